@@ -1,0 +1,45 @@
+# Each folder's build.mk adds its libraries to the build, its programs to PROGRAMS and its checks to CHECKS.
+
+BUILD ?= build
+ARCH ?= $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
+CFLAGS ?= -O2 -g
+WARNINGS := -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wold-style-definition \
+            -Wformat=2 -Wundef -Wvla
+LANGUAGE := -std=c11 -D_GNU_SOURCE -I. -I$(BUILD)/gen
+
+sources_in = $(sort $(shell find $(1) -name '*.c' 2>/dev/null))
+objects_of = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
+link = mkdir -p $(@D) && $(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $(filter %.o,$^) \
+       -Wl,--start-group $(filter %.a,$^) -Wl,--end-group -Wl,--as-needed
+
+LIB_BASE := $(BUILD)/lib/libbase.a
+LIB_CONFIG := $(BUILD)/lib/libconfig.a
+LIB_RUNTIME := $(BUILD)/lib/libruntime.a
+
+.DEFAULT_GOAL := all
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+$(LIB_BASE): $(call objects_of,$(call sources_in,runtime/base))
+$(LIB_CONFIG): $(call objects_of,$(call sources_in,config))
+$(LIB_RUNTIME): $(call objects_of,$(wildcard arch/*.c) \
+                $(filter-out runtime/base/%,$(call sources_in,arch/$(ARCH) runtime)))
+
+include $(wildcard proto/build.mk client/build.mk daemon/build.mk examples/build.mk bench/build.mk)
+include $(wildcard tests/build.mk tests/*/build.mk)
+
+.PHONY: all clean
+all: $(PROGRAMS)
+
+clean:
+	rm -rf $(BUILD)
+
+$(BUILD)/obj/%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/lib/%.a:
+	@mkdir -p $(@D) && rm -f $@
+	$(AR) rcs $@ $^
+
+include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

@@ -1,0 +1,78 @@
+#include "runtime/base/budget.h"
+
+#include <stdalign.h>
+#include <stdlib.h>
+
+struct allocation {
+    struct budget *budget;
+    size_t size;
+    alignas(16) char memory[];
+};
+
+bool budget_charge(struct budget *budget, size_t size)
+{
+    if (!budget)
+        return true;
+    size_t used = budget->used;
+    do {
+        size_t limit = budget->limit;
+        if (size > limit || used > limit - size)
+            return false;
+    } while (!atomic_compare_exchange_weak(&budget->used, &used, used + size));
+    return true;
+}
+
+void budget_release(struct budget *budget, size_t size)
+{
+    if (budget)
+        budget->used -= size;
+}
+
+size_t budget_available(const struct budget *budget)
+{
+    if (!budget)
+        return SIZE_MAX;
+    size_t limit = budget->limit;
+    size_t used = budget->used;
+    return used < limit ? limit - used : 0;
+}
+
+/* Takes over `size` bytes that are already charged. */
+static void *adopt(struct allocation *allocation, struct budget *budget, size_t size)
+{
+    if (!allocation) {
+        budget_release(budget, size);
+        return NULL;
+    }
+    allocation->budget = budget;
+    allocation->size = size;
+    return allocation->memory;
+}
+
+void *budget_alloc(struct budget *budget, size_t size)
+{
+    if (size > PTRDIFF_MAX / 2 || !budget_charge(budget, size))
+        return NULL;
+    return adopt(calloc(1, sizeof(struct allocation) + size), budget, size);
+}
+
+void *budget_realloc(struct budget *budget, void *memory, size_t size)
+{
+    struct allocation *old = memory ? CONTAINER_OF(memory, struct allocation, memory) : NULL;
+    size_t old_size = old ? old->size : 0;
+    if (size > PTRDIFF_MAX / 2 || !budget_charge(budget, size))
+        return NULL;
+    void *moved = adopt(realloc(old, sizeof *old + size), budget, size);
+    if (moved)
+        budget_release(budget, old_size);
+    return moved;
+}
+
+void budget_free(void *memory)
+{
+    if (!memory)
+        return;
+    struct allocation *allocation = CONTAINER_OF(memory, struct allocation, memory);
+    budget_release(allocation->budget, allocation->size);
+    free(allocation);
+}

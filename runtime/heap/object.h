@@ -1,0 +1,102 @@
+/* References, objects and shapes: the layout that the collector and compiled code agree on. */
+#pragma once
+
+#include "runtime/base/common.h"
+
+/* The low 4 GiB of a worker's address space. Nothing is ever mapped below STATIC_SPACE_START, so any access
+ * through null faults. Static space holds what never moves: shapes, functions, constants and profiles. */
+#define STATIC_SPACE_START ((uint32_t)(1 * MIB))
+#define CARD_TABLE_START ((uint32_t)(248 * MIB))
+#define HEAP_START ((uint32_t)(256 * MIB))
+
+enum {
+    CARD_SHIFT = 9,
+    REGION_SHIFT = 20,
+    OBJECT_ALIGNMENT = 8,
+    OBJECT_HEADER_SIZE = 4,
+    ARRAY_LENGTH_OFFSET = 4,
+    ARRAY_DATA_OFFSET = 8,
+    SHAPE_SIZE = 64,
+    SHAPE_FOLDED_FIELDS = 4,
+};
+
+/* Null (0), an i31 (low bit set) or the address of an object. Stale after any call that may collect. */
+typedef struct {
+    uint32_t bits;
+} gc_ref;
+
+/* Updated by the collector until its scope closes. */
+typedef struct {
+    gc_ref *slot;
+} gc_handle;
+
+enum shape_kind { SHAPE_STRUCT, SHAPE_ARRAY, SHAPE_FUNCTION, SHAPE_EXCEPTION, SHAPE_WEAK, SHAPE_HOST };
+
+/* What an object's header points at: its type, its layout, and the values of its folded fields. Outside a pause the
+ * header is exactly the shape's address, so one comparison tests for a shape. */
+struct shape {
+    uint32_t size;         /* Of a whole object, aligned; for an array, ARRAY_DATA_OFFSET. */
+    uint8_t kind;          /* An enum shape_kind. */
+    uint8_t element_shift; /* Arrays only. */
+    bool has_references;
+    uint8_t depth;                      /* How many supertypes the type has. */
+    uint64_t reference_map;             /* Bit n: the 4 bytes at offset 4n are a reference. */
+    const uint64_t *long_reference_map; /* Used instead when `size` is over 256. */
+    gc_ref folded[SHAPE_FOLDED_FIELDS]; /* Null, i31 or in static space, so never traced. */
+    uint32_t supertypes;                /* Static address of depth + 1 shape addresses, from the root type down. */
+    uint32_t type_index;                /* In the module that `owner` stands for. */
+    void *owner;
+    uint8_t unused[8];
+};
+
+static_assert(sizeof(struct shape) == SHAPE_SIZE, "casts compare shape addresses as a range");
+
+static inline bool ref_is_null(gc_ref ref)
+{
+    return ref.bits == 0;
+}
+
+static inline bool ref_is_i31(gc_ref ref)
+{
+    return ref.bits & 1;
+}
+
+static inline bool ref_is_object(gc_ref ref)
+{
+    return !ref_is_null(ref) && !ref_is_i31(ref);
+}
+
+static inline bool ref_is_in_heap(gc_ref ref)
+{
+    return ref.bits >= HEAP_START && !ref_is_i31(ref);
+}
+
+static inline void *low_pointer(uint32_t address)
+{
+    return (void *)(uintptr_t)address;
+}
+
+static inline uint32_t low_address(const void *pointer)
+{
+    return (uint32_t)(uintptr_t)pointer;
+}
+
+static inline void *object_at(gc_ref object, uint32_t offset)
+{
+    return low_pointer(object.bits + offset);
+}
+
+static inline const struct shape *object_shape(gc_ref object)
+{
+    return low_pointer(*(const uint32_t *)object_at(object, 0));
+}
+
+static inline uint32_t array_length(gc_ref array)
+{
+    return *(const uint32_t *)object_at(array, ARRAY_LENGTH_OFFSET);
+}
+
+static inline void *array_data(gc_ref array)
+{
+    return object_at(array, ARRAY_DATA_OFFSET);
+}
