@@ -1,0 +1,16 @@
+# tenured. OpenSSL, SQLite, libmicrohttpd and libsystemd are not linked: daemon/base/library.h loads each on first use.
+
+LIB_DAEMON := $(BUILD)/lib/libdaemon.a
+DAEMON_ARCHIVES := $(LIB_DAEMON) $(LIB_PROTO) $(LIB_RUNTIME) $(LIB_CONFIG) $(LIB_BASE)
+DAEMON_LIBS := -luv -lnghttp2 -lseccomp -lyaml -lm $(PROTO_LIBS)
+# Sanitizers bring their own allocator.
+ALLOCATOR := $(if $(findstring -fsanitize,$(CFLAGS)),,-l:libjemalloc_pic.a)
+
+$(LIB_DAEMON): $(call objects_of,$(filter-out daemon/main.c,$(call sources_in,daemon)))
+
+$(BUILD)/obj/daemon/rpc/reflection.o: $(DESCRIPTORS)
+
+$(BUILD)/bin/tenured: $(BUILD)/obj/daemon/main.o $(DAEMON_ARCHIVES)
+	$(link) $(ALLOCATOR) $(DAEMON_LIBS)
+
+PROGRAMS += $(if $(wildcard daemon/main.c),$(BUILD)/bin/tenured)
