@@ -1,0 +1,45 @@
+/* The template: a freshly executed, single-threaded process that forks workers, waits for them and reports how they
+ * ended. It never sees keys or tenant data, since a worker learns everything over its own socket. */
+#pragma once
+
+#include "runtime/base/fault.h"
+
+#include <sys/types.h>
+
+struct template_process {
+    pid_t pid;
+    int control; /* Non-blocking. Readable when there are reports. */
+};
+
+enum template_event {
+    TEMPLATE_NOTHING, /* No report is waiting. */
+    TEMPLATE_STARTED,
+    TEMPLATE_REFUSED, /* The fork failed; `status` is the errno. */
+    TEMPLATE_ENDED,   /* `status` is that of waitpid. */
+    TEMPLATE_GONE,    /* The template has died, and its workers with it. */
+};
+
+struct template_report {
+    enum template_event event;
+    pid_t pid;
+    int status;
+    uint64_t ticket;
+    int64_t cpu_ns; /* Of a worker that has ended. */
+};
+
+/* The first thing `main` does. If this process was started by template_start, it does not return. */
+void template_divert(int argc, char **argv);
+
+MUST_CHECK bool template_start(struct template_process *template, struct fault *fault);
+/* Ends the template and all its workers, and waits for it. */
+void template_stop(struct template_process *template);
+
+/* Asks for a worker that talks on the stream socket `socket` and maps the struct worker_shared in the memfd `shared`.
+ * The caller may close both afterwards. Reports about the worker carry `ticket`. On failure errno says why; after
+ * EAGAIN, try again when `control` is writable. */
+MUST_CHECK bool template_spawn(const struct template_process *template, uint64_t ticket, int socket, int shared);
+/* Signals a worker, unless it has ended: unlike a process id, a ticket is never reused. Fails as template_spawn does.
+ */
+bool template_signal(const struct template_process *template, uint64_t ticket, int signal);
+
+struct template_report template_next_report(const struct template_process *template);

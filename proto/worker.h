@@ -1,0 +1,91 @@
+/* What the daemon and a worker say to each other over their stream socket.
+ *
+ * A message is a header and `size` bytes of body, unpadded. Both ends write all that they have once per loop turn.
+ * The body of a request is the client's own encoded tenure.v1 message, and the body of a reply is the encoded
+ * response, so the daemon encodes nothing. Every request gets exactly one WORKER_REPLY or WORKER_FAILED, cancelled or
+ * not, and nothing after that; other messages about a request that has been answered are ignored. */
+#pragma once
+
+#include "runtime/base/buffer.h"
+#include "runtime/base/fault.h"
+
+enum worker_message_type {
+    /* Set-up. The daemon opens with SETTINGS, ENVIRONMENT, a PLUGIN for each, and START, and may send requests straight
+     * after. SETTINGS and ENVIRONMENT may come again at any time. A worker that cannot start answers START (request 0)
+     * with FAILED and exits. Closing the socket ends a worker at once. */
+    WORKER_SETTINGS,    /* The bytes of a struct tenant_settings. */
+    WORKER_ENVIRONMENT, /* KEY=VALUE entries, each ending in a NUL. */
+    WORKER_PLUGIN,      /* The path of a shared object. */
+    WORKER_START,       /* Closes the sandbox. */
+
+    /* Requests. `subject` is the daemon's id of the module concerned, or 0 if there is none. */
+    WORKER_LOAD,            /* Name, NUL, digest, NUL, source. Validates it; the reply is empty. */
+    WORKER_EXECUTE,         /* ExecuteRequest -> ExecuteResponse */
+    WORKER_EXECUTE_STREAM,  /* The same, with STDIN and OUTPUT messages in between. */
+    WORKER_CREATE_INSTANCE, /* These are the RPCs of the same names. */
+    WORKER_LIST_INSTANCES,
+    WORKER_DELETE_INSTANCE,
+    WORKER_GET_MODULE,
+    WORKER_COLLECT,
+    WORKER_GET_VM_CONFIG,
+    WORKER_DISASSEMBLE,
+    WORKER_INSPECT_HEAP,
+    WORKER_PROFILE,
+
+    /* Notices to the worker. */
+    WORKER_DROP,         /* Forgets module `subject`. Earlier requests and instances keep it. */
+    WORKER_STDIN,        /* More raw bytes for a stream. */
+    WORKER_STDIN_END,    /* The client has closed its side of a stream. */
+    WORKER_OUTPUT_TAKEN, /* `subject` more bytes of OUTPUT bodies have left for the client. */
+    WORKER_ABANDON,      /* The client left or its deadline passed: stops all but a begun call of a named instance. */
+    WORKER_CANCEL,       /* An operator's `call cancel`: stops the request whatever it is. */
+
+    /* From the worker. */
+    WORKER_REPLY,
+    WORKER_FAILED,      /* `subject` is an enum fault_kind; see worker_failure. */
+    WORKER_OUTPUT,      /* An ExecuteResponse with output of a stream. */
+    WORKER_STDIN_TAKEN, /* `subject` more bytes of STDIN bodies have been consumed. */
+    WORKER_GC_EVENT,    /* A GcEvent, without `sequence`. Sent for every pause, unless the socket is backed up. */
+
+    WORKER_MESSAGE_TYPE_COUNT
+};
+
+struct worker_header {
+    uint32_t size;
+    uint32_t type;
+    uint64_t request; /* Chosen by the daemon, never 0, and not used twice. */
+    uint64_t subject;
+};
+
+/* The low bits of `request` are its slot, which differs among the requests that a worker holds. */
+#define WORKER_SLOTS ((size_t)1 << 16)
+/* The bytes of STDIN, and of OUTPUT, that may be under way for one stream. A sender stops once it has reached the
+ * window, so the last message may overshoot; an OUTPUT body is at most a window and a little framing. */
+#define WORKER_STREAM_WINDOW (256 * KIB)
+/* The largest body that a worker sends. */
+#define WORKER_REPLY_LIMIT (256 * MIB)
+
+/* The body of WORKER_FAILED: a message of under FAULT_MESSAGE_SIZE bytes, a NUL, and an encoded tenure.v1.Fault. */
+struct worker_failure {
+    enum fault_kind kind;
+    const char *message;
+    struct bytes details;
+};
+
+static inline size_t worker_slot(uint64_t request)
+{
+    return request % WORKER_SLOTS;
+}
+
+/* Appends a message. The header's `size` is taken from `body`. */
+void worker_message_append(struct buffer *out, struct worker_header header, struct bytes body);
+
+/* Reads the header at the front of `input`, if all of it is there. */
+MUST_CHECK bool worker_header_peek(struct bytes input, struct worker_header *header);
+
+/* Takes the message at the front of `input`, if all of it is there. `body` points into the input. */
+MUST_CHECK bool worker_message_take(struct bytes *input, struct worker_header *header, struct bytes *body);
+
+/* False if the message is no well-formed failure. The result points into `body`. */
+MUST_CHECK bool worker_failure_parse(const struct worker_header *header, struct bytes body,
+                                     struct worker_failure *failure);
