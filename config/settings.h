@@ -1,0 +1,64 @@
+/* The settings of one tenant. YAML, --set, the RPCs and the manual all come from this table. */
+#pragma once
+
+#include "config/option.h"
+
+enum jit_tier { JIT_TIER_TIERED, JIT_TIER_BASELINE, JIT_TIER_OPTIMIZED };
+
+#define SETTINGS_DAY (86400 * NS_PER_SECOND)
+
+/* Field, key, type, default, range, help. */
+#define SETTINGS(X)                                                                                                    \
+    X(memory, "memory", SIZE, "256MiB", OPTION_RANGE(MIB, 1024 * GIB),                                                 \
+      "One budget for heap, linear memories, tables, stacks, code and the compiler's scratch space.")                  \
+    X(timeout, "timeout", DURATION, "10s", OPTION_RANGE_OR_NONE(NS_PER_MS, 365 * SETTINGS_DAY),                        \
+      "The longest that one call, instantiation or compilation may take.")                                             \
+    X(cpu_millicores, "cpu", CORES, "none", OPTION_RANGE_OR_NONE(10, 1024000),                                         \
+      "The most cores that the tenant may use, such as 0.5, collector and compiler included.")                         \
+    X(threads, "threads", COUNT, "2", OPTION_RANGE(1, 256),                                                            \
+      "Calls running at once. One that sleeps or waits for stdin does not count.")                                     \
+    X(queue, "queue", COUNT, "1024", OPTION_RANGE(0, 1000000), "Calls waiting for their turn.")                        \
+    X(stack, "stack", SIZE, "1MiB", OPTION_RANGE(64 * KIB, GIB), "The stack of one call.")                             \
+    X(idle_timeout, "idle_timeout", DURATION, "5m", OPTION_RANGE_OR_NONE(NS_PER_MS, 365 * SETTINGS_DAY),               \
+      "How long a worker with no call and no instance is kept. It starts again on use.")                               \
+    X(max_message, "max_message", SIZE, "16MiB", OPTION_RANGE(KIB, GIB), "The largest request message.")               \
+    X(max_output, "max_output", SIZE, "3MiB", OPTION_RANGE(KIB, GIB),                                                  \
+      "The most output that a call may return in one reply. Streams have no such limit.")                              \
+    X(max_module_size, "max_module_size", SIZE, "128MiB", OPTION_RANGE(KIB, GIB), "The largest module.")               \
+    X(max_modules, "max_modules", COUNT, "256", OPTION_RANGE(1, 1000000), "Stored modules.")                           \
+    X(max_storage, "max_storage", SIZE, "1GiB", OPTION_RANGE(KIB, 1024 * GIB), "The size of all stored modules.")      \
+    X(max_instances, "max_instances", COUNT, "1024", OPTION_RANGE(0, 1000000), "Named instances.")                     \
+    X(plugins, "plugins", PATHS, "", OPTION_ANY, "Native plug-ins: shared objects whose functions guests may import.") \
+    X(gc_pause_goal, "gc.pause_goal", DURATION, "5ms", OPTION_RANGE(100 * NS_PER_US, 10 * NS_PER_SECOND),              \
+      "What the collector sizes its pauses to.")                                                                       \
+    X(gc_count_barriers, "gc.count_barriers", FLAG, "false", OPTION_ANY,                                               \
+      "Counts every barrier by outcome. Recompiles for later calls, and costs nothing when off.")                      \
+    X(gc_verify, "gc.verify", FLAG, "false", OPTION_ANY, "For debugging: checks the heap around each pause.")          \
+    X(gc_stress, "gc.stress", FLAG, "false", OPTION_ANY, "For debugging: collects and marks very often.")              \
+    X(jit_tier, "jit.tier", CHOICE, "tiered", OPTION_ONE_OF("tiered,baseline,optimized"),                              \
+      "Which compilers run: both, with hot code moving up, or only one.")                                              \
+    X(jit_threshold, "jit.threshold", COUNT, "1000", OPTION_RANGE(1, 1000000000),                                      \
+      "How hot a function gets, in calls and loop turns, before it is optimised.")                                     \
+    X(jit_disable, "jit.disable", LIST, "", OPTION_ANY, "For debugging: optimiser passes to leave out.")               \
+    X(jit_dump, "jit.dump", TEXT, "", OPTION_ANY,                                                                      \
+      "For debugging: prints the optimiser's graph after each pass, for functions whose name holds this text.")        \
+    X(jit_perf_map, "jit.perf_map", FLAG, "false", OPTION_ANY,                                                         \
+      "Lists compiled code in /tmp/perf-PID.map, so that perf shows it by name.")
+
+/* Plain data, free to copy. Sizes are in bytes and durations in nanoseconds; 0 stands for "none". */
+struct settings {
+#define X(field, key, type, default_text, range, help) OPTION_FIELD_##type(field);
+    SETTINGS(X)
+#undef X
+};
+
+/* For listing: option_format(&settings_table.rows[i], settings). */
+extern const struct option_table settings_table;
+
+struct settings settings_default(void);
+
+/* These fail with FAULT_ARGUMENT, and then leave `settings` as it was. */
+MUST_CHECK bool settings_set(struct settings *settings, const char *key, const char *text, struct fault *fault);
+MUST_CHECK bool settings_assign(struct settings *settings, const char *key_equals_value, struct fault *fault);
+
+bool settings_equal(const struct settings *a, const struct settings *b);
