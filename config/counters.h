@@ -1,0 +1,155 @@
+/* The table of each tenant's counters. A worker writes them into memory that it shares with the daemon, which reads
+ * them without waiting and trusts none of the values. The daemon writes those about calls and restarts. */
+#pragma once
+
+#include "runtime/base/common.h"
+#include "runtime/base/fault.h"
+
+#include <stdatomic.h>
+
+/* Label values. Each list gives an enum and the names that go with it. */
+#define BARRIER_KINDS(X)                \
+    X(BARRIER_PRE, "pre")               \
+    X(BARRIER_POST, "post")             \
+    X(BARRIER_ARRAY_PRE, "array_pre")   \
+    X(BARRIER_ARRAY_POST, "array_post") \
+    X(BARRIER_WEAK_LOAD, "weak_load")
+#define BARRIER_OUTCOMES(X)               \
+    X(OUTCOME_INACTIVE, "inactive")       \
+    X(OUTCOME_NULL, "null")               \
+    X(OUTCOME_SAME_REGION, "same_region") \
+    X(OUTCOME_YOUNG, "young")             \
+    X(OUTCOME_DIRTY, "dirty")             \
+    X(OUTCOME_ENQUEUED, "enqueued")
+#define SITE_STATES(X) X(SITE_EMITTED, "emitted") X(SITE_ELIDED, "elided")
+#define QUEUE_KINDS(X) \
+    X(QUEUE_SATB, "satb") X(QUEUE_DIRTY_CARD, "dirty_card") X(QUEUE_CALL, "call") X(QUEUE_COMPILE, "compile")
+#define COLLECTION_KINDS(X) \
+    X(COLLECTION_YOUNG, "young") X(COLLECTION_MIXED, "mixed") X(COLLECTION_MARK, "mark") X(COLLECTION_FULL, "full")
+#define SPACE_KINDS(X) \
+    X(SPACE_EDEN, "eden") X(SPACE_SURVIVOR, "survivor") X(SPACE_OLD, "old") X(SPACE_HUMONGOUS, "humongous")
+#define ACTIVITY_KINDS(X) X(ACTIVITY_GUEST, "guest") X(ACTIVITY_GC, "gc") X(ACTIVITY_COMPILE, "compile")
+#define TIER_LABELS(X) X(COUNTED_BASELINE, "baseline") X(COUNTED_OPTIMIZED, "optimized")
+
+#define LABEL_ENUMERATOR(constant, name) constant,
+enum barrier_kind { BARRIER_KINDS(LABEL_ENUMERATOR) BARRIER_KIND_COUNT };
+enum barrier_outcome { BARRIER_OUTCOMES(LABEL_ENUMERATOR) BARRIER_OUTCOME_COUNT };
+enum site_state { SITE_STATES(LABEL_ENUMERATOR) SITE_STATE_COUNT };
+enum queue_kind { QUEUE_KINDS(LABEL_ENUMERATOR) QUEUE_KIND_COUNT };
+enum collection_kind { COLLECTION_KINDS(LABEL_ENUMERATOR) COLLECTION_KIND_COUNT };
+enum space_kind { SPACE_KINDS(LABEL_ENUMERATOR) SPACE_KIND_COUNT };
+enum activity_kind { ACTIVITY_KINDS(LABEL_ENUMERATOR) ACTIVITY_KIND_COUNT };
+enum counted_tier { TIER_LABELS(LABEL_ENUMERATOR) COUNTED_TIER_COUNT };
+
+typedef _Atomic uint64_t counter;
+
+/* X(field, dimensions, name, type, unit, first label, second label, help) */
+#define COUNTERS(X)                                                                                                    \
+    X(barrier_enqueued, [BARRIER_KIND_COUNT], "tenure_barrier_enqueued_total", COUNTER, PLAIN, BARRIER, NONE,          \
+      "Entries that barriers added to their queues.")                                                                  \
+    X(barrier_executions, [BARRIER_KIND_COUNT][BARRIER_OUTCOME_COUNT], "tenure_barrier_executions_total", COUNTER,     \
+      PLAIN, BARRIER, OUTCOME, "Barriers run, by outcome. Counted only under gc.count_barriers.")                      \
+    X(barrier_sites, [SITE_STATE_COUNT], "tenure_barrier_sites_total", COUNTER, PLAIN, SITE, NONE,                     \
+      "Reference stores compiled, with their barriers or without.")                                                    \
+    X(queue_depth, [QUEUE_KIND_COUNT], "tenure_queue_depth", GAUGE, PLAIN, QUEUE, NONE, "Entries waiting in a queue.") \
+    X(queue_processed, [QUEUE_KIND_COUNT], "tenure_queue_processed_total", COUNTER, PLAIN, QUEUE, NONE,                \
+      "Entries taken from a queue.")                                                                                   \
+    X(collections, [COLLECTION_KIND_COUNT], "tenure_gc_collections_total", COUNTER, PLAIN, COLLECTION, NONE,           \
+      "Collections and marking cycles completed.")                                                                     \
+    X(evacuation_failures, , "tenure_gc_evacuation_failures_total", COUNTER, PLAIN, NONE, NONE,                        \
+      "Evacuations that ran out of room and left objects in place.")                                                   \
+    X(copied_bytes, , "tenure_gc_copied_bytes_total", COUNTER, PLAIN, NONE, NONE, "Bytes that evacuation copied.")     \
+    X(promoted_bytes, , "tenure_gc_promoted_bytes_total", COUNTER, PLAIN, NONE, NONE,                                  \
+      "Bytes that became old, by copying or in place.")                                                                \
+    X(longest_pause, , "tenure_gc_longest_pause_seconds", GAUGE, NANOSECONDS, NONE, NONE, "The longest pause so far.") \
+    X(heap_bytes, [SPACE_KIND_COUNT], "tenure_heap_bytes", GAUGE, PLAIN, SPACE, NONE, "Bytes in use in each space.")   \
+    X(heap_committed_bytes, , "tenure_heap_committed_bytes", GAUGE, PLAIN, NONE, NONE,                                 \
+      "Bytes of regions that the heap holds, used or spare.")                                                          \
+    X(allocated_bytes, , "tenure_allocated_bytes_total", COUNTER, PLAIN, NONE, NONE, "Bytes allocated in the heap.")   \
+    X(memory_bytes, , "tenure_memory_bytes", GAUGE, PLAIN, NONE, NONE, "Bytes charged to the memory setting.")         \
+    X(functions_compiled, [COUNTED_TIER_COUNT], "tenure_functions_compiled_total", COUNTER, PLAIN, TIER, NONE,         \
+      "Functions compiled by each tier.")                                                                              \
+    X(code_bytes, , "tenure_code_bytes", GAUGE, PLAIN, NONE, NONE, "Bytes of machine code.")                           \
+    X(modules, , "tenure_modules", GAUGE, PLAIN, NONE, NONE, "Modules loaded in the worker.")                          \
+    X(instances, , "tenure_instances", GAUGE, PLAIN, NONE, NONE, "Named instances.")                                   \
+    X(calls_running, , "tenure_calls_running", GAUGE, PLAIN, NONE, NONE, "Calls that have begun and not ended.")       \
+    X(worker_restarts, , "tenure_worker_restarts_total", COUNTER, PLAIN, NONE, NONE,                                   \
+      "Workers that died or were killed.")                                                                             \
+    X(calls, [FAULT_KIND_COUNT], "tenure_calls_total", COUNTER, PLAIN, FAULT, NONE, "Calls ended, by outcome.")        \
+    X(cpu_time, [ACTIVITY_KIND_COUNT], "tenure_cpu_seconds_total", COUNTER, NANOSECONDS, ACTIVITY, NONE,               \
+      "Processor time used.")
+
+/* X(field, name, help). All hold durations. */
+#define HISTOGRAMS(X)                                                                  \
+    X(pause_time, "tenure_gc_pause_seconds", "How long the collector stopped guests.") \
+    X(call_time, "tenure_call_seconds", "How long calls took.")
+
+enum { HISTOGRAM_BOUND_COUNT = 18 };
+
+/* Inclusive upper bounds in nanoseconds, ascending. */
+extern const uint64_t histogram_bounds[HISTOGRAM_BOUND_COUNT];
+
+struct histogram {
+    counter buckets[HISTOGRAM_BOUND_COUNT + 1]; /* Not cumulative. The last has no bound. */
+    counter sum;                                /* Nanoseconds. */
+};
+
+/* Nothing but counters, so it can also be read as an array of them. */
+struct counters {
+#define X(field, dimensions, ...) counter field dimensions;
+    COUNTERS(X)
+#undef X
+#define X(field, ...) struct histogram field;
+    HISTOGRAMS(X)
+#undef X
+};
+
+enum metric_type { METRIC_COUNTER, METRIC_GAUGE, METRIC_HISTOGRAM };
+enum metric_unit { METRIC_PLAIN, METRIC_NANOSECONDS /* Shown as seconds. */ };
+
+struct metric_label {
+    const char *name; /* NULL for no label, which has a count of 1. */
+    const char *const *values;
+    unsigned count;
+};
+
+struct metric {
+    const char *name, *help;
+    enum metric_type type;
+    enum metric_unit unit;
+    const struct metric_label *labels[2]; /* Never NULL. */
+    size_t offset;                        /* In struct counters. */
+};
+
+extern const struct metric metrics[];
+extern const size_t metric_count;
+
+/* The series of a counter or gauge that has the given value of each label. */
+uint64_t metric_read(const struct metric *metric, const struct counters *counters, unsigned first, unsigned second);
+const struct histogram *metric_histogram(const struct metric *metric, const struct counters *counters);
+
+/* For when a worker has gone: totals go on, levels start again. */
+void counters_clear_gauges(struct counters *counters);
+
+void histogram_record(struct histogram *histogram, uint64_t nanoseconds);
+uint64_t histogram_count(const struct histogram *histogram);
+
+static inline void counter_add(counter *target, uint64_t amount)
+{
+    atomic_fetch_add_explicit(target, amount, memory_order_relaxed);
+}
+
+static inline void counter_subtract(counter *target, uint64_t amount)
+{
+    atomic_fetch_sub_explicit(target, amount, memory_order_relaxed);
+}
+
+static inline void counter_set(counter *target, uint64_t value)
+{
+    atomic_store_explicit(target, value, memory_order_relaxed);
+}
+
+static inline uint64_t counter_read(const counter *source)
+{
+    return atomic_load_explicit(source, memory_order_relaxed);
+}

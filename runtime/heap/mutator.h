@@ -1,0 +1,96 @@
+/* A thread that uses the heap, as the collector and generated code see it. A mutator is used by one system thread at
+ * a time, but is not tied to it. Functions here are for that thread unless they say otherwise. */
+#pragma once
+
+#include "config/counters.h"
+#include "runtime/heap/object.h"
+
+struct heap;
+
+enum mutator_state {
+    MUTATOR_MANAGED, /* May touch references. A pause waits for it to reach a safepoint. */
+    MUTATOR_NATIVE,  /* Touches no reference and none of its own roots. Pauses go on without it. */
+    MUTATOR_PARKED,  /* Waits at a safepoint for a pause to end. */
+};
+
+/* Bits of `requests`. Those from REQUEST_OWNER up mean whatever the heap's owner likes. */
+enum { REQUEST_SAFEPOINT = 1, REQUEST_OWNER = 2 };
+
+enum { BARRIER_QUEUE_CAPACITY = 256, HANDLE_BLOCK_CAPACITY = 60 };
+
+/* To append: entries[count++] = entry; then, if count is BARRIER_QUEUE_CAPACITY, call the queue's flush function. */
+struct barrier_queue {
+    uint32_t count;
+    uint32_t entries[BARRIER_QUEUE_CAPACITY];
+};
+
+struct handle_block {
+    struct handle_block *previous;
+    uint32_t count;
+    gc_ref slots[HANDLE_BLOCK_CAPACITY];
+};
+
+struct mutator {
+    /* The allocation buffer: zeroed, young and 8-aligned. Code may take [top, top + size) if top + size <= limit.
+     * Both are 0 when there is none, and change at any safepoint. Bytes taken but left zero do no harm. */
+    uintptr_t tlab_top, tlab_limit;
+    /* `stack_limit`, or UINTPTR_MAX while there are requests. Code polls by testing sp < poll_limit, unsigned. */
+    _Atomic uintptr_t poll_limit;
+    uint8_t marking;        /* Not 0 while the pre barrier is on. Changes only at safepoints. */
+    _Atomic uint32_t state; /* An enum mutator_state. */
+    _Atomic uint32_t requests;
+    uintptr_t stack_limit;
+    struct heap *heap;
+
+    /* Of the current or last call. `allocated_bytes` is exact after mutator_end_call. */
+    uint64_t allocated_bytes;
+    int64_t paused_ns;
+    int64_t collector_cpu_ns; /* What this thread spent on the collector's work. ACTIVITY_GC has it already. */
+
+    /* Not yet added to the tenant's counters. */
+    uint64_t enqueued[BARRIER_KIND_COUNT];
+    uint64_t executions[BARRIER_KIND_COUNT][BARRIER_OUTCOME_COUNT];
+
+    /* The heap's own. */
+    struct mutator *next, *previous;
+    uintptr_t tlab_start;
+    uint32_t tlab_size;
+    _Atomic bool in_call;
+    bool condemned; /* Its call has been told to stop for lack of memory. */
+    struct handle_block *handles;
+    struct handle_block first_handles;
+
+    struct barrier_queue satb;        /* Overwritten references. */
+    struct barrier_queue dirty_cards; /* Card numbers: address >> CARD_SHIFT. */
+};
+
+/* Initialises all of `mutator`, in the native state. Waits for a pause to end, so the calling thread must not be
+ * managed through another mutator. Keep mutators in a pool: calls are cheaper than attaching. */
+void mutator_attach(struct mutator *mutator, struct heap *heap);
+/* From the native state, with the same condition. */
+void mutator_detach(struct mutator *mutator);
+
+/* Native to managed, and back. They bracket what the out-of-memory rule counts as a call. The first zeroes the
+ * figures of the call and drops the owner's requests; the second publishes counters. Neither takes a lock, as a rule.
+ */
+void mutator_begin_call(struct mutator *mutator);
+void mutator_end_call(struct mutator *mutator);
+
+/* Managed to native, and back, which waits for a pause to end. A managed thread must go native before it waits for
+ * anything that a thread at a safepoint may hold. The owner's requests stay pending. */
+void mutator_enter_native(struct mutator *mutator);
+void mutator_leave_native(struct mutator *mutator);
+
+void mutator_set_stack_limit(struct mutator *mutator, uintptr_t limit);
+
+/* From any thread or a signal handler: makes the mutator's next poll fire and report `requests`. */
+void mutator_request(struct mutator *mutator, uint32_t requests);
+
+/* A safepoint: parks while a pause wants it. Then takes and returns the owner's requests, and restores poll_limit.
+ * It is the caller who checks for stack overflow. */
+uint32_t mutator_poll(struct mutator *mutator);
+
+static inline bool mutator_has_requests(const struct mutator *mutator)
+{
+    return atomic_load_explicit(&mutator->requests, memory_order_relaxed) != 0;
+}
