@@ -32,4 +32,4 @@ void *vector_grow(struct arena *arena, void *items, uint32_t *capacity, size_t n
 
 /* `item` points at each item in turn. The vector must not grow meanwhile. */
 #define VECTOR_EACH(item, vector) \
-    for (__typeof__((vector)->items) item = (vector)->items; item && item < (vector)->items + (vector)->count; item++)
+    for (__typeof__(*(vector)->items) *item = (vector)->items; item && item < (vector)->items + (vector)->count; item++)

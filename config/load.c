@@ -1,0 +1,358 @@
+/* Turns a YAML document into the daemon's configuration. Every error names the file and the line. */
+#include "config/config.h"
+#include "config/document.h"
+#include "config/file.h"
+#include "config/name.h"
+#include "config/spelling.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { LARGEST_FILE = 16 * MIB, MOST_MODULES = 1000000, MOST_OPTIONS = 64 };
+
+struct loader {
+    struct config *config;
+    struct arena *arena; /* The config's. */
+    const char *path, *folder;
+    const struct document_node *root;
+    size_t module_count;
+};
+
+/* A key that no table of options describes. */
+struct section {
+    const char *key;
+    void (*read)(struct loader *loader, void *owner, const struct document_entry *entry);
+};
+
+/* One mapping being read: options go to `values`, and sections to `owner`. */
+struct scope {
+    const struct option_table *table;
+    void *values;
+    const struct section *sections;
+    size_t section_count;
+    void *owner;
+    uint32_t lines[MOST_OPTIONS]; /* Where each option was set, since `a.b` and `a: {b}` are the same key. */
+};
+
+#define FAIL(loader, node, format, ...) \
+    arena_fail((loader)->arena, FAULT_ARGUMENT, "%s:%u: " format, (loader)->path, (node)->line, __VA_ARGS__)
+
+static const char *text_of(struct loader *loader, const char *key, const struct document_node *node)
+{
+    if (node->kind == NODE_NULL)
+        FAIL(loader, node, "%s: the value is missing", key);
+    if (node->kind != NODE_SCALAR)
+        FAIL(loader, node, "%s: expected one value, not a %s", key, node->kind == NODE_MAPPING ? "mapping" : "list");
+    return node->text;
+}
+
+/* A key with nothing after it counts as an empty mapping. */
+static void expect_mapping(struct loader *loader, const char *key, const struct document_node *node)
+{
+    if (node->kind != NODE_MAPPING && node->kind != NODE_NULL)
+        FAIL(loader, node, "%s: expected a mapping, with \"KEY: VALUE\" on each line", key);
+}
+
+/* A single value counts as a list of one. */
+static struct document_node list_of(struct loader *loader, const char *key, const struct document_node *node)
+{
+    struct document_node list = *node;
+    if (node->kind == NODE_MAPPING)
+        FAIL(loader, node, "%s: expected a list, not a mapping", key);
+    if (node->kind == NODE_SCALAR)
+        VECTOR_PUSH(loader->arena, &list.entries, {.value = node});
+    return list;
+}
+
+static const char *path_of(struct loader *loader, const char *key, const struct document_node *node)
+{
+    const char *path = text_of(loader, key, node);
+    if (!*path)
+        FAIL(loader, node, "%s: the path is empty", key);
+    if (path[0] == '~' && (path[1] == '/' || !path[1]))
+        FAIL(loader, node, "%s: \"~\" is not expanded here; write the path in full", key);
+    return arena_format(loader->arena, "%s%s", path[0] == '/' ? "" : loader->folder, path);
+}
+
+static const char *joined_list(struct loader *loader, const struct option_row *row, const struct document_node *node)
+{
+    const char *joined = "";
+    struct document_node list = list_of(loader, row->key, node);
+    VECTOR_EACH(item, &list.entries) {
+        const char *text = (row->type == OPTION_PATHS ? path_of : text_of)(loader, row->key, item->value);
+        if (row->type == OPTION_PATHS && strchr(text, ','))
+            FAIL(loader, item->value, "%s: the path \"%s\" holds a comma", row->key, text);
+        if (strlen(joined) < OPTION_TEXT_SIZE)
+            joined = arena_format(loader->arena, "%s%s%s", joined, *joined ? "," : "", text);
+    }
+    return joined;
+}
+
+static void read_option(struct loader *loader, struct scope *scope, const struct option_row *row,
+                        const struct document_entry *entry)
+{
+    uint32_t *line = &scope->lines[row - scope->table->rows];
+    if (*line)
+        FAIL(loader, entry->key, "duplicate key \"%s\"; it is also on line %u", row->key, *line);
+    *line = entry->key->line;
+    bool is_list = row->type == OPTION_LIST || row->type == OPTION_PATHS;
+    const char *text = is_list                    ? joined_list(loader, row, entry->value)
+                       : row->type == OPTION_PATH ? path_of(loader, row->key, entry->value)
+                                                  : text_of(loader, row->key, entry->value);
+    struct fault fault;
+    if (!option_set(row, scope->values, text, &fault))
+        FAIL(loader, entry->value, "%s", fault.message);
+}
+
+static bool is_group(const struct option_table *table, const char *key)
+{
+    size_t size = strlen(key);
+    for (size_t i = 0; i < table->count; i++)
+        if (strncmp(table->rows[i].key, key, size) == 0 && table->rows[i].key[size] == '.')
+            return true;
+    return false;
+}
+
+static _Noreturn void fail_unknown_key(struct loader *loader, const struct scope *scope, const char *key,
+                                       const struct document_node *place)
+{
+    struct fault ignored;
+    if (scope->table != &settings_table &&
+        (options_find(&settings_table, key, &ignored) || is_group(&settings_table, key)))
+        FAIL(loader, place, "\"%s\" is a tenant's setting; put it under \"defaults\" or under a tenant", key);
+    struct spelling spelling = {.word = key};
+    for (size_t i = 0; i < scope->section_count; i++)
+        spelling_offer(&spelling, scope->sections[i].key);
+    for (size_t i = 0; i < scope->table->count; i++)
+        spelling_offer(&spelling, scope->table->rows[i].key);
+    FAIL(loader, place, "unknown key \"%.80s\"; the nearest is \"%s\"", key, spelling.nearest);
+}
+
+static void read_mapping(struct loader *loader, struct scope *scope, const char *group,
+                         const struct document_node *node);
+
+static void read_entry(struct loader *loader, struct scope *scope, const char *key, const struct document_entry *entry)
+{
+    for (size_t i = 0; i < scope->section_count; i++) {
+        if (strcmp(scope->sections[i].key, key) == 0) {
+            scope->sections[i].read(loader, scope->owner, entry);
+            return;
+        }
+    }
+    struct fault ignored;
+    if (is_group(scope->table, key)) {
+        expect_mapping(loader, key, entry->value);
+        read_mapping(loader, scope, key, entry->value);
+        return;
+    }
+    const struct option_row *row = options_find(scope->table, key, &ignored);
+    if (!row)
+        fail_unknown_key(loader, scope, key, entry->key);
+    read_option(loader, scope, row, entry);
+}
+
+static void read_mapping(struct loader *loader, struct scope *scope, const char *group,
+                         const struct document_node *node)
+{
+    assert(scope->table->count <= MOST_OPTIONS);
+    VECTOR_EACH(entry, &node->entries) {
+        char key[OPTION_TEXT_SIZE];
+        snprintf(key, sizeof key, "%s%s%s", group, *group ? "." : "", entry->key->text);
+        /* Top-level keys that start with "x-" are a place for anchors. */
+        if (node != loader->root || strncmp(key, "x-", 2) != 0)
+            read_entry(loader, scope, key, entry);
+    }
+}
+
+static const char *name_of(struct loader *loader, const char *what, const struct document_node *key)
+{
+    struct fault fault;
+    if (!name_check(what, key->text, &fault))
+        FAIL(loader, key, "%s", fault.message);
+    return arena_format(loader->arena, "%s", key->text);
+}
+
+static void read_token_file(struct loader *loader, void *tenant, const struct document_entry *entry)
+{
+    ((struct declared_tenant *)tenant)->token_file = path_of(loader, entry->key->text, entry->value);
+}
+
+static void read_calls_token_file(struct loader *loader, void *tenant, const struct document_entry *entry)
+{
+    ((struct declared_tenant *)tenant)->calls_token_file = path_of(loader, entry->key->text, entry->value);
+}
+
+static void read_env_file(struct loader *loader, void *tenant, const struct document_entry *entry)
+{
+    ((struct declared_tenant *)tenant)->env_file = path_of(loader, entry->key->text, entry->value);
+}
+
+static void read_modules(struct loader *loader, void *owner, const struct document_entry *entry)
+{
+    struct declared_tenant *tenant = owner;
+    expect_mapping(loader, "modules", entry->value);
+    loader->module_count += entry->value->entries.count;
+    if (loader->module_count > MOST_MODULES)
+        FAIL(loader, entry->key, "the file declares more than %d modules", MOST_MODULES);
+    tenant->modules = ARENA_ARRAY(loader->arena, struct declared_module, entry->value->entries.count);
+    VECTOR_EACH(module, &entry->value->entries) {
+        const char *name = name_of(loader, "module", module->key);
+        tenant->modules[tenant->module_count++] = (struct declared_module){name, path_of(loader, name, module->value)};
+    }
+}
+
+static void read_tenant(struct loader *loader, struct declared_tenant *tenant, const struct document_entry *entry)
+{
+    static const struct section sections[] = {{"token_file", read_token_file},
+                                              {"calls_token_file", read_calls_token_file},
+                                              {"env_file", read_env_file},
+                                              {"modules", read_modules}};
+    tenant->name = name_of(loader, "tenant", entry->key);
+    tenant->settings = loader->config->defaults;
+    expect_mapping(loader, tenant->name, entry->value);
+    struct scope scope = {&settings_table, &tenant->settings, sections, COUNT_OF(sections), .owner = tenant};
+    read_mapping(loader, &scope, "", entry->value);
+    if (tenant->module_count > tenant->settings.max_modules)
+        FAIL(loader, entry->key, "%s: %zu modules are more than max_modules, %u", tenant->name, tenant->module_count,
+             tenant->settings.max_modules);
+}
+
+static void read_tenants(struct loader *loader, const struct document_entry *entry)
+{
+    struct config *config = loader->config;
+    expect_mapping(loader, "tenants", entry->value);
+    if (entry->value->entries.count > config->max_tenants)
+        FAIL(loader, entry->key, "%u tenants are more than max_tenants, %u", entry->value->entries.count,
+             config->max_tenants);
+    config->tenants = ARENA_ARRAY(loader->arena, struct declared_tenant, entry->value->entries.count);
+    VECTOR_EACH(tenant, &entry->value->entries)
+        read_tenant(loader, &config->tenants[config->tenant_count++], tenant);
+}
+
+static struct address address_of(struct loader *loader, const char *key, const struct document_node *node)
+{
+    struct address address;
+    struct fault fault;
+    bool ok = address_parse(text_of(loader, key, node), &address, &fault);
+    if (ok && address.is_unix && address.path[0] != '/')
+        ok = address_parse(arena_format(loader->arena, "unix:%s%s", loader->folder, address.path), &address, &fault);
+    if (!ok)
+        FAIL(loader, node, "%s: %s", key, fault.message);
+    return address;
+}
+
+static void read_listen(struct loader *loader, const struct document_entry *entry)
+{
+    struct config *config = loader->config;
+    struct document_node list = list_of(loader, "listen", entry->value);
+    config->listen = ARENA_ARRAY(loader->arena, struct address, list.entries.count);
+    VECTOR_EACH(item, &list.entries) {
+        struct address address = address_of(loader, "listen", item->value);
+        if (!address_is_loopback(&address) && !*config->tls_cert_file)
+            FAIL(loader, item->value, "listen: %s is beyond loopback, which needs tls.cert_file and tls.key_file",
+                 item->value->text);
+        config->listen[config->listen_count++] = address;
+    }
+}
+
+static void read_metrics(struct loader *loader, void *owner, const struct document_entry *entry)
+{
+    (void)owner;
+    if (entry->value->kind == NODE_NULL || option_list_contains("off,none,false", entry->value->text))
+        return;
+    struct address address = address_of(loader, "metrics", entry->value);
+    loader->config->metrics = arena_copy(loader->arena, &address, sizeof address);
+}
+
+static void read_defaults(struct loader *loader, void *owner, const struct document_entry *entry)
+{
+    (void)owner;
+    expect_mapping(loader, "defaults", entry->value);
+    struct scope scope = {.table = &settings_table, .values = &loader->config->defaults};
+    read_mapping(loader, &scope, "", entry->value);
+}
+
+/* Sections that depend on other keys, wherever those stand in the file. */
+struct postponed {
+    const struct document_entry *listen, *tenants;
+};
+
+static void postpone_listen(struct loader *loader, void *postponed, const struct document_entry *entry)
+{
+    (void)loader;
+    ((struct postponed *)postponed)->listen = entry;
+}
+
+static void postpone_tenants(struct loader *loader, void *postponed, const struct document_entry *entry)
+{
+    (void)loader;
+    ((struct postponed *)postponed)->tenants = entry;
+}
+
+static void check_tls(struct loader *loader, const struct scope *scope)
+{
+    if (*loader->config->tls_cert_file && *loader->config->tls_key_file)
+        return;
+    for (size_t i = 0; i < scope->table->count; i++)
+        if (scope->lines[i] && strncmp(scope->table->rows[i].key, "tls.", 4) == 0)
+            FAIL(loader, &(struct document_node){.line = scope->lines[i]}, "%s",
+                 "tls: both cert_file and key_file must be set");
+}
+
+static void read_root(void *context)
+{
+    static const struct section sections[] = {{"listen", postpone_listen},
+                                              {"metrics", read_metrics},
+                                              {"defaults", read_defaults},
+                                              {"tenants", postpone_tenants}};
+    struct loader *loader = context;
+    loader->config->path = arena_format(loader->arena, "%s", loader->path);
+    loader->folder =
+        arena_format(loader->arena, "%.*s", (int)(strrchr(loader->path, '/') + 1 - loader->path), loader->path);
+    expect_mapping(loader, "the file", loader->root);
+    struct postponed postponed = {0};
+    struct scope scope = {&daemon_options_table, loader->config, sections, COUNT_OF(sections), .owner = &postponed};
+    read_mapping(loader, &scope, "", loader->root);
+    check_tls(loader, &scope);
+    if (postponed.listen)
+        read_listen(loader, postponed.listen);
+    if (postponed.tenants)
+        read_tenants(loader, postponed.tenants);
+}
+
+struct config *config_parse(struct bytes text, const char *path, struct fault *fault)
+{
+    struct arena scratch = arena_open(NULL);
+    struct loader loader = {.path = path, .root = document_parse(&scratch, text, path, fault)};
+    loader.config = loader.root ? config_default(fault) : NULL;
+    loader.arena = loader.config ? &loader.config->arena : NULL;
+    bool ok = loader.config && arena_run(loader.arena, read_root, &loader, fault);
+    arena_close(&scratch);
+    if (!ok)
+        config_free(loader.config);
+    return ok ? loader.config : NULL;
+}
+
+/* Links are left as they are: a reload must follow them afresh, as when Kubernetes swaps a volume's contents. */
+static bool make_absolute(const char *path, char absolute[PATH_MAX], struct fault *fault)
+{
+    char folder[PATH_MAX] = "";
+    if (path[0] != '/' && !getcwd(folder, sizeof folder))
+        return fault_set(fault, FAULT_ARGUMENT, "cannot find %s: %s", path, strerror(errno));
+    const char *separator = path[0] == '/' || strcmp(folder, "/") == 0 ? "" : "/";
+    return snprintf(absolute, PATH_MAX, "%s%s%s", folder, separator, path) < PATH_MAX ||
+           fault_set(fault, FAULT_ARGUMENT, "the path of the configuration file is too long");
+}
+
+struct config *config_load(const char *path, struct fault *fault)
+{
+    char absolute[PATH_MAX];
+    struct buffer text = {0};
+    bool ok = make_absolute(path, absolute, fault) && file_read(absolute, LARGEST_FILE, &text, fault);
+    struct config *config = ok ? config_parse(buffer_bytes(&text), absolute, fault) : NULL;
+    buffer_free(&text);
+    return config;
+}

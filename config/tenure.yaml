@@ -1,0 +1,34 @@
+# The configuration of tenured. Every key is optional, and paths are relative to this file.
+# Check it with `tenured --config FILE --check`, and apply it with `vmctl reload`.
+# The settings page of the manual lists every key.
+
+# On a Unix socket, root and the daemon's own user are operators. Everyone else needs a token, and so does TCP.
+listen:
+  - unix:/run/tenure/tenure.sock
+  # - 127.0.0.1:7070
+
+# TCP beyond loopback needs TLS.
+# tls:
+#   cert_file: tls/server.crt
+#   key_file: tls/server.key
+
+# Plain HTTP, for operators: /metrics and /healthz.
+metrics: 127.0.0.1:9470
+
+# Tenants, tokens and modules that were made with vmctl are kept here.
+state_dir: /var/lib/tenure
+
+# For every tenant that does not say otherwise.
+defaults:
+  memory: 256MiB
+  timeout: 10s
+
+# What is declared here belongs to this file. With no tenant declared, the tenant `default` exists.
+# tenants:
+#   acme:
+#     memory: 1GiB
+#     cpu: 0.5
+#     gc: {pause_goal: 2ms}
+#     token_file: acme.token
+#     env_file: acme.env
+#     modules: {rules: rules.wasm}
