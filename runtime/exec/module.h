@@ -1,0 +1,114 @@
+/* A loaded module as the compilers see it: where everything is. None of it changes after loading.
+ *
+ * A sealed module imports only host functions, so its references never meet another module's code. That lets its
+ * casts be range checks, its constant objects be shared by all instances, and its constant fields be folded into
+ * shapes. A linked module may import and export anything, and has none of this. */
+#pragma once
+
+#include "runtime/base/arena.h"
+#include "runtime/exec/function.h"
+#include "runtime/heap/heap.h"
+
+enum { EXCEPTION_TAG_OFFSET = 4 };
+
+struct field_layout {
+    /* From the start of the object. For a folded field, from the start of its shape: load the header first. */
+    uint32_t offset;
+    bool folded;
+};
+
+/* Equivalent types have equal layouts. */
+struct type_layout {
+    /* The header of its arrays and functions, and of its structs if it has no folded field. */
+    uint32_t shape;
+    /* Sealed: an object has this type or a subtype when `header - shape < cast_span`, unsigned, and has this very
+     * type when `header - shape < exact_span`. If a span is SHAPE_SIZE, that is `header == shape`.
+     * Linked: when its shape's depth is at least `depth`, and entry `depth` of its supertypes is `shape`. */
+    uint32_t cast_span, exact_span;
+    uint32_t size; /* As in the shape. */
+    uint8_t depth;
+    uint8_t element_shift;
+    uint8_t folded_count;
+    /* Of a struct. A subtype keeps its supertype's fields where they are. Fields of 8 bytes or more are 8-aligned. */
+    const struct field_layout *fields;
+};
+
+enum place_kind {
+    PLACE_CONSTANT, /* Known now, and the same in all instances. */
+    PLACE_INSTANCE, /* At INSTANCE + offset. */
+    PLACE_INDIRECT, /* A pointer to it is at INSTANCE + offset. Only for the imports of a linked module. */
+};
+
+struct global_layout {
+    enum place_kind place;
+    uint32_t offset;
+    uint64_t constant[2]; /* The value's bits, zero-extended. A reference is null, an i31 or in static space. */
+};
+
+/* The place holds a struct memory. */
+struct memory_layout {
+    enum place_kind place;
+    uint32_t offset;
+    /* If not 0, the memory's base is INSTANCE + base_offset. So it is for memory 0 of a sealed module. */
+    uint32_t base_offset;
+};
+
+/* The place holds a struct table. */
+struct table_layout {
+    enum place_kind place; /* Never PLACE_CONSTANT. */
+    uint32_t offset;
+    /* If not null, the table never changes, and this array in static space is its elements in all instances. */
+    gc_ref constant;
+};
+
+/* An exception is a struct with this shape, the tag's id at EXCEPTION_TAG_OFFSET and the payload as fields. */
+struct tag_layout {
+    enum place_kind place; /* Of the 32-bit id: PLACE_CONSTANT or PLACE_INSTANCE. */
+    uint32_t offset;
+    uint32_t id;
+    uint32_t shape;
+    uint32_t size;
+    const struct field_layout *fields;
+};
+
+struct module {
+    struct vm *vm;
+    const struct wasm_module *wasm;
+    bool linked;
+
+    struct function *functions; /* In static space, imports first. */
+    struct type_layout *types;
+    struct global_layout *globals;
+    struct memory_layout *memories;
+    struct table_layout *tables;
+    struct tag_layout *tags;
+    /* Linked: INSTANCE + closures_offset + 4 * i holds the funcref of function i. Imports are called through it. */
+    uint32_t closures_offset;
+
+    /* Freed with the module. The compilers keep their profiles here. */
+    struct static_arena statics;
+    struct module_code *code; /* The compilers' own. */
+
+    /* The runtime's own. */
+    _Atomic uint32_t references;
+    struct arena arena;
+    uint32_t *site_shapes; /* For each of wasm->allocations. */
+    struct instance_plan *plan;
+    struct retirement retirement;
+    struct module *next, *previous;
+};
+
+/* The header for the struct that the struct.new or struct.new_default at `offset` in the module's bytes makes. The
+ * operands for its folded fields are not stored: they equal what the shape holds. */
+uint32_t module_shape_at(const struct module *module, uint32_t type_index, uint32_t offset);
+
+/* A reference in static space (below HEAP_START, and not null or i31) is to an object that never changes. */
+static inline bool ref_is_static(gc_ref ref)
+{
+    return ref_is_object(ref) && !ref_is_in_heap(ref);
+}
+
+static inline void *field_at(gc_ref object, struct field_layout field)
+{
+    return field.folded ? (uint8_t *)object_shape(object) + field.offset : object_at(object, field.offset);
+}

@@ -1,0 +1,72 @@
+/* What runs one call at a time: a mutator, a stack, and the state that generated code reaches through THREAD. It is
+ * not tied to a system thread between calls. */
+#pragma once
+
+#include "runtime/exec/trap.h"
+#include "runtime/heap/handles.h"
+#include "runtime/vm.h"
+
+enum {
+    TRANSFER_SLOTS = 1024,
+    /* Below the stack limit, for stubs, builtins, the compilers, host functions and signal handlers. */
+    STACK_RESERVE = 256 * KIB,
+};
+
+/* Numbers start at the lowest byte. A reference is its 32 bits, and is not a root while it is here. */
+union slot {
+    uint32_t i32;
+    uint64_t i64;
+    float f32;
+    double f64;
+    gc_ref ref;
+    _Alignas(16) uint8_t v128[16];
+};
+
+/* What a builtin or host function has raised. The stub that called it tests this on return, and unwinds. */
+enum pending {
+    PENDING_NONE,
+    PENDING_EXCEPTION, /* `exception`, which guests may catch. Who catches it clears both. */
+    PENDING_FAULT,     /* `fault`, which unwinds to the nearest entry from C. */
+};
+
+struct thread {
+    struct mutator mutator;
+    uint32_t pending; /* An enum pending. */
+    gc_ref exception; /* A root. */
+    /* INSTANCE as of the last call into C. Stubs store it there, but those for leaf host functions need not unless
+     * the module is linked: vm_call sets it too. */
+    struct instance *instance;
+    /* Where a walk of the stack starts, or NULL when no guest code is on it. See frame.h. */
+    struct exit_frame *last_frame;
+    uint8_t *stack_top;
+    struct vm *vm;
+    void *host_context;
+    int32_t exit_code;          /* With FAULT_EXIT. */
+    _Atomic uint32_t interrupt; /* An enum fault_kind; FAULT_NONE unless the call has been told to stop. */
+    /* The unwinder fills it in, by thread_note_frame, before it leaves frames for a fault or an uncaught exception. */
+    struct backtrace backtrace;
+
+    /* The pool's own. */
+    struct thread *next_idle;
+    uint8_t *stack;
+    size_t stack_size;
+    unsigned depth; /* Entries from C that have not returned. */
+
+    struct fault fault;
+    union slot transfer[TRANSFER_SLOTS];
+};
+
+/* These make a fault pending and return false. The first fault stays. They also serve in the native state. */
+bool thread_trap(struct thread *thread, enum trap trap);
+bool thread_fail(struct thread *thread, enum fault_kind kind, const char *format, ...) PRINTF_LIKE(3, 4);
+bool thread_out_of_memory(struct thread *thread);
+bool thread_exit(struct thread *thread, int32_t code);
+
+/* Makes an exception pending, and returns false. */
+bool thread_throw(struct thread *thread, gc_ref exception);
+
+/* A safepoint. False, with a fault pending, if the call has been told to stop. */
+bool thread_poll(struct thread *thread);
+
+/* Adds a frame to the backtrace, innermost first. `offset` is in the module's bytes. */
+void thread_note_frame(struct thread *thread, const struct function *function, uint32_t offset);

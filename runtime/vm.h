@@ -1,0 +1,173 @@
+/* The engine, as its embedders see it. A process has one VM at a time.
+ *
+ * Work happens in a call: vm_begin gives a thread, which stays with the system thread that asked until vm_end. Any
+ * number may run at once. A function that takes a thread needs it managed, as vm_begin leaves it, and may collect.
+ * A managed thread holds up every pause, so it must not block: wrap any wait in vm_block and vm_unblock. Functions that
+ * take no thread are safe from any system thread unless they say otherwise. */
+#pragma once
+
+#include "config/counters.h"
+#include "config/settings.h"
+#include "runtime/base/buffer.h"
+#include "runtime/heap/heap.h"
+
+struct function;
+struct instance;
+struct module;
+struct thread;
+struct vm;
+
+/* Any of these may be NULL. */
+struct vm_listener {
+    void *context;
+    /* Under the rules for heap hooks. */
+    void (*paused)(void *context, const struct pause_report *report);
+    /* The call with this host context has been interrupted: wake it if it sleeps. It may run during a pause. */
+    void (*interrupted)(void *context, void *host_context);
+};
+
+/* `listener` and `counters` may be NULL. The counters outlive the VM. */
+struct vm *vm_open(const struct settings *settings, struct counters *counters, const struct vm_listener *listener,
+                   struct fault *fault);
+/* No call is running. Frees the instances and modules that are left. */
+void vm_close(struct vm *vm);
+/* For later calls. Not from a managed thread. */
+void vm_configure(struct vm *vm, const struct settings *settings);
+/* Gives back pooled stacks and memories and spare heap, for a tenant gone idle. Not from a managed thread. */
+void vm_trim(struct vm *vm);
+struct budget *vm_budget(struct vm *vm);
+struct heap *vm_heap(struct vm *vm);
+
+/* Calls. */
+
+struct usage {
+    uint64_t allocated_bytes;
+    int64_t paused_ns;
+    int64_t collector_cpu_ns; /* The part of the system thread's time that went to the collector. */
+};
+
+/* Takes a thread from the pool, which is cheap. Host functions find `host_context` in it. */
+struct thread *vm_begin(struct vm *vm, void *host_context, struct fault *fault);
+/* Returns it, and closes its handles. `usage` may be NULL. */
+void vm_end(struct thread *thread, struct usage *usage);
+void vm_block(struct thread *thread);
+void vm_unblock(struct thread *thread);
+
+/* From any thread, between vm_begin and vm_end: what the call is doing and all it does later fails with `kind`, such
+ * as FAULT_DEADLINE or FAULT_CANCELLED. The first kind stays. */
+void vm_interrupt(struct thread *thread, enum fault_kind kind);
+/* That kind, or FAULT_NONE. A host function that sleeps tests it; after that it need only return. */
+enum fault_kind vm_interruption(const struct thread *thread);
+
+enum { BACKTRACE_CAPACITY = 64 };
+
+struct backtrace_frame {
+    const struct function *function;
+    uint32_t offset; /* In the module's bytes. */
+};
+
+struct backtrace {
+    uint32_t count; /* Innermost first. */
+    uint32_t omitted;
+    struct backtrace_frame frames[BACKTRACE_CAPACITY];
+};
+
+/* About the last failure of vm_call or vm_instantiate. The backtrace is good for as long as its module is held. */
+const struct backtrace *vm_backtrace(const struct thread *thread);
+int32_t vm_exit_code(const struct thread *thread);
+
+/* Modules and instances are counted. Each starts with one reference, and an instance holds one to its module. */
+
+enum linkage {
+    LINKAGE_SEALED, /* Imports only what host_find knows, and is fast. */
+    LINKAGE_LINKED, /* May import from other linked instances. These and their modules last until vm_close. */
+};
+
+/* Copies, decodes and validates binary or text. A sealed module with imports that are missing, or of the wrong type,
+ * is FAULT_UNLINKABLE with all of them listed. */
+struct module *vm_load(struct thread *thread, struct bytes source, enum linkage linkage, struct fault *fault);
+void module_retain(struct module *module);
+void module_release(struct module *module);
+/* Its imports, exports, types and names. */
+const struct wasm_module *module_wasm(const struct module *module);
+
+/* Gives the linked instance that is known by a module name, or NULL to leave the import to host_find. */
+struct resolver {
+    void *context;
+    struct instance *(*find)(void *context, struct bytes name);
+};
+
+/* Runs the start section, but not `_initialize`. `resolver` may be NULL, and is not used for a sealed module. */
+struct instance *vm_instantiate(struct thread *thread, struct module *module, const struct resolver *resolver,
+                                struct fault *fault);
+void instance_retain(struct instance *instance);
+/* Frees its memory at once if this is the last reference. */
+void instance_release(struct thread *thread, struct instance *instance);
+struct module *instance_module(const struct instance *instance);
+/* Its own bytes, with those of its linear memories and tables. */
+size_t instance_size(const struct instance *instance);
+/* Memory 0 of the running instance, or empty. For host functions; the base never moves. */
+uint8_t *vm_memory(const struct thread *thread, uint64_t *size);
+
+/* Values. */
+
+enum value_kind { VALUE_I32, VALUE_I64, VALUE_F32, VALUE_F64, VALUE_V128, VALUE_REF };
+
+struct value {
+    enum value_kind kind;
+    union {
+        int32_t i32;
+        int64_t i64;
+        float f32;
+        double f64;
+        uint8_t v128[16];
+        gc_handle ref; /* A NULL slot is null, and results give null that way. */
+    };
+};
+
+enum reference_kind {
+    REFERENCE_NULL,
+    REFERENCE_I31,
+    REFERENCE_STRUCT,
+    REFERENCE_ARRAY,
+    REFERENCE_FUNCTION,
+    REFERENCE_EXCEPTION,
+    REFERENCE_WEAK,
+    REFERENCE_HOST,
+};
+
+enum reference_kind value_reference_kind(struct value value);
+/* An opaque object that holds a number, for an externref or anyref. */
+MUST_CHECK bool vm_new_host_value(struct thread *thread, uint64_t number, struct value *value, struct fault *fault);
+uint64_t value_host_number(struct value value);
+/* An array of i8 for a parameter of a function. FAULT_ARGUMENT if the parameter takes no such thing. */
+MUST_CHECK bool vm_new_bytes(struct thread *thread, const struct module *module, uint32_t function, uint32_t parameter,
+                             struct bytes data, struct value *value, struct fault *fault);
+/* False unless the value is an array of i8. The bytes are stale after anything that may collect. */
+bool value_bytes(struct value value, struct bytes *data);
+
+/* Calling. */
+
+struct exported_function {
+    uint32_t index;
+    uint32_t parameter_count, result_count;
+};
+
+/* FAULT_NOT_FOUND if there is none of that name. `fault` may be NULL. */
+bool module_find_function(const struct module *module, struct bytes name, struct exported_function *function,
+                          struct fault *fault);
+MUST_CHECK bool vm_get_global(struct thread *thread, const struct instance *instance, struct bytes name,
+                              struct value *value, struct fault *fault);
+
+/* Calls a function by its index, also from within a host function. `results` has room for them all. Wrong arguments
+ * are FAULT_ARGUMENT. An uncaught exception is FAULT_EXCEPTION, with its payload described in the message. An exit is
+ * FAULT_EXIT, whatever the code. Afterwards nothing is pending, and the instance can be called again. */
+MUST_CHECK bool vm_call(struct thread *thread, struct instance *instance, uint32_t function,
+                        const struct value *arguments, size_t argument_count, struct value *results,
+                        struct fault *fault);
+/* The same for a funcref, from a host function. It also checks that `result_count` is right. */
+MUST_CHECK bool vm_call_reference(struct thread *thread, gc_handle function, const struct value *arguments,
+                                  size_t argument_count, struct value *results, size_t result_count,
+                                  struct fault *fault);
+/* For a host function whose call has failed: raises that fault, or that very exception, in its own caller. */
+void vm_propagate(struct thread *thread, const struct fault *fault);
