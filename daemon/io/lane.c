@@ -1,0 +1,47 @@
+/* Jobs that run off the loop, one at a time. */
+#include "daemon/io/lane.h"
+
+static void advance(struct lane *lane);
+
+static void work(uv_work_t *request)
+{
+    struct job *job = request->data;
+    job->succeeded = job->steps->work(job);
+}
+
+static void after_work(uv_work_t *request, int status)
+{
+    struct job *job = request->data;
+    job->steps->finish(job, status == 0 && job->succeeded);
+    advance(CONTAINER_OF(request, struct lane, request));
+}
+
+static void advance(struct lane *lane)
+{
+    lane->is_busy = true;
+    for (struct job *job; (job = LIST_FRONT(&lane->waiting, struct job, link));) {
+        list_remove(&job->link);
+        bool prepared = !job->steps->prepare || job->steps->prepare(job);
+        if (prepared && job->steps->work) {
+            lane->request.data = job;
+            uv_queue_work(lane->loop, &lane->request, work, after_work);
+            return;
+        }
+        job->steps->finish(job, prepared);
+    }
+    lane->is_busy = false;
+}
+
+void lane_init(struct lane *lane, uv_loop_t *loop)
+{
+    *lane = (struct lane){.loop = loop};
+    list_init(&lane->waiting);
+}
+
+void lane_submit(struct lane *lane, struct job *job, const struct job_steps *steps)
+{
+    job->steps = steps;
+    list_append(&lane->waiting, &job->link);
+    if (!lane->is_busy)
+        advance(lane);
+}

@@ -1,0 +1,160 @@
+/* TLS through OpenSSL. A context is an SSL_CTX, and a session an SSL. */
+#include "daemon/io/tls.h"
+
+#include "daemon/base/library.h"
+#include "daemon/base/memory.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <openssl/err.h>
+#include <openssl/ssl.h>
+
+#define FUNCTIONS(X)                          \
+    X(ERR_clear_error)                        \
+    X(ERR_get_error)                          \
+    X(ERR_reason_error_string)                \
+    X(SSL_CTX_check_private_key)              \
+    X(SSL_CTX_ctrl)                           \
+    X(SSL_CTX_free)                           \
+    X(SSL_CTX_load_verify_file)               \
+    X(SSL_CTX_new)                            \
+    X(SSL_CTX_set_alpn_select_cb)             \
+    X(SSL_CTX_set_cipher_list)                \
+    X(SSL_CTX_set_default_passwd_cb_userdata) \
+    X(SSL_CTX_set_num_tickets)                \
+    X(SSL_CTX_set_options)                    \
+    X(SSL_CTX_set_verify)                     \
+    X(SSL_CTX_use_PrivateKey_file)            \
+    X(SSL_CTX_use_certificate_chain_file)     \
+    X(SSL_free)                               \
+    X(SSL_get_error)                          \
+    X(SSL_is_init_finished)                   \
+    X(SSL_new)                                \
+    X(SSL_read)                               \
+    X(SSL_select_next_proto)                  \
+    X(SSL_set_accept_state)                   \
+    X(SSL_set_fd)                             \
+    X(SSL_want)                               \
+    X(SSL_write)                              \
+    X(TLS_server_method)
+LIBRARY(ssl, "libssl.so.3", FUNCTIONS);
+
+static int choose_http2(SSL *session, const unsigned char **chosen, unsigned char *chosen_size,
+                        const unsigned char *offered, unsigned offered_size, void *unused)
+{
+    static const unsigned char http2[] = {2, 'h', '2'};
+    (void)session, (void)unused;
+    int result =
+        ssl.SSL_select_next_proto((unsigned char **)chosen, chosen_size, http2, sizeof http2, offered, offered_size);
+    return result == OPENSSL_NPN_NEGOTIATED ? SSL_TLSEXT_ERR_OK : SSL_TLSEXT_ERR_ALERT_FATAL;
+}
+
+static void set_policy(SSL_CTX *context)
+{
+    const long mode = SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER | SSL_MODE_RELEASE_BUFFERS;
+    ssl.SSL_CTX_ctrl(context, SSL_CTRL_SET_MIN_PROTO_VERSION, TLS1_2_VERSION, NULL);
+    ssl.SSL_CTX_ctrl(context, SSL_CTRL_MODE, mode, NULL);
+    ssl.SSL_CTX_set_cipher_list(context, "ECDHE+AESGCM:ECDHE+CHACHA20");
+    ssl.SSL_CTX_set_alpn_select_cb(context, choose_http2, NULL);
+    /* No resuming: each connection's certificate is checked against the authorities in force. */
+    ssl.SSL_CTX_ctrl(context, SSL_CTRL_SET_SESS_CACHE_MODE, SSL_SESS_CACHE_OFF, NULL);
+    ssl.SSL_CTX_set_options(context, SSL_OP_NO_RENEGOTIATION | SSL_OP_NO_TICKET);
+    ssl.SSL_CTX_set_num_tickets(context, 0);
+    /* An encrypted key is an error, and not a question on the terminal. */
+    ssl.SSL_CTX_set_default_passwd_cb_userdata(context, "");
+}
+
+static bool fail(const char *setting, const char *file, struct fault *fault)
+{
+    unsigned long error = ssl.ERR_get_error();
+    const char *reason = ERR_SYSTEM_ERROR(error) ? strerror(ERR_GET_REASON(error)) : ssl.ERR_reason_error_string(error);
+    return fault_set(fault, FAULT_ARGUMENT, "%s: cannot use %s: %s", setting, file, reason ? reason : "bad contents");
+}
+
+static bool load_files(SSL_CTX *context, const char *cert_file, const char *key_file, const char *client_ca_file,
+                       struct fault *fault)
+{
+    ssl.ERR_clear_error();
+    if (ssl.SSL_CTX_use_certificate_chain_file(context, cert_file) != 1)
+        return fail("tls.cert_file", cert_file, fault);
+    if (ssl.SSL_CTX_use_PrivateKey_file(context, key_file, SSL_FILETYPE_PEM) != 1 ||
+        ssl.SSL_CTX_check_private_key(context) != 1)
+        return fail("tls.key_file", key_file, fault);
+    if (!client_ca_file)
+        return true;
+    ssl.SSL_CTX_set_verify(context, SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, NULL);
+    return ssl.SSL_CTX_load_verify_file(context, client_ca_file) == 1 ||
+           fail("tls.client_ca_file", client_ca_file, fault);
+}
+
+struct tls_context *tls_context_load(const char *cert_file, const char *key_file, const char *client_ca_file,
+                                     struct fault *fault)
+{
+    if (!ssl_load(fault))
+        return NULL;
+    SSL_CTX *context = ssl.SSL_CTX_new(ssl.TLS_server_method());
+    if (!context) {
+        memory_fail(fault);
+        return NULL;
+    }
+    set_policy(context);
+    if (load_files(context, cert_file, key_file, client_ca_file, fault))
+        return (struct tls_context *)context;
+    ssl.SSL_CTX_free(context);
+    return NULL;
+}
+
+void tls_context_free(struct tls_context *context)
+{
+    if (context)
+        ssl.SSL_CTX_free((SSL_CTX *)context);
+}
+
+struct tls_session *tls_session_new(struct tls_context *context, int fd)
+{
+    SSL *session = ssl.SSL_new((SSL_CTX *)context);
+    if (!session || ssl.SSL_set_fd(session, fd) != 1) {
+        ssl.SSL_free(session);
+        return NULL;
+    }
+    ssl.SSL_set_accept_state(session);
+    return (struct tls_session *)session;
+}
+
+void tls_session_free(struct tls_session *session)
+{
+    if (session)
+        ssl.SSL_free((SSL *)session);
+}
+
+static ssize_t result_of(SSL *session, int count)
+{
+    if (count > 0)
+        return count;
+    int error = ssl.SSL_get_error(session, count);
+    errno = error == SSL_ERROR_WANT_READ || error == SSL_ERROR_WANT_WRITE ? EAGAIN : EPROTO;
+    return -1;
+}
+
+/* Without read-ahead, OpenSSL holds no more than the record that it returns, so the socket's readiness is the truth. */
+ssize_t tls_read(struct tls_session *session, uint8_t *data, size_t size)
+{
+    ssl.ERR_clear_error();
+    return result_of((SSL *)session, ssl.SSL_read((SSL *)session, data, (int)MIN(size, INT_MAX)));
+}
+
+ssize_t tls_write(struct tls_session *session, const uint8_t *data, size_t size)
+{
+    ssl.ERR_clear_error();
+    return result_of((SSL *)session, ssl.SSL_write((SSL *)session, data, (int)MIN(size, INT_MAX)));
+}
+
+bool tls_wants_write(struct tls_session *session)
+{
+    return ssl.SSL_want((SSL *)session) == SSL_WRITING;
+}
+
+bool tls_is_established(struct tls_session *session)
+{
+    return ssl.SSL_is_init_finished((SSL *)session);
+}

@@ -1,0 +1,25 @@
+/* The server's side of TLS, for HTTP/2. */
+#pragma once
+
+#include "runtime/base/fault.h"
+
+#include <sys/types.h>
+
+struct tls_context;
+struct tls_session;
+
+/* Reads the files, so it belongs off the loop. With a `client_ca_file`, clients must show a certificate from it. */
+struct tls_context *tls_context_load(const char *cert_file, const char *key_file, const char *client_ca_file,
+                                     struct fault *fault);
+/* Its sessions go on. Both of these take NULL. */
+void tls_context_free(struct tls_context *context);
+void tls_session_free(struct tls_session *session);
+
+/* The handshake happens inside the first reads. NULL if memory is short. */
+struct tls_session *tls_session_new(struct tls_context *context, int fd);
+
+/* Like recv and send on a non-blocking socket. `size` for reading is at least a record's 16 KiB. */
+ssize_t tls_read(struct tls_session *session, uint8_t *data, size_t size);
+ssize_t tls_write(struct tls_session *session, const uint8_t *data, size_t size);
+bool tls_wants_write(struct tls_session *session);
+bool tls_is_established(struct tls_session *session);

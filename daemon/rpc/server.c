@@ -1,0 +1,82 @@
+/* The set of connections: admitting, visiting and draining them. */
+#include "daemon/rpc/connection.h"
+
+#include <unistd.h>
+
+void server_init(struct server *server)
+{
+    list_init(&server->connections);
+}
+
+/* Strangers go first, so that holding connections open keeps nobody out; then the one idle for longest. */
+static struct connection *choose_to_evict(struct server *server)
+{
+    struct connection *idle = NULL;
+    LIST_EACH(connection, &server->connections, struct connection, link) {
+        if (connection->wire.is_closing)
+            continue;
+        if (!connection->peer.is_known && !connection->peer.is_operator)
+            return connection;
+        if (!idle && list_is_empty(&connection->rpcs) && !wire_backlog(&connection->wire))
+            idle = connection;
+    }
+    return idle;
+}
+
+static bool make_room(struct server *server, const struct peer *peer)
+{
+    if (server->connection_count < server->max_connections)
+        return true;
+    struct connection *evicted = choose_to_evict(server);
+    if (evicted)
+        wire_close(&evicted->wire);
+    return evicted || peer->is_operator;
+}
+
+void server_adopt(struct server *server, int fd, struct tls_context *tls, const struct peer *peer)
+{
+    struct tls_session *session = tls ? tls_session_new(tls, fd) : NULL;
+    if ((tls && !session) || !make_room(server, peer) || !connection_open(server, fd, session, peer)) {
+        tls_session_free(session);
+        close(fd);
+    }
+}
+
+void server_limit_rpc(struct rpc *rpc, size_t max_message, struct budget *budget)
+{
+    rpc->reader.limit = max_message;
+    rpc->reader.partial.budget = rpc->reader.inflated.budget = rpc->out.budget = budget;
+}
+
+void server_each_rpc(struct server *server, void (*visit)(struct rpc *rpc, void *context), void *context)
+{
+    LIST_EACH(connection, &server->connections, struct connection, link) {
+        LIST_EACH(rpc, &connection->rpcs, struct rpc, link)
+            visit(rpc, context);
+    }
+}
+
+const struct peer *server_peer_of(const struct rpc *rpc)
+{
+    static const struct peer gone = {.name = "a closed connection"};
+    return rpc->connection ? &rpc->connection->peer : &gone;
+}
+
+void server_drain(struct server *server)
+{
+    server->is_draining = true;
+    LIST_EACH(connection, &server->connections, struct connection, link)
+        connection_warn_of_closing(connection);
+}
+
+void server_drain_firmly(struct server *server)
+{
+    LIST_EACH(connection, &server->connections, struct connection, link)
+        connection_say_goodbye(connection);
+}
+
+void server_close_all(struct server *server)
+{
+    LIST_EACH(connection, &server->connections, struct connection, link)
+        wire_close(&connection->wire);
+}

@@ -1,0 +1,138 @@
+/* Decoding protobuf messages that may be hostile, and building maps. */
+#include "proto/message.h"
+
+size_t message_character_size(struct bytes text)
+{
+    static const uint32_t smallest[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
+    uint8_t lead = text.data[0];
+    if (lead < 0x80)
+        return 1;
+    size_t size = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
+    if (lead < 0xc0 || lead >= 0xf8 || size > text.size)
+        return 0;
+    uint32_t code = lead & (0x7f >> size);
+    for (size_t i = 1; i < size; i++) {
+        if ((text.data[i] & 0xc0) != 0x80)
+            return 0;
+        code = code << 6 | (text.data[i] & 0x3f);
+    }
+    bool surrogate = code >= 0xd800 && code < 0xe000;
+    return code >= smallest[size] && code <= 0x10ffff && !surrogate ? size : 0;
+}
+
+static bool skip(struct bytes *input, uint64_t size)
+{
+    if (size > input->size)
+        return false;
+    *input = (struct bytes){input->data + size, input->size - size};
+    return true;
+}
+
+static bool is_text(struct bytes text)
+{
+    while (text.size) {
+        size_t size = message_character_size(text);
+        if (!size || !text.data[0])
+            return false;
+        skip(&text, size);
+    }
+    return true;
+}
+
+static bool read_varint(struct bytes *input, uint64_t *value)
+{
+    *value = 0;
+    for (unsigned shift = 0; shift < 64 && input->size; shift += 7) {
+        uint8_t byte = input->data[0];
+        skip(input, 1);
+        *value |= (uint64_t)(byte & 0x7f) << shift;
+        if (byte < 0x80)
+            return true;
+    }
+    return false;
+}
+
+/* Steps over one field. *content stays empty unless the field has a length. */
+static bool read_field(struct bytes *input, uint64_t *number, struct bytes *content)
+{
+    uint64_t key, value;
+    if (!read_varint(input, &key) || key > UINT32_MAX)
+        return false;
+    *number = key >> 3;
+    switch (key & 7) {
+    case PROTOBUF_C_WIRE_TYPE_VARINT: return read_varint(input, &value);
+    case PROTOBUF_C_WIRE_TYPE_64BIT: return skip(input, 8);
+    case PROTOBUF_C_WIRE_TYPE_32BIT: return skip(input, 4);
+    case PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED:
+        if (!read_varint(input, &value))
+            return false;
+        *content = (struct bytes){input->data, value};
+        return skip(input, value);
+    default: return false;
+    }
+}
+
+static bool fail_malformed(const ProtobufCMessageDescriptor *type, struct fault *fault)
+{
+    return fault_set(fault, FAULT_ARGUMENT, "the message is not a valid %s", type->name);
+}
+
+static bool check(const ProtobufCMessageDescriptor *type, struct bytes input, unsigned depth, unsigned *fields,
+                  struct fault *fault)
+{
+    if (depth > MESSAGE_MAX_DEPTH)
+        return fault_set(fault, FAULT_LIMIT, "a message nests deeper than %d", MESSAGE_MAX_DEPTH);
+    while (input.size) {
+        uint64_t number;
+        struct bytes content = {0};
+        if (!read_field(&input, &number, &content))
+            return fail_malformed(type, fault);
+        if (++*fields > MESSAGE_MAX_FIELDS)
+            return fault_set(fault, FAULT_LIMIT, "a message has more than %d fields", MESSAGE_MAX_FIELDS);
+        const ProtobufCFieldDescriptor *field = protobuf_c_message_descriptor_get_field(type, number);
+        if (field && field->type == PROTOBUF_C_TYPE_STRING && !is_text(content))
+            return fault_set(fault, FAULT_ARGUMENT, "%s.%s is not UTF-8, or holds a NUL", type->name, field->name);
+        if (field && field->type == PROTOBUF_C_TYPE_MESSAGE &&
+            !check(field->descriptor, content, depth + 1, fields, fault))
+            return false;
+    }
+    return true;
+}
+
+void *message_decode(const ProtobufCMessageDescriptor *type, struct bytes encoded, struct fault *fault)
+{
+    unsigned fields = 0;
+    if (!check(type, encoded, 1, &fields, fault))
+        return NULL;
+    void *message = protobuf_c_message_unpack(type, NULL, encoded.size, encoded.data);
+    if (!message)
+        fail_malformed(type, fault);
+    return message;
+}
+
+void message_free(void *message)
+{
+    protobuf_c_message_free_unpacked(message, NULL);
+}
+
+void *message_map_add(struct arena *arena, ProtobufCMessage *message, const char *map, const char *key)
+{
+    const ProtobufCFieldDescriptor *field = protobuf_c_message_descriptor_get_field_by_name(message->descriptor, map);
+    if (!field)
+        return NULL;
+    const ProtobufCMessageDescriptor *type = field->descriptor;
+    size_t *count = (size_t *)((char *)message + field->quantifier_offset);
+    void ***entries = (void ***)((char *)message + field->offset);
+    bool is_full = (*count & (*count - 1)) == 0; /* Room doubles at each power of two. */
+    void **room = is_full ? ARENA_ARRAY(arena, void *, MAX(2 * *count, 1)) : *entries;
+    char *entry = arena_alloc(arena, type->sizeof_message);
+    if (!room || !entry)
+        return NULL;
+    if (is_full && *count)
+        memcpy(room, *entries, *count * sizeof *room);
+    protobuf_c_message_init(type, entry);
+    *(const char **)(entry + type->fields[0].offset) = key;
+    room[(*count)++] = entry;
+    *entries = room;
+    return entry + type->fields[1].offset;
+}

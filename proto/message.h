@@ -1,0 +1,30 @@
+/* Decoding protobuf messages that may be hostile, and building maps. */
+#pragma once
+
+#include "runtime/base/arena.h"
+
+#include <protobuf-c/protobuf-c.h>
+
+enum { MESSAGE_MAX_DEPTH = 16, MESSAGE_MAX_FIELDS = 1 << 16 };
+
+/* protobuf-c's unpacking, after the checks that it leaves out: strings are UTF-8 without NULs, and neither nesting nor
+ * the number of fields passes the limits above. Returns a message for message_free, or NULL. */
+void *message_decode(const ProtobufCMessageDescriptor *type, struct bytes encoded, struct fault *fault);
+void message_free(void *message);
+
+/* The length of the UTF-8 character that `text` starts with, or 0 if there is none. */
+size_t message_character_size(struct bytes text);
+
+/* Adds an entry to the field `map` of `message`, a map from strings. Returns where its value goes, or NULL if memory
+ * or the field is missing. `key` is not copied. */
+void *message_map_add(struct arena *arena, ProtobufCMessage *message, const char *map, const char *key);
+
+static inline struct bytes bytes_of_field(ProtobufCBinaryData field)
+{
+    return (struct bytes){field.data, field.len};
+}
+
+static inline ProtobufCBinaryData field_of_bytes(struct bytes bytes)
+{
+    return (ProtobufCBinaryData){bytes.size, (uint8_t *)bytes.data};
+}
