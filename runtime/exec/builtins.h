@@ -1,4 +1,4 @@
-/* The routines in C that compiled code calls. All have one prototype, and ignore the arguments that they do not name.
+/* The routines in C that compiled code calls. Each takes the thread, then integer arguments.
  * An i32, f32 or reference arrives zero-extended, a float as its bits, and a v128 as two halves, low first. They find
  * the instance in thread->instance, and make all of their own checks, those for null included. */
 #pragma once
@@ -52,17 +52,47 @@ enum builtin {
 
 enum { BUILTIN_MAX_ARGUMENTS = 5 };
 
-typedef uint64_t builtin_function(struct thread *thread, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t);
-
 struct builtin_info {
     const char *name;
     const char *signature;
     uint32_t effects;
-    builtin_function *address;
+    void (*address)(void);
 };
 
 extern const struct builtin_info builtins[BUILTIN_COUNT];
 
-#define X(name, function, signature, effects) builtin_function builtin_##function;
-BUILTINS(X)
-#undef X
+void builtin_poll(struct thread *thread);
+void builtin_refill(struct thread *thread, uint32_t size);
+uint64_t builtin_struct_new(struct thread *thread, const struct shape *shape);
+
+uint64_t builtin_array_new(struct thread *thread, const struct shape *shape, uint32_t length);
+uint64_t builtin_array_new_filled(struct thread *thread, const struct shape *shape, uint32_t length, uint64_t low,
+                                  uint64_t high);
+uint64_t builtin_array_new_filled_ref(struct thread *thread, const struct shape *shape, uint32_t length, gc_ref value);
+uint64_t builtin_array_new_data(struct thread *thread, const struct shape *shape, uint32_t segment, uint32_t from,
+                                uint32_t length);
+uint64_t builtin_array_new_elem(struct thread *thread, const struct shape *shape, uint32_t segment, uint32_t from,
+                                uint32_t length);
+void builtin_array_fill(struct thread *thread, gc_ref array, uint32_t at, uint64_t low, uint32_t count, uint64_t high);
+void builtin_array_fill_ref(struct thread *thread, gc_ref array, uint32_t at, gc_ref value, uint32_t count);
+void builtin_array_copy(struct thread *thread, gc_ref array, uint32_t at, gc_ref source, uint32_t from, uint32_t count);
+void builtin_array_init_data(struct thread *thread, gc_ref array, uint32_t at, uint32_t segment, uint32_t from,
+                             uint32_t count);
+void builtin_array_init_elem(struct thread *thread, gc_ref array, uint32_t at, uint32_t segment, uint32_t from,
+                             uint32_t count);
+
+uint64_t builtin_memory_grow(struct thread *thread, uint64_t pages, uint32_t index);
+void builtin_memory_fill(struct thread *thread, uint64_t at, uint32_t value, uint64_t count, uint32_t index);
+void builtin_memory_copy(struct thread *thread, uint64_t at, uint64_t from, uint64_t count, uint32_t index,
+                         uint32_t source_index);
+void builtin_memory_init(struct thread *thread, uint64_t at, uint32_t from, uint32_t count, uint32_t index,
+                         uint32_t segment);
+void builtin_data_drop(struct thread *thread, uint32_t segment);
+
+uint64_t builtin_table_grow(struct thread *thread, gc_ref value, uint64_t count, uint32_t index);
+void builtin_table_fill(struct thread *thread, uint64_t at, gc_ref value, uint64_t count, uint32_t index);
+void builtin_table_copy(struct thread *thread, uint64_t at, uint64_t from, uint64_t count, uint32_t index,
+                        uint32_t source_index);
+void builtin_table_init(struct thread *thread, uint64_t at, uint32_t from, uint32_t count, uint32_t index,
+                        uint32_t segment);
+void builtin_elem_drop(struct thread *thread, uint32_t segment);

@@ -6,7 +6,7 @@
 
 #include <stdatomic.h>
 
-enum { WASM_PAGE_SHIFT = 16 };
+enum { MEMORY_PAGE_SHIFT = 16, TABLE_SIZE_LIMIT = 10000000 };
 
 /* A 32-bit memory is followed by guard pages as far as this, so no index and offset can reach past them. */
 #define MEMORY32_RESERVATION (8 * GIB + 64 * KIB)
@@ -14,7 +14,8 @@ enum { WASM_PAGE_SHIFT = 16 };
 struct memory {
     uint8_t *base; /* Never changes. */
     uint64_t size; /* In bytes. */
-    uint64_t max_size;
+    uint64_t max_pages;
+    bool is_64;
     struct reservation *reservation;
     const struct wasm_memory *type;
 };
@@ -22,6 +23,8 @@ struct memory {
 struct table {
     gc_ref elements; /* An array of references, at least `size` long. Growth replaces it. */
     uint32_t size;
+    uint32_t max_size;
+    bool is_64;
     const struct wasm_table *type;
     const struct module *module; /* That `type` belongs to. */
 };
@@ -36,4 +39,22 @@ struct instance {
 static inline void *instance_at(const struct instance *instance, uint32_t offset)
 {
     return (uint8_t *)instance + offset;
+}
+
+struct memory *instance_memory(const struct instance *instance, uint32_t index);
+struct table *instance_table(const struct instance *instance, uint32_t index);
+/* The address of a global's value, which is not to be written if the global is immutable. */
+void *instance_global(const struct instance *instance, uint32_t index);
+gc_ref instance_function_reference(const struct instance *instance, uint32_t index);
+uint32_t instance_tag_id(const struct instance *instance, uint32_t index);
+
+/* Empty once it has been dropped. */
+struct bytes instance_data_segment(const struct instance *instance, uint32_t index);
+void instance_drop_data_segment(struct instance *instance, uint32_t index);
+/* A root that holds an array of references, or null for a segment that is empty or dropped. */
+gc_ref *instance_element_segment(const struct instance *instance, uint32_t index);
+
+static inline uint32_t element_segment_length(gc_ref segment)
+{
+    return ref_is_null(segment) ? 0 : array_length(segment);
 }

@@ -46,7 +46,9 @@ struct thread {
     /* The unwinder fills it in, by thread_note_frame, before it leaves frames for a fault or an uncaught exception. */
     struct backtrace backtrace;
 
-    /* The pool's own. */
+    /* The runtime's own. */
+    gc_ref held[2];  /* Roots for the arguments of the running builtin. */
+    gc_ref uncaught; /* A root: the exception that the last call failed with. */
     struct thread *next_idle;
     uint8_t *stack;
     size_t stack_size;
@@ -58,6 +60,7 @@ struct thread {
 
 /* These make a fault pending and return false. The first fault stays. They also serve in the native state. */
 bool thread_trap(struct thread *thread, enum trap trap);
+bool thread_trap_at(struct thread *thread, enum trap trap, uint64_t index); /* The message ends in the index. */
 bool thread_fail(struct thread *thread, enum fault_kind kind, const char *format, ...) PRINTF_LIKE(3, 4);
 bool thread_out_of_memory(struct thread *thread);
 bool thread_exit(struct thread *thread, int32_t code);
@@ -68,5 +71,16 @@ bool thread_throw(struct thread *thread, gc_ref exception);
 /* A safepoint. False, with a fault pending, if the call has been told to stop. */
 bool thread_poll(struct thread *thread);
 
+/* Moves the pending fault to `fault`, and returns false. */
+bool thread_take_fault(struct thread *thread, struct fault *fault);
+
 /* Adds a frame to the backtrace, innermost first. `offset` is in the module's bytes. */
 void thread_note_frame(struct thread *thread, const struct function *function, uint32_t offset);
+
+/* Returns held[0]. */
+static inline gc_ref thread_drop_held(struct thread *thread)
+{
+    gc_ref first = thread->held[0];
+    thread->held[0] = thread->held[1] = (gc_ref){0};
+    return first;
+}
