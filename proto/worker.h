@@ -13,7 +13,7 @@ enum worker_message_type {
     /* Set-up. The daemon opens with SETTINGS, ENVIRONMENT, a PLUGIN for each, and START, and may send requests straight
      * after. SETTINGS and ENVIRONMENT may come again at any time. A worker that cannot start answers START (request 0)
      * with FAILED and exits. Closing the socket ends a worker at once. */
-    WORKER_SETTINGS,    /* The bytes of a struct tenant_settings. */
+    WORKER_SETTINGS,    /* The bytes of a struct settings. */
     WORKER_ENVIRONMENT, /* KEY=VALUE entries, each ending in a NUL. */
     WORKER_PLUGIN,      /* The path of a shared object. */
     WORKER_START,       /* Closes the sandbox. */

@@ -41,5 +41,8 @@ MUST_CHECK bool template_spawn(const struct template_process *template, uint64_t
 /* Signals a worker, unless it has ended: unlike a process id, a ticket is never reused. Fails as template_spawn does.
  */
 bool template_signal(const struct template_process *template, uint64_t ticket, int signal);
+/* Follows a change of the setting `memory` with the kernel's limit, which a worker cannot change once it has started.
+ * Fails as template_spawn does. */
+bool template_limit_memory(const struct template_process *template, uint64_t ticket, uint64_t memory);
 
 struct template_report template_next_report(const struct template_process *template);

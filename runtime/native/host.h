@@ -13,6 +13,7 @@
  * One result is returned as in C. If there are several, or a `v`, the function returns nothing and fills `results`. */
 #pragma once
 
+#include "runtime/base/fault.h"
 #include "runtime/heap/object.h"
 
 #include <pthread.h>
@@ -34,6 +35,7 @@ union host_value {
 };
 
 struct tenure_call;
+struct thread;
 
 struct host_function {
     const char *module, *name;
@@ -51,3 +53,16 @@ struct host_library {
 
 /* The function that guests import under these names, or NULL: one of WASI, of `tenure`, or of an added library. */
 const struct host_function *host_find(struct bytes module, struct bytes name);
+
+/* Makes more functions known for the rest of the process's life. Call it before any other thread may load a module.
+ * Fails, adding none, if one has a bad signature or a name that is taken. */
+MUST_CHECK bool host_add_library(struct host_library library, struct fault *fault);
+
+extern const struct host_library wasi_library, tenure_library;
+
+static inline struct thread *host_thread(struct tenure_call *call)
+{
+    return (struct thread *)call;
+}
+
+#define HOST_ADDRESS(function) ((void (*)(void))(function))

@@ -1,0 +1,70 @@
+/* The import module `tenure`: a guest's handle on the collector. */
+#include "runtime/exec/thread.h"
+#include "runtime/native/host.h"
+
+static struct mutator *enter_heap(struct tenure_call *call)
+{
+    vm_unblock(host_thread(call));
+    return &host_thread(call)->mutator;
+}
+
+/* Returns `result` the way a host function does. */
+static gc_ref *leave_heap(struct tenure_call *call, gc_ref result)
+{
+    struct thread *thread = host_thread(call);
+    gc_ref *slot = ref_is_null(result) ? NULL : handle_new(&thread->mutator, result).slot;
+    if (!slot && !ref_is_null(result))
+        thread_out_of_memory(thread);
+    vm_block(thread);
+    return slot;
+}
+
+static gc_ref unwrap(const gc_ref *slot)
+{
+    return slot ? *slot : (gc_ref){0};
+}
+
+static void collect(struct tenure_call *call)
+{
+    heap_collect(enter_heap(call), COLLECTION_FULL, CAUSE_GUEST);
+    leave_heap(call, (gc_ref){0});
+}
+
+static int32_t identity_hash(struct tenure_call *call, const gc_ref *object)
+{
+    struct mutator *mutator = enter_heap(call);
+    uint32_t hash = 0;
+    if (!heap_identity_hash(mutator, unwrap(object), &hash))
+        thread_out_of_memory(host_thread(call));
+    leave_heap(call, (gc_ref){0});
+    return (int32_t)hash;
+}
+
+static gc_ref *weak_new(struct tenure_call *call, const gc_ref *referent)
+{
+    struct mutator *mutator = enter_heap(call);
+    gc_ref weak = heap_new_weak(mutator, unwrap(referent));
+    if (ref_is_null(weak))
+        thread_out_of_memory(host_thread(call));
+    return leave_heap(call, weak);
+}
+
+static gc_ref *weak_get(struct tenure_call *call, const gc_ref *slot)
+{
+    struct mutator *mutator = enter_heap(call);
+    gc_ref weak = unwrap(slot);
+    if (ref_is_object(weak) && object_shape(weak)->kind == SHAPE_WEAK)
+        return leave_heap(call, heap_weak_get(mutator, weak));
+    if (!ref_is_null(weak))
+        thread_fail(host_thread(call), FAULT_TRAP, "tenure.weak_get was given something that weak_new did not make");
+    return leave_heap(call, (gc_ref){0});
+}
+
+static const struct host_function functions[] = {
+    {"tenure", "gc", ":", HOST_ADDRESS(collect), 0, NULL},
+    {"tenure", "identity_hash", "r:i", HOST_ADDRESS(identity_hash), 0, NULL},
+    {"tenure", "weak_new", "r:r", HOST_ADDRESS(weak_new), 0, NULL},
+    {"tenure", "weak_get", "r:r", HOST_ADDRESS(weak_get), 0, NULL},
+};
+
+const struct host_library tenure_library = {functions, COUNT_OF(functions)};
