@@ -1,8 +1,9 @@
 # Each folder's build.mk adds its libraries to the build, its programs to PROGRAMS and its checks to CHECKS.
 
 BUILD ?= build
-ARCH ?= $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
+ARCH ?= $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
 CFLAGS ?= -O2 -g
+PYTHON ?= /usr/bin/python3
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wold-style-definition \
             -Wformat=2 -Wundef -Wvla
 LANGUAGE := -std=c11 -D_GNU_SOURCE -I. -I$(BUILD)/gen
@@ -26,10 +27,22 @@ $(LIB_RUNTIME): $(call objects_of,$(wildcard arch/*.c) \
                 $(filter-out runtime/base/%,$(call sources_in,arch/$(ARCH) runtime)))
 
 include $(wildcard proto/build.mk client/build.mk daemon/build.mk examples/build.mk bench/build.mk)
-include $(wildcard tests/build.mk tests/*/build.mk)
+include $(wildcard tests/build.mk tests/*/build.mk deploy/build.mk)
 
-.PHONY: all clean
+# What the targets that install packages go on with. A new make finds the compiler that they may have installed.
+AFTER_SET_UP = --no-print-directory --silent $(if $(filter -j%,$(MAKEFLAGS)),,--jobs=$(shell nproc))
+
+.PHONY: all test check clean
 all: $(PROGRAMS)
+
+test:
+	@deploy/debian/install-packages.sh build test
+	@echo "Building and testing."
+	@$(MAKE) $(AFTER_SET_UP) all $(UNIT_TESTS)
+	@MAKEFLAGS= $(MAKE) --silent --keep-going $(MAKEOVERRIDES) check
+
+# The tests, with nothing installed first.
+check: $(CHECKS)
 
 clean:
 	rm -rf $(BUILD)

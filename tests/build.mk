@@ -11,6 +11,10 @@ $(BUILD)/tests/%_test: $(BUILD)/obj/tests/%_test.o $(LIB_TEST_SUPPORT) $(LIB_RUN
 
 .PHONY: test-unit
 test-unit: $(UNIT_TESTS)
-	@set -e; for program in $^; do $$program; done
+	@tests/run-unit.sh $^
 
-CHECKS += test-unit
+.PHONY: test-e2e
+test-e2e: all
+	TENURE_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest --quiet $(PYTEST_FLAGS) tests/e2e
+
+CHECKS += test-unit $(if $(wildcard tests/e2e/test_*.py),test-e2e)
