@@ -1,9 +1,9 @@
 /* SHA-256, through OpenSSL. */
 #include "daemon/base/digest.h"
 
-#include "daemon/base/library.h"
 #include "daemon/base/memory.h"
 #include "daemon/base/text.h"
+#include "runtime/base/library.h"
 
 #include <openssl/sha.h>
 

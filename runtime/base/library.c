@@ -1,5 +1,5 @@
 /* Shared libraries that are loaded on first use. */
-#include "daemon/base/library.h"
+#include "runtime/base/library.h"
 
 #include <dlfcn.h>
 #include <pthread.h>

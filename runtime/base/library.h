@@ -1,5 +1,5 @@
-/* Shared libraries that are loaded on first use. Linking OpenSSL, SQLite, libmicrohttpd and libsystemd would add
- * milliseconds to each `vmctl run`, and their pages to each worker, and neither uses them.
+/* Shared libraries that are loaded on first use. Linking OpenSSL, SQLite, Capstone and the like would add milliseconds
+ * to each `vmctl run`, and their pages to each worker, and neither uses them.
  *
  *     #define FUNCTIONS(X) X(sqlite3_step) X(sqlite3_reset)
  *     LIBRARY(sqlite, "libsqlite3.so.0", FUNCTIONS);
