@@ -1,0 +1,68 @@
+/* The frames on a thread's stack, and the one walk that gives roots, backtraces and unwinding.
+ *
+ * A stack holds runs of compiled frames. Each run starts at an entry frame, where C called in, and ends at an exit
+ * frame, where a stub called out. Compiled frames have a fixed size and no frame pointer: a return address leads to
+ * the code, and the code gives the size of its frame and the map for that place. */
+#pragma once
+
+#include "arch/target.h"
+#include "runtime/exec/thread.h"
+#include "runtime/jit/code.h"
+
+enum exit_kind {
+    EXIT_BUILTIN, /* No register is live. */
+    EXIT_TRAP,    /* A slow path interrupted its caller. A table of saved registers follows the exit frame. */
+    EXIT_ENTRY,   /* `function` is about to start. Its arguments are in such a table and in the transfer slots. */
+    EXIT_BRIDGE,  /* `function` is a host function. Its references are in handles. */
+};
+
+/* It lies in the frame of a stub that is calling C. */
+struct exit_frame {
+    uint32_t kind;     /* An enum exit_kind. */
+    uint32_t span;     /* From here to the caller's sp. */
+    uint32_t function; /* The address of a struct function. */
+    uint32_t unused;
+};
+
+/* It lies at the sp of the stub that C calls. */
+struct entry_frame {
+    struct exit_frame *previous; /* thread->last_frame at the time. */
+    uintptr_t c_sp;              /* On the stack that C was using. */
+};
+
+enum frame_kind {
+    FRAME_BASELINE,
+    FRAME_OPTIMIZED,
+    FRAME_BUILTIN,
+    FRAME_TRAP,
+    FRAME_CALLEE, /* Of a function that has not started. */
+    FRAME_BRIDGE,
+    FRAME_ENTRY,
+    FRAME_END,
+};
+
+/* A step of a walk, which goes from the innermost frame outwards. */
+struct frame {
+    enum frame_kind kind;
+    uint8_t *sp;        /* For a stub's frame, its struct exit_frame or entry_frame. */
+    uint8_t *registers; /* Where this frame's registers were saved, by saved_reg_offset, or NULL. */
+    const struct function *function;
+    /* Compiled frames only. */
+    const struct code *code;
+    const struct safepoint *safepoint;
+};
+
+/* The thread is in C: at a safepoint, in a builtin or host function, or not running a guest at all. */
+struct frame frame_first(const struct thread *thread);
+void frame_next(struct frame *frame);
+/* The frame that the return address `pc` leads to, whose sp is `sp`. */
+struct frame frame_at(uintptr_t pc, uint8_t *sp);
+
+/* Visits the references in all of the thread's frames. */
+void frames_visit_roots(struct thread *thread, struct root_visitor *visitor);
+
+/* Gives the functions on the stack to `note`, innermost first and inlined ones included, until it returns false. */
+typedef bool frame_listener(void *context, const struct function *function, uint32_t offset);
+void frames_trace(struct frame frame, frame_listener *note, void *context);
+/* The same for one place in compiled code. Returns false if `note` did. */
+bool frames_trace_position(const struct code *code, struct position position, frame_listener *note, void *context);

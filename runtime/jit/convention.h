@@ -1,0 +1,47 @@
+/* How managed code passes values.
+ *
+ * Arguments take the managed registers of their class in order. When those run out, the value at position n of the
+ * signature goes to thread->transfer[n], which the callee reads before its first safepoint or call. Results come back
+ * the same way. No register survives a call but THREAD and, in a sealed module, INSTANCE. */
+#pragma once
+
+#include "runtime/jit/vm_config.h"
+
+/* Steps through a list of parameters, or of results. Zeroed, it is at the start. */
+struct convention {
+    uint32_t position;
+    uint8_t general, vector;
+};
+
+static inline struct address transfer_slot(uint32_t position)
+{
+    return thread_field(THREAD_TRANSFER + (int32_t)(position * sizeof(union slot)));
+}
+
+/* Where the next value goes: a register, or a transfer slot. */
+static inline struct operand convention_next(struct convention *convention, enum machine_type type)
+{
+    uint32_t position = convention->position++;
+    if (machine_type_is_vector_class(type)) {
+        if (convention->vector < MANAGED_VECTOR_COUNT)
+            return operand_reg(managed_vector_reg(convention->vector++));
+    } else if (convention->general < MANAGED_GENERAL_COUNT) {
+        return operand_reg(managed_general_reg(convention->general++));
+    }
+    return operand_mem(transfer_slot(position));
+}
+
+/* Where a landing pad finds the exception. */
+static inline reg exception_reg(void)
+{
+    return managed_general_reg(0);
+}
+
+/* Every register that may carry an argument or a result. */
+static inline reg_set convention_regs(void)
+{
+    reg_set regs = REG_RANGE(managed_vector_reg(0), managed_vector_reg(MANAGED_VECTOR_COUNT - 1));
+    for (unsigned i = 0; i < MANAGED_GENERAL_COUNT; i++)
+        regs |= REG_BIT(managed_general_reg(i));
+    return regs;
+}

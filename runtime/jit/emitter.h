@@ -1,0 +1,130 @@
+/* What both compilers emit through: the macro assembler, plus the tables that the runtime needs about the code.
+ *
+ * The compiler keeps `position`, `map`, `landing_pad` and `in_frame` up to date. Each function here reads those that
+ * it needs when it is called, also if what it emits is deferred. Use it all under arena_run. */
+#pragma once
+
+#include "arch/masm.h"
+#include "runtime/barrier/emit.h"
+#include "runtime/base/vector.h"
+#include "runtime/exec/builtins.h"
+#include "runtime/exec/module.h"
+#include "runtime/jit/code.h"
+#include "runtime/jit/convention.h"
+#include "runtime/jit/stubs.h"
+
+struct emitter {
+    struct masm *masm;
+    struct arena *arena;
+    struct function *function;
+    const struct module *module;
+    const struct settings *settings;
+    struct barrier_set barriers;
+    uint32_t first_slot; /* The compiler's frame slots start here, at a multiple of 16. */
+
+    struct position position;
+    struct stack_map map; /* What is live across the next safepoint. Needs no upkeep between safepoints. */
+    label landing_pad;    /* For calls and throws, or none. */
+    bool in_frame;        /* Safepoints and barriers need a frame; traps do not. */
+
+    /* The emitter's own. Until installation each pc and landing pad is a label's id. */
+    enum code_kind kind;
+    const struct stubs *stubs;
+    label start, last_trap;
+    struct trap_site last_trap_site;
+    VECTOR(struct safepoint) safepoints;
+    VECTOR(struct trap_site) traps;
+    VECTOR(struct code_note) notes;
+    VECTOR(struct inlining) inlinings;
+    VECTOR(struct slot_run) slot_runs;
+    VECTOR(slot_set) last_list;
+};
+
+/* Starts outside any frame, at offset 0. */
+struct emitter *emitter_new(struct arena *arena, struct function *function, enum code_kind kind);
+
+/* Lays the code out and copies it into code space, where it belongs to the module. It does not become the function's
+ * entry. `slots_size` includes `first_slot`. `loop_offset` is 0 unless the code is entered inside a loop. */
+struct code *emitter_install(struct emitter *emitter, uint32_t slots_size, uint32_t loop_offset);
+
+/* The value for `position.inlining` within the body of `callee`, inlined at `call`. */
+uint32_t emitter_add_inlining(struct emitter *emitter, const struct function *callee, struct position call);
+
+/* `rest`, and `count` references that lie 4 bytes apart from sp + offset. */
+slot_set emitter_add_slots(struct emitter *emitter, slot_set rest, uint32_t offset, uint32_t count);
+/* The references at these offsets from sp. It shares the prefix that the list has in common with the last one, so put
+ * the longest-lived first. */
+slot_set emitter_list_slots(struct emitter *emitter, const uint32_t *offsets, uint32_t count);
+
+/* Names what follows, for the disassembler. `text` is a literal. */
+void emit_note(struct emitter *emitter, const char *text);
+
+/* Entry and exit. */
+
+/* The stack check and safepoint of a function's entry. It comes first, outside the frame, with the arguments where the
+ * caller put them, and needs no map: its slow path enters the function anew. Code that calls nothing, tail calls
+ * included, may leave it out. Code that is entered inside a loop must. */
+void emit_entry_poll(struct emitter *emitter);
+/* Sets `in_frame`. Keeps all registers. */
+void emit_enter_frame(struct emitter *emitter);
+/* Leaves the frame if `in_frame`, which stays as it is for the code that follows. */
+void emit_leave_frame(struct emitter *emitter);
+/* Leaves the frame likewise, and returns. */
+void emit_return(struct emitter *emitter);
+
+/* Traps. */
+
+/* A label to jump to, from code that is in the frame or out of it as this is. */
+label emit_trap_label(struct emitter *emitter, enum trap trap);
+void emit_trap(struct emitter *emitter, enum trap trap);
+/* A fault of the instruction at `site` (see masm_fault_site) is this trap. The address must then be below
+ * STATIC_SPACE_START or, for TRAP_MEMORY_BOUNDS, in the guard pages of one of the instance's memories. */
+void emit_trap_site(struct emitter *emitter, label site, enum trap trap);
+
+/* Calls. The arguments are in place (see convention.h). No register survives, and `map.regs` is not used. */
+
+/* `index` is that of any function in the module, imported or not. */
+void emit_call(struct emitter *emitter, uint32_t index);
+/* `callee` is a funcref, and may be in REG_TMP0. Null traps with `if_null`. */
+void emit_call_reference(struct emitter *emitter, struct operand callee, enum trap if_null);
+/* These leave the frame as emit_leave_frame does, after reading `callee`. */
+void emit_tail_call(struct emitter *emitter, uint32_t index);
+void emit_tail_call_reference(struct emitter *emitter, struct operand callee, enum trap if_null);
+
+/* `exception` is not null. Control goes on at `landing_pad`, or in a caller. Nothing is collected on the way, so
+ * `map` is not used. A compiler may as well jump to a handler in the same frame by itself. */
+void emit_throw(struct emitter *emitter, struct operand exception);
+/* Binds a label that was, or will be, a `landing_pad`. The exception arrives in exception_reg(), and the frame's slots
+ * are as the call left them. Keeps all allocatable registers, so ordinary jumps may arrive here too. */
+void emit_landing_pad(struct emitter *emitter, label pad);
+
+/* Calls into the runtime. They change the temporaries, and no guest can catch what they raise. */
+
+struct builtin_argument {
+    enum machine_type type; /* MT_I32, MT_I64, MT_F32 or MT_F64. */
+    struct operand value;   /* Does not use REG_TMP0. */
+};
+
+enum register_policy {
+    CLOBBER_REGISTERS, /* As a call does. */
+    KEEP_REGISTERS,    /* All allocatable registers survive, and those in `map.regs` are updated. Slower. */
+};
+
+/* There are as many arguments as the builtin's signature has. The result, if any, is in REG_TMP0. */
+void emit_builtin(struct emitter *emitter, enum builtin builtin, const struct builtin_argument *arguments,
+                  enum register_policy policy);
+
+/* The safepoint of a loop. Keeps registers. */
+void emit_poll(struct emitter *emitter);
+
+/* A deferred path that makes room for `size` bytes, an i32 below HUMONGOUS_SIZE, in the allocation buffer and then
+ * jumps to `retry`. Keeps registers. `size` may be in a temporary when the path is entered. */
+label emit_refill_path(struct emitter *emitter, struct operand size, label retry);
+
+/* Calls a stub, and records the safepoint. */
+void emit_stub_call(struct emitter *emitter, enum stub stub);
+
+/* Like masm_defer, but `emit` finds `position`, `map`, `landing_pad` and `in_frame` as they are now, and the label that
+ * this returns is bound before it runs. */
+label emit_deferred(struct emitter *emitter, void (*emit)(struct emitter *emitter, void *context), const void *context,
+                    size_t size);
