@@ -38,6 +38,8 @@ label masm_here(struct masm *masm);
  * operand, that is its only instruction that can fault, and it has changed no allocatable register before it that
  * is not its destination. */
 label masm_fault_site(struct masm *masm);
+/* The same, for a label that was made earlier. */
+void masm_bind_fault_site(struct masm *masm, label place);
 /* Whether any jump, call or table has named it yet. */
 bool masm_label_is_used(const struct masm *masm, label place);
 /* Pads with no-ops to a power of two, up to MASM_CODE_ALIGNMENT. */

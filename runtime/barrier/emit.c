@@ -1,0 +1,175 @@
+/* Barriers at their sites. Most stores go to young objects, which need neither barrier, so the inline filter is one
+ * test of the object's card. The stub settles the next most common case, a card that is dirty already. */
+#include "runtime/barrier/emit.h"
+
+static void count_site(const struct barrier_set *set, enum site_state state)
+{
+    if (set->sites)
+        atomic_fetch_add_explicit(&set->sites[state], 1, memory_order_relaxed);
+}
+
+static struct comparison is_marking(void)
+{
+    struct address marking = address_at(REG_THREAD, offsetof(struct mutator, marking));
+    return comparison_of(MT_U8, COND_NE, operand_mem(marking), operand_imm(0));
+}
+
+/* Changes REG_TMP0, which `address` may be. */
+static struct comparison card_is(struct masm *masm, reg address, enum card_value value)
+{
+    masm_binary(masm, MOP_I32_SHR_U, REG_TMP0, operand_reg(address), operand_imm(CARD_SHIFT));
+    return comparison_of(MT_U8, COND_EQ, operand_mem(address_at(REG_TMP0, CARD_TABLE_START)), operand_imm(value));
+}
+
+static void call_store_routine(struct masm *masm, const void *routine, const struct reference_store *store)
+{
+    masm_move(masm, MT_I32, REG_TMP1, store->value);
+    masm_lea(masm, MT_I32, REG_TMP0, store->slot);
+    masm_call_near(masm, routine);
+}
+
+/* The routines take no null, so the slot is read first. */
+static label probe_slot(struct masm *masm, const struct reference_store *store)
+{
+    masm_load(masm, MT_I32, REG_TMP0, store->slot);
+    return masm_fault_site(masm);
+}
+
+struct store_stub {
+    struct reference_store store;
+    const void *routine;
+    label entry, probe, plain_store, done;
+};
+
+static struct store_stub *defer_stub(struct masm *masm, void (*emit)(struct masm *masm, void *context),
+                                     const struct barrier_set *set, const struct reference_store *store)
+{
+    struct store_stub stub = {
+        *store, set->routines[ROUTINE_STORE], masm_label(masm), masm_label(masm), masm_label(masm), masm_label(masm)};
+    return masm_defer(masm, emit, &stub, sizeof stub);
+}
+
+static label emit_plain_store(struct masm *masm, const struct store_stub *stub)
+{
+    masm_bind(masm, stub->plain_store);
+    masm_store(masm, MT_I32, stub->store.slot, stub->store.value);
+    masm_bind(masm, stub->done);
+    return masm_fault_site(masm);
+}
+
+static void emit_marking_stub(struct masm *masm, void *context)
+{
+    const struct store_stub *stub = context;
+    masm_bind(masm, stub->entry);
+    masm_branch(masm, comparison_of(MT_I32, COND_EQ, operand_reg(stub->store.object), operand_imm(0)),
+                stub->plain_store);
+    call_store_routine(masm, stub->routine, &stub->store);
+    masm_jump(masm, stub->done);
+}
+
+/* A value outside the heap needs only the pre barrier. */
+static label store_outside_value(struct masm *masm, const struct barrier_set *set, const struct reference_store *store)
+{
+    const struct store_stub *stub = defer_stub(masm, emit_marking_stub, set, store);
+    masm_branch(masm, is_marking(), stub->entry);
+    return emit_plain_store(masm, stub);
+}
+
+/* The card is read after the store, with no fence: refinement cleans a card, makes every mutator pass a barrier, and
+ * only then scans, so either it sees the store or the mutator sees the card clean. If the card is clean, the routine
+ * stores the same value again, which does no harm while nothing is being marked. */
+static void emit_old_object_stub(struct masm *masm, void *context)
+{
+    const struct store_stub *stub = context;
+    const struct reference_store *store = &stub->store;
+    label full_barriers = masm_label(masm);
+    masm_bind(masm, stub->entry);
+    masm_load(masm, MT_I32, REG_TMP0, store->slot);
+    masm_bind_fault_site(masm, stub->probe);
+    masm_branch(masm, is_marking(), full_barriers);
+    masm_store(masm, MT_I32, store->slot, store->value);
+    masm_lea(masm, MT_I32, REG_TMP0, store->slot);
+    masm_branch(masm, card_is(masm, REG_TMP0, CARD_DIRTY), stub->done);
+    masm_bind(masm, full_barriers);
+    call_store_routine(masm, stub->routine, store);
+    masm_jump(masm, stub->done);
+}
+
+/* The card of null is never young, so it is the stub that faults. */
+static label store_heap_value(struct masm *masm, const struct barrier_set *set, const struct reference_store *store)
+{
+    const struct store_stub *stub = defer_stub(masm, emit_old_object_stub, set, store);
+    masm_branch(masm, comparison_negate(card_is(masm, store->object, CARD_YOUNG)), stub->entry);
+    emit_plain_store(masm, stub);
+    return stub->probe;
+}
+
+label barrier_emit_store(struct masm *masm, const struct barrier_set *set, const struct reference_store *store)
+{
+    count_site(set, store->access == ACCESS_UNINITIALIZED ? SITE_ELIDED : SITE_EMITTED);
+    if (store->access == ACCESS_UNINITIALIZED) {
+        masm_store(masm, MT_I32, store->slot, store->value);
+        return masm_fault_site(masm);
+    }
+    if (set->counting || set->compact) {
+        label fault_site = probe_slot(masm, store);
+        call_store_routine(masm, set->routines[set->counting ? ROUTINE_COUNTED_STORE : ROUTINE_STORE], store);
+        return fault_site;
+    }
+    struct reference_store direct = *store;
+    if (store->value.kind == OPERAND_MEMORY) {
+        masm_move(masm, MT_I32, REG_TMP1, store->value);
+        direct.value = operand_reg(REG_TMP1);
+    }
+    if (store->value.kind == OPERAND_IMMEDIATE || store->value_is_outside_heap)
+        return store_outside_value(masm, set, &direct);
+    return store_heap_value(masm, set, &direct);
+}
+
+struct range_stub {
+    struct reference_range range;
+    const void *routine;
+    label entry, done;
+};
+
+static void call_range_routine(struct masm *masm, const void *routine, const struct reference_range *range)
+{
+    masm_move(masm, MT_I32, REG_TMP1, range->count);
+    masm_lea(masm, MT_I32, REG_TMP0, range->first);
+    masm_call_near(masm, routine);
+}
+
+static void emit_range_stub(struct masm *masm, void *context)
+{
+    const struct range_stub *stub = context;
+    masm_bind(masm, stub->entry);
+    call_range_routine(masm, stub->routine, &stub->range);
+    masm_jump(masm, stub->done);
+}
+
+static void call_range_routine_if(struct masm *masm, struct comparison is_needed, const void *routine,
+                                  const struct reference_range *range)
+{
+    struct range_stub stub = {*range, routine, masm_label(masm), masm_label(masm)};
+    masm_branch(masm, is_needed, stub.entry);
+    masm_bind(masm, stub.done);
+    masm_defer(masm, emit_range_stub, &stub, sizeof stub);
+}
+
+void barrier_emit_array_pre(struct masm *masm, const struct barrier_set *set, const struct reference_range *range)
+{
+    count_site(set, SITE_EMITTED);
+    if (set->counting)
+        call_range_routine(masm, set->routines[ROUTINE_ARRAY_PRE], range);
+    else
+        call_range_routine_if(masm, is_marking(), set->routines[ROUTINE_ARRAY_PRE], range);
+}
+
+void barrier_emit_array_post(struct masm *masm, const struct barrier_set *set, const struct reference_range *range)
+{
+    const void *routine = set->routines[ROUTINE_ARRAY_POST];
+    if (set->counting)
+        call_range_routine(masm, routine, range);
+    else
+        call_range_routine_if(masm, comparison_negate(card_is(masm, range->array, CARD_YOUNG)), routine, range);
+}
