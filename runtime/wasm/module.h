@@ -160,6 +160,13 @@ struct wasm_place {
 /* "offset 0x1f", or "line 3, column 7" if the source was text. */
 struct wasm_place wasm_place_of(const struct wasm_module *module, uint32_t offset);
 
+struct wasm_printable {
+    char text[80];
+};
+
+/* A name or token for a message: cut short, with all but printable ASCII escaped. */
+struct wasm_printable wasm_printable(struct bytes name);
+
 static inline const struct wasm_signature *wasm_function_signature(const struct wasm_module *module, uint32_t function)
 {
     return &module->types[module->functions[function].type_index].signature;

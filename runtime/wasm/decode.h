@@ -1,0 +1,16 @@
+/* Decodes and validates a binary module in one pass over its sections. */
+#pragma once
+
+#include "runtime/wasm/reader.h"
+
+/* Zero bytes that follow a module's own, so that a short look ahead needs no bounds check. */
+enum { DECODE_PADDING = 16 };
+
+/* `module` has only its bytes and positions so far. Under arena_run; `scratch` is open beside `arena`. */
+void wasm_decode(struct wasm_module *module, struct arena *arena, struct arena *scratch,
+                 const struct wasm_watchdog *watchdog);
+
+/* The sections that have files of their own. */
+void decode_types(struct wasm_reader *section, struct wasm_module *module, struct arena *arena, struct arena *scratch);
+/* Names are only a help, so it keeps what it can read and ignores the rest. */
+void decode_names(struct wasm_reader section, struct wasm_module *module, struct arena *arena);

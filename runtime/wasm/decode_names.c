@@ -1,0 +1,57 @@
+/* The custom section "name". */
+#include "runtime/wasm/decode.h"
+
+struct naming {
+    struct wasm_reader section;
+    struct wasm_module *module;
+    struct arena *arena;
+};
+
+/* Reads a map from indices to names into an array of `count` items that lie `stride` bytes apart. */
+static void read_name_map(struct wasm_reader *reader, void *items, uint32_t count, size_t stride, size_t name_offset)
+{
+    for (uint32_t left = read_count(reader); left > 0; left--) {
+        uint32_t index = read_u32(reader);
+        struct bytes name = read_name(reader);
+        if (index < count)
+            memcpy((char *)items + index * stride + name_offset, &name, sizeof name);
+    }
+}
+
+#define READ_NAMES_OF(reader, items, count) \
+    read_name_map(reader, items, count, sizeof *(items), offsetof(__typeof__(*(items)), name))
+
+static void read_field_names(struct wasm_reader *reader, struct wasm_module *module, struct arena *arena)
+{
+    for (uint32_t left = read_count(reader); left > 0; left--) {
+        struct wasm_defined_type *type = &module->types[read_index(reader, module->type_count, "type")];
+        if (!type->field_names)
+            type->field_names = ARENA_ARRAY(arena, struct bytes, type->field_count);
+        read_name_map(reader, type->field_names, type->field_count, sizeof(struct bytes), 0);
+    }
+}
+
+static void read_subsections(void *context)
+{
+    struct naming *naming = context;
+    struct wasm_module *module = naming->module;
+    while (reader_left(&naming->section)) {
+        uint8_t id = read_byte(&naming->section);
+        struct wasm_reader part = read_part(&naming->section);
+        switch (id) {
+        case NAMES_OF_FUNCTIONS: READ_NAMES_OF(&part, module->functions, module->function_count); break;
+        case NAMES_OF_TYPES: READ_NAMES_OF(&part, module->types, module->type_count); break;
+        case NAMES_OF_TAGS: READ_NAMES_OF(&part, module->tags, module->tag_count); break;
+        case NAMES_OF_FIELDS: read_field_names(&part, module, naming->arena); break;
+        default: break;
+        }
+    }
+}
+
+void decode_names(struct wasm_reader section, struct wasm_module *module, struct arena *arena)
+{
+    struct naming naming = {section, module, arena};
+    struct fault fault;
+    if (!arena_run(arena, read_subsections, &naming, &fault) && fault.kind == FAULT_OUT_OF_MEMORY)
+        arena_fail(arena, fault.kind, "%s", fault.message);
+}

@@ -1,0 +1,72 @@
+#include "runtime/wasm/module.h"
+
+#include "runtime/wasm/reader.h"
+
+#include <stdio.h>
+
+const struct wasm_export *wasm_find_export(const struct wasm_module *module, struct bytes name)
+{
+    const struct symbol *symbol = symbols_find(&module->export_names, name);
+    return symbol ? &module->exports[symbol->value] : NULL;
+}
+
+void wasm_local_types(const struct wasm_module *module, uint32_t function, wasm_type *types)
+{
+    const struct wasm_signature *signature = wasm_function_signature(module, function);
+    for (uint32_t i = 0; i < signature->parameter_count; i++)
+        *types++ = signature->parameters[i];
+    struct wasm_reader reader = wasm_reader_at(module, module->functions[function].locals_offset);
+    for (uint32_t runs = read_u32(&reader); runs > 0; runs--) {
+        uint32_t count = read_u32(&reader);
+        for (wasm_type type = read_value_type(&reader); count > 0; count--)
+            *types++ = type;
+    }
+}
+
+const char *wasm_kind_name(enum wasm_kind kind)
+{
+    static const char *const names[] = {
+        [WASM_KIND_FUNCTION] = "function", [WASM_KIND_TABLE] = "table", [WASM_KIND_MEMORY] = "memory",
+        [WASM_KIND_GLOBAL] = "global",     [WASM_KIND_TAG] = "tag",
+    };
+    return names[kind];
+}
+
+static const struct wasm_text_position *position_of(const struct wasm_module *module, uint32_t offset)
+{
+    uint32_t low = 0, high = module->position_count;
+    while (high - low > 1) {
+        uint32_t middle = low + (high - low) / 2;
+        if (module->positions[middle].offset <= offset)
+            low = middle;
+        else
+            high = middle;
+    }
+    return &module->positions[low];
+}
+
+struct wasm_place wasm_place_of(const struct wasm_module *module, uint32_t offset)
+{
+    struct wasm_place place;
+    if (module->position_count) {
+        const struct wasm_text_position *position = position_of(module, offset);
+        snprintf(place.text, sizeof place.text, "line %u, column %u", position->line, position->column);
+    } else {
+        snprintf(place.text, sizeof place.text, "offset 0x%x", offset);
+    }
+    return place;
+}
+
+struct wasm_printable wasm_printable(struct bytes name)
+{
+    struct wasm_printable printable = {{0}};
+    char *at = printable.text, *end = at + sizeof printable.text - sizeof "\\00...";
+    size_t i = 0;
+    for (; i < name.size && at <= end; i++) {
+        uint8_t byte = name.data[i];
+        at += snprintf(at, sizeof "\\00", byte >= ' ' && byte <= '~' ? "%c" : "\\%02x", byte);
+    }
+    if (i < name.size)
+        memcpy(at, "...", sizeof "...");
+    return printable;
+}

@@ -1,0 +1,256 @@
+/* The validator's loops, and the instructions that work on numbers and locals. */
+#include "runtime/wasm/validator.h"
+
+struct validator *validator_open(struct wasm_module *module, struct arena *scratch,
+                                 const struct wasm_watchdog *watchdog)
+{
+    struct validator *validator = ARENA_NEW(scratch, struct validator);
+    *validator = (struct validator){.module = module, .scratch = scratch, .watchdog = watchdog};
+    VECTOR_RESERVE(scratch, &validator->operands, 64);
+    return validator;
+}
+
+void validator_allow_data(struct validator *validator)
+{
+    validator->may_name_data = true;
+}
+
+void validator_keep_allocations(struct validator *validator, struct arena *arena)
+{
+    uint32_t count = validator->allocations.count;
+    validator->module->allocations =
+        arena_copy(arena, validator->allocations.items, count * sizeof(struct wasm_allocation));
+    validator->module->allocation_count = count;
+}
+
+/* Locals. */
+
+static void list_locals(struct validator *validator, uint32_t end, wasm_type type)
+{
+    VECTOR_RESERVE(validator->scratch, &validator->listed_locals, end);
+    while (validator->listed_locals.count < end)
+        validator->listed_locals.items[validator->listed_locals.count++] = type;
+}
+
+static uint32_t read_locals(struct validator *validator, const struct wasm_signature *signature)
+{
+    struct wasm_reader *reader = &validator->reader;
+    validator->listed_locals.count = validator->local_runs.count = 0;
+    uint64_t total = 0;
+    for (; total < signature->parameter_count; total++)
+        list_locals(validator, total + 1, signature->parameters[total]);
+
+    uint64_t most_listed = MIN(total + reader_left(reader), (uint64_t)WASM_MAX_LOCALS);
+    for (uint32_t runs = read_count(reader); runs > 0; runs--) {
+        total += read_u32(reader);
+        wasm_type type = read_value_type(reader);
+        if (total > UINT32_MAX)
+            reader_fail(reader, FAULT_MALFORMED, "too many locals");
+        list_locals(validator, MIN(total, most_listed), type);
+        VECTOR_PUSH(validator->scratch, &validator->local_runs, (struct local_run){total, type});
+    }
+    reader_check_limit(reader, total, WASM_MAX_LOCALS, "locals");
+    VECTOR_RESERVE(validator->scratch, &validator->is_assigned, total);
+    return total;
+}
+
+static wasm_type local_type(const struct validator *validator, uint32_t index)
+{
+    if (index < validator->listed_locals.count)
+        return validator->listed_locals.items[index];
+    check_index(validator, index, validator->function->local_count, "local");
+    uint32_t low = 0, high = validator->local_runs.count - 1;
+    while (low < high) {
+        uint32_t middle = low + (high - low) / 2;
+        if (validator->local_runs.items[middle].end <= index)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return validator->local_runs.items[low].type;
+}
+
+static bool is_unassigned(const struct validator *validator, uint32_t index, wasm_type type)
+{
+    return !wasm_is_defaultable(type) && index >= validator->blocks.items[0].signature.parameter_count &&
+           !validator->is_assigned.items[index];
+}
+
+static void validate_local_get(struct validator *validator, uint32_t index)
+{
+    wasm_type type = local_type(validator, index);
+    if (is_unassigned(validator, index, type))
+        validator_fail(validator, "uninitialized local %u", index);
+    push(validator, type);
+}
+
+static wasm_type validate_local_set(struct validator *validator, uint32_t index)
+{
+    wasm_type type = local_type(validator, index);
+    pop(validator, type);
+    if (is_unassigned(validator, index, type)) {
+        validator->is_assigned.items[index] = true;
+        VECTOR_PUSH(validator->scratch, &validator->assigned, index);
+    }
+    return type;
+}
+
+/* Numbers. */
+
+static unsigned lane_count(enum wasm_opcode opcode)
+{
+    switch (opcode) {
+    case OP_I8X16_EXTRACT_LANE_S:
+    case OP_I8X16_EXTRACT_LANE_U:
+    case OP_I8X16_REPLACE_LANE: return 16;
+    case OP_I16X8_EXTRACT_LANE_S:
+    case OP_I16X8_EXTRACT_LANE_U:
+    case OP_I16X8_REPLACE_LANE: return 8;
+    case OP_I32X4_EXTRACT_LANE:
+    case OP_I32X4_REPLACE_LANE:
+    case OP_F32X4_EXTRACT_LANE:
+    case OP_F32X4_REPLACE_LANE: return 4;
+    default: return 2;
+    }
+}
+
+static void validate_numeric(struct validator *validator)
+{
+    const struct wasm_instruction *instruction = &validator->instruction;
+    const struct machine_op_info *info = &machine_ops[wasm_machine_op(instruction->opcode)];
+    if (info->flags & MOP_HAS_LANE)
+        check_lane(validator, instruction->lane, lane_count(instruction->opcode));
+    if (info->flags & MOP_HAS_SHUFFLE)
+        for (size_t i = 0; i < sizeof instruction->v128; i++)
+            check_lane(validator, instruction->v128[i], 2 * sizeof instruction->v128);
+    for (unsigned i = info->input_count; i-- > 0;)
+        pop(validator, info->inputs[i]);
+    push(validator, info->result);
+}
+
+static void validate_select(struct validator *validator)
+{
+    pop(validator, WASM_I32);
+    wasm_type second = pop_any(validator), first = pop(validator, second);
+    if (wasm_is_ref(first) || wasm_is_ref(second))
+        validator_fail(validator, "type mismatch: a select of references must state its type");
+    push(validator, first == WASM_BOTTOM ? second : first);
+}
+
+static void validate_typed_select(struct validator *validator, wasm_type type)
+{
+    pop(validator, WASM_I32);
+    pop(validator, type);
+    pop(validator, type);
+    push(validator, type);
+}
+
+static bool validate_basic(struct validator *validator)
+{
+    const struct wasm_instruction *instruction = &validator->instruction;
+    switch (instruction->opcode) {
+    case OP_NOP: break;
+    case OP_DROP: pop_any(validator); break;
+    case OP_SELECT: validate_select(validator); break;
+    case OP_SELECT_TYPED: validate_typed_select(validator, instruction->type); break;
+    case OP_LOCAL_GET: validate_local_get(validator, instruction->index); break;
+    case OP_LOCAL_SET: validate_local_set(validator, instruction->index); break;
+    case OP_LOCAL_TEE: push(validator, validate_local_set(validator, instruction->index)); break;
+    case OP_I32_CONST: push(validator, WASM_I32); break;
+    case OP_I64_CONST: push(validator, WASM_I64); break;
+    case OP_F32_CONST: push(validator, WASM_F32); break;
+    case OP_F64_CONST: push(validator, WASM_F64); break;
+    case OP_V128_CONST: push(validator, WASM_V128); break;
+    default: return false;
+    }
+    return true;
+}
+
+/* The loops. */
+
+static void validate_instruction(struct validator *validator)
+{
+    enum wasm_opcode opcode = validator->instruction.opcode;
+    if (wasm_opcode_is_numeric(opcode))
+        validate_numeric(validator);
+    else if (wasm_opcode_is_access(opcode))
+        validate_access(validator);
+    else if (!validate_control(validator) && !validate_basic(validator) && !validate_reference(validator) &&
+             !validate_storage(validator))
+        UNREACHABLE();
+}
+
+static void begin(struct validator *validator, struct wasm_function *function, struct wasm_signature signature)
+{
+    validator->function = function;
+    validator->operands.count = validator->max_operands = validator->max_blocks = 0;
+    validator_open_block(validator, OP_BLOCK, signature);
+}
+
+void validate_function(struct validator *validator, struct wasm_reader body, uint32_t index)
+{
+    struct wasm_function *function = &validator->module->functions[index];
+    const struct wasm_signature *signature = wasm_function_signature(validator->module, index);
+    reader_check_limit(&body, reader_left(&body), WASM_MAX_FUNCTION_SIZE, "bytes in a function");
+    validator_spend(validator, reader_left(&body) + signature->parameter_count);
+
+    validator->reader = body;
+    function->locals_offset = wasm_reader_offset(&body);
+    function->local_count = read_locals(validator, signature);
+    function->code_offset = wasm_reader_offset(&validator->reader);
+    begin(validator, function, *signature);
+    while (validator->blocks.count) {
+        validate_quickly(validator);
+        wasm_read_instruction(&validator->reader, &validator->instruction);
+        validate_instruction(validator);
+    }
+    if (reader_left(&validator->reader))
+        reader_fail(&validator->reader, FAULT_MALFORMED, "section size mismatch: function %u goes on after its end",
+                    index);
+    function->end_offset = wasm_reader_offset(&validator->reader);
+    function->max_operands = validator->max_operands;
+    function->max_blocks = validator->max_blocks;
+}
+
+static bool is_constant(enum wasm_opcode opcode)
+{
+    switch (opcode) {
+    case OP_END:
+    case OP_I32_CONST:
+    case OP_I64_CONST:
+    case OP_F32_CONST:
+    case OP_F64_CONST:
+    case OP_V128_CONST:
+    case OP_I32_ADD:
+    case OP_I32_SUB:
+    case OP_I32_MUL:
+    case OP_I64_ADD:
+    case OP_I64_SUB:
+    case OP_I64_MUL:
+    case OP_GLOBAL_GET:
+    case OP_REF_NULL:
+    case OP_REF_FUNC:
+    case OP_REF_I31:
+    case OP_STRUCT_NEW:
+    case OP_STRUCT_NEW_DEFAULT:
+    case OP_ARRAY_NEW:
+    case OP_ARRAY_NEW_DEFAULT:
+    case OP_ARRAY_NEW_FIXED:
+    case OP_ANY_CONVERT_EXTERN:
+    case OP_EXTERN_CONVERT_ANY: return true;
+    default: return false;
+    }
+}
+
+uint32_t validate_constant(struct validator *validator, struct wasm_reader *reader, wasm_type type)
+{
+    uint32_t offset = wasm_reader_offset(reader);
+    begin(validator, NULL, (struct wasm_signature){.result_count = 1, .results = &type});
+    while (validator->blocks.count) {
+        wasm_read_instruction(reader, &validator->instruction);
+        if (!is_constant(validator->instruction.opcode))
+            validator_fail(validator, "constant expression required");
+        validate_instruction(validator);
+    }
+    return offset;
+}

@@ -1,0 +1,292 @@
+/* Blocks, branches, calls and exceptions. */
+#include "runtime/wasm/validator.h"
+
+/* Blocks. */
+
+void validator_open_block(struct validator *validator, enum wasm_opcode opcode, struct wasm_signature signature)
+{
+    struct open_block block = {signature, opcode, validator->operands.count, validator->assigned.count, 0, false};
+    VECTOR_PUSH(validator->scratch, &validator->blocks, block);
+    validator->max_blocks = MAX(validator->max_blocks, validator->blocks.count);
+}
+
+static void begin_block(struct validator *validator)
+{
+    const struct wasm_instruction *instruction = &validator->instruction;
+    pop_all(validator, parameters_of(&instruction->block));
+    validator_open_block(validator, instruction->opcode, instruction->block);
+    push_all(validator, parameters_of(&instruction->block));
+}
+
+/* Ends the part of the innermost block that is open, and begins one with these operands. */
+static void next_part(struct validator *validator, struct type_list operands)
+{
+    struct open_block *block = &VECTOR_LAST(&validator->blocks);
+    pop_all(validator, results_of(&block->signature));
+    if (operands_in_block(validator))
+        validator_fail(validator, "type mismatch: a value of type %s is left on the stack",
+                       wasm_type_name(VECTOR_LAST(&validator->operands).type).text);
+    while (validator->assigned.count > block->assigned_floor)
+        validator->is_assigned.items[VECTOR_POP(&validator->assigned)] = false;
+    block->opcode = validator->instruction.opcode;
+    block->is_unreachable = false;
+    push_all(validator, operands);
+}
+
+static void end_block(struct validator *validator)
+{
+    const struct open_block *block = &VECTOR_LAST(&validator->blocks);
+    if (block->opcode == OP_IF)
+        next_part(validator, parameters_of(&block->signature));
+    next_part(validator, results_of(&block->signature));
+    validator->blocks.count--;
+}
+
+/* The instruction may only follow a part that one of these two began. */
+static void check_follows(const struct validator *validator, enum wasm_opcode one, enum wasm_opcode other)
+{
+    enum wasm_opcode open = VECTOR_LAST(&validator->blocks).opcode;
+    char name[WASM_OPCODE_NAME_SIZE];
+    if (open != one && open != other)
+        reader_fail(&validator->reader, FAULT_MALFORMED, "END opcode expected, but found a misplaced %s",
+                    wasm_opcode_name(validator->instruction.opcode, name));
+}
+
+static void become_unreachable(struct validator *validator)
+{
+    struct open_block *block = &VECTOR_LAST(&validator->blocks);
+    validator->operands.count = block->floor;
+    block->is_unreachable = true;
+}
+
+/* Branches. */
+
+static struct open_block *block_at(const struct validator *validator, uint32_t label)
+{
+    uint32_t count = validator->blocks.count;
+    return &validator->blocks.items[count - 1 - check_index(validator, label, count, "label")];
+}
+
+static struct type_list label_types(const struct validator *validator, uint32_t label)
+{
+    const struct open_block *block = block_at(validator, label);
+    return block->opcode == OP_LOOP ? parameters_of(&block->signature) : results_of(&block->signature);
+}
+
+static void leave_with(struct validator *validator, struct type_list types)
+{
+    check_operands(validator, types);
+    become_unreachable(validator);
+}
+
+static void maybe_leave_with(struct validator *validator, struct type_list types)
+{
+    pop_all(validator, types);
+    push_all(validator, types);
+}
+
+static void validate_br_table(struct validator *validator)
+{
+    struct wasm_instruction *instruction = &validator->instruction;
+    pop(validator, WASM_I32);
+    struct type_list by_default = label_types(validator, instruction->index);
+    while (instruction->list.count) {
+        uint32_t label = wasm_next_label(&instruction->list);
+        struct type_list types = label_types(validator, label);
+        if (types.count != by_default.count)
+            validator_fail(validator, "type mismatch: label %u takes %u values and the default takes %u", label,
+                           types.count, by_default.count);
+        struct open_block *block = block_at(validator, label);
+        if (types.count && block->checked_by != instruction->offset)
+            check_operands(validator, types);
+        block->checked_by = instruction->offset;
+    }
+    leave_with(validator, by_default);
+}
+
+/* A branch that, if taken, hands a reference to the label above the other operands. */
+static void maybe_leave_with_reference(struct validator *validator, wasm_type reference)
+{
+    struct type_list types = label_types(validator, validator->instruction.index);
+    if (types.count == 0)
+        validator_fail(validator, "type mismatch: the label takes no reference");
+    check_subtype(validator, reference, types.types[--types.count]);
+    maybe_leave_with(validator, types);
+}
+
+static void validate_br_on_null(struct validator *validator)
+{
+    wasm_type reference = pop_reference(validator);
+    maybe_leave_with(validator, label_types(validator, validator->instruction.index));
+    push(validator, wasm_non_null(reference));
+}
+
+static void validate_br_on_cast(struct validator *validator, bool leaves_on_success)
+{
+    wasm_type source = validator->instruction.source_type, target = validator->instruction.type;
+    wasm_type rest = wasm_is_nullable(target) ? wasm_non_null(source) : source;
+    check_subtype(validator, target, source);
+    pop(validator, source);
+    maybe_leave_with_reference(validator, leaves_on_success ? target : rest);
+    push(validator, leaves_on_success ? rest : target);
+}
+
+/* Calls. */
+
+static const struct wasm_signature *direct_callee(struct validator *validator)
+{
+    const struct wasm_module *module = validator->module;
+    uint32_t index = check_index(validator, validator->instruction.index, module->function_count, "function");
+    return wasm_function_signature(module, index);
+}
+
+static const struct wasm_signature *indirect_callee(struct validator *validator)
+{
+    const struct wasm_table *table = check_table(validator, validator->instruction.second_index);
+    const struct wasm_defined_type *type =
+        check_defined_type(validator, validator->instruction.index, WASM_FORM_FUNCTION);
+    check_subtype(validator, table->type, WASM_FUNCREF);
+    pop(validator, wasm_address_type(table->limits));
+    return &type->signature;
+}
+
+static const struct wasm_signature *referenced_callee(struct validator *validator)
+{
+    const struct wasm_defined_type *type =
+        check_defined_type(validator, validator->instruction.index, WASM_FORM_FUNCTION);
+    pop(validator, WASM_REF(validator->instruction.index, true));
+    return &type->signature;
+}
+
+static void validate_call(struct validator *validator, const struct wasm_signature *callee)
+{
+    validator->function->has_calls = true;
+    pop_all(validator, parameters_of(callee));
+    push_all(validator, results_of(callee));
+}
+
+static struct type_list own_results(const struct validator *validator)
+{
+    return results_of(&validator->blocks.items[0].signature);
+}
+
+static void check_lists_match(struct validator *validator, struct type_list given, struct type_list expected)
+{
+    if (given.count != expected.count)
+        validator_fail(validator, "type mismatch: expected %u values but found %u", expected.count, given.count);
+    for (uint32_t i = 0; i < given.count; i++)
+        check_subtype(validator, given.types[i], expected.types[i]);
+    validator_spend(validator, given.count);
+}
+
+static void validate_tail_call(struct validator *validator, const struct wasm_signature *callee)
+{
+    validator->function->has_calls = true;
+    check_lists_match(validator, results_of(callee), own_results(validator));
+    leave_with(validator, parameters_of(callee));
+}
+
+/* Exceptions. */
+
+static struct type_list tag_payload(const struct validator *validator, uint32_t tag)
+{
+    const struct wasm_module *module = validator->module;
+    return parameters_of(wasm_tag_signature(module, check_index(validator, tag, module->tag_count, "tag")));
+}
+
+static void validate_catch_clause(struct validator *validator, struct wasm_catch clause)
+{
+    struct type_list payload = clause.has_tag ? tag_payload(validator, clause.tag) : (struct type_list){0};
+    struct type_list expected = label_types(validator, clause.label);
+    if (clause.has_reference) {
+        if (expected.count == 0)
+            validator_fail(validator, "type mismatch: label %u takes no exnref", clause.label);
+        check_subtype(validator, wasm_non_null(WASM_EXNREF), expected.types[--expected.count]);
+    }
+    check_lists_match(validator, payload, expected);
+}
+
+static void validate_rethrow(struct validator *validator, uint32_t label)
+{
+    enum wasm_opcode part = block_at(validator, label)->opcode;
+    if (part != OP_CATCH && part != OP_CATCH_ALL)
+        validator_fail(validator, "invalid rethrow label %u", label);
+    become_unreachable(validator);
+}
+
+static bool validate_exception(struct validator *validator)
+{
+    struct wasm_instruction *instruction = &validator->instruction;
+    switch (instruction->opcode) {
+    case OP_TRY_TABLE:
+        while (instruction->list.count)
+            validate_catch_clause(validator, wasm_next_catch(&instruction->list));
+        /* fall through */
+    case OP_TRY:
+        validator->function->has_handlers = true;
+        begin_block(validator);
+        break;
+    case OP_CATCH:
+        check_follows(validator, OP_TRY, OP_CATCH);
+        next_part(validator, tag_payload(validator, instruction->index));
+        break;
+    case OP_CATCH_ALL:
+        check_follows(validator, OP_TRY, OP_CATCH);
+        next_part(validator, (struct type_list){0});
+        break;
+    case OP_DELEGATE:
+        check_follows(validator, OP_TRY, OP_TRY);
+        check_index(validator, instruction->index, validator->blocks.count - 1, "label");
+        end_block(validator);
+        break;
+    case OP_THROW: leave_with(validator, tag_payload(validator, instruction->index)); break;
+    case OP_THROW_REF:
+        pop(validator, WASM_EXNREF);
+        become_unreachable(validator);
+        break;
+    case OP_RETHROW: validate_rethrow(validator, instruction->index); break;
+    default: return false;
+    }
+    return true;
+}
+
+bool validate_control(struct validator *validator)
+{
+    const struct wasm_instruction *instruction = &validator->instruction;
+    switch (instruction->opcode) {
+    case OP_UNREACHABLE: become_unreachable(validator); break;
+    case OP_BLOCK: begin_block(validator); break;
+    case OP_LOOP:
+        validator->function->has_loops = true;
+        begin_block(validator);
+        break;
+    case OP_IF:
+        pop(validator, WASM_I32);
+        begin_block(validator);
+        break;
+    case OP_ELSE:
+        check_follows(validator, OP_IF, OP_IF);
+        next_part(validator, parameters_of(&VECTOR_LAST(&validator->blocks).signature));
+        break;
+    case OP_END: end_block(validator); break;
+    case OP_BR: leave_with(validator, label_types(validator, instruction->index)); break;
+    case OP_BR_IF:
+        pop(validator, WASM_I32);
+        maybe_leave_with(validator, label_types(validator, instruction->index));
+        break;
+    case OP_BR_TABLE: validate_br_table(validator); break;
+    case OP_BR_ON_NULL: validate_br_on_null(validator); break;
+    case OP_BR_ON_NON_NULL: maybe_leave_with_reference(validator, wasm_non_null(pop_reference(validator))); break;
+    case OP_BR_ON_CAST: validate_br_on_cast(validator, true); break;
+    case OP_BR_ON_CAST_FAIL: validate_br_on_cast(validator, false); break;
+    case OP_RETURN: leave_with(validator, own_results(validator)); break;
+    case OP_CALL: validate_call(validator, direct_callee(validator)); break;
+    case OP_CALL_INDIRECT: validate_call(validator, indirect_callee(validator)); break;
+    case OP_CALL_REF: validate_call(validator, referenced_callee(validator)); break;
+    case OP_RETURN_CALL: validate_tail_call(validator, direct_callee(validator)); break;
+    case OP_RETURN_CALL_INDIRECT: validate_tail_call(validator, indirect_callee(validator)); break;
+    case OP_RETURN_CALL_REF: validate_tail_call(validator, referenced_callee(validator)); break;
+    default: return validate_exception(validator);
+    }
+    return true;
+}
