@@ -52,6 +52,7 @@ enum operation_flags {
     NEVER_IN_HEAP = 1 << 8,
     /* The load, store or check ends in `trap` if it faults or fails. */
     MAY_TRAP = 1 << 9,
+    IS_LENGTH = 1 << 10, /* The load gives the length of an array. */
 };
 
 /* Accesses of different classes never touch the same bytes. Larger numbers stand for fields, elements and globals. */

@@ -1,0 +1,234 @@
+#include "runtime/jit/lower/lower.h"
+
+#include "runtime/jit/lower/lower_cast.h"
+
+static bool is_access(const struct operation *operation)
+{
+    return operation->code >= DO_LOAD && operation->code <= DO_STORE_LANE;
+}
+
+bool lower_needs_frame(const struct operation *operation)
+{
+    if (operation->code == DO_STORE)
+        return (operation->flags & STORES_REFERENCE) && !(operation->flags & NEEDS_NO_BARRIER);
+    return operation_effects(operation) & (EFFECT_SAFEPOINT | EFFECT_CALL);
+}
+
+bool lower_needs_register(const struct operation *operation, unsigned input, const uint64_t *constant)
+{
+    if (!is_access(operation))
+        return false;
+    if (input >= operation_address_inputs(operation))
+        return operation->code != DO_STORE;
+    if (!constant)
+        return true;
+    /* A constant base is in static space. With the constant index, it has to fit an address's offset. */
+    if (input == 0 && (operation->flags & HAS_BASE))
+        return operation->code == DO_STORE || *constant >= HEAP_START;
+    uint64_t room = INT32_MAX - (operation->flags & HAS_BASE ? HEAP_START : 0);
+    return *constant > room || (*constant << operation->shift) + (uint64_t)operation->offset > room;
+}
+
+/* Loads and stores. */
+
+static struct address address_of(const struct operation *access, const struct operand *inputs)
+{
+    struct address address = address_at(REG_INSTANCE, access->offset);
+    if (access->flags & HAS_BASE) {
+        struct operand base = *inputs++;
+        address.base = base.kind == OPERAND_REG ? base.reg : NO_REG;
+        address.offset += base.kind == OPERAND_REG ? 0 : (int32_t)base.immediate;
+    }
+    if (!(access->flags & HAS_INDEX))
+        return address;
+    if (inputs->kind != OPERAND_REG)
+        return address_plus(address, (int32_t)((uint32_t)inputs->immediate << access->shift));
+    address.index = inputs->reg;
+    address.shift = (uint8_t)access->shift;
+    return address;
+}
+
+/* Addresses scale by 8 at most, and the elements of an array of v128 are larger. */
+static struct address scaled_address_of(struct masm *masm, const struct operation *access, const struct operand *inputs)
+{
+    struct address address = address_of(access, inputs);
+    if (address.shift > 3) {
+        masm_binary(masm, MOP_I64_SHL, REG_TMP0, operand_reg(address.index), operand_imm(address.shift));
+        address.index = REG_TMP0;
+        address.shift = 0;
+    }
+    return address;
+}
+
+static label store_reference(struct emitter *emitter, const struct operation *store, struct address slot,
+                             struct operand value)
+{
+    enum barrier_access access = store->flags & HAS_INDEX ? ACCESS_ELEMENT : ACCESS_FIELD;
+    struct reference_store request = {
+        .access = store->flags & NEEDS_NO_BARRIER ? ACCESS_UNINITIALIZED : access,
+        .object = slot.base,
+        .slot = slot,
+        .value = value,
+        .value_is_outside_heap = store->flags & NEVER_IN_HEAP,
+    };
+    return barrier_emit_store(emitter->masm, &emitter->barriers, &request);
+}
+
+static bool stores_what_is_there(const struct operation *store, struct operand value)
+{
+    return (store->flags & INITIALIZES) && value.kind == OPERAND_IMMEDIATE && value.immediate == 0;
+}
+
+static void lower_access(struct emitter *emitter, const struct operation *access, reg dst, const struct operand *inputs)
+{
+    struct masm *masm = emitter->masm;
+    const struct operand *value = &inputs[operation_address_inputs(access)];
+    if (access->code == DO_STORE && stores_what_is_there(access, *value))
+        return;
+    struct address address = scaled_address_of(masm, access, inputs);
+    label site = {0};
+    if (access->code == DO_LOAD)
+        masm_load(masm, access->type, dst, address);
+    else if (access->code == DO_LOAD_LANE)
+        masm_load_lane(masm, machine_type_size(access->type), dst, value->reg, access->lane, address);
+    else if (access->code == DO_STORE_LANE)
+        masm_store_lane(masm, machine_type_size(access->type), address, value->reg, access->lane);
+    else if (access->flags & STORES_REFERENCE)
+        site = store_reference(emitter, access, address, *value);
+    else
+        masm_store(masm, access->type, address, *value);
+    if (access->flags & MAY_TRAP)
+        emit_trap_site(emitter, site.id ? site : masm_fault_site(masm), access->trap);
+}
+
+/* Allocation. The buffer is zeroed already. */
+
+static void take_from_buffer(struct masm *masm, reg end, label no_room)
+{
+    struct operand limit = operand_mem(thread_field(THREAD_TLAB_LIMIT));
+    masm_branch(masm, comparison_of(MT_I64, COND_GT_U, operand_reg(end), limit), no_room);
+    masm_store(masm, MT_I64, thread_field(THREAD_TLAB_TOP), operand_reg(end));
+}
+
+static void lower_new_struct(struct emitter *emitter, const struct operation *operation, reg dst)
+{
+    struct masm *masm = emitter->masm;
+    uint32_t size = operation->size + operation->spare;
+    label refill = emit_refill_path(emitter, operand_imm(size), masm_here(masm));
+    masm_load(masm, MT_I64, dst, thread_field(THREAD_TLAB_TOP));
+    masm_lea(masm, MT_I64, REG_TMP0, address_at(dst, (int32_t)size));
+    take_from_buffer(masm, REG_TMP0, refill);
+    masm_store(masm, MT_I32, address_at(dst, 0), operand_imm(operation->shape));
+}
+
+struct array_request {
+    uint32_t shape;
+    struct operand length;
+    label done;
+};
+
+static void emit_array_request(struct emitter *emitter, void *context)
+{
+    const struct array_request *request = context;
+    struct builtin_argument arguments[] = {{MT_I32, operand_imm(request->shape)}, {MT_I32, request->length}};
+    emit_builtin(emitter, BUILTIN_ARRAY_NEW, arguments, KEEP_REGISTERS);
+    masm_jump(emitter->masm, request->done);
+}
+
+/* Sizes are reckoned in 64 bits, so an array that is too long for the heap is also too long for the buffer. */
+static struct operand array_size(struct masm *masm, struct operand length, unsigned shift)
+{
+    if (length.kind == OPERAND_IMMEDIATE) {
+        uint64_t size = ARRAY_DATA_OFFSET + ((uint64_t)(uint32_t)length.immediate << shift);
+        return operand_imm((int64_t)align_up(size, OBJECT_ALIGNMENT));
+    }
+    struct operand size = operand_reg(REG_TMP1);
+    masm_move(masm, MT_I32, REG_TMP1, length);
+    masm_binary(masm, MOP_I64_SHL, REG_TMP1, size, operand_imm(shift));
+    masm_binary(masm, MOP_I64_ADD, REG_TMP1, size, operand_imm(ARRAY_DATA_OFFSET + OBJECT_ALIGNMENT - 1));
+    masm_binary(masm, MOP_I64_AND, REG_TMP1, size, operand_imm(-OBJECT_ALIGNMENT));
+    return size;
+}
+
+static void lower_new_array(struct emitter *emitter, const struct operation *operation, reg dst, struct operand length)
+{
+    struct masm *masm = emitter->masm;
+    struct array_request request = {operation->shape, length, masm_label(masm)};
+    struct operand size = array_size(masm, length, operation->shift);
+    masm_load(masm, MT_I64, REG_TMP0, thread_field(THREAD_TLAB_TOP));
+    masm_binary(masm, MOP_I64_ADD, REG_TMP1, operand_reg(REG_TMP0), size);
+    take_from_buffer(masm, REG_TMP1, emit_deferred(emitter, emit_array_request, &request, sizeof request));
+    masm_store(masm, MT_I32, address_at(REG_TMP0, 0), operand_imm(operation->shape));
+    masm_store(masm, MT_I32, address_at(REG_TMP0, ARRAY_LENGTH_OFFSET), length);
+    masm_bind(masm, request.done);
+    masm_move(masm, MT_I32, dst, operand_reg(REG_TMP0));
+}
+
+/* The rest. */
+
+static void lower_machine(struct emitter *emitter, const struct operation *operation, reg dst,
+                          const struct operand *inputs, unsigned count)
+{
+    static const enum trap traps[MACHINE_TRAP_COUNT] = {
+        [MACHINE_TRAP_ZERO] = TRAP_DIVIDE_BY_ZERO,
+        [MACHINE_TRAP_OVERFLOW] = TRAP_INTEGER_OVERFLOW,
+        [MACHINE_TRAP_NAN] = TRAP_INVALID_CONVERSION,
+    };
+    struct machine_instruction instruction = {
+        .op = operation->machine_op, .dst = dst, .lane = operation->lane, .shuffle = operation->bytes};
+    memcpy(instruction.inputs, inputs, count * sizeof *inputs);
+    unsigned possible = machine_ops[instruction.op].flags & MOP_TRAPS ? machine_instruction_traps(&instruction) : 0;
+    for (unsigned trap = 0; possible >> trap; trap++) {
+        if (possible >> trap & 1)
+            instruction.traps[trap] = emit_trap_label(emitter, traps[trap]);
+    }
+    masm_op(emitter->masm, &instruction);
+}
+
+static void lower_builtin(struct emitter *emitter, const struct operation *operation, reg dst,
+                          const struct operand *inputs, unsigned count)
+{
+    struct builtin_argument arguments[BUILTIN_MAX_ARGUMENTS];
+    for (unsigned i = 0; i < count; i++)
+        arguments[i] = (struct builtin_argument){operation->bytes[i], inputs[i]};
+    emit_builtin(emitter, operation->builtin, arguments, CLOBBER_REGISTERS);
+    if (dst != NO_REG)
+        masm_move(emitter->masm, wasm_machine_type(operation->result), dst, operand_reg(REG_TMP0));
+}
+
+static struct comparison comparison_in(const struct operation *operation, const struct operand *inputs)
+{
+    return comparison_of(operation->type, operation->condition, inputs[0], inputs[1]);
+}
+
+void lower_branch(struct emitter *emitter, const struct operation *test, const struct operand *inputs, bool outcome,
+                  label target)
+{
+    if (test->code == DO_TEST_TYPE) {
+        lower_type_branch(emitter, test, inputs[0], outcome, target);
+        return;
+    }
+    struct comparison comparison = comparison_in(test, inputs);
+    masm_branch(emitter->masm, outcome ? comparison : comparison_negate(comparison), target);
+}
+
+void lower_operation(struct emitter *emitter, const struct operation *operation, reg dst, const struct operand *inputs,
+                     unsigned count)
+{
+    struct masm *masm = emitter->masm;
+    switch (operation->code) {
+    case DO_MACHINE: lower_machine(emitter, operation, dst, inputs, count); break;
+    case DO_COMPARE: masm_set(masm, dst, comparison_in(operation, inputs)); break;
+    case DO_SELECT:
+        masm_select(masm, wasm_machine_type(operation->result), dst, comparison_in(operation, inputs), inputs[2],
+                    inputs[3]);
+        break;
+    case DO_CHECK: lower_branch(emitter, operation, inputs, false, emit_trap_label(emitter, operation->trap)); break;
+    case DO_TEST_TYPE: lower_type_test(emitter, operation, dst, inputs[0]); break;
+    case DO_CHECK_TYPE: lower_type_check(emitter, operation, inputs[0]); break;
+    case DO_NEW_STRUCT: lower_new_struct(emitter, operation, dst); break;
+    case DO_NEW_ARRAY: lower_new_array(emitter, operation, dst, inputs[0]); break;
+    case DO_BUILTIN: lower_builtin(emitter, operation, dst, inputs, count); break;
+    default: lower_access(emitter, operation, dst, inputs); break;
+    }
+}

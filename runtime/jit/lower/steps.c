@@ -1,0 +1,94 @@
+#include "runtime/jit/lower/steps.h"
+
+value_id step_constant(struct sink *sink, wasm_type type, uint64_t bits)
+{
+    return sink->constant(sink, type, (uint64_t[]){bits, 0});
+}
+
+value_id step_unary(struct sink *sink, enum machine_op op, value_id a)
+{
+    struct operation operation = {.code = DO_MACHINE, .machine_op = op, .result = machine_ops[op].result};
+    return APPLY(sink, &operation, a);
+}
+
+value_id step_binary(struct sink *sink, enum machine_op op, value_id a, value_id b)
+{
+    struct operation operation = {.code = DO_MACHINE, .machine_op = op, .result = machine_ops[op].result};
+    return APPLY(sink, &operation, a, b);
+}
+
+value_id step_compare(struct sink *sink, enum machine_type type, enum condition condition, value_id a, value_id b)
+{
+    struct operation operation = {.code = DO_COMPARE, .type = type, .condition = condition, .result = WASM_I32};
+    return APPLY(sink, &operation, a, b);
+}
+
+void step_check(struct sink *sink, enum machine_type type, enum condition condition, value_id a, value_id b,
+                enum trap trap)
+{
+    struct operation check = {.code = DO_CHECK, .type = type, .condition = condition, .trap = trap, .flags = MAY_TRAP};
+    APPLY(sink, &check, a, b);
+}
+
+value_id step_access(struct sink *sink, enum operation_code code, struct place place, value_id value, wasm_type result)
+{
+    value_id inputs[3];
+    unsigned count = 0;
+    place.access.code = code;
+    place.access.result = result;
+    if (place.base != NO_VALUE) {
+        place.access.flags |= HAS_BASE;
+        inputs[count++] = place.base;
+    }
+    if (place.index != NO_VALUE) {
+        place.access.flags |= HAS_INDEX;
+        inputs[count++] = place.index;
+    }
+    if (value != NO_VALUE)
+        inputs[count++] = value;
+    return sink->apply(sink, &place.access, inputs, count);
+}
+
+value_id step_load(struct sink *sink, struct place place, wasm_type result)
+{
+    return step_access(sink, DO_LOAD, place, NO_VALUE, result);
+}
+
+void step_store(struct sink *sink, struct place place, value_id value)
+{
+    if ((place.access.flags & IN_OBJECT) && wasm_is_ref(sink->type_of(sink, value)))
+        place.access.flags |= STORES_REFERENCE;
+    step_access(sink, DO_STORE, place, value, WASM_BOTTOM);
+}
+
+value_id step_builtin(struct sink *sink, enum builtin builtin, wasm_type result, const value_id *arguments,
+                      unsigned count)
+{
+    struct operation operation = {.code = DO_BUILTIN, .builtin = builtin, .result = result};
+    for (unsigned i = 0; i < count; i++)
+        operation.bytes[i] = wasm_machine_type(sink->type_of(sink, arguments[i]));
+    return sink->apply(sink, &operation, arguments, count);
+}
+
+struct place place_in_instance(struct sink *sink, enum place_kind kind, uint32_t offset, int32_t member,
+                               enum machine_type type, uint32_t alias)
+{
+    struct place place = {NO_VALUE, NO_VALUE, {.type = MT_I64, .offset = (int32_t)offset}};
+    if (kind == PLACE_INDIRECT) {
+        place.base = step_load(sink, place, WASM_I64);
+        place.access.offset = 0;
+    }
+    place.access.type = type;
+    place.access.offset += member;
+    place.access.alias = alias;
+    return place;
+}
+
+struct place place_of_element(value_id array, value_id index, wasm_type type, uint32_t alias)
+{
+    enum machine_type stored = wasm_machine_type(type);
+    uint16_t shift = (uint16_t)__builtin_ctz(machine_type_size(stored));
+    struct operation access = {
+        .type = stored, .flags = IN_OBJECT, .shift = shift, .offset = ARRAY_DATA_OFFSET, .alias = alias};
+    return (struct place){array, index, access};
+}
