@@ -1,0 +1,122 @@
+/* Running guest code for a request: its world, its usage, and the details of its failure. */
+#include "daemon/worker/call.h"
+
+#include "daemon/worker/names.h"
+#include "daemon/worker/state.h"
+#include "proto/message.h"
+#include "runtime/exec/function.h"
+
+void call_open(struct call *call, struct bytes input)
+{
+    struct worker *worker = call->job.worker;
+    stdio_open(&call->stdio, &call->job, input);
+    call->environment = environment_retain(worker->environment);
+    call->strings.budget = &worker->messages;
+    call->arena = arena_open(&worker->messages);
+}
+
+void call_release(struct job *job)
+{
+    struct call *call = (struct call *)job;
+    arena_close(&call->arena);
+    buffer_free(&call->strings);
+    stdio_close(&call->stdio);
+    environment_release(call->environment);
+    named_instance_release(call->named);
+    program_release(call->program);
+}
+
+static Tenure__V1__Frame *describe_frame(struct arena *arena, struct backtrace_frame from)
+{
+    Tenure__V1__Frame *frame = ARENA_NEW(arena, Tenure__V1__Frame);
+    if (!frame)
+        return NULL;
+    tenure__v1__frame__init(frame);
+    frame->function = name_of_function(arena, module_wasm(from.function->module), from.function->index);
+    frame->function_index = from.function->index;
+    frame->offset = from.offset;
+    return frame->function ? frame : NULL;
+}
+
+/* As much of the backtrace as there is memory for. */
+static void take_details(struct call *call, const struct thread *thread, const struct fault *fault)
+{
+    Tenure__V1__Fault *details = &call->details;
+    const struct backtrace *backtrace = vm_backtrace(thread);
+    details->exit_code = fault->kind == FAULT_EXIT ? vm_exit_code(thread) : 0;
+    details->backtrace = ARENA_ARRAY(&call->arena, Tenure__V1__Frame *, backtrace->count);
+    while (details->backtrace && details->n_backtrace < backtrace->count) {
+        Tenure__V1__Frame *frame = describe_frame(&call->arena, backtrace->frames[details->n_backtrace]);
+        if (!frame)
+            break;
+        details->backtrace[details->n_backtrace++] = frame;
+    }
+}
+
+static void answer_with_details(struct call *call, const struct fault *fault)
+{
+    call->details.kind = (char *)fault_kind_name(fault->kind);
+    call->details.usage = &call->usage;
+    call->details.stderr = field_of_bytes(stdio_error_tail(&call->stdio));
+    buffer_free(&call->job.answer);
+    body_append_message(&call->job.answer, &call->details.base);
+}
+
+static void leave_vm(struct call *call)
+{
+    struct usage usage;
+    job_leave_vm(&call->job, &usage);
+    int64_t cpu_ns = clock_thread_cpu() - call->stdio.wasi.cpu_origin;
+    call->usage.cpu_ns = (uint64_t)cpu_ns;
+    call->usage.allocated_bytes = usage.allocated_bytes;
+    call->usage.paused_ns = (uint64_t)usage.paused_ns;
+    int64_t guest_ns = cpu_ns - usage.collector_cpu_ns;
+    counter_add(&call->job.worker->shared->counters.cpu_time[ACTIVITY_GUEST], (uint64_t)MAX(guest_ns, 0));
+}
+
+bool call_run(struct call *call, struct invocation invocation,
+              bool (*work)(struct call *call, struct thread *thread, struct fault *fault), struct fault *fault)
+{
+    struct wasi *wasi = &call->stdio.wasi;
+    if (!invocation_expand(invocation, call->environment, &call->strings, wasi, fault))
+        return false;
+    tenure__v1__usage__init(&call->usage);
+    tenure__v1__fault__init(&call->details);
+    wasi->cpu_origin = clock_thread_cpu();
+    struct thread *thread = job_enter_vm(&call->job, wasi, fault);
+    if (!thread)
+        return false;
+    bool succeeded = work(call, thread, fault);
+    if (!succeeded)
+        take_details(call, thread, fault);
+    leave_vm(call);
+    stdio_finish(&call->stdio);
+    if (!succeeded)
+        answer_with_details(call, fault);
+    return succeeded;
+}
+
+bool call_check_outcome(const struct thread *thread, bool succeeded, struct fault *fault)
+{
+    enum fault_kind interruption = vm_interruption(thread);
+    if (!succeeded || interruption == FAULT_NONE)
+        return succeeded;
+    return interruption == FAULT_OUT_OF_MEMORY ? fault_out_of_memory(fault)
+                                               : fault_set(fault, interruption, "the call was stopped");
+}
+
+struct instance *call_instantiate(struct call *call, struct thread *thread, bool initializes, struct fault *fault)
+{
+    const struct program *program = call->program;
+    call->stdio.is_instantiating = true;
+    struct instance *instance = vm_instantiate(thread, program->module, NULL, fault);
+    bool succeeded = instance && (!initializes || !program->has_initializer ||
+                                  vm_call(thread, instance, program->initializer, NULL, 0, NULL, fault));
+    call->stdio.is_instantiating = false;
+    if (call_check_outcome(thread, succeeded, fault))
+        return instance;
+    if (instance)
+        instance_release(thread, instance);
+    fault_prefix(fault, "while instantiating: ");
+    return NULL;
+}

@@ -1,0 +1,7 @@
+/* Telling the daemon of each pause. */
+#pragma once
+
+#include "runtime/heap/heap.h"
+
+/* The VM's listener. The event leaves with the next answer, or at the monitor's next look. */
+void gc_event_send(void *worker, const struct pause_report *report);

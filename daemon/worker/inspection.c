@@ -1,0 +1,55 @@
+#include "daemon/worker/inspection.h"
+
+#include "daemon/worker/state.h"
+
+struct building {
+    struct inspection *inspection;
+    const ProtobufCMessage *(*build)(struct inspection *inspection);
+    const ProtobufCMessage *response;
+};
+
+bool inspection_admit(struct job *job, struct bytes body, struct fault *fault)
+{
+    (void)body;
+    struct inspection *inspection = (struct inspection *)job;
+    inspection->arena = arena_open(&job->worker->messages);
+    return !job->header.subject || (inspection->program = programs_require(job, fault));
+}
+
+void inspection_release(struct job *job)
+{
+    struct inspection *inspection = (struct inspection *)job;
+    arena_close(&inspection->arena);
+    program_release(inspection->program);
+}
+
+static void build_response(void *context)
+{
+    struct building *building = context;
+    building->response = building->build(building->inspection);
+}
+
+bool inspection_respond(struct job *job, const ProtobufCMessage *(*build)(struct inspection *inspection),
+                        struct fault *fault)
+{
+    struct inspection *inspection = (struct inspection *)job;
+    struct building building = {inspection, build, NULL};
+    return (!inspection->program || program_check(inspection->program, fault)) &&
+           arena_run(&inspection->arena, build_response, &building, fault) &&
+           job_respond(job, building.response, fault);
+}
+
+void *message_new(struct arena *arena, const ProtobufCMessageDescriptor *type)
+{
+    void *message = arena_alloc(arena, type->sizeof_message);
+    protobuf_c_message_init(type, message);
+    return message;
+}
+
+void *message_new_list(struct arena *arena, const ProtobufCMessageDescriptor *type, size_t count)
+{
+    void **list = ARENA_ARRAY(arena, void *, count);
+    for (size_t i = 0; i < count; i++)
+        list[i] = message_new(arena, type);
+    return list;
+}

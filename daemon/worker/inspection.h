@@ -1,0 +1,26 @@
+/* What the requests that look inside the VM have in common. */
+#pragma once
+
+#include "daemon/worker/programs.h"
+#include "proto/tenure/v1/vm.pb-c.h"
+#include "runtime/base/vector.h"
+
+struct inspection {
+    struct job job;
+    struct program *program; /* If the request names a module. */
+    struct arena arena;      /* Holds the response. */
+};
+
+/* For a job_type. */
+bool inspection_admit(struct job *job, struct bytes body, struct fault *fault);
+void inspection_release(struct job *job);
+
+/* Answers with what `build` makes. That runs under arena_run, once the program is known to be loaded. */
+MUST_CHECK bool inspection_respond(struct job *job, const ProtobufCMessage *(*build)(struct inspection *inspection),
+                                   struct fault *fault);
+
+/* Under arena_run. */
+
+void *message_new(struct arena *arena, const ProtobufCMessageDescriptor *type);
+/* An array of `count` new messages, as a repeated field holds it. */
+void *message_new_list(struct arena *arena, const ProtobufCMessageDescriptor *type, size_t count);

@@ -1,0 +1,18 @@
+/* What the kernel holds a worker to, should its own checks fail. */
+#pragma once
+
+#include "runtime/base/fault.h"
+
+#include <sys/types.h>
+
+/* For emulators, which do not pass seccomp filters on. Nothing else makes a worker start without its filter. */
+#define SANDBOX_OFF_VARIABLE "TENURE_UNSAFE_NO_SANDBOX"
+
+bool sandbox_is_switched_off(void);
+
+/* Sets RLIMIT_DATA of a process (0 for this one) to back the setting `memory`. */
+bool sandbox_limit_memory(pid_t pid, uint64_t memory);
+
+/* From here on no thread of this process can open files or sockets, start programs, signal others or change its limits:
+ * such system calls fail with EPERM. */
+MUST_CHECK bool sandbox_close(uint64_t memory, struct fault *fault);

@@ -1,0 +1,136 @@
+/* A worker's start, its settings and its rest. */
+#include "daemon/worker/worker.h"
+
+#include "daemon/worker/environment.h"
+#include "daemon/worker/gc_events.h"
+#include "daemon/worker/pipes.h"
+#include "daemon/worker/sandbox.h"
+#include "daemon/worker/state.h"
+#include "runtime/native/plugin.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+/* jemalloc's. Sanitizers bring an allocator that has none. */
+__attribute__((weak)) int mallctl(const char *name, void *old, size_t *old_size, void *new, size_t new_size);
+
+static void set_settings(struct worker *worker, struct bytes body)
+{
+    struct settings settings;
+    if (body.size != sizeof settings)
+        _exit(EXIT_FAILURE);
+    memcpy(&settings, body.data, sizeof settings);
+    if (worker->vm)
+        vm_configure(worker->vm, &settings);
+    worker_lock(worker);
+    worker->settings = settings;
+    worker->messages.limit = settings.memory;
+    scheduler_set_threads(&worker->scheduler, settings.threads);
+    worker_unlock(worker);
+}
+
+static void set_environment(struct worker *worker, struct bytes body)
+{
+    struct environment *environment = environment_new(body);
+    if (!environment)
+        _exit(EXIT_FAILURE);
+    worker_lock(worker);
+    environment_release(worker->environment);
+    worker->environment = environment;
+    worker_unlock(worker);
+}
+
+void worker_configure(struct worker *worker, struct worker_header header, struct bytes body)
+{
+    if (header.type == WORKER_SETTINGS)
+        set_settings(worker, body);
+    else if (header.type == WORKER_ENVIRONMENT)
+        set_environment(worker, body);
+}
+
+void worker_rest(struct worker *worker)
+{
+    vm_trim(worker->vm);
+    counter_set(&worker->shared->counters.memory_bytes, vm_budget(worker->vm)->used);
+    channel_flush(&worker->channel);
+    if (mallctl)
+        mallctl("arena.0.purge", NULL, NULL, NULL, 0);
+}
+
+static bool load_plugin(struct bytes name, struct fault *fault)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%.*s", (int)name.size, (const char *)name.data);
+    return plugin_load(path, fault);
+}
+
+/* Reads up to WORKER_START. */
+static bool set_up(struct worker *worker, struct fault *fault)
+{
+    for (;;) {
+        struct worker_header header;
+        struct bytes body;
+        while (!channel_next(&worker->channel, &header, &body))
+            channel_receive(&worker->channel);
+        if (header.type == WORKER_START)
+            return true;
+        if (header.type == WORKER_PLUGIN && !load_plugin(body, fault))
+            return false;
+        worker_configure(worker, header, body);
+    }
+}
+
+static void wake_call(void *context, void *host_context)
+{
+    (void)context;
+    if (host_context)
+        sem_post(&stdio_of(host_context)->job->wake);
+}
+
+static bool open_vm(struct worker *worker, struct fault *fault)
+{
+    struct vm_listener listener = {.context = worker, .paused = gc_event_send, .interrupted = wake_call};
+    worker->vm = vm_open(&worker->settings, &worker->shared->counters, &listener, fault);
+    return worker->vm;
+}
+
+static bool map_shared(struct worker *worker, int shared, struct fault *fault)
+{
+    worker->shared = mmap(NULL, sizeof *worker->shared, PROT_READ | PROT_WRITE, MAP_SHARED, shared, 0);
+    if (worker->shared == MAP_FAILED)
+        return fault_set(fault, FAULT_UNAVAILABLE, "cannot map the worker's counters: %s", strerror(errno));
+    close(shared);
+    return true;
+}
+
+static struct worker *worker_new(int socket)
+{
+    static struct worker worker = {.lock = PTHREAD_MUTEX_INITIALIZER, .instances.next_expiry = INT64_MAX};
+    fcntl(socket, F_SETFL, 0);
+    channel_open(&worker.channel, socket);
+    list_init(&worker.unsent);
+    scheduler_init(&worker);
+    set_environment(&worker, (struct bytes){0});
+    return &worker;
+}
+
+void worker_run(int socket, int shared)
+{
+    prctl(PR_SET_NAME, "tenure-worker");
+    struct worker *worker = worker_new(socket);
+    struct fault fault;
+    if (map_shared(worker, shared, &fault) && set_up(worker, &fault) && open_vm(worker, &fault) &&
+        sandbox_close(worker->settings.memory, &fault)) {
+        worker_lock(worker);
+        runners_serve(worker);
+    }
+    job_send_refusal(worker, 0, &fault, (struct bytes){0});
+    channel_flush(&worker->channel);
+    _exit(EXIT_FAILURE);
+}

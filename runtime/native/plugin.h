@@ -1,0 +1,9 @@
+/* Loading native plug-ins. */
+#pragma once
+
+#include "runtime/base/fault.h"
+#include "runtime/native/tenure/native.h"
+
+/* Both make a plug-in's functions known for the rest of the process's life, as host_add_library does. */
+MUST_CHECK bool plugin_load(const char *path, struct fault *fault);
+MUST_CHECK bool plugin_add(const struct tenure_plugin *plugin, struct fault *fault);
