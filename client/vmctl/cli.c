@@ -1,0 +1,255 @@
+/* One run of vmctl: its flags' values, its calls, and the report of its failure. */
+#include "client/vmctl/cli.h"
+
+#include "client/vmctl/commands.h"
+#include "client/vmctl/output/json.h"
+#include "client/vmctl/output/text.h"
+#include "config/file.h"
+#include "proto/grpc.h"
+#include "proto/message.h"
+#include "runtime/base/clock.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+enum { LARGEST_TOKEN_FILE = 64 * KIB };
+
+static _Noreturn void fail(struct cli *cli, int exit_code, const char *message)
+{
+    cli->exit_code = exit_code;
+    arena_fail(&cli->arena, FAULT_ARGUMENT, "%s", message);
+}
+
+void cli_fail(struct cli *cli, const char *format, ...)
+{
+    struct fault fault;
+    va_list arguments;
+    va_start(arguments, format);
+    fault_set_list(&fault, FAULT_ARGUMENT, format, arguments);
+    va_end(arguments);
+    fail(cli, EXIT_CODE_FAILURE, fault.message);
+}
+
+void cli_fail_usage(struct cli *cli, const char *format, ...)
+{
+    struct fault fault;
+    va_list arguments;
+    va_start(arguments, format);
+    fault_set_list(&fault, FAULT_ARGUMENT, format, arguments);
+    va_end(arguments);
+    fail(cli, EXIT_CODE_USAGE, fault.message);
+}
+
+static bool ended_by(const struct tenure_status *status, enum fault_kind kind)
+{
+    return status->fault && strcmp(status->fault->kind, fault_kind_name(kind)) == 0;
+}
+
+static int exit_code_of(const struct tenure_status *status)
+{
+    /* Only the low byte reaches a shell, and 256 must not look like success. */
+    if (ended_by(status, FAULT_EXIT))
+        return (uint8_t)status->fault->exit_code ? (uint8_t)status->fault->exit_code : EXIT_CODE_FAILURE;
+    return status->code == GRPC_ABORTED             ? EXIT_CODE_TRAP
+           : status->code == GRPC_DEADLINE_EXCEEDED ? EXIT_CODE_DEADLINE
+                                                    : EXIT_CODE_FAILURE;
+}
+
+void cli_check_status(struct cli *cli)
+{
+    if (cli->status.code != GRPC_OK)
+        fail(cli, exit_code_of(&cli->status), "");
+}
+
+static bool is_same_frame(const Tenure__V1__Frame *a, const Tenure__V1__Frame *b)
+{
+    return a->function_index == b->function_index && a->offset == b->offset;
+}
+
+static void report_backtrace(const Tenure__V1__Fault *fault)
+{
+    for (size_t i = 0, count; i < fault->n_backtrace; i += count) {
+        const Tenure__V1__Frame *frame = fault->backtrace[i];
+        for (count = 1; i + count < fault->n_backtrace && is_same_frame(frame, fault->backtrace[i + count]);)
+            count++;
+        text_print(stderr, "    at %s%s(function %u, offset 0x%x%s)", frame->function, *frame->function ? " " : "",
+                   frame->function_index, frame->offset, frame->inlined ? ", inlined" : "");
+        fprintf(stderr, count > 1 ? " %zu times\n" : "\n", count);
+    }
+}
+
+static void report_status(const struct cli *cli)
+{
+    const struct tenure_status *status = &cli->status;
+    if (status->fault && !cli->has_shown_stderr)
+        text_print_lines(stderr, "", bytes_of_field(status->fault->stderr));
+    /* A program that exits has said what it had to say. */
+    if (ended_by(status, FAULT_EXIT) && cli->has_shown_stderr)
+        return;
+    text_line(stderr, "vmctl: %s%s%s (%s)", cli->subject ? cli->subject : "", cli->subject ? ": " : "", status->message,
+              tenure_status_name(status));
+    if (status->fault)
+        report_backtrace(status->fault);
+}
+
+static void report(struct cli *cli, const char *message)
+{
+    fflush(stdout);
+    if (!cli->exit_code)
+        cli->exit_code = EXIT_CODE_FAILURE;
+    if (!*message && !cli->status.code)
+        return;
+    if (cli->wants_json)
+        json_print_failure(*message ? NULL : &cli->status, message);
+    else if (!*message)
+        report_status(cli);
+    else
+        text_line(stderr, "vmctl: %s", message);
+    if (*message && cli->exit_code == EXIT_CODE_USAGE && !cli->wants_json)
+        fprintf(stderr, "See `vmctl help%s%s`.\n", cli->command ? " " : "", cli->command ? cli->command->name : "");
+}
+
+int cli_run(struct cli *cli, void (*work)(void *cli))
+{
+    struct fault fault;
+    bool has_succeeded = arena_run(&cli->arena, work, cli, &fault);
+    if (cli->clean_up)
+        cli->clean_up();
+    if (!has_succeeded)
+        report(cli, fault.message);
+    if (cli->stream)
+        tenure_stream_close(cli->stream, &cli->status);
+    tenure_disconnect(cli->client);
+    tenure_status_clear(&cli->status);
+    tenure_free(cli->reply);
+    buffer_free(&cli->scratch);
+    arena_close(&cli->arena);
+    return cli->exit_code;
+}
+
+char *cli_flag(const struct cli *cli, enum flag flag)
+{
+    if (cli->flags[flag].count)
+        return VECTOR_LAST(&cli->flags[flag]);
+    char *value = flag_rows[flag].variable ? getenv(flag_rows[flag].variable) : NULL;
+    return value && *value ? value : NULL;
+}
+
+uint64_t cli_quantity(struct cli *cli, enum flag flag, enum quantity_kind kind, uint64_t fallback)
+{
+    const char *text = cli_flag(cli, flag);
+    uint64_t value = fallback;
+    if (text && (!quantity_parse(kind, text, &value) || value == 0 || value > INT64_MAX))
+        cli_fail_usage(cli, "--%s: expected %s, not \"%s\"", flag_rows[flag].name,
+                       kind == QUANTITY_DURATION ? "a duration such as 500ms or 2m" : "a number above 0", text);
+    return value;
+}
+
+uint64_t cli_milliseconds(struct cli *cli, enum flag flag, uint64_t fallback)
+{
+    return (cli_quantity(cli, flag, QUANTITY_DURATION, fallback * NS_PER_MS) + NS_PER_MS - 1) / NS_PER_MS;
+}
+
+char *cli_operand(const struct cli *cli, uint32_t index)
+{
+    return index < cli->operands.count ? cli->operands.items[index] : "";
+}
+
+/* The first line of the file that is neither blank nor a comment. */
+static const char *token_in_file(struct cli *cli, const char *path)
+{
+    static const char byte_order_mark[] = "\xef\xbb\xbf";
+    struct fault fault;
+    if (!file_read(path, LARGEST_TOKEN_FILE, cli_scratch(cli), &fault))
+        cli_fail(cli, "%s", fault.message);
+    const char *text = (const char *)cli->scratch.data;
+    if (strncmp(text, byte_order_mark, strlen(byte_order_mark)) == 0)
+        text += strlen(byte_order_mark);
+    while (*(text += strspn(text, " \t\r\n")) == '#')
+        text += strcspn(text, "\n");
+    if (!*text)
+        cli_fail(cli, "%s holds no token", path);
+    return arena_format(&cli->arena, "%.*s", (int)strcspn(text, " \t\r\n"), text);
+}
+
+bool cli_try_connect(struct cli *cli)
+{
+    if (cli->client)
+        return true;
+    const char *token_file = cli_flag(cli, FLAG_TOKEN_FILE);
+    struct tenure_options options = {
+        .address = cli_flag(cli, FLAG_ADDR),
+        .tenant = cli_flag(cli, FLAG_TENANT),
+        .token = token_file ? token_in_file(cli, token_file) : getenv("TENURE_TOKEN"),
+        .security = cli_flag(cli, FLAG_TLS)         ? TENURE_SECURITY_TLS
+                    : cli_flag(cli, FLAG_PLAINTEXT) ? TENURE_SECURITY_PLAINTEXT
+                                                    : TENURE_SECURITY_AUTO,
+        .ca_file = cli_flag(cli, FLAG_CA_FILE),
+        .cert_file = cli_flag(cli, FLAG_CERT_FILE),
+        .key_file = cli_flag(cli, FLAG_KEY_FILE),
+        .server_name = cli_flag(cli, FLAG_SERVER_NAME),
+        .connect_timeout_ms = (uint32_t)MIN(cli->timeout_ms, UINT32_MAX),
+    };
+    cli->client = tenure_connect(&options, &cli->status);
+    return cli->client;
+}
+
+static void *keep_reply(struct cli *cli, void *reply)
+{
+    tenure_free(cli->reply);
+    return cli->reply = reply;
+}
+
+void *cli_call(struct cli *cli, const char *method, const ProtobufCMessage *request)
+{
+    if (cli_try_connect(cli))
+        keep_reply(cli, tenure_call(cli->client, method, request, cli->timeout_ms, &cli->status));
+    cli_check_status(cli);
+    return cli->reply;
+}
+
+void cli_open_stream(struct cli *cli, const char *method)
+{
+    if (cli_try_connect(cli))
+        cli->stream = tenure_stream_open(cli->client, method, cli->timeout_ms, &cli->status);
+    cli_check_status(cli);
+}
+
+void cli_subscribe(struct cli *cli, const char *method, const ProtobufCMessage *request)
+{
+    cli_open_stream(cli, method);
+    tenure_stream_send(cli->stream, request);
+    tenure_stream_end_requests(cli->stream);
+}
+
+void *cli_try_receive(struct cli *cli)
+{
+    void *reply = tenure_stream_receive(cli->stream);
+    if (reply)
+        return keep_reply(cli, reply);
+    tenure_stream_close(cli->stream, &cli->status);
+    cli->stream = NULL;
+    return NULL;
+}
+
+void *cli_receive(struct cli *cli)
+{
+    void *reply = cli_try_receive(cli);
+    cli_check_status(cli);
+    return reply;
+}
+
+struct buffer *cli_scratch(struct cli *cli)
+{
+    cli->scratch.size = 0;
+    return &cli->scratch;
+}
+
+void cli_flush(struct cli *cli)
+{
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return;
+    if (errno == EPIPE)
+        fail(cli, EXIT_CODE_BROKEN_PIPE, "");
+    cli_fail(cli, "cannot write to stdout: %s", strerror(errno));
+}

@@ -1,0 +1,73 @@
+/* One run of vmctl: its command line, its connection, and how it fails.
+ *
+ * A command runs under arena_run. Whatever fails jumps straight back to cli_run, which reports it and releases all
+ * that is held here, so commands read as the steps of their success. */
+#pragma once
+
+#include "client/tenure/client.h"
+#include "client/vmctl/flags.h"
+#include "config/quantity.h"
+#include "runtime/base/buffer.h"
+#include "runtime/base/vector.h"
+
+enum exit_code {
+    EXIT_CODE_FAILURE = 1,
+    EXIT_CODE_USAGE = 2,
+    EXIT_CODE_DEADLINE = 124,
+    EXIT_CODE_TRAP = 134,
+    EXIT_CODE_BROKEN_PIPE = 141,
+};
+
+typedef VECTOR(char *) word_list;
+
+struct cli {
+    struct arena arena;
+    const struct command *command; /* NULL until it is known. */
+    word_list flags[FLAG_COUNT];   /* Each time that a flag was given, its value. */
+    word_list operands;            /* Those after the command's name. */
+    word_list trailing;            /* What follows "--", for the commands that pass it to a guest. */
+    bool wants_json;
+    uint64_t timeout_ms;
+
+    struct tenure_client *client;
+    struct tenure_stream *stream;
+    void *reply;
+    struct tenure_status status;
+    struct buffer scratch; /* For any one step's use. */
+    const char *subject;   /* The file that a failure is about, or NULL. */
+    bool has_shown_stderr; /* The guest's stderr has been passed through, so a fault's copy adds nothing. */
+    void (*clean_up)(void);
+    int exit_code;
+};
+
+/* Runs `work`, reports its failure if any, and returns the exit code. `cli` starts zeroed. */
+int cli_run(struct cli *cli, void (*work)(void *cli));
+
+_Noreturn void cli_fail(struct cli *cli, const char *format, ...) PRINTF_LIKE(2, 3);
+_Noreturn void cli_fail_usage(struct cli *cli, const char *format, ...) PRINTF_LIKE(2, 3);
+/* Fails if cli->status says so. */
+void cli_check_status(struct cli *cli);
+
+/* The flag's last value, else its environment variable's, else NULL. A flag that takes no value gives "". */
+char *cli_flag(const struct cli *cli, enum flag flag);
+uint64_t cli_quantity(struct cli *cli, enum flag flag, enum quantity_kind kind, uint64_t fallback);
+/* A duration, rounded up. */
+uint64_t cli_milliseconds(struct cli *cli, enum flag flag, uint64_t fallback);
+/* An operand that was left out gives "". */
+char *cli_operand(const struct cli *cli, uint32_t index);
+
+/* These connect on first use. A reply lasts until the next one. */
+bool cli_try_connect(struct cli *cli);
+void *cli_call(struct cli *cli, const char *method, const ProtobufCMessage *request);
+void cli_open_stream(struct cli *cli, const char *method);
+/* Starts a call that has one request and many replies. */
+void cli_subscribe(struct cli *cli, const char *method, const ProtobufCMessage *request);
+/* Gives NULL once the call has ended well. */
+void *cli_receive(struct cli *cli);
+/* Gives NULL once the call has ended, and leaves how in cli->status. */
+void *cli_try_receive(struct cli *cli);
+
+/* Empties cli->scratch and returns it. */
+struct buffer *cli_scratch(struct cli *cli);
+/* Fails if stdout has. */
+void cli_flush(struct cli *cli);

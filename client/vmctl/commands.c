@@ -1,0 +1,119 @@
+/* The tables of commands and flags. */
+#include "client/vmctl/commands.h"
+
+const struct flag_row flag_rows[FLAG_COUNT] = {
+#define X(constant, ...) {__VA_ARGS__},
+    GLOBAL_FLAGS(X) COMMAND_FLAGS(X)
+#undef X
+};
+
+#define ARGUMENTS_HELP                                                                                               \
+    "An argument of a function is a number, read as the type of its parameter; null; or an array of bytes, written " \
+    "data:TEXT or @FILE. Results are printed one a line."
+
+const struct command commands[] = {
+    {"run", command_run, "FILE [-- ARG...]", 1, OPERANDS_ANY,
+     WITH(SET) | WITH(ENV) | WITH(INVOKE) | WITH(STATS) | WITH(NO_STDIN), "Runs a module, with no set-up.",
+     "vmctl run hello.wasm -- world\n"
+     "vmctl run --set memory=64MiB --invoke add sum.wat -- 2 3",
+     "It starts a private daemon with 4GiB of memory and no timeout, passes stdio through, and stores "
+     "nothing. " ARGUMENTS_HELP},
+    {"compile", command_compile, "FILE", 1, 1, WITH(NAME), "Uploads a module, binary or text.",
+     "vmctl -t acme compile build/rules.wasm\n"
+     "gunzip < rules.wasm.gz | vmctl compile - --name rules",
+     "A module of the same name is replaced at once for new calls. If compiling fails, nothing changes."},
+    {"exec", command_exec, "MODULE [FUNCTION [ARG...]] [-- ARGV...]", 0, OPERANDS_ANY,
+     WITH(ENV) | WITH(STATS) | WITH(NO_STDIN) | WITH(INSTANCE) | WITH(INSTANCE_ID),
+     "Calls a function, of a fresh instance or a named one.",
+     "vmctl exec rules add 2 3\n"
+     "vmctl exec report -- --year 2026\n"
+     "vmctl exec --instance cart handle < order.json",
+     "It passes stdio through. FUNCTION defaults to _start, and ARGV is the program's command line. " ARGUMENTS_HELP},
+    {"module list", command_module_list, "", 0, 0, 0, "Lists the tenant's modules.", "vmctl -t acme module list", NULL},
+    {"module show", command_module_show, "NAME", 1, 1, WITH(ALL),
+     "Shows imports, exports, and each function's tier and size.", "vmctl module show rules",
+     "Functions that have not been compiled are listed only with --all."},
+    {"module delete", command_module_delete, "NAME", 1, 1, 0, "Deletes a module. Its instances keep their code.",
+     "vmctl module delete rules", NULL},
+    {"instance create", command_instance_create, "NAME MODULE [-- ARGV...]", 2, 2, WITH(ENV) | WITH(IDLE_TIMEOUT),
+     "Makes an instance that keeps its state, and prints its id.",
+     "vmctl instance create cart rules --idle-timeout 30m", NULL},
+    {"instance list", command_instance_list, "", 0, 0, 0, "Lists the tenant's instances.", "vmctl instance list", NULL},
+    {"instance delete", command_instance_delete, "NAME", 1, 1, 0, "Deletes an instance.", "vmctl instance delete cart",
+     NULL},
+    {"tenant create", command_tenant_create, "NAME", 1, 1, WITH(SET), "Adds a tenant.",
+     "vmctl tenant create acme --set memory=1GiB --set gc.pause_goal=2ms", NULL},
+    {"tenant update", command_tenant_update, "NAME", 1, 1, WITH(SET) | WITH(UNSET),
+     "Changes some of a tenant's settings.", "vmctl tenant update acme --set cpu=0.5 --unset memory", NULL},
+    {"tenant list", command_tenant_list, "", 0, 0, 0, "Lists the tenants.", "vmctl tenant list", NULL},
+    {"tenant show", command_tenant_show, "NAME", 1, 1, 0, "Shows a tenant's state and settings.",
+     "vmctl tenant show acme", NULL},
+    {"tenant delete", command_tenant_delete, "NAME", 1, 1, 0,
+     "Deletes a tenant with its modules, instances and tokens.", "vmctl tenant delete acme", NULL},
+    {"tenant suspend", command_tenant_suspend, "NAME", 1, 1, 0,
+     "Ends a tenant's calls and instances, and refuses new ones.", "vmctl tenant suspend acme", NULL},
+    {"tenant resume", command_tenant_resume, "NAME", 1, 1, 0, "Lets a suspended tenant take calls again.",
+     "vmctl tenant resume acme", NULL},
+    {"token create", command_token_create, "TENANT", 0, 1,
+     WITH(CALLS_ONLY) | WITH(ALL_TENANTS) | WITH(OPERATOR) | WITH(NOTE), "Makes a token, and prints it this once.",
+     "vmctl token create acme --note deploys > acme.token\n"
+     "vmctl token create --all-tenants",
+     NULL},
+    {"token list", command_token_list, "[TENANT]", 0, 1, 0, "Lists tokens by their ids.", "vmctl token list acme",
+     NULL},
+    {"token revoke", command_token_revoke, "ID", 1, 1, 0, "Revokes a token, and ends the calls made with it.",
+     "vmctl token revoke 3f9a1c07e2b4", NULL},
+    {"call list", command_call_list, "[TENANT]", 0, 1, 0, "Lists the calls that are running or waiting.",
+     "vmctl call list", NULL},
+    {"call cancel", command_call_cancel, "ID", 1, 1, 0, "Stops a call, and the named instance that it runs on.",
+     "vmctl call cancel 1042", NULL},
+    {"top", command_top, "", 0, 0, WITH(INTERVAL) | WITH(SORT) | WITH(ONCE), "Shows a live table of the tenants.",
+     "vmctl top\n"
+     "vmctl top --once --sort memory",
+     "Rates and pauses are those of the last interval. A narrow terminal gets fewer columns. The left and right arrows "
+     "choose the order, up and down scroll, and q quits."},
+    {"logs", command_logs, "", 0, 0, WITH(FOLLOW), "Shows the tenant's recent failures and stderr.",
+     "vmctl -t acme logs --follow", NULL},
+    {"gc stats", command_gc_stats, "", 0, 0, 0, "Shows the tenant's collector, barrier and queue figures.",
+     "vmctl -t acme gc stats", NULL},
+    {"gc log", command_gc_log, "", 0, 0, WITH(FOLLOW), "Shows a line for each recent pause.",
+     "vmctl -t acme gc log --follow", NULL},
+    {"gc run", command_gc_run, "[young|mixed|mark|full]", 0, 1, 0, "Collects now; by default, fully.",
+     "vmctl -t acme gc run young", NULL},
+    {"heap", command_heap, "", 0, 0, WITH(ALL) | WITH(RETAINERS),
+     "Maps the tenant's regions, and counts live objects by type.",
+     "vmctl -t acme heap\n"
+     "vmctl -t acme heap --retainers Order",
+     "The tenant's guests are paused while the heap is read."},
+    {"profile", command_profile, "", 0, 0, WITH(ALL) | WITH(DURATION) | WITH(HERTZ) | WITH(PPROF) | WITH(FOLDED),
+     "Samples the stacks of the tenant's guests.",
+     "vmctl -t acme profile --duration 10s --pprof cpu.pb.gz\n"
+     "vmctl -t acme profile --folded - | flamegraph.pl > cpu.svg",
+     NULL},
+    {"disasm", command_disasm, "[MODULE FUNCTION]", 0, 2, 0, "Shows a function's machine code, or the barrier stubs.",
+     "vmctl disasm rules handle\n"
+     "vmctl disasm",
+     "FUNCTION is an export, a name from the name section, or an index. Barriers, safepoints and traps are marked."},
+    {"config", command_config, "", 0, 0, 0, "Shows the flags, offsets and constants that generated code uses.",
+     "vmctl -t acme config", NULL},
+    {"status", command_status, "", 0, 0, 0, "Shows the daemon's version, uptime and load.", "vmctl status", NULL},
+    {"reload", command_reload, "", 0, 0, 0, "Applies the configuration file, whole or not at all.", "vmctl reload",
+     NULL},
+    {"backup", command_backup, "FILE", 1, 1, 0, "Saves a consistent copy of the daemon's state.",
+     "vmctl backup tenure.db\n"
+     "vmctl backup - | gzip > tenure.db.gz",
+     "The file is replaced only once the copy is whole, and only you can read it."},
+    {"doctor", command_doctor, "", 0, 0, 0, "Checks what this host lacks, and says how to mend it.", "vmctl doctor",
+     "It exits with 1 if Tenure cannot work here. Warnings leave the exit code at 0."},
+    {"completion", command_completion, "bash|zsh|fish", 1, 1, 0, "Prints a shell's completion script.",
+     "source <(vmctl completion bash)", NULL},
+    {"help", command_help, "[COMMAND|settings]", 0, 2, 0, "Explains a command, or lists the settings.",
+     "vmctl help tenant create", NULL},
+    {0},
+};
+
+bool command_is_in_group(const struct command *command, const char *group)
+{
+    size_t size = strlen(group);
+    return strncmp(command->name, group, size) == 0 && command->name[size] == ' ';
+}

@@ -1,0 +1,49 @@
+/* status, reload and backup. */
+#include "client/vmctl/commands.h"
+#include "client/vmctl/output/json.h"
+#include "client/vmctl/output/saving.h"
+#include "client/vmctl/output/text.h"
+#include "proto/message.h"
+
+#include <unistd.h>
+
+void command_status(struct cli *cli)
+{
+    Tenure__V1__GetDaemonRequest request = TENURE__V1__GET_DAEMON_REQUEST__INIT;
+    Tenure__V1__Daemon *daemon = cli_call(cli, "GetDaemon", &request.base);
+    if (json_handles(cli, &daemon->base))
+        return;
+    text_line(stdout, "tenured %s, pid %d, up %s%s", daemon->version, daemon->pid,
+              figure_duration(daemon->uptime_ns).text, daemon->declared_only ? ", declared_only" : "");
+    printf("tenants %u, workers %u, connections %u\n", daemon->tenants, daemon->workers, daemon->connections);
+    printf("memory %s of %s\n", figure_size(daemon->memory_bytes).text, figure_size(daemon->memory_budget_bytes).text);
+}
+
+void command_reload(struct cli *cli)
+{
+    Tenure__V1__ReloadRequest request = TENURE__V1__RELOAD_REQUEST__INIT;
+    Tenure__V1__ReloadResponse *reply = cli_call(cli, "Reload", &request.base);
+    if (!json_handles(cli, &reply->base))
+        printf("reloaded; declared tenants: %u\n", reply->tenants);
+}
+
+void command_backup(struct cli *cli)
+{
+    const char *path = cli_operand(cli, 0);
+    bool is_stdout = saving_is_stdout(path);
+    if (is_stdout && isatty(STDOUT_FILENO))
+        cli_fail_usage(cli, "will not write a database to a terminal");
+    saving_begin(cli, path, SAVING_PRIVATE);
+    Tenure__V1__BackupRequest request = TENURE__V1__BACKUP_REQUEST__INIT;
+    cli_subscribe(cli, "Backup", &request.base);
+    uint64_t size = 0;
+    for (Tenure__V1__BackupChunk *chunk; (chunk = cli_receive(cli)); size += chunk->data.len)
+        saving_write(cli, bytes_of_field(chunk->data));
+    saving_finish(cli);
+    if (is_stdout)
+        return;
+    if (cli->wants_json)
+        json_print(cli, json_pack("{s:o, s:I}", "file", json_of_text(path), "size_bytes", (json_int_t)size));
+    else
+        text_line(stdout, "saved %s: %s", path, figure_size(size).text);
+}

@@ -1,0 +1,86 @@
+/* run and exec. */
+#include "client/vmctl/commands.h"
+#include "client/vmctl/guest.h"
+#include "client/vmctl/output/json.h"
+#include "client/vmctl/output/stats.h"
+#include "client/vmctl/private_daemon.h"
+#include "client/vmctl/settings.h"
+#include "config/name.h"
+
+/* One's own program on one's own machine gets far more room than a tenant. */
+static word_list settings_of_run(struct cli *cli)
+{
+    static char *const generous[] = {"memory=4GiB", "timeout=none", "max_module_size=1GiB", "max_message=1GiB"};
+    word_list settings = {0}, given = settings_from_flags(cli);
+    for (size_t i = 0; i < COUNT_OF(generous); i++)
+        VECTOR_PUSH(&cli->arena, &settings, generous[i]);
+    VECTOR_EACH(setting, &given)
+        VECTOR_PUSH(&cli->arena, &settings, *setting);
+    return settings;
+}
+
+/* Keeps the status of the guest's call, which is what the command ends with. */
+static void report_stats(struct cli *cli)
+{
+    Tenure__V1__GetGcStatsRequest request = TENURE__V1__GET_GC_STATS_REQUEST__INIT;
+    struct tenure_status status = {0};
+    Tenure__V1__GcStats *stats = tenure_call(cli->client, "GetGcStats", &request.base, cli->timeout_ms, &status);
+    if (stats && !json_handles(cli, &stats->base))
+        stats_print(stderr, stats);
+    tenure_free(stats);
+    tenure_status_clear(&status);
+}
+
+void command_run(struct cli *cli)
+{
+    const char *path = cli_operand(cli, 0);
+    VECTOR_EACH(word, &cli->trailing)
+        VECTOR_PUSH(&cli->arena, &cli->operands, *word);
+    Tenure__V1__ExecuteRequest request = TENURE__V1__EXECUTE_REQUEST__INIT;
+    request.module = guest_name_of_file(cli, path);
+    if (!name_is_valid(request.module))
+        request.module = "main";
+    if (cli_flag(cli, FLAG_INVOKE)) {
+        request.function = cli_flag(cli, FLAG_INVOKE);
+        guest_add_arguments(cli, &request, cli->operands.items + 1, cli->operands.count - 1);
+    } else {
+        request.argv = cli->operands.items + 1;
+        request.n_argv = cli->operands.count - 1;
+    }
+    guest_add_environment(cli, &request.base);
+    word_list settings = settings_of_run(cli);
+
+    int fd = guest_open_file(cli, path);
+    private_daemon_start(cli, &settings);
+    guest_upload(cli, fd, path, request.module);
+    guest_call(cli, &request);
+    if (cli_flag(cli, FLAG_STATS))
+        report_stats(cli);
+    cli_check_status(cli);
+}
+
+void command_exec(struct cli *cli)
+{
+    Tenure__V1__ExecuteRequest request = TENURE__V1__EXECUTE_REQUEST__INIT;
+    char *instance = cli_flag(cli, FLAG_INSTANCE), *instance_id = cli_flag(cli, FLAG_INSTANCE_ID);
+    if (cli->operands.count == 0)
+        cli_fail_usage(cli, "expected: vmctl exec %s",
+                       instance ? "--instance NAME FUNCTION [ARG...]" : cli->command->operands);
+    if (instance_id && !instance)
+        cli_fail_usage(cli, "--instance-id needs --instance");
+    uint32_t next = 0;
+    if (instance)
+        request.instance = instance;
+    else
+        request.module = cli_operand(cli, next++);
+    if (instance_id)
+        request.instance_id = instance_id;
+    request.function = cli_operand(cli, next++);
+    if (next < cli->operands.count)
+        guest_add_arguments(cli, &request, cli->operands.items + next, cli->operands.count - next);
+    request.argv = cli->trailing.items;
+    request.n_argv = cli->trailing.count;
+    guest_add_environment(cli, &request.base);
+    guest_call(cli, &request);
+    cli_check_status(cli);
+}
