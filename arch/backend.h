@@ -66,6 +66,17 @@ static inline bool is_immediate(struct operand operand, int64_t value)
     return operand.kind == OPERAND_IMMEDIATE && operand.immediate == value;
 }
 
+static inline struct operand float_constant(enum machine_type type, double value)
+{
+    float narrow = (float)value;
+    int64_t bits = 0;
+    if (type == MT_F64)
+        memcpy(&bits, &value, sizeof value);
+    else
+        memcpy(&bits, &narrow, sizeof narrow);
+    return operand_imm(bits);
+}
+
 /* Replaces the upper half of a 32-bit immediate, which means nothing, by its sign. */
 static inline struct operand operand_normalized(enum machine_type type, struct operand operand)
 {

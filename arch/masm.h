@@ -2,6 +2,7 @@
  *
  * - Use it under arena_run. Running out of memory, or code past MASM_SIZE_LIMIT, fails the arena.
  * - Any input may be a register, a constant or memory, and a destination may be any register that an input uses.
+ * - Of a memory input, an operation that needs only a part (a wrap, an extension, a lane) may read only that part.
  * - No condition flags live from one call to the next.
  * - Every call keeps REG_TMP0, REG_TMP1 and REG_VECTOR_TMP, and takes them as operands, unless it says otherwise.
  * - Jumps get their shortest form in masm_finish, so offsets are unknown until then. To remember a place, such as

@@ -178,7 +178,7 @@ static bool try_blend(struct masm *masm, enum machine_type type, reg dst, struct
     }
     compare_to_mask(masm, comparison);
     x86_vex_imm(masm, type == MT_F64 ? X86_BLENDVPD : X86_BLENDVPS, dst, if_false.reg, if_true,
-                (VECTOR_SCRATCH & 15) << 4);
+                mask_selector(VECTOR_SCRATCH));
     return true;
 }
 

@@ -195,6 +195,12 @@ static inline opcode extract_opcode(unsigned size)
     return size == 1 ? X86_PEXTRB : size == 2 ? X86_PEXTRW : size == 4 ? X86_PEXTRD : X86_PEXTRD | WIDE;
 }
 
+/* The immediate by which a variable blend names its mask. */
+static inline int32_t mask_selector(reg mask)
+{
+    return (mask & 15) << 4;
+}
+
 static inline bool is_imm32(struct operand operand)
 {
     return operand.kind == OPERAND_IMMEDIATE && fits_signed(operand.immediate, 32);

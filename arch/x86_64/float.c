@@ -1,17 +1,6 @@
 /* Scalar floats, and conversions. Where x86 and WebAssembly disagree, the rare inputs take a deferred path. */
 #include "arch/x86_64/encoder.h"
 
-static struct operand float_constant(enum machine_type type, double value)
-{
-    float narrow = (float)value;
-    int64_t bits = 0;
-    if (type == MT_F64)
-        memcpy(&bits, &value, sizeof value);
-    else
-        memcpy(&bits, &narrow, sizeof narrow);
-    return operand_imm(bits);
-}
-
 static struct operand sign_mask(enum machine_type type)
 {
     return float_constant(type, -0.0);
