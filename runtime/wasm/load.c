@@ -1,5 +1,6 @@
 /* From a source, binary or text, to a valid module. */
 #include "runtime/wasm/decode.h"
+#include "runtime/wasm/text/assemble.h"
 
 struct loading {
     struct bytes source;
@@ -11,11 +12,18 @@ struct loading {
 
 static void keep_bytes(struct loading *loading, struct bytes binary)
 {
-    if (binary.size > WASM_MAX_MODULE_SIZE)
-        arena_fail(loading->arena, FAULT_INVALID, "the module is too large (%zu bytes, and the limit is %d)",
-                   binary.size, WASM_MAX_MODULE_SIZE);
     uint8_t *copy = arena_alloc(loading->arena, binary.size + DECODE_PADDING);
     loading->module->bytes = (struct bytes){memcpy(copy, binary.data, binary.size), binary.size};
+}
+
+static void assemble(struct loading *loading)
+{
+    struct output binary = wasm_assemble(&loading->scratch, loading->source);
+    keep_bytes(loading, output_since(&binary, 0));
+    loading->module->position_count = binary.positions.count;
+    loading->module->positions =
+        arena_copy(loading->arena, binary.positions.items, binary.positions.count * sizeof *binary.positions.items);
+    arena_close(&loading->scratch);
 }
 
 static void load(void *context)
@@ -24,8 +32,14 @@ static void load(void *context)
     loading->scratch = arena_open_beside(loading->arena);
     if (loading->source.size == 0)
         arena_fail(loading->arena, FAULT_MALFORMED, "unexpected end: the module is empty");
+    if (loading->source.size > WASM_MAX_MODULE_SIZE)
+        arena_fail(loading->arena, FAULT_INVALID, "the module is too large (%zu bytes, and the limit is %d)",
+                   loading->source.size, WASM_MAX_MODULE_SIZE);
     loading->module = ARENA_NEW(loading->arena, struct wasm_module);
-    keep_bytes(loading, loading->source);
+    if (loading->source.data[0] == (uint8_t)WASM_MAGIC[0])
+        keep_bytes(loading, loading->source);
+    else
+        assemble(loading);
     wasm_decode(loading->module, loading->arena, &loading->scratch, loading->watchdog);
 }
 

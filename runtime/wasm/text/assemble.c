@@ -1,0 +1,247 @@
+#include "runtime/wasm/text/assemble.h"
+
+#include "runtime/wasm/text/parser.h"
+
+/* A field that declares something of a space has that space's number. */
+enum field_kind { FIELD_RECURSION_GROUP = SPACE_COUNT, FIELD_IMPORT, FIELD_EXPORT, FIELD_START };
+
+struct field {
+    unsigned kind;
+    struct text_place place;
+    struct lexer contents; /* Just after its keyword. */
+};
+
+struct outline {
+    VECTOR(struct field) fields;
+    const char *first_definition; /* Its kind. No import may come after it. */
+};
+
+/* The first pass. */
+
+static unsigned take_field_kind(struct lexer *lexer)
+{
+    static const char *const others[] = {"rec", "import", "export", "start"};
+    for (enum space space = SPACE_FUNCTION; space <= SPACE_DATA; space++)
+        if (accept_word(lexer, space_keyword(space)))
+            return space;
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        if (accept_word(lexer, others[i]))
+            return FIELD_RECURSION_GROUP + i;
+    if (at_word(lexer, "component"))
+        lexer_fail_at(lexer, lexer->token.place,
+                      "the module needs the component model, which Tenure does not support,");
+    lexer_expected(lexer, "a module field such as func");
+}
+
+static void declare_in(struct parser *parser, enum space space)
+{
+    declare(parser, &parser->scopes[space], space_keyword(space));
+}
+
+static void leave_list(struct lexer *lexer)
+{
+    skip_to_close(lexer);
+    lexer_advance(lexer);
+}
+
+static void note_import(const struct parser *parser, const struct outline *outline, struct text_place place)
+{
+    if (outline->first_definition)
+        lexer_fail_at(&parser->lexer, place, "import after %s", outline->first_definition);
+}
+
+static void count_inline_segment(struct parser *parser, enum space segments)
+{
+    struct lexer *lexer = &parser->lexer;
+    while (!at_token(lexer, TOKEN_CLOSE) && !at_token(lexer, TOKEN_END)) {
+        parser->scopes[segments].count += at_list(lexer, space_keyword(segments));
+        if (accept_token(lexer, TOKEN_OPEN))
+            skip_to_close(lexer);
+        lexer_advance(lexer);
+    }
+}
+
+static void outline_definition(struct parser *parser, struct outline *outline, enum space space,
+                               struct text_place place)
+{
+    declare_in(parser, space);
+    while (accept_list(&parser->lexer, "export"))
+        leave_list(&parser->lexer);
+    if (at_list(&parser->lexer, "import"))
+        note_import(parser, outline, place);
+    else if (!outline->first_definition)
+        outline->first_definition = wasm_kind_name((enum wasm_kind)space);
+    if (space == SPACE_TABLE || space == SPACE_MEMORY)
+        count_inline_segment(parser, space == SPACE_TABLE ? SPACE_ELEMENT : SPACE_DATA);
+}
+
+static void outline_field(struct parser *parser, struct outline *outline)
+{
+    struct lexer *lexer = &parser->lexer;
+    struct field field = {.place = lexer->token.place};
+    expect_open(lexer);
+    field.kind = take_field_kind(lexer);
+    field.contents = *lexer;
+    VECTOR_PUSH(parser->arena, &outline->fields, field);
+    if (field.kind <= SPACE_TAG) {
+        outline_definition(parser, outline, field.kind, field.place);
+    } else if (field.kind <= SPACE_DATA) {
+        declare_in(parser, field.kind);
+    } else if (field.kind == FIELD_RECURSION_GROUP) {
+        for (; accept_list(lexer, "type"); leave_list(lexer))
+            declare_in(parser, SPACE_TYPE);
+    } else if (field.kind == FIELD_IMPORT) {
+        note_import(parser, outline, field.place);
+        take_string(lexer);
+        take_string(lexer);
+        declare_in(parser, take_external_kind(lexer));
+        leave_list(lexer);
+    }
+    leave_list(lexer);
+}
+
+static void outline_module(struct parser *parser, struct outline *outline)
+{
+    struct lexer *lexer = &parser->lexer;
+    bool is_wrapped = accept_list(lexer, "module");
+    if (is_wrapped)
+        accept_id(lexer);
+    while (at_token(lexer, TOKEN_OPEN))
+        outline_field(parser, outline);
+    if (is_wrapped)
+        expect_close(lexer);
+    if (!at_token(lexer, TOKEN_END))
+        lexer_expected(lexer, is_wrapped ? "the end of the text" : "a WebAssembly module, binary or text,");
+}
+
+/* The later passes. */
+
+static void parse_start(struct parser *parser, struct text_place place)
+{
+    struct output *output = begin_item(parser, SECTION_START, place);
+    if (output->item_count > 1)
+        lexer_fail_at(&parser->lexer, place, "multiple start sections");
+    put_unsigned(output, take_index(parser, SPACE_FUNCTION));
+}
+
+static void parse_fields(struct parser *parser, const struct outline *outline, bool types)
+{
+    VECTOR_EACH(field, &outline->fields) {
+        if (types != (field->kind == SPACE_TYPE || field->kind == FIELD_RECURSION_GROUP))
+            continue;
+        parser->lexer = field->contents;
+        switch (field->kind) {
+        case SPACE_TYPE: parse_type_field(parser, field->place, false); break;
+        case FIELD_RECURSION_GROUP: parse_type_field(parser, field->place, true); break;
+        case SPACE_ELEMENT: parse_element_segment(parser, field->place); break;
+        case SPACE_DATA: parse_data_segment(parser, field->place); break;
+        case FIELD_IMPORT: parse_import(parser, field->place); break;
+        case FIELD_EXPORT: parse_export(parser, field->place); break;
+        case FIELD_START: parse_start(parser, field->place); break;
+        default: parse_definition(parser, field->kind, field->place); break;
+        }
+        expect_close(&parser->lexer);
+    }
+}
+
+static void parse_all_but_types(struct parser *parser, const struct outline *outline)
+{
+    for (enum wasm_section section = SECTION_TYPE + 1; section < SECTION_COUNT; section++)
+        parser->sections[section] = (struct output){.arena = parser->arena};
+    memset(parser->written, 0, sizeof parser->written);
+    parse_fields(parser, outline, false);
+    parser->has_all_types = true;
+}
+
+/* The binary. */
+
+static void put_name_map(struct output *output, const struct symbols *names)
+{
+    put_unsigned(output, names->count);
+    for (uint32_t i = 0; i < names->capacity; i++) {
+        const struct symbol *name = &names->slots[i];
+        if (name->data) {
+            put_unsigned(output, name->value);
+            put_name(output, (struct bytes){name->data, name->size});
+        }
+    }
+}
+
+static uint32_t begin_sized(struct output *output, uint8_t id)
+{
+    put_byte(output, id);
+    return put_gap(output);
+}
+
+static void put_names_of(struct output *output, enum wasm_name_subsection id, const struct scope *scope)
+{
+    uint32_t gap = begin_sized(output, id);
+    put_name_map(output, &scope->names);
+    fill_gap_with_size(output, gap);
+}
+
+static void put_field_names(struct output *output, const struct parser *parser)
+{
+    uint32_t gap = begin_sized(output, NAMES_OF_FIELDS), count_gap = put_gap(output), count = 0;
+    for (uint32_t i = 0; i < parser->types.count; i++) {
+        const struct symbols *names = &parser->types.items[i].fields.names;
+        if (names->count) {
+            put_unsigned(output, i);
+            put_name_map(output, names);
+            count++;
+        }
+    }
+    fill_gap(output, count_gap, count);
+    fill_gap_with_size(output, gap);
+}
+
+static void put_name_section(struct output *output, const struct parser *parser)
+{
+    uint32_t gap = begin_sized(output, SECTION_CUSTOM);
+    put_name(output, bytes_of_string("name"));
+    put_names_of(output, NAMES_OF_FUNCTIONS, &parser->scopes[SPACE_FUNCTION]);
+    put_names_of(output, NAMES_OF_TYPES, &parser->scopes[SPACE_TYPE]);
+    put_field_names(output, parser);
+    put_names_of(output, NAMES_OF_TAGS, &parser->scopes[SPACE_TAG]);
+    fill_gap_with_size(output, gap);
+}
+
+static void put_section(struct output *output, const struct parser *parser, enum wasm_section id)
+{
+    const struct output *section = &parser->sections[id];
+    uint32_t count = id == SECTION_DATA_COUNT ? parser->sections[SECTION_DATA].item_count : section->item_count;
+    if (count == 0 && id != SECTION_DATA_COUNT)
+        return;
+    if (section->positions.count)
+        output_mark(output, (struct text_place){section->positions.items[0].line, section->positions.items[0].column});
+    uint32_t gap = begin_sized(output, id);
+    if (id != SECTION_START)
+        put_unsigned(output, count);
+    put_output(output, section);
+    fill_gap_with_size(output, gap);
+}
+
+static struct output binary_of(const struct parser *parser)
+{
+    static const enum wasm_section order[] = {WASM_SECTION_ORDER};
+    struct output output = {.arena = parser->arena};
+    output_mark(&output, (struct text_place){1, 1});
+    put_bytes(&output, WASM_MAGIC WASM_VERSION, sizeof WASM_MAGIC WASM_VERSION - 1);
+    for (size_t i = 0; i < COUNT_OF(order); i++)
+        put_section(&output, parser, order[i]);
+    put_name_section(&output, parser);
+    return output;
+}
+
+struct output wasm_assemble(struct arena *scratch, struct bytes text)
+{
+    struct parser parser = {.lexer = lexer_open(scratch, text), .arena = scratch};
+    parser.sections[SECTION_TYPE].arena = parser.signature.arena = parser.postponed.arena = scratch;
+    struct outline outline = {0};
+    outline_module(&parser, &outline);
+    parse_fields(&parser, &outline, true);
+    parse_all_but_types(&parser, &outline);
+    if (parser.used_later_type)
+        parse_all_but_types(&parser, &outline);
+    return binary_of(&parser);
+}
