@@ -28,6 +28,8 @@ struct exit_frame {
 struct entry_frame {
     struct exit_frame *previous; /* thread->last_frame at the time. */
     uintptr_t c_sp;              /* On the stack that C was using. */
+    uintptr_t on_failure;        /* Where unwinding goes on, with sp at this frame. */
+    uintptr_t unused;
 };
 
 enum frame_kind {
@@ -57,12 +59,14 @@ struct frame frame_first(const struct thread *thread);
 void frame_next(struct frame *frame);
 /* The frame that the return address `pc` leads to, whose sp is `sp`. */
 struct frame frame_at(uintptr_t pc, uint8_t *sp);
+/* The caller of a frame that starts at `sp` and has this span. */
+struct frame frame_above(uint8_t *sp, uint32_t span);
 
 /* Visits the references in all of the thread's frames. */
 void frames_visit_roots(struct thread *thread, struct root_visitor *visitor);
 
-/* Gives the functions on the stack to `note`, innermost first and inlined ones included, until it returns false. */
-typedef bool frame_listener(void *context, const struct function *function, uint32_t offset);
-void frames_trace(struct frame frame, frame_listener *note, void *context);
-/* The same for one place in compiled code. Returns false if `note` did. */
-bool frames_trace_position(const struct code *code, struct position position, frame_listener *note, void *context);
+/* These give `note` the functions that are running in one frame, or at one place in code: innermost first, and
+ * inlined ones included. `offset` is in the module's bytes. */
+typedef void frame_listener(void *context, const struct function *function, uint32_t offset);
+void frame_trace(const struct frame *frame, frame_listener *note, void *context);
+void position_trace(const struct code *code, struct position position, frame_listener *note, void *context);

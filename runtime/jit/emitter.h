@@ -13,6 +13,9 @@
 #include "runtime/jit/convention.h"
 #include "runtime/jit/stubs.h"
 
+/* The poll at a function's entry comes before its frame, so a frame up to this size may reach into the reserve. */
+enum { LARGEST_UNCHECKED_FRAME = STACK_RESERVE / 16 };
+
 struct emitter {
     struct masm *masm;
     struct arena *arena;
@@ -30,10 +33,9 @@ struct emitter {
     /* The emitter's own. Until installation each pc and landing pad is a label's id. */
     enum code_kind kind;
     const struct stubs *stubs;
-    label start, last_trap;
-    struct trap_site last_trap_site;
+    label start;
     VECTOR(struct safepoint) safepoints;
-    VECTOR(struct trap_site) traps;
+    VECTOR(struct trap_site) traps, trap_labels;
     VECTOR(struct code_note) notes;
     VECTOR(struct inlining) inlinings;
     VECTOR(struct slot_run) slot_runs;
@@ -65,6 +67,8 @@ void emit_note(struct emitter *emitter, const char *text);
  * caller put them, and needs no map: its slow path enters the function anew. Code that calls nothing, tail calls
  * included, may leave it out. Code that is entered inside a loop must. */
 void emit_entry_poll(struct emitter *emitter);
+/* A deferred jump to one of the stubs that stand for the function's entry. */
+label emit_entry_path(struct emitter *emitter, enum stub stub);
 /* Sets `in_frame`. Keeps all registers. */
 void emit_enter_frame(struct emitter *emitter);
 /* Leaves the frame if `in_frame`, which stays as it is for the code that follows. */
@@ -74,7 +78,7 @@ void emit_return(struct emitter *emitter);
 
 /* Traps. */
 
-/* A label to jump to, from code that is in the frame or out of it as this is. */
+/* A label to jump to, from code that is in the frame or out of it as this is. Unused, it costs no code. */
 label emit_trap_label(struct emitter *emitter, enum trap trap);
 void emit_trap(struct emitter *emitter, enum trap trap);
 /* A fault of the instruction at `site` (see masm_fault_site) is this trap. The address must then be below

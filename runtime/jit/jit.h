@@ -16,7 +16,7 @@ struct jit *jit_open(const struct settings *settings, struct budget *budget, str
                      struct fault *fault);
 /* All modules have been removed. */
 void jit_close(struct jit *jit);
-/* For later calls. A change of jit.tier or gc.count_barriers has every function compiled anew. */
+/* For later calls. A change of gc.count_barriers or of a jit setting has every function compiled anew. */
 void jit_configure(struct jit *jit, const struct settings *settings);
 /* With jit.perf_map, compiled code is listed in this file, which stays the caller's. */
 void jit_set_perf_map(int fd);
@@ -44,6 +44,9 @@ static inline const struct code *function_code(const struct function *function)
 
 /* Compiles the function as its first call would, if it has no code. From any thread that is not managed. */
 MUST_CHECK bool jit_compile(struct function *function, struct fault *fault);
+
+/* Waits until the optimiser has done all that it has been asked for. */
+void jit_await_optimizer(struct jit *jit);
 
 /* The stubs and barrier routines. Its notes name them. */
 const struct code *jit_stub_code(const struct jit *jit);

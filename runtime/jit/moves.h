@@ -9,6 +9,8 @@ struct move {
     struct operand from;
 };
 
+void move_emit(struct masm *masm, const struct move *move);
+
 /* Destinations are distinct. Memory is addressed from a register that no move writes, and two places are the same
  * or do not overlap. Cycles are broken with REG_TMP1 and REG_VECTOR_TMP, which no move may name. Reorders `moves`.
  * The time is linear in `count`, apart from sorting. */

@@ -39,8 +39,12 @@ struct branch_profile profile_branch(const struct profile *profile, uint32_t off
 uint32_t profile_table_entry(const struct profile *profile, uint32_t offset, uint32_t entry);
 
 /* Most frequent first, and only in sealed modules. For call_ref, call_indirect and their tail calls, the addresses of
- * the struct functions called. For a struct.get of a folded field, the shapes of its objects. */
+ * the struct functions called. */
 struct value_profile profile_values(const struct profile *profile, uint32_t offset);
+
+/* Baseline code that goes on at the head of this loop, or NULL. Jump to it as it jumps to optimised code: outside any
+ * frame, with the state in the transfer slots. A reference that is no longer needed may be given as null. */
+const void *profile_baseline_entry(const struct profile *profile, uint32_t offset);
 
 /* How baseline code keeps it. The counters are in static space. */
 
@@ -57,10 +61,11 @@ struct loop_profile {
     uint32_t turns;
     uint32_t function;         /* The address of its struct function. */
     uint32_t offset;           /* Of the loop. */
-    uint16_t alarms;           /* How often the function's hotness ran out here. */
+    _Atomic uint16_t alarms;   /* How often the function's hotness ran out here. */
     bool can_enter;            /* Its state fits in the transfer slots. */
     _Atomic bool queued;       /* The optimiser has been asked for `entry`. */
     const void *_Atomic entry; /* Optimised code that starts at the loop's head. */
+    const void *baseline_entry;
 };
 
 struct profile_site {

@@ -8,8 +8,6 @@
 /* Those that stand for a function's entry are jumped to, with its arguments in place and the function in REG_TMP0. */
 #define STUBS(X)                                                                                                  \
     X(ENTER, "enter")                     /* from C: see enter_stub */                                            \
-    X(ENTER_RETURN, "enter_return")       /* the return address of every call that it makes */                    \
-    X(ENTER_FAILED, "enter_failed")       /* where unwinding ends, with sp at the entry frame */                  \
     X(CLOSURE, "closure")                 /* entry: of every closure */                                           \
     X(COMPILE, "compile")                 /* entry: of a function that has no code */                             \
     X(ENTRY_POLL, "entry_poll")           /* entry: sp is below the poll limit */                                 \

@@ -1,0 +1,133 @@
+/* Walks a stack. Each kind of frame says how to reach its caller, and where its references are. */
+#include "runtime/exec/frame.h"
+
+#include "runtime/exec/module.h"
+#include "runtime/jit/code_space.h"
+#include "runtime/jit/convention.h"
+#include "runtime/wasm/module.h"
+
+static struct frame frame_of_exit(struct exit_frame *exit)
+{
+    static const enum frame_kind kinds[] = {[EXIT_BUILTIN] = FRAME_BUILTIN,
+                                            [EXIT_TRAP] = FRAME_TRAP,
+                                            [EXIT_ENTRY] = FRAME_CALLEE,
+                                            [EXIT_BRIDGE] = FRAME_BRIDGE};
+    if (!exit)
+        return (struct frame){.kind = FRAME_END};
+    struct frame frame = {.kind = kinds[exit->kind], .sp = (uint8_t *)exit};
+    if (exit->kind == EXIT_TRAP || exit->kind == EXIT_ENTRY)
+        frame.registers = (uint8_t *)(exit + 1);
+    if (exit->kind == EXIT_ENTRY || exit->kind == EXIT_BRIDGE)
+        frame.function = low_pointer(exit->function);
+    return frame;
+}
+
+struct frame frame_first(const struct thread *thread)
+{
+    return frame_of_exit(thread->last_frame);
+}
+
+struct frame frame_at(uintptr_t pc, uint8_t *sp)
+{
+    const struct code *code = code_space_find(pc);
+    /* Of the stubs, only the one that C calls makes calls into managed code. */
+    if (code->kind == CODE_STUBS)
+        return (struct frame){.kind = FRAME_ENTRY, .sp = sp};
+    const struct safepoint *safepoint = code_safepoint_at(code, pc);
+    assert(safepoint);
+    return (struct frame){.kind = code->kind == CODE_BASELINE ? FRAME_BASELINE : FRAME_OPTIMIZED,
+                          .sp = sp,
+                          .function = code->function,
+                          .code = code,
+                          .safepoint = safepoint};
+}
+
+struct frame frame_above(uint8_t *sp, uint32_t span)
+{
+    return frame_at(((const uintptr_t *)(sp + span))[-1], sp + span);
+}
+
+void frame_next(struct frame *frame)
+{
+    uint8_t *interrupted_registers = frame->kind == FRAME_TRAP ? frame->registers : NULL;
+    switch (frame->kind) {
+    case FRAME_BASELINE:
+    case FRAME_OPTIMIZED: *frame = frame_above(frame->sp, frame->code->frame_span); break;
+    case FRAME_BUILTIN:
+    case FRAME_TRAP:
+    case FRAME_CALLEE:
+    case FRAME_BRIDGE:
+        *frame = frame_above(frame->sp, ((const struct exit_frame *)frame->sp)->span);
+        frame->registers = interrupted_registers;
+        break;
+    case FRAME_ENTRY: *frame = frame_of_exit(((const struct entry_frame *)frame->sp)->previous); break;
+    case FRAME_END: break;
+    }
+}
+
+/* Roots. */
+
+static void visit_register(const struct frame *frame, reg r, struct root_visitor *visitor)
+{
+    visitor->visit(visitor, (gc_ref *)(frame->registers + saved_reg_offset(r)), 1);
+}
+
+static void visit_compiled(const struct frame *frame, struct root_visitor *visitor)
+{
+    struct stack_map map = frame->safepoint->map;
+    for (slot_set set = map.slots; set;) {
+        const struct slot_run *run = &frame->code->slot_runs[set];
+        visitor->visit(visitor, (gc_ref *)(frame->sp + run->offset), run->count);
+        set = run->rest;
+    }
+    for (reg_set regs = frame->registers ? map.regs : 0; regs;)
+        visit_register(frame, reg_set_pop(&regs), visitor);
+}
+
+static void visit_arguments(struct thread *thread, const struct frame *frame, struct root_visitor *visitor)
+{
+    const struct function *callee = frame->function;
+    const struct wasm_signature *signature = wasm_function_signature(callee->module->wasm, callee->index);
+    struct convention convention = {0};
+    for (uint32_t i = 0; i < signature->parameter_count; i++) {
+        struct operand place = convention_next(&convention, wasm_machine_type(signature->parameters[i]));
+        if (!wasm_is_ref(signature->parameters[i]))
+            continue;
+        if (place.kind == OPERAND_REG)
+            visit_register(frame, place.reg, visitor);
+        else
+            visitor->visit(visitor, &thread->transfer[i].ref, 1);
+    }
+}
+
+void frames_visit_roots(struct thread *thread, struct root_visitor *visitor)
+{
+    for (struct frame frame = frame_first(thread); frame.kind != FRAME_END; frame_next(&frame)) {
+        if (frame.code)
+            visit_compiled(&frame, visitor);
+        else if (frame.kind == FRAME_CALLEE)
+            visit_arguments(thread, &frame, visitor);
+    }
+}
+
+/* Backtraces. */
+
+void position_trace(const struct code *code, struct position position, frame_listener *note, void *context)
+{
+    for (;;) {
+        const struct inlining *body = &code->inlinings[position.inlining];
+        note(context, body->function, position.offset);
+        if (position.inlining == 0)
+            return;
+        position = body->call;
+    }
+}
+
+void frame_trace(const struct frame *frame, frame_listener *note, void *context)
+{
+    const struct function *function = frame->function;
+    if (frame->code)
+        position_trace(frame->code, frame->safepoint->position, note, context);
+    else if (function)
+        note(context, function, function->module->wasm->functions[function->index].code_offset);
+}

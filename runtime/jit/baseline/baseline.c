@@ -1,0 +1,247 @@
+/* Lays out the frame, and takes the instructions one by one. */
+#include "runtime/jit/baseline/baseline.h"
+
+#include "runtime/jit/baseline/compiler.h"
+
+enum {
+    VECTOR_SIZE = 16,
+    MOST_UNROLLED_CLEAR = 16 * VECTOR_SIZE,
+    /* Beyond the operands: what a translation makes, and an exception with its payload. */
+    SPARE_VALUES = 16,
+};
+
+/* Locals. The references lie together, so that one run maps them all. */
+
+static void place_locals(struct compiler *c, bool references)
+{
+    for (uint32_t i = 0; i < c->source->local_count; i++) {
+        if (wasm_is_ref(c->local_types[i]) == references)
+            c->local_homes[i] = next_home(&c->locals_end, c->local_types[i]);
+    }
+}
+
+static void lay_out_locals(struct compiler *c)
+{
+    uint32_t first = c->emitter->first_slot;
+    c->local_types = ARENA_ARRAY(c->arena, wasm_type, c->source->local_count);
+    c->local_homes = ARENA_ARRAY(c->arena, uint32_t, c->source->local_count);
+    wasm_local_types(c->module->wasm, c->emitter->function->index, c->local_types);
+    c->locals_end = first;
+    place_locals(c, true);
+    c->local_slots = emitter_add_slots(c->emitter, 0, first, (c->locals_end - first) / sizeof(gc_ref));
+    place_locals(c, false);
+    c->frame_size = c->locals_end;
+}
+
+static void clear_locals(struct compiler *c)
+{
+    static const uint8_t zeros[VECTOR_SIZE];
+    uint32_t first = c->emitter->first_slot, size = (uint32_t)align_up(c->locals_end - first, VECTOR_SIZE);
+    struct operand zero = operand_reg(REG_VECTOR_TMP), left = operand_reg(REG_TMP0);
+    c->frame_size = first + size;
+    masm_move(c->masm, MT_V128, REG_VECTOR_TMP, operand_v128(zeros));
+    if (size <= MOST_UNROLLED_CLEAR) {
+        for (uint32_t offset = 0; offset < size; offset += VECTOR_SIZE)
+            masm_store(c->masm, MT_V128, frame_slot(first + offset), zero);
+        return;
+    }
+    masm_move(c->masm, MT_I32, REG_TMP0, operand_imm(size));
+    label again = masm_here(c->masm);
+    masm_binary(c->masm, MOP_I32_SUB, REG_TMP0, left, operand_imm(VECTOR_SIZE));
+    masm_store(c->masm, MT_V128, address_indexed(REG_SP, REG_TMP0, 0, (int32_t)first), zero);
+    masm_branch(c->masm, comparison_of(MT_I32, COND_NE, left, operand_imm(0)), again);
+}
+
+static void set_local(struct compiler *c, uint32_t local, struct operand value)
+{
+    struct operand home = operand_mem(frame_slot(c->local_homes[local]));
+    move_emit(c->masm, &(struct move){wasm_machine_type(c->local_types[local]), home, value});
+}
+
+static void compile_local_set(struct compiler *c, const struct wasm_instruction *instruction)
+{
+    value_id top = c->height - 1;
+    detach_from_local(c, instruction->index, top);
+    set_local(c, instruction->index, value_operand(&c->stack[top]));
+    if (instruction->opcode == OP_LOCAL_SET)
+        pop_to(c, top);
+}
+
+static void enter_function(struct compiler *c, const struct wasm_signature *signature)
+{
+    if (c->source->has_calls)
+        emit_entry_poll(c->emitter);
+    open_profile(c);
+    emit_enter_frame(c->emitter);
+    if (c->source->local_count > signature->parameter_count)
+        clear_locals(c);
+    struct convention convention = {0};
+    for (uint32_t i = 0; i < signature->parameter_count; i++)
+        set_local(c, i, convention_next(&convention, wasm_machine_type(c->local_types[i])));
+    c->blocks[c->depth++] = (struct block){.opcode = OP_BLOCK, .signature = *signature, .handler = NO_HANDLER};
+    c->reachable = true;
+}
+
+/* Instructions. */
+
+static void read_instruction(struct compiler *c, struct wasm_instruction *instruction)
+{
+    wasm_read_instruction(&c->reader, instruction);
+    c->emitter->position.offset = instruction->offset;
+}
+
+/* Reads on to the instruction that ends or divides the innermost block. */
+static void skip_unreachable(struct compiler *c, struct wasm_instruction *instruction)
+{
+    for (uint32_t nesting = 0;;) {
+        read_instruction(c, instruction);
+        switch (instruction->opcode) {
+        case OP_BLOCK:
+        case OP_LOOP:
+        case OP_IF:
+        case OP_TRY:
+        case OP_TRY_TABLE: nesting++; break;
+        case OP_ELSE:
+        case OP_CATCH:
+        case OP_CATCH_ALL:
+            if (nesting == 0)
+                return;
+            break;
+        case OP_END:
+        case OP_DELEGATE:
+            if (nesting-- == 0)
+                return;
+            break;
+        default: break;
+        }
+    }
+}
+
+static void compile_conditional(struct compiler *c, const struct wasm_instruction *instruction, const struct test *test)
+{
+    if (instruction->opcode == OP_IF)
+        compile_if(c, instruction, test);
+    else
+        branch_if(c, instruction->index, test, true);
+}
+
+static void compile_conditional_on_value(struct compiler *c, const struct wasm_instruction *instruction)
+{
+    struct test test = test_zero(c, c->height - 1, COND_NE);
+    pop_to(c, c->height - 1);
+    compile_conditional(c, instruction, &test);
+}
+
+/* A test and the branch straight after it become one. */
+static void compile_plain(struct compiler *c, struct wasm_instruction *instruction)
+{
+    enum wasm_opcode next = wasm_peek_opcode(&c->reader);
+    struct test test;
+    if ((next == OP_IF || next == OP_BR_IF) && test_instruction(c, instruction, &test)) {
+        read_instruction(c, instruction);
+        compile_conditional(c, instruction, &test);
+    } else {
+        compile_translated(c, instruction);
+    }
+}
+
+static void compile_leaving(struct compiler *c, const struct wasm_instruction *instruction)
+{
+    switch (instruction->opcode) {
+    case OP_BR: branch_to(c, block_at(c, instruction->index)); break;
+    case OP_BR_TABLE: compile_br_table(c, instruction); break;
+    case OP_RETURN: branch_to(c, c->blocks); break;
+    default: emit_trap(c->emitter, TRAP_UNREACHABLE); break;
+    }
+    c->reachable = false;
+}
+
+static void compile_instruction(struct compiler *c, struct wasm_instruction *instruction)
+{
+    switch (instruction->opcode) {
+    case OP_NOP: break;
+    case OP_DROP: pop_to(c, c->height - 1); break;
+    case OP_LOCAL_GET: push_local(c, instruction->index); break;
+    case OP_LOCAL_SET:
+    case OP_LOCAL_TEE: compile_local_set(c, instruction); break;
+    case OP_BLOCK:
+    case OP_TRY:
+    case OP_TRY_TABLE: open_block(c, instruction); break;
+    case OP_LOOP: compile_loop(c, instruction); break;
+    case OP_IF:
+    case OP_BR_IF: compile_conditional_on_value(c, instruction); break;
+    case OP_ELSE: compile_else(c); break;
+    case OP_CATCH:
+    case OP_CATCH_ALL: compile_catch(c, instruction); break;
+    case OP_END:
+    case OP_DELEGATE: compile_end(c, instruction); break;
+    case OP_BR:
+    case OP_BR_TABLE:
+    case OP_RETURN:
+    case OP_UNREACHABLE: compile_leaving(c, instruction); break;
+    case OP_BR_ON_NULL:
+    case OP_BR_ON_NON_NULL:
+    case OP_BR_ON_CAST:
+    case OP_BR_ON_CAST_FAIL: compile_br_on(c, instruction); break;
+    case OP_THROW:
+    case OP_THROW_REF:
+    case OP_RETHROW: compile_throw(c, instruction); break;
+    case OP_CALL:
+    case OP_CALL_REF:
+    case OP_CALL_INDIRECT:
+    case OP_RETURN_CALL:
+    case OP_RETURN_CALL_REF:
+    case OP_RETURN_CALL_INDIRECT: compile_call(c, instruction); break;
+    case OP_ANY_CONVERT_EXTERN: c->stack[c->height - 1].type = WASM_ANYREF; break;
+    case OP_EXTERN_CONVERT_ANY: c->stack[c->height - 1].type = WASM_EXTERNREF; break;
+    default: compile_plain(c, instruction); break;
+    }
+}
+
+static void compile_body(struct compiler *c)
+{
+    struct wasm_instruction instruction;
+    while (c->depth > 0) {
+        if (c->reachable)
+            read_instruction(c, &instruction);
+        else
+            skip_unreachable(c, &instruction);
+        compile_instruction(c, &instruction);
+    }
+}
+
+/* Each open block may hold a caught exception, and a handler pushes a payload that the validator never saw there. */
+static size_t stack_capacity(const struct wasm_function *source)
+{
+    size_t handlers = source->has_handlers ? source->max_blocks + WASM_MAX_PARAMETERS : 0;
+    return source->max_operands + handlers + SPARE_VALUES;
+}
+
+struct code *baseline_compile(struct arena *scratch, struct function *function, struct profile **profile)
+{
+    const struct wasm_module *wasm = function->module->wasm;
+    const struct wasm_function *source = &wasm->functions[function->index];
+    struct emitter *emitter = emitter_new(scratch, function, CODE_BASELINE);
+    struct compiler c = {.emitter = emitter,
+                         .masm = emitter->masm,
+                         .arena = scratch,
+                         .module = function->module,
+                         .source = source,
+                         .reader = wasm_reader_at(wasm, source->code_offset),
+                         .stack = ARENA_ARRAY(scratch, struct stack_value, stack_capacity(source)),
+                         .free_regs = ALLOCATABLE_REGS,
+                         .blocks = ARENA_ARRAY(scratch, struct block, source->max_blocks)};
+    open_sink(&c);
+    lay_out_locals(&c);
+    enter_function(&c, wasm_function_signature(wasm, function->index));
+    compile_body(&c);
+    masm_emit_deferred(c.masm);
+    emitter->in_frame = true;
+    emit_loop_transfers(&c);
+    close_profile(&c);
+
+    struct code *code = emitter_install(emitter, c.frame_size, 0);
+    publish_loop_entries(&c, code);
+    *profile = c.profile;
+    return code;
+}

@@ -1,0 +1,78 @@
+/* Emits the code that keeps a function's profile. */
+#include "runtime/jit/baseline/compiler.h"
+
+/* Counters are taken from static space this many bytes at a time. */
+enum { COUNTER_BATCH = 128 };
+
+static void *new_static(struct compiler *c, size_t size)
+{
+    void *memory = static_alloc(&c->emitter->function->module->statics, size, sizeof(void *));
+    if (!memory)
+        arena_fail(c->arena, FAULT_OUT_OF_MEMORY, "out of memory for a profile");
+    return memory;
+}
+
+static void *new_counters(struct compiler *c, size_t size)
+{
+    size = align_up(size, sizeof(void *));
+    if (size > (size_t)(c->spare_counters_end - c->spare_counters)) {
+        size_t batch = MAX(size, COUNTER_BATCH);
+        c->spare_counters = new_static(c, batch);
+        c->spare_counters_end = c->spare_counters + batch;
+    }
+    c->spare_counters += size;
+    return c->spare_counters - size;
+}
+
+void open_profile(struct compiler *c)
+{
+    if (c->emitter->settings->jit_tier != JIT_TIER_TIERED)
+        return;
+    c->profile = new_counters(c, sizeof *c->profile);
+    count_hotness(c, emit_entry_path(c->emitter, STUB_HOT_ENTRY));
+    count_at(c, low_address(&c->profile->entries), 0);
+}
+
+void close_profile(struct compiler *c)
+{
+    if (!c->profile || c->sites.count == 0)
+        return;
+    size_t size = c->sites.count * sizeof *c->sites.items;
+    c->profile->sites = memcpy(new_counters(c, size), c->sites.items, size);
+    c->profile->site_count = c->sites.count;
+}
+
+uint32_t add_profile_site(struct compiler *c, enum profile_kind kind, size_t size)
+{
+    if (!c->profile)
+        return 0;
+    uint32_t counters = low_address(new_counters(c, size));
+    VECTOR_PUSH(c->arena, &c->sites, {c->emitter->position.offset, counters, kind});
+    return counters;
+}
+
+void count_at(struct compiler *c, uint32_t counters, uint32_t index)
+{
+    if (counters)
+        masm_update(c->masm, MOP_I32_ADD, address_absolute(counters + index * sizeof(uint32_t)), operand_imm(1));
+}
+
+uint32_t count_site(struct compiler *c, enum profile_kind kind)
+{
+    uint32_t counters = add_profile_site(c, kind, 2 * sizeof(uint32_t));
+    count_at(c, counters, 0);
+    return counters;
+}
+
+void count_value(struct compiler *c)
+{
+    if (!c->profile)
+        return;
+    masm_move(c->masm, MT_I32, REG_TMP1, operand_imm(add_profile_site(c, PROFILE_VALUE, sizeof(struct value_profile))));
+    masm_call_near(c->masm, c->emitter->stubs->entries[STUB_PROFILE_VALUE]);
+}
+
+void count_hotness(struct compiler *c, label alarm)
+{
+    masm_count_down(c->masm, address_absolute(low_address(c->emitter->function) + FUNCTION_HOTNESS), 1, alarm);
+}

@@ -1,0 +1,27 @@
+/* Where machine code lives: one memfd, mapped once writable and once executable. A process has one code space. All of
+ * this is safe from any thread. */
+#pragma once
+
+#include "runtime/base/budget.h"
+#include "runtime/base/fault.h"
+#include "runtime/jit/code.h"
+
+/* Code that is freed all at once. Zeroed, with `budget` set, it is empty. */
+struct code_arena {
+    struct budget *budget;
+    struct code_chunk *chunks;
+    uint32_t next, end; /* Offsets in the space. */
+    size_t size;
+};
+
+MUST_CHECK bool code_space_open(struct fault *fault);
+/* Every arena has been closed. */
+void code_space_close(void);
+
+/* Finds room for `code->size` bytes and sets `code->start`. Returns the address to write them to, or NULL when the
+ * budget or the space has run out. */
+void *code_arena_place(struct code_arena *arena, struct code *code);
+void code_arena_close(struct code_arena *arena);
+
+/* The code that holds `pc`, or NULL. Takes no lock, and serves in signal handlers. */
+const struct code *code_space_find(uintptr_t pc);

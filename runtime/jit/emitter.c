@@ -1,0 +1,325 @@
+/* Emits calls, polls and traps, and records what the runtime must know about each. install.c turns the records into
+ * tables. */
+#include "runtime/jit/emitter.h"
+
+#include "runtime/jit/state.h"
+#include "runtime/wasm/module.h"
+
+/* Calls in a linked module may change INSTANCE, so its frames keep a copy. */
+enum { INSTANCE_SLOT = 0 };
+
+struct emitter *emitter_new(struct arena *arena, struct function *function, enum code_kind kind)
+{
+    struct jit *jit = jit_of(function);
+    struct emitter *emitter = ARENA_NEW(arena, struct emitter);
+    emitter->masm = masm_new(arena);
+    emitter->arena = arena;
+    emitter->function = function;
+    emitter->module = function->module;
+    emitter->settings = jit_settings(jit);
+    emitter->barriers = (struct barrier_set){.routines = jit->stubs.barriers,
+                                             .counting = emitter->settings->gc_count_barriers,
+                                             .compact = kind == CODE_BASELINE,
+                                             .sites = jit->counters->barrier_sites};
+    emitter->first_slot = function->module->linked ? STACK_ALIGNMENT : 0;
+    emitter->position.offset = function->module->wasm->functions[function->index].code_offset;
+    emitter->kind = kind;
+    emitter->stubs = &jit->stubs;
+    emitter->start = masm_here(emitter->masm);
+    VECTOR_PUSH(arena, &emitter->inlinings, {.function = function});
+    VECTOR_PUSH(arena, &emitter->slot_runs, {0});
+    return emitter;
+}
+
+uint32_t emitter_add_inlining(struct emitter *emitter, const struct function *callee, struct position call)
+{
+    VECTOR_PUSH(emitter->arena, &emitter->inlinings, {callee, call});
+    return emitter->inlinings.count - 1;
+}
+
+slot_set emitter_add_slots(struct emitter *emitter, slot_set rest, uint32_t offset, uint32_t count)
+{
+    if (count == 0)
+        return rest;
+    VECTOR_PUSH(emitter->arena, &emitter->slot_runs, {offset, count, rest});
+    return emitter->slot_runs.count - 1;
+}
+
+slot_set emitter_list_slots(struct emitter *emitter, const uint32_t *offsets, uint32_t count)
+{
+    uint32_t shared = 0;
+    while (shared < MIN(count, emitter->last_list.count) &&
+           emitter->slot_runs.items[emitter->last_list.items[shared]].offset == offsets[shared])
+        shared++;
+    slot_set set = shared ? emitter->last_list.items[shared - 1] : 0;
+    if (shared < count)
+        emitter->last_list.count = shared;
+    for (uint32_t i = shared; i < count; i++) {
+        set = emitter_add_slots(emitter, set, offsets[i], 1);
+        VECTOR_PUSH(emitter->arena, &emitter->last_list, set);
+    }
+    return set;
+}
+
+void emit_note(struct emitter *emitter, const char *text)
+{
+    VECTOR_PUSH(emitter->arena, &emitter->notes, {masm_here(emitter->masm).id, text});
+}
+
+/* Deferred code. */
+
+struct deferred {
+    struct emitter *emitter;
+    void (*emit)(struct emitter *emitter, void *context);
+    void *context;
+    label start;
+    struct position position;
+    struct stack_map map;
+    label landing_pad;
+    bool in_frame;
+};
+
+static void run_deferred(struct masm *masm, void *context)
+{
+    struct deferred *deferred = context;
+    struct emitter *emitter = deferred->emitter;
+    emitter->position = deferred->position;
+    emitter->map = deferred->map;
+    emitter->landing_pad = deferred->landing_pad;
+    emitter->in_frame = deferred->in_frame;
+    masm_bind(masm, deferred->start);
+    deferred->emit(emitter, deferred->context);
+}
+
+label emit_deferred(struct emitter *emitter, void (*emit)(struct emitter *emitter, void *context), const void *context,
+                    size_t size)
+{
+    struct deferred deferred = {.emitter = emitter,
+                                .emit = emit,
+                                .context = arena_copy(emitter->arena, context, size),
+                                .start = masm_label(emitter->masm),
+                                .position = emitter->position,
+                                .map = emitter->map,
+                                .landing_pad = emitter->landing_pad,
+                                .in_frame = emitter->in_frame};
+    masm_defer(emitter->masm, run_deferred, &deferred, sizeof deferred);
+    return deferred.start;
+}
+
+/* Entry and exit. */
+
+static void load_function(struct emitter *emitter, const struct function *function)
+{
+    masm_move(emitter->masm, MT_I32, REG_TMP0, operand_imm(low_address(function)));
+}
+
+static void jump_to_entry_stub(struct emitter *emitter, void *stub)
+{
+    load_function(emitter, emitter->function);
+    masm_jump_near(emitter->masm, emitter->stubs->entries[*(enum stub *)stub]);
+}
+
+label emit_entry_path(struct emitter *emitter, enum stub stub)
+{
+    return emit_deferred(emitter, jump_to_entry_stub, &stub, sizeof stub);
+}
+
+static void branch_if_polled(struct emitter *emitter, label target)
+{
+    struct operand limit = operand_mem(thread_field(THREAD_POLL_LIMIT));
+    masm_branch(emitter->masm, comparison_of(MT_I64, COND_LT_U, operand_reg(REG_SP), limit), target);
+}
+
+void emit_entry_poll(struct emitter *emitter)
+{
+    branch_if_polled(emitter, emit_entry_path(emitter, STUB_ENTRY_POLL));
+}
+
+void emit_enter_frame(struct emitter *emitter)
+{
+    masm_enter_frame(emitter->masm, MASM_LATE_SIZE);
+    emitter->in_frame = true;
+    if (emitter->module->linked)
+        masm_store(emitter->masm, MT_I64, address_at(REG_SP, INSTANCE_SLOT), operand_reg(REG_INSTANCE));
+}
+
+void emit_leave_frame(struct emitter *emitter)
+{
+    if (emitter->in_frame)
+        masm_leave_frame(emitter->masm, MASM_LATE_SIZE);
+}
+
+void emit_return(struct emitter *emitter)
+{
+    emit_leave_frame(emitter);
+    masm_return(emitter->masm);
+}
+
+/* Traps. */
+
+static void add_trap_site(struct emitter *emitter, label site, enum trap trap, bool in_frame)
+{
+    VECTOR_PUSH(emitter->arena, &emitter->traps, {site.id, emitter->position, (uint8_t)trap, in_frame});
+}
+
+void emit_trap_site(struct emitter *emitter, label site, enum trap trap)
+{
+    add_trap_site(emitter, site, trap, emitter->in_frame);
+}
+
+void emit_trap(struct emitter *emitter, enum trap trap)
+{
+    emit_trap_site(emitter, masm_here(emitter->masm), trap);
+    masm_trap(emitter->masm);
+}
+
+label emit_trap_label(struct emitter *emitter, enum trap trap)
+{
+    label place = masm_label(emitter->masm);
+    VECTOR_PUSH(emitter->arena, &emitter->trap_labels, {place.id, emitter->position, (uint8_t)trap, emitter->in_frame});
+    return place;
+}
+
+/* Calls. */
+
+static void add_safepoint(struct emitter *emitter, struct stack_map map, label landing_pad)
+{
+    assert(emitter->in_frame);
+    label return_address = masm_here(emitter->masm);
+    VECTOR_PUSH(emitter->arena, &emitter->safepoints, {return_address.id, emitter->position, map, landing_pad.id});
+}
+
+static void reload_instance(struct emitter *emitter)
+{
+    if (emitter->module->linked)
+        masm_load(emitter->masm, MT_I64, REG_INSTANCE, address_at(REG_SP, INSTANCE_SLOT));
+}
+
+static struct operand callee_entry(void)
+{
+    return operand_mem(address_at(REG_TMP0, FUNCTION_ENTRY));
+}
+
+static void load_callee(struct emitter *emitter, uint32_t index)
+{
+    const struct module *module = emitter->module;
+    if (module->linked && index < module->wasm->imported_functions) {
+        int32_t offset = (int32_t)(module->closures_offset + index * sizeof(gc_ref));
+        masm_load(emitter->masm, MT_I32, REG_TMP0, address_at(REG_INSTANCE, offset));
+    } else {
+        load_function(emitter, &module->functions[index]);
+    }
+}
+
+static void finish_call(struct emitter *emitter)
+{
+    add_safepoint(emitter, (struct stack_map){.slots = emitter->map.slots}, emitter->landing_pad);
+    reload_instance(emitter);
+}
+
+void emit_call(struct emitter *emitter, uint32_t index)
+{
+    load_callee(emitter, index);
+    masm_call(emitter->masm, callee_entry());
+    finish_call(emitter);
+}
+
+void emit_call_reference(struct emitter *emitter, struct operand callee, enum trap if_null)
+{
+    masm_move(emitter->masm, MT_I32, REG_TMP0, callee);
+    masm_call(emitter->masm, callee_entry());
+    emit_trap_site(emitter, masm_fault_site(emitter->masm), if_null);
+    finish_call(emitter);
+}
+
+void emit_tail_call(struct emitter *emitter, uint32_t index)
+{
+    load_callee(emitter, index);
+    emit_leave_frame(emitter);
+    masm_jump_to(emitter->masm, callee_entry());
+}
+
+void emit_tail_call_reference(struct emitter *emitter, struct operand callee, enum trap if_null)
+{
+    masm_move(emitter->masm, MT_I32, REG_TMP0, callee);
+    emit_leave_frame(emitter);
+    masm_jump_to(emitter->masm, callee_entry());
+    add_trap_site(emitter, masm_fault_site(emitter->masm), if_null, false);
+}
+
+void emit_throw(struct emitter *emitter, struct operand exception)
+{
+    masm_move(emitter->masm, MT_I32, REG_TMP0, exception);
+    masm_call_near(emitter->masm, emitter->stubs->entries[STUB_THROW]);
+    add_safepoint(emitter, (struct stack_map){0}, emitter->landing_pad);
+}
+
+void emit_landing_pad(struct emitter *emitter, label pad)
+{
+    masm_bind(emitter->masm, pad);
+    reload_instance(emitter);
+}
+
+/* Calls into the runtime. */
+
+void emit_stub_call(struct emitter *emitter, enum stub stub)
+{
+    masm_call_near(emitter->masm, emitter->stubs->entries[stub]);
+    add_safepoint(emitter, emitter->map, (label){0});
+}
+
+static void pass_builtin_argument(struct masm *masm, struct builtin_argument argument, struct address slot)
+{
+    if (machine_type_size(argument.type) == sizeof(uint64_t)) {
+        masm_store(masm, argument.type, slot, argument.value);
+        return;
+    }
+    if (argument.type == MT_F32)
+        masm_unary(masm, MOP_I32_REINTERPRET_F32, REG_TMP0, argument.value);
+    else
+        masm_move(masm, MT_I32, REG_TMP0, argument.value);
+    masm_store(masm, MT_I64, slot, operand_reg(REG_TMP0));
+}
+
+void emit_builtin(struct emitter *emitter, enum builtin builtin, const struct builtin_argument *arguments,
+                  enum register_policy policy)
+{
+    const struct builtin_info *info = &builtins[builtin];
+    for (uint32_t i = 0; info->signature[i] != ':'; i++)
+        pass_builtin_argument(emitter->masm, arguments[i], transfer_slot(i));
+    emit_note(emitter, info->name);
+    masm_move(emitter->masm, MT_I64, REG_TMP0, operand_imm((intptr_t)info->address));
+    emit_stub_call(emitter, policy == KEEP_REGISTERS ? STUB_BUILTIN_KEEPING : STUB_BUILTIN);
+}
+
+static void emit_poll_path(struct emitter *emitter, void *resume)
+{
+    emit_stub_call(emitter, STUB_POLL);
+    masm_jump(emitter->masm, *(label *)resume);
+}
+
+void emit_poll(struct emitter *emitter)
+{
+    label resume = masm_label(emitter->masm);
+    branch_if_polled(emitter, emit_deferred(emitter, emit_poll_path, &resume, sizeof resume));
+    masm_bind(emitter->masm, resume);
+}
+
+struct refill {
+    struct operand size;
+    label retry;
+};
+
+static void emit_refill(struct emitter *emitter, void *context)
+{
+    struct refill *refill = context;
+    masm_move(emitter->masm, MT_I32, REG_TMP0, refill->size);
+    emit_stub_call(emitter, STUB_REFILL);
+    masm_jump(emitter->masm, refill->retry);
+}
+
+label emit_refill_path(struct emitter *emitter, struct operand size, label retry)
+{
+    struct refill refill = {size, retry};
+    return emit_deferred(emitter, emit_refill, &refill, sizeof refill);
+}

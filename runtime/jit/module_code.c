@@ -1,0 +1,32 @@
+/* The code that a module owns. */
+#include "runtime/jit/state.h"
+
+void module_code_add(struct module_code *owner, struct code *code, const struct masm *masm)
+{
+    void *writable = code_arena_place(&owner->arena, code);
+    if (!writable) {
+        budget_free(code);
+        arena_fail(masm_arena(masm), FAULT_OUT_OF_MEMORY, "out of memory for machine code");
+    }
+    code->entry = code->start;
+    code->instructions_size = masm_instructions_size(masm);
+    masm_copy(masm, writable, code->start);
+    target_publish_code(writable, code->start, code->size);
+    counter_add(&owner->jit->counters->code_bytes, code->size);
+
+    pthread_mutex_lock(&owner->jit->lock);
+    code->next = owner->codes;
+    owner->codes = code;
+    pthread_mutex_unlock(&owner->jit->lock);
+}
+
+void module_code_free(struct module_code *owner)
+{
+    code_arena_close(&owner->arena);
+    while (owner->codes) {
+        struct code *code = owner->codes;
+        owner->codes = code->next;
+        counter_subtract(&owner->jit->counters->code_bytes, code->size);
+        budget_free(code);
+    }
+}

@@ -1,0 +1,75 @@
+#include "runtime/jit/slow_paths.h"
+
+#include "runtime/exec/builtins.h"
+#include "runtime/exec/module.h"
+#include "runtime/jit/jit.h"
+#include "runtime/jit/tiering.h"
+#include "runtime/wasm/module.h"
+
+/* Roughly the most that compiling takes: this much, and this much more for each byte of the body. */
+enum { COMPILE_MEMORY = 256 * KIB, COMPILE_MEMORY_PER_BYTE = 64 };
+
+/* Compiling touches no reference, so pauses need not wait for it. */
+static bool compile_natively(struct thread *thread, struct function *function, struct fault *fault)
+{
+    mutator_enter_native(&thread->mutator);
+    bool compiled = jit_compile(function, fault);
+    mutator_leave_native(&thread->mutator);
+    return compiled;
+}
+
+static void make_room_to_compile(struct thread *thread, const struct function *function)
+{
+    const struct wasm_function *source = &function->module->wasm->functions[function->index];
+    size_t body_size = source->end_offset - source->code_offset;
+    heap_make_room(&thread->mutator, COMPILE_MEMORY + COMPILE_MEMORY_PER_BYTE * body_size);
+}
+
+uint64_t slow_compile(struct thread *thread, uint64_t argument)
+{
+    struct function *function = low_pointer((uint32_t)argument);
+    struct fault fault;
+    bool compiled = compile_natively(thread, function, &fault);
+    if (!compiled && fault.kind == FAULT_OUT_OF_MEMORY) {
+        make_room_to_compile(thread, function);
+        compiled = compile_natively(thread, function, &fault);
+    }
+    if (compiled)
+        return 0;
+    if (fault.kind == FAULT_OUT_OF_MEMORY)
+        return thread_out_of_memory(thread);
+    return thread_fail(thread, fault.kind, "cannot compile function %u: %s", function->index, fault.message);
+}
+
+uint64_t slow_stack_overflow(struct thread *thread, uint64_t argument)
+{
+    (void)argument;
+    return thread_trap(thread, TRAP_STACK_OVERFLOW);
+}
+
+uint64_t slow_poll(struct thread *thread, uint64_t argument)
+{
+    /* The exit frame lies below the sp that was tested, so a poll that fired for the stack never comes back. */
+    if (thread_poll(thread) && (uintptr_t)thread->last_frame < thread->mutator.stack_limit)
+        return slow_stack_overflow(thread, argument);
+    return 0;
+}
+
+uint64_t slow_refill(struct thread *thread, uint64_t argument)
+{
+    builtin_refill(thread, (uint32_t)argument);
+    return 0;
+}
+
+uint64_t slow_hot_entry(struct thread *thread, uint64_t argument)
+{
+    (void)thread;
+    tiering_hot_entry(low_pointer((uint32_t)argument));
+    return 0;
+}
+
+uint64_t slow_hot_loop(struct thread *thread, uint64_t argument)
+{
+    (void)thread;
+    return (uintptr_t)tiering_hot_loop(low_pointer((uint32_t)argument));
+}

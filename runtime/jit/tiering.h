@@ -1,0 +1,16 @@
+/* Which compiler a function gets, and when. */
+#pragma once
+
+#include "runtime/jit/profile.h"
+
+/* Leaves a function without code, so that its next call compiles it. The caller holds the JIT's lock, or nothing else
+ * knows of the module yet. */
+void tiering_reset(struct function *function);
+
+/* Baseline code has used up its function's hotness, at the entry or in a loop. Neither of these waits. The second gives
+ * optimised code to go on in, or NULL. */
+void tiering_hot_entry(struct function *function);
+const void *tiering_hot_loop(struct loop_profile *loop);
+
+/* Does a job of the compile queue. `loop` is NULL for the function's ordinary entry. */
+void tiering_optimize(struct function *function, struct loop_profile *loop);
