@@ -89,6 +89,8 @@ static inline uint32_t frame_span(uint32_t slots_size)
 
 const char *reg_name(reg r);
 
+/* The extensions of the instruction set that generated code uses. The list ends with NULL. */
+const char *const *target_feature_names(void);
 /* Refuses a processor that lacks instructions the macro assembler uses, and names them. */
 MUST_CHECK bool target_check_processor(struct fault *fault);
 

@@ -20,20 +20,29 @@ static bool has_lzcnt(void)
     return __get_cpuid(0x80000001, &eax, &ebx, &ecx, &edx) && (ecx & bit_LZCNT);
 }
 
+#define FEATURES(X)                           \
+    X("AVX2", __builtin_cpu_supports("avx2")) \
+    X("BMI1", __builtin_cpu_supports("bmi"))  \
+    X("BMI2", __builtin_cpu_supports("bmi2")) \
+    X("FMA", __builtin_cpu_supports("fma"))   \
+    X("LZCNT", has_lzcnt())                   \
+    X("POPCNT", __builtin_cpu_supports("popcnt"))
+#define NAME(name, is_present) name,
+#define IS_PRESENT(name, is_present) is_present,
+
+const char *const *target_feature_names(void)
+{
+    static const char *const names[] = {FEATURES(NAME) NULL};
+    return names;
+}
+
 bool target_check_processor(struct fault *fault)
 {
-    const struct {
-        const char *name;
-        bool is_present;
-    } features[] = {
-        {"AVX2", __builtin_cpu_supports("avx2")},     {"BMI1", __builtin_cpu_supports("bmi")},
-        {"BMI2", __builtin_cpu_supports("bmi2")},     {"FMA", __builtin_cpu_supports("fma")},
-        {"POPCNT", __builtin_cpu_supports("popcnt")}, {"LZCNT", has_lzcnt()},
-    };
-    for (size_t i = 0; i < COUNT_OF(features); i++) {
-        if (!features[i].is_present)
+    const bool is_present[] = {FEATURES(IS_PRESENT)};
+    for (size_t i = 0; i < COUNT_OF(is_present); i++) {
+        if (!is_present[i])
             return fault_set(fault, FAULT_UNAVAILABLE, "this processor lacks %s: Tenure needs x86-64-v3",
-                             features[i].name);
+                             target_feature_names()[i]);
     }
     return true;
 }
