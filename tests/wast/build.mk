@@ -1,0 +1,15 @@
+# tenure-wast, the project's own scripts, and the suites and guests in $(SHARED) where that exists.
+
+SHARED ?= ../shared
+WAST_OBJECTS := $(call objects_of,$(addprefix tests/wast/,script.c expect.c runner.c))
+CONFORMANCE := $(PYTHON) tests/wast/conformance.py --bin $(BUILD)/bin
+
+$(BUILD)/bin/tenure-wast: $(BUILD)/obj/tests/wast/main.o $(WAST_OBJECTS) $(LIB_RUNTIME) $(LIB_CONFIG) $(LIB_BASE)
+	$(link) -lyaml -lm
+
+.PHONY: test-scripts conformance
+test-scripts: $(BUILD)/bin/tenure-wast
+	$(CONFORMANCE) $(CONFORMANCE_FLAGS) tests/cases
+
+conformance: all
+	$(CONFORMANCE) $(CONFORMANCE_FLAGS) $(wildcard $(addprefix $(SHARED)/,spec cases guests))

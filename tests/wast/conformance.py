@@ -1,0 +1,121 @@
+"""Runs every .wast script and every guest program under the given paths, on each tier.
+
+A guest is a row of a manifest.tsv. A failure is allowed only if still_failing.txt lists it, and what
+is listed there must fail, so that the list only shrinks.
+"""
+
+import argparse
+import csv
+import os
+import shlex
+import subprocess
+import sys
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+TIERS = ("baseline", "optimized", "tiered")
+STILL_FAILING = Path(__file__).with_name("still_failing.txt")
+SHOWN_LINES = 4
+
+
+@dataclass
+class Job:
+    name: str
+    command: list[str]
+    expected_output: Path | None = None
+
+
+@dataclass
+class Result:
+    complaint: str = ""
+    commands: int = 0
+
+
+def settings_flags(options: argparse.Namespace, tier: str) -> list[str]:
+    return [f"--set={setting}" for setting in (f"jit.tier={tier}", *options.set)]
+
+
+def script_jobs(options: argparse.Namespace, path: Path, tier: str) -> Iterator[Job]:
+    runner = [*shlex.split(options.wrapper), str(options.bin / "tenure-wast"), *settings_flags(options, tier)]
+    for script in [path] if path.is_file() else sorted(path.rglob("*.wast")):
+        yield Job(f"{script.relative_to(path.parent)} {tier}", [*runner, str(script)])
+
+
+def guest_jobs(options: argparse.Namespace, path: Path, tier: str) -> Iterator[Job]:
+    runner = [str(options.bin / "vmctl"), "run", *settings_flags(options, tier)]
+    for manifest in sorted(path.rglob("manifest.tsv")):
+        for row in csv.DictReader(manifest.read_text().splitlines(), delimiter="\t"):
+            expected = manifest.parent / "expected" / f"{row['name']}.{options.size}.txt"
+            if row[options.size] == "-":
+                continue
+            # Other builds of one program, such as json.opt.wasm, print the same.
+            for module in sorted((manifest.parent / "wasm").glob(f"{row['name']}.*wasm")):
+                yield Job(
+                    f"{path.name}/{module.name} {tier}", [*runner, str(module), "--", row[options.size]], expected
+                )
+
+
+def run(job: Job, timeout: float) -> Result:
+    try:
+        done = subprocess.run(job.command, stdin=subprocess.DEVNULL, capture_output=True, timeout=timeout, check=False)
+    except subprocess.TimeoutExpired:
+        return Result(f"no result after {timeout:g} s")
+    if done.returncode != 0:
+        lines = (done.stderr + done.stdout).decode(errors="replace").splitlines()
+        if len(lines) > SHOWN_LINES:
+            lines = [*lines[: SHOWN_LINES - 1], "...", lines[-1]]
+        return Result("\n    ".join([f"exit status {done.returncode}", *lines]))
+    if job.expected_output is None:
+        return Result(commands=int(done.stdout.splitlines()[-1].split()[0]))
+    if done.stdout != job.expected_output.read_bytes():
+        return Result(f"the output differs from {job.expected_output}")
+    return Result()
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("paths", nargs="*", type=Path, help="scripts, and folders of scripts or guests")
+    parser.add_argument("--bin", type=Path, default=Path("build/bin"), help="where the programs are")
+    parser.add_argument("--tier", action="append", choices=TIERS, help="default: all three")
+    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="another setting")
+    parser.add_argument("--size", choices=("small", "large"), default="small", help="of the guests' work")
+    parser.add_argument("--wrapper", default="", help="a command to run tenure-wast under, such as an emulator")
+    parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
+    parser.add_argument("--timeout", type=float, default=300, help="seconds for one script or guest")
+    return parser.parse_args()
+
+
+def main() -> int:
+    options = parse_options()
+    if not options.paths:
+        print("Nothing to run: no scripts or guests were given.")
+        return 0
+    jobs = [
+        job
+        for path in options.paths
+        for tier in options.tier or TIERS
+        for find in (script_jobs, guest_jobs)
+        for job in find(options, path, tier)
+    ]
+    if not jobs:
+        sys.exit(f"No scripts or guests in {', '.join(map(str, options.paths))}.")
+
+    listed = {line for line in STILL_FAILING.read_text().splitlines() if not line.startswith("#")}
+    passed = commands = surprises = 0
+    with ThreadPoolExecutor(options.jobs) as pool:
+        for job, result in zip(jobs, pool.map(lambda job: run(job, options.timeout), jobs), strict=True):
+            passed += not result.complaint
+            commands += result.commands
+            if bool(result.complaint) != (job.name in listed):
+                surprises += 1
+                print(
+                    f"{job.name}: {result.complaint or f'passes, so take it out of {STILL_FAILING.name}'}", flush=True
+                )
+    print(f"{passed} of {len(jobs)} runs passed, with {commands} script commands; {surprises} unexpected")
+    return 1 if surprises else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
