@@ -20,7 +20,7 @@ lint-layers:
 	@$(PYTHON) tests/lint/layers.py $(LINTED_C)
 
 lint-shell:
-	@$(call run_on,shellcheck,$(call linted,-name '*.sh' -o -name '*.bash' -o -path .ci/run))
+	@$(call run_on,shellcheck,$(call linted,-name '*.sh' -o -name '*.bash' -o -path .ci/run -o -path 'deploy/debian/p*' -perm -u+x))
 
 lint-python:
 	@$(call run_on,ruff check --quiet,$(LINTED_PYTHON))

@@ -9,10 +9,20 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define FUNCTIONS(X)                                                                                               \
-    X(cbreak)                                                                                                      \
-    X(curs_set) X(endwin) X(getmaxx) X(getmaxy) X(initscr) X(keypad) X(mvwaddnstr) X(mvwchgat) X(noecho) X(werase) \
-        X(wgetch) X(wtimeout)
+#define FUNCTIONS(X) \
+    X(cbreak)        \
+    X(curs_set)      \
+    X(endwin)        \
+    X(getmaxx)       \
+    X(getmaxy)       \
+    X(initscr)       \
+    X(keypad)        \
+    X(mvwaddnstr)    \
+    X(mvwchgat)      \
+    X(noecho)        \
+    X(werase)        \
+    X(wgetch)        \
+    X(wtimeout)
 LIBRARY(curses, "libncursesw.so.6", FUNCTIONS);
 
 static WINDOW *window;

@@ -149,7 +149,8 @@ struct figure figure_rounded(double number)
 
 struct figure figure_percent(double fraction)
 {
-    return scaled(fraction * 100, &(struct scale){0, "%"});
+    static const struct scale scales[] = {{0, "%"}};
+    return scaled(fraction * 100, scales);
 }
 
 struct figure figure_date(int64_t unix_ms)

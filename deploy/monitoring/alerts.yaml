@@ -1,0 +1,58 @@
+# Prometheus alerts. TenureDown expects the scrape job to be named `tenure`.
+groups:
+  - name: tenure
+    rules:
+      - alert: TenureDown
+        expr: up{job="tenure"} == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} does not answer"
+          action: journalctl -u tenure
+
+      - alert: TenureWorkerRestarting
+        expr: increase(tenure_worker_restarts_total[10m]) > 2
+        labels: {severity: critical}
+        annotations:
+          summary: "The worker of {{ $labels.tenant }} keeps dying"
+          action: "vmctl -t {{ $labels.tenant }} logs"
+
+      - alert: TenureCallsFailing
+        expr: |
+          sum without (outcome) (rate(tenure_calls_total{outcome!~"ok|cancelled"}[5m]))
+            / sum without (outcome) (rate(tenure_calls_total[5m])) > 0.05
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of the calls of {{ $labels.tenant }} fail"
+          action: "vmctl -t {{ $labels.tenant }} logs"
+
+      - alert: TenureOutOfMemory
+        expr: increase(tenure_calls_total{outcome="out_of_memory"}[10m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "Calls of {{ $labels.tenant }} were stopped for lack of memory"
+          action: "vmctl -t {{ $labels.tenant }} heap"
+
+      - alert: TenureCollectingTooMuch
+        expr: rate(tenure_gc_pause_seconds_sum[5m]) > 0.25
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.tenant }} is paused {{ $value | humanizePercentage }} of the time"
+          action: "vmctl -t {{ $labels.tenant }} gc log"
+
+      - alert: TenureLongPauses
+        expr: histogram_quantile(0.99, rate(tenure_gc_pause_seconds_bucket[5m])) > 0.1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "The 99th percentile of the pauses of {{ $labels.tenant }} is above 100 ms"
+          action: "vmctl -t {{ $labels.tenant }} gc log"
+
+      - alert: TenureCallsQueueing
+        expr: min_over_time(tenure_queue_depth{queue="call"}[5m]) > 100
+        labels: {severity: warning}
+        annotations:
+          summary: "More than 100 calls of {{ $labels.tenant }} have been waiting at all times for 5 minutes"
+          action: "vmctl call list {{ $labels.tenant }}"

@@ -1,0 +1,73 @@
+# For `promtool test rules`. In each case the tenant `bad` sets off the alert, and `good` stays just short of it.
+rule_files: [../../deploy/monitoring/alerts.yaml]
+tests:
+  - interval: 1m
+    input_series:
+      - {series: 'up{job="tenure", instance="a"}', values: 1 0x5}
+      - {series: 'up{job="tenure", instance="b"}', values: 1 1 1 0 1 1}
+    alert_rule_test:
+      - eval_time: 3m
+        alertname: TenureDown
+        exp_alerts:
+          - exp_labels: {severity: critical, job: tenure, instance: a}
+            exp_annotations: {summary: a does not answer, action: journalctl -u tenure}
+
+  - interval: 1m
+    input_series:
+      - {series: 'tenure_worker_restarts_total{tenant="bad"}', values: 0+1x20}
+      - {series: 'tenure_worker_restarts_total{tenant="good"}', values: 0x15 1x5}
+      - {series: 'tenure_calls_total{tenant="bad", outcome="ok"}', values: 0+90x20}
+      - {series: 'tenure_calls_total{tenant="bad", outcome="out_of_memory"}', values: 0+10x20}
+      - {series: 'tenure_calls_total{tenant="good", outcome="ok"}', values: 0+96x20}
+      - {series: 'tenure_calls_total{tenant="good", outcome="trap"}', values: 0+4x20}
+      - {series: 'tenure_calls_total{tenant="good", outcome="cancelled"}', values: 0+4x20}
+      - {series: 'tenure_calls_total{tenant="good", outcome="out_of_memory"}', values: 3x20}
+      - {series: 'tenure_queue_depth{tenant="bad", queue="call"}', values: 101x20}
+      - {series: 'tenure_queue_depth{tenant="good", queue="call"}', values: 500x17 0 500x2}
+    alert_rule_test:
+      - eval_time: 20m
+        alertname: TenureWorkerRestarting
+        exp_alerts:
+          - exp_labels: {severity: critical, tenant: bad}
+            exp_annotations: {summary: The worker of bad keeps dying, action: vmctl -t bad logs}
+      - eval_time: 20m
+        alertname: TenureCallsFailing
+        exp_alerts:
+          - exp_labels: {severity: warning, tenant: bad}
+            exp_annotations: {summary: 10% of the calls of bad fail, action: vmctl -t bad logs}
+      - eval_time: 20m
+        alertname: TenureOutOfMemory
+        exp_alerts:
+          - exp_labels: {severity: warning, tenant: bad, outcome: out_of_memory}
+            exp_annotations: {summary: Calls of bad were stopped for lack of memory, action: vmctl -t bad heap}
+      - eval_time: 20m
+        alertname: TenureCallsQueueing
+        exp_alerts:
+          - exp_labels: {severity: warning, tenant: bad, queue: call}
+            exp_annotations:
+              summary: More than 100 calls of bad have been waiting at all times for 5 minutes
+              action: vmctl call list bad
+
+  - interval: 1m
+    input_series:
+      - {series: 'tenure_gc_pause_seconds_sum{tenant="bad"}', values: 0+30x20}
+      - {series: 'tenure_gc_pause_seconds_sum{tenant="good"}', values: 0+14x20}
+      - {series: 'tenure_gc_pause_seconds_bucket{tenant="bad", le="0.1"}', values: 0+90x20}
+      - {series: 'tenure_gc_pause_seconds_bucket{tenant="bad", le="1"}', values: 0+100x20}
+      - {series: 'tenure_gc_pause_seconds_bucket{tenant="bad", le="+Inf"}', values: 0+100x20}
+      - {series: 'tenure_gc_pause_seconds_bucket{tenant="good", le="0.1"}', values: 0+995x20}
+      - {series: 'tenure_gc_pause_seconds_bucket{tenant="good", le="1"}', values: 0+1000x20}
+      - {series: 'tenure_gc_pause_seconds_bucket{tenant="good", le="+Inf"}', values: 0+1000x20}
+    alert_rule_test:
+      - eval_time: 20m
+        alertname: TenureCollectingTooMuch
+        exp_alerts:
+          - exp_labels: {severity: warning, tenant: bad}
+            exp_annotations: {summary: bad is paused 50% of the time, action: vmctl -t bad gc log}
+      - eval_time: 20m
+        alertname: TenureLongPauses
+        exp_alerts:
+          - exp_labels: {severity: warning, tenant: bad}
+            exp_annotations:
+              summary: The 99th percentile of the pauses of bad is above 100 ms
+              action: vmctl -t bad gc log
