@@ -44,6 +44,7 @@ struct usage {
     uint64_t allocated_bytes;
     int64_t paused_ns;
     int64_t collector_cpu_ns; /* The part of the system thread's time that went to the collector. */
+    int64_t compile_cpu_ns;   /* The part that went to the compilers. */
 };
 
 /* Takes a thread from the pool, which is cheap. Host functions find `host_context` in it. */
@@ -101,7 +102,7 @@ struct resolver {
 struct instance *vm_instantiate(struct thread *thread, struct module *module, const struct resolver *resolver,
                                 struct fault *fault);
 void instance_retain(struct instance *instance);
-/* Frees its memory at once if this is the last reference. */
+/* Frees its memory at once if this is the last reference. `thread` is NULL outside a call. */
 void instance_release(struct thread *thread, struct instance *instance);
 struct module *instance_module(const struct instance *instance);
 /* Its own bytes, with those of its linear memories and tables. */

@@ -17,7 +17,6 @@ struct memory {
     uint64_t max_pages;
     bool is_64;
     struct reservation *reservation;
-    const struct wasm_memory *type;
 };
 
 struct table {
@@ -25,15 +24,12 @@ struct table {
     uint32_t size;
     uint32_t max_size;
     bool is_64;
-    const struct wasm_table *type;
-    const struct module *module; /* That `type` belongs to. */
 };
 
 struct instance {
     struct module *module;
     _Atomic uint32_t references;
     struct instance *next, *previous; /* In the VM's list, for the collector. */
-    struct reservation *reservation;  /* That it lies in, just before memory 0, or NULL. */
 };
 
 static inline void *instance_at(const struct instance *instance, uint32_t offset)

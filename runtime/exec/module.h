@@ -8,6 +8,7 @@
 #include "runtime/base/arena.h"
 #include "runtime/exec/function.h"
 #include "runtime/heap/heap.h"
+#include "runtime/wasm/module.h"
 
 enum { EXCEPTION_TAG_OFFSET = 4 };
 
@@ -84,6 +85,8 @@ struct module {
     struct tag_layout *tags;
     /* Linked: INSTANCE + closures_offset + 4 * i holds the funcref of function i. Imports are called through it. */
     uint32_t closures_offset;
+    /* Sealed: the shapes of its types lie in [first_shape, first_shape + shape_span): structs, arrays, functions. */
+    uint32_t first_shape, struct_span, array_span, shape_span;
 
     /* Freed with the module. The compilers keep their profiles here. */
     struct static_arena statics;
@@ -101,6 +104,24 @@ struct module {
 /* The header for the struct that the struct.new or struct.new_default at `offset` in the module's bytes makes. The
  * operands for its folded fields are not stored: they equal what the shape holds. */
 uint32_t module_shape_at(const struct module *module, uint32_t type_index, uint32_t offset);
+
+/* Whether `ref` is a value of the module's reference type `type`. */
+bool module_ref_has_type(const struct module *module, gc_ref ref, wasm_type type);
+/* Whether objects of `shape` have the module's defined type `type_index`, or a subtype of it. */
+bool module_shape_has_type(const struct module *module, const struct shape *shape, uint32_t type_index);
+
+/* The bytes that a field, element or global of the type takes. */
+static inline uint32_t storage_size(wasm_type type)
+{
+    switch (type) {
+    case WASM_I8: return 1;
+    case WASM_I16: return 2;
+    case WASM_I64:
+    case WASM_F64: return 8;
+    case WASM_V128: return 16;
+    default: return 4;
+    }
+}
 
 /* A reference in static space (below HEAP_START, and not null or i31) is to an object that never changes. */
 static inline bool ref_is_static(gc_ref ref)

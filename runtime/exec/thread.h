@@ -45,14 +45,15 @@ struct thread {
     _Atomic uint32_t interrupt; /* An enum fault_kind; FAULT_NONE unless the call has been told to stop. */
     /* The unwinder fills it in, by thread_note_frame, before it leaves frames for a fault or an uncaught exception. */
     struct backtrace backtrace;
+    int64_t compile_cpu_ns; /* The compilers add what they spend on this thread. ACTIVITY_COMPILE has it already. */
 
     /* The runtime's own. */
-    gc_ref held[2];  /* Roots for the arguments of the running builtin. */
-    gc_ref uncaught; /* A root: the exception that the last call failed with. */
+    gc_ref held[2];              /* Roots for the arguments of the running builtin. */
+    gc_ref uncaught;             /* A root: the exception that the last call failed with. */
+    struct evaluator *evaluator; /* Of the constant expression under way, whose operands are roots. */
     struct thread *next_idle;
     uint8_t *stack;
     size_t stack_size;
-    unsigned depth; /* Entries from C that have not returned. */
 
     struct fault fault;
     union slot transfer[TRANSFER_SLOTS];
@@ -70,6 +71,13 @@ bool thread_throw(struct thread *thread, gc_ref exception);
 
 /* A safepoint. False, with a fault pending, if the call has been told to stop. */
 bool thread_poll(struct thread *thread);
+/* The same without the safepoint. It also serves in the native state. */
+bool thread_check_interruption(struct thread *thread);
+
+static inline bool thread_poll_if_asked(struct thread *thread)
+{
+    return !mutator_has_requests(&thread->mutator) || thread_poll(thread);
+}
 
 /* Moves the pending fault to `fault`, and returns false. */
 bool thread_take_fault(struct thread *thread, struct fault *fault);

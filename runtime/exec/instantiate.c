@@ -1,0 +1,244 @@
+/* Making instances and freeing them. The steps leave a fault pending when they fail. */
+#include "runtime/barrier/barrier.h"
+#include "runtime/exec/builtins.h"
+#include "runtime/exec/constant.h"
+#include "runtime/exec/link.h"
+#include "runtime/exec/plan.h"
+#include "runtime/exec/runtime.h"
+#include "runtime/exec/storage.h"
+
+#include <stdlib.h>
+
+static bool lies_before_memory(const struct module *module)
+{
+    return module->wasm->memory_count && module->memories[0].base_offset;
+}
+
+static struct instance *allocate_before_memory(struct thread *thread, const struct module *module)
+{
+    const struct instance_plan *plan = module->plan;
+    struct memory memory;
+    if (!memory_open(thread, &memory, &module->wasm->memories[0], align_up(plan->size, RESERVATION_UNIT)))
+        return NULL;
+    struct instance *instance = memcpy(memory.base - plan->size, plan->image, plan->size);
+    *instance_memory(instance, 0) = memory;
+    return instance;
+}
+
+static struct instance *allocate_alone(struct thread *thread, const struct module *module)
+{
+    struct instance *instance = malloc(module->plan->size);
+    if (instance)
+        return memcpy(instance, module->plan->image, module->plan->size);
+    thread_out_of_memory(thread);
+    return NULL;
+}
+
+/* A copy of the module's image, which the collector knows of. */
+static struct instance *create(struct thread *thread, struct module *module)
+{
+    struct vm *vm = thread->vm;
+    if (!vm_charge(thread, module->plan->size)) {
+        thread_out_of_memory(thread);
+        return NULL;
+    }
+    struct instance *instance = (lies_before_memory(module) ? allocate_before_memory : allocate_alone)(thread, module);
+    if (!instance) {
+        budget_release(&vm->budget, module->plan->size);
+        return NULL;
+    }
+    /* Even a linked instance that fails may have put its functions into another's table. */
+    instance->references = module->linked ? 2 : 1;
+    module_retain(module);
+    pthread_mutex_lock(&vm->lock);
+    CHAIN_PUSH(&vm->instances, instance);
+    pthread_mutex_unlock(&vm->lock);
+    return instance;
+}
+
+static bool open_memories(struct thread *thread, struct instance *instance)
+{
+    const struct wasm_module *wasm = instance->module->wasm;
+    for (uint32_t i = lies_before_memory(instance->module) ? 1 : wasm->imported_memories; i < wasm->memory_count; i++)
+        if (!memory_open(thread, instance_memory(instance, i), &wasm->memories[i], 0))
+            return false;
+    return true;
+}
+
+static bool compute_globals(struct evaluator *evaluator)
+{
+    VECTOR_EACH(index, &evaluator->module->plan->computed_globals) {
+        const struct wasm_global *global = &evaluator->module->wasm->globals[*index];
+        const struct constant *value = evaluate(evaluator, global->initializer);
+        if (!value)
+            return false;
+        memcpy(instance_global(evaluator->instance, *index), value->bits, storage_size(global->type));
+    }
+    return true;
+}
+
+static bool open_table(struct evaluator *evaluator, uint32_t index)
+{
+    struct thread *thread = evaluator->thread;
+    uint32_t initializer = evaluator->module->wasm->tables[index].initializer;
+    const struct constant *initial = initializer ? evaluate(evaluator, initializer) : &(struct constant){0};
+    if (!initial)
+        return false;
+    thread->held[0] = initial->ref;
+    bool opened =
+        table_open(thread, instance_table(evaluator->instance, index), evaluator->module, index, thread->held);
+    thread_drop_held(thread);
+    return opened;
+}
+
+static bool compute_elements(struct evaluator *evaluator, uint32_t index)
+{
+    struct thread *thread = evaluator->thread;
+    const struct wasm_element_segment *segment = &evaluator->module->wasm->elements[index];
+    gc_ref *root = instance_element_segment(evaluator->instance, index);
+    if (segment->mode == WASM_SEGMENT_DECLARED || segment->count == element_segment_length(*root))
+        return true;
+    root->bits = builtin_array_new(thread, thread->vm->table_shape, segment->count);
+    if (ref_is_null(*root))
+        return false;
+    for (uint32_t i = 0; i < segment->count; i++) {
+        const struct constant *value = evaluate_element(evaluator, segment, i);
+        if (!value)
+            return false;
+        barrier_store(&thread->mutator, (gc_ref *)array_data(*root) + i, value->ref);
+    }
+    return true;
+}
+
+static bool apply_elements(struct evaluator *evaluator, uint32_t index)
+{
+    const struct wasm_element_segment *segment = &evaluator->module->wasm->elements[index];
+    if (segment->mode != WASM_SEGMENT_ACTIVE)
+        return true;
+    if (ref_is_null(evaluator->module->tables[segment->table].constant)) {
+        const struct constant *position = evaluate(evaluator, segment->position);
+        if (position)
+            builtin_table_init(evaluator->thread, position->bits[0], 0, segment->count, segment->table, index);
+    }
+    if (evaluator->thread->pending != PENDING_NONE)
+        return false;
+    builtin_elem_drop(evaluator->thread, index);
+    return true;
+}
+
+static bool apply_data(struct evaluator *evaluator, uint32_t index)
+{
+    const struct wasm_data_segment *segment = &evaluator->module->wasm->data[index];
+    if (segment->mode != WASM_SEGMENT_ACTIVE)
+        return true;
+    const struct constant *position = evaluate(evaluator, segment->position);
+    if (position)
+        builtin_memory_init(evaluator->thread, position->bits[0], 0, segment->bytes.size, segment->memory, index);
+    if (evaluator->thread->pending != PENDING_NONE)
+        return false;
+    builtin_data_drop(evaluator->thread, index);
+    return true;
+}
+
+static bool for_each(struct evaluator *evaluator, bool (*step)(struct evaluator *, uint32_t), uint32_t first,
+                     uint32_t end)
+{
+    for (uint32_t i = first; i < end; i++)
+        if (!step(evaluator, i))
+            return false;
+    return true;
+}
+
+static bool initialize(struct thread *thread, struct instance *instance)
+{
+    const struct module *module = instance->module;
+    const struct wasm_module *wasm = module->wasm;
+    struct evaluator evaluator = {
+        .module = module,
+        .thread = thread,
+        .instance = instance,
+        .stack = vm_alloc(thread, module->plan->max_operands * sizeof(struct constant)),
+    };
+    if (!evaluator.stack)
+        return thread_out_of_memory(thread);
+    struct instance *outer = thread->instance;
+    thread->instance = instance;
+    thread->evaluator = &evaluator;
+    bool done = open_memories(thread, instance) && compute_globals(&evaluator) &&
+                for_each(&evaluator, open_table, wasm->imported_tables, wasm->table_count) &&
+                for_each(&evaluator, compute_elements, 0, wasm->element_count) &&
+                for_each(&evaluator, apply_elements, 0, wasm->element_count) &&
+                for_each(&evaluator, apply_data, 0, wasm->data_count);
+    thread->evaluator = NULL;
+    thread->instance = outer;
+    budget_free(evaluator.stack);
+    return done;
+}
+
+struct instance *vm_instantiate(struct thread *thread, struct module *module, const struct resolver *resolver,
+                                struct fault *fault)
+{
+    thread->backtrace.count = thread->backtrace.omitted = 0;
+    struct instance *instance = create(thread, module);
+    bool ready =
+        instance && (!module->linked || link_instance(thread, instance, resolver)) && initialize(thread, instance);
+    if (!ready)
+        thread_take_fault(thread, fault);
+    else if (module->wasm->start == WASM_NO_INDEX ||
+             vm_call(thread, instance, module->wasm->start, NULL, 0, NULL, fault))
+        return instance;
+    if (instance)
+        instance_release(thread, instance);
+    return NULL;
+}
+
+void instance_retain(struct instance *instance)
+{
+    instance->references++;
+}
+
+static void delist(struct instance *instance)
+{
+    struct vm *vm = instance->module->vm;
+    pthread_mutex_lock(&vm->lock);
+    CHAIN_REMOVE(&vm->instances, instance);
+    pthread_mutex_unlock(&vm->lock);
+}
+
+/* Memory 0 goes last, as the instance may go with it. */
+static void free_instance(struct instance *instance)
+{
+    struct module *module = instance->module;
+    for (uint32_t i = module->wasm->memory_count; i-- > module->wasm->imported_memories;)
+        memory_close(module->vm, *instance_memory(instance, i));
+    if (!lies_before_memory(module))
+        free(instance);
+    budget_release(&module->vm->budget, module->plan->size);
+    vm_publish_memory(module->vm);
+    module_release(module);
+}
+
+void instance_destroy(struct instance *instance)
+{
+    delist(instance);
+    free_instance(instance);
+}
+
+/* Unmapping and waiting for the optimiser can be slow, so only the list is changed in the managed state. */
+void instance_release(struct thread *thread, struct instance *instance)
+{
+    if (--instance->references > 0)
+        return;
+    if (thread) {
+        delist(instance);
+        vm_block(thread);
+        free_instance(instance);
+        vm_unblock(thread);
+    } else {
+        struct vm *vm = instance->module->vm;
+        housekeeping_begin(vm);
+        delist(instance);
+        housekeeping_end(vm);
+        free_instance(instance);
+    }
+}

@@ -1,0 +1,157 @@
+/* Loading modules and freeing them. */
+#include "runtime/exec/link.h"
+#include "runtime/exec/loader.h"
+#include "runtime/exec/plan.h"
+#include "runtime/exec/runtime.h"
+#include "runtime/jit/jit.h"
+
+void loader_out_of_memory(struct arena *arena)
+{
+    struct fault fault;
+    fault_out_of_memory(&fault);
+    arena_fail(arena, fault.kind, "%s", fault.message);
+}
+
+void *loader_static_alloc(struct loader *loader, size_t size, size_t alignment)
+{
+    void *memory = static_alloc(&loader->module->statics, MAX(size, 1), alignment);
+    if (!memory)
+        loader_out_of_memory(loader->arena);
+    return memory;
+}
+
+static void load_functions(struct loader *loader)
+{
+    struct module *module = loader->module;
+    uint32_t count = loader->wasm->function_count;
+    module->functions = loader_static_alloc(loader, count * sizeof(struct function), OBJECT_ALIGNMENT);
+    for (uint32_t i = 0; i < count; i++) {
+        module->functions[i].shape = module->types[loader->wasm->functions[i].type_index].shape;
+        module->functions[i].index = i;
+        module->functions[i].module = module;
+    }
+}
+
+static void run_steps(void *context)
+{
+    struct loader *loader = context;
+    loader->scratch = arena_open_beside(loader->arena);
+    loader->module->plan = ARENA_NEW(loader->arena, struct instance_plan);
+    load_known_values(loader);
+    load_folding(loader);
+    load_shapes(loader);
+    load_functions(loader);
+    load_plan(loader);
+    load_constants(loader);
+    load_folded_values(loader);
+}
+
+static bool lay_out(struct module *module, struct fault *fault)
+{
+    struct loader loader = {.module = module, .wasm = module->wasm, .arena = &module->arena};
+    bool done = arena_run(&module->arena, run_steps, &loader, fault);
+    arena_close(&loader.scratch);
+    return done;
+}
+
+static bool keep_loading(void *context, struct fault *fault)
+{
+    return thread_check_interruption(context) || thread_take_fault(context, fault);
+}
+
+static void free_module(struct retirement *retirement)
+{
+    struct module *module = CONTAINER_OF(retirement, struct module, retirement);
+    static_arena_close(&module->statics);
+    arena_close(&module->arena);
+    budget_free(module);
+}
+
+static void enlist(struct module *module)
+{
+    struct vm *vm = module->vm;
+    pthread_mutex_lock(&vm->lock);
+    CHAIN_PUSH(&vm->modules, module);
+    pthread_mutex_unlock(&vm->lock);
+    counter_add(&vm->counters->modules, 1);
+}
+
+static struct module *load(struct thread *thread, struct bytes source, enum linkage linkage, struct fault *fault)
+{
+    struct vm *vm = thread->vm;
+    struct module *module = budget_alloc(&vm->budget, sizeof *module);
+    if (!module) {
+        fault_out_of_memory(fault);
+        return NULL;
+    }
+    module->vm = vm;
+    module->linked = linkage == LINKAGE_LINKED;
+    module->references = module->linked ? 2 : 1;
+    module->arena = arena_open(&vm->budget);
+    module->statics.budget = &vm->budget;
+    module->wasm = wasm_load(&module->arena, source, &(struct wasm_watchdog){thread, keep_loading}, fault);
+    bool loaded = module->wasm && lay_out(module, fault) && (module->linked || link_sealed(module, fault)) &&
+                  jit_add_module(vm->jit, module, fault);
+    /* Even a linked module that failed may have made shapes that later ones will use. */
+    if (loaded || (module->linked && module->wasm))
+        enlist(module);
+    else
+        free_module(&module->retirement);
+    return loaded ? module : NULL;
+}
+
+static struct module *load_natively(struct thread *thread, struct bytes source, enum linkage linkage,
+                                    struct fault *fault)
+{
+    vm_block(thread);
+    struct module *module = load(thread, source, linkage, fault);
+    vm_unblock(thread);
+    return module;
+}
+
+/* How much a module needs is not known beforehand, so this asks for all that there is. */
+static bool reclaim_memory(struct thread *thread)
+{
+    struct budget *budget = &thread->vm->budget;
+    size_t available = budget_available(budget);
+    heap_make_room(&thread->mutator, budget->limit);
+    return budget_available(budget) > available;
+}
+
+struct module *vm_load(struct thread *thread, struct bytes source, enum linkage linkage, struct fault *fault)
+{
+    struct module *module = load_natively(thread, source, linkage, fault);
+    if (!module && fault->kind == FAULT_OUT_OF_MEMORY && reclaim_memory(thread))
+        module = load_natively(thread, source, linkage, fault);
+    vm_publish_memory(thread->vm);
+    return module;
+}
+
+void module_retain(struct module *module)
+{
+    module->references++;
+}
+
+/* Its objects may outlive it, so all but its code waits for a collection. */
+void module_destroy(struct module *module)
+{
+    struct vm *vm = module->vm;
+    pthread_mutex_lock(&vm->lock);
+    CHAIN_REMOVE(&vm->modules, module);
+    pthread_mutex_unlock(&vm->lock);
+    counter_subtract(&vm->counters->modules, 1);
+    jit_remove_module(module);
+    module->retirement = (struct retirement){.arena = &module->statics, .release = free_module};
+    heap_retire(vm->heap, &module->retirement);
+}
+
+void module_release(struct module *module)
+{
+    if (--module->references == 0)
+        module_destroy(module);
+}
+
+const struct wasm_module *module_wasm(const struct module *module)
+{
+    return module->wasm;
+}

@@ -1,0 +1,87 @@
+/* The inside of a VM. */
+#pragma once
+
+#include "runtime/exec/reservation.h"
+#include "runtime/exec/thread.h"
+#include "runtime/wasm/registry.h"
+
+enum { HOST_NUMBER_OFFSET = 8 };
+
+struct thread_pool {
+    pthread_mutex_t lock;
+    struct thread *idle;
+    unsigned idle_count;
+    /* Has no stack. Whoever holds its lock uses it to collect outside a call. */
+    struct thread *housekeeper;
+    pthread_mutex_t housekeeper_lock;
+};
+
+/* The types of linked modules. Equivalent ones share a shape. */
+struct shared_types {
+    struct arena arena;
+    struct wasm_registry registry;
+    VECTOR(uint32_t) shapes; /* By the registry's ids; 0 until it is made. */
+};
+
+struct vm {
+    struct budget budget;
+    struct counters *counters; /* Never NULL. */
+    struct heap *heap;
+    struct jit *jit;
+    struct vm_listener listener;
+    _Atomic size_t stack_size;
+    _Atomic unsigned max_idle_threads;
+
+    /* Guards the lists and the shared types, and is never held across a safepoint. Only managed threads change
+     * `instances`. */
+    pthread_mutex_t lock;
+    struct instance *instances;
+    struct module *modules; /* Those not yet released. */
+    struct shared_types shared_types;
+
+    struct thread_pool threads;
+    struct reservation_pool reservations;
+    struct static_arena statics;
+    struct retirement retirement;
+    const struct shape *bytes_shape; /* For bytes passed to a module that has no type for them. */
+    const struct shape *host_shape;  /* Of vm_new_host_value's objects. */
+    const struct shape *table_shape; /* Of the arrays behind tables and element segments. */
+    _Atomic uint32_t last_tag_id;
+    struct counters own_counters;
+};
+
+/* These collect before they give up, if the budget refuses. They leave no fault pending. */
+MUST_CHECK bool vm_charge(struct thread *thread, size_t size);
+void *vm_alloc(struct thread *thread, size_t size);
+/* Brings the gauge of memory in use up to date. */
+void vm_publish_memory(struct vm *vm);
+
+/* These free what is left when the VM closes, whatever its count of references. */
+void instance_destroy(struct instance *instance);
+void module_destroy(struct module *module);
+
+void instance_visit_roots(struct instance *instance, struct root_visitor *visitor);
+
+MUST_CHECK bool thread_pool_open(struct vm *vm);
+void thread_pool_trim(struct vm *vm);
+void thread_pool_close(struct vm *vm);
+/* Bracket the use of the housekeeper, which is managed in between. */
+struct thread *housekeeping_begin(struct vm *vm);
+void housekeeping_end(struct vm *vm);
+
+/* For the VM's lists, whose items have `next` and `previous`. */
+#define CHAIN_PUSH(head, item)          \
+    do {                                \
+        (item)->previous = NULL;        \
+        (item)->next = *(head);         \
+        if (*(head))                    \
+            (*(head))->previous = item; \
+        *(head) = item;                 \
+    } while (0)
+
+#define CHAIN_REMOVE(head, item)                                               \
+    do {                                                                       \
+        *((item)->previous ? &(item)->previous->next : (head)) = (item)->next; \
+        if ((item)->next)                                                      \
+            (item)->next->previous = (item)->previous;                         \
+    } while (0)

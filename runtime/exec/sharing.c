@@ -1,0 +1,168 @@
+/* What all instances of a module share: the globals, element segments and tables whose values are known when it is
+ * loaded. No guest can tell that such objects are shared, since nothing in them can change. */
+#include "runtime/exec/bulk.h"
+#include "runtime/exec/constant.h"
+#include "runtime/exec/plan.h"
+#include "runtime/exec/runtime.h"
+
+/* Finding what is known comes before there are shapes to compute anything with. */
+
+struct survey {
+    struct loader *loader;
+    VECTOR(bool) stack;
+};
+
+static void note_known_operands(struct loader *loader, uint32_t offset, const bool *operands, uint32_t count)
+{
+    uint32_t site = find_allocation(loader->wasm, offset);
+    for (uint32_t i = 0; site != WASM_NO_INDEX && i < MIN(count, WASM_TRACKED_FIELDS); i++)
+        loader->known_operands[site] |= operands[i] << i;
+}
+
+static bool survey_expression(struct survey *survey, uint32_t offset)
+{
+    struct loader *loader = survey->loader;
+    struct instance_plan *plan = loader->module->plan;
+    struct wasm_reader reader = wasm_reader_at(loader->wasm, offset);
+    struct wasm_instruction instruction;
+    while (wasm_read_instruction(&reader, &instruction), instruction.opcode != OP_END) {
+        uint32_t count = constant_operand_count(loader->wasm, &instruction);
+        if (instruction.opcode == OP_STRUCT_NEW && count)
+            note_known_operands(loader, instruction.offset, &survey->stack.items[survey->stack.count - count], count);
+        bool is_known = constant_can_be_known(loader, &instruction);
+        while (count--)
+            is_known &= VECTOR_POP(&survey->stack);
+        VECTOR_PUSH(&loader->scratch, &survey->stack, is_known);
+        plan->max_operands = MAX(plan->max_operands, survey->stack.count);
+    }
+    return VECTOR_POP(&survey->stack);
+}
+
+static void survey_elements(struct survey *survey, const struct wasm_element_segment *segment)
+{
+    if (segment->mode == WASM_SEGMENT_ACTIVE)
+        survey_expression(survey, segment->position);
+    if (segment->has_expressions && segment->mode != WASM_SEGMENT_DECLARED)
+        for (uint32_t i = 0; i < segment->count; i++)
+            survey_expression(survey, segment->items[i]);
+}
+
+void load_known_values(struct loader *loader)
+{
+    const struct wasm_module *wasm = loader->wasm;
+    struct survey survey = {.loader = loader};
+    loader->module->plan->max_operands = 1;
+    loader->known_globals = ARENA_ARRAY(&loader->scratch, bool, wasm->global_count);
+    loader->known_operands = ARENA_ARRAY(&loader->scratch, field_set, wasm->allocation_count);
+    for (uint32_t i = wasm->imported_globals; i < wasm->global_count; i++)
+        loader->known_globals[i] = survey_expression(&survey, wasm->globals[i].initializer);
+    for (uint32_t i = wasm->imported_tables; i < wasm->table_count; i++)
+        if (wasm->tables[i].initializer)
+            survey_expression(&survey, wasm->tables[i].initializer);
+    for (uint32_t i = 0; i < wasm->element_count; i++)
+        survey_elements(&survey, &wasm->elements[i]);
+    for (uint32_t i = 0; i < wasm->data_count; i++)
+        if (wasm->data[i].mode == WASM_SEGMENT_ACTIVE)
+            survey_expression(&survey, wasm->data[i].position);
+}
+
+/* Computing it. Every expression is evaluated, known or not, for the sake of its folded fields. */
+
+static void share_global(struct evaluator *evaluator, uint32_t index)
+{
+    struct instance_plan *plan = evaluator->module->plan;
+    const struct wasm_global *global = &evaluator->module->wasm->globals[index];
+    const struct constant *value = evaluate(evaluator, global->initializer);
+    if (value->is_known)
+        memcpy(instance_global(plan->image, index), value->bits, storage_size(global->type));
+    else
+        VECTOR_PUSH(evaluator->loader->arena, &plan->computed_globals, index);
+}
+
+static gc_ref static_references(struct loader *loader, const gc_ref *references, uint32_t count)
+{
+    gc_ref array = static_array_new(loader, loader->module->vm->table_shape, count);
+    memcpy(array_data(array), references, count * sizeof *references);
+    return array;
+}
+
+/* A table that may turn out to be constant, with the segments so far applied. */
+struct table_draft {
+    gc_ref *elements; /* NULL once it is not. */
+    uint32_t size;
+};
+
+/* `allowance` keeps the static memory of all tables in step with the size of the module. */
+static struct table_draft draft_table(struct evaluator *evaluator, const struct wasm_table *table, size_t *allowance)
+{
+    struct constant initial = {.is_known = true};
+    if (table->initializer)
+        initial = *evaluate(evaluator, table->initializer);
+    uint64_t size = table->limits.minimum;
+    if (evaluator->module->linked || table->is_written || !initial.is_known || size > MIN(*allowance, TABLE_SIZE_LIMIT))
+        return (struct table_draft){0};
+    *allowance -= size;
+    gc_ref *elements = ARENA_ARRAY(&evaluator->loader->scratch, gc_ref, size);
+    for (uint32_t i = 0; i < size; i++)
+        elements[i] = initial.ref;
+    return (struct table_draft){elements, size};
+}
+
+/* NULL unless all of them are known. */
+static const gc_ref *known_elements(struct evaluator *evaluator, const struct wasm_element_segment *segment)
+{
+    gc_ref *elements = ARENA_ARRAY(&evaluator->loader->scratch, gc_ref, segment->count);
+    bool is_known = true;
+    for (uint32_t i = 0; i < segment->count; i++) {
+        const struct constant *value = evaluate_element(evaluator, segment, i);
+        elements[i] = value->ref;
+        is_known &= value->is_known;
+    }
+    return is_known ? elements : NULL;
+}
+
+static void apply_segment(struct evaluator *evaluator, const struct wasm_element_segment *segment,
+                          const gc_ref *elements, struct table_draft *table)
+{
+    const struct constant *position = evaluate(evaluator, segment->position);
+    if (table->elements && elements && position->is_known && range_fits(position->bits[0], segment->count, table->size))
+        memcpy(table->elements + position->bits[0], elements, segment->count * sizeof *elements);
+    else
+        table->elements = NULL;
+}
+
+static void share_tables(struct evaluator *evaluator)
+{
+    struct loader *loader = evaluator->loader;
+    const struct wasm_module *wasm = loader->wasm;
+    struct table_draft *tables = ARENA_ARRAY(&loader->scratch, struct table_draft, wasm->table_count);
+    size_t allowance = 64 * KIB + wasm->bytes.size;
+    for (uint32_t i = wasm->imported_tables; i < wasm->table_count; i++)
+        tables[i] = draft_table(evaluator, &wasm->tables[i], &allowance);
+    for (uint32_t i = 0; i < wasm->element_count; i++) {
+        const struct wasm_element_segment *segment = &wasm->elements[i];
+        if (segment->mode == WASM_SEGMENT_DECLARED)
+            continue;
+        const gc_ref *elements = known_elements(evaluator, segment);
+        if (elements && segment->count)
+            *instance_element_segment(loader->module->plan->image, i) =
+                static_references(loader, elements, segment->count);
+        if (segment->mode == WASM_SEGMENT_ACTIVE)
+            apply_segment(evaluator, segment, elements, &tables[segment->table]);
+    }
+    for (uint32_t i = 0; i < wasm->table_count; i++)
+        if (tables[i].elements)
+            loader->module->tables[i].constant = static_references(loader, tables[i].elements, tables[i].size);
+}
+
+void load_constants(struct loader *loader)
+{
+    struct evaluator evaluator = {
+        .module = loader->module,
+        .loader = loader,
+        .stack = ARENA_ARRAY(&loader->scratch, struct constant, loader->module->plan->max_operands),
+    };
+    for (uint32_t i = loader->wasm->imported_globals; i < loader->wasm->global_count; i++)
+        share_global(&evaluator, i);
+    share_tables(&evaluator);
+}

@@ -1,0 +1,108 @@
+/* Tables, and the builtins that work on them. */
+#include "runtime/exec/builtins.h"
+#include "runtime/exec/bulk.h"
+#include "runtime/exec/module.h"
+#include "runtime/exec/runtime.h"
+#include "runtime/exec/storage.h"
+
+static struct position element_position(const struct table *table, uint64_t index)
+{
+    return position_in_array(&table->elements, index, REFERENCE_ELEMENTS);
+}
+
+bool table_open(struct thread *thread, struct table *table, const struct module *module, uint32_t index,
+                const gc_ref *initial)
+{
+    const struct wasm_limits *limits = &module->wasm->tables[index].limits;
+    if (limits->minimum > TABLE_SIZE_LIMIT)
+        return thread_fail(thread, FAULT_LIMIT, "a table is larger than the limit of %d elements", TABLE_SIZE_LIMIT);
+    *table = (struct table){
+        .elements = module->tables[index].constant,
+        .size = limits->minimum,
+        .max_size = MIN(limits->maximum, TABLE_SIZE_LIMIT),
+        .is_64 = limits->is_64,
+    };
+    if (!ref_is_null(table->elements))
+        return true;
+    table->elements.bits = builtin_array_new(thread, thread->vm->table_shape, table->size);
+    if (ref_is_null(table->elements))
+        return false;
+    return ref_is_null(*initial) ||
+           bulk_fill(thread, element_position(table, 0), initial, table->size, REFERENCE_ELEMENTS);
+}
+
+/* The heap stops a call when it cannot allocate, while growing a table merely fails. So this asks first. */
+static bool heap_has_room(struct thread *thread, uint32_t length)
+{
+    size_t size = align_up(ARRAY_DATA_OFFSET + (size_t)length * sizeof(gc_ref), (size_t)1 << REGION_SHIFT);
+    return budget_available(&thread->vm->budget) >= size || heap_make_room(&thread->mutator, size);
+}
+
+static bool reserve(struct thread *thread, struct table *table, uint32_t size)
+{
+    uint32_t capacity = array_length(table->elements);
+    if (size <= capacity)
+        return true;
+    capacity = MAX(size, MIN(capacity + capacity / 2, table->max_size));
+    if (!heap_has_room(thread, capacity))
+        return false;
+    thread->held[0].bits = builtin_array_new(thread, thread->vm->table_shape, capacity);
+    if (ref_is_null(thread->held[0]) || !bulk_copy(thread, position_in_array(&thread->held[0], 0, REFERENCE_ELEMENTS),
+                                                   element_position(table, 0), table->size, REFERENCE_ELEMENTS))
+        return false;
+    table->elements = thread->held[0];
+    return true;
+}
+
+uint64_t builtin_table_grow(struct thread *thread, gc_ref value, uint64_t count, uint32_t index)
+{
+    struct table *table = instance_table(thread->instance, index);
+    uint32_t old_size = table->size;
+    thread->held[1] = value;
+    bool grown = count <= table->max_size - old_size && reserve(thread, table, old_size + count) &&
+                 bulk_fill(thread, element_position(table, old_size), &thread->held[1], count, REFERENCE_ELEMENTS);
+    thread_drop_held(thread);
+    if (!grown)
+        return table->is_64 ? UINT64_MAX : UINT32_MAX;
+    table->size += count;
+    return old_size;
+}
+
+static bool check_range(struct thread *thread, uint64_t at, uint64_t count, uint32_t size)
+{
+    return range_fits(at, count, size) || thread_trap(thread, TRAP_TABLE_BOUNDS);
+}
+
+void builtin_table_fill(struct thread *thread, uint64_t at, gc_ref value, uint64_t count, uint32_t index)
+{
+    const struct table *table = instance_table(thread->instance, index);
+    thread->held[1] = value;
+    if (check_range(thread, at, count, table->size))
+        bulk_fill(thread, element_position(table, at), &thread->held[1], count, REFERENCE_ELEMENTS);
+    thread_drop_held(thread);
+}
+
+void builtin_table_copy(struct thread *thread, uint64_t at, uint64_t from, uint64_t count, uint32_t index,
+                        uint32_t source_index)
+{
+    const struct table *table = instance_table(thread->instance, index);
+    const struct table *source = instance_table(thread->instance, source_index);
+    if (check_range(thread, at, count, table->size) && check_range(thread, from, count, source->size))
+        bulk_copy(thread, element_position(table, at), element_position(source, from), count, REFERENCE_ELEMENTS);
+}
+
+void builtin_table_init(struct thread *thread, uint64_t at, uint32_t from, uint32_t count, uint32_t index,
+                        uint32_t segment)
+{
+    const struct table *table = instance_table(thread->instance, index);
+    const gc_ref *source = instance_element_segment(thread->instance, segment);
+    if (check_range(thread, at, count, table->size) &&
+        check_range(thread, from, count, element_segment_length(*source)))
+        bulk_copy(thread, element_position(table, at), position_in_array(source, from, REFERENCE_ELEMENTS), count,
+                  REFERENCE_ELEMENTS);
+}
+
+void builtin_elem_drop(struct thread *thread, uint32_t segment)
+{
+    *instance_element_segment(thread->instance, segment) = (gc_ref){0};
+}

@@ -1,0 +1,122 @@
+/* Raising faults and exceptions on a thread, and stopping it. */
+#include "runtime/exec/thread.h"
+
+#include "runtime/exec/runtime.h"
+
+#include <inttypes.h>
+
+bool thread_fail(struct thread *thread, enum fault_kind kind, const char *format, ...)
+{
+    if (thread->pending == PENDING_FAULT)
+        return false;
+    thread->pending = PENDING_FAULT;
+    va_list arguments;
+    va_start(arguments, format);
+    fault_set_list(&thread->fault, kind, format, arguments);
+    va_end(arguments);
+    return false;
+}
+
+bool thread_trap(struct thread *thread, enum trap trap)
+{
+    return thread_fail(thread, trap_fault_kind(trap), "%s", trap_message(trap));
+}
+
+bool thread_trap_at(struct thread *thread, enum trap trap, uint64_t index)
+{
+    return thread_fail(thread, trap_fault_kind(trap), "%s %" PRIu64, trap_message(trap), index);
+}
+
+bool thread_out_of_memory(struct thread *thread)
+{
+    if (thread->pending == PENDING_FAULT)
+        return false;
+    thread->pending = PENDING_FAULT;
+    return fault_out_of_memory(&thread->fault);
+}
+
+bool thread_exit(struct thread *thread, int32_t code)
+{
+    thread->exit_code = code;
+    return thread_fail(thread, FAULT_EXIT, "exited with code %" PRId32, code);
+}
+
+bool thread_throw(struct thread *thread, gc_ref exception)
+{
+    if (thread->pending != PENDING_FAULT) {
+        thread->pending = PENDING_EXCEPTION;
+        thread->exception = exception;
+    }
+    return false;
+}
+
+bool thread_take_fault(struct thread *thread, struct fault *fault)
+{
+    assert(thread->pending == PENDING_FAULT);
+    thread->pending = PENDING_NONE;
+    thread->exception = (gc_ref){0};
+    return fault_set(fault, thread->fault.kind, "%s", thread->fault.message);
+}
+
+bool thread_poll(struct thread *thread)
+{
+    if (mutator_has_requests(&thread->mutator))
+        mutator_poll(&thread->mutator);
+    return thread_check_interruption(thread);
+}
+
+bool thread_check_interruption(struct thread *thread)
+{
+    enum fault_kind kind = vm_interruption(thread);
+    if (kind == FAULT_NONE)
+        return true;
+    /* A host function may swallow the fault, so the next poll has to fire too. */
+    mutator_request(&thread->mutator, REQUEST_OWNER);
+    if (kind == FAULT_OUT_OF_MEMORY)
+        return thread_out_of_memory(thread);
+    return thread_fail(thread, kind, "%s", kind == FAULT_DEADLINE ? "the deadline passed" : "the call was stopped");
+}
+
+void thread_note_frame(struct thread *thread, const struct function *function, uint32_t offset)
+{
+    struct backtrace *backtrace = &thread->backtrace;
+    if (backtrace->count < BACKTRACE_CAPACITY)
+        backtrace->frames[backtrace->count++] = (struct backtrace_frame){function, offset};
+    else
+        backtrace->omitted++;
+}
+
+void vm_interrupt(struct thread *thread, enum fault_kind kind)
+{
+    uint32_t none = FAULT_NONE;
+    atomic_compare_exchange_strong(&thread->interrupt, &none, kind);
+    mutator_request(&thread->mutator, REQUEST_OWNER);
+    const struct vm_listener *listener = &thread->vm->listener;
+    if (listener->interrupted)
+        listener->interrupted(listener->context, thread->host_context);
+}
+
+enum fault_kind vm_interruption(const struct thread *thread)
+{
+    return atomic_load(&thread->interrupt);
+}
+
+void vm_block(struct thread *thread)
+{
+    mutator_enter_native(&thread->mutator);
+}
+
+void vm_unblock(struct thread *thread)
+{
+    mutator_leave_native(&thread->mutator);
+}
+
+const struct backtrace *vm_backtrace(const struct thread *thread)
+{
+    return &thread->backtrace;
+}
+
+int32_t vm_exit_code(const struct thread *thread)
+{
+    return thread->exit_code;
+}

@@ -1,0 +1,198 @@
+/* Opening and closing the VM, and what it does for its heap. */
+#include "runtime/exec/constant.h"
+#include "runtime/exec/frame.h"
+#include "runtime/exec/runtime.h"
+#include "runtime/jit/jit.h"
+
+#include <stdlib.h>
+
+static void visit_mutator(void *context, struct mutator *mutator, struct root_visitor *visitor)
+{
+    (void)context;
+    struct thread *thread = CONTAINER_OF(mutator, struct thread, mutator);
+    visitor->visit(visitor, &thread->exception, 1);
+    visitor->visit(visitor, &thread->uncaught, 1);
+    visitor->visit(visitor, thread->held, COUNT_OF(thread->held));
+    if (thread->evaluator)
+        evaluator_visit_roots(thread->evaluator, visitor);
+    frames_visit_roots(thread, visitor);
+}
+
+static void visit_globals(void *context, struct root_visitor *visitor)
+{
+    struct vm *vm = context;
+    for (struct instance *instance = vm->instances; instance; instance = instance->next)
+        instance_visit_roots(instance, visitor);
+}
+
+static void stop_call(void *context, struct mutator *victim)
+{
+    (void)context;
+    vm_interrupt(CONTAINER_OF(victim, struct thread, mutator), FAULT_OUT_OF_MEMORY);
+}
+
+static void paused(void *context, const struct pause_report *report)
+{
+    struct vm *vm = context;
+    vm_publish_memory(vm);
+    if (vm->listener.paused)
+        vm->listener.paused(vm->listener.context, report);
+}
+
+static struct heap_options heap_options_of(const struct settings *settings)
+{
+    return (struct heap_options){
+        .pause_goal_ns = settings->gc_pause_goal,
+        .count_barriers = settings->gc_count_barriers,
+        .verify = settings->gc_verify,
+        .stress = settings->gc_stress,
+    };
+}
+
+static void set_limits(struct vm *vm, const struct settings *settings)
+{
+    vm->budget.limit = settings->memory;
+    vm->stack_size = align_up(settings->stack, 16);
+    vm->max_idle_threads = settings->threads;
+}
+
+static bool make_shapes(struct vm *vm)
+{
+    static const struct shape models[] = {
+        {.kind = SHAPE_HOST, .size = HOST_NUMBER_OFFSET + sizeof(uint64_t)},
+        {.kind = SHAPE_ARRAY, .size = ARRAY_DATA_OFFSET, .element_shift = 2, .has_references = true},
+        {.kind = SHAPE_ARRAY, .size = ARRAY_DATA_OFFSET},
+    };
+    struct shape *shapes = static_alloc(&vm->statics, sizeof models, SHAPE_SIZE);
+    if (!shapes)
+        return false;
+    memcpy(shapes, models, sizeof models);
+    vm->host_shape = &shapes[0];
+    vm->table_shape = &shapes[1];
+    vm->bytes_shape = &shapes[2];
+    return true;
+}
+
+static bool open_parts(struct vm *vm, const struct settings *settings, struct fault *fault)
+{
+    struct heap_options options = heap_options_of(settings);
+    struct heap_hooks hooks = {
+        .context = vm,
+        .visit_mutator = visit_mutator,
+        .visit_globals = visit_globals,
+        .stop_call = stop_call,
+        .paused = paused,
+    };
+    vm->heap = heap_open(&options, &hooks, &vm->budget, vm->counters, fault);
+    if (!vm->heap)
+        return false;
+    if (!make_shapes(vm) || !thread_pool_open(vm))
+        return fault_out_of_memory(fault);
+    vm->jit = jit_open(settings, &vm->budget, vm->counters, fault);
+    return vm->jit;
+}
+
+struct vm *vm_open(const struct settings *settings, struct counters *counters, const struct vm_listener *listener,
+                   struct fault *fault)
+{
+    struct vm *vm = calloc(1, sizeof *vm);
+    if (!vm) {
+        fault_out_of_memory(fault);
+        return NULL;
+    }
+    vm->counters = counters ? counters : &vm->own_counters;
+    vm->listener = listener ? *listener : (struct vm_listener){0};
+    vm->statics.budget = &vm->budget;
+    vm->shared_types.arena = arena_open(&vm->budget);
+    pthread_mutex_init(&vm->lock, NULL);
+    reservation_pool_open(&vm->reservations);
+    set_limits(vm, settings);
+    if (open_parts(vm, settings, fault))
+        return vm;
+    vm_close(vm);
+    return NULL;
+}
+
+static void release_statics(struct retirement *retirement)
+{
+    static_arena_close(&CONTAINER_OF(retirement, struct vm, retirement)->statics);
+}
+
+/* The collector's thread may be reading shapes until the heap closes, so all static memory is retired. */
+static void close_heap(struct vm *vm)
+{
+    vm->retirement = (struct retirement){.arena = &vm->statics, .release = release_statics};
+    heap_retire(vm->heap, &vm->retirement);
+    heap_close(vm->heap);
+}
+
+void vm_close(struct vm *vm)
+{
+    if (vm->instances) {
+        housekeeping_begin(vm);
+        while (vm->instances)
+            instance_destroy(vm->instances);
+        housekeeping_end(vm);
+    }
+    while (vm->modules)
+        module_destroy(vm->modules);
+    thread_pool_close(vm);
+    if (vm->jit)
+        jit_close(vm->jit);
+    if (vm->heap)
+        close_heap(vm);
+    reservation_pool_trim(&vm->reservations);
+    arena_close(&vm->shared_types.arena);
+    vm_publish_memory(vm);
+    free(vm);
+}
+
+void vm_configure(struct vm *vm, const struct settings *settings)
+{
+    struct heap_options options = heap_options_of(settings);
+    set_limits(vm, settings);
+    heap_configure(vm->heap, &options);
+    jit_configure(vm->jit, settings);
+}
+
+void vm_trim(struct vm *vm)
+{
+    thread_pool_trim(vm);
+    reservation_pool_trim(&vm->reservations);
+    heap_trim(&housekeeping_begin(vm)->mutator);
+    housekeeping_end(vm);
+    vm_publish_memory(vm);
+}
+
+struct budget *vm_budget(struct vm *vm)
+{
+    return &vm->budget;
+}
+
+struct heap *vm_heap(struct vm *vm)
+{
+    return vm->heap;
+}
+
+void vm_publish_memory(struct vm *vm)
+{
+    counter_set(&vm->counters->memory_bytes, vm->budget.used);
+}
+
+/* What could never fit is refused without a collection. */
+static bool make_room(struct thread *thread, size_t size)
+{
+    return size <= thread->vm->budget.limit && heap_make_room(&thread->mutator, size);
+}
+
+bool vm_charge(struct thread *thread, size_t size)
+{
+    struct budget *budget = &thread->vm->budget;
+    return budget_charge(budget, size) || (make_room(thread, size) && budget_charge(budget, size));
+}
+
+void *vm_alloc(struct thread *thread, size_t size)
+{
+    void *memory = budget_alloc(&thread->vm->budget, size);
+    return memory || !make_room(thread, size) ? memory : budget_alloc(&thread->vm->budget, size);
+}
