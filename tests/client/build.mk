@@ -1,0 +1,2 @@
+$(BUILD)/tests/client/%_test: $(BUILD)/obj/tests/client/%_test.o $(LIB_VMCTL) $(CLIENT_ARCHIVES)
+	$(link) -lcmocka $(VMCTL_LIBS)
