@@ -1,8 +1,8 @@
 #include "runtime/jit/slow_paths.h"
 
+#include "runtime/base/clock.h"
 #include "runtime/exec/builtins.h"
-#include "runtime/exec/module.h"
-#include "runtime/jit/jit.h"
+#include "runtime/jit/state.h"
 #include "runtime/jit/tiering.h"
 #include "runtime/wasm/module.h"
 
@@ -13,7 +13,11 @@ enum { COMPILE_MEMORY = 256 * KIB, COMPILE_MEMORY_PER_BYTE = 64 };
 static bool compile_natively(struct thread *thread, struct function *function, struct fault *fault)
 {
     mutator_enter_native(&thread->mutator);
+    int64_t start = clock_thread_cpu();
     bool compiled = jit_compile(function, fault);
+    int64_t spent = clock_thread_cpu() - start;
+    thread->compile_cpu_ns += spent;
+    counter_add(&jit_of(function)->counters->cpu_time[ACTIVITY_COMPILE], (uint64_t)spent);
     mutator_leave_native(&thread->mutator);
     return compiled;
 }

@@ -94,11 +94,9 @@ static bool compile_first(struct function *function, struct fault *fault)
 
 bool jit_compile(struct function *function, struct fault *fault)
 {
-    int64_t start = clock_now();
     bool compiled = true;
     while (compiled && !function_code(function))
         compiled = compile_first(function, fault);
-    counter_add(&jit_of(function)->counters->cpu_time[ACTIVITY_COMPILE], (uint64_t)(clock_now() - start));
     return compiled;
 }
 
