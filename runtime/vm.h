@@ -24,6 +24,8 @@ struct vm_listener {
     void (*paused)(void *context, const struct pause_report *report);
     /* The call with this host context has been interrupted: wake it if it sleeps. It may run during a pause. */
     void (*interrupted)(void *context, void *host_context);
+    /* Answers vm_request_sample, on the sampled thread itself, which is managed and whose frames can be walked. */
+    void (*sampled)(void *context, const struct thread *thread);
 };
 
 /* `listener` and `counters` may be NULL. The counters outlive the VM. */
@@ -59,6 +61,9 @@ void vm_unblock(struct thread *thread);
 void vm_interrupt(struct thread *thread, enum fault_kind kind);
 /* That kind, or FAULT_NONE. A host function that sleeps tests it; after that it need only return. */
 enum fault_kind vm_interruption(const struct thread *thread);
+
+/* From any thread, between vm_begin and vm_end: has the listener called at the next safepoint. */
+void vm_request_sample(struct thread *thread);
 
 enum { BACKTRACE_CAPACITY = 64 };
 

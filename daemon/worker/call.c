@@ -70,7 +70,7 @@ static void leave_vm(struct call *call)
     call->usage.cpu_ns = (uint64_t)cpu_ns;
     call->usage.allocated_bytes = usage.allocated_bytes;
     call->usage.paused_ns = (uint64_t)usage.paused_ns;
-    int64_t guest_ns = cpu_ns - usage.collector_cpu_ns;
+    int64_t guest_ns = cpu_ns - usage.collector_cpu_ns - usage.compile_cpu_ns;
     counter_add(&call->job.worker->shared->counters.cpu_time[ACTIVITY_GUEST], (uint64_t)MAX(guest_ns, 0));
 }
 

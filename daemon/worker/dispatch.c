@@ -12,6 +12,11 @@ static const struct job_type *const job_types[WORKER_MESSAGE_TYPE_COUNT] = {
     [WORKER_LIST_INSTANCES] = &list_instances_job,
     [WORKER_DELETE_INSTANCE] = &delete_instance_job,
     [WORKER_COLLECT] = &collect_job,
+    [WORKER_GET_MODULE] = &get_module_job,
+    [WORKER_GET_VM_CONFIG] = &get_vm_config_job,
+    [WORKER_DISASSEMBLE] = &disassemble_job,
+    [WORKER_INSPECT_HEAP] = &inspect_heap_job,
+    [WORKER_PROFILE] = &profile_job,
 };
 
 static bool submit(struct job *job, struct bytes body, struct fault *fault)

@@ -53,3 +53,14 @@ void *message_new_list(struct arena *arena, const ProtobufCMessageDescriptor *ty
         list[i] = message_new(arena, type);
     return list;
 }
+
+char *tier_name(const struct code *code)
+{
+    static char *const names[] = {
+        [CODE_STUBS] = "stubs",
+        [CODE_BRIDGE] = "bridge",
+        [CODE_BASELINE] = "baseline",
+        [CODE_OPTIMIZED] = "optimized",
+    };
+    return code ? names[code->kind] : "none";
+}

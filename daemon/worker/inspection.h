@@ -4,6 +4,7 @@
 #include "daemon/worker/programs.h"
 #include "proto/tenure/v1/vm.pb-c.h"
 #include "runtime/base/vector.h"
+#include "runtime/jit/code.h"
 
 struct inspection {
     struct job job;
@@ -11,7 +12,12 @@ struct inspection {
     struct arena arena;      /* Holds the response. */
 };
 
-/* For a job_type. */
+#define INSPECTION_JOB(name, type, run_function)                                                               \
+    {                                                                                                          \
+        .request = &tenure__v1__##name##_request__descriptor, .size = sizeof(type), .admit = inspection_admit, \
+        .run = run_function, .release = inspection_release                                                     \
+    }
+
 bool inspection_admit(struct job *job, struct bytes body, struct fault *fault);
 void inspection_release(struct job *job);
 
@@ -24,3 +30,6 @@ MUST_CHECK bool inspection_respond(struct job *job, const ProtobufCMessage *(*bu
 void *message_new(struct arena *arena, const ProtobufCMessageDescriptor *type);
 /* An array of `count` new messages, as a repeated field holds it. */
 void *message_new_list(struct arena *arena, const ProtobufCMessageDescriptor *type, size_t count);
+
+/* The tier that made `code`, which may be NULL, as responses name it. */
+char *tier_name(const struct code *code);

@@ -22,3 +22,9 @@ char *name_of_function(struct arena *arena, const struct wasm_module *module, ui
             name = module->exports[i].name;
     return name_copy(arena, name);
 }
+
+char *title_of_function(struct arena *arena, const struct wasm_module *module, uint32_t function)
+{
+    char *name = name_of_function(arena, module, function);
+    return !name || name[0] ? name : arena_format(arena, "func[%u]", function);
+}

@@ -7,3 +7,5 @@
 char *name_copy(struct arena *arena, struct bytes name);
 /* From the name section, or else from an export. Empty if it has neither. */
 char *name_of_function(struct arena *arena, const struct wasm_module *module, uint32_t function);
+/* The same, but never empty: a function without a name goes by its index. */
+char *title_of_function(struct arena *arena, const struct wasm_module *module, uint32_t function);

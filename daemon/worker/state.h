@@ -29,7 +29,8 @@ struct worker {
     struct monitor monitor;
     struct program *programs[PROGRAM_BUCKETS];
     struct instance_table instances;
-    struct link unsent; /* Of struct stdio: streams with output that is waiting for more. */
+    struct profiling *profiling; /* The Profile request that is taking samples, if any. */
+    struct link unsent;          /* Of struct stdio: streams with output that is waiting for more. */
 };
 
 static inline void worker_lock(struct worker *worker)

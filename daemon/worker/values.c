@@ -2,6 +2,7 @@
 #include "daemon/worker/values.h"
 
 #include "proto/message.h"
+#include "runtime/exec/value.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -102,18 +103,6 @@ static bool parse_number(const char *text, struct value *value)
     }
 }
 
-static enum value_kind kind_of_type(wasm_type type)
-{
-    switch (type) {
-    case WASM_I32: return VALUE_I32;
-    case WASM_I64: return VALUE_I64;
-    case WASM_F32: return VALUE_F32;
-    case WASM_F64: return VALUE_F64;
-    case WASM_V128: return VALUE_V128;
-    default: return VALUE_REF;
-    }
-}
-
 /* For all that needs no allocation. False if `from` is not of the kind that `to` has. */
 static bool import_plain(const Tenure__V1__Value *from, wasm_type type, struct value *to)
 {
@@ -152,7 +141,7 @@ bool value_import(struct thread *thread, const struct callee *callee, uint32_t p
                   struct value *to, struct fault *fault)
 {
     wasm_type type = signature_of(callee)->parameters[parameter];
-    *to = (struct value){.kind = kind_of_type(type), .ref = {NULL}};
+    *to = (struct value){.kind = value_kind_of(type), .ref = {NULL}};
     bool is_text = from->kind_case == TENURE__V1__VALUE__KIND_TEXT;
     if (wasm_is_nullable(type) && is_text && strcmp(from->text, "null") == 0)
         return true;

@@ -4,8 +4,10 @@
 #include "daemon/worker/environment.h"
 #include "daemon/worker/gc_events.h"
 #include "daemon/worker/pipes.h"
+#include "daemon/worker/profile.h"
 #include "daemon/worker/sandbox.h"
 #include "daemon/worker/state.h"
+#include "runtime/jit/jit.h"
 #include "runtime/native/plugin.h"
 
 #include <errno.h>
@@ -93,9 +95,27 @@ static void wake_call(void *context, void *host_context)
         sem_post(&stdio_of(host_context)->job->wake);
 }
 
+/* The file must be opened now, so jit.perf_map takes effect when a worker starts. */
+static bool open_perf_map(const struct settings *settings, struct fault *fault)
+{
+    if (!settings->jit_perf_map)
+        return true;
+    char path[32];
+    snprintf(path, sizeof path, "/tmp/perf-%d.map", getpid());
+    unlink(path);
+    int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_APPEND, 0600);
+    if (file < 0)
+        return fault_set(fault, FAULT_PRECONDITION, "jit.perf_map: cannot create %s: %s", path, strerror(errno));
+    jit_set_perf_map(file);
+    return true;
+}
+
 static bool open_vm(struct worker *worker, struct fault *fault)
 {
-    struct vm_listener listener = {.context = worker, .paused = gc_event_send, .interrupted = wake_call};
+    if (!open_perf_map(&worker->settings, fault))
+        return false;
+    struct vm_listener listener = {
+        .context = worker, .paused = gc_event_send, .interrupted = wake_call, .sampled = profile_take_sample};
     worker->vm = vm_open(&worker->settings, &worker->shared->counters, &listener, fault);
     return worker->vm;
 }

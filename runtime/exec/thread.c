@@ -5,6 +5,8 @@
 
 #include <inttypes.h>
 
+enum { REQUEST_SAMPLE = REQUEST_OWNER << 1 };
+
 bool thread_fail(struct thread *thread, enum fault_kind kind, const char *format, ...)
 {
     if (thread->pending == PENDING_FAULT)
@@ -60,8 +62,8 @@ bool thread_take_fault(struct thread *thread, struct fault *fault)
 
 bool thread_poll(struct thread *thread)
 {
-    if (mutator_has_requests(&thread->mutator))
-        mutator_poll(&thread->mutator);
+    if (mutator_has_requests(&thread->mutator) && (mutator_poll(&thread->mutator) & REQUEST_SAMPLE))
+        thread->vm->listener.sampled(thread->vm->listener.context, thread);
     return thread_check_interruption(thread);
 }
 
@@ -94,6 +96,11 @@ void vm_interrupt(struct thread *thread, enum fault_kind kind)
     const struct vm_listener *listener = &thread->vm->listener;
     if (listener->interrupted)
         listener->interrupted(listener->context, thread->host_context);
+}
+
+void vm_request_sample(struct thread *thread)
+{
+    mutator_request(&thread->mutator, REQUEST_SAMPLE);
 }
 
 enum fault_kind vm_interruption(const struct thread *thread)

@@ -15,6 +15,14 @@ static gc_ref ref_of(const struct value *value)
     return value->kind == VALUE_REF && value->ref.slot ? handle_get(value->ref) : (gc_ref){0};
 }
 
+enum value_kind value_kind_of(wasm_type type)
+{
+    enum value_kind kind = VALUE_I32;
+    while (kind < VALUE_REF && number_types[kind] != type)
+        kind++;
+    return kind;
+}
+
 bool value_has_type(const struct module *module, const struct value *value, wasm_type type)
 {
     if (value->kind == VALUE_REF)
@@ -57,9 +65,7 @@ bool value_load(struct thread *thread, wasm_type type, const void *address, stru
         memcpy(&ref, address, sizeof ref);
         return wrap(thread, ref, value, fault);
     }
-    *value = (struct value){.kind = VALUE_I32, .v128 = {0}};
-    while (number_types[value->kind] != type)
-        value->kind++;
+    *value = (struct value){.kind = value_kind_of(type), .v128 = {0}};
     memcpy(value->v128, address, storage_size(type));
     return true;
 }

@@ -1,6 +1,8 @@
 /* The registry of host functions. */
 #include "runtime/native/host.h"
 
+#include "runtime/vm.h"
+
 enum { LIBRARY_LIMIT = 64, SIGNATURE_LIMIT = 1000 };
 
 static struct host_library added[LIBRARY_LIMIT];
@@ -68,4 +70,11 @@ bool host_add_library(struct host_library library, struct fault *fault)
     }
     added[added_count++] = library;
     return true;
+}
+
+uint8_t *host_memory(struct tenure_call *call, uint64_t address, uint64_t size)
+{
+    uint64_t memory_size = 0;
+    uint8_t *base = vm_memory(host_thread(call), &memory_size);
+    return base && address <= memory_size && size <= memory_size - address ? base + address : NULL;
 }

@@ -65,4 +65,7 @@ static inline struct thread *host_thread(struct tenure_call *call)
     return (struct thread *)call;
 }
 
+/* `size` bytes of the guest's memory, or NULL if they are not all there. They need not be aligned. */
+uint8_t *host_memory(struct tenure_call *call, uint64_t address, uint64_t size);
+
 #define HOST_ADDRESS(function) ((void (*)(void))(function))

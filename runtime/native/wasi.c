@@ -17,16 +17,9 @@ struct wasi *wasi_of(struct tenure_call *call)
     return wasi ? wasi : &detached;
 }
 
-uint8_t *wasi_memory(struct tenure_call *call, uint32_t address, uint64_t size)
-{
-    uint64_t memory_size = 0;
-    uint8_t *base = vm_memory(host_thread(call), &memory_size);
-    return base && address <= memory_size && size <= memory_size - address ? base + address : NULL;
-}
-
 int32_t wasi_store(struct tenure_call *call, uint32_t address, const void *value, size_t size)
 {
-    uint8_t *to = wasi_memory(call, address, size);
+    uint8_t *to = host_memory(call, address, size);
     if (!to)
         return WASI_EFAULT;
     memcpy(to, value, size);
@@ -44,7 +37,7 @@ static int32_t store_strings(struct tenure_call *call, struct wasi_strings strin
 {
     if (strings.count == 0)
         return WASI_SUCCESS;
-    uint8_t *table = wasi_memory(call, pointers, (uint64_t)strings.count * sizeof(uint32_t));
+    uint8_t *table = host_memory(call, pointers, (uint64_t)strings.count * sizeof(uint32_t));
     if (!table || wasi_store(call, text, strings.text.data, strings.text.size))
         return WASI_EFAULT;
     for (size_t i = 0, offset = 0; i < strings.count; i++) {
@@ -101,7 +94,7 @@ static int32_t clock_res_get(struct tenure_call *call, uint32_t clock, uint32_t 
 
 static int32_t random_get(struct tenure_call *call, uint32_t address, uint32_t size)
 {
-    uint8_t *to = wasi_memory(call, address, size);
+    uint8_t *to = host_memory(call, address, size);
     if (!to)
         return WASI_EFAULT;
     for (size_t done = 0; done < size;) {

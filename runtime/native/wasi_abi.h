@@ -66,8 +66,6 @@ static_assert(sizeof(struct wasi_subscription) == 48 && sizeof(struct wasi_event
 
 /* A call's context, or one whose pipes are all closed. */
 struct wasi *wasi_of(struct tenure_call *call);
-/* `size` bytes of the guest's memory, or NULL if they are not all there. They need not be aligned. */
-uint8_t *wasi_memory(struct tenure_call *call, uint32_t address, uint64_t size);
 /* Copies to the guest, or gives WASI_EFAULT. */
 int32_t wasi_store(struct tenure_call *call, uint32_t address, const void *value, size_t size);
 

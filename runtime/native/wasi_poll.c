@@ -81,14 +81,14 @@ int32_t wasi_poll_oneoff(struct tenure_call *call, uint32_t subscriptions, uint3
 {
     struct poll poll = {
         .wasi = wasi_of(call),
-        .subscriptions = wasi_memory(call, subscriptions, (uint64_t)count * sizeof(struct wasi_subscription)),
-        .events = wasi_memory(call, events, (uint64_t)count * sizeof(struct wasi_event)),
+        .subscriptions = host_memory(call, subscriptions, (uint64_t)count * sizeof(struct wasi_subscription)),
+        .events = host_memory(call, events, (uint64_t)count * sizeof(struct wasi_event)),
         .count = count,
         .began = clock_now(),
     };
     if (count == 0 || count > SUBSCRIPTION_LIMIT)
         return WASI_EINVAL;
-    if (!poll.subscriptions || !poll.events || !wasi_memory(call, result, sizeof poll.ready))
+    if (!poll.subscriptions || !poll.events || !host_memory(call, result, sizeof poll.ready))
         return WASI_EFAULT;
     for (scan(&poll); !poll.ready; scan(&poll)) {
         if (!poll.wasi->pipes)

@@ -20,14 +20,14 @@ static struct wasi_iovec vector_at(struct vectors vectors, uint32_t index)
 static int32_t find_vectors(struct tenure_call *call, uint32_t address, uint32_t count, uint32_t result,
                             struct vectors *vectors)
 {
-    *vectors = (struct vectors){wasi_memory(call, address, (uint64_t)count * sizeof(struct wasi_iovec)),
+    *vectors = (struct vectors){host_memory(call, address, (uint64_t)count * sizeof(struct wasi_iovec)),
                                 MIN(count, (uint32_t)VECTOR_LIMIT)};
-    if (!vectors->records || !wasi_memory(call, result, sizeof(uint32_t)))
+    if (!vectors->records || !host_memory(call, result, sizeof(uint32_t)))
         return WASI_EFAULT;
     uint64_t total = 0;
     for (uint32_t i = 0; i < vectors->count; i++) {
         struct wasi_iovec vector = vector_at(*vectors, i);
-        if (vector.size && !wasi_memory(call, vector.address, vector.size))
+        if (vector.size && !host_memory(call, vector.address, vector.size))
             return WASI_EFAULT;
         total += vector.size;
     }
@@ -58,7 +58,7 @@ static uint32_t scatter_input(struct tenure_call *call, struct wasi *wasi, struc
     for (uint32_t i = 0; i < vectors.count; i++) {
         /* Input may have overwritten the vectors since they were checked. */
         struct wasi_iovec vector = vector_at(vectors, i);
-        uint8_t *to = wasi_memory(call, vector.address, vector.size);
+        uint8_t *to = host_memory(call, vector.address, vector.size);
         size_t size = to ? wasi->pipes->read(wasi, to, vector.size) : 0;
         total += (uint32_t)size;
         if (size < vector.size)
@@ -90,7 +90,7 @@ int32_t wasi_fd_write(struct tenure_call *call, uint32_t fd, uint32_t vectors, u
     uint32_t total = 0;
     for (uint32_t i = 0; i < found.count; i++) {
         struct wasi_iovec vector = vector_at(found, i);
-        struct bytes bytes = {wasi_memory(call, vector.address, vector.size), vector.size};
+        struct bytes bytes = {host_memory(call, vector.address, vector.size), vector.size};
         if (bytes.size && !wasi->pipes->write(wasi, (int)fd, bytes))
             return WASI_EINTR;
         total += vector.size;

@@ -156,7 +156,7 @@ tenure_type tenure_field_type(tenure_call *call, tenure_type type, uint32_t fiel
 /* By the module's name section. */
 tenure_type tenure_type_named(tenure_call *call, const char *name);
 
-/* ---- Structs and arrays of the caller's module. Bounds, mutability and the types of references are checked. */
+/* ---- Structs and arrays. Bounds, mutability and the types of references are checked. */
 
 tenure_ref tenure_struct_new(tenure_call *call, tenure_type type, const tenure_value *fields, size_t count);
 tenure_value tenure_struct_get(tenure_call *call, tenure_ref object, uint32_t field);
@@ -171,7 +171,8 @@ tenure_value tenure_array_get(tenure_call *call, tenure_ref array, uint32_t inde
 bool tenure_array_set(tenure_call *call, tenure_ref array, uint32_t index, tenure_value value);
 
 /* The elements of an array of numbers, and their size in bytes. They stay where they are until the array is unpinned,
- * which must happen while `array` is a valid handle. Write to them only if the array's type is mutable. */
+ * which must happen, once for each pin that succeeded, while `array` is a valid handle.
+ * Write to them only if the array's type is mutable. */
 void *tenure_array_pin(tenure_call *call, tenure_ref array, size_t *size);
 void tenure_array_unpin(tenure_call *call, tenure_ref array);
 

@@ -1,0 +1,84 @@
+/* Plays the daemon's part towards one real, sandboxed worker. Whatever goes wrong fails the test. */
+#pragma once
+
+#include "config/settings.h"
+#include "daemon/worker/shared.h"
+#include "daemon/worker/template.h"
+#include "proto/tenure/v1/vm.pb-c.h"
+
+#include <setjmp.h>
+
+#include <cmocka.h>
+
+/* The id under which driver_start loads `guest_source`. */
+enum { GUEST = 1 };
+extern const char guest_source[];
+
+/* All that the worker has said about one request. It lasts until the end of the test. */
+struct outcome {
+    uint64_t request;
+    bool is_answered;
+    enum fault_kind kind;
+    char message[FAULT_MESSAGE_SIZE];
+    struct buffer body;       /* The response, or the Fault. */
+    struct buffer transcript; /* Of a stream: stdout as it is, and each piece of stderr in brackets. */
+    size_t output_bytes, stdin_taken;
+    bool holds_output; /* Until this is cleared, no output is acknowledged. */
+    void *decoded;
+    struct outcome *next;
+};
+
+struct driver {
+    struct template_process template;
+    struct settings settings;
+    struct worker_shared *shared;
+    int socket;
+    struct buffer input;
+    struct outcome *outcomes;
+    uint64_t last_request;
+    unsigned gc_events;
+};
+
+extern struct driver driver;
+
+/* `settings` is a list such as "threads=1,timeout=50ms". */
+void driver_spawn(const char *settings);
+/* Spawns, starts and loads the guest. */
+void driver_start(const char *settings);
+void driver_configure(const char *settings);
+int driver_teardown(void **state);
+
+#define WORKER_TEST(test) cmocka_unit_test_teardown(test, driver_teardown)
+
+void notify(enum worker_message_type type, const struct outcome *about, uint64_t subject, struct bytes body);
+struct outcome *request(enum worker_message_type type, uint64_t module, const void *message);
+struct outcome *load(uint64_t id, struct bytes source);
+
+/* Takes in one more message. */
+void receive(void);
+struct outcome *await(struct outcome *outcome);
+struct outcome *await_start(struct outcome *outcome);
+void nap(void);
+
+/* These wait for the answer. */
+void *expect_reply(struct outcome *outcome, const ProtobufCMessageDescriptor *type);
+const Tenure__V1__ExecuteResponse *expect_response(struct outcome *outcome);
+int32_t expect_i32(struct outcome *outcome);
+const Tenure__V1__Fault *expect_failure(struct outcome *outcome, enum fault_kind kind, const char *part_of_message);
+
+void assert_bytes(struct bytes actual, const char *expected);
+
+/* A call of the guest. Without an instance, it gets a fresh one. */
+struct call_options {
+    const char *instance, *function;
+    const char *arguments[6]; /* Literals. */
+    const char *input;
+    bool streams;
+};
+
+struct outcome *start_call(struct call_options options);
+#define CALL(...) start_call((struct call_options){__VA_ARGS__})
+
+struct outcome *create_instance(const char *name, uint64_t idle_timeout_ms);
+struct outcome *delete_instance(const char *name);
+const Tenure__V1__ListInstancesResponse *list_instances(void);

@@ -1,0 +1,123 @@
+/* What a process can and cannot do once its sandbox has closed. Each attempt runs in a child of its own. */
+#include "daemon/worker/sandbox.h"
+#include "tests/worker/driver.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { NOT_SANDBOXED = 255 };
+
+static pid_t parent;
+
+/* Gives the errno of an attempt, or 0 if it succeeds. */
+static int error_in_sandbox(bool (*attempt)(void))
+{
+    if (sandbox_is_switched_off())
+        skip();
+    parent = getpid();
+    pid_t child = fork();
+    if (child == 0) {
+        struct fault fault;
+        _exit(!sandbox_close(16 * MIB, &fault) ? NOT_SANDBOXED : attempt() ? 0 : errno);
+    }
+    int status;
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_true(WIFEXITED(status));
+    return WEXITSTATUS(status);
+}
+
+static bool open_file(void)
+{
+    return open("/dev/null", O_RDONLY) >= 0;
+}
+
+static bool open_socket(void)
+{
+    return socket(AF_UNIX, SOCK_STREAM, 0) >= 0;
+}
+
+static bool start_process(void)
+{
+    return fork() >= 0;
+}
+
+static bool run_program(void)
+{
+    return execl("/bin/true", "true", NULL) == 0;
+}
+
+static bool signal_parent(void)
+{
+    return kill(parent, 0) == 0;
+}
+
+static bool change_limit(void)
+{
+    struct rlimit limit;
+    return getrlimit(RLIMIT_DATA, &limit) != 0 || setrlimit(RLIMIT_DATA, &limit) == 0;
+}
+
+static bool map_uncounted_memory(void)
+{
+    return mmap(NULL, MIB, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0) != MAP_FAILED;
+}
+
+static void reaching_outside_is_refused(void **state)
+{
+    (void)state;
+    bool (*const attempts[])(void) = {open_file,     open_socket,  start_process,       run_program,
+                                      signal_parent, change_limit, map_uncounted_memory};
+    for (size_t i = 0; i < COUNT_OF(attempts); i++)
+        assert_int_equal(error_in_sandbox(attempts[i]), EPERM);
+}
+
+static bool map_too_much(void)
+{
+    return mmap(NULL, 2 * GIB, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0) !=
+           MAP_FAILED;
+}
+
+static void the_kernel_backs_the_memory_setting(void **state)
+{
+    (void)state;
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+    skip();
+#endif
+    assert_int_equal(error_in_sandbox(map_too_much), ENOMEM);
+}
+
+static void *do_nothing(void *argument)
+{
+    return argument;
+}
+
+static bool start_thread(void)
+{
+    pthread_t thread;
+    errno = pthread_create(&thread, NULL, do_nothing, NULL);
+    return errno == 0 && pthread_join(thread, NULL) == 0;
+}
+
+static void threads_can_be_started(void **state)
+{
+    (void)state;
+    assert_int_equal(error_in_sandbox(start_thread), 0);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(reaching_outside_is_refused),
+        cmocka_unit_test(the_kernel_backs_the_memory_setting),
+        cmocka_unit_test(threads_can_be_started),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
