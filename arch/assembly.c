@@ -146,6 +146,16 @@ void masm_jump_near(struct masm *masm, const void *target)
     assembly_add_fixup(masm, FIXUP_NEAR_JUMP, 0, 0)->address = target;
 }
 
+void masm_enter_frame(struct masm *masm, uint32_t slots_size)
+{
+    assembly_add_fixup(masm, FIXUP_ENTER_FRAME, 0, slots_size);
+}
+
+void masm_leave_frame(struct masm *masm, uint32_t slots_size)
+{
+    assembly_add_fixup(masm, FIXUP_LEAVE_FRAME, 0, slots_size);
+}
+
 void masm_set_late_size(struct masm *masm, uint32_t slots_size)
 {
     masm->late_size = slots_size;

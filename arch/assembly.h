@@ -17,7 +17,7 @@ enum fixup_kind {
     FIXUP_TABLE_ADDRESS,
     FIXUP_NEAR_CALL,
     FIXUP_NEAR_JUMP,
-    FIXUP_ENTER_FRAME, /* Of the late size. */
+    FIXUP_ENTER_FRAME, /* These two have the size of the slots as their detail. */
     FIXUP_LEAVE_FRAME,
     FIXUP_ALIGN,
 };
@@ -116,6 +116,11 @@ static inline void assembly_refer(struct masm *masm, enum fixup_kind kind, label
 /* These return an index for a fixup. An immediate is padded with zeros to the size of a vector. */
 uint32_t assembly_add_constant(struct masm *masm, struct operand constant);
 uint32_t assembly_add_table(struct masm *masm, const label *targets, uint32_t count);
+
+static inline uint32_t fixup_frame_span(const struct masm *masm, const struct fixup *fixup)
+{
+    return frame_span(fixup->detail == MASM_LATE_SIZE ? masm->late_size : fixup->detail);
+}
 
 /* Each target defines these three. */
 

@@ -46,6 +46,9 @@ void backend_reinterpret(struct masm *masm, enum machine_type to, reg dst, reg a
 
 void backend_vector_op(struct masm *masm, const struct machine_instruction *instruction);
 
+/* The operation on i32 or f32 that corresponds to an arithmetic one on i64 or f64, or else `op` itself. */
+enum machine_op narrow_form(enum machine_op op);
+
 static inline bool is_wide(enum machine_type type)
 {
     return type == MT_I64 || type == MT_F64;
@@ -64,6 +67,11 @@ static inline bool is_constant(struct operand operand)
 static inline bool is_immediate(struct operand operand, int64_t value)
 {
     return operand.kind == OPERAND_IMMEDIATE && operand.immediate == value;
+}
+
+static inline bool is_bit_test(enum condition condition)
+{
+    return condition == COND_TEST_ZERO || condition == COND_TEST_NONZERO;
 }
 
 static inline struct operand float_constant(enum machine_type type, double value)

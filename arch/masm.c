@@ -2,7 +2,7 @@
  * backend.h, and removes those that a constant makes trivial. */
 #include "arch/backend.h"
 
-static enum machine_op narrow_form(enum machine_op op)
+enum machine_op narrow_form(enum machine_op op)
 {
     static_assert(MOP_I64_ROTR - MOP_I64_CLZ == MOP_I32_ROTR - MOP_I32_CLZ, "both widths list the same operations");
     static_assert(MOP_F64_COPYSIGN - MOP_F64_ABS == MOP_F32_COPYSIGN - MOP_F32_ABS, "and so do the floats");

@@ -21,11 +21,6 @@ static const uint8_t condition_codes[CONDITION_COUNT] = {
     [COND_FLOAT_NOT_GE] = CC_BELOW,
 };
 
-static bool is_bit_test(enum condition condition)
-{
-    return condition == COND_TEST_ZERO || condition == COND_TEST_NONZERO;
-}
-
 /* The one kind of comparison that no single condition code answers. */
 static bool is_float_equality(struct comparison comparison)
 {

@@ -1,4 +1,4 @@
-/* Calls, indirect jumps and frames. */
+/* Calls and indirect jumps. */
 #include "arch/x86_64/encoder.h"
 
 enum { RET = 0xc3, UD2 = 0x0b0f };
@@ -30,23 +30,4 @@ void masm_jump_to(struct masm *masm, struct operand target)
 void masm_return(struct masm *masm)
 {
     x86_emit_bytes(masm, RET, 1);
-}
-
-static void change_frame(struct masm *masm, enum fixup_kind change, uint32_t slots_size)
-{
-    if (slots_size == MASM_LATE_SIZE)
-        assembly_add_fixup(masm, change, 0, 0);
-    else
-        x86_alu(masm, change == FIXUP_ENTER_FRAME ? ALU_SUB : ALU_ADD, MT_I64, operand_reg(RSP),
-                operand_imm(frame_span(slots_size) - CALL_PUSHED_SIZE));
-}
-
-void masm_enter_frame(struct masm *masm, uint32_t slots_size)
-{
-    change_frame(masm, FIXUP_ENTER_FRAME, slots_size);
-}
-
-void masm_leave_frame(struct masm *masm, uint32_t slots_size)
-{
-    change_frame(masm, FIXUP_LEAVE_FRAME, slots_size);
 }

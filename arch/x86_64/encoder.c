@@ -146,9 +146,9 @@ void x86_alu(struct masm *masm, enum alu_op op, enum machine_type type, struct o
 
 enum { SHORT_JUMP_SIZE = 2, SHORT_FRAME_SIZE = 4 };
 
-static int32_t late_frame_size(const struct masm *masm)
+static int32_t frame_change(const struct masm *masm, const struct fixup *fixup)
 {
-    return (int32_t)(frame_span(masm->late_size) - CALL_PUSHED_SIZE);
+    return (int32_t)(fixup_frame_span(masm, fixup) - CALL_PUSHED_SIZE);
 }
 
 unsigned fixup_size(const struct masm *masm, const struct fixup *fixup, int64_t distance)
@@ -160,7 +160,7 @@ unsigned fixup_size(const struct masm *masm, const struct fixup *fixup, int64_t 
     case FIXUP_LABEL_ADDRESS:
     case FIXUP_TABLE_ADDRESS: return 7;
     case FIXUP_ENTER_FRAME:
-    case FIXUP_LEAVE_FRAME: return fits_signed(late_frame_size(masm), 8) ? SHORT_FRAME_SIZE : 7;
+    case FIXUP_LEAVE_FRAME: return fits_signed(frame_change(masm, fixup), 8) ? SHORT_FRAME_SIZE : 7;
     default: return 5;
     }
 }
@@ -207,7 +207,7 @@ void fixup_write(const struct masm *masm, const struct fixup *fixup, uint8_t *ou
     switch (fixup->kind) {
     case FIXUP_ALIGN: write_no_ops(out, fixup->size); return;
     case FIXUP_ENTER_FRAME:
-    case FIXUP_LEAVE_FRAME: write_frame_change(out, fixup, late_frame_size(masm)); return;
+    case FIXUP_LEAVE_FRAME: write_frame_change(out, fixup, frame_change(masm, fixup)); return;
     case FIXUP_JUMP:
     case FIXUP_NEAR_JUMP: *out++ = fixup->size == SHORT_JUMP_SIZE ? 0xeb : 0xe9; break;
     case FIXUP_CALL:

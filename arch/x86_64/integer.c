@@ -4,14 +4,10 @@
 static enum alu_op alu_op_of(enum machine_op op)
 {
     switch (op) {
-    case MOP_I32_ADD:
-    case MOP_I64_ADD: return ALU_ADD;
-    case MOP_I32_SUB:
-    case MOP_I64_SUB: return ALU_SUB;
-    case MOP_I32_AND:
-    case MOP_I64_AND: return ALU_AND;
-    case MOP_I32_OR:
-    case MOP_I64_OR: return ALU_OR;
+    case MOP_I32_ADD: return ALU_ADD;
+    case MOP_I32_SUB: return ALU_SUB;
+    case MOP_I32_AND: return ALU_AND;
+    case MOP_I32_OR: return ALU_OR;
     default: return ALU_XOR;
     }
 }
@@ -155,6 +151,7 @@ void backend_count_bits(struct masm *masm, enum machine_op op, enum machine_type
 void masm_update(struct masm *masm, enum machine_op op, struct address place, struct operand b)
 {
     enum machine_type type = machine_ops[op].result;
+    op = narrow_form(op);
     b = operand_normalized(type, b);
     if (b.kind == OPERAND_REG || is_imm32(b)) {
         x86_alu(masm, alu_op_of(op), type, operand_mem(place), b);

@@ -1,0 +1,78 @@
+#include "runtime/native/bridge_call.h"
+
+#include "runtime/exec/module.h"
+#include "runtime/wasm/module.h"
+
+static const struct function *import_of(const struct bridge_call *call)
+{
+    return low_pointer(call->exit.function);
+}
+
+static const struct wasm_signature *signature_of(const struct bridge_call *call)
+{
+    const struct function *import = import_of(call);
+    return wasm_function_signature(import->module->wasm, import->index);
+}
+
+static bool wrap_arguments(struct thread *thread, const struct wasm_signature *signature, union host_value *arguments)
+{
+    for (uint32_t i = 0; i < signature->parameter_count; i++) {
+        if (!wasm_is_ref(signature->parameters[i]))
+            continue;
+        gc_ref ref = {(uint32_t)arguments[i].i32};
+        arguments[i].ref = ref_is_null(ref) ? NULL : handle_new(&thread->mutator, ref).slot;
+        if (!arguments[i].ref && !ref_is_null(ref))
+            return thread_out_of_memory(thread);
+    }
+    return true;
+}
+
+static void unwrap_results(struct thread *thread, struct bridge_call *call)
+{
+    const struct wasm_signature *signature = signature_of(call);
+    union host_value *results = call->values + signature->parameter_count;
+    for (uint32_t i = 0; i < signature->result_count; i++) {
+        if (!wasm_is_ref(signature->results[i]))
+            continue;
+        gc_ref ref = results[i].ref ? *results[i].ref : (gc_ref){0};
+        if (!module_ref_has_type(import_of(call)->module, ref, signature->results[i]))
+            thread_trap(thread, TRAP_HOST_RESULT);
+        results[i].i32 = (int32_t)ref.bits;
+    }
+}
+
+void bridge_enter(struct thread *thread, struct bridge_call *call)
+{
+    const struct wasm_signature *signature = signature_of(call);
+    const struct host_function *host = import_of(call)->host;
+    call->scope = handle_scope_open(&thread->mutator);
+    if (!wrap_arguments(thread, signature, call->values)) {
+        handle_scope_close(&thread->mutator, call->scope);
+        return;
+    }
+    memset(call->values + signature->parameter_count, 0, signature->result_count * sizeof(union host_value));
+
+    /* The lock's holder may be waiting for a pause, so even a leaf waits for the lock in the native state. */
+    bool is_leaf = host->flags & HOST_LEAF, is_synchronized = host->flags & HOST_SYNCHRONIZED;
+    if (!is_leaf || is_synchronized)
+        mutator_enter_native(&thread->mutator);
+    if (is_synchronized)
+        pthread_mutex_lock(host->lock);
+    if (is_leaf && is_synchronized)
+        mutator_leave_native(&thread->mutator);
+}
+
+void bridge_leave(struct thread *thread, struct bridge_call *call)
+{
+    const struct host_function *host = import_of(call)->host;
+    if (host->flags & HOST_SYNCHRONIZED)
+        pthread_mutex_unlock(host->lock);
+    if (!(host->flags & HOST_LEAF)) {
+        mutator_leave_native(&thread->mutator);
+        if (mutator_has_requests(&thread->mutator))
+            thread_poll(thread);
+    }
+    if (thread->pending == PENDING_NONE)
+        unwrap_results(thread, call);
+    handle_scope_close(&thread->mutator, call->scope);
+}
