@@ -5,3 +5,13 @@ GENERATOR_OBJECTS := $(call objects_of,$(wildcard tests/differential/generate*.c
 $(BUILD)/bin/tenure-generate: $(BUILD)/obj/tests/differential/generator_main.o $(GENERATOR_OBJECTS) $(LIB_RUNTIME) \
                               $(LIB_CONFIG) $(LIB_BASE)
 	$(link)
+
+$(BUILD)/bin/tenure-transcript: $(BUILD)/obj/tests/differential/transcript.o $(LIB_RUNTIME) $(LIB_CONFIG) $(LIB_BASE)
+	$(link) -lm
+
+MODULES ?= 1000
+
+.PHONY: test-differential
+test-differential: $(BUILD)/bin/tenure-generate $(BUILD)/bin/tenure-transcript
+	$(PYTHON) tests/differential/compare.py --bin $(BUILD)/bin --count $(MODULES) $(if $(NODE),--node $(NODE)) \
+	    $(DIFFERENTIAL_FLAGS)

@@ -1,0 +1,92 @@
+"""The engines and configurations that are compared, and how their transcripts are taken."""
+
+import argparse
+import re
+import shlex
+import struct
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+REFERENCE = "baseline"
+CONFIGURATIONS = {
+    REFERENCE: ["jit.tier=baseline"],
+    "optimized": ["jit.tier=optimized"],
+    "tiered": ["jit.tier=tiered", "jit.threshold=3"],
+    "stress": ["jit.tier=tiered", "jit.threshold=10", "gc.stress=true"],
+}
+V8 = "v8"
+HEADER = struct.Struct("<II")
+
+
+@dataclass
+class Module:
+    seed: int
+    record: bytes
+
+
+def split_batch(batch: bytes) -> list[Module]:
+    modules, at = [], 0
+    while at < len(batch):
+        seed, size = HEADER.unpack_from(batch, at)
+        modules.append(Module(seed, batch[at : at + HEADER.size + size]))
+        at += HEADER.size + size
+    return modules
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--bin", type=Path, default=Path("build/bin"), help="where the programs are")
+    parser.add_argument("--node", help="a Node.js whose V8 has WebAssembly 3.0, to compare with as well")
+    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="another setting")
+    parser.add_argument("--wrapper", default="", help="a command to run Tenure under, such as an emulator")
+    parser.add_argument("--timeout", type=float, default=60, help="seconds for one engine to run one batch")
+
+
+def generate(options: argparse.Namespace, *arguments: object) -> bytes:
+    command = [*shlex.split(options.wrapper), str(options.bin / "tenure-generate"), *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, check=True).stdout
+
+
+def command_of(options: argparse.Namespace, engine: str) -> list[str]:
+    if engine == V8:
+        return [options.node, "--single-threaded", "--liftoff-only", str(Path(__file__).with_name("v8.mjs"))]
+    program = str(options.bin / "tenure-transcript")
+    return [*shlex.split(options.wrapper), program, *CONFIGURATIONS[engine], *options.set]
+
+
+def run_until_failure(options: argparse.Namespace, engine: str, modules: list[Module]) -> list[str]:
+    """The lines that the engine printed. If it failed, the last says how."""
+    batch = b"".join(module.record for module in modules)
+    try:
+        done = subprocess.run(
+            command_of(options, engine), input=batch, capture_output=True, timeout=options.timeout, check=False
+        )
+    except subprocess.TimeoutExpired as expired:
+        return [*(expired.stdout or b"").decode().split("\n")[:-1], "failed: no result in time"]
+    lines = done.stdout.decode().split("\n")[:-1]
+    if done.returncode == 0 and len(lines) == len(modules):
+        return lines
+    complaint = " ".join(done.stderr.decode(errors="replace").split())[:300]
+    return [*lines[: len(modules) - 1], f"failed: status {done.returncode} {complaint}"]
+
+
+def transcripts(options: argparse.Namespace, engine: str, modules: list[Module]) -> list[str]:
+    """One line for each module. After a crash it goes on with the next."""
+    lines: list[str] = []
+    while len(lines) < len(modules):
+        lines += run_until_failure(options, engine, modules[len(lines) :])
+    return lines[: len(modules)]
+
+
+def difference(engine: str, expected: str, actual: str) -> str | None:
+    """How an engine's line differs from the reference's, if it does."""
+    for name, line in ((REFERENCE, expected), (engine, actual)):
+        if line.startswith("failed"):
+            return f"{name} {line}"
+    if engine == V8:
+        expected = re.sub(r"trap:[^,]*", "trap", expected)
+    for index, (wanted, got) in enumerate(zip(expected.split(",")[1:], actual.split(",")[1:], strict=True)):
+        if wanted != got:
+            call = f"state() after run({index // 2})" if index % 2 else f"run({index // 2})"
+            return f"{call} gives {wanted} on {REFERENCE} and {got} on {engine}"
+    return None

@@ -1,0 +1,84 @@
+/* tenure-transcript [KEY=VALUE]...: runs the batch on stdin under these settings. For each module it prints a line of
+ * words between commas: the seed, and then in turn what came of run(i) and of state(). */
+#include "runtime/exec/runtime.h"
+#include "runtime/jit/jit.h"
+#include "runtime/vm.h"
+#include "tests/differential/batch.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { RUNS = 8 };
+
+static _Noreturn void give_up(const struct fault *fault)
+{
+    fprintf(stderr, "%s: %s\n", fault_kind_name(fault->kind), fault->message);
+    exit(EXIT_FAILURE);
+}
+
+static void print_call(struct thread *thread, struct instance *instance, const char *name, int32_t argument)
+{
+    struct fault fault;
+    struct exported_function function;
+    struct value result;
+    if (!module_find_function(instance_module(instance), bytes_of_string(name), &function, &fault))
+        give_up(&fault);
+    if (vm_call(thread, instance, function.index, &(struct value){VALUE_I32, .i32 = argument}, function.parameter_count,
+                &result, &fault))
+        printf(",%" PRIx64, (uint64_t)result.i64);
+    else if (fault.kind == FAULT_EXCEPTION)
+        printf(",exception");
+    else
+        printf(",%s:%s", fault_kind_name(fault.kind), fault.message);
+}
+
+/* So that later runs use optimised code, however busy the machine is. */
+static void await_optimizer(struct vm *vm, struct thread *thread)
+{
+    vm_block(thread);
+    jit_await_optimizer(vm->jit);
+    vm_unblock(thread);
+}
+
+static void print_transcript(struct vm *vm, uint32_t seed, struct bytes source)
+{
+    struct fault fault;
+    struct thread *thread = vm_begin(vm, NULL, &fault);
+    struct module *module = thread ? vm_load(thread, source, LINKAGE_SEALED, &fault) : NULL;
+    struct instance *instance = module ? vm_instantiate(thread, module, NULL, &fault) : NULL;
+    if (!instance)
+        give_up(&fault);
+    printf("%u", seed);
+    for (int32_t i = 0; i < RUNS; i++) {
+        print_call(thread, instance, "run", i);
+        print_call(thread, instance, "state", 0);
+        await_optimizer(vm, thread);
+    }
+    printf("\n");
+    fflush(stdout);
+    instance_release(thread, instance);
+    module_release(module);
+    vm_end(thread, NULL);
+}
+
+int main(int argc, char **argv)
+{
+    struct fault fault;
+    struct settings settings = settings_default();
+    for (int i = 1; i < argc; i++)
+        if (!settings_assign(&settings, argv[i], &fault))
+            give_up(&fault);
+    struct vm *vm = vm_open(&settings, NULL, NULL, &fault);
+    if (!vm)
+        give_up(&fault);
+
+    struct buffer source = {0};
+    for (struct batch_header header; fread(&header, sizeof header, 1, stdin) == 1;) {
+        uint8_t *bytes = buffer_reserve(&source, header.size);
+        print_transcript(vm, header.seed, (struct bytes){bytes, bytes ? fread(bytes, 1, header.size, stdin) : 0});
+    }
+    buffer_free(&source);
+    vm_close(vm);
+    return EXIT_SUCCESS;
+}
