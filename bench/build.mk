@@ -1,0 +1,46 @@
+# `make bench` builds the guests whose compilers are installed, and times them beside the peers that are.
+# BENCH_FLAGS goes to compare.py, as in `make bench BENCH_FLAGS="heap --runs 1"`.
+
+PEERS ?= $(or $(TENURE_PEERS),$(HOME)/.cache/tenure-peers)
+BENCH := $(BUILD)/bench
+BENCH_PYTHON = TENURE_BUILD=$(abspath $(BUILD)) TENURE_PEERS=$(PEERS) $(PYTHON) -B
+WASI_CFLAGS := --target=wasm32-wasi -O2 -Wall -Wextra -s -mbulk-memory -msign-ext -mnontrapping-fptoint
+
+guests_in = $(patsubst bench/guests/$(1)/%.$(2),$(BENCH)/wasm/%.wasm,$(wildcard bench/guests/$(1)/*.$(2)))
+KOTLIN_SHARED := $(wildcard bench/guests/kotlin/*/*.kt)
+HAS_KOTLIN := $(wildcard $(PEERS)/npm/node_modules/kotlin-compiler)
+# Go has had a WASI target since 1.21.
+HAS_GO := $(and $(filter bench-guests,$(MAKECMDGOALS)),$(shell go tool dist list 2>/dev/null | grep wasip1))
+
+.PHONY: bench bench-serve bench-guests
+bench:
+	@deploy/debian/install-packages.sh build bench
+	@$(MAKE) $(AFTER_SET_UP) all bench-guests
+	@$(BENCH_PYTHON) bench/compare.py $(BENCH_FLAGS)
+
+bench-serve:
+	@deploy/debian/install-packages.sh build bench
+	@$(MAKE) $(AFTER_SET_UP) all bench-guests
+	@$(BENCH_PYTHON) bench/serve.py $(BENCH_FLAGS)
+
+bench-guests: $(call guests_in,c,c) $(if $(HAS_KOTLIN),$(BENCH)/kotlin.stamp) \
+              $(if $(HAS_GO),$(call guests_in,go,go))
+
+$(BENCH)/wasm/imagefilter.wasm: WASI_CFLAGS += -msimd128
+
+$(BENCH)/wasm/%.wasm: bench/guests/c/%.c
+	@mkdir -p $(@D)
+	clang $(WASI_CFLAGS) -o $@ $<
+
+$(BENCH)/wasm/%.wasm: bench/guests/go/%.go
+	GOOS=wasip1 GOARCH=wasm go build -trimpath -buildvcs=false -ldflags='-s -w' -o $@ $<
+
+# One run of the compiler builds all that changed, as it is slow to start.
+$(BENCH)/kotlin.stamp: $(wildcard bench/guests/kotlin/*.kt) $(KOTLIN_SHARED)
+	@echo "Compiling Kotlin guests, which takes some seconds for each."
+	@mkdir -p $(@D)
+	bench/guests/build-kotlin.sh $(PEERS) $(BENCH) \
+	    $(basename $(notdir $(filter-out $(KOTLIN_SHARED),$(if $(filter $(KOTLIN_SHARED),$?),$^,$?))))
+	@touch $@
+
+tidy/bench/guests/c/%: CPPFLAGS += --target=wasm32-wasi -msimd128
