@@ -26,7 +26,7 @@ $(LIB_CONFIG): $(call objects_of,$(call sources_in,config))
 $(LIB_RUNTIME): $(call objects_of,$(wildcard arch/*.c) \
                 $(filter-out runtime/base/%,$(call sources_in,arch/$(ARCH) runtime)))
 
-include $(wildcard proto/build.mk client/build.mk daemon/build.mk examples/build.mk bench/build.mk)
+include $(wildcard runtime/native/build.mk proto/build.mk client/build.mk daemon/build.mk examples/build.mk bench/build.mk)
 include $(wildcard tests/build.mk tests/*/build.mk deploy/build.mk)
 
 # What the targets that install packages go on with. A new make finds the compiler that they may have installed.

@@ -10,7 +10,7 @@ $(LIB_DAEMON): $(call objects_of,$(filter-out daemon/main.c,$(call sources_in,da
 
 $(BUILD)/obj/daemon/rpc/reflection.o: $(DESCRIPTORS)
 
-$(BUILD)/bin/tenured: $(BUILD)/obj/daemon/main.o $(DAEMON_ARCHIVES)
-	$(link) $(ALLOCATOR) $(DAEMON_LIBS)
+$(BUILD)/bin/tenured: $(BUILD)/obj/daemon/main.o $(PLUGIN_API) $(DAEMON_ARCHIVES)
+	$(link) $(PLUGIN_LDFLAGS) $(ALLOCATOR) $(DAEMON_LIBS)
 
 PROGRAMS += $(if $(wildcard daemon/main.c),$(BUILD)/bin/tenured)

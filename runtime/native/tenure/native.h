@@ -46,7 +46,7 @@ typedef union {
 /* ---- Describing a plug-in */
 
 enum {
-    /* The function is short, never blocks, and calls nothing here but tenure_memory. Calling it costs far less. */
+    /* The function is short, never blocks, and calls only tenure_memory and tenure_trap. It costs far less. */
     TENURE_LEAF = 1,
     /* At most one thread at a time runs in the plug-in's synchronized functions. They may call each other. */
     TENURE_SYNCHRONIZED = 2,
