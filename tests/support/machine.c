@@ -5,6 +5,7 @@
 #include <capstone/capstone.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 uint64_t machine_random(uint64_t *seed)
 {
@@ -12,14 +13,29 @@ uint64_t machine_random(uint64_t *seed)
     return hash_combine(hash_combine(*seed, *seed >> 29), 1);
 }
 
-uint8_t *machine_code_space(void)
+static uint8_t *map_code(int fd, int protection)
 {
-    static uint8_t *space;
-    if (!space)
-        space = mmap(NULL, MACHINE_CODE_SIZE, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (space == MAP_FAILED)
+    void *memory = mmap(NULL, MACHINE_CODE_SIZE, protection, MAP_SHARED, fd, 0);
+    if (memory == MAP_FAILED)
         abort();
-    return space;
+    return memory;
+}
+
+const uint8_t *machine_place(struct masm *masm, size_t offset)
+{
+    static uint8_t *writable, *executable;
+    if (!writable) {
+        int fd = memfd_create("code", MFD_CLOEXEC);
+        if (ftruncate(fd, MACHINE_CODE_SIZE) != 0)
+            abort();
+        writable = map_code(fd, PROT_READ | PROT_WRITE);
+        executable = map_code(fd, PROT_READ | PROT_EXEC);
+        close(fd);
+    }
+    uint32_t size = masm_finish(masm);
+    masm_copy(masm, writable + offset, executable + offset);
+    target_publish_code(writable + offset, executable + offset, size);
+    return executable + offset;
 }
 
 /* While a snippet runs, REG_INSTANCE points at its machine. */
@@ -71,13 +87,7 @@ void machine_install(struct machine *machine)
     masm_restore_registers(masm, C_PRESERVED_REGS, address_at(REG_SP, 0));
     masm_leave_frame(masm, SAVED_REGS_SIZE);
     masm_return(masm);
-
-    uint32_t size = masm_finish(masm);
-    if (size > MACHINE_CODE_SIZE / 2)
-        abort();
-    machine->code = machine_code_space();
-    masm_copy(masm, machine->code, machine->code);
-    target_publish_code(machine->code, machine->code, size);
+    machine->code = machine_place(masm, 0);
 }
 
 void machine_run(struct machine *machine)

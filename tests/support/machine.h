@@ -23,7 +23,7 @@ struct machine {
     struct arena arena;
     struct masm *masm;
     label end;
-    uint8_t *code;
+    const uint8_t *code;
 };
 
 /* Starts a snippet, which runs in a frame. Registers get random values. */
@@ -38,9 +38,9 @@ void machine_end(struct machine *machine);
 union bits machine_get(const struct machine *machine, reg r);
 void machine_set(struct machine *machine, reg r, union bits value);
 
-/* Executable memory, which is the same on each call. */
-enum { MACHINE_CODE_SIZE = 8 << 20 };
-uint8_t *machine_code_space(void);
+/* Finishes code and makes it executable at an offset in one large space. Snippets go at its start. */
+enum { MACHINE_CODE_SIZE = 256 << 20 };
+const uint8_t *machine_place(struct masm *masm, size_t offset);
 
 /* Capstone's text for the instructions, with "; " between them, or NULL if it rejects one. Valid until the next call.
  */

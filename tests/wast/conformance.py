@@ -44,7 +44,7 @@ def script_jobs(options: argparse.Namespace, path: Path, tier: str) -> Iterator[
 
 
 def guest_jobs(options: argparse.Namespace, path: Path, tier: str) -> Iterator[Job]:
-    runner = [str(options.bin / "vmctl"), "run", *settings_flags(options, tier)]
+    runner = [*shlex.split(options.wrapper), str(options.bin / "vmctl"), "run", *settings_flags(options, tier)]
     for manifest in sorted(path.rglob("manifest.tsv")):
         for row in csv.DictReader(manifest.read_text().splitlines(), delimiter="\t"):
             expected = manifest.parent / "expected" / f"{row['name']}.{options.size}.txt"
@@ -81,7 +81,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--tier", action="append", choices=TIERS, help="default: all three")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="another setting")
     parser.add_argument("--size", choices=("small", "large"), default="small", help="of the guests' work")
-    parser.add_argument("--wrapper", default="", help="a command to run tenure-wast under, such as an emulator")
+    parser.add_argument("--wrapper", default="", help="a command to run the programs under, such as an emulator")
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--timeout", type=float, default=300, help="seconds for one script or guest")
     return parser.parse_args()

@@ -1,0 +1,42 @@
+# `make test-aarch64` cross-builds Tenure and runs its tests under qemu-user: unit tests, scripts, and what $(SHARED)
+# has of the spec suite and the guests, the latter also under gc.stress and gc.verify. `make test-aarch64-quick` stops
+# after the project's own scripts. qemu cannot apply the sandbox, so both switch it off, which tenured warns about.
+
+AARCH64_BUILD := $(BUILD)/aarch64
+AARCH64_ROOT := $(abspath $(AARCH64_BUILD))/sysroot
+AARCH64_CC ?= aarch64-linux-gnu-gcc
+AARCH64_MAKE = $(MAKE) $(AFTER_SET_UP) BUILD=$(AARCH64_BUILD) CC="$(AARCH64_CC) --sysroot=$(AARCH64_ROOT)" \
+               AR=aarch64-linux-gnu-ar EMULATED=1
+
+$(AARCH64_ROOT)/complete: deploy/debian/packages.txt
+	tests/aarch64/sysroot.sh $(@D) && touch $@
+
+.PHONY: test-aarch64 test-aarch64-quick aarch64-set-up emulated-quick emulated-all
+aarch64-set-up:
+	@deploy/debian/install-packages.sh build aarch64
+	@$(MAKE) --no-print-directory --silent $(AARCH64_ROOT)/complete
+
+test-aarch64 test-aarch64-quick: export QEMU_LD_PREFIX := $(AARCH64_ROOT)
+test-aarch64-quick: aarch64-set-up
+	@$(AARCH64_MAKE) emulated-quick
+test-aarch64: aarch64-set-up
+	@$(AARCH64_MAKE) emulated-all
+
+ifdef EMULATED
+EMULATION := $(BUILD)/obj/tests/aarch64/emulation.o
+EMULATED_TESTS := $(filter $(foreach folder,arch barrier exec heap jit native,$(BUILD)/tests/$(folder)/%),$(UNIT_TESTS))
+EMULATED_PROGRAMS := $(addprefix $(BUILD)/bin/,tenure-wast tenured vmctl)
+EMULATED_CONFORMANCE = TENURE_UNSAFE_NO_SANDBOX=1 $(CONFORMANCE) --wrapper qemu-aarch64 --timeout 1800 $(CONFORMANCE_FLAGS)
+
+$(EMULATED_TESTS) $(EMULATED_PROGRAMS): $(EMULATION)
+$(EMULATED_TESTS) $(EMULATED_PROGRAMS): private LDFLAGS += -Wl,--wrap=posix_spawn,--wrap=posix_spawnp,--wrap=__clear_cache
+
+emulated-quick: $(EMULATED_TESTS) $(BUILD)/bin/tenure-wast
+	RUNNER=qemu-aarch64 tests/run-unit.sh $(EMULATED_TESTS)
+	$(EMULATED_CONFORMANCE) tests/cases
+
+emulated-all: emulated-quick $(EMULATED_PROGRAMS)
+	tests/aarch64/sandbox_refusal.sh $(BUILD)/bin
+	$(EMULATED_CONFORMANCE) $(wildcard $(addprefix $(SHARED)/,spec cases guests))
+	$(EMULATED_CONFORMANCE) --set gc.stress=true --set gc.verify=true $(wildcard $(SHARED)/guests)
+endif
