@@ -6,6 +6,9 @@
 #include "proto/message.h"
 #include "runtime/exec/function.h"
 
+/* The time of shorter calls reaches the counters with the next heartbeat. */
+#define LONG_CALL NS_PER_MS
+
 void call_open(struct call *call, struct bytes input)
 {
     struct worker *worker = call->job.worker;
@@ -70,8 +73,11 @@ static void leave_vm(struct call *call)
     call->usage.cpu_ns = (uint64_t)cpu_ns;
     call->usage.allocated_bytes = usage.allocated_bytes;
     call->usage.paused_ns = (uint64_t)usage.paused_ns;
-    int64_t guest_ns = cpu_ns - usage.collector_cpu_ns - usage.compile_cpu_ns;
-    counter_add(&call->job.worker->shared->counters.cpu_time[ACTIVITY_GUEST], (uint64_t)MAX(guest_ns, 0));
+    if (cpu_ns > LONG_CALL) {
+        worker_lock(call->job.worker);
+        worker_publish_cpu(call->job.worker);
+        worker_unlock(call->job.worker);
+    }
 }
 
 bool call_run(struct call *call, struct invocation invocation,

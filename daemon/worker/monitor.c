@@ -39,6 +39,7 @@ static void beat(struct worker *worker, int64_t now)
     worker->monitor.next_heartbeat = now + HEARTBEAT;
     if (!has_defiant_job(worker, now))
         counter_add(&worker->shared->heartbeat, 1);
+    worker_publish_cpu(worker);
     counter_set(&worker->shared->counters.memory_bytes, vm_budget(worker->vm)->used);
 }
 

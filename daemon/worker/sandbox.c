@@ -15,7 +15,7 @@
 /* RLIMIT_DATA counts address space that is writable, touched or not: beside the budget, the messages in hand (as much
  * again), what the allocator keeps, threads' stacks and the collector's sparse tables. */
 #define DATA_LIMIT(memory) (3 * (memory) + 768 * MIB)
-/* The only files that a worker can make or grow are the memfds of its code. */
+/* The only files that a worker can grow are the daemon's stderr and a perf map. */
 #define FILE_SIZE_LIMIT (2 * GIB)
 
 enum { FILE_COUNT_LIMIT = 16, FIRST_PRIVILEGED_ADVICE = 100 };
@@ -26,7 +26,6 @@ enum { FILE_COUNT_LIMIT = 16, FIRST_PRIVILEGED_ADVICE = 100 };
 /* These reach only the process's own memory, threads and descriptors. */
 static const int harmless_calls[] = {
     SCMP_SYS(futex),
-    SCMP_SYS(read),
     SCMP_SYS(write),
     SCMP_SYS(writev),
     SCMP_SYS(close),
@@ -35,9 +34,6 @@ static const int harmless_calls[] = {
     SCMP_SYS(mremap),
     SCMP_SYS(brk),
     SCMP_SYS(mincore),
-    SCMP_SYS(memfd_create),
-    SCMP_SYS(ftruncate),
-    SCMP_SYS(fallocate),
     SCMP_SYS(membarrier),
     SCMP_SYS(rt_sigaction),
     SCMP_SYS(rt_sigprocmask),
@@ -107,14 +103,16 @@ static bool drop_capabilities(void)
 }
 
 /* Returns a negative errno, as libseccomp does. */
-static int add_rules(scmp_filter_ctx filter)
+static int add_rules(scmp_filter_ctx filter, int socket)
 {
     const struct narrow_rule narrow_rules[] = {
         {SCMP_SYS(clone), {0, SCMP_CMP_MASKED_EQ, ~(scmp_datum_t)OPTIONAL_THREAD_FLAGS, THREAD_FLAGS}},
         {SCMP_SYS(tgkill), {0, SCMP_CMP_EQ, (scmp_datum_t)getpid(), 0}},
         /* RLIMIT_DATA counts neither shared memory nor stacks that grow by themselves. */
-        {SCMP_SYS(mmap), {3, SCMP_CMP_MASKED_EQ, MAP_GROWSDOWN | MAP_SHARED, 0}},
-        {SCMP_SYS(mmap), {3, SCMP_CMP_MASKED_EQ, MAP_GROWSDOWN | MAP_ANONYMOUS, 0}},
+        {SCMP_SYS(mmap),
+         {3, SCMP_CMP_MASKED_EQ, MAP_SHARED | MAP_GROWSDOWN | MAP_HUGETLB | MAP_ANONYMOUS, MAP_ANONYMOUS}},
+        /* Its stderr may be a terminal. */
+        {SCMP_SYS(read), {0, SCMP_CMP_EQ, (scmp_datum_t)socket, 0}},
         {SCMP_SYS(madvise), {2, SCMP_CMP_LT, FIRST_PRIVILEGED_ADVICE, 0}},
         {SCMP_SYS(prctl), {0, SCMP_CMP_EQ, PR_SET_NAME, 0}},
         {SCMP_SYS(prlimit64), {2, SCMP_CMP_EQ, 0, 0}},
@@ -129,7 +127,7 @@ static int add_rules(scmp_filter_ctx filter)
 }
 
 /* Returns a negative errno. */
-static int install_filter(void)
+static int install_filter(int socket)
 {
     scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
     if (!filter)
@@ -138,20 +136,20 @@ static int install_filter(void)
     if (!error) /* A plug-in may have started threads. */
         error = seccomp_attr_set(filter, SCMP_FLTATR_CTL_TSYNC, 1);
     if (!error)
-        error = add_rules(filter);
+        error = add_rules(filter, socket);
     if (!error)
         error = seccomp_load(filter);
     seccomp_release(filter);
     return error;
 }
 
-bool sandbox_close(uint64_t memory, struct fault *fault)
+bool sandbox_close(int socket, uint64_t memory, struct fault *fault)
 {
     if (sandbox_is_switched_off())
         return true;
     if (!set_limits(memory) || !drop_capabilities())
         return fault_set(fault, FAULT_UNAVAILABLE, "cannot limit the worker: %s", strerror(errno));
-    int error = install_filter();
+    int error = install_filter(socket);
     return !error || fault_set(fault, FAULT_UNAVAILABLE,
                                "cannot install the worker's seccomp filter: %s (under an emulator, and for trusted "
                                "guests only, set " SANDBOX_OFF_VARIABLE "=1)",

@@ -14,5 +14,5 @@ bool sandbox_is_switched_off(void);
 bool sandbox_limit_memory(pid_t pid, uint64_t memory);
 
 /* From here on no thread of this process can open files or sockets, start programs, signal others or change its limits:
- * such system calls fail with EPERM. */
-MUST_CHECK bool sandbox_close(uint64_t memory, struct fault *fault);
+ * such system calls fail with EPERM. It reads nothing but `socket`. */
+MUST_CHECK bool sandbox_close(int socket, uint64_t memory, struct fault *fault);

@@ -17,6 +17,7 @@ struct worker {
     struct channel channel;
     struct worker_shared *shared;
     struct vm *vm;
+    uint64_t inherited_cpu; /* What the counters held of earlier workers' time. */
     /* Requests, input and output in hand. This is as large as `memory`, but apart from it, so that a guest which fills
      * the heap cannot keep other calls from arriving. */
     struct budget messages;
@@ -55,6 +56,10 @@ static inline bool worker_messages_full(struct fault *fault)
     fault_set(fault, FAULT_OUT_OF_MEMORY, "the tenant's waiting requests and output take more than its `memory`");
     return false;
 }
+
+/* With the lock. Counts as the guests' all of the process's time that the collector and the compilers have not claimed.
+ */
+void worker_publish_cpu(struct worker *worker);
 
 /* Without the lock. */
 

@@ -56,10 +56,28 @@ void worker_configure(struct worker *worker, struct worker_header header, struct
         set_environment(worker, body);
 }
 
+static uint64_t cpu_counted(const struct counters *counters)
+{
+    uint64_t total = 0;
+    for (int activity = 0; activity < ACTIVITY_KIND_COUNT; activity++)
+        total += counter_read(&counters->cpu_time[activity]);
+    return total;
+}
+
+void worker_publish_cpu(struct worker *worker)
+{
+    struct counters *counters = &worker->shared->counters;
+    int64_t uncounted = clock_read(CLOCK_PROCESS_CPUTIME_ID) - (int64_t)(cpu_counted(counters) - worker->inherited_cpu);
+    if (uncounted > 0)
+        counter_add(&counters->cpu_time[ACTIVITY_GUEST], (uint64_t)uncounted);
+}
+
 void worker_rest(struct worker *worker)
 {
     vm_trim(worker->vm);
-    counter_set(&worker->shared->counters.memory_bytes, vm_budget(worker->vm)->used);
+    worker_lock(worker);
+    worker_publish_cpu(worker);
+    worker_unlock(worker);
     channel_flush(&worker->channel);
     if (mallctl)
         mallctl("arena.0.purge", NULL, NULL, NULL, 0);
@@ -126,6 +144,7 @@ static bool map_shared(struct worker *worker, int shared, struct fault *fault)
     if (worker->shared == MAP_FAILED)
         return fault_set(fault, FAULT_UNAVAILABLE, "cannot map the worker's counters: %s", strerror(errno));
     close(shared);
+    worker->inherited_cpu = cpu_counted(&worker->shared->counters);
     return true;
 }
 
@@ -146,7 +165,7 @@ void worker_run(int socket, int shared)
     struct worker *worker = worker_new(socket);
     struct fault fault;
     if (map_shared(worker, shared, &fault) && set_up(worker, &fault) && open_vm(worker, &fault) &&
-        sandbox_close(worker->settings.memory, &fault)) {
+        sandbox_close(socket, worker->settings.memory, &fault)) {
         worker_lock(worker);
         runners_serve(worker);
     }

@@ -13,7 +13,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { NOT_SANDBOXED = 255 };
+enum { NOT_SANDBOXED = 255, SOCKET = 9 };
 
 static pid_t parent;
 
@@ -26,7 +26,7 @@ static int error_in_sandbox(bool (*attempt)(void))
     pid_t child = fork();
     if (child == 0) {
         struct fault fault;
-        _exit(!sandbox_close(16 * MIB, &fault) ? NOT_SANDBOXED : attempt() ? 0 : errno);
+        _exit(!sandbox_close(SOCKET, 16 * MIB, &fault) ? NOT_SANDBOXED : attempt() ? 0 : errno);
     }
     int status;
     assert_int_equal(waitpid(child, &status, 0), child);
@@ -65,6 +65,16 @@ static bool change_limit(void)
     return getrlimit(RLIMIT_DATA, &limit) != 0 || setrlimit(RLIMIT_DATA, &limit) == 0;
 }
 
+static bool read_stderr(void)
+{
+    return read(STDERR_FILENO, NULL, 0) == 0;
+}
+
+static bool make_memory_file(void)
+{
+    return memfd_create("test", 0) >= 0;
+}
+
 static bool map_uncounted_memory(void)
 {
     return mmap(NULL, MIB, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0) != MAP_FAILED;
@@ -73,8 +83,8 @@ static bool map_uncounted_memory(void)
 static void reaching_outside_is_refused(void **state)
 {
     (void)state;
-    bool (*const attempts[])(void) = {open_file,     open_socket,  start_process,       run_program,
-                                      signal_parent, change_limit, map_uncounted_memory};
+    bool (*const attempts[])(void) = {open_file,    open_socket, start_process,    run_program,         signal_parent,
+                                      change_limit, read_stderr, make_memory_file, map_uncounted_memory};
     for (size_t i = 0; i < COUNT_OF(attempts); i++)
         assert_int_equal(error_in_sandbox(attempts[i]), EPERM);
 }
