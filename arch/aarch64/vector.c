@@ -352,7 +352,7 @@ void backend_vector_op(struct masm *masm, const struct machine_instruction *inst
                          inputs[1], inputs[2]};
     struct single single = singles[s.op.family];
     if (single.op && instruction->op != MOP_I64X2_MUL)
-        lanewise(&s, single.op, s.dst, inputs[single.is_swapped], inputs[!single.is_swapped]);
+        lanewise(&s, single.op, s.dst, single.is_swapped ? s.b : s.a, single.is_swapped ? s.a : s.b);
     else
         emit_sequence(&s);
 }

@@ -125,7 +125,7 @@ static void shift_arithmetically(const struct sequence *s, struct operand count)
         return;
     }
     shift_logically(s, SHIFT_RIGHT, count);
-    shifted_pattern(s, (uint64_t)1 << (8 * size - 1), count);
+    shifted_pattern(s, size == 1 ? 0x80 : (uint64_t)INT64_MIN, count);
     x86_packed(s->masm, X86_PXOR, s->dst, s->dst, WORK1);
     lanewise(s, VECTOR_SUB, s->dst, s->dst, WORK1);
 }

@@ -15,11 +15,6 @@ static reg general(unsigned n)
     return managed_general_reg(n);
 }
 
-static void set_number(struct machine *machine, reg r, uint64_t number)
-{
-    machine_set(machine, r, (union bits){.u64 = {number}});
-}
-
 static uint64_t number_in(const struct machine *machine, reg r)
 {
     return machine_get(machine, r).u64[0];
@@ -62,7 +57,7 @@ static void check_branches_over(unsigned gap, unsigned kind)
     machine_install(&machine);
 
     for (unsigned is_odd = 0; is_odd < 2; is_odd++) {
-        set_number(&machine, general(0), is_odd);
+        machine_set_number(&machine, general(0), is_odd);
         machine_run(&machine);
         assert_int_equal(machine.exit, 1 + is_odd);
     }
@@ -118,7 +113,7 @@ static void a_random_tour_of_blocks_visits_each_in_turn(void **state)
             emit_traps(masm, machine_random(&seed) % 2 * (machine_random(&seed) % 24));
         }
         machine_install(&machine);
-        set_number(&machine, general(0), 0);
+        machine_set_number(&machine, general(0), 0);
         machine_run(&machine);
         assert_int_equal(machine.exit, 1);
         assert_int_equal(number_in(&machine, general(0)), BLOCKS);
@@ -202,8 +197,8 @@ static void tables_jump_by_an_index_in_any_register(void **state)
         masm_jump_table(masm, indices[i], targets, COUNT_OF(targets));
         machine_install(&machine);
         for (unsigned index = 0; index < COUNT_OF(targets); index++) {
-            set_number(&machine, general(1), 0);
-            set_number(&machine, general(2), index);
+            machine_set_number(&machine, general(1), 0);
+            machine_set_number(&machine, general(2), index);
             machine_run(&machine);
             assert_int_equal(machine.exit, index + 1);
         }
@@ -219,7 +214,7 @@ static void counting_down_jumps_once_the_counter_is_negative(void **state)
     struct masm *masm = machine_begin(&machine, &seed);
     masm_count_down(masm, address_at(general(0), 0), 70001, machine_exit(&machine, 1));
     machine_install(&machine);
-    set_number(&machine, general(0), (uintptr_t)&counter);
+    machine_set_number(&machine, general(0), (uintptr_t)&counter);
     for (unsigned turn = 0; turn < 3; turn++) {
         machine_run(&machine);
         assert_int_equal(machine.exit, turn == 2);
@@ -283,8 +278,8 @@ static void every_kind_of_call_arrives_from_near_and_far(void **state)
         masm_bind(masm, indirect_relay);
         masm_jump_to(masm, operand_mem(address_at(general(3), 0)));
         machine_install(&machine);
-        set_number(&machine, general(0), 0);
-        set_number(&machine, general(3), (uintptr_t)&callee);
+        machine_set_number(&machine, general(0), 0);
+        machine_set_number(&machine, general(3), (uintptr_t)&callee);
         machine_run(&machine);
         assert_int_equal(number_in(&machine, general(0)), 6);
         machine_end(&machine);
@@ -311,8 +306,8 @@ static void check_signal(struct machine *machine, int signal, label site, const 
     machine_install(machine);
     caught.signal = 0;
     caught.resume = (uintptr_t)machine->code + masm_offset(machine->masm, machine->end);
-    set_number(machine, general(0), 0);
-    set_number(machine, general(1), 1);
+    machine_set_number(machine, general(0), 0);
+    machine_set_number(machine, general(1), 1);
     sigaction(signal, &action, &previous);
     machine_run(machine);
     sigaction(signal, &previous, NULL);

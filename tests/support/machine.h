@@ -38,6 +38,11 @@ void machine_end(struct machine *machine);
 union bits machine_get(const struct machine *machine, reg r);
 void machine_set(struct machine *machine, reg r, union bits value);
 
+static inline void machine_set_number(struct machine *machine, reg r, uint64_t number)
+{
+    machine_set(machine, r, (union bits){.u64 = {number}});
+}
+
 /* Finishes code and makes it executable at an offset in one large space. Snippets go at its start. */
 enum { MACHINE_CODE_SIZE = 256 << 20 };
 const uint8_t *machine_place(struct masm *masm, size_t offset);
