@@ -1,5 +1,6 @@
 # `make bench` builds the guests whose compilers are installed, and times them beside the peers that are.
-# BENCH_FLAGS goes to compare.py, as in `make bench BENCH_FLAGS="heap --runs 1"`.
+# `make bench-serve` measures calls a second, and `make bench-crossings` each way into and out of a guest.
+# BENCH_FLAGS goes to the script, as in `make bench BENCH_FLAGS="heap --runs 1"`.
 
 PEERS ?= $(or $(TENURE_PEERS),$(HOME)/.cache/tenure-peers)
 BENCH := $(BUILD)/bench
@@ -12,16 +13,22 @@ HAS_KOTLIN := $(wildcard $(PEERS)/npm/node_modules/kotlin-compiler)
 # Go has had a WASI target since 1.21.
 HAS_GO := $(and $(filter bench-guests,$(MAKECMDGOALS)),$(shell go tool dist list 2>/dev/null | grep wasip1))
 
-.PHONY: bench bench-serve bench-guests
-bench:
+.PHONY: bench bench-serve bench-crossings bench-guests
+
+define run_benchmark
 	@deploy/debian/install-packages.sh build bench
-	@$(MAKE) $(AFTER_SET_UP) all bench-guests
-	@$(BENCH_PYTHON) bench/compare.py $(BENCH_FLAGS)
+	+@$(MAKE) $(AFTER_SET_UP) all $(2)
+	@$(BENCH_PYTHON) bench/$(1) $(BENCH_FLAGS)
+endef
+
+bench:
+	$(call run_benchmark,compare.py,bench-guests)
 
 bench-serve:
-	@deploy/debian/install-packages.sh build bench
-	@$(MAKE) $(AFTER_SET_UP) all bench-guests
-	@$(BENCH_PYTHON) bench/serve.py $(BENCH_FLAGS)
+	$(call run_benchmark,serve.py,bench-guests)
+
+bench-crossings:
+	$(call run_benchmark,crossings.py)
 
 bench-guests: $(call guests_in,c,c) $(if $(HAS_KOTLIN),$(BENCH)/kotlin.stamp) \
               $(if $(HAS_GO),$(call guests_in,go,go))
@@ -44,3 +51,4 @@ $(BENCH)/kotlin.stamp: $(wildcard bench/guests/kotlin/*.kt) $(KOTLIN_SHARED)
 	@touch $@
 
 tidy/bench/guests/c/%: CPPFLAGS += --target=wasm32-wasi -msimd128
+tidy/examples/guests/%: CPPFLAGS += --target=wasm32-wasi -msimd128

@@ -189,7 +189,7 @@ int main(int argc, char **argv)
         make_text(text);
         size_t size = compress(text, packed);
         expand(packed, back);
-        if (memcmp(text, back, BLOCK)) {
+        if (memcmp(text, back, BLOCK) != 0) {
             fprintf(stderr, "round trip failed in block %d\n", b);
             return 1;
         }
