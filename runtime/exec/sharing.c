@@ -25,6 +25,7 @@ static bool survey_expression(struct survey *survey, uint32_t offset)
     struct instance_plan *plan = loader->module->plan;
     struct wasm_reader reader = wasm_reader_at(loader->wasm, offset);
     struct wasm_instruction instruction;
+    assert(survey->stack.items);
     while (wasm_read_instruction(&reader, &instruction), instruction.opcode != OP_END) {
         uint32_t count = constant_operand_count(loader->wasm, &instruction);
         if (instruction.opcode == OP_STRUCT_NEW && count)
@@ -51,6 +52,7 @@ void load_known_values(struct loader *loader)
 {
     const struct wasm_module *wasm = loader->wasm;
     struct survey survey = {.loader = loader};
+    survey.stack.items = vector_grow(&loader->scratch, NULL, &survey.stack.capacity, 1, sizeof(bool));
     loader->module->plan->max_operands = 1;
     loader->known_globals = ARENA_ARRAY(&loader->scratch, bool, wasm->global_count);
     loader->known_operands = ARENA_ARRAY(&loader->scratch, field_set, wasm->allocation_count);

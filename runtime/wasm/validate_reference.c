@@ -30,13 +30,14 @@ static void push_loaded(struct validator *validator, struct wasm_field field, bo
 
 static struct wasm_origin operand_origin(const struct validator *validator, uint32_t depth)
 {
-    if (depth > operands_in_block(validator))
-        return (struct wasm_origin){WASM_ORIGIN_UNKNOWN, 0};
     return validator->operands.items[validator->operands.count - depth].origin;
 }
 
 static void record_allocation(struct validator *validator, const struct wasm_defined_type *type)
 {
+    /* One that lacks operands never runs, and must not stand in the way of folding. */
+    if (validator->instruction.opcode == OP_STRUCT_NEW && type->field_count > operands_in_block(validator))
+        return;
     struct wasm_allocation allocation = {.offset = validator->instruction.offset,
                                          .type_index = validator->instruction.index};
     for (uint32_t i = 0; i < MIN(type->field_count, (uint32_t)WASM_TRACKED_FIELDS); i++) {
