@@ -3,6 +3,11 @@
 #include <setjmp.h>
 #include <stdio.h>
 
+/* For the fuzzers, so that AddressSanitizer sees where each allocation ends. */
+#ifndef ARENA_ALLOCATES_SINGLY
+#define ARENA_ALLOCATES_SINGLY 0
+#endif
+
 enum { SMALLEST_CHUNK = 4 * KIB, LARGEST_CHUNK = 256 * KIB };
 
 struct arena_chunk {
@@ -72,7 +77,7 @@ void *arena_alloc_in_new_chunk(struct arena *arena, size_t size)
         return exhausted(arena);
     size = align_up(size, 8);
     size_t usual = MIN(MAX(arena->size, (size_t)SMALLEST_CHUNK), (size_t)LARGEST_CHUNK);
-    bool alone = size > usual / 2;
+    bool alone = ARENA_ALLOCATES_SINGLY || size > usual / 2;
     size_t capacity = alone ? size : usual;
     struct arena_chunk *chunk = budget_alloc(arena->budget, sizeof *chunk + capacity);
     if (!chunk)

@@ -1,25 +1,32 @@
 /* One instruction and its immediates. */
 #include "runtime/wasm/text/parser.h"
 
-static void index_opcodes(struct parser *parser)
+#include <pthread.h>
+
+static struct symbols opcodes;
+
+static void index_opcodes(void)
 {
+    static char names[WASM_OPCODE_COUNT][WASM_OPCODE_NAME_SIZE];
+    static struct symbol slots[1024];
+    static_assert(WASM_OPCODE_COUNT < COUNT_OF(slots) / 4 * 3, "the map has no arena to grow in");
+    opcodes = (struct symbols){.slots = slots, .capacity = COUNT_OF(slots)};
     for (enum wasm_opcode opcode = OP_ILLEGAL + 1; opcode < WASM_OPCODE_COUNT; opcode++) {
-        struct bytes name =
-            bytes_of_string(wasm_opcode_name(opcode, arena_alloc(parser->arena, WASM_OPCODE_NAME_SIZE)));
+        struct bytes name = bytes_of_string(wasm_opcode_name(opcode, names[opcode]));
         /* Of two that share a name, the first stands for both until the immediates are known. */
-        if (!symbols_find(&parser->opcodes, name))
-            symbols_add(&parser->opcodes, parser->arena, name, opcode);
+        if (!symbols_find(&opcodes, name))
+            symbols_add(&opcodes, NULL, name, opcode);
     }
 }
 
 enum wasm_opcode take_opcode(struct parser *parser)
 {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, index_opcodes);
     struct lexer *lexer = &parser->lexer;
-    if (parser->opcodes.count == 0)
-        index_opcodes(parser);
     if (!at_token(lexer, TOKEN_WORD))
         lexer_expected(lexer, "an instruction");
-    const struct symbol *symbol = symbols_find(&parser->opcodes, lexer->token.text);
+    const struct symbol *symbol = symbols_find(&opcodes, lexer->token.text);
     if (!symbol && memmem(lexer->token.text.data, lexer->token.text.size, "atomic.", strlen("atomic.")))
         lexer_reject(lexer, "the module needs the threads proposal, which Tenure does not support: unknown operator");
     if (!symbol)

@@ -51,7 +51,6 @@ struct parser {
     bool has_all_types;
     bool used_later_type; /* One that a signature further on may yet add. */
 
-    struct symbols opcodes;
     struct symbols labels; /* How many labels were in scope once each had been bound, or 0 if it is out of scope. */
     uint32_t label_count;
     VECTOR(struct construct) constructs;

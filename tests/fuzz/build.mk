@@ -1,0 +1,34 @@
+# `make fuzz` runs each fuzzer for FUZZ_SECONDS under AddressSanitizer and UBSan; `make fuzz FUZZERS=text` runs one.
+# They are built apart, with clang. What they have learnt, and any input that fails, stays in $(BUILD)/fuzz.
+
+FUZZERS ?= $(patsubst tests/fuzz/%_fuzzer.c,%,$(wildcard tests/fuzz/*_fuzzer.c))
+FUZZ_SECONDS ?= 600
+FUZZ_CFLAGS := -O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all -DARENA_ALLOCATES_SINGLY
+CORPUS := $(BUILD)/corpus
+LIB_FUZZED := $(BUILD)/lib/libfuzzed.a
+
+$(LIB_FUZZED): $(call objects_of,$(call sources_in,runtime/wasm) arch/machine_ops.c \
+               tests/fuzz/modules.c tests/fuzz/messages.c tests/wast/script.c)
+
+$(BUILD)/bin/%_fuzzer: $(BUILD)/obj/tests/fuzz/%_fuzzer.o $(LIB_FUZZED) $(LIB_PROTO) $(LIB_CONFIG) $(LIB_BASE)
+	$(link) -fsanitize=fuzzer $(PROTO_LIBS) -lyaml
+
+$(BUILD)/bin/write-seeds: $(BUILD)/obj/tests/fuzz/seeds.o $(LIB_FUZZED) $(LIB_CONFIG) $(LIB_BASE)
+	$(link)
+
+$(CORPUS)/seeded: | $(BUILD)/bin/write-seeds
+	mkdir -p $(addprefix $(@D)/,binary text grpc worker settings)
+	@$(BUILD)/bin/write-seeds $(@D) $(wildcard tests/cases/*.wast $(SHARED)/spec/*.wast $(SHARED)/spec/*/*.wast)
+	cp config/tenure.yaml $(@D)/settings/sample
+	sed -E 's/^( *)# ?( *[a-z_-]+[: ])/\1\2/' config/tenure.yaml > $(@D)/settings/uncommented
+	printf 'memory=1.5GiB\ntimeout=1m30s\ncpu=250m\njit.tier=baseline\njit.disable=a,b\n' > $(@D)/settings/assignments
+	touch $@
+
+run-fuzzer/%: $(BUILD)/bin/%_fuzzer $(CORPUS)/seeded
+	$< -max_total_time=$(FUZZ_SECONDS) -max_len=8192 -timeout=20 -verbosity=0 -print_funcs=0 -print_final_stats=1 \
+	    -artifact_prefix=$(BUILD)/$*- $(FUZZ_FLAGS) $(CORPUS)/$*
+
+.PHONY: fuzz
+fuzz:
+	deploy/debian/install-packages.sh build fuzz
+	$(MAKE) BUILD=$(BUILD)/fuzz CC=clang CFLAGS="$(FUZZ_CFLAGS)" $(addprefix run-fuzzer/,$(FUZZERS))
