@@ -13,10 +13,10 @@ enum {
 };
 
 const struct wasm_opcode_info wasm_opcodes[WASM_OPCODE_COUNT] = {
-#define GENERAL(name, encoding, text, immediates) [OP_##name] = {encoding, IMM_##immediates, MT_NONE, MT_NONE},
-#define ACCESS(name, encoding, immediates, value, access) \
-    [OP_##name] = {encoding, IMM_##immediates, MT_##value, MT_##access},
-#define NUMERIC(name, encoding) [OP_##name] = {encoding, IMMEDIATES_OF_##name, MT_NONE, MT_NONE},
+#define GENERAL(name, encoding, text, immediates) [OP_##name] = {encoding, IMM_##immediates, MT_NONE, MT_NONE, 0},
+#define ACCESS(name, encoding, immediates, value, access, alignment) \
+    [OP_##name] = {encoding, IMM_##immediates, MT_##value, MT_##access, alignment},
+#define NUMERIC(name, encoding) [OP_##name] = {encoding, IMMEDIATES_OF_##name, MT_NONE, MT_NONE, 0},
     GENERAL_OPCODES(GENERAL) ACCESS_OPCODES(ACCESS) NUMERIC_OPCODES(NUMERIC)
 #undef GENERAL
 #undef ACCESS

@@ -140,53 +140,53 @@ enum wasm_immediates {
     X(TABLE_FILL, 0xfc011, "table.fill", TABLE)                       \
     X(V128_CONST, 0xfd00c, "v128.const", V128)
 
-/* Columns: name, encoding, immediates, the type on the stack, the form in memory. */
-#define ACCESS_OPCODES(X)                                    \
-    X(I32_LOAD, 0x28, LOAD, I32, I32)                        \
-    X(I64_LOAD, 0x29, LOAD, I64, I64)                        \
-    X(F32_LOAD, 0x2a, LOAD, F32, F32)                        \
-    X(F64_LOAD, 0x2b, LOAD, F64, F64)                        \
-    X(I32_LOAD8_S, 0x2c, LOAD, I32, S8)                      \
-    X(I32_LOAD8_U, 0x2d, LOAD, I32, U8)                      \
-    X(I32_LOAD16_S, 0x2e, LOAD, I32, S16)                    \
-    X(I32_LOAD16_U, 0x2f, LOAD, I32, U16)                    \
-    X(I64_LOAD8_S, 0x30, LOAD, I64, S8_TO_I64)               \
-    X(I64_LOAD8_U, 0x31, LOAD, I64, U8)                      \
-    X(I64_LOAD16_S, 0x32, LOAD, I64, S16_TO_I64)             \
-    X(I64_LOAD16_U, 0x33, LOAD, I64, U16)                    \
-    X(I64_LOAD32_S, 0x34, LOAD, I64, S32_TO_I64)             \
-    X(I64_LOAD32_U, 0x35, LOAD, I64, I32)                    \
-    X(I32_STORE, 0x36, STORE, I32, I32)                      \
-    X(I64_STORE, 0x37, STORE, I64, I64)                      \
-    X(F32_STORE, 0x38, STORE, F32, F32)                      \
-    X(F64_STORE, 0x39, STORE, F64, F64)                      \
-    X(I32_STORE8, 0x3a, STORE, I32, U8)                      \
-    X(I32_STORE16, 0x3b, STORE, I32, U16)                    \
-    X(I64_STORE8, 0x3c, STORE, I64, U8)                      \
-    X(I64_STORE16, 0x3d, STORE, I64, U16)                    \
-    X(I64_STORE32, 0x3e, STORE, I64, I32)                    \
-    X(V128_LOAD, 0xfd000, LOAD, V128, V128)                  \
-    X(V128_LOAD8X8_S, 0xfd001, LOAD, V128, V128_8X8_S)       \
-    X(V128_LOAD8X8_U, 0xfd002, LOAD, V128, V128_8X8_U)       \
-    X(V128_LOAD16X4_S, 0xfd003, LOAD, V128, V128_16X4_S)     \
-    X(V128_LOAD16X4_U, 0xfd004, LOAD, V128, V128_16X4_U)     \
-    X(V128_LOAD32X2_S, 0xfd005, LOAD, V128, V128_32X2_S)     \
-    X(V128_LOAD32X2_U, 0xfd006, LOAD, V128, V128_32X2_U)     \
-    X(V128_LOAD8_SPLAT, 0xfd007, LOAD, V128, V128_8_SPLAT)   \
-    X(V128_LOAD16_SPLAT, 0xfd008, LOAD, V128, V128_16_SPLAT) \
-    X(V128_LOAD32_SPLAT, 0xfd009, LOAD, V128, V128_32_SPLAT) \
-    X(V128_LOAD64_SPLAT, 0xfd00a, LOAD, V128, V128_64_SPLAT) \
-    X(V128_STORE, 0xfd00b, STORE, V128, V128)                \
-    X(V128_LOAD8_LANE, 0xfd054, LOAD_LANE, V128, U8)         \
-    X(V128_LOAD16_LANE, 0xfd055, LOAD_LANE, V128, U16)       \
-    X(V128_LOAD32_LANE, 0xfd056, LOAD_LANE, V128, I32)       \
-    X(V128_LOAD64_LANE, 0xfd057, LOAD_LANE, V128, I64)       \
-    X(V128_STORE8_LANE, 0xfd058, STORE_LANE, V128, U8)       \
-    X(V128_STORE16_LANE, 0xfd059, STORE_LANE, V128, U16)     \
-    X(V128_STORE32_LANE, 0xfd05a, STORE_LANE, V128, I32)     \
-    X(V128_STORE64_LANE, 0xfd05b, STORE_LANE, V128, I64)     \
-    X(V128_LOAD32_ZERO, 0xfd05c, LOAD, V128, V128_32_ZERO)   \
-    X(V128_LOAD64_ZERO, 0xfd05d, LOAD, V128, V128_64_ZERO)
+/* Columns: name, encoding, immediates, the type on the stack, the form in memory, natural alignment. */
+#define ACCESS_OPCODES(X)                                       \
+    X(I32_LOAD, 0x28, LOAD, I32, I32, 2)                        \
+    X(I64_LOAD, 0x29, LOAD, I64, I64, 3)                        \
+    X(F32_LOAD, 0x2a, LOAD, F32, F32, 2)                        \
+    X(F64_LOAD, 0x2b, LOAD, F64, F64, 3)                        \
+    X(I32_LOAD8_S, 0x2c, LOAD, I32, S8, 0)                      \
+    X(I32_LOAD8_U, 0x2d, LOAD, I32, U8, 0)                      \
+    X(I32_LOAD16_S, 0x2e, LOAD, I32, S16, 1)                    \
+    X(I32_LOAD16_U, 0x2f, LOAD, I32, U16, 1)                    \
+    X(I64_LOAD8_S, 0x30, LOAD, I64, S8_TO_I64, 0)               \
+    X(I64_LOAD8_U, 0x31, LOAD, I64, U8, 0)                      \
+    X(I64_LOAD16_S, 0x32, LOAD, I64, S16_TO_I64, 1)             \
+    X(I64_LOAD16_U, 0x33, LOAD, I64, U16, 1)                    \
+    X(I64_LOAD32_S, 0x34, LOAD, I64, S32_TO_I64, 2)             \
+    X(I64_LOAD32_U, 0x35, LOAD, I64, I32, 2)                    \
+    X(I32_STORE, 0x36, STORE, I32, I32, 2)                      \
+    X(I64_STORE, 0x37, STORE, I64, I64, 3)                      \
+    X(F32_STORE, 0x38, STORE, F32, F32, 2)                      \
+    X(F64_STORE, 0x39, STORE, F64, F64, 3)                      \
+    X(I32_STORE8, 0x3a, STORE, I32, U8, 0)                      \
+    X(I32_STORE16, 0x3b, STORE, I32, U16, 1)                    \
+    X(I64_STORE8, 0x3c, STORE, I64, U8, 0)                      \
+    X(I64_STORE16, 0x3d, STORE, I64, U16, 1)                    \
+    X(I64_STORE32, 0x3e, STORE, I64, I32, 2)                    \
+    X(V128_LOAD, 0xfd000, LOAD, V128, V128, 4)                  \
+    X(V128_LOAD8X8_S, 0xfd001, LOAD, V128, V128_8X8_S, 3)       \
+    X(V128_LOAD8X8_U, 0xfd002, LOAD, V128, V128_8X8_U, 3)       \
+    X(V128_LOAD16X4_S, 0xfd003, LOAD, V128, V128_16X4_S, 3)     \
+    X(V128_LOAD16X4_U, 0xfd004, LOAD, V128, V128_16X4_U, 3)     \
+    X(V128_LOAD32X2_S, 0xfd005, LOAD, V128, V128_32X2_S, 3)     \
+    X(V128_LOAD32X2_U, 0xfd006, LOAD, V128, V128_32X2_U, 3)     \
+    X(V128_LOAD8_SPLAT, 0xfd007, LOAD, V128, V128_8_SPLAT, 0)   \
+    X(V128_LOAD16_SPLAT, 0xfd008, LOAD, V128, V128_16_SPLAT, 1) \
+    X(V128_LOAD32_SPLAT, 0xfd009, LOAD, V128, V128_32_SPLAT, 2) \
+    X(V128_LOAD64_SPLAT, 0xfd00a, LOAD, V128, V128_64_SPLAT, 3) \
+    X(V128_STORE, 0xfd00b, STORE, V128, V128, 4)                \
+    X(V128_LOAD8_LANE, 0xfd054, LOAD_LANE, V128, U8, 0)         \
+    X(V128_LOAD16_LANE, 0xfd055, LOAD_LANE, V128, U16, 1)       \
+    X(V128_LOAD32_LANE, 0xfd056, LOAD_LANE, V128, I32, 2)       \
+    X(V128_LOAD64_LANE, 0xfd057, LOAD_LANE, V128, I64, 3)       \
+    X(V128_STORE8_LANE, 0xfd058, STORE_LANE, V128, U8, 0)       \
+    X(V128_STORE16_LANE, 0xfd059, STORE_LANE, V128, U16, 1)     \
+    X(V128_STORE32_LANE, 0xfd05a, STORE_LANE, V128, I32, 2)     \
+    X(V128_STORE64_LANE, 0xfd05b, STORE_LANE, V128, I64, 3)     \
+    X(V128_LOAD32_ZERO, 0xfd05c, LOAD, V128, V128_32_ZERO, 2)   \
+    X(V128_LOAD64_ZERO, 0xfd05d, LOAD, V128, V128_64_ZERO, 3)
 
 enum wasm_opcode {
     OP_ILLEGAL,
@@ -207,6 +207,7 @@ struct wasm_opcode_info {
     uint8_t immediates; /* An enum wasm_immediates. */
     /* For loads and stores, each an enum machine_type. */
     uint8_t value, access;
+    uint8_t alignment; /* As a power of two. */
 };
 
 extern const struct wasm_opcode_info wasm_opcodes[WASM_OPCODE_COUNT];

@@ -56,13 +56,12 @@ void validate_access(struct validator *validator)
     const struct wasm_instruction *instruction = &validator->instruction;
     const struct wasm_opcode_info *info = &wasm_opcodes[instruction->opcode];
     wasm_type address = memory_address(validator, instruction->index);
-    unsigned size = machine_type_size(info->access);
-    if (UINT64_C(1) << instruction->alignment > size)
+    if (instruction->alignment > info->alignment)
         validator_fail(validator, "alignment must not be larger than natural");
     if (address == WASM_I32 && instruction->memory_offset > UINT32_MAX)
         validator_fail(validator, "offset out of range: %" PRIu64, instruction->memory_offset);
     if (info->immediates == IMM_LOAD_LANE || info->immediates == IMM_STORE_LANE)
-        check_lane(validator, instruction->lane, sizeof instruction->v128 / size);
+        check_lane(validator, instruction->lane, sizeof instruction->v128 >> info->alignment);
 
     if (info->immediates != IMM_LOAD)
         pop(validator, info->value);

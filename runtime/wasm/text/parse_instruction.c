@@ -154,7 +154,7 @@ static void parse_access(struct parser *parser, struct output *output, enum wasm
 {
     struct lexer *lexer = &parser->lexer;
     uint32_t memory = !has_lane || at_first_of_two(lexer) ? take_optional_index(parser, SPACE_MEMORY) : 0;
-    uint64_t offset = 0, alignment = machine_type_size(wasm_opcodes[opcode].access);
+    uint64_t offset = 0, alignment = 1U << wasm_opcodes[opcode].alignment;
     accept_keyed_number(lexer, "offset=", &offset);
     struct text_place place = lexer->token.place;
     accept_keyed_number(lexer, "align=", &alignment);
