@@ -1,24 +1,7 @@
 /* Decoding protobuf messages that may be hostile, and building maps. */
 #include "proto/message.h"
 
-size_t message_character_size(struct bytes text)
-{
-    static const uint32_t smallest[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
-    uint8_t lead = text.data[0];
-    if (lead < 0x80)
-        return 1;
-    size_t size = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
-    if (lead < 0xc0 || lead >= 0xf8 || size > text.size)
-        return 0;
-    uint32_t code = lead & (0x7f >> size);
-    for (size_t i = 1; i < size; i++) {
-        if ((text.data[i] & 0xc0) != 0x80)
-            return 0;
-        code = code << 6 | (text.data[i] & 0x3f);
-    }
-    bool surrogate = code >= 0xd800 && code < 0xe000;
-    return code >= smallest[size] && code <= 0x10ffff && !surrogate ? size : 0;
-}
+#include "runtime/base/utf8.h"
 
 static bool skip(struct bytes *input, uint64_t size)
 {
@@ -30,13 +13,7 @@ static bool skip(struct bytes *input, uint64_t size)
 
 static bool is_text(struct bytes text)
 {
-    while (text.size) {
-        size_t size = message_character_size(text);
-        if (!size || !text.data[0])
-            return false;
-        skip(&text, size);
-    }
-    return true;
+    return !text.size || (utf8_is_valid(text) && !memchr(text.data, 0, text.size));
 }
 
 static bool read_varint(struct bytes *input, uint64_t *value)
@@ -70,6 +47,19 @@ static bool read_field(struct bytes *input, uint64_t *number, struct bytes *cont
         return skip(input, value);
     default: return false;
     }
+}
+
+struct bytes message_peek(struct bytes encoded, uint32_t field_number)
+{
+    for (unsigned fields = 0; fields < MESSAGE_MAX_FIELDS; fields++) {
+        uint64_t number;
+        struct bytes content = {0};
+        if (!read_field(&encoded, &number, &content))
+            break;
+        if (number == field_number)
+            return content;
+    }
+    return (struct bytes){0};
 }
 
 static bool fail_malformed(const ProtobufCMessageDescriptor *type, struct fault *fault)

@@ -12,8 +12,8 @@ enum { MESSAGE_MAX_DEPTH = 16, MESSAGE_MAX_FIELDS = 1 << 16 };
 void *message_decode(const ProtobufCMessageDescriptor *type, struct bytes encoded, struct fault *fault);
 void message_free(void *message);
 
-/* The length of the UTF-8 character that `text` starts with, or 0 if there is none. */
-size_t message_character_size(struct bytes text);
+/* The content of a bytes or string field, found without decoding the rest. Empty if it is absent. */
+struct bytes message_peek(struct bytes encoded, uint32_t field_number);
 
 /* Adds an entry to the field `map` of `message`, a map from strings. Returns where its value goes, or NULL if memory
  * or the field is missing. `key` is not copied. */

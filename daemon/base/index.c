@@ -57,12 +57,15 @@ void *index_insert(struct index *index, void *item)
     return replaced;
 }
 
-void index_remove(struct index *index, const char *name)
+void *index_remove(struct index *index, const char *name)
 {
     bool found;
     size_t position = position_of(index, name, &found);
-    if (found)
-        memmove(index->items + position, index->items + position + 1, (--index->count - position) * sizeof(void *));
+    if (!found)
+        return NULL;
+    void **slot = index->items + position, *removed = *slot;
+    memmove(slot, slot + 1, (--index->count - position) * sizeof *slot);
+    return removed;
 }
 
 void index_free(struct index *index)

@@ -14,7 +14,8 @@ void *index_find(const struct index *index, const char *name);
 MUST_CHECK bool index_reserve(struct index *index, size_t extra, struct fault *fault);
 /* Returns the item of the same name that it replaces, if any. */
 void *index_insert(struct index *index, void *item);
-void index_remove(struct index *index, const char *name);
+/* Returns the item, if there was one. */
+void *index_remove(struct index *index, const char *name);
 void index_free(struct index *index);
 
 /* The index must not change meanwhile. */

@@ -31,6 +31,13 @@ static inline void list_append(struct link *list, struct link *item)
     item->previous->next = list->previous = item;
 }
 
+/* Makes `to` the list that `from` was, and `from` empty. */
+static inline void list_move(struct link *to, struct link *from)
+{
+    list_append(from, to);
+    list_remove(from);
+}
+
 #define LIST_FRONT(list, type, member) (list_is_empty(list) ? NULL : CONTAINER_OF((list)->next, type, member))
 
 /* The body may remove or free `item`, but no other. */

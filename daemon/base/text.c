@@ -1,11 +1,11 @@
 /* Keeping other people's bytes from being anything but text. */
 #include "daemon/base/text.h"
 
-#include "proto/message.h"
+#include "runtime/base/utf8.h"
 
 static size_t character_size_at(struct bytes text, size_t at)
 {
-    return message_character_size((struct bytes){text.data + at, text.size - at});
+    return utf8_character_size((struct bytes){text.data + at, text.size - at});
 }
 
 void text_copy(char *to, size_t room, struct bytes from)

@@ -65,9 +65,14 @@ static void abandon(struct rpc *rpc, enum fault_kind cause)
         hooks->abandoned(rpc, cause);
 }
 
-static void end_handling(struct rpc *rpc)
+void rpc_stop_listening(struct rpc *rpc)
 {
     rpc->hooks = &no_hooks;
+}
+
+static void end_handling(struct rpc *rpc)
+{
+    rpc_stop_listening(rpc);
     release(rpc);
 }
 
@@ -83,6 +88,12 @@ void rpc_finish(struct rpc *rpc)
 void rpc_reply(struct rpc *rpc, const ProtobufCMessage *message)
 {
     rpc_send(rpc, message);
+    rpc_finish(rpc);
+}
+
+void rpc_reply_empty(struct rpc *rpc)
+{
+    rpc_send_encoded(rpc, (struct bytes){0});
     rpc_finish(rpc);
 }
 
@@ -142,7 +153,7 @@ void rpc_on_stream_close(struct rpc *rpc)
 
 static void fail_buffering(struct fault *fault)
 {
-    fault_set(fault, FAULT_LIMIT, "too much of this tenant's traffic is waiting in the daemon (see `max_message`)");
+    fault_set(fault, FAULT_LIMIT, RPC_TRAFFIC_MESSAGE);
 }
 
 static void after_sending(struct rpc *rpc)

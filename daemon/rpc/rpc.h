@@ -12,6 +12,8 @@
 
 #include <uv.h>
 
+#define RPC_TRAFFIC_MESSAGE "too much of this tenant's traffic is waiting in the daemon (see `max_message`)"
+
 struct rpc;
 
 /* Who may call a method. */
@@ -20,7 +22,8 @@ enum access { ACCESS_ANYONE, ACCESS_KNOWN, ACCESS_CALLS, ACCESS_TENANT, ACCESS_O
 enum method_flags {
     METHOD_UPLOAD = 1 << 0,  /* Its messages may be as large as a module. */
     METHOD_CHANGES = 1 << 1, /* It would make the nodes of a fleet differ. */
-    METHOD_AUDITED = 1 << 2, /* It is an administrative act, so that refusing it is logged too. */
+    METHOD_REPORTS = 1 << 2, /* It only reads what the daemon holds, so operators may call it on a stopped tenant. */
+    METHOD_AUDITED = 1 << 3, /* It is an administrative act, so that refusing it is logged too. */
 };
 
 struct method {
@@ -37,6 +40,7 @@ struct rpc_hooks {
     void (*message)(struct rpc *rpc, const void *request); /* Each one after the first. */
     void (*half_closed)(struct rpc *rpc);                  /* There will be no more messages. */
     void (*drained)(struct rpc *rpc);                      /* All that was sent has left for the client. */
+    void (*draining)(struct rpc *rpc);                     /* The daemon is stopping: end it if it is endless. */
     /* The client left, or has been told of a failure, such as its deadline passing. Sending does nothing now. */
     void (*abandoned)(struct rpc *rpc, enum fault_kind cause);
 };
@@ -72,6 +76,7 @@ struct rpc {
 
 /* Makes the message being handled last as long as the RPC. For one message only. */
 void rpc_keep_request(struct rpc *rpc);
+void rpc_stop_listening(struct rpc *rpc);
 /* While paused, the client is given no more room to send. What it had room for still arrives. */
 void rpc_pause(struct rpc *rpc, bool paused);
 
@@ -83,6 +88,8 @@ size_t rpc_backlog(const struct rpc *rpc);
 
 void rpc_finish(struct rpc *rpc);
 void rpc_reply(struct rpc *rpc, const ProtobufCMessage *message);
+/* With a message that has no field set. */
+void rpc_reply_empty(struct rpc *rpc);
 void rpc_fail(struct rpc *rpc, const struct fault *fault);
 void rpc_failf(struct rpc *rpc, enum fault_kind kind, const char *format, ...) PRINTF_LIKE(3, 4);
 /* `details` may be NULL. Its kind is set here, and it is cut to fit a trailer. */

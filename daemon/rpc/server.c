@@ -62,9 +62,17 @@ const struct peer *server_peer_of(const struct rpc *rpc)
     return rpc->connection ? &rpc->connection->peer : &gone;
 }
 
+static void tell_of_draining(struct rpc *rpc, void *unused)
+{
+    (void)unused;
+    if (rpc->hooks->draining)
+        rpc->hooks->draining(rpc);
+}
+
 void server_drain(struct server *server)
 {
     server->is_draining = true;
+    server_each_rpc(server, tell_of_draining, NULL);
     LIST_EACH(connection, &server->connections, struct connection, link)
         connection_warn_of_closing(connection);
 }

@@ -1,16 +1,9 @@
 /* gRPC over HTTP/2: the connections of one daemon, whichever listener they came from. */
 #pragma once
 
+#include "daemon/io/listener.h"
 #include "daemon/io/wire.h"
 #include "daemon/rpc/rpc.h"
-
-enum { PEER_NAME_SIZE = 64 };
-
-struct peer {
-    char name[PEER_NAME_SIZE]; /* For logs: "uid 1000" or "10.0.0.7:51234". */
-    bool is_operator;          /* By its credentials on a Unix socket. */
-    bool is_known;             /* It has made a call that needed the right to. */
-};
 
 /* The request headers that matter. An absent one is empty. */
 struct request_head {

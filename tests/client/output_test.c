@@ -5,6 +5,7 @@
 #include "client/vmctl/output/text.h"
 #include "client/vmctl/values.h"
 #include "proto/message.h"
+#include "runtime/base/utf8.h"
 
 #include <math.h>
 #include <setjmp.h>
@@ -48,7 +49,7 @@ static void escaped_text_is_always_printable_utf8(void **state)
         struct buffer out = {0};
         text_escape(&out, (struct bytes){text, sizeof text});
         for (size_t at = 0, size; at < out.size; at += size) {
-            size = message_character_size((struct bytes){out.data + at, out.size - at});
+            size = utf8_character_size((struct bytes){out.data + at, out.size - at});
             assert_true(size > 0 && out.data[at] >= ' ');
         }
         buffer_free(&out);

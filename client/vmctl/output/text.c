@@ -1,7 +1,7 @@
 /* Escaping, wrapping, and figures with units. */
 #include "client/vmctl/output/text.h"
 
-#include "proto/message.h"
+#include "runtime/base/utf8.h"
 
 #include <inttypes.h>
 #include <sys/ioctl.h>
@@ -27,7 +27,7 @@ void text_escape(struct buffer *out, struct bytes text)
 {
     for (size_t at = 0, size; at < text.size; at += MAX(size, 1)) {
         const uint8_t *character = text.data + at;
-        size = message_character_size((struct bytes){character, text.size - at});
+        size = utf8_character_size((struct bytes){character, text.size - at});
         if (size && !steers_terminal(character, size))
             buffer_append(out, character, size);
         else

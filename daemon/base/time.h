@@ -1,0 +1,9 @@
+/* Time as the API shows it. */
+#pragma once
+
+#include "runtime/base/clock.h"
+
+static inline int64_t time_unix_ms(void)
+{
+    return clock_read(CLOCK_REALTIME) / NS_PER_MS;
+}

@@ -1,0 +1,136 @@
+/* tenured: its command line. */
+#include "config/quantity.h"
+#include "config/version.h"
+#include "daemon/base/log.h"
+#include "daemon/daemon.h"
+#include "daemon/plan/plan.h"
+
+#include <getopt.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+
+enum { EXIT_USAGE = 2 };
+
+static const char usage[] =
+    "Usage: tenured [--config FILE] [--check]\n"
+    "\n"
+    "Runs tenants' WebAssembly modules, each tenant in a sandboxed process, and serves them over gRPC.\n"
+    "\n"
+    "  -c, --config FILE  the configuration, in YAML; without one, tenured listens on a Unix socket\n"
+    "                     that vmctl finds by itself, and keeps nothing after it stops\n"
+    "      --check        read the configuration and the files that it names, and exit\n"
+    "      --private FD   serve only the connected socket FD, until it closes (for `vmctl run`)\n"
+    "      --set KEY=VALUE  with --private: a setting of the tenant `default`\n"
+    "  -h, --help         show this help\n"
+    "      --version      show the version\n"
+    "\n"
+    "SIGHUP reloads the configuration. SIGTERM lets running calls end and then stops; a second one stops at once.\n";
+
+struct options {
+    const char *config_path;
+    bool only_checks, has_settings;
+    int private_socket;
+    struct settings settings;
+};
+
+static _Noreturn void exit_with_usage(const char *problem)
+{
+    if (problem)
+        fprintf(stderr, "tenured: %s\n", problem);
+    fputs("Try `tenured --help`.\n", stderr);
+    exit(EXIT_USAGE);
+}
+
+static int descriptor_of(const char *text)
+{
+    uint64_t number;
+    if (!quantity_parse(QUANTITY_COUNT, text, &number) || number > INT_MAX)
+        exit_with_usage("--private takes the number of a descriptor");
+    return (int)number;
+}
+
+static void take_option(struct options *options, int option)
+{
+    struct fault fault;
+    switch (option) {
+    case 'c': options->config_path = optarg; break;
+    case 'k': options->only_checks = true; break;
+    case 'p': options->private_socket = descriptor_of(optarg); break;
+    case 's':
+        options->has_settings = true;
+        if (!settings_assign(&options->settings, optarg, &fault))
+            exit_with_usage(fault.message);
+        break;
+    case 'h': fputs(usage, stdout); exit(EXIT_SUCCESS);
+    case 'v': puts("tenured " TENURE_VERSION); exit(EXIT_SUCCESS);
+    default: exit_with_usage(NULL);
+    }
+}
+
+static struct options parse_options(int argc, char **argv)
+{
+    static const struct option known[] = {{"config", required_argument, NULL, 'c'},
+                                          {"check", no_argument, NULL, 'k'},
+                                          {"private", required_argument, NULL, 'p'},
+                                          {"set", required_argument, NULL, 's'},
+                                          {"help", no_argument, NULL, 'h'},
+                                          {"version", no_argument, NULL, 'v'},
+                                          {0}};
+    struct options options = {.private_socket = -1, .settings = settings_default()};
+    for (int option; (option = getopt_long(argc, argv, "c:h", known, NULL)) != -1;)
+        take_option(&options, option);
+    if (optind < argc)
+        exit_with_usage("it takes options only; name the configuration with --config FILE");
+    if (options.private_socket >= 0 ? options.config_path != NULL : options.has_settings)
+        exit_with_usage("--set goes with --private, and --config does not");
+    return options;
+}
+
+static struct config *load_config(const struct options *options, struct fault *fault)
+{
+    if (options->config_path)
+        return config_load(options->config_path, fault);
+    struct config *config = config_default(fault);
+    if (config)
+        config->defaults = options->settings;
+    return config;
+}
+
+/* Each worker and each connection takes a descriptor, and the usual soft limit is 1,024. */
+static void raise_descriptor_limit(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+}
+
+static bool run(const struct options *options, struct fault *fault)
+{
+    struct plan *plan = plan_load(load_config(options, fault), fault);
+    if (!plan)
+        return false;
+    if (options->only_checks) {
+        printf("%s is valid\n", options->config_path ? options->config_path : "the default configuration");
+        plan_free(plan);
+        return true;
+    }
+    raise_descriptor_limit();
+    if (options->private_socket < 0)
+        log_open();
+    bool has_served = daemon_serve(plan, options->private_socket, fault);
+    log_close();
+    return has_served;
+}
+
+int main(int argc, char **argv)
+{
+    template_divert(argc, argv);
+    struct options options = parse_options(argc, argv);
+    struct fault fault;
+    if (run(&options, &fault))
+        return EXIT_SUCCESS;
+    fprintf(stderr, "tenured: %s\n", fault.message);
+    return EXIT_FAILURE;
+}

@@ -1,0 +1,172 @@
+/* libmicrohttpd, driven by the daemon's loop through its epoll descriptor. So /healthz answers only if the loop turns.
+ */
+#include "daemon/metrics/server.h"
+
+#include "daemon/base/log.h"
+#include "daemon/base/memory.h"
+#include "daemon/daemon.h"
+#include "daemon/metrics/page.h"
+#include "runtime/base/library.h"
+
+#include <microhttpd.h>
+#include <unistd.h>
+
+#define FUNCTIONS(X)                     \
+    X(MHD_add_response_header)           \
+    X(MHD_create_response_from_buffer)   \
+    X(MHD_create_response_from_callback) \
+    X(MHD_destroy_response)              \
+    X(MHD_get_daemon_info)               \
+    X(MHD_get_timeout)                   \
+    X(MHD_queue_response)                \
+    X(MHD_run)                           \
+    X(MHD_start_daemon)                  \
+    X(MHD_stop_daemon)
+LIBRARY(http, "libmicrohttpd.so.12", FUNCTIONS);
+
+enum { MOST_CONNECTIONS = 64, IDLE_SECONDS = 30, MEMORY_PER_CONNECTION = 128 * KIB };
+
+struct metrics_server {
+    struct daemon *daemon;
+    struct MHD_Daemon *http;
+    struct address address;
+    uv_poll_t poll;
+    uv_timer_t timer;
+};
+
+static enum MHD_Result respond(struct MHD_Connection *connection, unsigned status, struct MHD_Response *response,
+                               const char *type)
+{
+    if (!response)
+        return MHD_NO;
+    http.MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, type);
+    enum MHD_Result result = http.MHD_queue_response(connection, status, response);
+    http.MHD_destroy_response(response);
+    return result;
+}
+
+static enum MHD_Result respond_with_text(struct MHD_Connection *connection, unsigned status, const char *text)
+{
+    return respond(connection, status,
+                   http.MHD_create_response_from_buffer(strlen(text), (void *)text, MHD_RESPMEM_PERSISTENT),
+                   "text/plain; charset=utf-8");
+}
+
+static ssize_t read_page(void *page, uint64_t position, char *to, size_t room)
+{
+    (void)position;
+    ptrdiff_t size = page_read(page, to, room);
+    return size > 0 ? size : size == 0 ? MHD_CONTENT_READER_END_OF_STREAM : MHD_CONTENT_READER_END_WITH_ERROR;
+}
+
+static void close_page(void *page)
+{
+    page_close(page);
+}
+
+static enum MHD_Result respond_with_page(struct MHD_Connection *connection, const struct daemon *daemon)
+{
+    struct page *page = page_open(daemon);
+    if (!page)
+        return MHD_NO;
+    struct MHD_Response *response =
+        http.MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, 64 * KIB, read_page, page, close_page);
+    if (!response)
+        page_close(page);
+    return respond(connection, MHD_HTTP_OK, response, "text/plain; version=0.0.4; charset=utf-8");
+}
+
+static enum MHD_Result on_request(void *context, struct MHD_Connection *connection, const char *path,
+                                  const char *method, const char *version, const char *upload, size_t *upload_size,
+                                  void **state)
+{
+    (void)version, (void)upload;
+    const struct daemon *daemon = ((struct metrics_server *)context)->daemon;
+    if (strcmp(method, MHD_HTTP_METHOD_GET) != 0 && strcmp(method, MHD_HTTP_METHOD_HEAD) != 0)
+        return respond_with_text(connection, MHD_HTTP_METHOD_NOT_ALLOWED, "only GET is served\n");
+    /* Answering before the request has been read to its end would close the connection. */
+    if (!*state || *upload_size) {
+        *state = context;
+        *upload_size = 0;
+        return MHD_YES;
+    }
+    if (strcmp(path, "/metrics") == 0)
+        return respond_with_page(connection, daemon);
+    if (strcmp(path, "/healthz") != 0)
+        return respond_with_text(connection, MHD_HTTP_NOT_FOUND, "there are only /metrics and /healthz\n");
+    return daemon->server.is_draining ? respond_with_text(connection, MHD_HTTP_SERVICE_UNAVAILABLE, "draining\n")
+                                      : respond_with_text(connection, MHD_HTTP_OK, "ok\n");
+}
+
+static void run(uv_timer_t *timer)
+{
+    struct metrics_server *server = CONTAINER_OF(timer, struct metrics_server, timer);
+    MHD_UNSIGNED_LONG_LONG wait_ms;
+    http.MHD_run(server->http);
+    /* Not 0, or libuv would run the timer again before it looks at any socket. */
+    if (http.MHD_get_timeout(server->http, &wait_ms) == MHD_YES)
+        uv_timer_start(timer, run, MAX(wait_ms, 1), 0);
+}
+
+static void on_ready(uv_poll_t *poll, int status, int events)
+{
+    (void)status, (void)events;
+    run(&CONTAINER_OF(poll, struct metrics_server, poll)->timer);
+}
+
+static bool start_http(struct metrics_server *server, struct fault *fault)
+{
+    int fd = http_load(fault) ? listener_socket(&server->address, fault) : -1;
+    if (fd < 0)
+        return false;
+    server->http = http.MHD_start_daemon(MHD_USE_EPOLL, 0, NULL, NULL, on_request, server, MHD_OPTION_LISTEN_SOCKET, fd,
+                                         MHD_OPTION_CONNECTION_LIMIT, MOST_CONNECTIONS, MHD_OPTION_CONNECTION_TIMEOUT,
+                                         IDLE_SECONDS, MHD_OPTION_CONNECTION_MEMORY_LIMIT,
+                                         (size_t)MEMORY_PER_CONNECTION, MHD_OPTION_END);
+    if (!server->http)
+        return fault_set(fault, FAULT_INTERNAL, "cannot start the HTTP server");
+    int epoll = http.MHD_get_daemon_info(server->http, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
+    if (uv_poll_init(&server->daemon->loop.uv, &server->poll, epoll) == 0)
+        return true;
+    http.MHD_stop_daemon(server->http);
+    return memory_fail(fault);
+}
+
+struct metrics_server *metrics_server_start(struct daemon *daemon, const struct address *address, struct fault *fault)
+{
+    struct metrics_server *server = memory_new(sizeof *server, fault);
+    if (!server)
+        return NULL;
+    server->daemon = daemon;
+    server->address = *address;
+    if (!start_http(server, fault)) {
+        fault_prefix(fault, "metrics: ");
+        free(server);
+        return NULL;
+    }
+    uv_timer_init(&daemon->loop.uv, &server->timer);
+    uv_poll_start(&server->poll, UV_READABLE, on_ready);
+    log_line("daemon", "serving metrics on %s", address_format(address).text);
+    return server;
+}
+
+static void free_server(uv_handle_t *timer)
+{
+    free(CONTAINER_OF(timer, struct metrics_server, timer));
+}
+
+static void close_timer(uv_handle_t *poll)
+{
+    uv_close((uv_handle_t *)&CONTAINER_OF(poll, struct metrics_server, poll)->timer, free_server);
+}
+
+void metrics_server_stop(struct metrics_server *server)
+{
+    if (!server)
+        return;
+    uv_timer_stop(&server->timer);
+    uv_close((uv_handle_t *)&server->poll, close_timer);
+    http.MHD_stop_daemon(server->http);
+    if (server->address.is_unix)
+        unlink(server->address.path);
+}

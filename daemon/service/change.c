@@ -1,0 +1,53 @@
+/* What all changes have in common. */
+#include "daemon/service/change.h"
+
+#include "daemon/base/memory.h"
+
+#include <stdio.h>
+
+void *change_new(struct rpc *rpc, size_t size, const char *act, ...)
+{
+    struct change *change = budget_alloc(rpc->tenant ? &rpc->tenant->traffic : NULL, size);
+    if (!change) {
+        struct fault fault;
+        (rpc->tenant ? tenant_fail_traffic : memory_fail)(&fault);
+        rpc_fail(rpc, &fault);
+        return NULL;
+    }
+    change->daemon = rpc->daemon;
+    change->rpc = rpc;
+    change->actor = actor_of(rpc);
+    va_list arguments;
+    va_start(arguments, act);
+    vsnprintf(change->act, sizeof change->act, act, arguments);
+    va_end(arguments);
+    rpc->state = change;
+    return change;
+}
+
+void change_add_to_act(struct change *change, const char *format, ...)
+{
+    size_t used = strlen(change->act);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(change->act + used, sizeof change->act - used, format, arguments);
+    va_end(arguments);
+}
+
+struct rpc *change_end(struct change *change, bool succeeded)
+{
+    struct rpc *rpc = change->rpc;
+    struct fault fault = change->job.fault;
+    audit(&change->actor, succeeded ? NULL : &fault, "%s", change->act);
+    budget_free(change); /* Before the RPC lets go of the tenant that it is charged to. */
+    if (rpc && !succeeded)
+        rpc_fail(rpc, &fault);
+    return succeeded ? rpc : NULL;
+}
+
+void change_end_empty(struct change *change, bool succeeded)
+{
+    struct rpc *rpc = change_end(change, succeeded);
+    if (rpc)
+        rpc_reply_empty(rpc);
+}

@@ -1,0 +1,197 @@
+/* Execute, and the other RPCs that are one request to a worker and one reply. */
+#include "daemon/service/relay.h"
+
+#include "daemon/base/memory.h"
+#include "daemon/base/text.h"
+#include "daemon/service/services.h"
+#include "proto/message.h"
+
+#include <stdio.h>
+
+/* The same in ExecuteResponse and CreateInstanceResponse. */
+enum { STDERR_FIELD = 3 };
+
+/* ---- Ending */
+
+static bool is_call(const struct relay *relay)
+{
+    return relay->request.type == WORKER_EXECUTE || relay->request.type == WORKER_EXECUTE_STREAM;
+}
+
+static bool runs_guest(const struct relay *relay)
+{
+    return is_call(relay) || relay->request.type == WORKER_CREATE_INSTANCE;
+}
+
+static void log_text(struct relay *relay, const char *kind, struct bytes text)
+{
+    if (!text.size)
+        return;
+    char source[sizeof relay->module + sizeof relay->function];
+    snprintf(source, sizeof source, "%s%s%s", *relay->instance ? relay->instance : relay->module,
+             *relay->function ? " " : "", relay->function);
+    tenant_log(relay->request.tenant, kind, source, text);
+}
+
+void relay_log_stderr(struct relay *relay, struct bytes response)
+{
+    log_text(relay, "stderr", message_peek(response, STDERR_FIELD));
+}
+
+static void count_call(struct relay *relay, enum fault_kind outcome)
+{
+    struct counters *totals = &relay->request.tenant->totals;
+    counter_add(&totals->calls[outcome], 1);
+    histogram_record(&totals->call_time, clock_now() - relay->request.submitted_at);
+}
+
+static void pass_on_failure(struct relay *relay, enum fault_kind outcome, const struct fault *fault, struct bytes body)
+{
+    struct fault ignored;
+    Tenure__V1__Fault *details = body.size ? message_decode(&tenure__v1__fault__descriptor, body, &ignored) : NULL;
+    if (details && relay->request.type != WORKER_EXECUTE_STREAM)
+        log_text(relay, "stderr", bytes_of_field(details->stderr));
+    if (runs_guest(relay))
+        log_text(relay, fault_kind_name(outcome), bytes_of_string(fault->message));
+    rpc_fail_with_details(relay->rpc, fault, details);
+    message_free(details);
+}
+
+static void pass_on_reply(struct relay *relay, struct bytes body)
+{
+    if (runs_guest(relay))
+        relay_log_stderr(relay, body);
+    rpc_send_encoded(relay->rpc, body);
+    rpc_finish(relay->rpc);
+}
+
+void relay_on_ended(struct request *request, const struct fault *fault, struct bytes body)
+{
+    struct relay *relay = CONTAINER_OF(request, struct relay, request);
+    enum fault_kind outcome = fault ? fault->kind : FAULT_NONE;
+    /* A worker is not told why a call is abandoned. */
+    if (outcome == FAULT_CANCELLED && relay->abandoned_for)
+        outcome = relay->abandoned_for;
+    if (is_call(relay))
+        count_call(relay, outcome);
+    buffer_free(&relay->input);
+    if (fault)
+        pass_on_failure(relay, outcome, fault, body);
+    else
+        pass_on_reply(relay, body);
+    free(relay);
+}
+
+void relay_on_abandoned(struct rpc *rpc, enum fault_kind cause)
+{
+    struct relay *relay = rpc->state;
+    relay->abandoned_for = cause;
+    request_withdraw(&relay->request, WORKER_ABANDON);
+}
+
+/* ---- Starting */
+
+static bool check_name(struct rpc *rpc, const char *what, const char *name)
+{
+    struct fault fault;
+    bool is_valid = name_check(what, name, &fault);
+    if (!is_valid)
+        rpc_fail(rpc, &fault);
+    return is_valid;
+}
+
+struct relay *relay_new(struct rpc *rpc, enum worker_message_type type, const char *module)
+{
+    static const struct request_hooks request_hooks = {.ended = relay_on_ended};
+    static const struct rpc_hooks rpc_hooks = {.abandoned = relay_on_abandoned};
+    if (module && !check_name(rpc, "module", module))
+        return NULL;
+    struct fault fault;
+    struct relay *relay = rpc->state = memory_new(sizeof *relay, &fault);
+    if (!relay) {
+        rpc_fail(rpc, &fault);
+        return NULL;
+    }
+    relay->rpc = rpc;
+    relay->request = (struct request){.hooks = &request_hooks,
+                                      .tenant = rpc->tenant,
+                                      .type = type,
+                                      .origin = rpc,
+                                      .instance = relay->instance,
+                                      .function = relay->function};
+    if (module) {
+        TEXT_COPY(relay->module, module);
+        relay->request.module_name = relay->module;
+    }
+    rpc->hooks = &rpc_hooks;
+    return relay;
+}
+
+struct relay *relay_new_call(struct rpc *rpc, enum worker_message_type type, const Tenure__V1__ExecuteRequest *request)
+{
+    if (!*request->module == !*request->instance) {
+        rpc_failf(rpc, FAULT_ARGUMENT, "a call names either a module or an instance, and this one names %s",
+                  *request->module ? "both" : "neither");
+        return NULL;
+    }
+    struct relay *relay = relay_new(rpc, type, *request->module ? request->module : NULL);
+    if (relay) {
+        TEXT_COPY(relay->instance, request->instance);
+        TEXT_COPY(relay->function, *request->function ? request->function : "_start");
+    }
+    return relay;
+}
+
+static void submit(struct relay *relay)
+{
+    if (relay)
+        request_submit(&relay->request, relay->rpc->encoded);
+}
+
+void serve_execute(struct rpc *rpc, const void *message)
+{
+    submit(relay_new_call(rpc, WORKER_EXECUTE, message));
+}
+
+void serve_create_instance(struct rpc *rpc, const void *message)
+{
+    const Tenure__V1__CreateInstanceRequest *request = message;
+    struct relay *relay =
+        check_name(rpc, "instance", request->name) ? relay_new(rpc, WORKER_CREATE_INSTANCE, request->module) : NULL;
+    if (relay)
+        TEXT_COPY(relay->instance, request->name);
+    submit(relay);
+}
+
+void serve_list_instances(struct rpc *rpc, const void *message)
+{
+    (void)message;
+    if (rpc->tenant->worker)
+        submit(relay_new(rpc, WORKER_LIST_INSTANCES, NULL));
+    else
+        rpc_reply_empty(rpc);
+}
+
+void serve_get_module(struct rpc *rpc, const void *message)
+{
+    submit(relay_new(rpc, WORKER_GET_MODULE, ((const Tenure__V1__GetModuleRequest *)message)->name));
+}
+
+void serve_disassemble(struct rpc *rpc, const void *message)
+{
+    const Tenure__V1__DisassembleRequest *request = message;
+    submit(relay_new(rpc, WORKER_DISASSEMBLE, *request->module ? request->module : NULL));
+}
+
+#define SERVE_WITHOUT_MODULE(handler, type)            \
+    void handler(struct rpc *rpc, const void *message) \
+    {                                                  \
+        (void)message;                                 \
+        submit(relay_new(rpc, type, NULL));            \
+    }
+
+SERVE_WITHOUT_MODULE(serve_delete_instance, WORKER_DELETE_INSTANCE)
+SERVE_WITHOUT_MODULE(serve_collect, WORKER_COLLECT)
+SERVE_WITHOUT_MODULE(serve_get_vm_config, WORKER_GET_VM_CONFIG)
+SERVE_WITHOUT_MODULE(serve_inspect_heap, WORKER_INSPECT_HEAP)
+SERVE_WITHOUT_MODULE(serve_profile, WORKER_PROFILE)

@@ -1,0 +1,45 @@
+/* Building a reply under arena_run. */
+#include "daemon/service/reply.h"
+
+#include "daemon/daemon.h"
+
+struct building {
+    struct arena arena;
+    const struct rpc *rpc;
+    reply_builder *build;
+    const void *subject;
+    const ProtobufCMessage *reply;
+};
+
+static void run_builder(void *context)
+{
+    struct building *building = context;
+    building->reply = building->build(&building->arena, building->rpc, building->subject);
+}
+
+void reply_with(struct rpc *rpc, reply_builder *build, const void *subject)
+{
+    struct building building = {arena_open(NULL), rpc, build, subject, NULL};
+    struct fault fault;
+    if (arena_run(&building.arena, run_builder, &building, &fault))
+        rpc_reply(rpc, building.reply);
+    else
+        rpc_fail(rpc, &fault);
+    arena_close(&building.arena);
+}
+
+void reply_with_list(struct rpc *rpc, const char *tenant, reply_builder *build, const void *subject)
+{
+    struct fault fault;
+    if (!*tenant || index_find(&rpc->daemon->tenants, tenant) || tenant_fail_missing(tenant, &fault))
+        reply_with(rpc, build, subject);
+    else
+        rpc_fail(rpc, &fault);
+}
+
+void *reply_new(struct arena *arena, const ProtobufCMessageDescriptor *type)
+{
+    void *message = arena_alloc(arena, type->sizeof_message);
+    protobuf_c_message_init(type, message);
+    return message;
+}

@@ -1,0 +1,97 @@
+/* GetGcStats, WatchGc and GetLogs, which the daemon answers without the tenant's worker. */
+#include "daemon/service/stats.h"
+
+#include "daemon/service/reply.h"
+#include "daemon/service/services.h"
+#include "daemon/supervisor/worker.h"
+#include "proto/message.h"
+
+#define MAP(field, counters_field)                        \
+    {                                                     \
+#field, offsetof(struct counters, counters_field) \
+    }
+
+/* The maps of GcStats, and the counters that fill them. */
+static const struct {
+    const char *field;
+    size_t offset;
+} maps[] = {
+    MAP(collections, collections),
+    MAP(heap_bytes, heap_bytes),
+    MAP(barrier_enqueued, barrier_enqueued),
+    MAP(barrier_executions, barrier_executions),
+    MAP(barrier_sites, barrier_sites),
+    MAP(queue_depth, queue_depth),
+    MAP(queue_processed, queue_processed),
+    MAP(calls, calls),
+    MAP(cpu_ns, cpu_time),
+};
+
+static void fill_map(struct arena *arena, Tenure__V1__GcStats *stats, const char *field, const struct metric *metric,
+                     const struct counters *counters)
+{
+    const struct metric_label *first = metric->labels[0], *second = metric->labels[1];
+    for (unsigned i = 0; i < first->count; i++) {
+        for (unsigned j = 0; j < second->count; j++) {
+            uint64_t value = metric_read(metric, counters, i, j);
+            if (second->name && !value)
+                continue;
+            const char *key =
+                second->name ? arena_format(arena, "%s/%s", first->values[i], second->values[j]) : first->values[i];
+            *(uint64_t *)message_map_add(arena, &stats->base, field, key) = value;
+        }
+    }
+}
+
+static Tenure__V1__Histogram *histogram_of(struct arena *arena, const struct histogram *histogram)
+{
+    Tenure__V1__Histogram *message = REPLY_NEW(arena, histogram);
+    message->count = histogram_count(histogram);
+    message->sum_ns = counter_read(&histogram->sum);
+    message->bounds_ns = (uint64_t *)histogram_bounds;
+    message->n_bounds_ns = HISTOGRAM_BOUND_COUNT;
+    message->n_counts = COUNT_OF(histogram->buckets);
+    message->counts = ARENA_ARRAY(arena, uint64_t, message->n_counts);
+    for (size_t i = 0; i < message->n_counts; i++)
+        message->counts[i] = counter_read(&histogram->buckets[i]);
+    return message;
+}
+
+Tenure__V1__GcStats *stats_of(struct arena *arena, const struct tenant *tenant)
+{
+    struct counters counters;
+    worker_read_counters(tenant, &counters);
+    Tenure__V1__GcStats *stats = REPLY_NEW(arena, gc_stats);
+    for (const struct metric *metric = metrics; metric < metrics + metric_count; metric++)
+        for (size_t i = 0; i < COUNT_OF(maps); i++)
+            if (maps[i].offset == metric->offset)
+                fill_map(arena, stats, maps[i].field, metric, &counters);
+    stats->pauses = histogram_of(arena, &counters.pause_time);
+    stats->call_times = histogram_of(arena, &counters.call_time);
+    stats->allocated_bytes = counter_read(&counters.allocated_bytes);
+    stats->memory_bytes = counter_read(&counters.memory_bytes);
+    stats->memory_limit_bytes = tenant_settings(tenant)->memory;
+    stats->worker_restarts = counter_read(&counters.worker_restarts);
+    return stats;
+}
+
+static const ProtobufCMessage *get_stats(struct arena *arena, const struct rpc *rpc, const void *unused)
+{
+    (void)unused;
+    return &stats_of(arena, rpc->tenant)->base;
+}
+
+void serve_get_gc_stats(struct rpc *rpc, const void *message)
+{
+    reply_with(rpc, get_stats, message);
+}
+
+void serve_watch_gc(struct rpc *rpc, const void *message)
+{
+    journal_serve(&rpc->tenant->pauses, rpc, ((const Tenure__V1__WatchGcRequest *)message)->follow);
+}
+
+void serve_get_logs(struct rpc *rpc, const void *message)
+{
+    journal_serve(&rpc->tenant->log, rpc, ((const Tenure__V1__GetLogsRequest *)message)->follow);
+}

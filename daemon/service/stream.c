@@ -1,0 +1,102 @@
+/* ExecuteStream. Each direction has a window, so a slow reader holds back its own writer and costs bounded memory. */
+#include "daemon/service/relay.h"
+#include "daemon/service/services.h"
+
+/* A worker stops at the window, and its last message may be another window and some framing. */
+#define MOST_OUTPUT_IN_FLIGHT (3 * WORKER_STREAM_WINDOW)
+
+static void forward_input(struct request *request)
+{
+    struct relay *relay = CONTAINER_OF(request, struct relay, request);
+    if (request->worker && relay->input.size && relay->input_in_flight < WORKER_STREAM_WINDOW) {
+        request_notify(request, WORKER_STDIN, 0, buffer_bytes(&relay->input));
+        relay->input_in_flight += relay->input.size;
+        buffer_free(&relay->input);
+    }
+    if (request->worker && !relay->input.size && relay->has_input_ended) {
+        request_notify(request, WORKER_STDIN_END, 0, (struct bytes){0});
+        relay->has_input_ended = false;
+    }
+    rpc_pause(relay->rpc, relay->input.size > 0);
+}
+
+static void on_message(struct rpc *rpc, const void *message)
+{
+    const Tenure__V1__ExecuteRequest *request = message;
+    struct relay *relay = rpc->state;
+    struct fault fault;
+    if (*request->module || *request->instance || *request->function || request->n_args || request->n_argv ||
+        request->n_env) {
+        fault_set(&fault, FAULT_ARGUMENT, "only the first message of ExecuteStream may carry more than stdin");
+        rpc_abort(rpc, &fault);
+        return;
+    }
+    buffer_append(&relay->input, request->stdin.data, request->stdin.len);
+    if (relay->input.failed) {
+        tenant_fail_traffic(&fault);
+        rpc_abort(rpc, &fault);
+        return;
+    }
+    forward_input(&relay->request);
+}
+
+static void on_half_closed(struct rpc *rpc)
+{
+    struct relay *relay = rpc->state;
+    relay->has_input_ended = true;
+    forward_input(&relay->request);
+}
+
+static void on_drained(struct rpc *rpc)
+{
+    struct relay *relay = rpc->state;
+    if (relay->output_in_flight)
+        request_notify(&relay->request, WORKER_OUTPUT_TAKEN, relay->output_in_flight, (struct bytes){0});
+    relay->output_in_flight = 0;
+}
+
+/* A begun call of a named instance runs on, and must not be left waiting for this client. */
+static void on_abandoned(struct rpc *rpc, enum fault_kind cause)
+{
+    on_drained(rpc);
+    relay_on_abandoned(rpc, cause);
+}
+
+static bool forward_output(struct relay *relay, struct bytes body)
+{
+    struct rpc *rpc = relay->rpc;
+    relay->output_in_flight += body.size;
+    if (!body.size || relay->output_in_flight > MOST_OUTPUT_IN_FLIGHT)
+        return false;
+    relay_log_stderr(relay, body);
+    rpc_send_encoded(rpc, body);
+    if (rpc->is_abandoned && !relay->abandoned_for)
+        relay_on_abandoned(rpc, FAULT_LIMIT);
+    if (rpc->is_abandoned)
+        on_drained(rpc);
+    return true;
+}
+
+static bool on_notice(struct request *request, const struct worker_header *header, struct bytes body)
+{
+    struct relay *relay = CONTAINER_OF(request, struct relay, request);
+    if (header->type == WORKER_OUTPUT)
+        return forward_output(relay, body);
+    relay->input_in_flight -= MIN(header->subject, relay->input_in_flight);
+    forward_input(request);
+    return true;
+}
+
+void serve_execute_stream(struct rpc *rpc, const void *message)
+{
+    static const struct request_hooks request_hooks = {relay_on_ended, forward_input, on_notice};
+    static const struct rpc_hooks rpc_hooks = {
+        .message = on_message, .half_closed = on_half_closed, .drained = on_drained, .abandoned = on_abandoned};
+    struct relay *relay = relay_new_call(rpc, WORKER_EXECUTE_STREAM, message);
+    if (!relay)
+        return;
+    relay->request.hooks = &request_hooks;
+    relay->input.budget = &rpc->tenant->traffic;
+    rpc->hooks = &rpc_hooks;
+    request_submit(&relay->request, rpc->encoded);
+}

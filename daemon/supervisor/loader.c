@@ -1,0 +1,157 @@
+/* Brings modules to workers, and takes them away. */
+#include "daemon/supervisor/loader.h"
+
+#include "daemon/base/memory.h"
+#include "daemon/daemon.h"
+#include "daemon/store/store.h"
+#include "daemon/supervisor/request.h"
+#include "daemon/supervisor/worker.h"
+
+/* The sources of loaded modules may fill this fraction of `memory`. Their code and tables come on top. */
+enum { SHARE_OF_MEMORY = 4 };
+
+struct load {
+    struct job job;
+    struct request request;
+    struct tenant *tenant;
+    struct module_entry *module;
+    struct store *store;
+    struct buffer fetched;
+};
+
+static bool is_loaded(const struct tenant *tenant, const struct module_entry *module)
+{
+    return tenant->worker && module->loaded_in == tenant->worker->ticket;
+}
+
+static void unload(struct tenant *tenant, struct module_entry *module)
+{
+    if (is_loaded(tenant, module))
+        worker_send(tenant->worker, (struct worker_header){.type = WORKER_DROP, .subject = module->id},
+                    (struct bytes){0});
+    module->loaded_in = 0;
+}
+
+void loader_retire(struct tenant *tenant, struct module_entry *module)
+{
+    if (!module)
+        return;
+    module->is_retired = true;
+    unload(tenant, module);
+    module_entry_release(module);
+}
+
+struct survey {
+    uint64_t loaded_size;
+    struct module_entry *stalest;
+};
+
+static void survey_modules(const struct tenant *tenant, const struct index *modules, struct survey *survey)
+{
+    INDEX_EACH(module, modules, struct module_entry) {
+        if (!is_loaded(tenant, module))
+            continue;
+        survey->loaded_size += module->size;
+        if (!survey->stalest || module->last_used < survey->stalest->last_used)
+            survey->stalest = module;
+    }
+}
+
+void loader_make_room(struct tenant *tenant, uint64_t incoming)
+{
+    for (;;) {
+        struct survey survey = {0};
+        survey_modules(tenant, &tenant->declared_modules, &survey);
+        survey_modules(tenant, &tenant->stored_modules, &survey);
+        if (!survey.stalest || survey.loaded_size + incoming <= tenant_settings(tenant)->memory / SHARE_OF_MEMORY)
+            return;
+        unload(tenant, survey.stalest);
+    }
+}
+
+static void fail_waiters(struct tenant *tenant, const struct module_entry *module, struct fault fault)
+{
+    /* Whatever became of the load, the calls behind it never began. */
+    if (fault.kind == FAULT_INTERNAL)
+        fault.kind = FAULT_UNAVAILABLE;
+    fault_prefix(&fault, "cannot load module \"%s\": ", module->name);
+    requests_fail_awaiting(tenant, module, &fault);
+}
+
+static void finish(struct load *load, const struct fault *fault)
+{
+    struct tenant *tenant = load->tenant;
+    struct module_entry *module = load->module;
+    buffer_free(&load->fetched);
+    module->is_loading = false;
+    if (module->is_retired)
+        unload(tenant, module);
+    else if (fault)
+        fail_waiters(tenant, module, *fault);
+    requests_resume(tenant);
+    module_entry_release(module);
+    tenant_release(tenant);
+    free(load);
+}
+
+static void on_loaded(struct request *request, const struct fault *fault, struct bytes body)
+{
+    (void)body;
+    struct load *load = CONTAINER_OF(request, struct load, request);
+    if (!fault)
+        load->module->loaded_in = request->worker->ticket;
+    finish(load, fault);
+}
+
+static void send_source(struct load *load, struct bytes source)
+{
+    static const struct request_hooks hooks = {.ended = on_loaded};
+    load->request = (struct request){&hooks, load->tenant, WORKER_LOAD, .loads = load->module};
+    loader_make_room(load->tenant, source.size);
+    request_submit(&load->request, source);
+}
+
+static bool fetch(struct job *job)
+{
+    struct load *load = CONTAINER_OF(job, struct load, job);
+    return store_read_source(load->store, load->tenant->name, load->module, &load->fetched, &job->fault);
+}
+
+static void report_failed_fetch(struct job *job, bool unused)
+{
+    (void)unused;
+    finish(CONTAINER_OF(job, struct load, job), &job->fault);
+}
+
+/* The row may be gone because a change has just replaced it. Once that has finished, the module is retired. */
+static void on_fetched(struct job *job, bool succeeded)
+{
+    static const struct job_steps after_changes = {.finish = report_failed_fetch};
+    struct load *load = CONTAINER_OF(job, struct load, job);
+    if (succeeded)
+        send_source(load, buffer_bytes(&load->fetched));
+    else
+        lane_submit(&load->tenant->daemon->changes, job, &after_changes);
+}
+
+void loader_load(struct tenant *tenant, struct module_entry *module)
+{
+    static const struct job_steps fetching = {.work = fetch, .finish = on_fetched};
+    if (module->is_loading)
+        return;
+    struct fault fault;
+    struct load *load = memory_new(sizeof *load, &fault);
+    if (!load) {
+        fail_waiters(tenant, module, fault);
+        return;
+    }
+    module->is_loading = true;
+    load->tenant = tenant_retain(tenant);
+    load->module = module_entry_retain(module);
+    load->store = tenant->daemon->store;
+    load->fetched.budget = &tenant->traffic;
+    if (module->source)
+        send_source(load, buffer_bytes(&module->source->bytes));
+    else
+        lane_submit(&tenant->daemon->reads, &load->job, &fetching);
+}

@@ -1,0 +1,62 @@
+/* Something asked of a tenant's worker. It waits in the daemon while that worker backs off or lacks the module. */
+#pragma once
+
+#include "daemon/tenant/tenant.h"
+#include "proto/worker.h"
+
+struct request;
+struct worker;
+
+struct request_hooks {
+    /* Called exactly once, perhaps inside request_submit, and may free the request. With a fault, `body` is an encoded
+     * tenure.v1.Fault, or empty; without, it is the reply. */
+    void (*ended)(struct request *request, const struct fault *fault, struct bytes body);
+    /* For streams; both may be NULL. `notice` returns false if the worker has broken the protocol. */
+    void (*sent)(struct request *request);
+    bool (*notice)(struct request *request, const struct worker_header *header, struct bytes body);
+};
+
+struct request {
+    /* Filled in by the asker, who keeps the tenant alive. */
+    const struct request_hooks *hooks;
+    struct tenant *tenant;
+    enum worker_message_type type;
+    const char *module_name;    /* The module that the worker must have for it, or NULL. */
+    struct module_entry *loads; /* For WORKER_LOAD. */
+    const struct rpc *origin;   /* What ListCalls shows. NULL hides the request. */
+    const char *instance, *function;
+
+    /* For all to read. */
+    uint64_t number;
+    int64_t submitted_at;
+    struct worker *worker; /* NULL until it is sent. */
+
+    /* For daemon/supervisor/. */
+    struct link link;
+    struct bytes body;
+    void *saved_body;
+    const struct module_entry *awaited;
+    uint32_t slot;
+    int64_t timeout, time_running;
+};
+
+/* The body of WORKER_LOAD is the source, and must last until the request ends. Any other is copied if need be. */
+void request_submit(struct request *request, struct bytes body);
+/* `how` is WORKER_ABANDON or WORKER_CANCEL. A request that has not been sent ends at once. */
+void request_withdraw(struct request *request, enum worker_message_type how);
+/* For a request that has been sent. */
+void request_notify(struct request *request, enum worker_message_type type, uint64_t subject, struct bytes body);
+bool request_has_begun(const struct request *request);
+
+/* Sent ones first. `visit` must not end any. */
+void requests_each(struct tenant *tenant, void (*visit)(struct request *request, void *context), void *context);
+/* After a change to the tenant: its worker gets the new terms, or is stopped if the tenant may run nothing. */
+void requests_follow_tenant(struct tenant *tenant);
+
+/* For daemon/supervisor/. */
+/* Tries again all that are waiting. */
+void requests_resume(struct tenant *tenant);
+struct request *request_find(const struct worker *worker, uint64_t id);
+void request_end(struct request *request, const struct fault *fault, struct bytes body);
+void requests_fail_with_worker(struct worker *worker);
+void requests_fail_awaiting(struct tenant *tenant, const struct module_entry *module, const struct fault *fault);

@@ -1,0 +1,57 @@
+/* The lifetimes of modules and their sources. */
+#include "daemon/tenant/module.h"
+
+#include "daemon/base/memory.h"
+#include "daemon/base/text.h"
+#include "daemon/base/time.h"
+
+struct source *source_new(struct fault *fault)
+{
+    struct source *source = memory_new(sizeof *source, fault);
+    return source ? source_retain(source) : NULL;
+}
+
+struct source *source_retain(struct source *source)
+{
+    source->references++;
+    return source;
+}
+
+void source_release(struct source *source)
+{
+    if (!source || --source->references)
+        return;
+    buffer_free(&source->bytes);
+    free(source);
+}
+
+struct module_entry *module_entry_new(const char *name, struct fault *fault)
+{
+    struct module_entry *module = memory_new(sizeof *module, fault);
+    if (!module)
+        return NULL;
+    TEXT_COPY(module->name, name);
+    module->created_unix_ms = time_unix_ms();
+    return module_entry_retain(module);
+}
+
+struct module_entry *module_entry_retain(struct module_entry *module)
+{
+    module->references++;
+    return module;
+}
+
+void module_entry_release(struct module_entry *module)
+{
+    if (!module || --module->references)
+        return;
+    source_release(module->source);
+    free(module);
+}
+
+void module_index_free(struct index *modules)
+{
+    INDEX_EACH(module, modules, struct module_entry)
+        module_entry_release(module);
+    index_free(modules);
+}

@@ -1,0 +1,40 @@
+/* What the daemon knows of a module, whose bytes it never parses. */
+#pragma once
+
+#include "config/name.h"
+#include "daemon/base/digest.h"
+#include "daemon/base/index.h"
+#include "runtime/base/buffer.h"
+
+/* Bytes in memory, which the declared modules of many tenants may share. Counted, like a module. */
+struct source {
+    unsigned references;
+    struct buffer bytes;
+};
+
+struct module_entry {
+    char name[NAME_LONGEST + 1];
+    char digest[DIGEST_SIZE];
+    unsigned references;
+    uint64_t size;
+    int64_t created_unix_ms;
+    struct source *source; /* NULL if the store has it. */
+    bool is_declared;
+
+    /* For daemon/supervisor/. */
+    uint64_t id;        /* What workers know it by. */
+    uint64_t loaded_in; /* The ticket of the worker that holds it. */
+    uint64_t last_used;
+    bool is_loading, is_retired;
+};
+
+struct source *source_new(struct fault *fault);
+struct source *source_retain(struct source *source);
+/* Both release functions take NULL. */
+void source_release(struct source *source);
+
+struct module_entry *module_entry_new(const char *name, struct fault *fault);
+struct module_entry *module_entry_retain(struct module_entry *module);
+void module_entry_release(struct module_entry *module);
+/* Releases each module, and empties the index. */
+void module_index_free(struct index *modules);

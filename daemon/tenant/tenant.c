@@ -1,0 +1,108 @@
+/* A tenant's lifetime, standing and modules. */
+#include "daemon/tenant/tenant.h"
+
+#include "daemon/base/memory.h"
+#include "daemon/base/text.h"
+#include "daemon/base/time.h"
+#include "daemon/daemon.h"
+#include "proto/message.h"
+
+#define LONGEST_LOG_TEXT (4 * KIB)
+#define LEAST_TRAFFIC (16 * MIB)
+
+struct tenant *tenant_new(struct daemon *daemon, const char *name, struct fault *fault)
+{
+    struct tenant *tenant = memory_new(sizeof *tenant, fault);
+    if (!tenant)
+        return NULL;
+    TEXT_COPY(tenant->name, name);
+    tenant->daemon = daemon;
+    journal_init(&tenant->log);
+    journal_init(&tenant->pauses);
+    list_init(&tenant->waiting);
+    return tenant_retain(tenant);
+}
+
+struct tenant *tenant_retain(struct tenant *tenant)
+{
+    tenant->references++;
+    return tenant;
+}
+
+void tenant_release(struct tenant *tenant)
+{
+    if (!tenant || --tenant->references)
+        return;
+    module_index_free(&tenant->declared_modules);
+    module_index_free(&tenant->stored_modules);
+    buffer_free(&tenant->environment);
+    journal_free(&tenant->log);
+    journal_free(&tenant->pauses);
+    free(tenant);
+}
+
+void tenant_set_terms(struct tenant *tenant, const struct terms *terms)
+{
+    const struct settings *settings = &terms->settings;
+    tenant->terms = *terms;
+    /* Buffers double as they grow, and an upload is held both as it arrives and whole. */
+    tenant->traffic.limit =
+        LEAST_TRAFFIC + 3 * settings->max_module_size + 4 * MAX(settings->max_message, settings->max_output);
+}
+
+bool tenant_check_active(const struct tenant *tenant, struct fault *fault)
+{
+    if (tenant->is_deleted)
+        return fault_set(fault, FAULT_NOT_FOUND, "tenant \"%s\" has been deleted", tenant->name);
+    if (tenant->is_disabled)
+        return fault_set(fault, FAULT_PRECONDITION,
+                         "tenant \"%s\" is disabled: the configuration file does not declare it", tenant->name);
+    if (tenant->terms.is_suspended)
+        return fault_set(fault, FAULT_PRECONDITION, "tenant \"%s\" is suspended", tenant->name);
+    return true;
+}
+
+struct module_entry *tenant_find_module(const struct tenant *tenant, const char *name, struct fault *fault)
+{
+    struct module_entry *module = index_find(&tenant->declared_modules, name);
+    if (!module)
+        module = index_find(&tenant->stored_modules, name);
+    if (!module && fault)
+        fault_set(fault, FAULT_NOT_FOUND, "tenant \"%s\" has no module \"%.80s\"", tenant->name, name);
+    return module;
+}
+
+size_t tenant_module_count(const struct tenant *tenant)
+{
+    size_t count = tenant->stored_modules.count;
+    INDEX_EACH(module, &tenant->declared_modules, struct module_entry)
+        count += !index_find(&tenant->stored_modules, module->name);
+    return count;
+}
+
+bool tenant_check_module_undeclared(const struct tenant *tenant, const char *name, struct fault *fault)
+{
+    return !index_find(&tenant->declared_modules, name) ||
+           fault_set(fault, FAULT_PRECONDITION, "module \"%s\" belongs to the configuration file", name);
+}
+
+void tenant_log(struct tenant *tenant, const char *kind, const char *source, struct bytes text)
+{
+    size_t size = MIN(text.size, LONGEST_LOG_TEXT);
+    Tenure__V1__LogEntry entry = TENURE__V1__LOG_ENTRY__INIT;
+    entry.unix_ms = time_unix_ms();
+    entry.kind = (char *)kind;
+    entry.source = (char *)source;
+    entry.text = field_of_bytes((struct bytes){text.data + text.size - size, size});
+    journal_add(&tenant->log, &entry.base);
+}
+
+bool tenant_fail_missing(const char *name, struct fault *fault)
+{
+    return fault_set(fault, FAULT_NOT_FOUND, "there is no tenant \"%.80s\"", name);
+}
+
+bool tenant_fail_traffic(struct fault *fault)
+{
+    return fault_set(fault, FAULT_LIMIT, RPC_TRAFFIC_MESSAGE);
+}

@@ -1,0 +1,61 @@
+/* A tenant, as the daemon keeps it whether or not it has a worker. Only the loop touches one. */
+#pragma once
+
+#include "config/counters.h"
+#include "daemon/io/lane.h"
+#include "daemon/tenant/journal.h"
+#include "daemon/tenant/module.h"
+#include "daemon/tenant/terms.h"
+
+enum { CAUSE_SIZE = 400 };
+
+struct tenant {
+    char name[NAME_LONGEST + 1];
+    unsigned references; /* The daemon's index holds one, and so does each RPC, load and worker. */
+    struct daemon *daemon;
+    struct terms terms;
+    bool is_disabled; /* The configuration file no longer has it. */
+    bool is_deleted;
+    struct buffer environment;                     /* KEY=VALUE entries, each ending in a NUL. */
+    struct index declared_modules, stored_modules; /* A declared one hides a stored one of the same name. */
+
+    struct budget traffic;  /* What the daemon holds of its requests and replies. */
+    struct counters totals; /* The daemon's own counts, and those of workers that have gone. */
+    struct journal log, pauses;
+    uint64_t pause_count;
+
+    /* For daemon/supervisor/. */
+    struct worker *worker;
+    struct link waiting; /* Requests that need a worker to be restarted, or a module to be loaded. */
+    size_t waiting_count;
+    unsigned recent_deaths;
+    int64_t restart_at;
+    char last_death[CAUSE_SIZE];
+};
+
+/* It has one reference, follows no defaults yet, and is in no index. */
+struct tenant *tenant_new(struct daemon *daemon, const char *name, struct fault *fault);
+struct tenant *tenant_retain(struct tenant *tenant);
+/* Takes NULL. */
+void tenant_release(struct tenant *tenant);
+
+void tenant_set_terms(struct tenant *tenant, const struct terms *terms);
+/* Fails if the tenant is suspended, disabled or deleted. */
+MUST_CHECK bool tenant_check_active(const struct tenant *tenant, struct fault *fault);
+
+/* `fault` may be NULL. */
+struct module_entry *tenant_find_module(const struct tenant *tenant, const char *name, struct fault *fault);
+size_t tenant_module_count(const struct tenant *tenant);
+MUST_CHECK bool tenant_check_module_undeclared(const struct tenant *tenant, const char *name, struct fault *fault);
+
+/* Keeps the end of a long text. `kind` is "stderr", "worker" or a fault's. */
+void tenant_log(struct tenant *tenant, const char *kind, const char *source, struct bytes text);
+
+/* These return false. */
+bool tenant_fail_missing(const char *name, struct fault *fault);
+bool tenant_fail_traffic(struct fault *fault);
+
+static inline const struct settings *tenant_settings(const struct tenant *tenant)
+{
+    return &tenant->terms.settings;
+}
