@@ -365,9 +365,10 @@ static void decode_section(struct decoder *decoder, enum wasm_section id)
 
 static void read_header(struct wasm_reader *reader)
 {
-    if (memcmp(read_bytes(reader, 4).data, WASM_MAGIC, 4) != 0)
-        reader_fail(reader, FAULT_MALFORMED, "magic header not detected: this is not a WebAssembly module,");
-    const uint8_t *version = read_bytes(reader, 4).data;
+    if (memcmp(reader->at, WASM_MAGIC, MIN(reader_left(reader), 4U)) != 0)
+        reader_fail(reader, FAULT_MALFORMED,
+                    "this is not a WebAssembly module, binary or UTF-8 text: magic header not detected");
+    const uint8_t *version = read_bytes(reader, 8).data + 4;
     if (version[2] == 1 && version[3] == 0)
         reader_refuse(reader, "unknown binary version", "the component model (it is a component, not a core module)");
     if (memcmp(version, WASM_VERSION, 4) != 0)

@@ -128,7 +128,7 @@ static wasm_type read_select_type(struct wasm_reader *reader)
 {
     uint32_t count = read_u32(reader);
     if (count != 1)
-        reader_fail(reader, FAULT_INVALID, "invalid result arity: select has one result, not %u,", count);
+        reader_fail(reader, FAULT_INVALID, "invalid result arity: select has one result, not %u", count);
     return read_value_type(reader);
 }
 

@@ -10,6 +10,12 @@ struct loading {
     struct wasm_module *module;
 };
 
+/* Text starts with white space, a comment or a parenthesis, or with a byte order mark. */
+static bool looks_like_text(struct bytes source)
+{
+    return source.data[0] && strchr(" \t\r\n;(\xef", source.data[0]);
+}
+
 static void keep_bytes(struct loading *loading, struct bytes binary)
 {
     uint8_t *copy = arena_alloc(loading->arena, binary.size + DECODE_PADDING);
@@ -36,10 +42,10 @@ static void load(void *context)
         arena_fail(loading->arena, FAULT_INVALID, "the module is too large (%zu bytes, and the limit is %d)",
                    loading->source.size, WASM_MAX_MODULE_SIZE);
     loading->module = ARENA_NEW(loading->arena, struct wasm_module);
-    if (loading->source.data[0] == (uint8_t)WASM_MAGIC[0])
-        keep_bytes(loading, loading->source);
-    else
+    if (looks_like_text(loading->source))
         assemble(loading);
+    else
+        keep_bytes(loading, loading->source);
     wasm_decode(loading->module, loading->arena, &loading->scratch, loading->watchdog);
 }
 

@@ -24,7 +24,8 @@ void reader_fail_at_end(const struct wasm_reader *reader)
 
 void reader_refuse(const struct wasm_reader *reader, const char *problem, const char *proposal)
 {
-    reader_fail(reader, FAULT_MALFORMED, "%s: the module needs %s, which Tenure does not support,", problem, proposal);
+    reader_fail(reader, FAULT_MALFORMED, "%s: the module needs %s, which Tenure does not support; found", problem,
+                proposal);
 }
 
 static inline uint64_t read_leb(struct wasm_reader *reader, unsigned bits, bool is_signed)

@@ -29,7 +29,7 @@ static unsigned take_field_kind(struct lexer *lexer)
             return FIELD_RECURSION_GROUP + i;
     if (at_word(lexer, "component"))
         lexer_fail_at(lexer, lexer->token.place,
-                      "the module needs the component model, which Tenure does not support,");
+                      "the module needs the component model, which Tenure does not support; found");
     lexer_expected(lexer, "a module field such as func");
 }
 
@@ -111,7 +111,7 @@ static void outline_module(struct parser *parser, struct outline *outline)
     if (is_wrapped)
         expect_close(lexer);
     if (!at_token(lexer, TOKEN_END))
-        lexer_expected(lexer, is_wrapped ? "the end of the text" : "a WebAssembly module, binary or text,");
+        lexer_expected(lexer, is_wrapped ? "the end of the text" : "(module ...)");
 }
 
 /* The later passes. */
