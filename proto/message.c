@@ -33,7 +33,7 @@ static bool read_varint(struct bytes *input, uint64_t *value)
 static bool read_field(struct bytes *input, uint64_t *number, struct bytes *content)
 {
     uint64_t key, value;
-    if (!read_varint(input, &key) || key > UINT32_MAX)
+    if (!read_varint(input, &key) || key > UINT32_MAX || key >> 3 == 0)
         return false;
     *number = key >> 3;
     switch (key & 7) {
