@@ -29,6 +29,14 @@ enum pending {
     PENDING_FAULT,     /* `fault`, which unwinds to the nearest entry from C. */
 };
 
+/* The exception that the backtrace belongs to, if a handler has taken it. It is no root, so it is known by its address
+ * only until the next pause. */
+struct last_catch {
+    const uint8_t *sp; /* Of the handler's frame, or NULL. */
+    gc_ref exception;
+    int64_t paused_ns; /* The mutator's, at the time. */
+};
+
 struct thread {
     struct mutator mutator;
     uint32_t pending; /* An enum pending. */
@@ -45,6 +53,7 @@ struct thread {
     _Atomic uint32_t interrupt; /* An enum fault_kind; FAULT_NONE unless the call has been told to stop. */
     /* The unwinder fills it in, by thread_note_frame, before it leaves frames for a fault or an uncaught exception. */
     struct backtrace backtrace;
+    struct last_catch last_catch;
     int64_t compile_cpu_ns; /* The compilers add what they spend on this thread. ACTIVITY_COMPILE has it already. */
 
     /* The runtime's own. */

@@ -1,3 +1,5 @@
+/* Every unwinding notes the frames that it passes, also on the way to a handler: compilers catch and throw again for a
+ * `finally`, or for a type that does not match, and the backtrace should still start where the exception did. */
 #include "runtime/exec/unwind.h"
 
 static void note_frame(void *thread, const struct function *function, uint32_t offset)
@@ -5,41 +7,53 @@ static void note_frame(void *thread, const struct function *function, uint32_t o
     thread_note_frame(thread, function, offset);
 }
 
-static struct resumption leave_for_c(struct thread *thread, struct frame frame)
+static void start_backtrace(struct thread *thread)
 {
-    for (; frame.kind != FRAME_ENTRY; frame_next(&frame))
-        frame_trace(&frame, note_frame, thread);
+    thread->backtrace.count = thread->backtrace.omitted = 0;
+}
+
+static struct resumption unwind_from(struct thread *thread, struct frame frame, bool is_noted)
+{
+    thread->last_catch.sp = NULL;
+    for (; frame.kind != FRAME_ENTRY; frame_next(&frame), is_noted = false) {
+        if (!is_noted)
+            frame_trace(&frame, note_frame, thread);
+        if (thread->pending != PENDING_EXCEPTION || !frame.code || !frame.safepoint->landing_pad)
+            continue;
+        thread->last_catch = (struct last_catch){frame.sp, thread->exception, thread->mutator.paused_ns};
+        thread->pending = PENDING_NONE;
+        thread->exception = (gc_ref){0};
+        uintptr_t pad = (uintptr_t)frame.code->start + frame.safepoint->landing_pad;
+        return (struct resumption){pad, frame.sp, thread->last_catch.exception};
+    }
     return (struct resumption){.pc = ((const struct entry_frame *)frame.sp)->on_failure, .sp = frame.sp};
 }
 
-static bool find_landing_pad(struct thread *thread, struct resumption *target)
+static bool is_thrown_again(const struct thread *thread, const struct frame *thrower)
 {
-    for (struct frame frame = frame_first(thread); frame.kind != FRAME_ENTRY; frame_next(&frame)) {
-        if (!frame.code || !frame.safepoint->landing_pad)
-            continue;
-        *target = (struct resumption){(uintptr_t)frame.code->start + frame.safepoint->landing_pad, frame.sp,
-                                      thread->exception};
-        return true;
-    }
-    return false;
+    const struct last_catch *caught = &thread->last_catch;
+    return thread->pending == PENDING_EXCEPTION && caught->sp == thrower->sp && thread->backtrace.count > 0 &&
+           caught->exception.bits == thread->exception.bits && caught->paused_ns == thread->mutator.paused_ns;
 }
 
 void unwind_pending(struct thread *thread, struct resumption *target)
 {
-    if (thread->pending != PENDING_EXCEPTION || !find_landing_pad(thread, target)) {
-        *target = leave_for_c(thread, frame_first(thread));
-        return;
-    }
-    thread->pending = PENDING_NONE;
-    thread->exception = (gc_ref){0};
-    /* It may have come through a host function, and left frames behind on its way there. */
-    thread->backtrace.count = thread->backtrace.omitted = 0;
+    struct frame frame = frame_first(thread);
+    /* A host function may be passing on the failure of a call that it made, whose frames are noted already. */
+    bool is_passed_on = frame.kind == FRAME_BRIDGE && !thread->last_catch.sp;
+    if (!frame.function)
+        frame_next(&frame);
+    bool is_rethrown = frame.code && is_thrown_again(thread, &frame);
+    if (!is_passed_on && !is_rethrown)
+        start_backtrace(thread);
+    *target = unwind_from(thread, frame, is_rethrown);
 }
 
 struct resumption unwind_trap(struct thread *thread, const struct code *code, const struct trap_site *site,
                               struct frame caller)
 {
     thread_trap(thread, site->trap);
+    start_backtrace(thread);
     position_trace(code, site->position, note_frame, thread);
-    return leave_for_c(thread, caller);
+    return unwind_from(thread, caller, false);
 }

@@ -11,7 +11,7 @@ struct resumption {
 };
 
 /* For what is pending in a thread that has called C. A landing pad takes the exception over from the thread. Otherwise
- * it stays pending, and the frames that are left go into the backtrace. */
+ * it stays pending, and the backtrace says where it came from. */
 void unwind_pending(struct thread *thread, struct resumption *target);
 
 /* The same for a trap at `site`, in a frame whose caller is `caller`. */

@@ -14,7 +14,7 @@ static bool compile_natively(struct thread *thread, struct function *function, s
 {
     mutator_enter_native(&thread->mutator);
     int64_t start = clock_thread_cpu();
-    bool compiled = jit_compile(function, fault);
+    bool compiled = tiering_compile(function, &thread->interrupt, fault);
     int64_t spent = clock_thread_cpu() - start;
     thread->compile_cpu_ns += spent;
     counter_add(&jit_of(function)->counters->cpu_time[ACTIVITY_COMPILE], (uint64_t)spent);
@@ -38,7 +38,7 @@ uint64_t slow_compile(struct thread *thread, uint64_t argument)
         make_room_to_compile(thread, function);
         compiled = compile_natively(thread, function, &fault);
     }
-    if (compiled)
+    if (compiled || !thread_poll(thread))
         return 0;
     if (fault.kind == FAULT_OUT_OF_MEMORY)
         return thread_out_of_memory(thread);

@@ -59,6 +59,7 @@ static void publish(struct function *function, struct code *code, struct profile
 struct first_compilation {
     struct arena scratch;
     struct function *function;
+    const _Atomic uint32_t *interrupt;
     struct profile *profile;
     struct code *code;
 };
@@ -74,14 +75,14 @@ static void compile_bridge(void *context)
 static void compile_baseline(void *context)
 {
     struct first_compilation *job = context;
-    job->code = baseline_compile(&job->scratch, job->function, &job->profile);
+    job->code = baseline_compile(&job->scratch, job->function, job->interrupt, &job->profile);
 }
 
-static bool compile_first(struct function *function, struct fault *fault)
+static bool compile_first(struct function *function, const _Atomic uint32_t *interrupt, struct fault *fault)
 {
     struct jit *jit = jit_of(function);
     const struct settings *settings = jit_settings(jit);
-    struct first_compilation job = {.scratch = arena_open(jit->budget), .function = function};
+    struct first_compilation job = {.scratch = arena_open(jit->budget), .function = function, .interrupt = interrupt};
     if (settings->jit_tier == JIT_TIER_OPTIMIZED && !function->host)
         job.code = optimize(function->module->vm, function, 0, fault);
     bool compiled =
@@ -92,12 +93,18 @@ static bool compile_first(struct function *function, struct fault *fault)
     return compiled;
 }
 
-bool jit_compile(struct function *function, struct fault *fault)
+bool tiering_compile(struct function *function, const _Atomic uint32_t *interrupt, struct fault *fault)
 {
     bool compiled = true;
     while (compiled && !function_code(function))
-        compiled = compile_first(function, fault);
+        compiled = compile_first(function, interrupt, fault);
     return compiled;
+}
+
+bool jit_compile(struct function *function, struct fault *fault)
+{
+    static const _Atomic uint32_t never = FAULT_NONE;
+    return tiering_compile(function, &never, fault);
 }
 
 /* Moving up. */

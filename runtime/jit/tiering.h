@@ -1,11 +1,15 @@
 /* Which compiler a function gets, and when. */
 #pragma once
 
+#include "runtime/base/fault.h"
 #include "runtime/jit/profile.h"
 
 /* Leaves a function without code, so that its next call compiles it. The caller holds the JIT's lock, or nothing else
  * knows of the module yet. */
 void tiering_reset(struct function *function);
+
+/* As jit_compile, for a call that may be interrupted. */
+MUST_CHECK bool tiering_compile(struct function *function, const _Atomic uint32_t *interrupt, struct fault *fault);
 
 /* Baseline code has used up its function's hotness, at the entry or in a loop. Neither of these waits. The second gives
  * optimised code to go on in, or NULL. */

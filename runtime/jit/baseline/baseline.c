@@ -132,12 +132,17 @@ static void compile_conditional_on_value(struct compiler *c, const struct wasm_i
     compile_conditional(c, instruction, &test);
 }
 
+static bool is_conditional_next(const struct compiler *c)
+{
+    uint8_t next = *c->reader.at;
+    return next == wasm_opcodes[OP_IF].encoding || next == wasm_opcodes[OP_BR_IF].encoding;
+}
+
 /* A test and the branch straight after it become one. */
 static void compile_plain(struct compiler *c, struct wasm_instruction *instruction)
 {
-    enum wasm_opcode next = wasm_peek_opcode(&c->reader);
     struct test test;
-    if ((next == OP_IF || next == OP_BR_IF) && test_instruction(c, instruction, &test)) {
+    if (is_conditional_next(c) && test_instruction(c, instruction, &test)) {
         read_instruction(c, instruction);
         compile_conditional(c, instruction, &test);
     } else {
@@ -161,6 +166,8 @@ static void compile_instruction(struct compiler *c, struct wasm_instruction *ins
     switch (instruction->opcode) {
     case OP_NOP: break;
     case OP_DROP: pop_to(c, c->height - 1); break;
+    case OP_I32_CONST: push_constant(c, WASM_I32, (uint64_t[2]){instruction->bits}); break;
+    case OP_I64_CONST: push_constant(c, WASM_I64, (uint64_t[2]){instruction->bits}); break;
     case OP_LOCAL_GET: push_local(c, instruction->index); break;
     case OP_LOCAL_SET:
     case OP_LOCAL_TEE: compile_local_set(c, instruction); break;
@@ -198,10 +205,12 @@ static void compile_instruction(struct compiler *c, struct wasm_instruction *ins
     }
 }
 
-static void compile_body(struct compiler *c)
+static void compile_body(struct compiler *c, const _Atomic uint32_t *interrupt)
 {
     struct wasm_instruction instruction;
     while (c->depth > 0) {
+        if (UNLIKELY(atomic_load_explicit(interrupt, memory_order_relaxed)))
+            arena_fail(c->arena, *interrupt, "interrupted");
         if (c->reachable)
             read_instruction(c, &instruction);
         else
@@ -217,7 +226,8 @@ static size_t stack_capacity(const struct wasm_function *source)
     return source->max_operands + handlers + SPARE_VALUES;
 }
 
-struct code *baseline_compile(struct arena *scratch, struct function *function, struct profile **profile)
+struct code *baseline_compile(struct arena *scratch, struct function *function, const _Atomic uint32_t *interrupt,
+                              struct profile **profile)
 {
     const struct wasm_module *wasm = function->module->wasm;
     const struct wasm_function *source = &wasm->functions[function->index];
@@ -234,7 +244,7 @@ struct code *baseline_compile(struct arena *scratch, struct function *function, 
     open_sink(&c);
     lay_out_locals(&c);
     enter_function(&c, wasm_function_signature(wasm, function->index));
-    compile_body(&c);
+    compile_body(&c, interrupt);
     masm_emit_deferred(c.masm);
     emitter->in_frame = true;
     emit_loop_transfers(&c);

@@ -101,10 +101,55 @@ static inline struct block *block_at(struct compiler *c, uint32_t label_index)
 
 /* stack.c: values, registers and stack maps. */
 
+static inline uint32_t home_size(wasm_type type)
+{
+    static const uint8_t sizes[WASM_REF_BIT] = {[WASM_BOTTOM] = sizeof(gc_ref),
+                                                [WASM_I32] = 4,
+                                                [WASM_I64] = 8,
+                                                [WASM_F32] = 4,
+                                                [WASM_F64] = 8,
+                                                [WASM_V128] = 16};
+    return sizes[type % WASM_REF_BIT];
+}
+
 /* The home of a value of this type that follows what ends at *end, which it moves. */
-uint32_t next_home(uint32_t *end, wasm_type type);
+static inline uint32_t next_home(uint32_t *end, wasm_type type)
+{
+    uint32_t home = (uint32_t)align_up(*end, home_size(type));
+    *end = home + home_size(type);
+    return home;
+}
+
 /* Where the homes of the values below `height` end. */
-uint32_t homes_end(const struct compiler *c, uint32_t height);
+static inline uint32_t homes_end(const struct compiler *c, uint32_t height)
+{
+    return height ? c->stack[height - 1].home + home_size(c->stack[height - 1].type) : c->locals_end;
+}
+
+static inline struct operand value_operand(const struct stack_value *value)
+{
+    switch (value->place) {
+    case IN_REGISTER: return operand_reg(value->reg);
+    case IN_LOCAL: return operand_mem(frame_slot(value->local_home));
+    case IS_CONSTANT:
+        return value->type == WASM_V128 ? operand_v128((const uint8_t *)value->v128)
+                                        : operand_imm((int64_t)value->bits);
+    default: return operand_mem(frame_slot(value->home));
+    }
+}
+
+/* Where the value is now. If that is a register, it is held until release_registers. */
+static inline struct operand hold_value(struct compiler *c, value_id value)
+{
+    if (c->stack[value].place == IN_REGISTER)
+        c->held_regs |= REG_BIT(c->stack[value].reg);
+    return value_operand(&c->stack[value]);
+}
+
+static inline void release_registers(struct compiler *c)
+{
+    c->held_regs = 0;
+}
 
 struct stack_value *push_at_home(struct compiler *c, wasm_type type);
 void push_register(struct compiler *c, wasm_type type, reg r);
@@ -116,13 +161,9 @@ void pop_to(struct compiler *c, uint32_t height);
 /* Pops to `height`, and pushes what was `value`. */
 void replace_top(struct compiler *c, uint32_t height, value_id value);
 
-struct operand value_operand(const struct stack_value *value);
-/* These two hold the register until release_registers. The first takes one that holds no value. */
+/* These two hold the register. The first takes one that holds no value. */
 reg take_register(struct compiler *c, wasm_type type);
 reg value_register(struct compiler *c, value_id value);
-/* Where the value is now. If that is a register, it is held. */
-struct operand hold_value(struct compiler *c, value_id value);
-void release_registers(struct compiler *c);
 
 /* Sends all values below `height` home, but for constants. */
 void settle(struct compiler *c, uint32_t height);

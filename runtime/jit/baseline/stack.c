@@ -4,42 +4,11 @@
 
 enum { MOST_UNSETTLED = 16 };
 
-uint32_t next_home(uint32_t *end, wasm_type type)
-{
-    uint32_t size = type == WASM_V128 ? 16 : type == WASM_I64 || type == WASM_F64 ? 8 : 4;
-    uint32_t home = (uint32_t)align_up(*end, size);
-    *end = home + size;
-    return home;
-}
-
-uint32_t homes_end(const struct compiler *c, uint32_t height)
-{
-    if (height == 0)
-        return c->locals_end;
-    uint32_t end = c->stack[height - 1].home;
-    next_home(&end, c->stack[height - 1].type);
-    return end;
-}
-
-struct operand value_operand(const struct stack_value *value)
-{
-    switch (value->place) {
-    case IN_REGISTER: return operand_reg(value->reg);
-    case IN_LOCAL: return operand_mem(frame_slot(value->local_home));
-    case IS_CONSTANT:
-        return value->type == WASM_V128 ? operand_v128((const uint8_t *)value->v128)
-                                        : operand_imm((int64_t)value->bits);
-    default: return operand_mem(frame_slot(value->home));
-    }
-}
-
 /* Going home. */
 
 static void claim_home(struct compiler *c, const struct stack_value *value)
 {
-    uint32_t end = value->home;
-    next_home(&end, value->type);
-    c->frame_size = MAX(c->frame_size, end);
+    c->frame_size = MAX(c->frame_size, value->home + home_size(value->type));
 }
 
 static void send_home(struct compiler *c, struct stack_value *value)
@@ -79,13 +48,16 @@ void detach_from_local(struct compiler *c, uint32_t local, uint32_t height)
 
 /* Pushing and popping. */
 
-static struct stack_value *push(struct compiler *c, wasm_type type, enum stack_place place)
+static inline struct stack_value *push(struct compiler *c, wasm_type type, enum stack_place place)
 {
     if (c->height - c->settled >= MOST_UNSETTLED)
         settle(c, c->settled + 1);
     uint32_t end = homes_end(c, c->height);
     struct stack_value *value = &c->stack[c->height++];
-    *value = (struct stack_value){.type = type, .place = (uint8_t)place, .home = next_home(&end, type)};
+    value->type = type;
+    value->place = (uint8_t)place;
+    value->is_caught = false;
+    value->home = next_home(&end, type);
     return value;
 }
 
@@ -141,17 +113,16 @@ void replace_top(struct compiler *c, uint32_t height, value_id value)
         pop_to(c, height + 1);
         return;
     }
-    struct stack_value kept = c->stack[value];
-    if (kept.place == AT_HOME) {
-        kept.reg = value_register(c, value);
-        kept.place = IN_REGISTER;
-        release_registers(c);
+    const struct stack_value *kept = &c->stack[value];
+    if (kept->place == IS_CONSTANT || kept->place == IN_LOCAL) {
+        pop_to(c, height);
+        push(c, kept->type, kept->place)->bits = kept->bits;
+        return;
     }
+    reg r = kept->place == IN_REGISTER ? kept->reg : value_register(c, value);
+    release_registers(c);
     pop_to(c, height);
-    if (kept.place == IN_REGISTER)
-        push_register(c, kept.type, kept.reg);
-    else
-        push(c, kept.type, kept.place)->bits = kept.bits;
+    push_register(c, kept->type, r);
 }
 
 /* Registers. */
@@ -175,13 +146,6 @@ reg take_register(struct compiler *c, wasm_type type)
     return taken;
 }
 
-struct operand hold_value(struct compiler *c, value_id value)
-{
-    if (c->stack[value].place == IN_REGISTER)
-        c->held_regs |= REG_BIT(c->stack[value].reg);
-    return value_operand(&c->stack[value]);
-}
-
 reg value_register(struct compiler *c, value_id id)
 {
     struct stack_value *value = &c->stack[id];
@@ -196,11 +160,6 @@ reg value_register(struct compiler *c, value_id id)
         c->free_regs &= ~REG_BIT(loaded);
     }
     return loaded;
-}
-
-void release_registers(struct compiler *c)
-{
-    c->held_regs = 0;
 }
 
 /* Stack maps. */

@@ -1,0 +1,151 @@
+/* When functions are compiled, and how running code moves from one tier to the other. */
+#include "runtime/exec/frame.h"
+#include "runtime/exec/module.h"
+#include "runtime/exec/runtime.h"
+#include "runtime/jit/jit.h"
+#include "runtime/native/host.h"
+#include "tests/support/guest.h"
+
+/* test.is_optimized lets the optimiser catch up, and says whether its caller runs optimised code. */
+static int32_t is_optimized(struct tenure_call *call)
+{
+    struct thread *thread = host_thread(call);
+    jit_await_optimizer(thread->vm->jit);
+    vm_unblock(thread);
+    struct frame frame = frame_first(thread);
+    frame_next(&frame);
+    vm_block(thread);
+    return frame.kind == FRAME_OPTIMIZED;
+}
+
+static int add_imports(void **state)
+{
+    (void)state;
+    static const struct host_function functions[] = {
+        {"test", "is_optimized", ":i", (void (*)(void))is_optimized, 0, NULL}};
+    struct fault fault;
+    return !host_add_library((struct host_library){functions, COUNT_OF(functions)}, &fault);
+}
+
+static enum tier tier_of(const struct guest *guest, uint32_t function)
+{
+    return guest->module->functions[function].tier;
+}
+
+static const char doubler[] = "(module (func (export \"f\") (param i32) (result i32)"
+                              "  (i32.add (local.get 0) (local.get 0)))"
+                              " (func (export \"unused\")))";
+
+static void call_doubler(struct guest *guest, int32_t times)
+{
+    for (int32_t i = 0; i < times; i++)
+        assert_int_equal(guest_call(guest, "f", i), 2 * i);
+    jit_await_optimizer(guest->vm->jit);
+}
+
+static void test_a_function_moves_up_when_it_is_hot(void **state)
+{
+    (void)state;
+    struct guest *guest = guest_start("jit.threshold=50", doubler);
+    assert_int_equal(tier_of(guest, 0), TIER_NONE);
+    call_doubler(guest, 50);
+    assert_int_equal(tier_of(guest, 0), TIER_BASELINE);
+    call_doubler(guest, 1);
+    assert_int_equal(tier_of(guest, 0), TIER_OPTIMIZED);
+    call_doubler(guest, 200);
+    assert_int_equal(tier_of(guest, 1), TIER_NONE);
+    assert_int_equal(guest->counters.functions_compiled[COUNTED_BASELINE], 1);
+    assert_int_equal(guest->counters.functions_compiled[COUNTED_OPTIMIZED], 1);
+    assert_int_equal(guest->counters.queue_processed[QUEUE_COMPILE], 1);
+    assert_int_equal(guest->counters.queue_depth[QUEUE_COMPILE], 0);
+    guest_close(guest);
+}
+
+static void configure(struct guest *guest, const char *setting)
+{
+    struct settings settings = settings_default();
+    assert_true(settings_assign(&settings, setting, &guest->fault));
+    jit_configure(guest->vm->jit, &settings);
+}
+
+static void test_a_change_of_tier_has_functions_compiled_anew(void **state)
+{
+    (void)state;
+    struct guest *guest = guest_start("jit.tier=baseline", doubler);
+    call_doubler(guest, 5000);
+    assert_int_equal(tier_of(guest, 0), TIER_BASELINE);
+    configure(guest, "jit.tier=baseline");
+    assert_int_equal(tier_of(guest, 0), TIER_BASELINE);
+    configure(guest, "jit.tier=optimized");
+    assert_int_equal(tier_of(guest, 0), TIER_NONE);
+    call_doubler(guest, 1);
+    assert_int_equal(tier_of(guest, 0), TIER_OPTIMIZED);
+    guest_close(guest);
+}
+
+/* The loop runs until it finds itself optimised, with locals of every type, operands below it and a caught exception
+ * around it. All of them go into the result. */
+static const char long_loop[] =
+    "(module (import \"test\" \"is_optimized\" (func $is_optimized (result i32)))"
+    " (type $box (struct (field i32))) (tag $tag (param i32))"
+    " (func $throw (throw $tag (i32.const 1000000)))"
+    " (func (export \"f\") (param $turns i32) (result i32)"
+    "  (local $long i64) (local $float f64) (local $vector v128) (local $box (ref null $box))"
+    "  (local.set $long (i64.const 0x100000000)) (local.set $float (f64.const 20))"
+    "  (local.set $vector (v128.const i32x4 0 0 0 300)) (local.set $box (struct.new $box (i32.const 4000)))"
+    "  try (result i32)"
+    "    (struct.new $box (i32.const 50000))"
+    "    try (result i32) (call $throw) (i32.const 0) catch_all"
+    "      (i32.const 600000)"
+    "      (loop $again (param i32) (result i32)"
+    "        (if (i32.eqz (local.tee $turns (i32.sub (local.get $turns) (i32.const 1)))) (then (unreachable)))"
+    "        (br_if $again (i32.eqz (call $is_optimized))))"
+    "      (local.set $turns)"
+    "      try (result i32) rethrow 1 catch $tag end"
+    "      (i32.add (local.get $turns))"
+    "    end"
+    "    (local.set $turns) (struct.get $box 0) (i32.add (local.get $turns))"
+    "  end"
+    "  (i32.add (i32.wrap_i64 (i64.shr_u (local.get $long) (i64.const 32))))"
+    "  (i32.add (i32.trunc_f64_s (local.get $float))) (i32.add (i32x4.extract_lane 3 (local.get $vector)))"
+    "  (i32.add (struct.get $box 0 (local.get $box)))))";
+
+static void test_a_running_loop_moves_up_with_all_its_state(void **state)
+{
+    (void)state;
+    struct guest *guest = guest_start("jit.threshold=10", long_loop);
+    assert_int_equal(guest_call(guest, "f", 10000), 1654321);
+    guest_close(guest);
+}
+
+static void test_a_module_can_go_while_its_jobs_wait(void **state)
+{
+    (void)state;
+    struct guest *guest = guest_open("jit.threshold=1");
+    uint64_t stub_bytes = guest->counters.code_bytes;
+    for (int round = 0; round < 100; round++) {
+        guest_load(guest, doubler);
+        assert_true(guest_try_instantiate(guest));
+        for (int32_t i = 0; i < 3; i++)
+            assert_int_equal(guest_call(guest, "f", i), 2 * i);
+        instance_release(guest->thread, guest->instance);
+        module_release(guest->module);
+        guest->instance = NULL;
+        guest->module = NULL;
+    }
+    guest_collect(guest);
+    assert_int_equal(guest->counters.queue_depth[QUEUE_COMPILE], 0);
+    assert_int_equal(guest->counters.code_bytes, stub_bytes);
+    guest_close(guest);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_a_function_moves_up_when_it_is_hot),
+        cmocka_unit_test(test_a_change_of_tier_has_functions_compiled_anew),
+        cmocka_unit_test(test_a_running_loop_moves_up_with_all_its_state),
+        cmocka_unit_test(test_a_module_can_go_while_its_jobs_wait),
+    };
+    return cmocka_run_group_tests(tests, add_imports, NULL);
+}
