@@ -1,6 +1,7 @@
 # `make test-aarch64` cross-builds Tenure and runs its tests under qemu-user: unit tests, scripts, and what $(SHARED)
 # has of the spec suite and the guests, the latter also under gc.stress and gc.verify. `make test-aarch64-quick` stops
 # after the project's own scripts. qemu cannot apply the sandbox, so both switch it off, which tenured warns about.
+# `make test-aarch64-system` boots a kernel with 16 KiB pages instead, and runs tests there with the sandbox on.
 
 AARCH64_BUILD := $(BUILD)/aarch64
 AARCH64_ROOT := $(abspath $(AARCH64_BUILD))/sysroot
@@ -8,10 +9,13 @@ AARCH64_CC ?= aarch64-linux-gnu-gcc
 AARCH64_MAKE = $(MAKE) $(AFTER_SET_UP) BUILD=$(AARCH64_BUILD) CC="$(AARCH64_CC) --sysroot=$(AARCH64_ROOT)" \
                AR=aarch64-linux-gnu-ar EMULATED=1
 
-$(AARCH64_ROOT)/complete: deploy/debian/packages.txt
-	tests/aarch64/sysroot.sh $(@D) && touch $@
+$(AARCH64_ROOT)/complete:
+	tests/aarch64/fetch.sh libraries $(@D) && touch $@
 
-.PHONY: test-aarch64 test-aarch64-quick aarch64-set-up emulated-quick emulated-all
+$(AARCH64_BUILD)/kernel/complete:
+	tests/aarch64/fetch.sh kernel $(@D) && touch $@
+
+.PHONY: test-aarch64 test-aarch64-quick test-aarch64-system aarch64-set-up emulated-quick emulated-all emulated-system
 aarch64-set-up:
 	@deploy/debian/install-packages.sh build aarch64
 	@$(MAKE) --no-print-directory --silent $(AARCH64_ROOT)/complete
@@ -21,10 +25,14 @@ test-aarch64-quick: aarch64-set-up
 	@$(AARCH64_MAKE) emulated-quick
 test-aarch64: aarch64-set-up
 	@$(AARCH64_MAKE) emulated-all
+test-aarch64-system: aarch64-set-up $(AARCH64_BUILD)/kernel/complete
+	@deploy/debian/install-packages.sh aarch64-system
+	@$(AARCH64_MAKE) emulated-system
 
 ifdef EMULATED
 EMULATION := $(BUILD)/obj/tests/aarch64/emulation.o
 EMULATED_TESTS := $(filter $(foreach folder,arch barrier exec heap jit native,$(BUILD)/tests/$(folder)/%),$(UNIT_TESTS))
+SANDBOX_TESTS := $(filter $(BUILD)/tests/worker/%,$(UNIT_TESTS))
 EMULATED_PROGRAMS := $(addprefix $(BUILD)/bin/,tenure-wast tenured vmctl)
 EMULATED_CONFORMANCE = TENURE_UNSAFE_NO_SANDBOX=1 $(CONFORMANCE) --wrapper qemu-aarch64 --timeout 1800 $(CONFORMANCE_FLAGS)
 
@@ -39,4 +47,7 @@ emulated-all: emulated-quick $(EMULATED_PROGRAMS)
 	tests/aarch64/sandbox_refusal.sh $(BUILD)/bin
 	$(EMULATED_CONFORMANCE) $(wildcard $(addprefix $(SHARED)/,spec cases guests))
 	$(EMULATED_CONFORMANCE) --set gc.stress=true --set gc.verify=true $(wildcard $(SHARED)/guests)
+
+emulated-system: $(filter-out $(BUILD)/tests/arch/operations_test,$(EMULATED_TESTS)) $(SANDBOX_TESTS) $(EMULATED_PROGRAMS)
+	tests/aarch64/system.sh $(BUILD)/sysroot $(BUILD)/kernel $(SHARED)/guests $^ $(EXAMPLE_PLUGIN) tests/cases
 endif

@@ -14,11 +14,19 @@ spawn_function real_spawnp __asm__("__real_posix_spawnp");
 spawn_function emulated_spawnp __asm__("__wrap_posix_spawnp");
 spawn_function emulated_spawn __asm__("__wrap_posix_spawn") __attribute__((alias("__wrap_posix_spawnp")));
 
+/* The same programs also run on a whole emulated machine, which needs none of this. */
+static bool is_under_qemu_user(void)
+{
+    return getenv("QEMU_LD_PREFIX") != NULL;
+}
+
 /* The kernel cannot start an AArch64 program by itself unless root has registered the emulator with it. */
 int emulated_spawnp(pid_t *pid, const char *path, const posix_spawn_file_actions_t *files,
                     const posix_spawnattr_t *attributes, char *const arguments[], char *const environment[])
 {
     enum { MOST_WORDS = 64 };
+    if (!is_under_qemu_user())
+        return real_spawnp(pid, path, files, attributes, arguments, environment);
     char *program = realpath(path, NULL);
     if (!program)
         return errno;
@@ -40,6 +48,8 @@ void emulated_clear_cache(char *start, char *end) __asm__("__wrap___clear_cache"
 void emulated_clear_cache(char *start, char *end)
 {
     real_clear_cache(start, end);
+    if (!is_under_qemu_user())
+        return;
     char *page = start - (uintptr_t)start % (uintptr_t)getpagesize();
     mprotect(page, (size_t)(end - page), PROT_READ | PROT_WRITE | PROT_EXEC);
     mprotect(page, (size_t)(end - page), PROT_READ | PROT_EXEC);
