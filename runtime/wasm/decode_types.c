@@ -139,6 +139,7 @@ void decode_types(struct wasm_reader *section, struct wasm_module *module, struc
         uint32_t size = read_byte_if(section, CODE_RECURSION_GROUP) ? read_count(section) : 1;
         reader_check_limit(section, (uint64_t)start + size, WASM_MAX_TYPES, "types");
         VECTOR_RESERVE(scratch, &types, start + size + groups - 1);
+        assert(types.items || size == 0);
         module->types = types.items;
         module->type_count += size;
         for (uint32_t index = start; index < module->type_count; index++) {

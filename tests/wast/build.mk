@@ -7,6 +7,8 @@ CONFORMANCE := $(PYTHON) tests/wast/conformance.py --bin $(BUILD)/bin
 $(BUILD)/bin/tenure-wast: $(BUILD)/obj/tests/wast/main.o $(WAST_OBJECTS) $(LIB_RUNTIME) $(LIB_CONFIG) $(LIB_BASE)
 	$(link) -lyaml -lm
 
+$(BUILD)/tests/wast/runner_test: $(WAST_OBJECTS)
+
 .PHONY: test-scripts conformance
 test-scripts: $(BUILD)/bin/tenure-wast
 	$(CONFORMANCE) $(CONFORMANCE_FLAGS) tests/cases
