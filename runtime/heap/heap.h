@@ -108,8 +108,10 @@ bool heap_make_room(struct mutator *mutator, size_t size);
 /* From any thread, even one with no mutator: gives the budget back the regions that are not in use. */
 void heap_release_spare(struct heap *heap);
 /* For a tenant that has had no call for a second or so. May collect; gives memory back and ends the collector's
- * thread. Costs nothing when there has been no allocation or retirement since the last time. */
+ * thread. It marks only if a fair part of the heap may have died since the last time. */
 void heap_trim(struct mutator *mutator);
+/* From any thread: roots have been dropped that may have held up to `size` bytes. */
+void heap_abandon(struct heap *heap, size_t size);
 
 /* The same for an object wherever it moves; 0 for null and the value for an i31. Fails for lack of memory. */
 MUST_CHECK bool heap_identity_hash(struct mutator *mutator, gc_ref ref, uint32_t *hash);

@@ -56,7 +56,7 @@ struct mutator {
     uintptr_t tlab_start;
     uint32_t tlab_size;
     _Atomic bool in_call;
-    bool condemned; /* Its call has been told to stop for lack of memory. */
+    _Atomic bool condemned; /* Its call has been told to stop for lack of memory. */
     struct handle_block *handles;
     struct handle_block first_handles;
 

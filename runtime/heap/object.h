@@ -6,11 +6,11 @@
 /* The low 4 GiB of a worker's address space. Nothing is ever mapped below STATIC_SPACE_START, so any access
  * through null faults. Static space holds what never moves: shapes, functions, constants and profiles. */
 #define STATIC_SPACE_START ((uint32_t)(1 * MIB))
-#define CARD_TABLE_START ((uint32_t)(248 * MIB))
+#define CARD_TABLE_START ((uint32_t)(240 * MIB))
 #define HEAP_START ((uint32_t)(256 * MIB))
 
 enum {
-    CARD_SHIFT = 9,
+    CARD_SHIFT = 8,
     REGION_SHIFT = 20,
     OBJECT_ALIGNMENT = 8,
     OBJECT_HEADER_SIZE = 4,

@@ -1,0 +1,201 @@
+#include "runtime/barrier/barrier.h"
+
+#include "runtime/heap/collector.h"
+
+void barrier_flush_satb(struct mutator *mutator)
+{
+    marker_take_log(mutator->heap, &mutator->satb);
+    mutator_publish_barrier_counts(mutator);
+    background_help_with_queues(mutator);
+}
+
+void barrier_flush_dirty_cards(struct mutator *mutator)
+{
+    remembered_take_cards(mutator->heap, &mutator->dirty_cards);
+    mutator_publish_barrier_counts(mutator);
+    background_help_with_queues(mutator);
+}
+
+static void tally(struct mutator *mutator, enum barrier_kind kind, enum barrier_outcome outcome)
+{
+    if (UNLIKELY(mutator->heap->options.count_barriers))
+        mutator->executions[kind][outcome]++;
+}
+
+/* Refinement cleans cards, and other mutators dirty them, at any time. */
+static _Atomic uint8_t *shared_card(uint32_t card)
+{
+    return (_Atomic uint8_t *)card_at(card);
+}
+
+static enum card_value card_of(const gc_ref *slot)
+{
+    return atomic_load_explicit(shared_card(low_address(slot) >> CARD_SHIFT), memory_order_relaxed);
+}
+
+static void log_reference(struct mutator *mutator, enum barrier_kind kind, gc_ref ref)
+{
+    mutator->enqueued[kind]++;
+    mutator->satb.entries[mutator->satb.count++] = ref.bits;
+    if (mutator->satb.count == BARRIER_QUEUE_CAPACITY)
+        barrier_flush_satb(mutator);
+}
+
+/* Says whether the card was clean. */
+static bool log_card(struct mutator *mutator, enum barrier_kind kind, uint32_t card)
+{
+    if (atomic_load_explicit(shared_card(card), memory_order_relaxed) != CARD_CLEAN)
+        return false;
+    atomic_store_explicit(shared_card(card), CARD_DIRTY, memory_order_relaxed);
+    mutator->enqueued[kind]++;
+    mutator->dirty_cards.entries[mutator->dirty_cards.count++] = card;
+    if (mutator->dirty_cards.count == BARRIER_QUEUE_CAPACITY)
+        barrier_flush_dirty_cards(mutator);
+    return true;
+}
+
+static enum barrier_outcome run_pre(struct mutator *mutator, const gc_ref *slot)
+{
+    if (!mutator->marking)
+        return OUTCOME_INACTIVE;
+    if (!ref_is_in_heap(*slot))
+        return OUTCOME_NULL;
+    if (card_of(slot) == CARD_YOUNG)
+        return OUTCOME_YOUNG;
+    log_reference(mutator, BARRIER_PRE, *slot);
+    return OUTCOME_ENQUEUED;
+}
+
+static enum barrier_outcome run_post(struct mutator *mutator, const gc_ref *slot)
+{
+    if (!ref_is_in_heap(*slot))
+        return OUTCOME_NULL;
+    if (same_region(low_address(slot), slot->bits))
+        return OUTCOME_SAME_REGION;
+    if (card_of(slot) == CARD_YOUNG)
+        return OUTCOME_YOUNG;
+    return log_card(mutator, BARRIER_POST, low_address(slot) >> CARD_SHIFT) ? OUTCOME_ENQUEUED : OUTCOME_DIRTY;
+}
+
+static enum barrier_outcome run_array_pre(struct mutator *mutator, const gc_ref *slots, uint32_t count)
+{
+    if (!mutator->marking)
+        return OUTCOME_INACTIVE;
+    if (count > 0 && card_of(slots) == CARD_YOUNG)
+        return OUTCOME_YOUNG;
+    enum barrier_outcome outcome = OUTCOME_NULL;
+    for (uint32_t i = 0; i < count; i++) {
+        if (!ref_is_in_heap(slots[i]))
+            continue;
+        log_reference(mutator, BARRIER_ARRAY_PRE, slots[i]);
+        outcome = OUTCOME_ENQUEUED;
+    }
+    return outcome;
+}
+
+static enum barrier_outcome run_array_post(struct mutator *mutator, const gc_ref *slots, uint32_t count)
+{
+    if (count == 0)
+        return OUTCOME_NULL;
+    if (card_of(slots) == CARD_YOUNG)
+        return OUTCOME_YOUNG;
+    bool has_logged = false;
+    for (uint32_t card = low_address(slots) >> CARD_SHIFT; card <= low_address(&slots[count - 1]) >> CARD_SHIFT; card++)
+        has_logged |= log_card(mutator, BARRIER_ARRAY_POST, card);
+    return has_logged ? OUTCOME_ENQUEUED : OUTCOME_DIRTY;
+}
+
+static enum barrier_outcome run_weak_load(struct mutator *mutator, gc_ref referent)
+{
+    if (!mutator->marking)
+        return OUTCOME_INACTIVE;
+    if (!ref_is_in_heap(referent))
+        return OUTCOME_NULL;
+    log_reference(mutator, BARRIER_WEAK_LOAD, referent);
+    return OUTCOME_ENQUEUED;
+}
+
+void barrier_pre(struct mutator *mutator, const gc_ref *slot)
+{
+    tally(mutator, BARRIER_PRE, run_pre(mutator, slot));
+}
+
+/* The post barriers need no fence, but the compiler must not read the card before the store. */
+void barrier_post(struct mutator *mutator, const gc_ref *slot)
+{
+    atomic_signal_fence(memory_order_seq_cst);
+    tally(mutator, BARRIER_POST, run_post(mutator, slot));
+}
+
+void barrier_array_pre(struct mutator *mutator, const gc_ref *slots, uint32_t count)
+{
+    tally(mutator, BARRIER_ARRAY_PRE, run_array_pre(mutator, slots, count));
+}
+
+void barrier_array_post(struct mutator *mutator, const gc_ref *slots, uint32_t count)
+{
+    atomic_signal_fence(memory_order_seq_cst);
+    tally(mutator, BARRIER_ARRAY_POST, run_array_post(mutator, slots, count));
+}
+
+void barrier_weak_load(struct mutator *mutator, gc_ref referent)
+{
+    tally(mutator, BARRIER_WEAK_LOAD, run_weak_load(mutator, referent));
+}
+
+void barrier_store(struct mutator *mutator, gc_ref *slot, gc_ref value)
+{
+    barrier_pre(mutator, slot);
+    *slot = value;
+    barrier_post(mutator, slot);
+}
+
+/* The collector reads mature arrays while they are written. The C library may move single bytes, and so show it half a
+ * reference; these move four whole ones at a time. */
+typedef uint32_t four_references __attribute__((vector_size(16), aligned(4), may_alias));
+
+static void fill_references(gc_ref *slots, gc_ref value, uint32_t count)
+{
+    uint32_t i = 0;
+    for (; i + 4 <= count; i += 4)
+        *(volatile four_references *)&slots[i] = (four_references){value.bits, value.bits, value.bits, value.bits};
+    for (; i < count; i++)
+        *(volatile uint32_t *)&slots[i] = value.bits;
+}
+
+static void copy_upwards(gc_ref *to, const gc_ref *from, uint32_t count)
+{
+    size_t i = 0;
+    for (; i + 4 <= count; i += 4)
+        *(volatile four_references *)&to[i] = *(const four_references *)&from[i];
+    for (; i < count; i++)
+        *(volatile uint32_t *)&to[i] = from[i].bits;
+}
+
+static void copy_downwards(gc_ref *to, const gc_ref *from, uint32_t count)
+{
+    size_t i = count;
+    for (; i >= 4; i -= 4)
+        *(volatile four_references *)&to[i - 4] = *(const four_references *)&from[i - 4];
+    for (; i > 0; i--)
+        *(volatile uint32_t *)&to[i - 1] = from[i - 1].bits;
+}
+
+void barrier_fill(struct mutator *mutator, gc_ref *slots, gc_ref value, uint32_t count)
+{
+    barrier_array_pre(mutator, slots, count);
+    fill_references(slots, value, count);
+    barrier_array_post(mutator, slots, ref_is_in_heap(value) ? count : 0);
+}
+
+void barrier_copy(struct mutator *mutator, gc_ref *to, const gc_ref *from, uint32_t count)
+{
+    barrier_array_pre(mutator, to, count);
+    if (count > 0 && card_of(to) == CARD_YOUNG)
+        memmove(to, from, count * sizeof *to);
+    else if ((uintptr_t)to < (uintptr_t)from)
+        copy_upwards(to, from, count);
+    else
+        copy_downwards(to, from, count);
+    barrier_array_post(mutator, to, count);
+}

@@ -1,0 +1,234 @@
+#include "runtime/heap/background.h"
+
+#include "runtime/base/clock.h"
+#include "runtime/heap/collector.h"
+
+#include <sched.h>
+#include <signal.h>
+
+#define LEAST_HEAP_FOR_THREAD (8 * MIB)
+#define THREAD_STACK_SIZE (256 * KIB)
+
+enum {
+    STEP_SIZE = 96 * 1024, /* Bytes marked, which takes some 50 microseconds: a pause may have to wait that long. */
+    MOST_STEPS_AT_ONCE = 16,
+    STEPS_BETWEEN_CHARGES = 64,
+    LOG_BACKLOG_LIMIT = 64 * 1024,
+    RELEASE_STEP = 2,
+    LOCK_SPINS = 2000,
+};
+
+/* The holder is about to let go, and sleeping would take longer than its step. */
+void background_lock(struct heap *heap)
+{
+    struct background *background = &heap->background;
+    background->waiters++;
+    unsigned spins = 0;
+    while (pthread_mutex_trylock(&background->lock) != 0) {
+        if (++spins == LOCK_SPINS) {
+            pthread_mutex_lock(&background->lock);
+            break;
+        }
+    }
+    background->waiters--;
+}
+
+void background_unlock(struct heap *heap)
+{
+    pthread_mutex_unlock(&heap->background.lock);
+}
+
+static bool has_excess_spare(const struct heap *heap)
+{
+    return heap->cycle.phase == CYCLE_IDLE && heap->regions.counts[REGION_FREE] > policy_spare_regions(heap);
+}
+
+/* The thread. */
+
+enum chore { CHORE_NONE, CHORE_DONE, CHORE_YOUNG_PAUSE, CHORE_REMARK };
+
+static enum chore do_chore(struct heap *heap)
+{
+    if (heap->remembered.young_is_full)
+        return CHORE_YOUNG_PAUSE;
+    if (heap->remembered.backlog > policy_refinement_threshold(heap) / 2 && refine_batch(heap))
+        return CHORE_DONE;
+    if (cycle_is_running(&heap->cycle)) {
+        cycle_step(heap, STEP_SIZE);
+        return heap->cycle.phase == CYCLE_MARKED ? CHORE_REMARK : CHORE_DONE;
+    }
+    bool released =
+        has_excess_spare(heap) && regions_release_spare(&heap->regions, policy_spare_regions(heap), RELEASE_STEP);
+    return released ? CHORE_DONE : CHORE_NONE;
+}
+
+static enum chore do_some_chores(struct heap *heap)
+{
+    struct background *background = &heap->background;
+    int64_t start = clock_thread_cpu();
+    enum chore chore = CHORE_DONE;
+    for (unsigned step = 0; step < STEPS_BETWEEN_CHARGES && chore == CHORE_DONE; step++) {
+        while (background->waiters)
+            sched_yield();
+        pthread_mutex_lock(&background->lock);
+        chore = do_chore(heap);
+        background_unlock(heap);
+    }
+    collector_charge_cpu(heap, NULL, start);
+    return chore;
+}
+
+/* False when the thread is to end. A wake that comes during the last look for work is not lost, since `is_awake` is
+ * cleared before looking. */
+static bool wait_for_wake(struct heap *heap)
+{
+    struct background *background = &heap->background;
+    heap_lock(heap);
+    while (!background->is_awake && !background->is_ending)
+        pthread_cond_wait(&background->wakeup, &heap->lock);
+    background->is_awake = false;
+    heap_unlock(heap);
+    return !background->is_ending;
+}
+
+static void *run_thread(void *context)
+{
+    struct heap *heap = context;
+    while (wait_for_wake(heap)) {
+        for (enum chore chore = CHORE_DONE; chore != CHORE_NONE && !heap->background.is_ending;) {
+            chore = do_some_chores(heap);
+            if (chore == CHORE_YOUNG_PAUSE)
+                pause_young(heap, NULL, CAUSE_CARDS, MARKING_IF_DUE);
+            else if (chore == CHORE_REMARK)
+                pause_remark(heap, NULL);
+        }
+    }
+    return NULL;
+}
+
+/* If this fails, mutators go on doing the work. */
+static void start_thread(struct heap *heap)
+{
+    pthread_attr_t attributes;
+    sigset_t all, previous;
+    sigfillset(&all);
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, THREAD_STACK_SIZE);
+    pthread_sigmask(SIG_SETMASK, &all, &previous);
+    heap->background.has_thread = pthread_create(&heap->background.thread, &attributes, run_thread, heap) == 0;
+    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    pthread_attr_destroy(&attributes);
+}
+
+void background_wake(struct heap *heap)
+{
+    struct background *background = &heap->background;
+    if (background->is_awake ||
+        (!background->has_thread && regions_mature_bytes(&heap->regions) < LEAST_HEAP_FOR_THREAD))
+        return;
+    heap_lock(heap);
+    if (!background->has_thread)
+        start_thread(heap);
+    background->is_awake = background->has_thread;
+    pthread_cond_signal(&background->wakeup);
+    heap_unlock(heap);
+}
+
+void background_end_thread(struct heap *heap)
+{
+    struct background *background = &heap->background;
+    heap_lock(heap);
+    bool is_ours_to_end = background->has_thread && !background->is_ending;
+    if (is_ours_to_end) {
+        background->is_ending = true;
+        pthread_cond_signal(&background->wakeup);
+    }
+    heap_unlock(heap);
+    if (!is_ours_to_end)
+        return;
+    pthread_join(background->thread, NULL);
+    heap_lock(heap);
+    background->has_thread = background->is_awake = background->is_ending = false;
+    heap_unlock(heap);
+}
+
+bool background_has_work(const struct heap *heap)
+{
+    return cycle_is_running(&heap->cycle) || has_excess_spare(heap);
+}
+
+/* Mutators. */
+
+static void take_cycle_step(struct mutator *mutator, size_t bytes)
+{
+    int64_t start = clock_thread_cpu();
+    background_lock(mutator->heap);
+    cycle_step(mutator->heap, bytes);
+    background_unlock(mutator->heap);
+    collector_charge_cpu(mutator->heap, mutator, start);
+}
+
+static void take_refinement_step(struct mutator *mutator)
+{
+    int64_t start = clock_thread_cpu();
+    background_lock(mutator->heap);
+    refine_batch(mutator->heap);
+    background_unlock(mutator->heap);
+    collector_charge_cpu(mutator->heap, mutator, start);
+}
+
+void background_help_with_queues(struct mutator *mutator)
+{
+    struct heap *heap = mutator->heap;
+    size_t threshold = policy_refinement_threshold(heap);
+    if (heap->remembered.backlog > threshold) {
+        background_wake(heap);
+        if (heap->remembered.backlog > 2 * threshold && !heap->remembered.young_is_full)
+            take_refinement_step(mutator);
+    }
+    if (heap->marker.backlog > LOG_BACKLOG_LIMIT)
+        take_cycle_step(mutator, STEP_SIZE);
+}
+
+static void advance_cycle(struct mutator *mutator, size_t bytes)
+{
+    safepoint_yield(mutator);
+    take_cycle_step(mutator, bytes);
+    if (mutator->heap->cycle.phase == CYCLE_MARKED)
+        pause_remark(mutator->heap, mutator);
+}
+
+/* Small steps, so that the guest runs in every phase, and with every card refined as soon as can be. */
+static void help_under_stress(struct mutator *mutator)
+{
+    struct heap *heap = mutator->heap;
+    remembered_take_cards(heap, &mutator->dirty_cards);
+    if (heap->pause_count % 2)
+        background_help_with_queues(mutator);
+    if (cycle_is_running(&heap->cycle))
+        advance_cycle(mutator, (cycle_is_marking(&heap->cycle) ? heap->policy.live_bytes / 16
+                                                               : regions_mature_bytes(&heap->regions) / 32) +
+                                   64);
+}
+
+void background_help_with_cycle(struct mutator *mutator, size_t size)
+{
+    struct heap *heap = mutator->heap;
+    if (heap->options.stress) {
+        help_under_stress(mutator);
+        return;
+    }
+    background_help_with_queues(mutator);
+    for (size_t steps = MIN(size / STEP_SIZE + 1, MOST_STEPS_AT_ONCE); steps > 0; steps--) {
+        if (!cycle_is_running(&heap->cycle) || (heap->background.has_thread && !policy_is_cycle_behind(heap)))
+            return;
+        advance_cycle(mutator, STEP_SIZE);
+    }
+}
+
+void background_finish_cycle(struct mutator *mutator)
+{
+    struct cycle *cycle = &mutator->heap->cycle;
+    for (uint64_t number = cycle->started; cycle->started == number && cycle_is_running(cycle);)
+        advance_cycle(mutator, 4 * STEP_SIZE);
+}

@@ -1,0 +1,36 @@
+/* Who does the work between pauses. A heap that has grown gets one thread for it. In a small heap, and whenever that
+ * thread falls behind, mutators take steps themselves. */
+#pragma once
+
+#include "runtime/heap/pause.h"
+
+#include <pthread.h>
+
+struct background {
+    pthread_mutex_t lock;
+    _Atomic unsigned waiters; /* For the lock. The thread lets them in between two steps. */
+
+    /* Under the heap's lock. */
+    pthread_cond_t wakeup;
+    pthread_t thread;
+    _Atomic bool has_thread;
+    _Atomic bool is_awake;
+    _Atomic bool is_ending;
+};
+
+void background_lock(struct heap *heap);
+void background_unlock(struct heap *heap);
+
+/* At the end of a pause: whether it leaves work to do. */
+bool background_has_work(const struct heap *heap);
+/* Outside a pause: wakes the thread, or starts it if the heap is large enough. */
+void background_wake(struct heap *heap);
+/* Not from a managed thread. A later wake starts another. */
+void background_end_thread(struct heap *heap);
+
+/* A mutator's share of the work. The first is for when it has handed over a queue, and is not a safepoint. The second
+ * is for when it is about to allocate `size` bytes, and may collect. */
+void background_help_with_queues(struct mutator *mutator);
+void background_help_with_cycle(struct mutator *mutator, size_t size);
+/* May collect. Takes the cycle that is running, if any, up to its mixed pauses. */
+void background_finish_cycle(struct mutator *mutator);

@@ -1,0 +1,73 @@
+/* The whole state of the heap, for the collector's own files. docs/collector.md explains the design.
+ *
+ * Three things guard it. A pause owns everything. `background.lock` guards the work that goes on between pauses
+ * (refinement and the marking cycle), which is done a short step at a time by one thread at a time. `lock` guards what
+ * mutators share. They are taken in that order, and the lock of the regions last. */
+#pragma once
+
+#include "runtime/heap/background.h"
+#include "runtime/heap/cycle.h"
+#include "runtime/heap/handle_table.h"
+#include "runtime/heap/heap.h"
+#include "runtime/heap/identity.h"
+#include "runtime/heap/mark.h"
+#include "runtime/heap/policy.h"
+#include "runtime/heap/region.h"
+#include "runtime/heap/remembered.h"
+#include "runtime/heap/retirement.h"
+#include "runtime/heap/safepoint.h"
+#include "runtime/heap/scan.h"
+
+struct heap {
+    struct heap_options options; /* Change only in a pause. */
+    struct heap_hooks hooks;
+    struct budget *budget;
+    struct counters *counters;
+    struct static_arena statics;
+    const struct shape *weak_shape;
+
+    pthread_mutex_t lock;
+    struct safepoint safepoint;
+    struct mutator *mutators;
+    struct region *eden;            /* That allocation buffers are cut from, or NULL. */
+    _Atomic size_t eden_bytes;      /* Handed out since the last young pause. */
+    _Atomic size_t humongous_bytes; /* Likewise. */
+    struct handle_table global_handles, weak_handles;
+    struct identity_table identities;
+
+    struct region *promotion_region; /* The old region that evacuation goes on filling, or NULL. */
+    struct word_list evacuation_stack;
+    uint64_t pause_count;
+    _Atomic size_t possible_garbage; /* Bytes that have become mature or been abandoned since marking last began. */
+
+    struct background background;
+    struct policy policy;
+    struct remembered remembered;
+    struct cycle cycle;
+    struct retirements retirements;
+    struct marker marker;
+    struct regions regions;
+    struct counters private_counters; /* For an owner that brings none. */
+};
+
+/* In a pause: every strong root. */
+void heap_visit_roots(struct heap *heap, struct root_visitor *visitor);
+
+/* In a pause: gives back the unused ends of mature regions, and the collector's own idle memory. */
+void heap_shed_slack(struct heap *heap);
+
+static inline void heap_lock(struct heap *heap)
+{
+    pthread_mutex_lock(&heap->lock);
+}
+
+static inline void heap_unlock(struct heap *heap)
+{
+    pthread_mutex_unlock(&heap->lock);
+}
+
+/* An enum region_interest for the region that `ref` points into; 0 for anything that is not in the heap. */
+static inline TOLERATES_RACES unsigned interest_in(const struct heap *heap, gc_ref ref)
+{
+    return heap->regions.interest[ref.bits >> REGION_SHIFT] & ((ref.bits & 1) - 1);
+}

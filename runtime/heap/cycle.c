@@ -1,0 +1,275 @@
+#include "runtime/heap/cycle.h"
+
+#include "runtime/base/clock.h"
+#include "runtime/heap/collector.h"
+
+#include <stdlib.h>
+
+enum {
+    REMARK_STEP = 32 * 1024,
+    /* What the later phases cost for one region, as bytes marked. */
+    SCRUB_WORK = 16 * 1024,
+    FREE_WORK = 4 * 1024,
+    REBUILD_PIECE = 128 * 1024,
+    REBUILD_WORK = REBUILD_PIECE / 4,
+};
+
+static void enter_phase(struct cycle *cycle, enum cycle_phase phase)
+{
+    cycle->cursor = HEAP_START;
+    cycle->phase = phase;
+}
+
+static void switch_pre_barrier(struct heap *heap, bool is_on)
+{
+    for (struct mutator *mutator = heap->mutators; mutator; mutator = mutator->next)
+        mutator->marking = is_on;
+}
+
+void cycle_abandon(struct heap *heap)
+{
+    struct cycle *cycle = &heap->cycle;
+    if (cycle->phase == CYCLE_IDLE)
+        return;
+    switch_pre_barrier(heap, false);
+    marker_reset(heap);
+    EACH_REGION(region, &heap->regions) {
+        region->is_dead = false;
+        region->rebuild_top = 0;
+        if (*region_interest(&heap->regions, region) & INTEREST_CANDIDATE) {
+            *region_interest(&heap->regions, region) = 0;
+            word_list_free(&region->remembered, heap->budget);
+        }
+    }
+    word_list_free(&cycle->candidates, heap->budget);
+    enter_phase(cycle, CYCLE_IDLE);
+}
+
+void cycle_start(struct heap *heap, bool is_thorough)
+{
+    struct cycle *cycle = &heap->cycle;
+    cycle_abandon(heap);
+    cycle->is_thorough = is_thorough;
+    cycle->work_done = 0;
+    cycle->started++;
+    marker_start(heap);
+    switch_pre_barrier(heap, true);
+    policy_note_cycle_start(heap);
+    enter_phase(cycle, CYCLE_MARKING);
+}
+
+/* Remark. */
+
+bool cycle_finish_marking(struct heap *heap, int64_t deadline)
+{
+    while (marker_step(heap, REMARK_STEP)) {
+        if (clock_now() > deadline) {
+            heap->cycle.phase = CYCLE_MARKING;
+            return false;
+        }
+    }
+    return true;
+}
+
+static uint32_t live_bytes(const struct regions *regions, const struct region *region)
+{
+    return region_used(regions, region) - region->dead_bytes;
+}
+
+/* Returns the bytes of the snapshot that are alive in it. */
+static size_t assess(struct heap *heap, struct region *region)
+{
+    uint32_t mark_top = heap->marker.tops[region_index(&heap->regions, region)];
+    if (mark_top == 0)
+        return 0;
+    region->is_dead = region->marked_bytes == 0 && region->top == mark_top;
+    if (region->kind == REGION_OLD)
+        region->dead_bytes = mark_top - region_bottom(&heap->regions, region) - region->marked_bytes;
+    return region->marked_bytes;
+}
+
+static bool is_worth_evacuating(struct heap *heap, const struct region *region)
+{
+    if (region->kind != REGION_OLD || region->is_dead || region->pins)
+        return false;
+    /* The space left in the promotion region is not wasted yet. */
+    bool is_open = region == heap->promotion_region && !heap->cycle.is_thorough;
+    uint32_t size = is_open ? region_used(&heap->regions, region) : REGION_SIZE;
+    return live_bytes(&heap->regions, region) < policy_sparse_fraction(heap) * size;
+}
+
+static int compare_descending(const void *first, const void *second)
+{
+    uint32_t a = *(const uint32_t *)first, b = *(const uint32_t *)second;
+    return (a < b) - (a > b);
+}
+
+/* Returns the bytes that evacuating them would gain. To sort them, each index has its live bytes above it. */
+static size_t list_candidates(struct heap *heap)
+{
+    struct regions *regions = &heap->regions;
+    struct word_list *candidates = &heap->cycle.candidates;
+    size_t gain = 0;
+    EACH_REGION(region, regions) {
+        if (!is_worth_evacuating(heap, region))
+            continue;
+        word_list_push(candidates, heap->budget,
+                       live_bytes(regions, region) * REGION_LIMIT + region_index(regions, region));
+        gain += REGION_SIZE - live_bytes(regions, region);
+    }
+    if (candidates->count)
+        qsort(candidates->words, candidates->count, sizeof *candidates->words, compare_descending);
+    for (size_t i = 0; i < candidates->count; i++)
+        candidates->words[i] %= REGION_LIMIT;
+    return gain;
+}
+
+static size_t choose_candidates(struct heap *heap)
+{
+    struct word_list *candidates = &heap->cycle.candidates;
+    size_t gain = list_candidates(heap);
+    if (!heap->cycle.is_thorough && !policy_is_worth_mixing(heap, gain)) {
+        candidates->count = 0;
+        return 0;
+    }
+    for (size_t i = 0; i < candidates->count; i++)
+        heap->regions.interest[candidates->words[i]] = INTEREST_CANDIDATE;
+    return gain;
+}
+
+void cycle_remark(struct heap *heap)
+{
+    struct cycle *cycle = &heap->cycle;
+    switch_pre_barrier(heap, false);
+    marker_finish(heap);
+    size_t live = 0, dead = 0;
+    bool is_dead = false;
+    EACH_REGION(region, &heap->regions) {
+        live += assess(heap, region);
+        is_dead = region->kind == REGION_CONTINUED ? is_dead : region->is_dead;
+        region->is_dead = is_dead;
+        region->rebuild_top = region_is_mature(region) && !is_dead ? region->top : 0;
+        dead += is_dead ? REGION_SIZE : 0;
+    }
+    policy_note_live(heap, live, dead + choose_candidates(heap));
+    struct region *open = heap->promotion_region;
+    if (open && (open->is_dead || *region_interest(&heap->regions, open)))
+        heap->promotion_region = NULL;
+    cycle->snapshot_end = heap->regions.end;
+    enter_phase(cycle, CYCLE_SCRUBBING);
+}
+
+/* The concurrent phases. Each function deals with the region at the cursor, and returns the work done. Mutators claim
+ * regions meanwhile, so none looks further into a region than the fields that remark has set. */
+
+static size_t scrub_region(struct heap *heap, struct region *region)
+{
+    uint32_t mark_top = heap->marker.tops[region_index(&heap->regions, region)];
+    heap->cycle.cursor += REGION_SIZE;
+    if (region->is_dead)
+        region_clear_slots(&heap->regions, region);
+    else if (mark_top && region->dead_bytes)
+        region_scrub(&heap->regions, region, mark_top);
+    if (!mark_top)
+        return 1;
+    identities_settle(heap, region, marker_survivor);
+    marker_forget_region(heap, region);
+    return SCRUB_WORK;
+}
+
+static size_t free_region(struct heap *heap, struct region *region)
+{
+    heap->cycle.cursor += REGION_SIZE;
+    if (!region->is_dead)
+        return 1;
+    bool is_old = region->kind == REGION_OLD;
+    gc_ref first = {region_bottom(&heap->regions, region)};
+    counter_subtract(&heap->counters->heap_bytes[region_space(region)],
+                     is_old ? region_used(&heap->regions, region) : object_size(first, object_shape(first)));
+    region_free(&heap->regions, region);
+    return FREE_WORK;
+}
+
+static size_t rebuild_piece(struct heap *heap, struct region *region)
+{
+    uint32_t from = heap->cycle.cursor;
+    if (from >= region->rebuild_top) {
+        region->rebuild_top = 0;
+        heap->cycle.cursor = region_bottom(&heap->regions, region) + REGION_SIZE;
+        return 1;
+    }
+    heap->cycle.cursor += REBUILD_PIECE;
+    remember_range(heap, from, MIN(from + REBUILD_PIECE, region->rebuild_top), INTEREST_CANDIDATE);
+    return REBUILD_WORK;
+}
+
+/* The pre barrier ignores static references, so a guest could hide one from a concurrent marker. But a reference gets
+ * from a retired module to a running one only through a global or weak handle. */
+static const uint64_t *trustworthy_static_pages(struct heap *heap)
+{
+    heap_lock(heap);
+    bool may_be_shared = heap->global_handles.chunk_count || heap->weak_handles.chunk_count;
+    heap_unlock(heap);
+    return may_be_shared ? NULL : heap->marker.static_pages;
+}
+
+static void finish_phase(struct heap *heap)
+{
+    struct cycle *cycle = &heap->cycle;
+    if (cycle->phase == CYCLE_SCRUBBING) {
+        enter_phase(cycle, CYCLE_FREEING);
+    } else if (cycle->phase == CYCLE_FREEING) {
+        retirements_judge(&heap->retirements, trustworthy_static_pages(heap));
+        counter_add(&heap->counters->collections[COLLECTION_MARK], 1);
+        enter_phase(cycle, cycle->candidates.count ? CYCLE_REBUILDING : CYCLE_IDLE);
+    } else {
+        enter_phase(cycle, CYCLE_MIXING);
+    }
+}
+
+static size_t sweep(struct heap *heap, size_t bytes, size_t (*advance)(struct heap *, struct region *))
+{
+    struct cycle *cycle = &heap->cycle;
+    size_t work = 0;
+    while (work < bytes && cycle->cursor >> REGION_SHIFT < cycle->snapshot_end)
+        work += advance(heap, region_of(&heap->regions, cycle->cursor));
+    if (cycle->cursor >> REGION_SHIFT >= cycle->snapshot_end)
+        finish_phase(heap);
+    return work;
+}
+
+void cycle_step(struct heap *heap, size_t bytes)
+{
+    struct cycle *cycle = &heap->cycle;
+    size_t work = 0;
+    switch (cycle->phase) {
+    case CYCLE_MARKING:
+    case CYCLE_MARKED:
+        work = marker_step(heap, bytes);
+        cycle->phase = work ? CYCLE_MARKING : CYCLE_MARKED;
+        break;
+    case CYCLE_SCRUBBING: work = sweep(heap, bytes, scrub_region); break;
+    case CYCLE_FREEING: work = sweep(heap, bytes, free_region); break;
+    case CYCLE_REBUILDING: work = sweep(heap, bytes, rebuild_piece); break;
+    default: break;
+    }
+    cycle->work_done += work;
+}
+
+/* Mixed pauses. */
+
+struct region *cycle_next_candidate(struct heap *heap)
+{
+    struct word_list *candidates = &heap->cycle.candidates;
+    for (; candidates->count; candidates->count--) {
+        struct region *region = &heap->regions.all[candidates->words[candidates->count - 1]];
+        if (*region_interest(&heap->regions, region) & INTEREST_CANDIDATE && !region->pins)
+            return region;
+    }
+    return NULL;
+}
+
+void cycle_take_candidate(struct heap *heap)
+{
+    heap->cycle.candidates.count--;
+}

@@ -1,0 +1,416 @@
+/* One thread copies, depth first, so an object lands next to its holder and nothing needs to be atomic. A copied
+ * object's header is its new address, which no shape's can be.
+ *
+ * A region that is pinned, or for whose objects there is no room, is kept: its remaining live objects are marked where
+ * they stand, and it ends the pause as an old region. */
+#include "runtime/heap/evacuate.h"
+
+#include "runtime/heap/collector.h"
+
+/* Destinations 0 up to OLDEST_SURVIVOR_AGE - 1 are survivor regions of the age after that number. */
+enum { TO_OLD = OLDEST_SURVIVOR_AGE, TO_STAY, DESTINATION_COUNT };
+enum { PREFETCH_DISTANCE = 16, SHORT_COPY_SIZE = 128 };
+
+static_assert(TO_STAY == (int)INTEREST_DESTINATION, "a destination fits in a region's interest");
+
+struct destination {
+    uint32_t top, end;
+    struct region *region;
+};
+
+struct evacuation {
+    struct root_visitor visitor;
+    struct heap *heap;
+    struct pause *pause;
+    struct destination destinations[DESTINATION_COUNT];
+    gc_ref weak_objects;
+    bool is_out_of_room;
+    uint32_t survivors[REGION_LIMIT]; /* Bytes copied out of each region. */
+};
+
+/* The hot state, which stays in registers. The stack holds slots that point into collected regions. */
+struct copier {
+    struct evacuation *evacuation;
+    struct heap *heap;
+    uint32_t *top;
+    bool holder_is_old; /* Of the slots being scanned. */
+};
+
+static bool is_forwarded(uint32_t header)
+{
+    return header >= HEAP_START;
+}
+
+/* Destinations. */
+
+static void open_destination(struct evacuation *evacuation, unsigned index, struct region *region)
+{
+    uint32_t end = region_bottom(&evacuation->heap->regions, region) + region->capacity;
+    evacuation->destinations[index] = (struct destination){region->top, end, region};
+}
+
+static void close_destination(struct evacuation *evacuation, unsigned index)
+{
+    const struct destination *destination = &evacuation->destinations[index];
+    if (!destination->region)
+        return;
+    struct pause_report *report = &evacuation->pause->report;
+    uint32_t bytes = destination->top - destination->region->top;
+    report->copied_bytes += bytes;
+    destination->region->top = destination->top;
+}
+
+static bool renew_destination(struct evacuation *evacuation, unsigned index)
+{
+    if (evacuation->is_out_of_room)
+        return false;
+    struct region *region = region_claim(&evacuation->heap->regions, index == TO_OLD ? REGION_OLD : REGION_SURVIVOR, 0);
+    if (!region) {
+        evacuation->is_out_of_room = true;
+        evacuation->pause->report.evacuation_failed = true;
+        return false;
+    }
+    region->age = index + 1;
+    close_destination(evacuation, index);
+    open_destination(evacuation, index, region);
+    return true;
+}
+
+/* Returns whether the object has not been kept before. */
+static bool keep_in_place(struct heap *heap, gc_ref object, uint32_t size)
+{
+    struct region *region = region_of(&heap->regions, object.bits);
+    if (object_is_marked(heap->regions.tables.marks, object))
+        return false;
+    object_mark_whole(heap->regions.tables.marks, object, size);
+    region->marked_bytes += size;
+    *region_interest(&heap->regions, region) = INTEREST_COLLECTED | TO_STAY;
+    return true;
+}
+
+/* Copying. */
+
+static ALWAYS_INLINE struct copier copier_open(struct evacuation *evacuation, size_t room)
+{
+    struct heap *heap = evacuation->heap;
+    word_list_reserve(&heap->evacuation_stack, heap->budget, room + 1);
+    return (struct copier){evacuation, heap, heap->evacuation_stack.words + heap->evacuation_stack.count, false};
+}
+
+static ALWAYS_INLINE void copier_close(const struct copier *copier)
+{
+    copier->heap->evacuation_stack.count = copier->top - copier->heap->evacuation_stack.words;
+}
+
+static ALWAYS_INLINE void copier_reserve(struct copier *copier, size_t room)
+{
+    const struct word_list *stack = &copier->heap->evacuation_stack;
+    if (UNLIKELY(copier->top + room > stack->words + stack->capacity)) {
+        copier_close(copier);
+        *copier = copier_open(copier->evacuation, room);
+    }
+}
+
+static void reach_humongous(struct heap *heap, gc_ref ref, unsigned interest)
+{
+    if (interest & INTEREST_HUMONGOUS)
+        region_of(&heap->regions, ref.bits)->is_reached = true;
+}
+
+static ALWAYS_INLINE void scan_slot(void *context, uint32_t slot)
+{
+    struct copier *copier = context;
+    gc_ref value = *slot_at(slot);
+    unsigned interest = interest_in(copier->heap, value);
+    if (interest & INTEREST_COLLECTED) {
+        __builtin_prefetch(low_pointer(value.bits), 1);
+        *copier->top++ = slot;
+    } else if (UNLIKELY(interest)) {
+        if (copier->holder_is_old)
+            remember(copier->heap, slot, value);
+        else
+            reach_humongous(copier->heap, value, interest);
+    }
+}
+
+static ALWAYS_INLINE void scan_object(struct copier *copier, gc_ref object, const struct shape *shape, uint32_t size,
+                                      bool is_old)
+{
+    if (!shape->has_references)
+        return;
+    if (is_old)
+        object_map_slots(copier->heap->regions.tables.slots, object, shape);
+    if (UNLIKELY(shape->kind == SHAPE_WEAK) &&
+        interest_in(copier->heap, ((struct weak_object *)object_at(object, 0))->referent) & INTEREST_COLLECTED) {
+        weak_list_add(&copier->evacuation->weak_objects, object);
+        return;
+    }
+    copier_reserve(copier, size / sizeof(gc_ref));
+    copier->holder_is_old = is_old;
+    object_visit_slots(object, shape, scan_slot, copier);
+}
+
+static ALWAYS_INLINE void copy_bytes(char *to, const char *from, uint32_t size)
+{
+    if (size > SHORT_COPY_SIZE || size < 16) {
+        memcpy(to, from, size);
+        return;
+    }
+    for (uint32_t offset = 0; offset < size - 16; offset += 16)
+        memcpy(to + offset, from + offset, 16);
+    memcpy(to + size - 16, from + size - 16, 16);
+}
+
+/* Returns where an object of a collected region now is. */
+static ALWAYS_INLINE gc_ref move_object(struct copier *copier, gc_ref object, unsigned interest)
+{
+    uint32_t header = *object_header(object);
+    if (is_forwarded(header))
+        return (gc_ref){header};
+    struct evacuation *evacuation = copier->evacuation;
+    const struct shape *shape = low_pointer(header);
+    uint32_t size = object_size(object, shape);
+    unsigned index = interest & INTEREST_DESTINATION;
+    struct destination *destination = &evacuation->destinations[index];
+    gc_ref moved = object;
+    if (LIKELY(size <= destination->end - destination->top) ||
+        (index != TO_STAY && renew_destination(evacuation, index))) {
+        moved.bits = destination->top;
+        destination->top += size;
+        evacuation->survivors[object.bits >> REGION_SHIFT] += size;
+        copy_bytes(object_at(moved, 0), object_at(object, 0), size);
+        *object_header(object) = moved.bits;
+    } else if (keep_in_place(copier->heap, object, size)) {
+        index = TO_STAY;
+    } else {
+        return object;
+    }
+    scan_object(copier, moved, shape, size, index >= TO_OLD);
+    return moved;
+}
+
+/* A slot may come up twice, and then no longer points into a collected region. */
+static void drain(struct evacuation *evacuation)
+{
+    struct copier copier = copier_open(evacuation, 0);
+    struct heap *heap = copier.heap;
+    while (copier.top > heap->evacuation_stack.words) {
+        uint32_t slot = *--copier.top;
+        gc_ref value = *slot_at(slot);
+        unsigned interest = heap->regions.interest[value.bits >> REGION_SHIFT];
+        if (UNLIKELY(!(interest & INTEREST_COLLECTED)))
+            continue;
+        gc_ref moved = move_object(&copier, value, interest);
+        *slot_at(slot) = moved;
+        if (heap->regions.interest[moved.bits >> REGION_SHIFT] & ~heap->regions.interest[slot >> REGION_SHIFT] &
+            INTEREST_YOUNG)
+            word_list_push(&heap->remembered.young, heap->budget, slot);
+    }
+    copier_close(&copier);
+}
+
+/* Roots. */
+
+static void visit_roots(struct root_visitor *visitor, gc_ref *slots, size_t count)
+{
+    struct copier copier = copier_open(CONTAINER_OF(visitor, struct evacuation, visitor), 0);
+    for (size_t i = 0; i < count; i++) {
+        unsigned interest = interest_in(copier.heap, slots[i]);
+        if (interest & INTEREST_COLLECTED)
+            slots[i] = move_object(&copier, slots[i], interest);
+        else
+            reach_humongous(copier.heap, slots[i], interest);
+    }
+    copier_close(&copier);
+}
+
+static bool is_root_slot(const struct heap *heap, uint32_t slot)
+{
+    return bitmap_test(heap->regions.tables.slots, slot >> SLOT_SHIFT) &&
+           !(interest_in(heap, (gc_ref){slot}) & INTEREST_COLLECTED) &&
+           interest_in(heap, *slot_at(slot)) & INTEREST_COLLECTED;
+}
+
+/* Slots go on the stack a few at a time, so that their objects are on their way from memory when they are needed. */
+static void visit_remembered(struct evacuation *evacuation, const struct word_list *set)
+{
+    struct heap *heap = evacuation->heap;
+    for (size_t first = 0; first < set->count; first += PREFETCH_DISTANCE) {
+        for (size_t i = first; i < MIN(first + PREFETCH_DISTANCE, set->count); i++) {
+            if (i + PREFETCH_DISTANCE < set->count) {
+                __builtin_prefetch(low_pointer(set->words[i + PREFETCH_DISTANCE]), 1);
+                __builtin_prefetch(&heap->regions.tables.slots[set->words[i + PREFETCH_DISTANCE] >> CARD_SHIFT]);
+            }
+            if (!is_root_slot(heap, set->words[i]))
+                continue;
+            __builtin_prefetch(low_pointer(slot_at(set->words[i])->bits), 1);
+            word_list_push(&heap->evacuation_stack, heap->budget, set->words[i]);
+        }
+        drain(evacuation);
+    }
+    evacuation->pause->work.slots += set->count;
+}
+
+/* The collection set. */
+
+static bool is_collected(struct heap *heap, const struct region *region)
+{
+    return *region_interest(&heap->regions, region) & INTEREST_COLLECTED;
+}
+
+static void select_young_regions(struct heap *heap, unsigned tenuring_age)
+{
+    EACH_REGION(region, &heap->regions) {
+        region->is_reached = false;
+        if (!region_is_young(region))
+            continue;
+        unsigned destination = region->age < tenuring_age ? region->age : TO_OLD;
+        *region_interest(&heap->regions, region) = INTEREST_COLLECTED | (region->pins ? TO_STAY : destination);
+    }
+}
+
+static void select_candidates(struct pause *pause)
+{
+    struct heap *heap = pause->heap;
+    struct mixed_allowance allowance = policy_mixed_allowance(pause);
+    for (struct region *region; (region = cycle_next_candidate(heap)) && policy_admit(heap, &allowance, region);) {
+        cycle_take_candidate(heap);
+        *region_interest(&heap->regions, region) = INTEREST_COLLECTED | TO_OLD;
+        pause->work.old_slots += region->remembered.count;
+        pause->report.kind = PAUSE_MIXED;
+    }
+}
+
+/* Afterwards. */
+
+static gc_ref survivor_of(struct heap *heap, gc_ref ref)
+{
+    if (!(interest_in(heap, ref) & INTEREST_COLLECTED))
+        return ref;
+    if (is_forwarded(*object_header(ref)))
+        return (gc_ref){*object_header(ref)};
+    return object_is_marked(heap->regions.tables.marks, ref) ? ref : (gc_ref){0};
+}
+
+static void count_survivors(struct evacuation *evacuation, const struct region *region)
+{
+    struct regions *regions = &evacuation->heap->regions;
+    struct pause *pause = evacuation->pause;
+    uint32_t copied = evacuation->survivors[region_index(regions, region)], alive = copied + region->marked_bytes;
+    if (region->kind == REGION_OLD) {
+        pause->work.old_survivors += alive;
+        return;
+    }
+    *(region->kind == REGION_EDEN ? &pause->work.eden_bytes : &pause->work.aged_bytes) += region_used(regions, region);
+    *(region->kind == REGION_EDEN ? &pause->work.eden_survivors : &pause->work.aged_survivors) += alive;
+    pause->report.promoted_bytes += alive;
+}
+
+static void retain(struct heap *heap, struct region *region)
+{
+    region_scrub(&heap->regions, region, region->top);
+    region_clear_marks(&heap->regions, region);
+    region->dead_bytes = region_used(&heap->regions, region) - region->marked_bytes;
+    region->marked_bytes = 0;
+    word_list_free(&region->remembered, heap->budget);
+    region_make_old(&heap->regions, region);
+}
+
+static void release_collected_regions(struct evacuation *evacuation)
+{
+    struct heap *heap = evacuation->heap;
+    size_t still_young = 0;
+    EACH_REGION(region, &heap->regions) {
+        if (!is_collected(heap, region)) {
+            still_young += region_is_young(region) ? region_used(&heap->regions, region) : 0;
+            continue;
+        }
+        count_survivors(evacuation, region);
+        identities_settle(heap, region, survivor_of);
+        if (region->marked_bytes)
+            retain(heap, region);
+        else
+            region_free(&heap->regions, region);
+    }
+    evacuation->pause->report.promoted_bytes -= still_young;
+}
+
+static gc_ref nothing_survives(struct heap *heap, gc_ref ref)
+{
+    (void)heap;
+    (void)ref;
+    return (gc_ref){0};
+}
+
+/* The marker may need the references in an object from its snapshot, and what it has found dead is its to free. */
+static bool is_dead_humongous(struct heap *heap, const struct region *region)
+{
+    gc_ref object = {region_bottom(&heap->regions, region)};
+    if (!(interest_in(heap, object) & INTEREST_HUMONGOUS) || region->is_reached || region->pins || region->is_dead)
+        return false;
+    bool is_in_snapshot = cycle_is_marking(&heap->cycle) && heap->marker.tops[region_index(&heap->regions, region)];
+    return !(is_in_snapshot && object_shape(object)->has_references) && !humongous_is_remembered(heap, object);
+}
+
+static void reclaim_humongous(struct heap *heap)
+{
+    EACH_REGION(region, &heap->regions) {
+        if (!is_dead_humongous(heap, region))
+            continue;
+        identities_settle(heap, region, nothing_survives);
+        marker_forget_region(heap, region);
+        region_free(&heap->regions, region);
+    }
+}
+
+/* A humongous object that a weak handle names is left to marking, which can clear the handle. */
+static void visit_weak_handles(struct root_visitor *visitor, gc_ref *slots, size_t count)
+{
+    struct heap *heap = CONTAINER_OF(visitor, struct evacuation, visitor)->heap;
+    for (size_t i = 0; i < count; i++)
+        reach_humongous(heap, slots[i], interest_in(heap, slots[i]));
+}
+
+static void trace(struct evacuation *evacuation)
+{
+    struct heap *heap = evacuation->heap;
+    struct word_list young_set = heap->remembered.young;
+    heap->remembered.young = (struct word_list){0};
+
+    evacuation->visitor.visit = visit_roots;
+    heap_visit_roots(heap, &evacuation->visitor);
+    evacuation->visitor.visit = visit_weak_handles;
+    handle_table_visit(&heap->weak_handles, &evacuation->visitor);
+    pause_lap(evacuation->pause, PHASE_ROOTS);
+
+    drain(evacuation);
+    visit_remembered(evacuation, &young_set);
+    word_list_free(&young_set, heap->budget);
+    EACH_REGION(region, &heap->regions) {
+        if (is_collected(heap, region))
+            visit_remembered(evacuation, &region->remembered);
+    }
+    weak_settle(heap, evacuation->weak_objects, survivor_of);
+}
+
+void evacuate(struct pause *pause, unsigned tenuring_age)
+{
+    struct heap *heap = pause->heap;
+    struct evacuation evacuation = {.heap = heap, .pause = pause};
+    pause->work.was_traced = true;
+    if (heap->cycle.phase == CYCLE_MIXING)
+        select_candidates(pause);
+    select_young_regions(heap, tenuring_age);
+    if (heap->promotion_region)
+        open_destination(&evacuation, TO_OLD, heap->promotion_region);
+
+    trace(&evacuation);
+    for (unsigned index = 0; index < DESTINATION_COUNT; index++)
+        close_destination(&evacuation, index);
+    heap->promotion_region = evacuation.destinations[TO_OLD].region;
+    pause_lap(pause, PHASE_COPY);
+
+    release_collected_regions(&evacuation);
+    reclaim_humongous(heap);
+    pause_lap(pause, PHASE_CLEANUP);
+}

@@ -1,0 +1,20 @@
+/* Identity hashes, which have no room in the header. A zeroed table is empty. */
+#pragma once
+
+#include "runtime/heap/region.h"
+#include "runtime/heap/weak.h"
+
+struct identity_table {
+    struct identity *entries; /* Entry 0 is not used, so that 0 can end a list. */
+    uint32_t *buckets;
+    uint32_t capacity; /* Of both; 0 or a power of two. */
+    uint32_t first_free;
+    uint32_t count;
+    uint64_t hashes_made;
+};
+
+/* Lets the hashes of a region's objects follow them or die with them. Allocates nothing. */
+void identities_settle(struct heap *heap, struct region *region, survivor_function *survivor);
+/* Gives back the table's memory if it holds no hash. */
+void identities_trim(struct identity_table *table);
+void identities_free(struct identity_table *table);

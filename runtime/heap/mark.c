@@ -1,0 +1,273 @@
+/* An object's first bit is set when it is pushed, and the rest when it is scanned. The stack holds references, and
+ * pairs of a long array and the index to go on from, which is tagged like an i31. */
+#include "runtime/heap/mark.h"
+
+#include "runtime/heap/collector.h"
+
+enum {
+    ARRAY_PIECE_LENGTH = 1024,
+    PIPELINE_LENGTH = 16, /* Objects being fetched from memory while earlier ones are scanned. */
+    LOG_BATCH_LENGTH = 1024,
+    LEAST_OBJECT_WORK = 16,
+    MOST_OBJECT_WORK = ARRAY_PIECE_LENGTH * sizeof(gc_ref),
+};
+
+/* The marker's hot state, which stays in registers. */
+struct tracer {
+    struct heap *heap;
+    uint64_t *marks;
+    uint32_t *top; /* Of the stack. */
+    bool notes_static_pages;
+};
+
+static inline bool is_in_snapshot(const struct marker *marker, gc_ref ref)
+{
+    return ref.bits < marker->tops[ref.bits >> REGION_SHIFT] && !ref_is_i31(ref);
+}
+
+static inline void note_static(struct marker *marker, uint32_t address)
+{
+    if (address < CARD_TABLE_START && !(address & 1))
+        bitmap_set(marker->static_pages, address >> STATIC_PAGE_SHIFT);
+}
+
+static ALWAYS_INLINE struct tracer tracer_open(struct heap *heap, size_t room)
+{
+    struct word_list *stack = &heap->marker.stack;
+    word_list_reserve(stack, heap->budget, room + 1);
+    return (struct tracer){heap, heap->regions.tables.marks, stack->words + stack->count,
+                           heap->marker.notes_static_pages};
+}
+
+static ALWAYS_INLINE void tracer_close(const struct tracer *tracer)
+{
+    tracer->heap->marker.stack.count = tracer->top - tracer->heap->marker.stack.words;
+}
+
+static ALWAYS_INLINE void tracer_reserve(struct tracer *tracer, size_t room)
+{
+    const struct word_list *stack = &tracer->heap->marker.stack;
+    if (UNLIKELY(tracer->top + room > stack->words + stack->capacity)) {
+        tracer_close(tracer);
+        *tracer = tracer_open(tracer->heap, room);
+    }
+}
+
+static ALWAYS_INLINE void reach(struct tracer *tracer, gc_ref ref)
+{
+    if (!is_in_snapshot(&tracer->heap->marker, ref)) {
+        if (UNLIKELY(tracer->notes_static_pages))
+            note_static(&tracer->heap->marker, ref.bits);
+    } else if (!object_is_marked(tracer->marks, ref)) {
+        bitmap_set(tracer->marks, ref.bits >> GRANULE_SHIFT);
+        *tracer->top++ = ref.bits;
+    }
+}
+
+static ALWAYS_INLINE void reach_slot(void *tracer, uint32_t slot)
+{
+    reach(tracer, slot_load(slot));
+}
+
+static void reach_all(struct heap *heap, const gc_ref *refs, size_t count)
+{
+    struct tracer tracer = tracer_open(heap, count);
+    for (size_t i = 0; i < count; i++)
+        reach(&tracer, refs[i]);
+    tracer_close(&tracer);
+}
+
+static ALWAYS_INLINE void scan_array_piece(struct tracer *tracer, gc_ref array, uint32_t from)
+{
+    uint32_t count = MIN(array_length(array) - from, ARRAY_PIECE_LENGTH);
+    tracer_reserve(tracer, count + 2);
+    if (from + count < array_length(array)) {
+        *tracer->top++ = array.bits;
+        *tracer->top++ = (from + count) << 1 | 1;
+    }
+    visit_slot_range(array.bits + ARRAY_DATA_OFFSET + from * sizeof(gc_ref), count, reach_slot, tracer);
+}
+
+static void meet_weak_object(struct heap *heap, gc_ref object)
+{
+    gc_ref referent = slot_load(object.bits + offsetof(struct weak_object, referent));
+    note_static(&heap->marker, referent.bits);
+    if (ref_is_null(marker_survivor(heap, referent)) && !ref_is_null(referent))
+        weak_list_add(&heap->marker.weak_objects, object);
+}
+
+/* Returns the work done, in bytes. */
+static ALWAYS_INLINE size_t scan_object(struct tracer *tracer, gc_ref object)
+{
+    struct heap *heap = tracer->heap;
+    /* A young pause may have freed a humongous array of numbers since it was pushed. */
+    if (UNLIKELY(!is_in_snapshot(&heap->marker, object)))
+        return LEAST_OBJECT_WORK;
+    const struct shape *shape = object_shape(object);
+    uint32_t size = object_size(object, shape);
+    region_of(&heap->regions, object.bits)->marked_bytes += size;
+    if (LIKELY(size < HUMONGOUS_SIZE))
+        object_mark_whole(tracer->marks, object, size);
+    if (UNLIKELY(tracer->notes_static_pages))
+        note_static(&heap->marker, low_address(shape));
+    if (!shape->has_references)
+        return MIN(size, 4 * LEAST_OBJECT_WORK);
+    if (shape->kind == SHAPE_ARRAY) {
+        scan_array_piece(tracer, object, 0);
+    } else if (UNLIKELY(shape->kind == SHAPE_WEAK)) {
+        meet_weak_object(heap, object);
+    } else {
+        tracer_reserve(tracer, size / sizeof(gc_ref));
+        object_visit_slots(object, shape, reach_slot, tracer);
+    }
+    return MIN(size, MOST_OBJECT_WORK);
+}
+
+static size_t drain(struct heap *heap, size_t bytes)
+{
+    struct tracer tracer = tracer_open(heap, 0);
+    uint32_t pipeline[PIPELINE_LENGTH];
+    size_t work = 0, entered = 0, left = 0;
+    for (;;) {
+        while (entered - left < PIPELINE_LENGTH && tracer.top > heap->marker.stack.words && work < bytes) {
+            uint32_t entry = *--tracer.top;
+            if (UNLIKELY(entry & 1)) {
+                gc_ref array = {*--tracer.top};
+                scan_array_piece(&tracer, array, entry >> 1);
+                work += MOST_OBJECT_WORK;
+            } else {
+                __builtin_prefetch(low_pointer(entry));
+                pipeline[entered++ % PIPELINE_LENGTH] = entry;
+            }
+        }
+        if (left == entered)
+            break;
+        work += scan_object(&tracer, (gc_ref){pipeline[left++ % PIPELINE_LENGTH]});
+    }
+    tracer_close(&tracer);
+    return work;
+}
+
+/* The log. */
+
+static void set_backlog(struct heap *heap)
+{
+    atomic_store_explicit(&heap->marker.backlog, heap->marker.log.count, memory_order_relaxed);
+    counter_set(&heap->counters->queue_depth[QUEUE_SATB], heap->marker.log.count);
+}
+
+/* Marks only ever get set while mutators log, so a stale read merely keeps an entry that was not needed. */
+static TOLERATES_RACES bool may_be_unmarked(const struct heap *heap, uint32_t address)
+{
+    uint32_t granule = address >> GRANULE_SHIFT;
+    return address < heap->marker.tops[address >> REGION_SHIFT] &&
+           !(heap->regions.tables.marks[granule / 64] >> granule % 64 & 1);
+}
+
+void marker_take_log(struct heap *heap, struct barrier_queue *queue)
+{
+    if (queue->count == 0)
+        return;
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < queue->count; i++) {
+        if (may_be_unmarked(heap, queue->entries[i]))
+            queue->entries[kept++] = queue->entries[i];
+    }
+    counter_add(&heap->counters->queue_processed[QUEUE_SATB], queue->count - kept);
+    queue->count = 0;
+    heap_lock(heap);
+    word_list_append(&heap->marker.log, heap->budget, queue->entries, kept);
+    set_backlog(heap);
+    heap_unlock(heap);
+}
+
+static size_t reach_logged(struct heap *heap)
+{
+    gc_ref batch[LOG_BATCH_LENGTH];
+    size_t count = 0;
+    heap_lock(heap);
+    while (count < LOG_BATCH_LENGTH && heap->marker.log.count > 0)
+        batch[count++].bits = word_list_pop(&heap->marker.log);
+    set_backlog(heap);
+    heap_unlock(heap);
+    reach_all(heap, batch, count);
+    counter_add(&heap->counters->queue_processed[QUEUE_SATB], count);
+    return count * sizeof(gc_ref);
+}
+
+size_t marker_step(struct heap *heap, size_t bytes)
+{
+    size_t work = heap->marker.backlog ? reach_logged(heap) : 0;
+    return work + drain(heap, bytes);
+}
+
+/* Beginning and end. */
+
+struct root_marker {
+    struct root_visitor visitor;
+    struct heap *heap;
+};
+
+static void reach_roots(struct root_visitor *visitor, gc_ref *slots, size_t count)
+{
+    reach_all(CONTAINER_OF(visitor, struct root_marker, visitor)->heap, slots, count);
+}
+
+static void note_weak_statics(struct root_visitor *visitor, gc_ref *slots, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        note_static(&CONTAINER_OF(visitor, struct root_marker, visitor)->heap->marker, slots[i].bits);
+}
+
+void marker_start(struct heap *heap)
+{
+    struct marker *marker = &heap->marker;
+    EACH_REGION(region, &heap->regions) {
+        marker->tops[region_index(&heap->regions, region)] = region_holds_objects(region) ? region->top : 0;
+        region->marked_bytes = 0;
+    }
+    heap->possible_garbage = 0;
+    marker->notes_static_pages = retirements_examine(&heap->retirements);
+    if (marker->notes_static_pages) {
+        memset(marker->static_pages, 0, sizeof marker->static_pages);
+        handle_table_visit(&heap->weak_handles, &(struct root_marker){{note_weak_statics}, heap}.visitor);
+    }
+    heap_visit_roots(heap, &(struct root_marker){{reach_roots}, heap}.visitor);
+}
+
+gc_ref marker_survivor(struct heap *heap, gc_ref ref)
+{
+    return is_in_snapshot(&heap->marker, ref) && !object_is_marked(heap->regions.tables.marks, ref) ? (gc_ref){0} : ref;
+}
+
+static void drop_lists(struct heap *heap)
+{
+    counter_add(&heap->counters->queue_processed[QUEUE_SATB], heap->marker.log.count);
+    word_list_free(&heap->marker.stack, heap->budget);
+    word_list_free(&heap->marker.log, heap->budget);
+    heap->marker.weak_objects = (gc_ref){0};
+    set_backlog(heap);
+}
+
+void marker_finish(struct heap *heap)
+{
+    weak_settle(heap, heap->marker.weak_objects, marker_survivor);
+    drop_lists(heap);
+}
+
+void marker_forget_region(struct heap *heap, struct region *region)
+{
+    uint32_t *top = &heap->marker.tops[region_index(&heap->regions, region)];
+    if (*top == 0)
+        return;
+    *top = 0;
+    region->marked_bytes = 0;
+    region_clear_marks(&heap->regions, region);
+}
+
+void marker_reset(struct heap *heap)
+{
+    EACH_REGION(region, &heap->regions)
+        marker_forget_region(heap, region);
+    drop_lists(heap);
+}

@@ -1,0 +1,33 @@
+/* Marking what was reachable at one moment, the snapshot. Objects that lie above their region's mark top came later,
+ * and count as alive. Concurrent cycles and full collections both use it. Needs the background lock, unless noted. */
+#pragma once
+
+#include "runtime/heap/region.h"
+#include "runtime/heap/static_pages.h"
+#include "runtime/heap/weak.h"
+
+struct marker {
+    struct word_list stack;
+    struct word_list log;        /* What the barriers have logged. Under the heap's lock. */
+    _Atomic size_t backlog;      /* Its length. */
+    gc_ref weak_objects;         /* Those met so far whose referents were not marked yet. */
+    bool notes_static_pages;     /* For retirements. */
+    uint32_t tops[REGION_LIMIT]; /* 0 for a region with nothing from the snapshot. */
+    uint64_t static_pages[STATIC_PAGE_LIMIT / 64];
+};
+
+/* In a pause: takes the snapshot of all regions in use, and marks from the roots. */
+void marker_start(struct heap *heap);
+/* Scans about `bytes` of objects and returns how many it did, which is 0 only if nothing is left. */
+size_t marker_step(struct heap *heap, size_t bytes);
+/* In a pause, when nothing is left: clears the weak references to what has died. */
+void marker_finish(struct heap *heap);
+/* Drops the marks of one region, or all of the marker's state. */
+void marker_forget_region(struct heap *heap, struct region *region);
+void marker_reset(struct heap *heap);
+
+/* A survivor_function, for when marking has finished. */
+gc_ref marker_survivor(struct heap *heap, gc_ref ref);
+
+/* From a managed thread or a pause: empties a mutator's queue into the log. */
+void marker_take_log(struct heap *heap, struct barrier_queue *queue);

@@ -1,0 +1,103 @@
+/* The life of a mutator and of its calls, and the figures that it keeps. Its states are in safepoint.c. */
+#include "runtime/heap/mutator.h"
+
+#include "runtime/base/clock.h"
+#include "runtime/heap/collector.h"
+#include "runtime/heap/handles.h"
+
+static void lock_between_pauses(struct heap *heap)
+{
+    heap_lock(heap);
+    while (heap->safepoint.is_stopping)
+        pthread_cond_wait(&heap->safepoint.resumed, &heap->lock);
+}
+
+void mutator_attach(struct mutator *mutator, struct heap *heap)
+{
+    *mutator = (struct mutator){.state = MUTATOR_NATIVE, .heap = heap, .handles = &mutator->first_handles};
+    lock_between_pauses(heap);
+    mutator->marking = cycle_is_marking(&heap->cycle);
+    mutator->next = heap->mutators;
+    if (mutator->next)
+        mutator->next->previous = mutator;
+    heap->mutators = mutator;
+    heap_unlock(heap);
+}
+
+void mutator_detach(struct mutator *mutator)
+{
+    struct heap *heap = mutator->heap;
+    mutator_begin_call(mutator);
+    mutator_flush(mutator);
+    mutator_end_call(mutator);
+    lock_between_pauses(heap);
+    *(mutator->previous ? &mutator->previous->next : &heap->mutators) = mutator->next;
+    if (mutator->next)
+        mutator->next->previous = mutator->previous;
+    heap_unlock(heap);
+}
+
+void mutator_begin_call(struct mutator *mutator)
+{
+    mutator_leave_native(mutator);
+    mutator_poll(mutator);
+    mutator->allocated_bytes = 0;
+    mutator->paused_ns = 0;
+    mutator->collector_cpu_ns = 0;
+    atomic_store_explicit(&mutator->in_call, true, memory_order_relaxed);
+}
+
+void mutator_end_call(struct mutator *mutator)
+{
+    handle_scope_close(mutator, (struct handle_scope){&mutator->first_handles, 0});
+    mutator_count_allocation(mutator);
+    mutator_publish_barrier_counts(mutator);
+    atomic_store_explicit(&mutator->condemned, false, memory_order_relaxed);
+    atomic_store_explicit(&mutator->in_call, false, memory_order_relaxed);
+    mutator_enter_native(mutator);
+}
+
+void mutator_count_allocation(struct mutator *mutator)
+{
+    uintptr_t bytes = mutator->tlab_top - mutator->tlab_start;
+    if (bytes == 0)
+        return;
+    mutator->tlab_start = mutator->tlab_top;
+    mutator->allocated_bytes += bytes;
+    counter_add(&mutator->heap->counters->allocated_bytes, bytes);
+}
+
+static void publish(counter *totals, uint64_t *counts, size_t length)
+{
+    for (size_t i = 0; i < length; i++) {
+        if (counts[i] == 0)
+            continue;
+        counter_add(&totals[i], counts[i]);
+        counts[i] = 0;
+    }
+}
+
+void mutator_publish_barrier_counts(struct mutator *mutator)
+{
+    struct counters *counters = mutator->heap->counters;
+    publish(counters->barrier_enqueued, mutator->enqueued, BARRIER_KIND_COUNT);
+    for (unsigned kind = 0; kind < BARRIER_KIND_COUNT; kind++)
+        publish(counters->barrier_executions[kind], mutator->executions[kind], BARRIER_OUTCOME_COUNT);
+}
+
+void mutator_flush(struct mutator *mutator)
+{
+    mutator_count_allocation(mutator);
+    mutator->tlab_start = mutator->tlab_top = mutator->tlab_limit = 0;
+    mutator_publish_barrier_counts(mutator);
+    marker_take_log(mutator->heap, &mutator->satb);
+    remembered_take_cards(mutator->heap, &mutator->dirty_cards);
+}
+
+void collector_charge_cpu(struct heap *heap, struct mutator *mutator, int64_t start)
+{
+    int64_t spent = clock_thread_cpu() - start;
+    counter_add(&heap->counters->cpu_time[ACTIVITY_GC], spent);
+    if (mutator)
+        mutator->collector_cpu_ns += spent;
+}

@@ -1,0 +1,206 @@
+#include "runtime/heap/pause.h"
+
+#include "runtime/base/clock.h"
+#include "runtime/heap/collector.h"
+#include "runtime/heap/compact.h"
+#include "runtime/heap/evacuate.h"
+#include "runtime/heap/promote.h"
+#include "runtime/heap/verify.h"
+
+#define NAME_OF(constant, name) name,
+
+const char *pause_kind_name(enum pause_kind kind)
+{
+    static const char *const names[] = {PAUSE_KINDS(NAME_OF)};
+    return names[kind];
+}
+
+const char *pause_cause_name(enum pause_cause cause)
+{
+    static const char *const names[] = {PAUSE_CAUSES(NAME_OF)};
+    return names[cause];
+}
+
+const char *pause_phase_name(enum pause_phase phase)
+{
+    static const char *const names[] = {PAUSE_PHASES(NAME_OF)};
+    return names[phase];
+}
+
+void pause_lap(struct pause *pause, enum pause_phase phase)
+{
+    int64_t now = clock_now();
+    pause->report.phase_ns[phase] += now - pause->lap_start;
+    pause->lap_start = now;
+}
+
+static void flush_mutators(struct heap *heap)
+{
+    for (struct mutator *mutator = heap->mutators; mutator; mutator = mutator->next)
+        mutator_flush(mutator);
+}
+
+void pause_stop_world(struct heap *heap, struct mutator *mutator)
+{
+    while (!safepoint_begin(heap, mutator))
+        continue;
+    flush_mutators(heap);
+}
+
+/* False if the heap is corrupt, and so must not be collected. */
+static bool verify(struct pause *pause, enum verification verification)
+{
+    if (!pause->heap->options.verify)
+        return true;
+    bool is_sound = heap_verify(pause->heap, verification);
+    pause_lap(pause, PHASE_VERIFY);
+    return is_sound;
+}
+
+static bool begin(struct pause *pause, struct heap *heap, struct mutator *mutator, enum pause_kind kind,
+                  enum pause_cause cause)
+{
+    int64_t start = clock_now();
+    if (!safepoint_begin(heap, mutator))
+        return false;
+    *pause = (struct pause){
+        .heap = heap,
+        .mutator = mutator,
+        .report = {.kind = kind, .cause = cause, .start_ns = start},
+        .lap_start = start,
+        .cpu_start = clock_thread_cpu(),
+    };
+    flush_mutators(heap);
+    regions_measure(&heap->regions, pause->report.before);
+    pause_lap(pause, PHASE_SAFEPOINT);
+    return true;
+}
+
+static void publish(struct counters *counters, const struct pause_report *report)
+{
+    static const enum collection_kind counted_as[] = {
+        [PAUSE_YOUNG] = COLLECTION_YOUNG, [PAUSE_MIXED] = COLLECTION_MIXED, [PAUSE_FULL] = COLLECTION_FULL};
+    if (report->kind != PAUSE_REMARK)
+        counter_add(&counters->collections[counted_as[report->kind]], 1);
+    for (unsigned space = 0; space < SPACE_KIND_COUNT; space++)
+        counter_set(&counters->heap_bytes[space], report->after[space]);
+    counter_add(&counters->evacuation_failures, report->evacuation_failed);
+    counter_add(&counters->copied_bytes, report->copied_bytes);
+    counter_add(&counters->promoted_bytes, report->promoted_bytes);
+    histogram_record(&counters->pause_time, report->duration_ns);
+    if ((uint64_t)report->duration_ns > counter_read(&counters->longest_pause))
+        counter_set(&counters->longest_pause, report->duration_ns);
+}
+
+static void end(struct pause *pause)
+{
+    struct heap *heap = pause->heap;
+    struct pause_report *report = &pause->report;
+    retirements_release_unused(&heap->retirements);
+    regions_measure(&heap->regions, report->after);
+    policy_learn(pause);
+    pause_lap(pause, PHASE_CLEANUP);
+    report->sequence = ++heap->pause_count;
+    report->duration_ns = pause->lap_start - report->start_ns;
+    publish(heap->counters, report);
+    for (struct mutator *mutator = heap->mutators; mutator; mutator = mutator->next) {
+        if (mutator->in_call)
+            mutator->paused_ns += report->duration_ns;
+    }
+    if (heap->hooks.paused)
+        heap->hooks.paused(heap->hooks.context, report);
+    collector_charge_cpu(heap, pause->mutator, pause->cpu_start);
+    bool leaves_work = background_has_work(heap);
+    safepoint_end(heap);
+    if (leaves_work)
+        background_wake(heap);
+}
+
+static void empty_eden(struct heap *heap)
+{
+    heap->eden = NULL;
+    heap->eden_bytes = 0;
+    heap->humongous_bytes = 0;
+    heap->remembered.young_is_full = false;
+}
+
+static void collect_young(struct pause *pause, enum marking_request marking)
+{
+    struct heap *heap = pause->heap;
+    pause->work.cards = refine_all(heap);
+    pause_lap(pause, PHASE_CARDS);
+
+    /* The snapshot is taken with no young objects in it, which is why stores into them need no pre barrier. */
+    bool starts_marking = !cycle_is_running(&heap->cycle) && (marking != MARKING_IF_DUE || policy_is_marking_due(heap));
+    if (starts_marking)
+        cycle_abandon(heap);
+    if (policy_promotes_in_place(pause))
+        promote_young_regions(pause);
+    else
+        evacuate(pause, starts_marking ? 0 : policy_tenuring_age(heap));
+    empty_eden(heap);
+    heap->possible_garbage += pause->report.promoted_bytes;
+    if (heap->cycle.phase == CYCLE_MIXING && !cycle_next_candidate(heap))
+        cycle_abandon(heap);
+    if (starts_marking) {
+        cycle_start(heap, marking == MARKING_THOROUGH || heap->options.stress);
+        pause->report.started_marking = true;
+        pause_lap(pause, PHASE_MARK);
+    }
+}
+
+bool pause_young(struct heap *heap, struct mutator *mutator, enum pause_cause cause, enum marking_request marking)
+{
+    struct pause pause;
+    if (!begin(&pause, heap, mutator, PAUSE_YOUNG, cause))
+        return false;
+    if (verify(&pause, VERIFY_HEAP)) {
+        collect_young(&pause, marking);
+        verify(&pause, VERIFY_HEAP);
+    }
+    end(&pause);
+    return true;
+}
+
+static void remark(struct pause *pause)
+{
+    struct heap *heap = pause->heap;
+    bool is_finished = cycle_finish_marking(heap, pause->lap_start + heap->options.pause_goal_ns / 4);
+    pause_lap(pause, PHASE_MARK);
+    if (!is_finished)
+        return;
+    if (verify(pause, VERIFY_MARKS))
+        cycle_remark(heap);
+    else
+        cycle_abandon(heap);
+}
+
+bool pause_remark(struct heap *heap, struct mutator *mutator)
+{
+    struct pause pause;
+    if (!begin(&pause, heap, mutator, PAUSE_REMARK, CAUSE_MARKING_DONE))
+        return false;
+    if (!cycle_is_marking(&heap->cycle)) {
+        safepoint_end(heap);
+        return false;
+    }
+    remark(&pause);
+    end(&pause);
+    return true;
+}
+
+bool pause_full(struct heap *heap, struct mutator *mutator, enum pause_cause cause, size_t *room)
+{
+    struct pause pause;
+    if (!begin(&pause, heap, mutator, PAUSE_FULL, cause))
+        return false;
+    if (verify(&pause, VERIFY_HEAP)) {
+        compact(&pause);
+        empty_eden(heap);
+        verify(&pause, VERIFY_HEAP);
+    }
+    retirements_release_unused(&heap->retirements);
+    *room = policy_room(heap);
+    end(&pause);
+    return true;
+}

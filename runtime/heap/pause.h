@@ -1,0 +1,38 @@
+/* The pauses, and the record that each keeps of itself. */
+#pragma once
+
+#include "runtime/heap/heap.h"
+
+/* What a pause has done, for the cost model. */
+struct pause_work {
+    size_t cards, slots;
+    size_t eden_bytes, eden_survivors; /* Collected, and what of that was alive. */
+    size_t aged_bytes, aged_survivors; /* The same for survivor regions. */
+    size_t old_survivors, old_slots;   /* From candidates. */
+    bool was_traced;                   /* Otherwise all young regions were promoted as they stood. */
+};
+
+struct pause {
+    struct heap *heap;
+    struct mutator *mutator; /* That runs it, or NULL. */
+    struct pause_report report;
+    struct pause_work work;
+    int64_t lap_start, cpu_start;
+};
+
+/* Adds the time since the last lap to a phase. */
+void pause_lap(struct pause *pause, enum pause_phase phase);
+
+enum marking_request { MARKING_IF_DUE, MARKING_NOW, MARKING_THOROUGH };
+
+/* Each of these is a safepoint, and does nothing but return false if another pause gets in first. `mutator` is NULL
+ * on the collector's thread. */
+
+/* Young or mixed. It starts no marking while a cycle is running. */
+bool pause_young(struct heap *heap, struct mutator *mutator, enum pause_cause cause, enum marking_request marking);
+bool pause_remark(struct heap *heap, struct mutator *mutator);
+/* Then gives the room that is left for the heap to grow by. */
+bool pause_full(struct heap *heap, struct mutator *mutator, enum pause_cause cause, size_t *room);
+
+/* Stops the other mutators, however many tries that takes, and flushes them all. Ends with safepoint_end. */
+void pause_stop_world(struct heap *heap, struct mutator *mutator);

@@ -1,0 +1,340 @@
+#include "runtime/heap/policy.h"
+
+#include "runtime/base/clock.h"
+#include "runtime/heap/collector.h"
+#include "runtime/heap/evacuate.h"
+
+/* Pauses are planned to take this part of the goal. The rest is for what the model cannot foresee. */
+#define PLANNED_SHARE 0.6
+#define CARDS_SHARE 0.25
+#define CANDIDATES_SHARE 0.4
+
+#define SMALLEST_EDEN (256 * KIB)
+#define FIRST_EDEN (2 * MIB)
+/* Eden is bounded by the goal too, since any pause may find far more alive than the last. */
+#define EDEN_BYTES_PER_NS 5.0
+#define LARGEST_EDEN (256 * MIB)
+/* Eden grows while pauses take more than the first part of the time, and shrinks below the second. */
+#define HIGH_OVERHEAD 0.01
+#define LOW_OVERHEAD 0.001
+
+#define DENSE_SURVIVAL 0.8      /* From here on, copying gains too little. */
+#define LONG_LIVED_SURVIVAL 0.7 /* Of survivors: from here on, ageing only copies them again. */
+#define MOST_UNTRACED_PAUSES 8
+#define MOST_UNAGED_PAUSES 16
+
+#define LEAST_GROWTH (16 * MIB)
+#define GROWTH_FACTOR 0.6 /* Mature space grows by this part of what is alive before it is marked again. */
+
+#define LAZY_REFINEMENT_FACTOR 8
+
+static double clamp(double value, double least, double most)
+{
+    return MAX(least, MIN(value, most));
+}
+
+static double planned_time(const struct heap *heap)
+{
+    return PLANNED_SHARE * (double)heap->options.pause_goal_ns;
+}
+
+/* Room. */
+
+static size_t memory_limit(const struct heap *heap)
+{
+    return heap->budget ? heap->budget->limit : SIZE_MAX;
+}
+
+size_t policy_headroom(const struct heap *heap)
+{
+    return MIN(memory_limit(heap) / 32, 16 * MIB);
+}
+
+size_t policy_room(const struct heap *heap)
+{
+    const struct regions *regions = &heap->regions;
+    size_t available = budget_available(heap->budget), headroom = policy_headroom(heap);
+    size_t affordable =
+        (available > headroom ? available - headroom : 0) / REGION_CHARGE + regions->counts[REGION_FREE];
+    size_t addressable = END_REGION - FIRST_REGION;
+    for (unsigned kind = REGION_FREE + 1; kind < REGION_KIND_COUNT; kind++)
+        addressable -= MIN(regions->counts[kind], addressable);
+    return MIN(affordable, addressable) * REGION_SIZE;
+}
+
+uint32_t policy_spare_regions(const struct heap *heap)
+{
+    const struct policy *policy = &heap->policy;
+    size_t mature = regions_mature_bytes(&heap->regions);
+    size_t expected = MAX(policy->marking_threshold + policy->cycle_runway / 2, mature) - mature;
+    return (expected + 2 * policy->eden_wish) >> REGION_SHIFT;
+}
+
+/* Young pauses. */
+
+/* Often enough that even a test of a few allocations sees many pauses, yet a real program gets to its end. */
+static size_t stress_interval(const struct mutator *mutator)
+{
+    const counter *bytes = mutator->heap->counters->heap_bytes;
+    size_t in_use = counter_read(&bytes[SPACE_OLD]) + counter_read(&bytes[SPACE_HUMONGOUS]);
+    return MIN(mutator->allocated_bytes / 64, 256 * KIB + in_use / 4) + in_use / 512 + OBJECT_ALIGNMENT;
+}
+
+size_t policy_eden_limit(const struct mutator *mutator)
+{
+    size_t target = mutator->heap->policy.eden_target;
+    return mutator->heap->options.stress ? MIN(stress_interval(mutator), target) : target;
+}
+
+bool policy_is_humongous_pause_due(const struct heap *heap, size_t size)
+{
+    const struct policy *policy = &heap->policy;
+    if (heap->options.stress || (heap->cycle.phase == CYCLE_IDLE && policy_is_marking_due(heap)))
+        return true;
+    return heap->humongous_bytes > 0 && heap->humongous_bytes + size > MAX(LEAST_GROWTH / 2, policy->live_bytes / 8);
+}
+
+static double predicted_copying(const struct heap *heap, const uint64_t *bytes)
+{
+    const struct policy *policy = &heap->policy;
+    return (double)bytes[SPACE_EDEN] * policy->eden_survival + (double)bytes[SPACE_SURVIVOR] * policy->aged_survival;
+}
+
+static double predicted_evacuation_time(const struct pause *pause)
+{
+    const struct heap *heap = pause->heap;
+    return heap->policy.fixed_cost + (double)heap->remembered.young.count * heap->policy.slot_cost +
+           predicted_copying(heap, pause->report.before) * heap->policy.copy_cost;
+}
+
+bool policy_promotes_in_place(const struct pause *pause)
+{
+    const struct heap *heap = pause->heap;
+    const struct policy *policy = &heap->policy;
+    enum pause_cause cause = pause->report.cause;
+    if (cause == CAUSE_STRESS)
+        return heap->pause_count % 11 == 10;
+    size_t young = pause->report.before[SPACE_EDEN] + pause->report.before[SPACE_SURVIVOR];
+    size_t regions = regions_bytes(&heap->regions, REGION_EDEN) + regions_bytes(&heap->regions, REGION_SURVIVOR);
+    if ((cause != CAUSE_ALLOCATION && cause != CAUSE_CARDS) || heap->cycle.phase == CYCLE_MIXING)
+        return false;
+    double copying = predicted_evacuation_time(pause);
+    if (copying > (double)heap->options.pause_goal_ns && copying > 2 * (double)young * policy->promotion_cost)
+        return policy->untraced_pauses < MOST_UNTRACED_PAUSES;
+    return policy->untraced_pauses < policy->untraced_limit && young > regions / 2;
+}
+
+unsigned policy_tenuring_age(const struct heap *heap)
+{
+    const struct policy *policy = &heap->policy;
+    if (heap->options.stress)
+        return heap->pause_count % (OLDEST_SURVIVOR_AGE + 1);
+    if (policy_room(heap) < 8 * (size_t)REGION_SIZE)
+        return 0;
+    if (policy->aged_survival < LONG_LIVED_SURVIVAL)
+        return OLDEST_SURVIVOR_AGE;
+    /* Ageing a little costs little, and keeps what is about to die out of old space. */
+    bool is_cheap = (double)policy->eden_target * policy->eden_survival < 64.0 * KIB;
+    return is_cheap || policy->unaged_pauses >= MOST_UNAGED_PAUSES ? 1 : 0;
+}
+
+/* The cycle. */
+
+bool policy_is_marking_due(const struct heap *heap)
+{
+    size_t mature = regions_mature_bytes(&heap->regions) + heap->retirements.new_bytes;
+    if (heap->cycle.phase == CYCLE_MIXING)
+        return mature > heap->policy.marking_threshold + heap->policy.cycle_start_bytes;
+    /* The budget is shared, so room can shrink without the heap growing. */
+    return heap->options.stress || mature > heap->policy.marking_threshold ||
+           heap->possible_garbage > policy_room(heap) + heap->eden_bytes;
+}
+
+void policy_note_cycle_start(struct heap *heap)
+{
+    struct policy *policy = &heap->policy;
+    policy->cycle_start_bytes = regions_mature_bytes(&heap->regions);
+    policy->cycle_runway = MIN(MAX(policy->cycle_start_bytes / 3, LEAST_GROWTH), policy_room(heap) / 2);
+}
+
+bool policy_is_cycle_behind(const struct heap *heap)
+{
+    const struct policy *policy = &heap->policy;
+    double grown = (double)regions_mature_bytes(&heap->regions) - (double)policy->cycle_start_bytes;
+    double done = (double)heap->cycle.work_done / (double)(policy->cycle_start_bytes + 1);
+    return grown > (double)policy->cycle_runway * MIN(0.25 + 0.75 * done, 1);
+}
+
+void policy_note_live(struct heap *heap, size_t live, size_t reclaimable)
+{
+    struct policy *policy = &heap->policy;
+    size_t mature = regions_mature_bytes(&heap->regions), remaining = mature - MIN(reclaimable, mature);
+    size_t growth = MAX((size_t)(GROWTH_FACTOR * (double)live), LEAST_GROWTH);
+    size_t wanted = MAX(live + growth, remaining + growth / 3);
+    policy->live_bytes = live;
+    policy->marking_threshold = MIN(wanted, remaining + (policy_room(heap) + reclaimable) / 2);
+}
+
+size_t policy_refinement_threshold(const struct heap *heap)
+{
+    if (heap->options.stress)
+        return 0;
+    /* A card that is refined long before the pause is likely to be dirtied again. */
+    bool is_pause_near = heap->eden_bytes > heap->policy.eden_target / 2 || heap->humongous_bytes > 0;
+    return heap->policy.card_allowance * (is_pause_near ? 1 : LAZY_REFINEMENT_FACTOR);
+}
+
+bool policy_is_short_of_room(const struct heap *heap)
+{
+    return policy_room(heap) < regions_mature_bytes(&heap->regions) / 3;
+}
+
+double policy_sparse_fraction(const struct heap *heap)
+{
+    return heap->cycle.is_thorough || policy_is_short_of_room(heap) ? 0.88 : 0.7;
+}
+
+bool policy_is_worth_mixing(const struct heap *heap, size_t gain)
+{
+    size_t least = policy_is_short_of_room(heap) ? 0 : regions_mature_bytes(&heap->regions) / 16;
+    return gain >= least + 2 * (size_t)REGION_SIZE;
+}
+
+struct mixed_allowance policy_mixed_allowance(const struct pause *pause)
+{
+    const struct heap *heap = pause->heap;
+    double time = planned_time(heap) - (double)pause->report.phase_ns[PHASE_CARDS] - predicted_evacuation_time(pause);
+    double room = (double)(policy_room(heap) + policy_headroom(heap)) - predicted_copying(heap, pause->report.before);
+    return (struct mixed_allowance){.time = heap->options.stress ? 0 : time, .room = room};
+}
+
+bool policy_admit(const struct heap *heap, struct mixed_allowance *allowance, const struct region *region)
+{
+    double live = region_used(&heap->regions, region) - region->dead_bytes;
+    allowance->time -= live * heap->policy.copy_cost + (double)region->remembered.count * heap->policy.slot_cost;
+    allowance->room -= live;
+    return allowance->admitted++ == 0 || (allowance->time > 0 && allowance->room > 0);
+}
+
+/* Learning. */
+
+/* Quick to believe bad news, and slow to forget it. */
+static void learn(double *estimate, double sample)
+{
+    *estimate += (sample - *estimate) * (sample > *estimate ? 0.6 : 0.25);
+}
+
+/* A few items say little about the cost of many. */
+static void learn_rate(double *estimate, double total, size_t count, size_t least_count)
+{
+    if (count >= least_count)
+        learn(estimate, total / (double)count);
+}
+
+static void learn_costs(struct policy *policy, const struct pause *pause)
+{
+    const struct pause_work *work = &pause->work;
+    const int64_t *time = pause->report.phase_ns;
+    /* Time in which the thread was not running says nothing about the work. */
+    double elapsed = (double)(pause->lap_start - pause->report.start_ns - time[PHASE_SAFEPOINT] + 1);
+    double running = MIN((double)(clock_thread_cpu() - pause->cpu_start) / elapsed, 1);
+    learn(&policy->card_time, running * (double)time[PHASE_CARDS]);
+    learn_rate(&policy->card_cost, running * (double)time[PHASE_CARDS], work->cards, 1024);
+    if (!work->was_traced) {
+        learn_rate(&policy->promotion_cost, running * (double)time[PHASE_PROMOTE], pause->report.promoted_bytes,
+                   SMALLEST_EDEN);
+        return;
+    }
+    learn(&policy->fixed_cost, running * (double)(time[PHASE_ROOTS] + time[PHASE_CLEANUP]));
+    /* Slots and bytes are dealt with together, so the error of the prediction is put down to each by its share. */
+    double for_slots = (double)work->slots * policy->slot_cost;
+    double for_bytes = (double)(work->eden_survivors + work->aged_survivors + work->old_survivors) * policy->copy_cost;
+    if (for_slots + for_bytes < 50.0 * NS_PER_US)
+        return;
+    double error = running * (double)time[PHASE_COPY] / (for_slots + for_bytes) - 1;
+    double slots_share = for_slots / (for_slots + for_bytes);
+    learn(&policy->slot_cost, clamp(policy->slot_cost * (1 + error * slots_share), 2, 200));
+    learn(&policy->copy_cost, clamp(policy->copy_cost * (1 + error * (1 - slots_share)), 0.1, 50));
+}
+
+static void learn_survival(struct policy *policy, const struct pause_work *work)
+{
+    if (!work->was_traced) {
+        policy->untraced_pauses++;
+        return;
+    }
+    policy->untraced_pauses = 0;
+    policy->unaged_pauses = work->aged_bytes ? 0 : policy->unaged_pauses + 1;
+    if (work->aged_bytes)
+        policy->aged_survival =
+            (policy->aged_survival + 3 * (double)work->aged_survivors / (double)work->aged_bytes) / 4;
+    if (work->eden_bytes < SMALLEST_EDEN / 2)
+        return;
+    learn_rate(&policy->eden_survival, (double)work->eden_survivors, work->eden_bytes, 1);
+    learn_rate(&policy->slots_per_byte, (double)(work->slots - work->old_slots), work->eden_bytes, 1);
+    bool is_dense = (double)work->eden_survivors > DENSE_SURVIVAL * (double)work->eden_bytes;
+    policy->untraced_limit = is_dense ? MIN(2 * policy->untraced_limit + 1, MOST_UNTRACED_PAUSES) : 0;
+}
+
+static void adjust_eden_wish(struct heap *heap, const struct pause *pause)
+{
+    struct policy *policy = &heap->policy;
+    double overhead =
+        (double)(pause->lap_start - pause->report.start_ns) / (double)(pause->lap_start - policy->last_pause_end);
+    double largest = clamp(EDEN_BYTES_PER_NS * (double)heap->options.pause_goal_ns, FIRST_EDEN, LARGEST_EDEN);
+    double factor = overhead > HIGH_OVERHEAD ? 2 : overhead < LOW_OVERHEAD ? 0.875 : 1;
+    if (pause->report.cause == CAUSE_ALLOCATION && pause->work.was_traced)
+        policy->eden_wish = (size_t)clamp(factor * (double)policy->eden_wish, FIRST_EDEN, largest);
+    if (pause->report.cause == CAUSE_IDLE)
+        policy->eden_wish = FIRST_EDEN;
+}
+
+static void plan_next_pause(struct heap *heap, size_t survivor_bytes)
+{
+    struct policy *policy = &heap->policy;
+    double planned = planned_time(heap);
+    policy->card_allowance = (size_t)MAX(CARDS_SHARE * planned / policy->card_cost, 4 * BARRIER_QUEUE_CAPACITY);
+    policy->slot_allowance = (size_t)MAX(planned / policy->slot_cost, 16 * KIB);
+
+    double time = planned - policy->fixed_cost - policy->card_time -
+                  (double)survivor_bytes * policy->aged_survival * policy->copy_cost;
+    if (heap->cycle.phase >= CYCLE_REBUILDING)
+        time -= CANDIDATES_SHARE * planned;
+    /* Roots cost the same whatever eden's size, so past a point a smaller eden only makes more pauses. */
+    time = MAX(time, planned / 4);
+    double byte_cost = policy->eden_survival * policy->copy_cost + policy->slots_per_byte * policy->slot_cost;
+    double size = MIN((double)policy->eden_wish, time / (byte_cost + 1e-6));
+    size = MIN(size, MAX((double)policy_room(heap) / 4, REGION_SIZE));
+    size_t target = (size_t)MAX(size, SMALLEST_EDEN);
+    policy->eden_target = target > REGION_SIZE ? target - target % REGION_SIZE : target;
+}
+
+void policy_learn(const struct pause *pause)
+{
+    struct heap *heap = pause->heap;
+    if (pause->report.kind == PAUSE_REMARK)
+        return;
+    if (pause->report.kind != PAUSE_FULL) {
+        learn_costs(&heap->policy, pause);
+        learn_survival(&heap->policy, &pause->work);
+        adjust_eden_wish(heap, pause);
+    }
+    heap->policy.last_pause_end = pause->lap_start;
+    plan_next_pause(heap, pause->report.after[SPACE_SURVIVOR]);
+}
+
+void policy_init(struct heap *heap)
+{
+    heap->policy = (struct policy){
+        .card_cost = 60,
+        .slot_cost = 15,
+        .copy_cost = 0.7,
+        .promotion_cost = 0.2,
+        .eden_survival = 0.5,
+        .aged_survival = 0.5,
+        .last_pause_end = clock_now(),
+        .eden_wish = FIRST_EDEN,
+    };
+    policy_note_live(heap, 0, 0);
+    plan_next_pause(heap, 0);
+}

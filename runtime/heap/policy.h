@@ -1,0 +1,64 @@
+/* Every decision about when to collect and how much: the cost model of pauses, and the sizing of the heap.
+ * It changes only in pauses, and any managed thread or holder of the background lock may read it. */
+#pragma once
+
+#include "runtime/heap/pause.h"
+#include "runtime/heap/region.h"
+
+struct policy {
+    /* What things cost, in nanoseconds, and how much survives, as recent pauses have shown. */
+    double fixed_cost, card_cost, slot_cost, copy_cost, promotion_cost;
+    double eden_survival, aged_survival;
+    double slots_per_byte; /* Remembered slots for each byte of eden. */
+    double card_time;      /* Spent on cards in a pause. */
+    int64_t last_pause_end;
+
+    size_t eden_wish;                         /* What throughput asks for. */
+    size_t eden_target;                       /* The same within the pause goal and the budget. */
+    size_t card_allowance, slot_allowance;    /* What one pause has time for. */
+    unsigned untraced_pauses, untraced_limit; /* Promotions in place since survival was last measured. */
+    unsigned unaged_pauses;                   /* Likewise for the survival of survivors. */
+
+    size_t live_bytes;
+    size_t marking_threshold; /* Of mature bytes. */
+    size_t cycle_start_bytes; /* Mature when the cycle began. */
+    size_t cycle_runway;      /* How much more may become mature before it should be over. */
+};
+
+void policy_init(struct heap *heap);
+/* At the end of each pause. */
+void policy_learn(const struct pause *pause);
+void policy_note_cycle_start(struct heap *heap);
+/* `reclaimable` is in regions that the cycle has yet to free. */
+void policy_note_live(struct heap *heap, size_t live, size_t reclaimable);
+
+/* What allocation must leave in the budget, for evacuation and for the rest of the tenant. */
+size_t policy_headroom(const struct heap *heap);
+/* Bytes of regions that allocation could still get. */
+size_t policy_room(const struct heap *heap);
+bool policy_is_short_of_room(const struct heap *heap);
+/* Spare regions that will soon be needed again. */
+uint32_t policy_spare_regions(const struct heap *heap);
+
+size_t policy_eden_limit(const struct mutator *mutator);
+bool policy_is_humongous_pause_due(const struct heap *heap, size_t size);
+bool policy_promotes_in_place(const struct pause *pause);
+unsigned policy_tenuring_age(const struct heap *heap);
+
+bool policy_is_marking_due(const struct heap *heap);
+bool policy_is_cycle_behind(const struct heap *heap);
+/* The backlog of dirty cards above which they are refined between pauses. */
+size_t policy_refinement_threshold(const struct heap *heap);
+
+/* An old region with less than this part of it alive is a candidate. */
+double policy_sparse_fraction(const struct heap *heap);
+bool policy_is_worth_mixing(const struct heap *heap, size_t gain);
+
+/* What a mixed pause has left to spend on candidates. */
+struct mixed_allowance {
+    double time, room;
+    unsigned admitted;
+};
+
+struct mixed_allowance policy_mixed_allowance(const struct pause *pause);
+bool policy_admit(const struct heap *heap, struct mixed_allowance *allowance, const struct region *region);

@@ -1,0 +1,320 @@
+/* Regions are taken from the low end, spare ones first, which keeps the heap dense and eden warm in the cache. */
+#include "runtime/heap/region.h"
+
+#include "runtime/barrier/barrier.h"
+#include "runtime/heap/bitmap.h"
+
+#include <unistd.h>
+
+bool regions_open(struct regions *regions, struct budget *budget, struct counters *counters, struct fault *fault)
+{
+    if (!address_space_open(&regions->tables, fault))
+        return false;
+    pthread_mutex_init(&regions->lock, NULL);
+    regions->budget = budget;
+    regions->counters = counters;
+    regions->end = FIRST_REGION;
+    return true;
+}
+
+void regions_close(struct regions *regions)
+{
+    EACH_REGION(region, regions)
+        word_list_free(&region->remembered, regions->budget);
+    budget_release(regions->budget, regions->charged);
+    address_space_close(&regions->tables);
+    pthread_mutex_destroy(&regions->lock);
+}
+
+/* Memory. */
+
+static size_t charge_for(uint32_t capacity)
+{
+    return (uint64_t)capacity * REGION_CHARGE / REGION_SIZE;
+}
+
+static void publish_charge(struct regions *regions)
+{
+    counter_set(&regions->counters->heap_committed_bytes, (uint64_t)regions->charged * REGION_SIZE / REGION_CHARGE);
+}
+
+static void set_spare(struct regions *regions, const struct region *region, bool is_spare)
+{
+    if (is_spare) {
+        bitmap_set(regions->spare, region_index(regions, region));
+        regions->counts[REGION_FREE]++;
+    } else {
+        bitmap_clear(regions->spare, region_index(regions, region));
+        regions->counts[REGION_FREE]--;
+    }
+}
+
+static void shrink(struct regions *regions, struct region *region, uint32_t capacity)
+{
+    size_t refund = charge_for(region->capacity) - charge_for(capacity);
+    pages_close(region_bottom(regions, region) + capacity, REGION_SIZE - capacity);
+    budget_release(regions->budget, refund);
+    regions->charged -= refund;
+    region->capacity = capacity;
+    publish_charge(regions);
+}
+
+/* Gives back a free region, and the side tables of the whole gap that it joins. */
+static void decommit(struct regions *regions, struct region *region)
+{
+    enum { NEIGHBOURS = LARGEST_PAGE_SIZE / (REGION_SIZE >> CARD_SHIFT) };
+    shrink(regions, region, 0);
+    struct region *first = region, *end = region + 1;
+    while (first > MAX(region - NEIGHBOURS, &regions->all[FIRST_REGION]) && first[-1].capacity == 0)
+        first--;
+    while (end < region + NEIGHBOURS && end->capacity == 0)
+        end++;
+    side_tables_discard(&regions->tables, region_bottom(regions, first), (size_t)(end - first) * REGION_SIZE);
+}
+
+/* Puts memory behind those of `count` free regions that have none. */
+static bool commit(struct regions *regions, struct region *first, uint32_t count, size_t headroom)
+{
+    size_t charge = 0;
+    for (uint32_t i = 0; i < count; i++)
+        charge += first[i].capacity ? 0 : REGION_CHARGE;
+    if (charge == 0)
+        return true;
+    if (budget_available(regions->budget) < charge + headroom || !budget_charge(regions->budget, charge))
+        return false;
+    /* The system gives a huge page only where all of it is writable. */
+    uint32_t bottom = region_bottom(regions, first), end = align_up(bottom + count * REGION_SIZE, HUGE_PAGE_SIZE);
+    if (!side_tables_extend(&regions->tables, end) || !pages_open(bottom, end - bottom)) {
+        budget_release(regions->budget, charge);
+        return false;
+    }
+    regions->charged += charge;
+    regions->end = MAX(regions->end, region_index(regions, first) + count);
+    publish_charge(regions);
+    return true;
+}
+
+static bool release_spare(struct regions *regions, uint32_t kept, uint32_t most)
+{
+    uint32_t released = 0;
+    for (uint32_t index = regions->end; regions->counts[REGION_FREE] > kept && released < most;) {
+        if (!bitmap_test(regions->spare, --index))
+            continue;
+        set_spare(regions, &regions->all[index], false);
+        decommit(regions, &regions->all[index]);
+        released++;
+    }
+    return released > 0;
+}
+
+bool regions_release_spare(struct regions *regions, uint32_t kept, uint32_t most)
+{
+    pthread_mutex_lock(&regions->lock);
+    bool released = release_spare(regions, kept, most);
+    pthread_mutex_unlock(&regions->lock);
+    return released;
+}
+
+void region_trim(struct regions *regions, struct region *region)
+{
+    uint32_t capacity = align_up(MAX(region_used(regions, region), 1), getpagesize());
+    pthread_mutex_lock(&regions->lock);
+    if (capacity < region->capacity)
+        shrink(regions, region, capacity);
+    pthread_mutex_unlock(&regions->lock);
+}
+
+/* Claiming. */
+
+static void set_kind(struct regions *regions, struct region *region, enum region_kind kind)
+{
+    if (region->kind != REGION_FREE)
+        regions->counts[region->kind]--;
+    if (kind != REGION_FREE)
+        regions->counts[kind]++;
+    region->kind = kind;
+}
+
+static void set_cards(struct regions *regions, const struct region *region, enum card_value value)
+{
+    memset(card_at(region_bottom(regions, region) >> CARD_SHIFT), value, REGION_SIZE >> CARD_SHIFT);
+}
+
+/* The region has been committed. Until it is first filled, `top` tells whether its memory is fresh. */
+static void take(struct regions *regions, struct region *region, enum region_kind kind)
+{
+    bool is_spare = region->capacity != 0;
+    if (is_spare)
+        set_spare(regions, region, false);
+    region->capacity = REGION_SIZE;
+    region->top = region_bottom(regions, region) + (kind == REGION_RESERVED && is_spare ? REGION_SIZE : 0);
+    set_kind(regions, region, kind);
+    set_cards(regions, region, region_is_young(region) ? CARD_YOUNG : CARD_CLEAN);
+    *region_interest(regions, region) = region_is_young(region) ? INTEREST_YOUNG : 0;
+}
+
+static struct region *find_free_run(struct regions *regions, uint32_t count)
+{
+    uint32_t length = 0;
+    for (uint32_t index = FIRST_REGION; index < END_REGION; index++) {
+        length = regions->all[index].kind == REGION_FREE ? length + 1 : 0;
+        if (length == count)
+            return &regions->all[index + 1 - count];
+    }
+    return NULL;
+}
+
+struct region *region_claim(struct regions *regions, enum region_kind kind, size_t headroom)
+{
+    pthread_mutex_lock(&regions->lock);
+    size_t spare = bitmap_next(regions->spare, FIRST_REGION, END_REGION);
+    struct region *region = spare < END_REGION ? &regions->all[spare] : find_free_run(regions, 1);
+    if (region && commit(regions, region, 1, headroom))
+        take(regions, region, kind);
+    else
+        region = NULL;
+    pthread_mutex_unlock(&regions->lock);
+    return region;
+}
+
+void region_make_old(struct regions *regions, struct region *region)
+{
+    pthread_mutex_lock(&regions->lock);
+    set_kind(regions, region, REGION_OLD);
+    pthread_mutex_unlock(&regions->lock);
+    set_cards(regions, region, CARD_CLEAN);
+    *region_interest(regions, region) = 0;
+}
+
+static uint32_t regions_for(uint32_t size)
+{
+    return align_up(size, REGION_SIZE) >> REGION_SHIFT;
+}
+
+struct region *regions_reserve(struct regions *regions, uint32_t size, size_t headroom)
+{
+    uint32_t count = regions_for(size);
+    pthread_mutex_lock(&regions->lock);
+    struct region *first = find_free_run(regions, count);
+    /* Spare regions elsewhere may be holding the budget that this run needs. */
+    if (first && !commit(regions, first, count, headroom) &&
+        !(release_spare(regions, 0, UINT32_MAX) && commit(regions, first, count, headroom)))
+        first = NULL;
+    for (uint32_t i = 0; first && i < count; i++)
+        take(regions, &first[i], REGION_RESERVED);
+    pthread_mutex_unlock(&regions->lock);
+    return first;
+}
+
+void regions_zero_reserved(struct regions *regions, struct region *first, uint32_t size)
+{
+    uint32_t end = region_bottom(regions, first) + size;
+    for (struct region *region = first; region < first + regions_for(size); region++) {
+        uint32_t bottom = region_bottom(regions, region);
+        memset(low_pointer(bottom), 0, MIN(region->top, end) - bottom);
+    }
+}
+
+void regions_make_humongous(struct regions *regions, struct region *first, uint32_t size)
+{
+    uint32_t end = region_bottom(regions, first) + size;
+    pthread_mutex_lock(&regions->lock);
+    for (struct region *region = first; region < first + regions_for(size); region++) {
+        set_kind(regions, region, region == first ? REGION_HUMONGOUS : REGION_CONTINUED);
+        region->top = MIN(region_bottom(regions, region) + REGION_SIZE, end);
+    }
+    *region_interest(regions, first) = INTEREST_HUMONGOUS;
+    pthread_mutex_unlock(&regions->lock);
+}
+
+/* Freeing. */
+
+static void free_one(struct regions *regions, struct region *region)
+{
+    if (regions->poisons)
+        memset(low_pointer(region_bottom(regions, region)), POISON_BYTE, region_used(regions, region));
+    if (!region_is_young(region))
+        region_clear_slots(regions, region);
+    word_list_free(&region->remembered, regions->budget);
+    *region_interest(regions, region) = 0;
+    set_kind(regions, region, REGION_FREE);
+    *region = (struct region){.capacity = region->capacity};
+    if (region->capacity == REGION_SIZE)
+        set_spare(regions, region, true);
+    else
+        decommit(regions, region);
+}
+
+void region_free(struct regions *regions, struct region *region)
+{
+    pthread_mutex_lock(&regions->lock);
+    do
+        free_one(regions, region++);
+    while (region->kind == REGION_CONTINUED);
+    pthread_mutex_unlock(&regions->lock);
+}
+
+/* Figures. */
+
+enum space_kind region_space(const struct region *region)
+{
+    switch (region->kind) {
+    case REGION_EDEN: return SPACE_EDEN;
+    case REGION_SURVIVOR: return SPACE_SURVIVOR;
+    case REGION_OLD: return SPACE_OLD;
+    default: return SPACE_HUMONGOUS;
+    }
+}
+
+void regions_measure(struct regions *regions, uint64_t bytes[SPACE_KIND_COUNT])
+{
+    memset(bytes, 0, SPACE_KIND_COUNT * sizeof *bytes);
+    EACH_REGION(region, regions) {
+        if (region_is_young(region) || region_is_mature(region))
+            bytes[region_space(region)] += region_used(regions, region);
+    }
+}
+
+/* Side tables. */
+
+/* Each word of `table` covers 2^shift bytes. Words that are zero already are left untouched, and so perhaps unmapped.
+ */
+static void clear_table(uint64_t *table, unsigned shift, uint32_t bottom, uint32_t top)
+{
+    size_t end = align_up(top, 1U << shift) >> shift;
+    size_t first = bitmap_next(table, (size_t)(bottom >> shift) * 64, end * 64) / 64;
+    memset(&table[first], 0, (end - first) * sizeof *table);
+}
+
+void region_clear_slots(struct regions *regions, const struct region *region)
+{
+    clear_table(regions->tables.slots, CARD_SHIFT, region_bottom(regions, region), region->top);
+}
+
+void region_clear_marks(struct regions *regions, const struct region *region)
+{
+    clear_table(regions->tables.marks, BLOCK_SHIFT, region_bottom(regions, region), region->top);
+}
+
+/* Turns 32 bits for granules into 64 for their slots. */
+static uint64_t double_bits(uint64_t bits)
+{
+    bits = (bits | bits << 16) & 0x0000ffff0000ffffU;
+    bits = (bits | bits << 8) & 0x00ff00ff00ff00ffU;
+    bits = (bits | bits << 4) & 0x0f0f0f0f0f0f0f0fU;
+    bits = (bits | bits << 2) & 0x3333333333333333U;
+    bits = (bits | bits << 1) & 0x5555555555555555U;
+    return bits * 3;
+}
+
+void region_scrub(struct regions *regions, const struct region *region, uint32_t end)
+{
+    const struct side_tables *tables = &regions->tables;
+    for (uint32_t block = region_bottom(regions, region); block < end; block += BLOCK_SIZE) {
+        uint64_t live = tables->marks[block >> BLOCK_SHIFT];
+        if (end - block < BLOCK_SIZE)
+            live |= UINT64_MAX << ((end - block) >> GRANULE_SHIFT);
+        tables->slots[block >> CARD_SHIFT] &= double_bits(live & UINT32_MAX);
+        tables->slots[(block >> CARD_SHIFT) + 1] &= double_bits(live >> 32);
+    }
+}

@@ -1,0 +1,160 @@
+/* The table of regions, and the memory behind them. Claiming and freeing are safe from any thread. */
+#pragma once
+
+#include "config/counters.h"
+#include "runtime/heap/address_space.h"
+#include "runtime/heap/word_list.h"
+
+#include <pthread.h>
+
+enum {
+    REGION_LIMIT = 1 << (32 - REGION_SHIFT), /* Tables by region cover every 32-bit value, so no lookup needs a test. */
+    FIRST_REGION = HEAP_START >> REGION_SHIFT,
+    END_REGION = HEAP_END >> REGION_SHIFT,
+    POISON_BYTE = 0xda, /* Repeated, it is no i31 and no shape. */
+};
+
+/* What a region costs the budget. */
+#define REGION_CHARGE ((size_t)REGION_SIZE + REGION_TABLES_SIZE)
+
+enum region_kind {
+    REGION_FREE,
+    REGION_EDEN,     /* Objects and zeroes up to `top`. */
+    REGION_SURVIVOR, /* Objects up to `top`. */
+    REGION_OLD,      /* Live objects among debris: only the side tables say what is where. */
+    REGION_HUMONGOUS,
+    REGION_CONTINUED, /* The rest of a humongous object. */
+    REGION_RESERVED,  /* For a humongous object that is being zeroed. */
+    REGION_KIND_COUNT,
+};
+
+/* Why the collector cares about a reference into a region. Most old regions have none of these. */
+enum region_interest {
+    INTEREST_DESTINATION = 3, /* With INTEREST_COLLECTED: where the evacuation sends its objects. */
+    INTEREST_COLLECTED = 4,   /* The pause in progress empties it. */
+    INTEREST_YOUNG = 8,
+    INTEREST_CANDIDATE = 16, /* Waits for a mixed pause, and has a remembered set. */
+    INTEREST_HUMONGOUS = 32, /* Has a remembered set, so a young pause can tell when it is dead. */
+};
+
+struct region {
+    uint8_t kind;    /* An enum region_kind. */
+    uint8_t age;     /* The young pauses that its objects have survived. */
+    bool is_dead;    /* Marking found nothing in it. */
+    bool is_reached; /* Humongous: the pause in progress has met it in a root or a young object. */
+    uint32_t top;
+    uint32_t capacity;     /* Bytes that have memory behind them: 0, REGION_SIZE, or less once trimmed. */
+    uint32_t marked_bytes; /* By the marking in progress, or by an evacuation that leaves objects in place. */
+    uint32_t dead_bytes;   /* By the last marking. */
+    uint32_t rebuild_top;  /* Slots below this have yet to be searched for references to candidates. */
+    uint32_t first_hash;   /* The list of its objects' identity hashes. */
+    _Atomic uint32_t pins;
+    struct word_list remembered; /* Slots in other old regions that may point here. Some are stale or repeated. */
+};
+
+struct regions {
+    pthread_mutex_t lock;
+    struct budget *budget;
+    struct counters *counters;
+    struct side_tables tables;
+    bool poisons;
+    _Atomic uint32_t end;                       /* No region from here on has ever been used. */
+    _Atomic uint32_t counts[REGION_KIND_COUNT]; /* Of free regions, only the spare ones. */
+    _Atomic size_t charged;
+    uint64_t spare[REGION_LIMIT / 64]; /* Free, but with memory behind them. */
+    uint8_t interest[REGION_LIMIT];
+    struct region all[REGION_LIMIT];
+};
+
+#define EACH_REGION(region, regions)                                                                             \
+    for (struct region *region = &(regions)->all[FIRST_REGION], *region##_end = &(regions)->all[(regions)->end]; \
+         region < region##_end; region++)
+
+/* `regions` is zeroed. */
+MUST_CHECK bool regions_open(struct regions *regions, struct budget *budget, struct counters *counters,
+                             struct fault *fault);
+void regions_close(struct regions *regions);
+
+/* An empty region with its cards set for its kind, or NULL if that would leave the budget less than `headroom`. */
+struct region *region_claim(struct regions *regions, enum region_kind kind, size_t headroom);
+void region_make_old(struct regions *regions, struct region *region);
+/* With all of its continuations, if it is humongous. Its marks are zero. */
+void region_free(struct regions *regions, struct region *region);
+
+/* The first of enough reserved regions for `size` bytes, or NULL likewise. */
+struct region *regions_reserve(struct regions *regions, uint32_t size, size_t headroom);
+/* Needs no lock and no safepoint. */
+void regions_zero_reserved(struct regions *regions, struct region *first, uint32_t size);
+void regions_make_humongous(struct regions *regions, struct region *first, uint32_t size);
+
+/* Gives back the memory above `top`. The region takes no more objects. */
+void region_trim(struct regions *regions, struct region *region);
+/* Gives back up to `most` spare regions beyond the first `kept`. Says whether there were any. */
+bool regions_release_spare(struct regions *regions, uint32_t kept, uint32_t most);
+
+/* Bytes in use in each space. */
+void regions_measure(struct regions *regions, uint64_t bytes[SPACE_KIND_COUNT]);
+enum space_kind region_space(const struct region *region);
+
+void region_clear_slots(struct regions *regions, const struct region *region);
+void region_clear_marks(struct regions *regions, const struct region *region);
+/* Takes the slots of unmarked objects below `end` out of the slot map. */
+void region_scrub(struct regions *regions, const struct region *region, uint32_t end);
+
+static inline struct region *region_of(struct regions *regions, uint32_t address)
+{
+    return &regions->all[address >> REGION_SHIFT];
+}
+
+static inline uint32_t region_index(const struct regions *regions, const struct region *region)
+{
+    return (uint32_t)(region - regions->all);
+}
+
+static inline uint32_t region_bottom(const struct regions *regions, const struct region *region)
+{
+    return region_index(regions, region) << REGION_SHIFT;
+}
+
+static inline uint32_t region_used(const struct regions *regions, const struct region *region)
+{
+    return region->top - region_bottom(regions, region);
+}
+
+static inline uint8_t *region_interest(struct regions *regions, const struct region *region)
+{
+    return &regions->interest[region_index(regions, region)];
+}
+
+static inline bool region_is_young(const struct region *region)
+{
+    return region->kind == REGION_EDEN || region->kind == REGION_SURVIVOR;
+}
+
+static inline bool region_is_mature(const struct region *region)
+{
+    return region->kind == REGION_OLD || region->kind == REGION_HUMONGOUS || region->kind == REGION_CONTINUED;
+}
+
+/* Whether any object starts in it. */
+static inline bool region_holds_objects(const struct region *region)
+{
+    return region_is_young(region) || region->kind == REGION_OLD || region->kind == REGION_HUMONGOUS;
+}
+
+static inline bool same_region(uint32_t first, uint32_t second)
+{
+    return (first ^ second) >> REGION_SHIFT == 0;
+}
+
+static inline size_t regions_bytes(const struct regions *regions, enum region_kind kind)
+{
+    return (size_t)regions->counts[kind] * REGION_SIZE;
+}
+
+/* All that only marking can reclaim for sure. */
+static inline size_t regions_mature_bytes(const struct regions *regions)
+{
+    return regions_bytes(regions, REGION_OLD) + regions_bytes(regions, REGION_HUMONGOUS) +
+           regions_bytes(regions, REGION_CONTINUED);
+}

@@ -1,0 +1,39 @@
+/* Remembered sets, and the refinement of dirty cards into them.
+ *
+ * If a mature slot points into another region that is young, a candidate or tracked as humongous, then either its card
+ * is dirty and queued, or the slot is in that region's set. All young regions share one set. */
+#pragma once
+
+#include "runtime/heap/mutator.h"
+#include "runtime/heap/word_list.h"
+
+struct remembered {
+    struct word_list dirty_cards; /* Under the heap's lock. */
+    _Atomic size_t backlog;       /* Its length. */
+    struct word_list young;
+    _Atomic bool young_is_full; /* A pause could not deal with many more in time. */
+    bool can_synchronize;       /* With running mutators, as refinement outside a pause has to. */
+    bool has_asked_kernel;
+};
+
+/* Empties a mutator's queue into the heap's. */
+void remembered_take_cards(struct heap *heap, struct barrier_queue *queue);
+/* Drops the queue and every set, and cleans the cards. */
+void remembered_reset(struct heap *heap);
+
+/* The rest need the background lock. */
+
+/* `slot` is mature, and holds `value`. */
+void remember(struct heap *heap, uint32_t slot, gc_ref value);
+/* For any slot in the heap. */
+void remember_if_mature(struct heap *heap, uint32_t slot, gc_ref value);
+/* Remembers the slots in a range of whole cards that point into regions with one of the given interests. */
+void remember_range(struct heap *heap, uint32_t from, uint32_t to, unsigned interests);
+
+/* Refines one batch of cards while mutators run. False if it cannot. */
+bool refine_batch(struct heap *heap);
+/* In a pause. Returns the number of cards. */
+size_t refine_all(struct heap *heap);
+
+/* In a pause: whether any mature slot still holds this tracked humongous object. */
+bool humongous_is_remembered(struct heap *heap, gc_ref object);

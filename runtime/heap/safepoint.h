@@ -1,0 +1,30 @@
+/* Stopping and resuming the mutators. */
+#pragma once
+
+#include "runtime/heap/mutator.h"
+
+#include <pthread.h>
+
+struct safepoint {
+    pthread_cond_t arrived; /* A mutator has left the managed state. */
+    pthread_cond_t resumed;
+    bool is_stopping; /* From the request until the mutators resume. */
+};
+
+/* Stops all mutators but `self`, which is NULL on a thread that is not managed. If another thread is doing the same,
+ * this waits for it to finish and returns false, since the reason to stop may have gone. */
+MUST_CHECK bool safepoint_begin(struct heap *heap, struct mutator *self);
+void safepoint_end(struct heap *heap);
+
+/* Parks if a pause wants that. Unlike mutator_poll, it leaves the owner's requests pending. */
+void safepoint_yield(struct mutator *mutator);
+
+/* These two are for the mutator's own thread, or a pause. The first counts what has been taken from its buffer. */
+void mutator_count_allocation(struct mutator *mutator);
+void mutator_publish_barrier_counts(struct mutator *mutator);
+
+/* Hands over its queues and counts, and drops its allocation buffer. */
+void mutator_flush(struct mutator *mutator);
+
+/* Books processor time since `start`, by clock_thread_cpu, to the collector. `mutator` may be NULL. */
+void collector_charge_cpu(struct heap *heap, struct mutator *mutator, int64_t start);
