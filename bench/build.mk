@@ -1,5 +1,6 @@
 # `make bench` builds the guests whose compilers are installed, and times them beside the peers that are.
 # `make bench-serve` measures calls a second, and `make bench-crossings` each way into and out of a guest.
+# `make bench-startup` times a large module, the Go compiler, to its first output.
 # BENCH_FLAGS goes to the script, as in `make bench BENCH_FLAGS="heap --runs 1"`.
 
 PEERS ?= $(or $(TENURE_PEERS),$(HOME)/.cache/tenure-peers)
@@ -13,7 +14,7 @@ HAS_KOTLIN := $(wildcard $(PEERS)/npm/node_modules/kotlin-compiler)
 # Go has had a WASI target since 1.21.
 HAS_GO := $(and $(filter bench-guests,$(MAKECMDGOALS)),$(shell go tool dist list 2>/dev/null | grep wasip1))
 
-.PHONY: bench bench-serve bench-crossings bench-guests
+.PHONY: bench bench-serve bench-crossings bench-startup bench-guests
 
 define run_benchmark
 	@deploy/debian/install-packages.sh build bench
@@ -29,6 +30,12 @@ bench-serve:
 
 bench-crossings:
 	$(call run_benchmark,crossings.py)
+
+bench-startup: all $(BENCH)/large/compile.wasm
+	@$(BENCH_PYTHON) bench/startup.py $(BENCH_FLAGS) $(BENCH)/large/compile.wasm -V
+
+$(BENCH)/large/compile.wasm:
+	GOOS=wasip1 GOARCH=wasm go build -trimpath -ldflags='-s -w' -o $@ cmd/compile
 
 bench-guests: $(call guests_in,c,c) $(if $(HAS_KOTLIN),$(BENCH)/kotlin.stamp) \
               $(if $(HAS_GO),$(call guests_in,go,go))

@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Shrinks a module on which an engine differs from the baseline compiler, and prints what is left."""
 
 import argparse

@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Runs every .wast script and every guest program under the given paths, on each tier.
 
 A guest is a row of a manifest.tsv. A failure is allowed only if still_failing.txt lists it, and what
