@@ -72,8 +72,8 @@ static void report_backtrace(const Tenure__V1__Fault *fault)
         const Tenure__V1__Frame *frame = fault->backtrace[i];
         for (count = 1; i + count < fault->n_backtrace && is_same_frame(frame, fault->backtrace[i + count]);)
             count++;
-        text_print(stderr, "    at %s%s(function %u, offset 0x%x%s)", frame->function, *frame->function ? " " : "",
-                   frame->function_index, frame->offset, frame->inlined ? ", inlined" : "");
+        text_print(stderr, "    at %s%s(function %u, offset 0x%x)", frame->function, *frame->function ? " " : "",
+                   frame->function_index, frame->offset);
         fprintf(stderr, count > 1 ? " %zu times\n" : "\n", count);
     }
 }
