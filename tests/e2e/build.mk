@@ -1,0 +1,14 @@
+# What the end-to-end tests need beside the programs, and the long run that `make soak` makes of the same daemon.
+
+ROGUE_PLUGIN := $(BUILD)/tests/e2e/rogue.so
+SOAK_FLAGS ?=
+
+$(ROGUE_PLUGIN): tests/e2e/rogue.c proto/worker.h
+	@mkdir -p $(@D)
+	$(CC) $(LANGUAGE) $(WARNINGS) $(CFLAGS) -shared -fPIC -o $@ $<
+
+test-e2e: $(ROGUE_PLUGIN)
+
+.PHONY: soak
+soak: all
+	TENURE_BUILD=$(abspath $(BUILD)) $(PYTHON) tests/e2e/soak.py $(SOAK_FLAGS)

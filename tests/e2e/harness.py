@@ -1,0 +1,151 @@
+"""A real tenured in a folder of its own, on a Unix socket and loopback only."""
+
+import os
+import re
+import signal
+import socket
+import subprocess
+import time
+import urllib.request
+from pathlib import Path
+
+import grpc
+import yaml
+from api import ROOT, Service, Vm
+
+BUILD = Path(os.environ.get("TENURE_BUILD", ROOT / "build"))
+BIN = BUILD / "bin"
+SHARED = Path(os.environ.get("TENURE_SHARED", ROOT.parent / "shared"))
+GUESTS = Path(__file__).parent / "guests"
+PROBE = GUESTS / "probe.wat"
+CHANNEL_OPTIONS = [
+    ("grpc.max_receive_message_length", -1),
+    ("grpc.use_local_subchannel_pool", 1),
+    ("grpc.enable_http_proxy", 0),
+    ("grpc.enable_retries", 0),
+]
+HTTP = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+
+def wait_until(condition, seconds=30):
+    """Returns the condition's first true value."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"still false after {seconds} s: {condition}"
+        time.sleep(0.01)
+    return value
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def status_kib(pid, key):
+    return int(re.search(rf"{key}:\s+(\d+)", Path(f"/proc/{pid}/status").read_text()).group(1))
+
+
+def children_of(pid):
+    lists = Path(f"/proc/{pid}/task").glob("*/children")
+    return [int(child) for file in lists for child in file.read_text().split()]
+
+
+def is_alive(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
+    except (FileNotFoundError, ProcessLookupError):
+        return False
+
+
+class Daemon:
+    """Keywords are top-level keys of its configuration; None leaves one out. `tcp_address` is listened on too."""
+
+    def __init__(self, home, **keys):
+        self.home = Path(home)
+        self.socket = self.home / "tenure.sock"
+        self.address = f"unix:{self.socket}"
+        self.tcp_address = f"127.0.0.1:{free_port()}"
+        self.metrics_address = f"127.0.0.1:{free_port()}"
+        self.config = self.home / "tenure.yaml"
+        self.keys = {"listen": [self.address, self.tcp_address], "metrics": self.metrics_address, "state_dir": "state"}
+        self.process = None
+        self.channel = None
+        self.configure(**keys)
+
+    def configure(self, **keys):
+        self.keys = {key: value for key, value in {**self.keys, **keys}.items() if value is not None}
+        self.config.write_text(yaml.safe_dump(self.keys))
+
+    def start(self, **popen):
+        starts = self.log().count(" is ready")
+        with open(self.home / "tenured.log", "ab") as log:
+            self.process = subprocess.Popen([BIN / "tenured", "--config", self.config], stderr=log, **popen)
+        wait_until(lambda: self.log().count(" is ready") > starts or self.process.poll() is not None)
+        assert self.process.poll() is None, self.log()
+        self.channel = grpc.insecure_channel(self.address, CHANNEL_OPTIONS)
+        return self
+
+    def stop(self, how=signal.SIGTERM):
+        """Returns its exit status."""
+        if self.channel:
+            self.channel.close()
+            self.channel = None
+        self.process.send_signal(how)
+        try:
+            return self.process.wait(45)
+        finally:
+            self.process.kill()
+
+    def restart(self, how=signal.SIGTERM):
+        self.stop(how)
+        return self.start()
+
+    def reload(self, **keys):
+        self.configure(**keys)
+        return self.admin().Reload()
+
+    def log(self):
+        path = self.home / "tenured.log"
+        return path.read_text(errors="replace") if path.exists() else ""
+
+    def vm(self, tenant=None, token=None, channel=None):
+        return Vm(channel or self.channel, tenant, token)
+
+    def admin(self, token=None, channel=None):
+        return Service(channel or self.channel, "tenure.v1.Admin", token=token)
+
+    def tcp_channel(self):
+        return grpc.insecure_channel(self.tcp_address, CHANNEL_OPTIONS)
+
+    def vmctl(self, *args, stdin=b"", check=True):
+        command = [BIN / "vmctl", "--addr", self.address, *map(str, args)]
+        done = subprocess.run(command, input=stdin, capture_output=True, timeout=120)
+        assert not check or done.returncode == 0, done.stderr.decode(errors="replace")
+        return done
+
+    def add_tenant(self, name, **settings):
+        """Creates a tenant that has the module `probe`, and returns a client for it."""
+        self.admin().CreateTenant(name=name, settings={key: str(value) for key, value in settings.items()})
+        vm = self.vm(name)
+        vm.Compile(name="probe", source=PROBE.read_bytes())
+        return vm
+
+    def tenant(self, name):
+        return self.admin().ListTenants(name=name).tenants[0]
+
+    def worker_pid(self, tenant):
+        return wait_until(lambda: self.tenant(tenant).worker_pid)
+
+    def running_calls(self, tenant=""):
+        return [call for call in self.admin().ListCalls(tenant=tenant).calls if call.state == "running"]
+
+    def get(self, path):
+        with HTTP.open(f"http://{self.metrics_address}{path}", timeout=30) as page:
+            return page.read().decode()
+
+    def metric(self, name, **labels):
+        """The sum of the series that have these labels."""
+        lines = [line for line in self.get("/metrics").splitlines() if line.startswith((name + "{", name + " "))]
+        wanted = [f'{key}="{value}"' for key, value in labels.items()]
+        return sum(float(line.split()[-1]) for line in lines if all(label in line for label in wanted))

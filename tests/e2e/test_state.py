@@ -1,0 +1,137 @@
+"""What is kept under state_dir."""
+
+import contextlib
+import hashlib
+import itertools
+import random
+import resource
+import signal
+import sqlite3
+import stat
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import grpc
+from api import fails
+from harness import BIN
+
+
+def module(number, padding=0):
+    return f'(module (func (export "get") (result i32) (i32.const {number})))'.encode() + b" " * padding
+
+
+def try_to_start(config):
+    return subprocess.run([BIN / "tenured", "--config", config], capture_output=True, text=True, timeout=30)
+
+
+def test_tenants_tokens_modules_and_suspension_outlast_a_restart(daemon):
+    daemon.add_tenant("acme", memory="32MiB").CreateInstance(name="kept", module="probe")
+    daemon.add_tenant("rogue")
+    daemon.admin().SuspendTenant(name="rogue")
+    daemon.admin().UpdateTenant(name="default", settings={"threads": "3"})
+    token = daemon.admin().CreateToken(tenant="acme").secret
+    daemon.configure(defaults={"timeout": "7s", "memory": "64MiB"})
+    vm = daemon.restart(signal.SIGKILL).vm(token=token)
+    assert vm.number("add", 1, 2) == 3
+    assert [daemon.tenant("acme").settings[key] for key in ("memory", "timeout")] == ["32MiB", "7s"]
+    assert daemon.tenant("default").settings["threads"] == "3"
+    with fails("NOT_FOUND"):
+        vm.call("next", instance="kept")
+    with fails("FAILED_PRECONDITION", "suspended"):
+        daemon.vm("rogue").call("next")
+    daemon.admin().ResumeTenant(name="rogue")
+    assert daemon.vm("rogue").number("next") == 1
+    assert stat.S_IMODE((daemon.home / "state/tenure.db").stat().st_mode) == 0o600
+
+
+def test_nothing_acknowledged_is_lost_to_kill_9(start_daemon):
+    daemon = start_daemon(defaults={"max_modules": 100000})
+    generator, numbers, acknowledged = random.Random(5), itertools.count(), {}
+
+    def upload_until_killed(vm):
+        with contextlib.suppress(grpc.RpcError):
+            for number in numbers:
+                source = module(number, padding=number % 7 * 50_000)
+                vm.Compile(name=f"m{number}", source=source)
+                acknowledged[f"m{number}"] = hashlib.sha256(source).hexdigest()
+
+    for _ in range(10):
+        with ThreadPoolExecutor() as pool:
+            uploads = [pool.submit(upload_until_killed, daemon.vm()) for _ in range(3)]
+            time.sleep(generator.uniform(0.05, 0.25))
+            daemon.process.kill()
+        for upload in uploads:
+            upload.result()
+        stored = {each.name: each.digest for each in daemon.restart().vm().ListModules().modules}
+        assert acknowledged.items() <= stored.items()
+    assert acknowledged
+    vm = daemon.vm()
+    assert all(vm.number("get", module=name) == int(name[1:]) for name in stored)
+
+
+def test_a_full_disk_gives_an_error_and_loses_nothing(daemon, vm):
+    vm.Compile(name="m", source=module(1))
+    _, hard = resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE)
+    resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (1 << 20, hard))
+    with fails("RESOURCE_EXHAUSTED", "state_dir"):
+        vm.Compile(name="m", source=module(2, padding=2 << 20))
+    assert vm.number("get", module="m") == 1
+    resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (hard, hard))
+    vm.Compile(name="later", source=module(3, padding=2 << 20))
+    vm = daemon.restart(signal.SIGKILL).vm("acme")
+    assert (vm.number("get", module="m"), vm.number("get", module="later")) == (1, 3)
+
+
+def test_a_second_daemon_is_refused_the_folder_and_the_socket(daemon, vm):
+    done = try_to_start(daemon.config)
+    assert done.returncode == 1 and "another tenured" in done.stderr
+    daemon.configure(state_dir="other", metrics=None)
+    done = try_to_start(daemon.config)
+    assert done.returncode == 1 and f"cannot listen on {daemon.address}" in done.stderr
+    assert b"acme" in daemon.vmctl("tenant", "list").stdout
+
+
+def test_a_newer_schema_is_refused_and_left_alone(daemon):
+    daemon.stop()
+    path = daemon.home / "state/tenure.db"
+    with contextlib.closing(sqlite3.connect(path)) as database:
+        database.execute("PRAGMA user_version = 99")
+    before = path.read_bytes()
+    done = try_to_start(daemon.config)
+    assert done.returncode == 1 and "schema version 99" in done.stderr
+    assert path.read_bytes() == before
+
+
+def test_a_damaged_module_is_not_run(daemon, vm):
+    daemon.stop()
+    with contextlib.closing(sqlite3.connect(daemon.home / "state/tenure.db")) as database, database:
+        database.execute("UPDATE modules SET source = ?", [module(1)])
+    with fails("FAILED_PRECONDITION", "damaged"):
+        daemon.start().vm("acme").call("get")
+
+
+def test_a_backup_taken_during_uploads_starts_another_daemon(start_daemon, home):
+    daemon = start_daemon()
+    vm = daemon.add_tenant("acme")
+    vm.Compile(name="big", source=module(4, padding=3 << 20))
+    token = daemon.admin().CreateToken(tenant="acme").secret
+    uploads = [vm.Compile(name=f"m{n}", source=module(n, padding=100_000), future=True) for n in range(20)]
+    (home / "copy").mkdir()
+    daemon.vmctl("backup", home / "copy/tenure.db")
+    for upload in uploads:
+        upload.result()
+    restored = start_daemon(state_dir=str(home / "copy")).vm(token=token)
+    assert restored.number("get", module="big") == 4
+    for each in restored.ListModules().modules:
+        assert not each.name.startswith("m") or restored.number("get", module=each.name) == int(each.name[1:])
+
+
+def test_without_a_state_dir_all_is_in_memory(start_daemon):
+    daemon = start_daemon(state_dir=None)
+    vm = daemon.add_tenant("acme")
+    daemon.admin().SuspendTenant(name="acme")
+    daemon.admin().ResumeTenant(name="acme")
+    assert vm.number("add", 1, 2) == 3
+    with fails("FAILED_PRECONDITION", "state_dir"):
+        list(daemon.admin().Backup())
