@@ -75,7 +75,7 @@ static void dispatch(struct worker *worker, struct worker_header header, struct 
     else if (header.request)
         take_notice(worker, header, body);
     else
-        worker_configure(worker, header, body);
+        worker_apply_setup(worker, header, body);
 }
 
 void worker_receive(struct worker *worker)

@@ -66,6 +66,6 @@ void worker_publish_cpu(struct worker *worker);
 /* Waits for messages, unless some are in hand, and acts on them. */
 void worker_receive(struct worker *worker);
 /* Takes in a message that is neither a request nor about one. */
-void worker_configure(struct worker *worker, struct worker_header header, struct bytes body);
+void worker_apply_setup(struct worker *worker, struct worker_header header, struct bytes body);
 /* Gives memory back to the system. */
 void worker_rest(struct worker *worker);

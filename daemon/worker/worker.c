@@ -48,7 +48,7 @@ static void set_environment(struct worker *worker, struct bytes body)
     worker_unlock(worker);
 }
 
-void worker_configure(struct worker *worker, struct worker_header header, struct bytes body)
+void worker_apply_setup(struct worker *worker, struct worker_header header, struct bytes body)
 {
     if (header.type == WORKER_SETTINGS)
         set_settings(worker, body);
@@ -102,7 +102,7 @@ static bool set_up(struct worker *worker, struct fault *fault)
             return true;
         if (header.type == WORKER_PLUGIN && !load_plugin(body, fault))
             return false;
-        worker_configure(worker, header, body);
+        worker_apply_setup(worker, header, body);
     }
 }
 

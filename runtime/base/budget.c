@@ -60,11 +60,12 @@ void *budget_realloc(struct budget *budget, void *memory, size_t size)
 {
     struct allocation *old = memory ? CONTAINER_OF(memory, struct allocation, memory) : NULL;
     size_t old_size = old ? old->size : 0;
+    struct budget *old_budget = old ? old->budget : NULL;
     if (size > PTRDIFF_MAX / 2 || !budget_charge(budget, size))
         return NULL;
     void *moved = adopt(realloc(old, sizeof *old + size), budget, size);
     if (moved)
-        budget_release(budget, old_size);
+        budget_release(old_budget, old_size);
     return moved;
 }
 

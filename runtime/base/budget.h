@@ -17,6 +17,7 @@ size_t budget_available(const struct budget *budget);
 
 /* Zeroed memory, or NULL. It remembers its size and its budget. */
 void *budget_alloc(struct budget *budget, size_t size);
-/* Like realloc: added bytes are not zeroed, and on failure `memory` stays as it was. */
+/* Like realloc: added bytes are not zeroed, and on failure `memory` stays as it was.
+ * The whole charge moves to `budget`. */
 void *budget_realloc(struct budget *budget, void *memory, size_t size);
 void budget_free(void *memory);
