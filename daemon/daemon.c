@@ -8,8 +8,8 @@
 #include "daemon/plan/plan.h"
 #include "daemon/service/services.h"
 #include "daemon/store/store.h"
+#include "daemon/supervisor/process.h"
 #include "daemon/supervisor/request.h"
-#include "daemon/supervisor/worker.h"
 
 #include <signal.h>
 
@@ -194,7 +194,7 @@ static bool start_public(struct daemon *daemon, struct plan *plan, struct fault 
 
 static bool start_private(struct daemon *daemon, struct plan *plan, int fd, struct fault *fault)
 {
-    if (!follow_plan(daemon, plan, fault) || !worker_of(index_find(&daemon->tenants, NAME_DEFAULT_TENANT), fault))
+    if (!follow_plan(daemon, plan, fault) || !process_of(index_find(&daemon->tenants, NAME_DEFAULT_TENANT), fault))
         return false;
     server_adopt(&daemon->server, fd, NULL, &(struct peer){.name = "the parent", .is_operator = true});
     return daemon->server.connection_count || fault_set(fault, FAULT_ARGUMENT, "descriptor %d is not a socket", fd);

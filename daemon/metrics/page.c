@@ -3,8 +3,8 @@
 
 #include "config/version.h"
 #include "daemon/daemon.h"
+#include "daemon/supervisor/process.h"
 #include "daemon/supervisor/watch.h"
-#include "daemon/supervisor/worker.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -167,7 +167,7 @@ struct page *page_open(const struct daemon *daemon)
         memcpy(snapshot->name, tenant->name, sizeof snapshot->name);
         snapshot->counts_barriers = tenant_settings(tenant)->gc_count_barriers;
         snapshot->memory_limit = tenant_settings(tenant)->memory;
-        worker_read_counters(tenant, &snapshot->counters);
+        process_read_counters(tenant, &snapshot->counters);
     }
     add_daemon(&page->text, daemon);
     add_limits(page);

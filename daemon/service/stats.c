@@ -3,7 +3,7 @@
 
 #include "daemon/service/reply.h"
 #include "daemon/service/services.h"
-#include "daemon/supervisor/worker.h"
+#include "daemon/supervisor/process.h"
 #include "proto/message.h"
 
 #define MAP(field, counters_field)                        \
@@ -60,7 +60,7 @@ static Tenure__V1__Histogram *histogram_of(struct arena *arena, const struct his
 Tenure__V1__GcStats *stats_of(struct arena *arena, const struct tenant *tenant)
 {
     struct counters counters;
-    worker_read_counters(tenant, &counters);
+    process_read_counters(tenant, &counters);
     Tenure__V1__GcStats *stats = REPLY_NEW(arena, gc_stats);
     for (const struct metric *metric = metrics; metric < metrics + metric_count; metric++)
         for (size_t i = 0; i < COUNT_OF(maps); i++)

@@ -4,8 +4,8 @@
 #include "daemon/service/services.h"
 #include "daemon/service/stats.h"
 #include "daemon/store/store.h"
+#include "daemon/supervisor/process.h"
 #include "daemon/supervisor/request.h"
-#include "daemon/supervisor/worker.h"
 #include "proto/message.h"
 
 /* ---- Listing */

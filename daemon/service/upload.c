@@ -5,9 +5,9 @@
 #include "daemon/service/services.h"
 #include "daemon/store/store.h"
 #include "daemon/supervisor/loader.h"
+#include "daemon/supervisor/process.h"
 #include "daemon/supervisor/request.h"
 #include "daemon/supervisor/watch.h"
-#include "daemon/supervisor/worker.h"
 
 struct upload {
     struct change change;

@@ -1,6 +1,6 @@
 /* What a worker sends. Anything that the protocol does not allow ends the worker, and nothing else. */
+#include "daemon/supervisor/process.h"
 #include "daemon/supervisor/request.h"
-#include "daemon/supervisor/worker.h"
 #include "proto/message.h"
 
 #define LARGEST_GC_EVENT (4 * KIB)
@@ -18,14 +18,14 @@ static bool take_gc_event(struct tenant *tenant, struct bytes body)
     return true;
 }
 
-static bool take_failure(struct worker *worker, const struct worker_header *header, struct bytes body)
+static bool take_failure(struct process *worker, const struct worker_header *header, struct bytes body)
 {
     struct worker_failure failure;
     if (!worker_failure_parse(header, body, &failure))
         return false;
     if (header->request == 0) {
         *worker->cause = 0; /* Its exit may have been reported first, and says less. */
-        worker_kill(worker, "could not start: %s", failure.message);
+        process_kill(worker, "could not start: %s", failure.message);
         return true;
     }
     struct request *request = request_find(worker, header->request);
@@ -36,7 +36,7 @@ static bool take_failure(struct worker *worker, const struct worker_header *head
     return request != NULL;
 }
 
-static bool take_message(struct worker *worker, const struct worker_header *header, struct bytes body)
+static bool take_message(struct process *worker, const struct worker_header *header, struct bytes body)
 {
     struct request *request = request_find(worker, header->request);
     switch (header->type) {
@@ -54,7 +54,7 @@ static bool take_message(struct worker *worker, const struct worker_header *head
 }
 
 /* Returns what is left: the start of a message. */
-static struct bytes take_messages(struct worker *worker, struct bytes input)
+static struct bytes take_messages(struct process *worker, struct bytes input)
 {
     struct worker_header header;
     struct bytes body;
@@ -63,14 +63,14 @@ static struct bytes take_messages(struct worker *worker, struct bytes input)
         if (is_plausible && !worker_message_take(&input, &header, &body))
             break;
         if (!is_plausible || !take_message(worker, &header, body))
-            worker_kill(worker, "was killed: it sent a malformed message");
+            process_kill(worker, "was killed: it sent a malformed message");
     }
     return input;
 }
 
-void worker_on_received(struct wire *wire, struct bytes data)
+void process_on_received(struct wire *wire, struct bytes data)
 {
-    struct worker *worker = CONTAINER_OF(wire, struct worker, wire);
+    struct process *worker = CONTAINER_OF(wire, struct process, wire);
     struct buffer *partial = &worker->partial;
     if (partial->size) {
         buffer_append(partial, data.data, data.size);
@@ -80,7 +80,7 @@ void worker_on_received(struct wire *wire, struct bytes data)
         buffer_append(partial, rest.data, rest.size);
     }
     if (partial->failed)
-        worker_kill(worker, "was killed: the daemon had no memory for its reply");
+        process_kill(worker, "was killed: the daemon had no memory for its reply");
     if (!partial->size)
         buffer_free(partial);
 }

@@ -4,8 +4,8 @@
 #include "daemon/base/memory.h"
 #include "daemon/daemon.h"
 #include "daemon/store/store.h"
+#include "daemon/supervisor/process.h"
 #include "daemon/supervisor/request.h"
-#include "daemon/supervisor/worker.h"
 
 /* The sources of loaded modules may fill this fraction of `memory`. Their code and tables come on top. */
 enum { SHARE_OF_MEMORY = 4 };
@@ -27,8 +27,8 @@ static bool is_loaded(const struct tenant *tenant, const struct module_entry *mo
 static void unload(struct tenant *tenant, struct module_entry *module)
 {
     if (is_loaded(tenant, module))
-        worker_send(tenant->worker, (struct worker_header){.type = WORKER_DROP, .subject = module->id},
-                    (struct bytes){0});
+        process_send(tenant->worker, (struct worker_header){.type = WORKER_DROP, .subject = module->id},
+                     (struct bytes){0});
     module->loaded_in = 0;
 }
 

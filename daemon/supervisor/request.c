@@ -3,8 +3,8 @@
 
 #include "daemon/daemon.h"
 #include "daemon/supervisor/loader.h"
+#include "daemon/supervisor/process.h"
 #include "daemon/supervisor/watch.h"
-#include "daemon/supervisor/worker.h"
 
 /* A call waits this long for a worker that is backing off. If the rest is longer, it is refused. */
 #define LONGEST_RESTART_WAIT NS_PER_SECOND
@@ -14,7 +14,7 @@ static uint64_t id_of(const struct request *request)
     return request->number * WORKER_SLOTS + request->slot;
 }
 
-struct request *request_find(const struct worker *worker, uint64_t id)
+struct request *request_find(const struct process *worker, uint64_t id)
 {
     struct request *request = slots_find(&worker->slots, worker_slot(id));
     return request && id_of(request) == id ? request : NULL;
@@ -27,8 +27,8 @@ bool request_has_begun(const struct request *request)
 
 void request_notify(struct request *request, enum worker_message_type type, uint64_t subject, struct bytes body)
 {
-    worker_send(request->worker, (struct worker_header){.type = type, .request = id_of(request), .subject = subject},
-                body);
+    process_send(request->worker, (struct worker_header){.type = type, .request = id_of(request), .subject = subject},
+                 body);
 }
 
 /* ---- Ending */
@@ -76,7 +76,7 @@ void request_withdraw(struct request *request, enum worker_message_type how)
     fail(request, &fault);
 }
 
-void requests_fail_with_worker(struct worker *worker)
+void requests_fail_with_worker(struct process *worker)
 {
     struct fault begun, untouched;
     fault_set(&begun, FAULT_INTERNAL, "the tenant's worker %s", worker->cause);
@@ -111,7 +111,7 @@ static void send_load(struct request *request)
     wire_flush_soon(wire);
 }
 
-static bool send_to(struct worker *worker, struct request *request, uint64_t subject, struct fault *fault)
+static bool send_to(struct process *worker, struct request *request, uint64_t subject, struct fault *fault)
 {
     if (wire_backlog(&worker->wire) + request->body.size > request->tenant->traffic.limit)
         return tenant_fail_traffic(fault);
@@ -191,7 +191,7 @@ static bool dispatch(struct request *request, struct fault *fault)
     int64_t rest = tenant->worker ? 0 : tenant->restart_at - clock_now();
     if (rest > 0)
         return wait_for_restart(request, rest, fault);
-    struct worker *worker = worker_of(tenant, fault);
+    struct process *worker = process_of(tenant, fault);
     if (!worker)
         return false;
     if (!module)
@@ -235,9 +235,9 @@ void requests_follow_tenant(struct tenant *tenant)
 {
     struct fault fault;
     if (tenant->worker && tenant_check_active(tenant, &fault))
-        worker_configure(tenant->worker);
+        process_configure(tenant->worker);
     else if (tenant->worker)
-        worker_stop(tenant->worker, "was stopped with its tenant");
+        process_stop(tenant->worker, "was stopped with its tenant");
     tenant->restart_at = 0; /* The change may be the cure. */
     requests_resume(tenant);
 }

@@ -5,7 +5,7 @@
 #include "proto/worker.h"
 
 struct request;
-struct worker;
+struct process;
 
 struct request_hooks {
     /* Called exactly once, perhaps inside request_submit, and may free the request. With a fault, `body` is an encoded
@@ -29,7 +29,7 @@ struct request {
     /* For all to read. */
     uint64_t number;
     int64_t submitted_at;
-    struct worker *worker; /* NULL until it is sent. */
+    struct process *worker; /* NULL until it is sent. */
 
     /* For daemon/supervisor/. */
     struct link link;
@@ -56,7 +56,7 @@ void requests_follow_tenant(struct tenant *tenant);
 /* For daemon/supervisor/. */
 /* Tries again all that are waiting. */
 void requests_resume(struct tenant *tenant);
-struct request *request_find(const struct worker *worker, uint64_t id);
+struct request *request_find(const struct process *worker, uint64_t id);
 void request_end(struct request *request, const struct fault *fault, struct bytes body);
-void requests_fail_with_worker(struct worker *worker);
+void requests_fail_with_worker(struct process *worker);
 void requests_fail_awaiting(struct tenant *tenant, const struct module_entry *module, const struct fault *fault);

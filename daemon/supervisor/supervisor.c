@@ -2,8 +2,8 @@
 #include "daemon/base/log.h"
 #include "daemon/base/memory.h"
 #include "daemon/daemon.h"
+#include "daemon/supervisor/process.h"
 #include "daemon/supervisor/watch.h"
-#include "daemon/supervisor/worker.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -46,7 +46,7 @@ bool supervisor_prepare(struct supervisor *supervisor, struct fault *fault)
     return true;
 }
 
-static bool send_order(const struct template_process *template, const struct worker *worker, enum order order)
+static bool send_order(const struct template_process *template, const struct process *worker, enum order order)
 {
     switch (order) {
     case ORDER_SPAWN: return template_spawn(template, worker->ticket, worker->far_socket, worker->shared_file);
@@ -59,7 +59,7 @@ static bool send_order(const struct template_process *template, const struct wor
 }
 
 /* Returns false if the template has no room for more. */
-static bool send_orders(const struct template_process *template, struct worker *worker)
+static bool send_orders(const struct template_process *template, struct process *worker)
 {
     for (; worker->orders; worker->orders &= worker->orders - 1) {
         enum order order = worker->orders & -worker->orders;
@@ -67,7 +67,7 @@ static bool send_orders(const struct template_process *template, struct worker *
         if (!sent && errno == EAGAIN)
             return false;
         if (order == ORDER_SPAWN)
-            worker_on_spawn_sent(worker, sent ? 0 : errno);
+            process_on_spawn_sent(worker, sent ? 0 : errno);
     }
     return true;
 }
@@ -75,7 +75,7 @@ static bool send_orders(const struct template_process *template, struct worker *
 static void pay_owed(struct supervisor *supervisor)
 {
     struct template_link *template = supervisor->template;
-    LIST_EACH(worker, &supervisor->owed, struct worker, owed) {
+    LIST_EACH(worker, &supervisor->owed, struct process, owed) {
         if (!send_orders(&template->process, worker))
             break;
         list_remove(&worker->owed);
@@ -83,7 +83,7 @@ static void pay_owed(struct supervisor *supervisor)
     uv_poll_start(&template->poll, UV_READABLE | (list_is_empty(&supervisor->owed) ? 0 : UV_WRITABLE), on_ready);
 }
 
-void supervisor_order(struct supervisor *supervisor, struct worker *worker, enum order order)
+void supervisor_order(struct supervisor *supervisor, struct process *worker, enum order order)
 {
     if (worker->has_ended)
         return;
@@ -106,15 +106,15 @@ static void end_template(struct supervisor *supervisor, const char *cause)
     supervisor->template = NULL;
     uv_close((uv_handle_t *)&template->poll, free_template);
     template_stop(&template->process);
-    LIST_EACH(worker, &supervisor->workers, struct worker, link)
-        worker_on_lost(worker, cause);
+    LIST_EACH(worker, &supervisor->workers, struct process, link)
+        process_on_lost(worker, cause);
 }
 
 static void deliver(struct supervisor *supervisor, const struct template_report *report)
 {
-    LIST_EACH(worker, &supervisor->workers, struct worker, link) {
+    LIST_EACH(worker, &supervisor->workers, struct process, link) {
         if (worker->ticket == report->ticket) {
-            worker_on_report(worker, report);
+            process_on_report(worker, report);
             return;
         }
     }
@@ -139,8 +139,8 @@ static void on_ready(uv_poll_t *poll, int status, int events)
 void supervisor_close(struct supervisor *supervisor)
 {
     supervisor->is_closed = true;
-    LIST_EACH(worker, &supervisor->workers, struct worker, link)
-        worker_stop(worker, "was stopped with the daemon");
+    LIST_EACH(worker, &supervisor->workers, struct process, link)
+        process_stop(worker, "was stopped with the daemon");
     if (supervisor->template)
         end_template(supervisor, "was stopped with the daemon");
 }

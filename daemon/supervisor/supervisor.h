@@ -7,7 +7,7 @@
 #include <uv.h>
 
 struct daemon;
-struct worker;
+struct process;
 
 struct supervisor {
     struct daemon *daemon;
@@ -37,6 +37,6 @@ enum order {
 void supervisor_init(struct supervisor *supervisor, struct daemon *daemon);
 /* Starts the template, unless it is running. */
 MUST_CHECK bool supervisor_prepare(struct supervisor *supervisor, struct fault *fault);
-void supervisor_order(struct supervisor *supervisor, struct worker *worker, enum order order);
+void supervisor_order(struct supervisor *supervisor, struct process *worker, enum order order);
 /* Ends all workers and the template, and waits for them. Their requests fail in the loop's next turn. */
 void supervisor_close(struct supervisor *supervisor);

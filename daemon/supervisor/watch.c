@@ -3,8 +3,8 @@
 
 #include "daemon/base/log.h"
 #include "daemon/daemon.h"
+#include "daemon/supervisor/process.h"
 #include "daemon/supervisor/request.h"
-#include "daemon/supervisor/worker.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -27,14 +27,14 @@ enum {
 
 /* ---- CPU */
 
-static int64_t read_cpu(const struct worker *worker)
+static int64_t read_cpu(const struct process *worker)
 {
     clockid_t clock;
     bool is_readable = worker->pid && clock_getcpuclockid(worker->pid, &clock) == 0;
     return MAX(is_readable ? clock_read(clock) : 0, worker->cpu_used);
 }
 
-static void set_paused(struct worker *worker, bool paused)
+static void set_paused(struct process *worker, bool paused)
 {
     if (worker->is_paused == paused)
         return;
@@ -43,7 +43,7 @@ static void set_paused(struct worker *worker, bool paused)
 }
 
 /* A token bucket. Returns whether the worker needs to be looked at again soon. */
-static bool pace(struct worker *worker, int64_t now)
+static bool pace(struct process *worker, int64_t now)
 {
     int64_t share = tenant_settings(worker->tenant)->cpu_millicores;
     int64_t used = read_cpu(worker), spent = used - worker->cpu_used;
@@ -62,7 +62,7 @@ static void throttle_all(uv_timer_t *timer)
 {
     struct supervisor *supervisor = CONTAINER_OF(timer, struct supervisor, throttle_timer);
     int64_t now = clock_now();
-    LIST_EACH(worker, &supervisor->throttled, struct worker, throttled) {
+    LIST_EACH(worker, &supervisor->throttled, struct process, throttled) {
         if (!pace(worker, now))
             list_remove(&worker->throttled);
     }
@@ -70,7 +70,7 @@ static void throttle_all(uv_timer_t *timer)
         uv_timer_stop(timer);
 }
 
-static void start_throttling(struct worker *worker)
+static void start_throttling(struct process *worker)
 {
     struct supervisor *supervisor = worker->supervisor;
     if (!uv_is_active((uv_handle_t *)&supervisor->throttle_timer))
@@ -78,12 +78,12 @@ static void start_throttling(struct worker *worker)
     list_append(&supervisor->throttled, &worker->throttled);
 }
 
-static bool has_escaped_throttle(const struct worker *worker)
+static bool has_escaped_throttle(const struct process *worker)
 {
     return (worker->is_capped || tenant_settings(worker->tenant)->cpu_millicores) && list_is_empty(&worker->throttled);
 }
 
-void watch_note_use(struct worker *worker)
+void watch_note_use(struct process *worker)
 {
     worker->was_used = true;
     if (has_escaped_throttle(worker) && worker->tenant->worker == worker)
@@ -104,7 +104,7 @@ static bool has_overstayed(struct request *request)
     return request->timeout && request->time_running > request->timeout + GRACE_ROUNDS * ROUND;
 }
 
-static void check_progress(struct worker *worker)
+static void check_progress(struct process *worker)
 {
     uint64_t heartbeat = worker->shared->heartbeat;
     bool is_silent = heartbeat == worker->heartbeat && !list_is_empty(&worker->requests);
@@ -113,29 +113,29 @@ static void check_progress(struct worker *worker)
         return;
     worker->silent_rounds = is_silent ? worker->silent_rounds + 1 : 0;
     if (worker->silent_rounds > GRACE_ROUNDS) {
-        worker_kill(worker, "was killed: it hung for %d s", GRACE_ROUNDS * ROUND_MS / 1000);
+        process_kill(worker, "was killed: it hung for %d s", GRACE_ROUNDS * ROUND_MS / 1000);
         return;
     }
     LIST_EACH(request, &worker->requests, struct request, link) {
         if (!worker->is_paused && has_overstayed(request))
-            worker_kill(worker, "was killed: a call went on long past its `timeout`");
+            process_kill(worker, "was killed: a call went on long past its `timeout`");
     }
 }
 
-static void check_idleness(struct worker *worker, int64_t now)
+static void check_idleness(struct process *worker, int64_t now)
 {
     int64_t idle_timeout = tenant_settings(worker->tenant)->idle_timeout;
     if (worker->was_used || !list_is_empty(&worker->requests))
         worker->last_used = now;
-    else if (idle_timeout && now - worker->last_used >= idle_timeout && worker_is_idle(worker))
-        worker_stop(worker, "was idle");
+    else if (idle_timeout && now - worker->last_used >= idle_timeout && process_is_idle(worker))
+        process_stop(worker, "was idle");
     worker->was_used = false;
 }
 
 /* ---- Memory */
 
 /* Its private pages, which the kernel counts, and its code, which lies in a file. */
-static uint64_t read_memory(const struct worker *worker)
+static uint64_t read_memory(const struct process *worker)
 {
     char path[32], text[128] = "";
     snprintf(path, sizeof path, "/proc/%d/statm", worker->pid);
@@ -164,11 +164,11 @@ bool watch_check_memory(const struct supervisor *supervisor, struct fault *fault
            fault_set(fault, FAULT_LIMIT, "the daemon takes no new work for now: its `memory_budget` is used up");
 }
 
-static struct worker *longest_idle(struct supervisor *supervisor)
+static struct process *longest_idle(struct supervisor *supervisor)
 {
-    struct worker *found = NULL;
-    LIST_EACH(worker, &supervisor->workers, struct worker, link) {
-        if (worker->tenant->worker == worker && worker_is_idle(worker) &&
+    struct process *found = NULL;
+    LIST_EACH(worker, &supervisor->workers, struct process, link) {
+        if (worker->tenant->worker == worker && process_is_idle(worker) &&
             (!found || worker->last_used < found->last_used))
             found = worker;
     }
@@ -178,9 +178,9 @@ static struct worker *longest_idle(struct supervisor *supervisor)
 static void hold_memory_budget(struct supervisor *supervisor, uint64_t in_use)
 {
     uint64_t budget = watch_memory_budget(supervisor);
-    for (struct worker *idle; in_use > budget && (idle = longest_idle(supervisor));) {
+    for (struct process *idle; in_use > budget && (idle = longest_idle(supervisor));) {
         in_use -= idle->memory;
-        worker_stop(idle, "was idle while memory was short");
+        process_stop(idle, "was idle while memory was short");
     }
     bool is_short = in_use > budget;
     if (is_short != supervisor->is_short_of_memory)
@@ -192,7 +192,7 @@ static void hold_memory_budget(struct supervisor *supervisor, uint64_t in_use)
 
 /* ---- Rounds */
 
-static void look_at(struct worker *worker, int64_t now)
+static void look_at(struct process *worker, int64_t now)
 {
     struct supervisor *supervisor = worker->supervisor;
     bool is_due = supervisor->is_short_of_memory || (supervisor->rounds + worker->ticket) % IDLE_SAMPLE_ROUNDS == 0;

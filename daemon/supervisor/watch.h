@@ -5,7 +5,7 @@
 
 void watch_start(struct supervisor *supervisor);
 /* The worker is being given a request. */
-void watch_note_use(struct worker *worker);
+void watch_note_use(struct process *worker);
 
 uint64_t watch_memory_budget(const struct supervisor *supervisor);
 /* Fails while `memory_budget` is used up. */

@@ -25,7 +25,7 @@ struct tenant {
     uint64_t pause_count;
 
     /* For daemon/supervisor/. */
-    struct worker *worker;
+    struct process *worker;
     struct link waiting; /* Requests that need a worker to be restarted, or a module to be loaded. */
     size_t waiting_count;
     unsigned recent_deaths;

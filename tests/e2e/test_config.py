@@ -80,7 +80,7 @@ def test_sighup_rolls_out_modules_tokens_settings_and_environment(declared, home
     ("keys", "status", "fragment"),
     [
         ({"tenants": {"acme": ACME, "new": {"memroy": "1GiB"}}}, "INVALID_ARGUMENT", '"memory"'),
-        ({"tenants": {"acme": ACME, "new": {"modules": {"m": "absent.wasm"}}}}, "INVALID_ARGUMENT", "absent.wasm"),
+        ({"tenants": {"acme": ACME, "new": {"modules": {"m": "absent.wasm"}}}}, "NOT_FOUND", "absent.wasm"),
         ({"tenants": {"acme": ACME, "new": {"token_file": "acme.token"}}}, "INVALID_ARGUMENT", "acme.token:1"),
         ({"state_dir": "elsewhere"}, "FAILED_PRECONDITION", "restart"),
     ],

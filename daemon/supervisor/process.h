@@ -11,7 +11,7 @@
 #include "daemon/tenant/tenant.h"
 #include "daemon/worker/shared.h"
 
-struct worker {
+struct process {
     struct supervisor *supervisor;
     struct tenant *tenant;
     struct link link;
@@ -42,24 +42,24 @@ struct worker {
 };
 
 /* The tenant's worker, which is started if there is none. */
-struct worker *worker_of(struct tenant *tenant, struct fault *fault);
+struct process *process_of(struct tenant *tenant, struct fault *fault);
 /* For a worker that has done nothing wrong. */
-void worker_stop(struct worker *worker, const char *cause);
+void process_stop(struct process *worker, const char *cause);
 /* Counts as a death. */
-void worker_kill(struct worker *worker, const char *cause, ...) PRINTF_LIKE(2, 3);
+void process_kill(struct process *worker, const char *cause, ...) PRINTF_LIKE(2, 3);
 /* Passes on the tenant's settings and environment. */
-void worker_configure(struct worker *worker);
-void worker_send(struct worker *worker, struct worker_header header, struct bytes body);
+void process_configure(struct process *worker);
+void process_send(struct process *worker, struct worker_header header, struct bytes body);
 /* Nothing is lost by stopping it. */
-bool worker_is_idle(const struct worker *worker);
+bool process_is_idle(const struct process *worker);
 
 /* The tenant's totals, with what its worker has counted so far. */
-void worker_read_counters(const struct tenant *tenant, struct counters *counters);
+void process_read_counters(const struct tenant *tenant, struct counters *counters);
 
 /* For supervisor.c. */
-void worker_on_spawn_sent(struct worker *worker, int error);
-void worker_on_report(struct worker *worker, const struct template_report *report);
-void worker_on_lost(struct worker *worker, const char *cause);
+void process_on_spawn_sent(struct process *worker, int error);
+void process_on_report(struct process *worker, const struct template_report *report);
+void process_on_lost(struct process *worker, const char *cause);
 
 /* inbox.c */
-void worker_on_received(struct wire *wire, struct bytes data);
+void process_on_received(struct wire *wire, struct bytes data);

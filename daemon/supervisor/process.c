@@ -1,5 +1,5 @@
 /* A worker's life, from its socket and shared memory to the cause of its end. */
-#include "daemon/supervisor/worker.h"
+#include "daemon/supervisor/process.h"
 
 #include "daemon/base/log.h"
 #include "daemon/base/memory.h"
@@ -31,7 +31,7 @@ static void add_counters(struct counters *sum, const struct counters *addend)
         counter_set(&to[i], counter_read(&to[i]) + counter_read(&from[i]));
 }
 
-void worker_read_counters(const struct tenant *tenant, struct counters *counters)
+void process_read_counters(const struct tenant *tenant, struct counters *counters)
 {
     memcpy(counters, &tenant->totals, sizeof *counters);
     if (tenant->worker)
@@ -41,7 +41,7 @@ void worker_read_counters(const struct tenant *tenant, struct counters *counters
 
 /* ---- Ending */
 
-static void close_far_ends(struct worker *worker)
+static void close_far_ends(struct process *worker)
 {
     if (worker->far_socket >= 0)
         close(worker->far_socket);
@@ -50,7 +50,7 @@ static void close_far_ends(struct worker *worker)
     worker->far_socket = worker->shared_file = -1;
 }
 
-static void free_worker(struct worker *worker)
+static void free_worker(struct process *worker)
 {
     close_far_ends(worker);
     if (worker->shared)
@@ -60,7 +60,7 @@ static void free_worker(struct worker *worker)
     free(worker);
 }
 
-static void back_off(struct worker *worker)
+static void back_off(struct process *worker)
 {
     struct tenant *tenant = worker->tenant;
     int64_t now = clock_now();
@@ -72,7 +72,7 @@ static void back_off(struct worker *worker)
     counter_add(&tenant->totals.worker_restarts, 1);
 }
 
-static void leave_tenant(struct worker *worker)
+static void leave_tenant(struct process *worker)
 {
     struct tenant *tenant = worker->tenant;
     if (tenant->worker != worker)
@@ -86,7 +86,7 @@ static void leave_tenant(struct worker *worker)
     supervisor_order(worker->supervisor, worker, ORDER_KILL);
 }
 
-static void record_death(struct worker *worker)
+static void record_death(struct process *worker)
 {
     struct tenant *tenant = worker->tenant;
     char text[CAUSE_SIZE + 16];
@@ -96,7 +96,7 @@ static void record_death(struct worker *worker)
     log_line("worker", "tenant %s, process %d: %s", tenant->name, worker->pid, text);
 }
 
-static void bury_if_gone(struct worker *worker)
+static void bury_if_gone(struct process *worker)
 {
     if (!worker->is_closed || !worker->has_ended)
         return;
@@ -112,19 +112,19 @@ static void bury_if_gone(struct worker *worker)
 
 static void on_closed(struct wire *wire)
 {
-    struct worker *worker = CONTAINER_OF(wire, struct worker, wire);
+    struct process *worker = CONTAINER_OF(wire, struct process, wire);
     worker->is_closed = true;
     leave_tenant(worker);
     bury_if_gone(worker);
 }
 
-static void set_cause(struct worker *worker, const char *cause)
+static void set_cause(struct process *worker, const char *cause)
 {
     if (!*worker->cause)
         TEXT_COPY(worker->cause, cause);
 }
 
-void worker_kill(struct worker *worker, const char *cause, ...)
+void process_kill(struct process *worker, const char *cause, ...)
 {
     struct fault text;
     va_list arguments;
@@ -136,16 +136,16 @@ void worker_kill(struct worker *worker, const char *cause, ...)
     wire_close(&worker->wire);
 }
 
-void worker_stop(struct worker *worker, const char *cause)
+void process_stop(struct process *worker, const char *cause)
 {
     if (worker->tenant->worker != worker)
         return;
     worker->was_stopped = true;
-    worker_kill(worker, "%s", cause);
+    process_kill(worker, "%s", cause);
 }
 
 /* The socket stays open until its end has been read, since replies may be waiting in it. */
-static void mark_ended(struct worker *worker)
+static void mark_ended(struct process *worker)
 {
     worker->has_ended = true;
     worker->orders = 0;
@@ -154,18 +154,18 @@ static void mark_ended(struct worker *worker)
     leave_tenant(worker);
 }
 
-void worker_on_lost(struct worker *worker, const char *cause)
+void process_on_lost(struct process *worker, const char *cause)
 {
     set_cause(worker, cause);
     mark_ended(worker);
     bury_if_gone(worker);
 }
 
-static void fail_to_fork(struct worker *worker, int error)
+static void fail_to_fork(struct process *worker, int error)
 {
     char cause[CAUSE_SIZE];
     snprintf(cause, sizeof cause, "could not be started: %s", strerror(error));
-    worker_on_lost(worker, cause);
+    process_on_lost(worker, cause);
 }
 
 static void describe_status(int status, char cause[CAUSE_SIZE])
@@ -180,7 +180,7 @@ static void describe_status(int status, char cause[CAUSE_SIZE])
         snprintf(cause, CAUSE_SIZE, "was killed by signal %d", WTERMSIG(status));
 }
 
-void worker_on_report(struct worker *worker, const struct template_report *report)
+void process_on_report(struct process *worker, const struct template_report *report)
 {
     char cause[CAUSE_SIZE];
     if (report->event == TEMPLATE_STARTED) {
@@ -189,11 +189,11 @@ void worker_on_report(struct worker *worker, const struct template_report *repor
         fail_to_fork(worker, report->status);
     } else {
         describe_status(report->status, cause);
-        worker_on_lost(worker, cause);
+        process_on_lost(worker, cause);
     }
 }
 
-void worker_on_spawn_sent(struct worker *worker, int error)
+void process_on_spawn_sent(struct process *worker, int error)
 {
     close_far_ends(worker);
     if (error)
@@ -202,7 +202,7 @@ void worker_on_spawn_sent(struct worker *worker, int error)
 
 /* ---- Starting */
 
-void worker_send(struct worker *worker, struct worker_header header, struct bytes body)
+void process_send(struct process *worker, struct worker_header header, struct bytes body)
 {
     if (worker->wire.is_closing)
         return;
@@ -210,36 +210,36 @@ void worker_send(struct worker *worker, struct worker_header header, struct byte
     wire_flush_soon(&worker->wire);
 }
 
-static void send_terms(struct worker *worker)
+static void send_terms(struct process *worker)
 {
     const struct tenant *tenant = worker->tenant;
-    worker_send(worker, (struct worker_header){.type = WORKER_SETTINGS},
-                (struct bytes){(const uint8_t *)tenant_settings(tenant), sizeof(struct settings)});
-    worker_send(worker, (struct worker_header){.type = WORKER_ENVIRONMENT}, buffer_bytes(&tenant->environment));
+    process_send(worker, (struct worker_header){.type = WORKER_SETTINGS},
+                 (struct bytes){(const uint8_t *)tenant_settings(tenant), sizeof(struct settings)});
+    process_send(worker, (struct worker_header){.type = WORKER_ENVIRONMENT}, buffer_bytes(&tenant->environment));
 }
 
-static void send_opening(struct worker *worker)
+static void send_opening(struct process *worker)
 {
     send_terms(worker);
     struct bytes path;
     for (const char *list = worker->plugins; option_list_next(&list, &path);)
-        worker_send(worker, (struct worker_header){.type = WORKER_PLUGIN}, path);
-    worker_send(worker, (struct worker_header){.type = WORKER_START}, (struct bytes){0});
+        process_send(worker, (struct worker_header){.type = WORKER_PLUGIN}, path);
+    process_send(worker, (struct worker_header){.type = WORKER_START}, (struct bytes){0});
 }
 
-bool worker_is_idle(const struct worker *worker)
+bool process_is_idle(const struct process *worker)
 {
     return list_is_empty(&worker->requests) && !worker->tenant->waiting_count && !worker->shared->instances;
 }
 
-void worker_configure(struct worker *worker)
+void process_configure(struct process *worker)
 {
     supervisor_order(worker->supervisor, worker, ORDER_LIMIT_MEMORY);
     send_terms(worker);
 }
 
 /* Sealed, or the worker could shrink the file and make the daemon fault. */
-static bool share_memory(struct worker *worker)
+static bool share_memory(struct process *worker)
 {
     int file = worker->shared_file = memfd_create("tenure-shared", MFD_CLOEXEC | MFD_ALLOW_SEALING);
     if (file < 0 || ftruncate(file, sizeof *worker->shared) != 0 ||
@@ -250,9 +250,9 @@ static bool share_memory(struct worker *worker)
     return worker->shared != NULL;
 }
 
-static bool connect_socket(struct worker *worker, struct loop *loop)
+static bool connect_socket(struct process *worker, struct loop *loop)
 {
-    static const struct wire_hooks hooks = {.received = worker_on_received, .closed = on_closed};
+    static const struct wire_hooks hooks = {.received = process_on_received, .closed = on_closed};
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return false;
@@ -263,10 +263,10 @@ static bool connect_socket(struct worker *worker, struct loop *loop)
     return false;
 }
 
-static struct worker *start(struct tenant *tenant, struct fault *fault)
+static struct process *start(struct tenant *tenant, struct fault *fault)
 {
     struct supervisor *supervisor = &tenant->daemon->supervisor;
-    struct worker *worker = supervisor_prepare(supervisor, fault) ? memory_new(sizeof *worker, fault) : NULL;
+    struct process *worker = supervisor_prepare(supervisor, fault) ? memory_new(sizeof *worker, fault) : NULL;
     if (!worker)
         return NULL;
     worker->far_socket = worker->shared_file = -1;
@@ -293,11 +293,11 @@ static struct worker *start(struct tenant *tenant, struct fault *fault)
     return worker;
 }
 
-struct worker *worker_of(struct tenant *tenant, struct fault *fault)
+struct process *process_of(struct tenant *tenant, struct fault *fault)
 {
-    struct worker *worker = tenant->worker;
+    struct process *worker = tenant->worker;
     /* Plug-ins are loaded before the sandbox closes, so other ones need another process. */
-    if (worker && strcmp(worker->plugins, tenant_settings(tenant)->plugins) != 0 && worker_is_idle(worker))
-        worker_stop(worker, "was replaced");
+    if (worker && strcmp(worker->plugins, tenant_settings(tenant)->plugins) != 0 && process_is_idle(worker))
+        process_stop(worker, "was replaced");
     return tenant->worker ? tenant->worker : start(tenant, fault);
 }
