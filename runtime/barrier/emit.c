@@ -1,5 +1,14 @@
 /* Barriers at their sites. Most stores go to young objects, which need neither barrier, so the inline filter is one
- * test of the object's card. The stub settles the next most common case, a card that is dirty already. */
+ * test of the object's card. The stub settles the next most common case, a card that is dirty already.
+ *
+ * Nothing here, and no allocation, has a fence, even on a target that reorders stores. Another thread could then see a
+ * reference to a new object before it sees the object's header, but none looks:
+ * - An instance runs on one thread at a time, and passes to the next through a lock.
+ * - The marker reads only objects that were there at the pause that started it. What it misses of a slot, it gets from
+ *   the log, which is handed over under a lock.
+ * - Refinement reads the slot and a table for the value's region, never the object. If it sees the reference before
+ *   the table's entry, the store came after its barrier (see below), so the card is dirty again.
+ * - All else happens in a pause, which each mutator enters through a sequentially consistent store. */
 #include "runtime/barrier/emit.h"
 
 static void count_site(const struct barrier_set *set, enum site_state state)
