@@ -20,6 +20,7 @@ struct module_code {
     struct module *module; /* NULL for the stubs. */
     struct code_arena arena;
     struct code *codes;
+    struct profile_block *abandoned_blocks;
     struct module_code *next, **link; /* `link` is what points here. */
 };
 
@@ -30,7 +31,7 @@ struct jit {
     struct module_code stub_code;
     struct compile_queue queue;
 
-    /* Guards the lists of modules and of their code, and every change to `settings` or to a function's entry. It is
+    /* Guards the lists here and in each module_code, and every change to `settings` or to a function's entry. It is
      * never held across a safepoint. */
     pthread_mutex_t lock;
     struct settings_version *_Atomic settings;

@@ -56,41 +56,42 @@ static void publish(struct function *function, struct code *code, struct profile
 
 /* The first compilation. */
 
-struct first_compilation {
+struct bridge_job {
     struct arena scratch;
-    struct function *function;
-    const _Atomic uint32_t *interrupt;
-    struct profile *profile;
+    struct function *import;
     struct code *code;
 };
 
-static void compile_bridge(void *context)
+static void emit_bridge(void *context)
 {
-    struct first_compilation *job = context;
-    struct emitter *emitter = emitter_new(&job->scratch, job->function, CODE_BRIDGE);
-    bridge_generate(emitter->masm, job->function, emitter->stubs);
+    struct bridge_job *job = context;
+    struct emitter *emitter = emitter_new(&job->scratch, job->import, CODE_BRIDGE);
+    bridge_generate(emitter->masm, job->import, emitter->stubs);
     job->code = emitter_install(emitter, 0, 0);
 }
 
-static void compile_baseline(void *context)
+static struct code *compile_bridge(struct function *import, struct fault *fault)
 {
-    struct first_compilation *job = context;
-    job->code = baseline_compile(&job->scratch, job->function, job->interrupt, &job->profile);
+    struct bridge_job job = {.scratch = arena_open(jit_of(import)->budget), .import = import};
+    bool emitted = arena_run(&job.scratch, emit_bridge, &job, fault);
+    arena_close(&job.scratch);
+    return emitted ? job.code : NULL;
 }
 
 static bool compile_first(struct function *function, const _Atomic uint32_t *interrupt, struct fault *fault)
 {
-    struct jit *jit = jit_of(function);
-    const struct settings *settings = jit_settings(jit);
-    struct first_compilation job = {.scratch = arena_open(jit->budget), .function = function, .interrupt = interrupt};
-    if (settings->jit_tier == JIT_TIER_OPTIMIZED && !function->host)
-        job.code = optimize(function->module->vm, function, 0, fault);
-    bool compiled =
-        job.code || arena_run(&job.scratch, function->host ? compile_bridge : compile_baseline, &job, fault);
-    arena_close(&job.scratch);
-    if (compiled)
-        publish(function, job.code, job.profile, settings);
-    return compiled;
+    const struct settings *settings = jit_settings(jit_of(function));
+    struct profile *profile = NULL;
+    struct code *code = NULL;
+    if (function->host)
+        code = compile_bridge(function, fault);
+    else if (settings->jit_tier == JIT_TIER_OPTIMIZED)
+        code = optimize(function->module->vm, function, 0, fault);
+    if (!code && !function->host)
+        code = baseline_compile(function, interrupt, &profile, fault);
+    if (code)
+        publish(function, code, profile, settings);
+    return code;
 }
 
 bool tiering_compile(struct function *function, const _Atomic uint32_t *interrupt, struct fault *fault)

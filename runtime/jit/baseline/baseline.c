@@ -2,6 +2,7 @@
 #include "runtime/jit/baseline/baseline.h"
 
 #include "runtime/jit/baseline/compiler.h"
+#include "runtime/jit/state.h"
 
 enum {
     VECTOR_SIZE = 16,
@@ -25,7 +26,7 @@ static void lay_out_locals(struct compiler *c)
     uint32_t first = c->emitter->first_slot;
     c->local_types = ARENA_ARRAY(c->arena, wasm_type, c->source->local_count);
     c->local_homes = ARENA_ARRAY(c->arena, uint32_t, c->source->local_count);
-    wasm_local_types(c->module->wasm, c->emitter->function->index, c->local_types);
+    wasm_local_types(c->module->wasm, c->function->index, c->local_types);
     c->locals_end = first;
     place_locals(c, true);
     c->local_slots = emitter_add_slots(c->emitter, 0, first, (c->locals_end - first) / sizeof(gc_ref));
@@ -205,12 +206,12 @@ static void compile_instruction(struct compiler *c, struct wasm_instruction *ins
     }
 }
 
-static void compile_body(struct compiler *c, const _Atomic uint32_t *interrupt)
+static void compile_body(struct compiler *c)
 {
     struct wasm_instruction instruction;
     while (c->depth > 0) {
-        if (UNLIKELY(atomic_load_explicit(interrupt, memory_order_relaxed)))
-            arena_fail(c->arena, *interrupt, "interrupted");
+        if (UNLIKELY(atomic_load_explicit(c->interrupt, memory_order_relaxed)))
+            arena_fail(c->arena, *c->interrupt, "interrupted");
         if (c->reachable)
             read_instruction(c, &instruction);
         else
@@ -226,32 +227,41 @@ static size_t stack_capacity(const struct wasm_function *source)
     return source->max_operands + handlers + SPARE_VALUES;
 }
 
-struct code *baseline_compile(struct arena *scratch, struct function *function, const _Atomic uint32_t *interrupt,
-                              struct profile **profile)
+static void compile(void *context)
 {
-    const struct wasm_module *wasm = function->module->wasm;
-    const struct wasm_function *source = &wasm->functions[function->index];
-    struct emitter *emitter = emitter_new(scratch, function, CODE_BASELINE);
-    struct compiler c = {.emitter = emitter,
-                         .masm = emitter->masm,
-                         .arena = scratch,
-                         .module = function->module,
-                         .source = source,
-                         .reader = wasm_reader_at(wasm, source->code_offset),
-                         .stack = ARENA_ARRAY(scratch, struct stack_value, stack_capacity(source)),
-                         .free_regs = ALLOCATABLE_REGS,
-                         .blocks = ARENA_ARRAY(scratch, struct block, source->max_blocks)};
-    open_sink(&c);
-    lay_out_locals(&c);
-    enter_function(&c, wasm_function_signature(wasm, function->index));
-    compile_body(&c, interrupt);
-    masm_emit_deferred(c.masm);
-    emitter->in_frame = true;
-    emit_loop_transfers(&c);
-    close_profile(&c);
+    struct compiler *c = context;
+    c->emitter = emitter_new(c->arena, c->function, CODE_BASELINE);
+    c->masm = c->emitter->masm;
+    c->stack = ARENA_ARRAY(c->arena, struct stack_value, stack_capacity(c->source));
+    c->blocks = ARENA_ARRAY(c->arena, struct block, c->source->max_blocks);
+    open_sink(c);
+    lay_out_locals(c);
+    enter_function(c, wasm_function_signature(c->module->wasm, c->function->index));
+    compile_body(c);
+    emit_loop_transfers(c);
+    close_profile(c);
+    c->code = emitter_install(c->emitter, c->frame_size, 0);
+    publish_loop_entries(c);
+}
 
-    struct code *code = emitter_install(emitter, c.frame_size, 0);
-    publish_loop_entries(&c, code);
-    *profile = c.profile;
-    return code;
+struct code *baseline_compile(struct function *function, const _Atomic uint32_t *interrupt, struct profile **profile,
+                              struct fault *fault)
+{
+    struct module *module = function->module;
+    const struct wasm_function *source = &module->wasm->functions[function->index];
+    struct arena scratch = arena_open(jit_of(function)->budget);
+    struct compiler c = {.function = function,
+                         .interrupt = interrupt,
+                         .arena = &scratch,
+                         .module = module,
+                         .source = source,
+                         .reader = wasm_reader_at(module->wasm, source->code_offset),
+                         .free_regs = ALLOCATABLE_REGS,
+                         .profile_memory = {.module = module}};
+    if (arena_run(&scratch, compile, &c, fault))
+        *profile = c.profile;
+    else
+        profile_memory_abandon(&c.profile_memory);
+    arena_close(&scratch);
+    return c.code;
 }

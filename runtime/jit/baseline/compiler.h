@@ -9,6 +9,7 @@
 #include "runtime/jit/lower/translate.h"
 #include "runtime/jit/moves.h"
 #include "runtime/jit/profile.h"
+#include "runtime/jit/profile_memory.h"
 
 enum stack_place { AT_HOME, IN_REGISTER, IN_LOCAL, IS_CONSTANT };
 
@@ -56,6 +57,10 @@ struct loop_entry {
 };
 
 struct compiler {
+    struct function *function;
+    const _Atomic uint32_t *interrupt;
+    struct code *code; /* The result. */
+
     struct sink sink;
     struct emitter *emitter;
     struct masm *masm;
@@ -84,7 +89,7 @@ struct compiler {
 
     struct profile *profile; /* NULL when there is no tier to move up to. */
     VECTOR(struct profile_site) sites;
-    uint8_t *spare_counters, *spare_counters_end;
+    struct profile_memory profile_memory;
     VECTOR(struct loop_entry) loop_entries;
     label leave_loop, enter_loop;
 };
@@ -207,7 +212,7 @@ void compile_br_table(struct compiler *c, const struct wasm_instruction *instruc
 
 void compile_loop(struct compiler *c, const struct wasm_instruction *instruction);
 void emit_loop_transfers(struct compiler *c);
-void publish_loop_entries(const struct compiler *c, const struct code *code);
+void publish_loop_entries(const struct compiler *c);
 
 /* calls.c */
 

@@ -1,27 +1,12 @@
 /* Emits the code that keeps a function's profile. */
 #include "runtime/jit/baseline/compiler.h"
 
-/* Counters are taken from static space this many bytes at a time. */
-enum { COUNTER_BATCH = 128 };
-
-static void *new_static(struct compiler *c, size_t size)
-{
-    void *memory = static_alloc(&c->emitter->function->module->statics, size, sizeof(void *));
-    if (!memory)
-        arena_fail(c->arena, FAULT_OUT_OF_MEMORY, "out of memory for a profile");
-    return memory;
-}
-
 static void *new_counters(struct compiler *c, size_t size)
 {
-    size = align_up(size, sizeof(void *));
-    if (size > (size_t)(c->spare_counters_end - c->spare_counters)) {
-        size_t batch = MAX(size, COUNTER_BATCH);
-        c->spare_counters = new_static(c, batch);
-        c->spare_counters_end = c->spare_counters + batch;
-    }
-    c->spare_counters += size;
-    return c->spare_counters - size;
+    void *counters = profile_memory_alloc(&c->profile_memory, size);
+    if (!counters)
+        arena_fail(c->arena, FAULT_OUT_OF_MEMORY, "out of memory for a profile");
+    return counters;
 }
 
 void open_profile(struct compiler *c)
@@ -74,5 +59,5 @@ void count_value(struct compiler *c)
 
 void count_hotness(struct compiler *c, label alarm)
 {
-    masm_count_down(c->masm, address_absolute(low_address(c->emitter->function) + FUNCTION_HOTNESS), 1, alarm);
+    masm_count_down(c->masm, address_absolute(low_address(c->function) + FUNCTION_HOTNESS), 1, alarm);
 }

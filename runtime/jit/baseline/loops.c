@@ -84,7 +84,7 @@ static void count_turn(struct compiler *c, label head)
 {
     struct loop_head loop = {.compiler = c, .head = head};
     loop.profile = low_pointer(add_profile_site(c, PROFILE_LOOP, sizeof *loop.profile));
-    loop.profile->function = low_address(c->emitter->function);
+    loop.profile->function = low_address(c->function);
     loop.profile->offset = c->emitter->position.offset;
     loop.profile->can_enter = can_transfer(c);
     if (loop.profile->can_enter) {
@@ -116,8 +116,10 @@ void compile_loop(struct compiler *c, const struct wasm_instruction *instruction
 
 void emit_loop_transfers(struct compiler *c)
 {
+    masm_emit_deferred(c->masm);
     if (c->loop_entries.count == 0)
         return;
+    c->emitter->in_frame = true;
     masm_bind(c->masm, c->leave_loop);
     transfer_locals(c, TO_TRANSFER);
     emit_leave_frame(c->emitter);
@@ -129,8 +131,8 @@ void emit_loop_transfers(struct compiler *c)
     masm_jump_to(c->masm, operand_reg(REG_TMP0));
 }
 
-void publish_loop_entries(const struct compiler *c, const struct code *code)
+void publish_loop_entries(const struct compiler *c)
 {
     VECTOR_EACH(entry, &c->loop_entries)
-        entry->loop->baseline_entry = code->start + masm_offset(c->masm, entry->place);
+        entry->loop->baseline_entry = c->code->start + masm_offset(c->masm, entry->place);
 }
