@@ -148,7 +148,7 @@ static gc_ref new_humongous_array(struct mutator *mutator, const struct shape *s
 {
     struct heap *heap = mutator->heap;
     uint64_t size = array_size(shape, length);
-    if (size > HEAP_END - HEAP_START || (heap->budget && size > heap->budget->limit))
+    if (length > INT32_MAX || size > HEAP_END - HEAP_START || (heap->budget && size > heap->budget->limit))
         return (gc_ref){0};
     struct region *first = reserve_humongous(mutator, size);
     if (!first)

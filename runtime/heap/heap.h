@@ -91,7 +91,8 @@ void heap_close(struct heap *heap);
 void heap_configure(struct heap *heap, const struct heap_options *options);
 
 /* These may collect. They return a zeroed object with its header and length set, or null when this call has to stop
- * for lack of memory. A struct, or an array of less than HUMONGOUS_SIZE bytes, is young until the next safepoint. */
+ * for lack of memory. A struct, or an array of less than HUMONGOUS_SIZE bytes, is young until the next safepoint.
+ * There is never memory for more than INT32_MAX elements. */
 #define HUMONGOUS_SIZE ((uint32_t)1 << (REGION_SHIFT - 1))
 gc_ref heap_new_struct(struct mutator *mutator, const struct shape *shape);
 gc_ref heap_new_array(struct mutator *mutator, const struct shape *shape, uint32_t length);

@@ -1,0 +1,142 @@
+#include "tests/support/test_heap.h"
+
+#include <stdlib.h>
+
+/* Each root comes up twice, as the heap has to allow. */
+static void visit_globals(void *context, struct root_visitor *visitor)
+{
+    struct test_heap *test = context;
+    visitor->visit(visitor, test->roots, TEST_ROOT_COUNT);
+    visitor->visit(visitor, test->roots, TEST_ROOT_COUNT);
+}
+
+static void stop_call(void *context, struct mutator *victim)
+{
+    (void)context;
+    mutator_request(victim, REQUEST_OWNER);
+}
+
+static void note_pause(void *context, const struct pause_report *report)
+{
+    ((struct test_heap *)context)->last_pause = *report;
+}
+
+static void note_corruption(void *context, const char *message)
+{
+    struct test_heap *test = context;
+    if (test->corruption.kind == FAULT_NONE)
+        fault_set(&test->corruption, FAULT_INTERNAL, "%s", message);
+}
+
+static const struct shape *add_shape(struct test_heap *test, struct shape shape)
+{
+    struct shape *copy = static_alloc(&test->statics, sizeof *copy, SHAPE_SIZE);
+    assert_non_null(copy);
+    *copy = shape;
+    return copy;
+}
+
+static void add_shapes(struct test_heap *test)
+{
+    static const uint64_t wide_map[] = {UINT64_MAX << 2, (UINT64_C(1) << (WIDE_NODE_LINKS + 2 - 64)) - 1};
+    test->node_shape = add_shape(test, (struct shape){.size = sizeof(struct test_node),
+                                                      .has_references = true,
+                                                      .reference_map = ((1 << NODE_LINKS) - 1) << 2});
+    test->wide_node_shape =
+        add_shape(test, (struct shape){.size = offsetof(struct test_node, links) + WIDE_NODE_LINKS * sizeof(gc_ref),
+                                       .has_references = true,
+                                       .long_reference_map = wide_map});
+    test->bytes_shape = add_shape(test, (struct shape){.size = ARRAY_DATA_OFFSET, .kind = SHAPE_ARRAY});
+    test->references_shape = add_shape(
+        test,
+        (struct shape){.size = ARRAY_DATA_OFFSET, .kind = SHAPE_ARRAY, .element_shift = 2, .has_references = true});
+}
+
+struct test_heap *test_heap_open(size_t memory, struct heap_options options)
+{
+    struct test_heap *test = calloc(1, sizeof *test);
+    assert_non_null(test);
+    test->budget.limit = memory;
+    test->statics.budget = &test->budget;
+    if (options.pause_goal_ns == 0)
+        options.pause_goal_ns = 5 * NS_PER_MS;
+    struct heap_hooks hooks = {test, NULL, visit_globals, stop_call, note_pause, note_corruption};
+    struct fault fault;
+    test->heap = heap_open(&options, &hooks, &test->budget, &test->counters, &fault);
+    if (!test->heap)
+        fail_msg("%s", fault.message);
+    add_shapes(test);
+    mutator_attach(&test->mutator, test->heap);
+    mutator_begin_call(&test->mutator);
+    return test;
+}
+
+void test_heap_close(struct test_heap *test)
+{
+    mutator_end_call(&test->mutator);
+    mutator_detach(&test->mutator);
+    background_end_thread(test->heap);
+    static_arena_close(&test->statics);
+    heap_close(test->heap);
+    assert_string_equal(test->corruption.message, "");
+    assert_int_equal(test->budget.used, 0);
+    free(test);
+}
+
+static gc_ref checked(const struct test_heap *test, gc_ref object)
+{
+    assert_string_equal(test->corruption.message, "");
+    assert_false(ref_is_null(object));
+    return object;
+}
+
+gc_ref new_node(struct test_heap *test, uint32_t number)
+{
+    gc_ref node = checked(test, heap_new_struct(&test->mutator, test->node_shape));
+    node_of(node)->number = number;
+    return node;
+}
+
+gc_ref new_bytes(struct test_heap *test, uint32_t length)
+{
+    return checked(test, heap_new_array(&test->mutator, test->bytes_shape, length));
+}
+
+gc_ref new_references(struct test_heap *test, uint32_t length)
+{
+    return checked(test, heap_new_array(&test->mutator, test->references_shape, length));
+}
+
+void grow_list(struct test_heap *test, unsigned root, uint32_t count)
+{
+    uint32_t length = ref_is_null(test->roots[root]) ? 0 : node_of(test->roots[root])->number;
+    for (uint32_t i = 1; i <= count; i++) {
+        gc_ref node = new_node(test, length + i);
+        node_of(node)->links[0] = test->roots[root];
+        test->roots[root] = node;
+    }
+}
+
+void assert_list(const struct test_heap *test, unsigned root, uint32_t count)
+{
+    for (gc_ref node = test->roots[root]; !ref_is_null(node); node = node_of(node)->links[0])
+        assert_int_equal(node_of(node)->number, count--);
+    assert_int_equal(count, 0);
+}
+
+void collect(struct test_heap *test, enum collection_kind kind)
+{
+    heap_collect(&test->mutator, kind, CAUSE_REQUESTED);
+}
+
+void tenure_all(struct test_heap *test)
+{
+    collect(test, COLLECTION_MARK);
+}
+
+void start_marking(struct test_heap *test)
+{
+    assert_false(test->heap->background.has_thread);
+    assert_true(pause_young(test->heap, &test->mutator, CAUSE_REQUESTED, MARKING_NOW));
+    assert_true(test->mutator.marking);
+}
