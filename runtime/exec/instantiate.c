@@ -49,6 +49,8 @@ static struct instance *create(struct thread *thread, struct module *module)
     }
     /* Even a linked instance that fails may have put its functions into another's table. */
     instance->references = module->linked ? 2 : 1;
+    instance->pauses_before = vm->pauses;
+    instance->allocated_before = counter_read(&vm->counters->allocated_bytes);
     module_retain(module);
     pthread_mutex_lock(&vm->lock);
     CHAIN_PUSH(&vm->instances, instance);
@@ -203,6 +205,9 @@ static void delist(struct instance *instance)
     pthread_mutex_lock(&vm->lock);
     CHAIN_REMOVE(&vm->instances, instance);
     pthread_mutex_unlock(&vm->lock);
+    /* Without a pause in its life, all that it held is young. */
+    if (vm->pauses != instance->pauses_before)
+        heap_abandon(vm->heap, counter_read(&vm->counters->allocated_bytes) - instance->allocated_before);
 }
 
 /* Memory 0 goes last, as the instance may go with it. */

@@ -1,0 +1,136 @@
+/* Values in and out of calls, and what a failed call says. */
+#include "runtime/base/utf8.h"
+#include "tests/support/guest.h"
+
+#include <pthread.h>
+
+static void every_kind_of_value_passes_both_ways(void **state)
+{
+    (void)state;
+    struct guest *guest =
+        guest_start("gc.stress=true gc.verify=true",
+                    "(import \"tenure\" \"gc\" (func $gc)) (type $bytes (array (mut i8)))"
+                    "(func (export \"echo\") (param i32 i64 f32 f64 v128 (ref $bytes) externref anyref)"
+                    "  (result i32 i64 f32 f64 v128 anyref externref anyref) (call $gc)"
+                    "  (local.get 0) (local.get 1) (local.get 2) (local.get 3) (local.get 4) (local.get 5) (local.get "
+                    "6) (local.get 7))");
+    struct value values[8] = {
+        value_i32(-7),
+        {.kind = VALUE_I64, .i64 = INT64_MIN},
+        {.kind = VALUE_F32, .f32 = 1.5F},
+        {.kind = VALUE_F64, .f64 = -2.25},
+        {.kind = VALUE_V128, .v128 = {1, [15] = 16}},
+        [7] = {.kind = VALUE_REF},
+    };
+    struct bytes sent = {(const uint8_t *)"a\0b", 3}, received;
+    assert_true(vm_new_bytes(guest->thread, guest->module, 1, 5, sent, &values[5], &guest->fault));
+    assert_true(vm_new_host_value(guest->thread, 99, &values[6], &guest->fault));
+    assert_true(guest_try_call(guest, "echo", values, 8));
+    guest_collect(guest);
+    const struct value *results = guest->results;
+    assert_int_equal(results[0].i32, -7);
+    assert_true(results[1].i64 == INT64_MIN && results[2].f32 == 1.5F && results[3].f64 == -2.25);
+    assert_memory_equal(results[4].v128, values[4].v128, 16);
+    assert_true(value_bytes(results[5], &received) && bytes_equal(received, sent));
+    assert_int_equal(value_host_number(results[6]), 99);
+    assert_int_equal(value_reference_kind(results[7]), REFERENCE_NULL);
+    guest_close(guest);
+}
+
+static void wrong_calls_are_explained(void **state)
+{
+    (void)state;
+    struct guest *guest = guest_start("", "(type $s (struct)) (func (export \"f\") (param i32 (ref $s)))");
+    struct value null = {.kind = VALUE_REF}, bytes;
+    assert_fault(guest, guest_try_call(guest, "g", NULL, 0), FAULT_NOT_FOUND, "no function \"g\"; it has \"f\"");
+    assert_fault(guest, guest_try_call(guest, "f", &null, 1), FAULT_ARGUMENT,
+                 "takes 2 arguments (i32, (ref 0)), but got 1");
+    assert_fault(guest, guest_try_call(guest, "f", (struct value[]){null, null}, 2), FAULT_ARGUMENT,
+                 "argument 1 must be i32, not null");
+    assert_fault(guest, guest_try_call(guest, "f", (struct value[]){value_i32(0), null}, 2), FAULT_ARGUMENT,
+                 "argument 2 must be (ref 0), not null");
+    assert_fault(guest, vm_new_bytes(guest->thread, guest->module, 0, 1, bytes_of_string(""), &bytes, &guest->fault),
+                 FAULT_ARGUMENT, "not bytes");
+    guest_close(guest);
+}
+
+static void all_bad_imports_are_listed(void **state)
+{
+    (void)state;
+    struct guest *guest = guest_open("");
+    assert_fault(guest,
+                 guest_try_load(guest, "(import \"env\" \"a\\n\" (func)) (import \"js_code\" \"b\" (global i32))"
+                                       "(import \"tenure\" \"identity_hash\" (func (param i32) (result i32)))"),
+                 FAULT_UNLINKABLE, "function \"env\" \"a\\n\"; unknown import: global \"js_code\" \"b\"");
+    assert_fault(guest, false, FAULT_UNLINKABLE, "\"identity_hash\" is provided as a function (ref) -> (i32)");
+    assert_fault(guest, false, FAULT_UNLINKABLE, "JavaScript");
+
+    struct buffer text = {0};
+    for (int i = 0; i < 1000; i++)
+        buffer_printf(&text, "(import \"env\" \"\xe2\x82\xac%d\" (func))", i);
+    assert_fault(guest, guest_try_load(guest, (const char *)text.data), FAULT_UNLINKABLE, " more");
+    assert_true(utf8_is_valid(bytes_of_string(guest->fault.message)));
+    buffer_free(&text);
+    guest_close(guest);
+}
+
+static void an_uncaught_exception_shows_its_payload(void **state)
+{
+    (void)state;
+    struct guest *guest = guest_start(
+        "",
+        "(type $chars (array i16)) (type $bytes (array i8))"
+        "(type $Error (struct (field $text (ref $chars)) (field $cause (mut anyref))))"
+        "(tag $oops (param anyref i64)) (data $text \"o\\00k\\00\\3d\\d8\\00\\de\\1b\\00\\00\\d8\") (data $raw "
+        "\"a\\ff\\22\")"
+        "(func $error (result (ref $Error))"
+        "  (struct.new $Error (array.new_data $chars $text (i32.const 0) (i32.const 6)) (ref.i31 (i32.const -3))))"
+        "(func (export \"plain\") (throw $oops (call $error) (i64.const -1)))"
+        "(func (export \"raw\") (throw $oops (array.new_data $bytes $raw (i32.const 0) (i32.const 3)) (i64.const 0)))"
+        "(func (export \"huge\") (throw $oops (array.new $chars (i32.const 0x20ac) (i32.const 1000000)) (i64.const 0)))"
+        "(func (export \"cycle\") (local $e (ref $Error))"
+        "  (struct.set $Error $cause (local.tee $e (call $error)) (local.get $e)) (throw $oops (local.get $e) "
+        "(i64.const 0)))");
+    assert_fault(guest, guest_try_call(guest, "plain", NULL, 0), FAULT_EXCEPTION,
+                 "oops(Error{text: \"ok\xf0\x9f\x98\x80\\u{1b}\\u{d800}\", cause: i31(-3)}, -1)");
+    assert_fault(guest, guest_try_call(guest, "raw", NULL, 0), FAULT_EXCEPTION, "\"a\\ff\\\"\"");
+    assert_fault(guest, guest_try_call(guest, "huge", NULL, 0), FAULT_EXCEPTION, "\xe2\x82\xac...\", 0)");
+    assert_fault(guest, guest_try_call(guest, "cycle", NULL, 0), FAULT_EXCEPTION, "Error{...}");
+    guest_close(guest);
+}
+
+static void *interrupt(void *thread)
+{
+    vm_interrupt(thread, FAULT_DEADLINE);
+    vm_interrupt(thread, FAULT_CANCELLED);
+    return NULL;
+}
+
+static void an_interruption_ends_one_call(void **state)
+{
+    (void)state;
+    struct guest *guest =
+        guest_start("", "(func (export \"spin\") (loop (br 0))) (func (export \"one\") (result i32) (i32.const 1))");
+    pthread_t other;
+    pthread_create(&other, NULL, interrupt, guest->thread);
+    bool returned = guest_try_call(guest, "spin", NULL, 0);
+    pthread_join(other, NULL);
+    assert_fault(guest, returned, FAULT_DEADLINE, "deadline");
+    assert_fault(guest, guest_try_call(guest, "one", NULL, 0), FAULT_DEADLINE, "deadline");
+    vm_end(guest->thread, NULL);
+    guest->thread = vm_begin(guest->vm, NULL, &guest->fault);
+    assert_int_equal(guest_call(guest, "one", 0), 1);
+    guest_close(guest);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_kind_of_value_passes_both_ways),
+        cmocka_unit_test(wrong_calls_are_explained),
+        cmocka_unit_test(all_bad_imports_are_listed),
+        cmocka_unit_test(an_uncaught_exception_shows_its_payload),
+        cmocka_unit_test(an_interruption_ends_one_call),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
