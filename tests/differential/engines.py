@@ -12,7 +12,7 @@ REFERENCE = "baseline"
 CONFIGURATIONS = {
     REFERENCE: ["jit.tier=baseline"],
     "optimized": ["jit.tier=optimized"],
-    "tiered": ["jit.tier=tiered", "jit.threshold=3"],
+    "tiered": ["jit.tier=tiered", "jit.threshold=1"],
     "stress": ["jit.tier=tiered", "jit.threshold=10", "gc.stress=true"],
 }
 V8 = "v8"

@@ -16,6 +16,7 @@ static void choose_habits(struct generator *g)
     g->recklessness = ANY_OF(g, recklessness);
     g->has_vectors = one_in(g, 3);
     g->has_legacy_exceptions = one_in(g, 3);
+    g->has_long_loops = one_in(g, 2);
 }
 
 static void add_types(struct generator *g, enum wasm_form form, uint32_t count, uint32_t subtype_odds)
@@ -166,6 +167,8 @@ static void write_declarations(struct generator *g)
     for (uint32_t i = 0; i < g->module.type_count; i++)
         write_type(g, i);
     write_text(g, ")\n(import \"tenure\" \"gc\" (func $gc))\n");
+    if (g->has_long_loops)
+        write_text(g, "(import \"harness\" \"settle\" (func $settle))\n");
     for (uint32_t i = 0; i < TAG_COUNT; i++)
         write_text(g, "(tag (param%l))\n", &g->tags[i]);
     for (uint32_t i = 0; i < g->module.type_count; i++)

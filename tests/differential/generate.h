@@ -3,6 +3,8 @@
  *
  *     run(i32) -> i64      which may trap or throw
  *     state() -> i64       a hash of its globals, memories, tables and the objects they lead to
+ *
+ * Some also import `harness.settle`, which may wait for the compilers.
  */
 #pragma once
 

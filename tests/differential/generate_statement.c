@@ -1,7 +1,7 @@
 /* Code that leaves the stack as it was. A statement's production gets a type that it may use as it likes. */
 #include "tests/differential/generator.h"
 
-enum { MOST_REPEATS = 200, MOST_CALL_COST = 1500 };
+enum { MOST_REPEATS = 200, MOST_CALL_COST = 1500, LONG_LOOP = 11 };
 
 static const struct types nothing;
 
@@ -250,13 +250,16 @@ static void write_repeated(struct generator *g, uint32_t counter, uint32_t turns
 {
     g->locals[counter].is_readable = true;
     g->repeats *= turns;
+    if (g->has_long_loops && turns >= LONG_LOOP)
+        write_text(g, "(call $settle)");
     write_statements(g);
     g->repeats /= turns;
 }
 
 static bool counted_loop(struct generator *g, wasm_type type)
 {
-    uint32_t turns = 1 + below(g, one_in(g, 6) ? 60 : 7);
+    uint32_t turns = g->has_long_loops && one_in(g, 2) ? LONG_LOOP : 1;
+    turns += below(g, one_in(g, 6) ? 60 : 7);
     if (g->repeats * turns > MOST_REPEATS)
         return false;
     type = type == WASM_I64 ? type : WASM_I32;

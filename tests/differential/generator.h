@@ -59,6 +59,7 @@ struct generator {
     uint8_t expression_bias[MOST_PRODUCTIONS], statement_bias[MOST_PRODUCTIONS];
     unsigned recklessness; /* In how many of a thousand cases it leaves out a guard against a trap. */
     bool has_vectors, has_legacy_exceptions;
+    bool has_long_loops; /* Long enough to be entered by optimised code, which they wait for. */
 
     struct wasm_module module; /* Only its types. */
     struct wasm_defined_type types[MOST_TYPES];

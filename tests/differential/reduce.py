@@ -18,7 +18,7 @@ CONSTANTS: list[Tree] = [
     ["v128.const", "i64x2", "1", "1"],
     ["ref.null", "none"],
 ]
-DECLARATIONS = {"rec", "type", "param", "result", "local", "export", "ref", "mut", "import", "memory", "table"}
+DECLARATIONS = {"rec", "type", "param", "result", "local", "export", "ref", "mut", "memory", "table"}
 WIDTH = 110
 
 

@@ -2,6 +2,7 @@
  * words between commas: the seed, and then in turn what came of run(i) and of state(). */
 #include "runtime/exec/runtime.h"
 #include "runtime/jit/jit.h"
+#include "runtime/native/host.h"
 #include "runtime/vm.h"
 #include "tests/differential/batch.h"
 
@@ -33,13 +34,15 @@ static void print_call(struct thread *thread, struct instance *instance, const c
         printf(",%s:%s", fault_kind_name(fault.kind), fault.message);
 }
 
-/* So that later runs use optimised code, however busy the machine is. */
-static void await_optimizer(struct vm *vm, struct thread *thread)
+/* Lets the guest go on in optimised code at a known point, however busy the machine is. */
+static void settle(struct tenure_call *call)
 {
-    vm_block(thread);
-    jit_await_optimizer(vm->jit);
-    vm_unblock(thread);
+    jit_await_optimizer(host_thread(call)->vm->jit);
 }
+
+static const struct host_function harness[] = {
+    {.module = "harness", .name = "settle", .signature = ":", .address = HOST_ADDRESS(settle)},
+};
 
 static void print_transcript(struct vm *vm, uint32_t seed, struct bytes source)
 {
@@ -53,7 +56,9 @@ static void print_transcript(struct vm *vm, uint32_t seed, struct bytes source)
     for (int32_t i = 0; i < RUNS; i++) {
         print_call(thread, instance, "run", i);
         print_call(thread, instance, "state", 0);
-        await_optimizer(vm, thread);
+        vm_block(thread);
+        jit_await_optimizer(vm->jit);
+        vm_unblock(thread);
     }
     printf("\n");
     fflush(stdout);
@@ -70,7 +75,7 @@ int main(int argc, char **argv)
         if (!settings_assign(&settings, argv[i], &fault))
             give_up(&fault);
     struct vm *vm = vm_open(&settings, NULL, NULL, &fault);
-    if (!vm)
+    if (!vm || !host_add_library((struct host_library){harness, COUNT_OF(harness)}, &fault))
         give_up(&fault);
 
     struct buffer source = {0};

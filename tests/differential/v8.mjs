@@ -16,7 +16,7 @@ function outcome(call) {
 const batch = readFileSync(0);
 for (let at = 0; at < batch.length; at += 8 + batch.readUInt32LE(at + 4)) {
     const module = new WebAssembly.Module(batch.subarray(at + 8, at + 8 + batch.readUInt32LE(at + 4)));
-    const { run, state } = new WebAssembly.Instance(module, { tenure: { gc() {} } }).exports;
+    const { run, state } = new WebAssembly.Instance(module, { tenure: { gc() {} }, harness: { settle() {} } }).exports;
     const words = [batch.readUInt32LE(at)];
     for (let i = 0; i < RUNS; i++) words.push(outcome(() => run(i)), outcome(state));
     console.log(words.join(","));
