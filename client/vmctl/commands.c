@@ -8,8 +8,9 @@ const struct flag_row flag_rows[FLAG_COUNT] = {
 };
 
 #define ARGUMENTS_HELP                                                                                               \
-    "An argument of a function is a number, read as the type of its parameter; null; or an array of bytes, written " \
-    "data:TEXT or @FILE. Results are printed one a line."
+    "An argument of a function is read as the type of its parameter: a number, 32 hexadecimal digits for a v128, "   \
+    "null, or text for an array of bytes. @FILE passes a file's bytes, and data:TEXT any text. Results are printed " \
+    "one a line."
 
 const struct command commands[] = {
     {"run", command_run, "FILE [-- ARG...]", 1, OPERANDS_ANY,

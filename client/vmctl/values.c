@@ -53,11 +53,10 @@ static void format_real(struct buffer *out, double value, bool is_single)
     buffer_printf(out, "%s", text);
 }
 
-/* As one 128-bit number, so the lowest lane comes last. */
+/* In the order of memory, as the daemon reads it. */
 static void format_vector(struct buffer *out, struct bytes lanes)
 {
-    buffer_printf(out, "0x");
-    for (size_t i = lanes.size; i-- > 0;)
+    for (size_t i = 0; i < lanes.size; i++)
         buffer_printf(out, "%02x", lanes.data[i]);
 }
 

@@ -10,6 +10,22 @@ groups:
           summary: "{{ $labels.instance }} does not answer"
           action: journalctl -u tenure
 
+      - alert: TenureReloadRefused
+        expr: tenure_daemon_reload_failed == 1
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} refused its configuration, and would not start with it"
+          action: vmctl reload
+
+      - alert: TenureBudgetNearlySpent
+        expr: tenure_daemon_memory_bytes / tenure_daemon_memory_budget_bytes > 0.9
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} is about to refuse work for lack of memory"
+          action: vmctl top --sort memory
+
       - alert: TenureWorkerRestarting
         expr: increase(tenure_worker_restarts_total[10m]) > 2
         labels: {severity: critical}

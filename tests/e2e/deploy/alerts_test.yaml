@@ -1,16 +1,37 @@
-# For `promtool test rules`. In each case the tenant `bad` sets off the alert, and `good` stays just short of it.
-rule_files: [../../deploy/monitoring/alerts.yaml]
+# For `promtool test rules`. In each case the tenant or instance `bad` sets off the alert,
+# and `good` stays just short of it.
+rule_files: [../../../deploy/monitoring/alerts.yaml]
 tests:
   - interval: 1m
     input_series:
-      - {series: 'up{job="tenure", instance="a"}', values: 1 0x5}
-      - {series: 'up{job="tenure", instance="b"}', values: 1 1 1 0 1 1}
+      - {series: 'up{job="tenure", instance="bad"}', values: 1 0x5}
+      - {series: 'up{job="tenure", instance="good"}', values: 1 1 1 0 1 1}
+      - {series: 'tenure_daemon_reload_failed{instance="bad"}', values: 1x5}
+      - {series: 'tenure_daemon_reload_failed{instance="good"}', values: 1 1 0x3}
+      - {series: 'tenure_daemon_memory_bytes{instance="bad"}', values: 91x5}
+      - {series: 'tenure_daemon_memory_bytes{instance="good"}', values: 90x5}
+      - {series: 'tenure_daemon_memory_budget_bytes{instance="bad"}', values: 100x5}
+      - {series: 'tenure_daemon_memory_budget_bytes{instance="good"}', values: 100x5}
     alert_rule_test:
+      - eval_time: 3m
+        alertname: TenureReloadRefused
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: bad}
+            exp_annotations:
+              summary: bad refused its configuration, and would not start with it
+              action: vmctl reload
+      - eval_time: 3m
+        alertname: TenureBudgetNearlySpent
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: bad}
+            exp_annotations:
+              summary: bad is about to refuse work for lack of memory
+              action: vmctl top --sort memory
       - eval_time: 3m
         alertname: TenureDown
         exp_alerts:
-          - exp_labels: {severity: critical, job: tenure, instance: a}
-            exp_annotations: {summary: a does not answer, action: journalctl -u tenure}
+          - exp_labels: {severity: critical, job: tenure, instance: bad}
+            exp_annotations: {summary: bad does not answer, action: journalctl -u tenure}
 
   - interval: 1m
     input_series:

@@ -1,0 +1,224 @@
+"""vmctl against a daemon."""
+
+import contextlib
+import fcntl
+import gzip
+import json
+import os
+import pty
+import re
+import select
+import sqlite3
+import struct
+import subprocess
+import termios
+
+import pytest
+from harness import BIN, PROBE, wait_until
+
+
+def text(daemon, *args, **options):
+    return daemon.vmctl(*args, **options).stdout.decode()
+
+
+def data(daemon, *args):
+    return json.loads(text(daemon, "-o", "json", *args))
+
+
+def refusal(daemon, *args):
+    done = daemon.vmctl(*args, check=False)
+    assert (done.returncode, done.stdout) == (1, b"")
+    return done.stderr.decode()
+
+
+def row(table, first):
+    return next(line.split() for line in table.splitlines() if line.split()[:1] == [first])
+
+
+@contextlib.contextmanager
+def in_background(daemon, *args, **options):
+    options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
+    with subprocess.Popen([BIN / "vmctl", "--addr", daemon.address, *args], **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+@pytest.fixture
+def spinning(daemon, vm):
+    """A call that runs until the test ends."""
+    daemon.vmctl("tenant", "update", "acme", "--set", "timeout=2m")
+    with in_background(daemon, "-t", "acme", "exec", "probe", "spin") as process:
+        wait_until(daemon.running_calls)
+        yield process
+
+
+def test_the_life_of_a_tenant(daemon):
+    daemon.vmctl("tenant", "create", "acme", "--set", "memory=1g", "--set", "gc.pause_goal=2ms")
+    assert "ALREADY_EXISTS" in refusal(daemon, "tenant", "create", "acme")
+    assert row(text(daemon, "tenant", "list"), "acme")[:3] == ["acme", "idle", "1GiB"]
+    daemon.vmctl("tenant", "update", "acme", "--unset", "memory", "--set", "cpu=0.5")
+    settings = data(daemon, "tenant", "show", "acme")["settings"]
+    assert (settings["memory"], settings["cpu"], settings["gc.pause_goal"]) == ("256MiB", "0.5", "2ms")
+    daemon.vmctl("tenant", "suspend", "acme")
+    assert "suspended" in refusal(daemon, "-t", "acme", "compile", PROBE)
+    daemon.vmctl("tenant", "resume", "acme")
+    daemon.vmctl("-t", "acme", "compile", PROBE)
+    daemon.vmctl("tenant", "delete", "acme")
+    assert "acme" in refusal(daemon, "tenant", "show", "acme")
+
+
+def test_modules_and_instances(daemon):
+    digest = data(daemon, "compile", PROBE)["digest"]
+    assert digest[:12] in row(text(daemon, "module", "list"), "probe")
+    assert text(daemon, "exec", "probe", "add", 2, -3) == "-1\n"
+    identity = text(daemon, "instance", "create", "kept", "probe").strip()
+    assert [text(daemon, "exec", "-i", "kept", "--instance-id", identity, "next") for _ in "12"] == ["1\n", "2\n"]
+    assert "NOT_FOUND" in refusal(daemon, "exec", "-i", "kept", "--instance-id", "0" * len(identity), "next")
+    assert row(text(daemon, "module", "show", "probe"), "add")[1] == "func"
+    assert daemon.vmctl("exec", "-i", "kept", "trap", check=False).returncode == 134
+    assert "stopped:" in row(text(daemon, "instance", "list"), "kept")
+    daemon.vmctl("instance", "delete", "kept")
+    daemon.vmctl("module", "delete", "probe")
+    assert data(daemon, "module", "list") == {"modules": []}
+
+
+def test_a_module_larger_than_a_message_is_uploaded_in_pieces(daemon):
+    daemon.vmctl("tenant", "create", "small", "--set", "max_message=128KiB", "--set", "max_module_size=4MiB")
+    source = PROBE.read_bytes().ljust(4 << 20)
+    daemon.vmctl("-t", "small", "compile", "-", "--name", "big", stdin=source)
+    assert data(daemon, "-t", "small", "module", "list")["modules"][0]["size_bytes"] == len(source)
+    assert "max_module_size" in refusal(daemon, "-t", "small", "compile", "/dev/zero")
+
+
+def test_output_arrives_while_stdin_is_open(daemon, vm):
+    with in_background(daemon, "-t", "acme", "exec", "probe", "echo", stdin=subprocess.PIPE, bufsize=0) as process:
+        process.stdin.write(b"ping\n")
+        assert process.stdout.readline() == b"ping\n"
+        process.stdin.close()
+        assert process.wait(30) == 0
+
+
+def test_tokens_over_tcp(daemon, vm, home, monkeypatch):
+    secret = text(daemon, "token", "create", "acme", "--note", "for\x1b[2J deploys")
+    assert re.fullmatch(r"\S+\n", secret)
+    call = ["--addr", daemon.tcp_address, "exec", "probe", "add", 1, 2]
+    assert "UNAUTHENTICATED" in refusal(daemon, *call)
+    (home / "token").write_text(f"\ufeff# acme\r\n{secret.strip()}\r\n")
+    assert text(daemon, "--token-file", home / "token", *call) == "3\n"
+    listing = text(daemon, "token", "list")
+    assert "\x1b" not in listing and secret.strip() not in listing
+    token = data(daemon, "token", "list", "acme")["tokens"][0]
+    with monkeypatch.context() as patch:
+        patch.setenv("TENURE_TOKEN", secret.strip())
+        assert text(daemon, *call) == "3\n"
+    daemon.vmctl("token", "revoke", token["id"])
+    assert "UNAUTHENTICATED" in refusal(daemon, "--token-file", home / "token", *call)
+
+
+def test_a_call_is_listed_and_cancelled(daemon, spinning):
+    line = text(daemon, "call", "list").splitlines()[1].split()
+    assert (line[1], line[2], line[-1]) == ("acme", "running", "spin")
+    daemon.vmctl("call", "cancel", line[0])
+    assert spinning.wait(30) == 1
+    assert b"CANCELLED" in spinning.stderr.read()
+
+
+def test_the_clients_deadline(daemon, vm):
+    assert daemon.vmctl("-t", "acme", "--timeout", "50ms", "exec", "probe", "spin", check=False).returncode == 124
+
+
+def test_a_daemon_that_is_absent_or_dies(daemon, spinning, home):
+    assert "is tenured running?" in refusal(daemon, "--addr", f"unix:{home}/absent", "status")
+    daemon.restart(how=9)
+    assert spinning.wait(30) == 1
+    assert b"lost the connection" in spinning.stderr.read()
+
+
+def test_gc_stats_run_and_log(daemon, vm):
+    vm.CreateInstance(name="kept", module="probe")
+    with in_background(daemon, "-t", "acme", "gc", "log", "--follow") as follower:
+        assert "collected in" in text(daemon, "-t", "acme", "gc", "run")
+        assert b" full " in follower.stdout.readline()
+    assert data(daemon, "-t", "acme", "gc", "log")["kind"] == "full"
+    assert data(daemon, "-t", "acme", "gc", "stats")["collections"]["full"] == 1
+    assert re.search(r"collections +young 0, .*full 1", text(daemon, "-t", "acme", "gc", "stats"))
+
+
+def test_logs_show_stderr_and_failures(daemon, vm):
+    daemon.vmctl("-t", "acme", "exec", "probe", "trap", check=False)
+    kinds = {line.split()[2] for line in text(daemon, "-t", "acme", "logs").splitlines()}
+    assert {"stderr", "trap"} <= kinds
+
+
+def test_heap_shows_what_is_kept_and_by_what(daemon, vm):
+    vm.CreateInstance(name="kept", module="probe")
+    vm.call("keep", 4096, instance="kept")
+    largest = data(daemon, "-t", "acme", "heap")["types"][0]
+    assert largest["bytes"] > 3 << 20
+    shown = text(daemon, "-t", "acme", "heap")
+    assert largest["name"] in shown and re.search(r"^ +\d+ [.eso]*[ESO]+", shown, re.M)
+    assert "global" in text(daemon, "-t", "acme", "heap", "--retainers", largest["name"])
+
+
+def test_profile_in_each_format(daemon, spinning, home):
+    files = ["--pprof", home / "cpu.pb.gz", "--folded", home / "cpu.folded"]
+    summary = text(daemon, "-t", "acme", "profile", "-d", "1s", *files)
+    assert re.search(r"100% +100% +spin", summary)
+    assert (home / "cpu.folded").read_text() == f"spin {summary.split()[0]}\n"
+    assert b"spin" in gzip.decompress((home / "cpu.pb.gz").read_bytes())
+
+
+def test_disasm_and_config(daemon, vm):
+    vm.call("churn", 1)
+    listing = text(daemon, "-t", "acme", "disasm", "probe", "churn")
+    assert re.search(r"; .*barrier", listing) and re.search(r"; .*safepoint", listing) and " ret" in listing
+    assert data(daemon, "-t", "acme", "disasm")["code"][0]["instructions"]
+    assert row(text(daemon, "-t", "acme", "config"), "cpu")[1:] == ["architecture", os.uname().machine]
+
+
+def test_top_puts_the_busy_tenant_first(daemon, spinning):
+    daemon.add_tenant("aaa")
+    daemon.vmctl("tenant", "suspend", "aaa")
+    table = text(daemon, "top").splitlines()
+    assert table[1].startswith("acme ") and table[2].startswith("aaa (suspended)")
+    assert data(daemon, "top")["tenants"][0]["cpu_cores"] > 0
+
+
+@pytest.mark.parametrize("columns, is_whole", [(40, False), (160, True)])
+def test_top_fits_its_terminal(daemon, vm, columns, is_whole):
+    ours, theirs = pty.openpty()
+    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 10, columns, 0, 0))
+    with in_background(daemon, "top", stdin=theirs, stdout=theirs, env={"TERM": "xterm"}) as process:
+        screen = b""
+        while b"default" not in screen:
+            assert select.select([ours], [], [], 30)[0]
+            screen += os.read(ours, 65536)
+        os.write(ours, b"q")
+        assert process.wait(30) == 0
+    assert b"CALLS/s" in screen and (b"CARDS" in screen) == is_whole
+    assert termios.tcgetattr(theirs)[3] & termios.ECHO
+    os.close(ours)
+    os.close(theirs)
+
+
+def test_a_backup_is_private_and_a_failed_one_changes_nothing(daemon, vm, home):
+    target = home / "copy.db"
+    daemon.vmctl("backup", target)
+    assert target.stat().st_mode & 0o777 == 0o600
+    with contextlib.closing(sqlite3.connect(target)) as copy:
+        assert copy.execute("pragma integrity_check").fetchone() == ("ok",)
+    before = target.read_bytes()
+    refusal(daemon, "--addr", daemon.tcp_address, "backup", target)
+    assert target.read_bytes() == before and not list(home.glob("*partial*"))
+
+
+def test_status_reload_and_doctor(daemon):
+    assert data(daemon, "status")["pid"] == daemon.process.pid
+    daemon.configure(tenants={"a": {"memroy": "1G"}})
+    assert 'the nearest is "memory"' in refusal(daemon, "reload")
+    daemon.configure(tenants={"a": {}})
+    assert data(daemon, "reload") == {"tenants": 1}
+    verdicts = {check["name"]: check["verdict"] for check in data(daemon, "doctor")["checks"]}
+    assert (verdicts["daemon"], verdicts["trial guest"]) == ("ok", "ok")
