@@ -27,24 +27,24 @@ struct frame frame_first(const struct thread *thread)
     return frame_of_exit(thread->last_frame);
 }
 
-struct frame frame_at(uintptr_t pc, uint8_t *sp)
+void frame_return_to(struct frame *frame, uintptr_t pc, uint8_t *sp)
 {
     const struct code *code = code_space_find(pc);
     /* Of the stubs, only the one that C calls makes calls into managed code. */
-    if (code->kind == CODE_STUBS)
-        return (struct frame){.kind = FRAME_ENTRY, .sp = sp};
-    const struct safepoint *safepoint = code_safepoint_at(code, pc);
-    assert(safepoint);
-    return (struct frame){.kind = code->kind == CODE_BASELINE ? FRAME_BASELINE : FRAME_OPTIMIZED,
-                          .sp = sp,
-                          .function = code->function,
-                          .code = code,
-                          .safepoint = safepoint};
+    if (code->kind == CODE_STUBS) {
+        *frame = (struct frame){.kind = FRAME_ENTRY, .sp = sp};
+        return;
+    }
+    *frame = (struct frame){.kind = code->kind == CODE_BASELINE ? FRAME_BASELINE : FRAME_OPTIMIZED,
+                            .sp = sp,
+                            .function = code->function,
+                            .code = code,
+                            .safepoint = code_safepoint_at(code, pc)};
 }
 
-struct frame frame_above(uint8_t *sp, uint32_t span)
+void frame_return_from(struct frame *frame, uint8_t *sp, uint32_t span)
 {
-    return frame_at(((const uintptr_t *)(sp + span))[-1], sp + span);
+    frame_return_to(frame, ((const uintptr_t *)(sp + span))[-1], sp + span);
 }
 
 void frame_next(struct frame *frame)
@@ -52,12 +52,12 @@ void frame_next(struct frame *frame)
     uint8_t *interrupted_registers = frame->kind == FRAME_TRAP ? frame->registers : NULL;
     switch (frame->kind) {
     case FRAME_BASELINE:
-    case FRAME_OPTIMIZED: *frame = frame_above(frame->sp, frame->code->frame_span); break;
+    case FRAME_OPTIMIZED: frame_return_from(frame, frame->sp, frame->code->frame_span); break;
     case FRAME_BUILTIN:
     case FRAME_TRAP:
     case FRAME_CALLEE:
     case FRAME_BRIDGE:
-        *frame = frame_above(frame->sp, ((const struct exit_frame *)frame->sp)->span);
+        frame_return_from(frame, frame->sp, ((const struct exit_frame *)frame->sp)->span);
         frame->registers = interrupted_registers;
         break;
     case FRAME_ENTRY: *frame = frame_of_exit(((const struct entry_frame *)frame->sp)->previous); break;

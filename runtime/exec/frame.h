@@ -57,10 +57,10 @@ struct frame {
 /* The thread is in C: at a safepoint, in a builtin or host function, or not running a guest at all. */
 struct frame frame_first(const struct thread *thread);
 void frame_next(struct frame *frame);
-/* The frame that the return address `pc` leads to, whose sp is `sp`. */
-struct frame frame_at(uintptr_t pc, uint8_t *sp);
-/* The caller of a frame that starts at `sp` and has this span. */
-struct frame frame_above(uint8_t *sp, uint32_t span);
+/* These start a walk elsewhere: at the frame that a return address leads to, whose sp is `sp`; and at the caller of the
+ * frame that starts at `sp` and has this span. */
+void frame_return_to(struct frame *frame, uintptr_t pc, uint8_t *sp);
+void frame_return_from(struct frame *frame, uint8_t *sp, uint32_t span);
 
 /* Visits the references in all of the thread's frames. */
 void frames_visit_roots(struct thread *thread, struct root_visitor *visitor);

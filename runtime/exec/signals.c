@@ -57,9 +57,12 @@ static void handle_fault(int number, siginfo_t *info, void *context)
         return;
     }
     uint8_t *sp = register_value(context, REG_SP);
-    struct frame caller = site->in_frame ? frame_above(sp, code->frame_span)
-                                         : frame_at(signal_context_frameless_return(context), sp + CALL_PUSHED_SIZE);
-    struct resumption target = unwind_trap(register_value(context, REG_THREAD), code, site, caller);
+    struct frame caller;
+    if (site->in_frame)
+        frame_return_from(&caller, sp, code->frame_span);
+    else
+        frame_return_to(&caller, signal_context_frameless_return(context), sp + CALL_PUSHED_SIZE);
+    struct resumption target = unwind_trap(register_value(context, REG_THREAD), code, site, &caller);
     *signal_context_register(context, REG_SP) = (uintptr_t)target.sp;
     signal_context_set_pc(context, target.pc);
 }

@@ -12,21 +12,21 @@ static void start_backtrace(struct thread *thread)
     thread->backtrace.count = thread->backtrace.omitted = 0;
 }
 
-static struct resumption unwind_from(struct thread *thread, struct frame frame, bool is_noted)
+static struct resumption unwind_from(struct thread *thread, struct frame *frame, bool is_noted)
 {
     thread->last_catch.sp = NULL;
-    for (; frame.kind != FRAME_ENTRY; frame_next(&frame), is_noted = false) {
+    for (; frame->kind != FRAME_ENTRY; frame_next(frame), is_noted = false) {
         if (!is_noted)
-            frame_trace(&frame, note_frame, thread);
-        if (thread->pending != PENDING_EXCEPTION || !frame.code || !frame.safepoint->landing_pad)
+            frame_trace(frame, note_frame, thread);
+        if (thread->pending != PENDING_EXCEPTION || !frame->code || !frame->safepoint->landing_pad)
             continue;
-        thread->last_catch = (struct last_catch){frame.sp, thread->exception, thread->mutator.paused_ns};
+        thread->last_catch = (struct last_catch){frame->sp, thread->exception, thread->mutator.paused_ns};
         thread->pending = PENDING_NONE;
         thread->exception = (gc_ref){0};
-        uintptr_t pad = (uintptr_t)frame.code->start + frame.safepoint->landing_pad;
-        return (struct resumption){pad, frame.sp, thread->last_catch.exception};
+        uintptr_t pad = (uintptr_t)frame->code->start + frame->safepoint->landing_pad;
+        return (struct resumption){pad, frame->sp, thread->last_catch.exception};
     }
-    return (struct resumption){.pc = ((const struct entry_frame *)frame.sp)->on_failure, .sp = frame.sp};
+    return (struct resumption){.pc = ((const struct entry_frame *)frame->sp)->on_failure, .sp = frame->sp};
 }
 
 static bool is_thrown_again(const struct thread *thread, const struct frame *thrower)
@@ -46,11 +46,11 @@ void unwind_pending(struct thread *thread, struct resumption *target)
     bool is_rethrown = frame.code && is_thrown_again(thread, &frame);
     if (!is_passed_on && !is_rethrown)
         start_backtrace(thread);
-    *target = unwind_from(thread, frame, is_rethrown);
+    *target = unwind_from(thread, &frame, is_rethrown);
 }
 
 struct resumption unwind_trap(struct thread *thread, const struct code *code, const struct trap_site *site,
-                              struct frame caller)
+                              struct frame *caller)
 {
     thread_trap(thread, site->trap);
     start_backtrace(thread);

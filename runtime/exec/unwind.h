@@ -16,4 +16,4 @@ void unwind_pending(struct thread *thread, struct resumption *target);
 
 /* The same for a trap at `site`, in a frame whose caller is `caller`. */
 struct resumption unwind_trap(struct thread *thread, const struct code *code, const struct trap_site *site,
-                              struct frame caller);
+                              struct frame *caller);

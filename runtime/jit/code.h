@@ -47,11 +47,13 @@ struct trap_site {
     bool in_frame;
 };
 
-/* A stretch of code that the disassembler names. */
+/* A place that the disassembler names. */
 struct code_note {
     uint32_t pc;
     const char *text;
 };
+
+enum { CODE_STRETCH_SHIFT = 6 };
 
 struct code {
     enum code_kind kind;
@@ -67,11 +69,22 @@ struct code {
     struct code_note *notes;
     struct inlining *inlinings;
     struct slot_run *slot_runs;
+    uint32_t *first_safepoints; /* For each stretch of instructions, the first safepoint that is not before it. */
     uint32_t safepoint_count, trap_count, note_count;
 
     struct code *next; /* Of the same module. */
 };
 
-/* These give NULL if there is none at exactly that address. They take no lock, and serve in signal handlers. */
-const struct safepoint *code_safepoint_at(const struct code *code, uintptr_t pc);
+/* `pc` is the return address of one of its calls. Throwing and scanning stacks come here once for each frame. */
+static inline const struct safepoint *code_safepoint_at(const struct code *code, uintptr_t pc)
+{
+    uint32_t offset = (uint32_t)(pc - (uintptr_t)code->start);
+    const struct safepoint *safepoint = &code->safepoints[code->first_safepoints[offset >> CODE_STRETCH_SHIFT]];
+    while (safepoint->pc < offset)
+        safepoint++;
+    assert(safepoint->pc == offset);
+    return safepoint;
+}
+
+/* NULL if no instruction that may fault starts there. Takes no lock, and serves in signal handlers. */
 const struct trap_site *code_trap_at(const struct code *code, uintptr_t pc);

@@ -36,25 +36,39 @@ static struct {
 /* Guards the units, and every arena. */
 static pthread_mutex_t space_lock = PTHREAD_MUTEX_INITIALIZER;
 
-static uint8_t *map_file(int fd, size_t size, int protection)
+static uint8_t *mapped(void *memory)
 {
-    void *memory = mmap(NULL, size, protection, MAP_SHARED | MAP_NORESERVE, fd, 0);
     return memory == MAP_FAILED ? NULL : memory;
 }
 
-bool code_space_open(struct fault *fault)
+static bool map_memfd(void)
 {
     int fd = memfd_create("tenure-code", MFD_CLOEXEC);
-    if (fd >= 0 && ftruncate(fd, FILE_SIZE) == 0)
-        space.writable = map_file(fd, FILE_SIZE, PROT_READ | PROT_WRITE);
-    if (space.writable)
-        space.executable = map_file(fd, SPACE_SIZE, PROT_READ | PROT_EXEC);
-    int error = errno;
-    if (fd >= 0)
-        close(fd);
-    if (!space.executable) {
+    if (fd < 0)
+        return false;
+    if (ftruncate(fd, FILE_SIZE) == 0) {
+        space.writable = mapped(mmap(NULL, FILE_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE, fd, 0));
+        space.executable = mapped(mmap(NULL, SPACE_SIZE, PROT_READ | PROT_EXEC, MAP_SHARED | MAP_NORESERVE, fd, 0));
+    }
+    close(fd);
+    return space.writable && space.executable;
+}
+
+/* Remapping none of a shared mapping gives a second view of it. */
+static bool map_anonymous(void)
+{
+    int flags = MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE;
+    space.writable = mapped(mmap(NULL, FILE_SIZE, PROT_READ | PROT_WRITE, flags, -1, 0));
+    space.executable = space.writable ? mapped(mremap(space.writable, 0, SPACE_SIZE, MREMAP_MAYMOVE)) : NULL;
+    return space.executable && mprotect(space.executable, SPACE_SIZE, PROT_READ | PROT_EXEC) == 0;
+}
+
+bool code_space_open(bool for_perf, struct fault *fault)
+{
+    if (!(for_perf ? map_anonymous() : map_memfd())) {
+        fault_set(fault, FAULT_INTERNAL, "cannot map memory for machine code: %s", strerror(errno));
         code_space_close();
-        return fault_set(fault, FAULT_INTERNAL, "cannot map memory for machine code: %s", strerror(error));
+        return false;
     }
     space.owners = (const struct code **)(space.writable + SPACE_SIZE);
     return true;

@@ -14,7 +14,8 @@ struct code_arena {
     size_t size;
 };
 
-MUST_CHECK bool code_space_open(struct fault *fault);
+/* perf reads its map only for code in anonymous memory, so `for_perf` takes that in place of the memfd. */
+MUST_CHECK bool code_space_open(bool for_perf, struct fault *fault);
 /* Every arena has been closed. */
 void code_space_close(void);
 

@@ -71,11 +71,25 @@ static void *append_table(uint8_t **end, const void *items, size_t size)
     return table;
 }
 
+static uint32_t stretch_count(const struct emitter *emitter)
+{
+    return emitter->safepoints.count ? (VECTOR_LAST(&emitter->safepoints).pc >> CODE_STRETCH_SHIFT) + 1 : 0;
+}
+
+static void index_safepoints(struct code *code)
+{
+    for (uint32_t i = 0, stretch = 0; i < code->safepoint_count; i++) {
+        while (stretch <= code->safepoints[i].pc >> CODE_STRETCH_SHIFT)
+            code->first_safepoints[stretch++] = i;
+    }
+}
+
 /* The tables follow the struct, those that hold pointers first. */
 static struct code *pack_tables(const struct emitter *emitter)
 {
     size_t size = sizeof(struct code) + TABLE_BYTES(emitter->inlinings) + TABLE_BYTES(emitter->notes) +
-                  TABLE_BYTES(emitter->safepoints) + TABLE_BYTES(emitter->traps) + TABLE_BYTES(emitter->slot_runs);
+                  TABLE_BYTES(emitter->safepoints) + TABLE_BYTES(emitter->traps) + TABLE_BYTES(emitter->slot_runs) +
+                  stretch_count(emitter) * sizeof(uint32_t);
     struct code *code = budget_alloc(jit_of(emitter->function)->budget, size);
     if (!code)
         arena_fail(emitter->arena, FAULT_OUT_OF_MEMORY, "out of memory for stack maps");
@@ -88,6 +102,8 @@ static struct code *pack_tables(const struct emitter *emitter)
     code->note_count = emitter->notes.count;
     code->safepoint_count = emitter->safepoints.count;
     code->trap_count = emitter->traps.count;
+    code->first_safepoints = (uint32_t *)end;
+    index_safepoints(code);
     return code;
 }
 

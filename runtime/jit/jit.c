@@ -87,7 +87,7 @@ struct jit *jit_open(const struct settings *settings, struct budget *budget, str
     pthread_mutex_init(&jit->lock, NULL);
     compile_queue_open(&jit->queue, budget, counters);
     signals_install();
-    if (code_space_open(fault) && open_stubs(jit, fault))
+    if (code_space_open(settings->jit_perf_map, fault) && open_stubs(jit, fault))
         return jit;
     jit_close(jit);
     return NULL;

@@ -9,7 +9,7 @@ static int open_space(void **state)
 {
     (void)state;
     struct fault fault;
-    return !code_space_open(&fault);
+    return !code_space_open(false, &fault);
 }
 
 static int close_space(void **state)
