@@ -62,7 +62,7 @@ bool thread_take_fault(struct thread *thread, struct fault *fault)
 
 bool thread_poll(struct thread *thread)
 {
-    if (mutator_has_requests(&thread->mutator) && (mutator_poll(&thread->mutator) & REQUEST_SAMPLE))
+    if (mutator_poll(&thread->mutator) & REQUEST_SAMPLE)
         thread->vm->listener.sampled(thread->vm->listener.context, thread);
     return thread_check_interruption(thread);
 }
