@@ -6,11 +6,14 @@ DAEMON_LIBS := -luv -lnghttp2 -lseccomp -lyaml -lm $(PROTO_LIBS)
 # Sanitizers bring their own allocator.
 ALLOCATOR := $(if $(findstring -fsanitize,$(CFLAGS)),,-l:libjemalloc_pic.a)
 
-$(LIB_DAEMON): $(call objects_of,$(filter-out daemon/main.c,$(call sources_in,daemon)))
+$(LIB_DAEMON): $(call objects_of,$(filter-out %/main.c,$(call sources_in,daemon)))
 
 $(BUILD)/obj/daemon/rpc/reflection.o: $(DESCRIPTORS)
 
-$(BUILD)/bin/tenured: $(BUILD)/obj/daemon/main.o $(PLUGIN_API) $(DAEMON_ARCHIVES)
-	$(link) $(PLUGIN_LDFLAGS) $(ALLOCATOR) $(DAEMON_LIBS)
+$(BUILD)/bin/tenured: $(BUILD)/obj/daemon/main.o $(DAEMON_ARCHIVES) | $(BUILD)/bin/tenure-worker
+	$(link) $(ALLOCATOR) $(DAEMON_LIBS)
+
+$(BUILD)/bin/tenure-worker: $(BUILD)/obj/daemon/worker/main.o $(PLUGIN_API) $(DAEMON_ARCHIVES)
+	$(link) $(PLUGIN_LDFLAGS) $(DAEMON_LIBS)
 
 PROGRAMS += $(if $(wildcard daemon/main.c),$(BUILD)/bin/tenured)

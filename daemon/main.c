@@ -126,7 +126,6 @@ static bool run(const struct options *options, struct fault *fault)
 
 int main(int argc, char **argv)
 {
-    template_divert(argc, argv);
     struct options options = parse_options(argc, argv);
     struct fault fault;
     if (run(&options, &fault))

@@ -16,7 +16,7 @@ put = install -D -m 644 /dev/stdin $(STAGE)/$(1)
 .PHONY: stage install uninstall deb demo
 stage: $(BUILD)/bin/tenured $(BUILD)/bin/vmctl $(PUBLIC_LIBRARY) $(REFERENCE)
 	rm -rf $(STAGE)
-	install -D -t $(STAGE)/bin $(BUILD)/bin/tenured $(BUILD)/bin/vmctl
+	install -D -t $(STAGE)/bin $(BUILD)/bin/tenured $(BUILD)/bin/tenure-worker $(BUILD)/bin/vmctl
 	install -D -m 644 -t $(STAGE)/lib $(PUBLIC_LIBRARY)
 	install -D -m 644 -t $(STAGE)/include/tenure client/tenure/client.h runtime/native/tenure/native.h
 	install -D -m 644 -t $(STAGE)/include/tenure/v1 $(PUBLIC_PROTOS) $(PUBLIC_PROTOS:%.proto=$(BUILD)/gen/%.pb-c.h)

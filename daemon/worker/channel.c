@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define READ_SIZE (64 * KIB)
+#define READ_SIZE (16 * KIB)
 /* A buffer that has grown past this is freed once it is empty. */
-#define KEPT_CAPACITY (256 * KIB)
+#define KEPT_CAPACITY (32 * KIB)
 
 void channel_open(struct channel *channel, int socket)
 {
@@ -24,7 +24,7 @@ static void shrink_if_empty(struct buffer *buffer)
 static size_t bytes_wanted(const struct buffer *input)
 {
     struct worker_header header;
-    if (worker_header_peek(buffer_bytes(input), &header) && header.size > KEPT_CAPACITY)
+    if (worker_header_peek(buffer_bytes(input), &header) && header.size > READ_SIZE)
         return sizeof header + header.size - input->size;
     return READ_SIZE;
 }
@@ -69,7 +69,7 @@ static void *hand_over_input(struct channel *channel, struct budget *budget, str
 
 void *channel_keep(struct channel *channel, struct budget *budget, struct bytes *body)
 {
-    if (body->size > KEPT_CAPACITY && channel->input.size == sizeof(struct worker_header) + body->size)
+    if (body->size > READ_SIZE && channel->input.size == sizeof(struct worker_header) + body->size)
         return hand_over_input(channel, budget, body);
     uint8_t *memory = budget_realloc(budget, NULL, body->size);
     if (memory)

@@ -5,7 +5,6 @@
 #include <linux/capability.h>
 #include <sched.h>
 #include <seccomp.h>
-#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -63,12 +62,6 @@ struct narrow_rule {
     int call;
     struct scmp_arg_cmp test;
 };
-
-bool sandbox_is_switched_off(void)
-{
-    const char *value = getenv(SANDBOX_OFF_VARIABLE);
-    return value && strcmp(value, "1") == 0;
-}
 
 /* Only the soft limit moves, so that the template can raise it again. The filter keeps the worker from doing so. */
 static bool set_limit(pid_t pid, int resource, uint64_t value)

@@ -3,12 +3,17 @@
 
 #include "runtime/base/fault.h"
 
+#include <stdlib.h>
 #include <sys/types.h>
 
 /* For emulators, which do not pass seccomp filters on. Nothing else makes a worker start without its filter. */
 #define SANDBOX_OFF_VARIABLE "TENURE_UNSAFE_NO_SANDBOX"
 
-bool sandbox_is_switched_off(void);
+static inline bool sandbox_is_switched_off(void)
+{
+    const char *value = getenv(SANDBOX_OFF_VARIABLE);
+    return value && strcmp(value, "1") == 0;
+}
 
 /* Sets RLIMIT_DATA of a process (0 for this one) to back the setting `memory`. */
 bool sandbox_limit_memory(pid_t pid, uint64_t memory);

@@ -1,11 +1,13 @@
 /* The daemon's end of the template: starts it, sends it orders and reads its reports. */
 #include "daemon/worker/template.h"
 
+#include "config/version.h"
 #include "daemon/worker/sandbox.h"
 #include "daemon/worker/template_protocol.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -19,15 +21,6 @@ static const char *const inherited_variables[] = {
     "TSAN_OPTIONS=",    "QEMU_LD_PREFIX=", (SANDBOX_OFF_VARIABLE "="),
 };
 
-/* A worker's few threads share one arena, and what they free goes back to the system when the worker falls idle. */
-#define ALLOCATOR_OPTIONS "MALLOC_CONF=narenas:1,background_thread:false,dirty_decay_ms:1000,muzzy_decay_ms:0"
-
-void template_divert(int argc, char **argv)
-{
-    if (argc == 2 && strcmp(argv[1], TEMPLATE_FLAG) == 0)
-        forker_run();
-}
-
 static char *find_variable(const char *prefix)
 {
     char **entry = environ;
@@ -37,20 +30,20 @@ static char *find_variable(const char *prefix)
 }
 
 /* Returns an errno. */
-static int execute_self(pid_t *pid, const posix_spawn_file_actions_t *files)
+static int execute(pid_t *pid, const char *program, const posix_spawn_file_actions_t *files)
 {
     /* Binding all symbols before the fork spares every worker a private copy of the pages that hold them. */
-    char *environment[COUNT_OF(inherited_variables) + 3] = {ALLOCATOR_OPTIONS, "LD_BIND_NOW=1"};
-    size_t count = 2;
+    char *environment[COUNT_OF(inherited_variables) + 2] = {"LD_BIND_NOW=1"};
+    size_t count = 1;
     for (size_t i = 0; i < COUNT_OF(inherited_variables); i++)
         if ((environment[count] = find_variable(inherited_variables[i])))
             count++;
-    char *arguments[] = {"tenured", TEMPLATE_FLAG, NULL};
-    return posix_spawn(pid, "/proc/self/exe", files, NULL, arguments, environment);
+    char *arguments[] = {WORKER_PROGRAM, TENURE_VERSION, NULL};
+    return posix_spawn(pid, program, files, NULL, arguments, environment);
 }
 
 /* Returns an errno. */
-static int spawn_template(pid_t *pid, int control)
+static int spawn_template(pid_t *pid, const char *program, int control)
 {
     posix_spawn_file_actions_t files;
     int error = posix_spawn_file_actions_init(&files);
@@ -58,26 +51,36 @@ static int spawn_template(pid_t *pid, int control)
         return error;
     error = posix_spawn_file_actions_adddup2(&files, control, TEMPLATE_CONTROL_FD);
     if (!error)
-        error = execute_self(pid, &files);
+        error = execute(pid, program, &files);
     posix_spawn_file_actions_destroy(&files);
     return error;
 }
 
-bool template_start(struct template_process *template, struct fault *fault)
+bool template_start_program(struct template_process *template, const char *program, struct fault *fault)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
         return fault_set(fault, FAULT_UNAVAILABLE, "cannot make the worker template's socket: %s", strerror(errno));
-    int error = fcntl(ends[0], F_SETFL, O_NONBLOCK) == 0 ? spawn_template(&template->pid, ends[1]) : errno;
+    int error = fcntl(ends[0], F_SETFL, O_NONBLOCK) == 0 ? spawn_template(&template->pid, program, ends[1]) : errno;
     close(ends[1]);
     if (error) {
         close(ends[0]);
-        return fault_set(fault, FAULT_UNAVAILABLE, "cannot start the worker template: %s", strerror(error));
+        return fault_set(fault, FAULT_UNAVAILABLE, "cannot start %s: %s", program, strerror(error));
     }
     template->control = ends[0];
     if (sandbox_is_switched_off())
         fputs("tenured: warning: " SANDBOX_OFF_VARIABLE " is set, so workers run WITHOUT a sandbox\n", stderr);
     return true;
+}
+
+bool template_start(struct template_process *template, struct fault *fault)
+{
+    char path[PATH_MAX + sizeof WORKER_PROGRAM] = "";
+    if (readlink("/proc/self/exe", path, PATH_MAX) < 0)
+        return fault_set(fault, FAULT_UNAVAILABLE, "cannot find " WORKER_PROGRAM ": /proc/self/exe: %s",
+                         strerror(errno));
+    memcpy(basename(path), WORKER_PROGRAM, sizeof WORKER_PROGRAM);
+    return template_start_program(template, path, fault);
 }
 
 void template_stop(struct template_process *template)

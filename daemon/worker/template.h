@@ -27,10 +27,9 @@ struct template_report {
     int64_t cpu_ns; /* Of a worker that has ended. */
 };
 
-/* The first thing `main` does. If this process was started by template_start, it does not return. */
-void template_divert(int argc, char **argv);
-
+/* Runs the tenure-worker that lies beside this program. */
 MUST_CHECK bool template_start(struct template_process *template, struct fault *fault);
+MUST_CHECK bool template_start_program(struct template_process *template, const char *program, struct fault *fault);
 /* Ends the template and all its workers, and waits for it. */
 void template_stop(struct template_process *template);
 

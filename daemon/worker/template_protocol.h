@@ -1,4 +1,4 @@
-/* What passes between the daemon's end of the template (template.c) and the template itself (forker.c). Each order
+/* What passes between the daemon's end of the template (template.c) and the template itself (main.c). Each order
  * and each struct template_report is one packet. */
 #pragma once
 
@@ -7,7 +7,8 @@
 #include <stdalign.h>
 #include <sys/socket.h>
 
-#define TEMPLATE_FLAG "--template"
+/* Its one argument is the daemon's version. */
+#define WORKER_PROGRAM "tenure-worker"
 
 enum { TEMPLATE_CONTROL_FD = 3 };
 
@@ -27,6 +28,3 @@ struct order_files {
 struct order_attachment {
     alignas(struct cmsghdr) char bytes[CMSG_SPACE(sizeof(struct order_files))];
 };
-
-/* Serves orders until the daemon closes its end. */
-_Noreturn void forker_run(void);

@@ -13,14 +13,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <unistd.h>
-
-/* jemalloc's. Sanitizers bring an allocator that has none. */
-__attribute__((weak)) int mallctl(const char *name, void *old, size_t *old_size, void *new, size_t new_size);
 
 static void set_settings(struct worker *worker, struct bytes body)
 {
@@ -79,8 +77,7 @@ void worker_rest(struct worker *worker)
     worker_publish_cpu(worker);
     worker_unlock(worker);
     channel_flush(&worker->channel);
-    if (mallctl)
-        mallctl("arena.0.purge", NULL, NULL, NULL, 0);
+    malloc_trim(0);
 }
 
 static bool load_plugin(struct bytes name, struct fault *fault)

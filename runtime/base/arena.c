@@ -8,7 +8,7 @@
 #define ARENA_ALLOCATES_SINGLY 0
 #endif
 
-enum { SMALLEST_CHUNK = 4 * KIB, LARGEST_CHUNK = 256 * KIB };
+enum { SMALLEST_CHUNK = 4 * KIB, LARGEST_CHUNK = 256 * KIB, CHUNK_GROWTH_DIVISOR = 16, CHUNK_HEADERS = 64 };
 
 struct arena_chunk {
     struct arena_chunk *next;
@@ -71,12 +71,22 @@ static void *exhausted(struct arena *arena)
     longjmp(arena->escape->target, 1);
 }
 
+/* A chunk grows with its arena, but slowly enough that little of the last one goes unused. With its headers it is a
+ * power of two, which the allocator does not round up. */
+static size_t usual_capacity(const struct arena *arena)
+{
+    size_t size = SMALLEST_CHUNK;
+    while (size < LARGEST_CHUNK && size <= arena->size / CHUNK_GROWTH_DIVISOR)
+        size *= 2;
+    return size - CHUNK_HEADERS;
+}
+
 void *arena_alloc_in_new_chunk(struct arena *arena, size_t size)
 {
     if (size > PTRDIFF_MAX)
         return exhausted(arena);
     size = align_up(size, 8);
-    size_t usual = MIN(MAX(arena->size, (size_t)SMALLEST_CHUNK), (size_t)LARGEST_CHUNK);
+    size_t usual = usual_capacity(arena);
     bool alone = ARENA_ALLOCATES_SINGLY || size > usual / 2;
     size_t capacity = alone ? size : usual;
     struct arena_chunk *chunk = budget_alloc(arena->budget, sizeof *chunk + capacity);

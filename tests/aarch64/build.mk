@@ -33,7 +33,7 @@ ifdef EMULATED
 EMULATION := $(BUILD)/obj/tests/aarch64/emulation.o
 EMULATED_TESTS := $(filter $(foreach folder,arch barrier exec heap jit native,$(BUILD)/tests/$(folder)/%),$(UNIT_TESTS))
 SANDBOX_TESTS := $(filter $(BUILD)/tests/worker/%,$(UNIT_TESTS))
-EMULATED_PROGRAMS := $(addprefix $(BUILD)/bin/,tenure-wast tenured vmctl)
+EMULATED_PROGRAMS := $(addprefix $(BUILD)/bin/,tenure-wast tenured tenure-worker vmctl)
 EMULATED_CONFORMANCE = TENURE_UNSAFE_NO_SANDBOX=1 $(CONFORMANCE) --wrapper qemu-aarch64 --timeout 1800 $(CONFORMANCE_FLAGS)
 
 $(EMULATED_TESTS) $(EMULATED_PROGRAMS): $(EMULATION)

@@ -211,9 +211,8 @@ static void a_missing_plugin_keeps_the_worker_from_starting(void **state)
     expect_failure(driver.outcomes, FAULT_PRECONDITION, "cannot load the plug-in /nonexistent/plugin.so");
 }
 
-int main(int argc, char **argv)
+int main(void)
 {
-    template_divert(argc, argv);
     const struct CMUnitTest tests[] = {
         WORKER_TEST(each_call_gets_a_fresh_instance),
         WORKER_TEST(what_instantiating_prints_goes_to_stderr),

@@ -77,7 +77,7 @@ void driver_spawn(const char *settings)
 {
     struct fault fault;
     int ends[2], shared = memfd_create("shared", MFD_CLOEXEC);
-    assert_true(template_start(&driver.template, &fault));
+    assert_true(template_start_program(&driver.template, WORKER_PATH, &fault));
     assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends), 0);
     assert_int_equal(ftruncate(shared, sizeof *driver.shared), 0);
     driver.shared = mmap(NULL, sizeof *driver.shared, PROT_READ, MAP_SHARED, shared, 0);

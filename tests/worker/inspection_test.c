@@ -147,9 +147,8 @@ static void a_profile_shows_running_calls_but_not_sleeping_ones(void **state)
     expect_failure(endless, FAULT_CANCELLED, "the client has left");
 }
 
-int main(int argc, char **argv)
+int main(void)
 {
-    template_divert(argc, argv);
     const struct CMUnitTest tests[] = {
         WORKER_TEST(a_module_shows_its_interface_and_what_is_compiled),
         WORKER_TEST(the_config_has_flags_offsets_constants_and_stubs),

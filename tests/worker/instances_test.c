@@ -175,9 +175,8 @@ static void an_idle_instance_expires_but_a_busy_one_does_not(void **state)
     expect_failure(next("busy"), FAULT_NOT_FOUND, "no instance");
 }
 
-int main(int argc, char **argv)
+int main(void)
 {
-    template_divert(argc, argv);
     const struct CMUnitTest tests[] = {
         WORKER_TEST(calls_share_state_in_order_of_arrival),
         WORKER_TEST(an_exception_or_a_wrong_argument_leaves_the_instance_going),

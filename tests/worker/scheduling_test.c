@@ -215,9 +215,8 @@ static void whatever_happens_each_request_gets_one_answer(void **state)
     assert_int_equal(driver.shared->counters.queue_depth[QUEUE_CALL], 0);
 }
 
-int main(int argc, char **argv)
+int main(void)
 {
-    template_divert(argc, argv);
     const struct CMUnitTest tests[] = {
         WORKER_TEST(a_long_call_does_not_hold_up_a_short_one),
         WORKER_TEST(calls_past_the_threads_wait_and_those_past_the_queue_are_refused),

@@ -1,4 +1,6 @@
-/* The template's own process: forks workers on the daemon's orders, and waits for every one of them. */
+/* tenure-worker. It starts as the template, which forks workers on the daemon's orders, and waits for every one of
+ * them. */
+#include "config/version.h"
 #include "daemon/worker/sandbox.h"
 #include "daemon/worker/template_protocol.h"
 #include "daemon/worker/worker.h"
@@ -7,6 +9,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <malloc.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
@@ -16,6 +19,8 @@
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+enum { EXIT_USAGE = 2 };
 
 /* A worker that has not been waited for, so its process id is still its own. */
 struct child {
@@ -198,17 +203,33 @@ static bool serve_events(struct forker *forker)
     return !sources[0].revents || serve_order(forker);
 }
 
-void forker_run(void)
+/* Workers use the C library's allocator, since jemalloc keeps about 340 KiB more in each. Their few threads share one
+ * arena. Scratch space is reused while a worker is busy, and goes back to the system when it rests. */
+static void tune_allocator(void)
 {
-    if (!started_by_daemon()) {
-        fputs("tenured: " TEMPLATE_FLAG " is for the daemon's own use\n", stderr);
-        _exit(2);
+    mallopt(M_ARENA_MAX, 1);
+    mallopt(M_MMAP_THRESHOLD, MIB);
+    mallopt(M_TRIM_THRESHOLD, 2 * MIB);
+}
+
+int main(int argc, char **argv)
+{
+    if (argc != 2 || !started_by_daemon()) {
+        fputs(WORKER_PROGRAM ": only tenured starts this program\n", stderr);
+        return EXIT_USAGE;
     }
+    if (strcmp(argv[1], TENURE_VERSION) != 0) {
+        fprintf(stderr, WORKER_PROGRAM ": this is version " TENURE_VERSION ", but tenured is %s: restart it\n",
+                argv[1]);
+        return EXIT_FAILURE;
+    }
+    tune_allocator();
     prctl(PR_SET_NAME, "tenure-template");
     drop_inherited_files();
     struct forker forker = {.pid = getpid(), .exits = watch_exits_only()};
     while (forker.exits >= 0 && serve_events(&forker))
         continue;
     end_all(&forker);
-    _exit(forker.exits >= 0 ? EXIT_SUCCESS : EXIT_FAILURE);
+    buffer_free(&forker.children);
+    return forker.exits >= 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }
