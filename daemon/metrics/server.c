@@ -32,6 +32,7 @@ struct metrics_server {
     struct address address;
     uv_poll_t poll;
     uv_timer_t timer;
+    unsigned closed_handles;
 };
 
 static enum MHD_Result respond(struct MHD_Connection *connection, unsigned status, struct MHD_Response *response,
@@ -150,22 +151,20 @@ struct metrics_server *metrics_server_start(struct daemon *daemon, const struct 
     return server;
 }
 
-static void free_server(uv_handle_t *timer)
+static void on_handle_closed(uv_handle_t *handle)
 {
-    free(CONTAINER_OF(timer, struct metrics_server, timer));
-}
-
-static void close_timer(uv_handle_t *poll)
-{
-    uv_close((uv_handle_t *)&CONTAINER_OF(poll, struct metrics_server, poll)->timer, free_server);
+    struct metrics_server *server = handle->data;
+    if (++server->closed_handles == 2)
+        free(server);
 }
 
 void metrics_server_stop(struct metrics_server *server)
 {
     if (!server)
         return;
-    uv_timer_stop(&server->timer);
-    uv_close((uv_handle_t *)&server->poll, close_timer);
+    server->poll.data = server->timer.data = server;
+    uv_close((uv_handle_t *)&server->poll, on_handle_closed);
+    uv_close((uv_handle_t *)&server->timer, on_handle_closed);
     http.MHD_stop_daemon(server->http);
     if (server->address.is_unix)
         unlink(server->address.path);

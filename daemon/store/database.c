@@ -3,6 +3,7 @@
 
 #include "runtime/base/library.h"
 
+#include <errno.h>
 #include <sqlite3.h>
 
 #define FUNCTIONS(X)          \
@@ -22,7 +23,8 @@
     X(sqlite3_get_autocommit) \
     X(sqlite3_open_v2)        \
     X(sqlite3_prepare_v2)     \
-    X(sqlite3_step)
+    X(sqlite3_step)           \
+    X(sqlite3_system_errno)
 LIBRARY(sqlite, "libsqlite3.so.0", FUNCTIONS);
 
 enum { BUSY_TIMEOUT_MS = 5000 };
@@ -30,9 +32,10 @@ enum { BUSY_TIMEOUT_MS = 5000 };
 static bool fail(sqlite3 *connection, struct fault *fault)
 {
     int code = sqlite.sqlite3_errcode(connection);
-    bool is_limit = code == SQLITE_FULL || code == SQLITE_TOOBIG || code == SQLITE_NOMEM;
-    return fault_set(fault, is_limit ? FAULT_LIMIT : FAULT_INTERNAL, "the database in `state_dir`: %s",
-                     sqlite.sqlite3_errmsg(connection));
+    int error = code == SQLITE_IOERR ? sqlite.sqlite3_system_errno(connection) : 0;
+    bool is_full = code == SQLITE_FULL || error == ENOSPC || error == EDQUOT || error == EFBIG;
+    return fault_set(fault, is_full || code == SQLITE_TOOBIG || code == SQLITE_NOMEM ? FAULT_LIMIT : FAULT_INTERNAL,
+                     "the database in `state_dir`: %s", error ? strerror(error) : sqlite.sqlite3_errmsg(connection));
 }
 
 static bool roll_back(sqlite3 *connection)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import signal
 import socket
 import subprocess
@@ -18,6 +19,7 @@ BIN = BUILD / "bin"
 SHARED = Path(os.environ.get("TENURE_SHARED", ROOT.parent / "shared"))
 GUESTS = Path(__file__).parent / "guests"
 PROBE = GUESTS / "probe.wat"
+GRPCURL = os.environ.get("GRPCURL") or shutil.which("grpcurl")
 CHANNEL_OPTIONS = [
     ("grpc.max_receive_message_length", -1),
     ("grpc.use_local_subchannel_pool", 1),

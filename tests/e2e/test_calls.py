@@ -52,7 +52,7 @@ def test_compiling_replaces_a_module_but_not_the_code_of_its_instances(vm):
     ("source", "fragment"),
     [
         (b"\0asm\1\0\0\0\1\x7f", "offset"),
-        (b"(module\n  (func (i32.konst 1)))", "2:"),
+        (b"(module\n  (func (i32.konst 1)))", "line 2, column 10"),
         (b'(module (import "env" "missing" (func)))', "missing"),
         (b"", ""),
     ],

@@ -1,0 +1,165 @@
+"""HTTP/2 and gRPC at their edges, spoken by hand where no stock client would."""
+
+import gzip
+import random
+import socket
+import struct
+
+import pytest
+from api import POOL, Service, fails, message_class
+from harness import wait_until
+
+DATA, HEADERS, RST_STREAM, SETTINGS, PING, GOAWAY = 0, 1, 3, 4, 6, 7
+END_STREAM, ACK, END_HEADERS = 1, 1, 4
+PREFACE = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
+ADD = message_class("tenure.v1.ExecuteRequest")(module="probe", function="add", args=[{"i32": 2}, {"i32": 3}])
+
+
+def frame(kind, flags, stream, payload=b""):
+    return len(payload).to_bytes(3, "big") + struct.pack(">BBI", kind, flags, stream) + payload
+
+
+def framed(message, compressed=False):
+    return struct.pack(">BI", compressed, len(message)) + message
+
+
+class Connection:
+    def __init__(self, daemon):
+        self.socket = socket.socket(socket.AF_UNIX)
+        self.socket.settimeout(30)
+        self.socket.connect(str(daemon.socket))
+        self.input = self.socket.makefile("rb")
+        self.stream = -1
+        self.socket.sendall(PREFACE + frame(SETTINGS, 0, 0))
+
+    def request(self, body, *extra, **changed):
+        """The frames of one call. `changed` replaces headers, and `extra` pairs are added."""
+        self.stream += 2
+        headers = {":method": "POST", ":scheme": "http", ":path": "/tenure.v1.Vm/Execute", ":authority": "localhost"}
+        headers |= {"content-type": "application/grpc", "x-tenant": "acme", **changed}
+        fields = [*headers.items(), *extra]
+        block = b"".join(b"\0" + b"".join(bytes([len(text)]) + text.encode() for text in field) for field in fields)
+        return frame(HEADERS, END_HEADERS, self.stream, block) + frame(DATA, END_STREAM, self.stream, body)
+
+    def frames(self):
+        while head := self.input.read(9):
+            yield *struct.unpack(">BBI", head[3:]), self.input.read(int.from_bytes(head[:3], "big"))
+
+    def call(self, body, *extra, **changed):
+        """The data of the answer, which a failure has none of."""
+        self.socket.sendall(self.request(body, *extra, **changed))
+        data = b""
+        for kind, flags, stream, payload in self.frames():
+            data += payload if (kind, stream) == (DATA, self.stream) else b""
+            if (kind, stream) == (HEADERS, self.stream) and flags & END_STREAM:
+                return data
+        pytest.fail("the daemon closed the connection")
+
+    def adds(self, *extra, **changed):
+        data = self.call(framed(ADD.SerializeToString()), *extra, **changed)
+        return bool(data) and message_class("tenure.v1.ExecuteResponse").FromString(data[5:]).results[0].i32 == 5
+
+
+@pytest.fixture
+def connection(daemon, vm):
+    connection = Connection(daemon)
+    yield connection
+    connection.input.close()
+    connection.socket.close()
+
+
+def test_headers_that_real_clients_send(connection, daemon):
+    assert connection.adds(**{":authority": str(daemon.socket)})
+    assert connection.adds(**{"grpc-timeout": "99999999H"})
+    assert connection.adds(**{"content-type": "application/grpc+proto", "grpc-encoding": "identity"})
+
+
+def test_bad_calls_fail_and_the_connection_goes_on(connection):
+    message = ADD.SerializeToString()
+    assert not connection.adds(("x-tenant", "default"))
+    for name, value in [
+        ("grpc-timeout", "soon"),
+        ("grpc-encoding", "zstd"),
+        ("content-type", "text/html"),
+        (":path", "/"),
+    ]:
+        assert not connection.adds(**{name: value})
+    for body in (b"", framed(message)[:-1], framed(b"\xff" * 9), framed(message, True), framed(b"\x0a\x02\xc0\x80")):
+        assert not connection.call(body)
+    assert connection.adds()
+
+
+def test_a_small_message_that_inflates_past_the_limit_is_refused(connection, daemon):
+    daemon.admin().UpdateTenant(name="acme", settings={"max_message": "1MiB"})
+    for size, is_served in ((1 << 19, True), (1 << 23, False)):
+        request = type(ADD)(module="probe", function="next", stdin=bytes(size)).SerializeToString()
+        assert bool(connection.call(framed(gzip.compress(request), True), **{"grpc-encoding": "gzip"})) == is_served
+
+
+def test_thousands_of_resets_do_not_close_the_connection(connection, daemon):
+    for _ in range(30):
+        body = framed(ADD.SerializeToString())
+        cancel = struct.pack(">I", 8)
+        batch = [connection.request(body) + frame(RST_STREAM, 0, connection.stream, cancel) for _ in range(100)]
+        connection.socket.sendall(b"".join(batch))
+        wait_until(lambda: not daemon.tenant("acme").calls)
+    assert connection.adds()
+
+
+def test_draining_takes_two_goaways_and_serves_a_call_sent_between_them(connection, daemon):
+    assert connection.adds()
+    daemon.process.terminate()
+    last_streams, served = [], []
+    for kind, _, stream, payload in connection.frames():
+        if kind == GOAWAY:
+            last_streams.append(struct.unpack(">I", payload[:4])[0])
+        if kind == PING:
+            connection.socket.sendall(
+                connection.request(framed(ADD.SerializeToString())) + frame(PING, ACK, 0, payload)
+            )
+        if kind == DATA:
+            served.append(stream)
+    assert (last_streams, served) == ([2**31 - 1, 3], [3])
+    assert daemon.process.wait(10) == 0
+
+
+def test_damaged_requests_leave_the_daemon_serving(daemon, vm):
+    generator = random.Random(3)
+    for _ in range(300):
+        connection = Connection(daemon)
+        data = bytearray(connection.request(framed(ADD.SerializeToString())) * 2)
+        for _ in range(generator.randrange(1, 4)):
+            data[generator.randrange(len(data))] = generator.randrange(256)
+        with connection.socket, connection.input:
+            connection.socket.sendall(data)
+    assert vm.number("add", 1, 2) == 3
+    wait_until(lambda: daemon.metric("tenure_daemon_connections") == 1)
+
+
+def test_a_deep_backtrace_fits_the_trailers(vm):
+    name = "f" * 900
+    vm.Compile(name="deep", source=f'(module (func ${name} (export "f") (call ${name}) (call ${name})))'.encode())
+    with fails("ABORTED") as failure:
+        vm.call("f", module="deep")
+    assert failure.fault.kind == "stack_overflow" and failure.fault.backtrace
+
+
+@pytest.mark.parametrize("version", ["v1", "v1alpha"])
+def test_reflection(daemon, version):
+    request, response = (message_class(f"grpc.reflection.v1.ServerReflection{end}") for end in ("Request", "Response"))
+    path = f"/grpc.reflection.{version}.ServerReflection/ServerReflectionInfo"
+    ask = daemon.channel.stream_stream(path, request.SerializeToString, response.FromString)
+    questions = [{"list_services": ""}, {"file_containing_symbol": "tenure.v1.Vm.Execute"}, {"file_by_filename": "x"}]
+    services, file, missing = ask(request(**question) for question in questions)
+    assert "tenure.v1.Vm" in [service.name for service in services.list_services_response.service]
+    assert file.file_descriptor_response.file_descriptor_proto == [
+        POOL.FindFileByName("tenure/v1/vm.proto").serialized_pb
+    ]
+    assert missing.error_response.error_code == 5
+
+
+def test_health_knows_the_services(daemon):
+    health = Service(daemon.channel, "grpc.health.v1.Health")
+    assert health.Check(service="tenure.v1.Vm").status == 1
+    with fails("NOT_FOUND"):
+        health.Check(service="other")
