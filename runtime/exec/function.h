@@ -30,6 +30,7 @@ struct function {
     struct profile *_Atomic profile;
     struct code *_Atomic baseline_code;
     struct code *_Atomic code; /* The best so far. */
+    const struct shape_table *_Atomic shape_tables;
 };
 
 struct closure {

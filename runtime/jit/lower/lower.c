@@ -63,7 +63,7 @@ static struct address scaled_address_of(struct masm *masm, const struct operatio
 static label store_reference(struct emitter *emitter, const struct operation *store, struct address slot,
                              struct operand value)
 {
-    enum barrier_access access = store->flags & HAS_INDEX ? ACCESS_ELEMENT : ACCESS_FIELD;
+    enum barrier_access access = store->flags & IS_ELEMENT ? ACCESS_ELEMENT : ACCESS_FIELD;
     struct reference_store request = {
         .access = store->flags & NEEDS_NO_BARRIER ? ACCESS_UNINITIALIZED : access,
         .object = slot.base,

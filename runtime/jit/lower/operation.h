@@ -52,7 +52,9 @@ enum operation_flags {
     NEVER_IN_HEAP = 1 << 8,
     /* The load, store or check ends in `trap` if it faults or fails. */
     MAY_TRAP = 1 << 9,
-    IS_LENGTH = 1 << 10, /* The load gives the length of an array. */
+    IS_LENGTH = 1 << 10,       /* The load gives the length of an array. */
+    IS_ELEMENT = 1 << 11,      /* The access is to an element of an array. */
+    FIRST_TIER_FLAG = 1 << 12, /* From here on they are a tier's own. */
 };
 
 /* Accesses of different classes never touch the same bytes. Larger numbers stand for fields, elements and globals. */
@@ -74,6 +76,7 @@ struct operation {
         uint8_t condition; /* An enum condition. */
         uint8_t lane;
         uint8_t builtin; /* An enum builtin. */
+        reg arrival_reg;
     };
     uint16_t flags;
     union {
@@ -96,6 +99,10 @@ struct operation {
             wasm_type target;
             /* If `span` is not 0, an object passes when its header - `first_shape` < `span`, unsigned. */
             uint32_t first_shape, span;
+        };
+        struct { /* For the optimiser's calls, parameters and results. */
+            uint32_t callee, signature;
+            uint32_t place; /* In the list of parameters or results. */
         };
     };
 };

@@ -89,6 +89,6 @@ struct place place_of_element(value_id array, value_id index, wasm_type type, ui
     enum machine_type stored = wasm_machine_type(type);
     uint16_t shift = (uint16_t)__builtin_ctz(machine_type_size(stored));
     struct operation access = {
-        .type = stored, .flags = IN_OBJECT, .shift = shift, .offset = ARRAY_DATA_OFFSET, .alias = alias};
+        .type = stored, .flags = IN_OBJECT | IS_ELEMENT, .shift = shift, .offset = ARRAY_DATA_OFFSET, .alias = alias};
     return (struct place){array, index, access};
 }

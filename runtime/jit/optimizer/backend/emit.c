@@ -1,0 +1,211 @@
+/* Lays the blocks out, and emits the ways between them. Blocks keep their order, in which the likeliest successor comes
+ * next, except that rare ones go to the end. */
+#include "runtime/jit/optimizer/backend/emit.h"
+
+#include "runtime/jit/lower/lower.h"
+#include "runtime/jit/optimizer/backend/backend.h"
+#include "runtime/jit/optimizer/ir/flow.h"
+
+enum { LOOP_ALIGNMENT = 32, MOST_CASES_COMPARED = 3 };
+
+#define RARE_SHARE 0.05
+#define ALIGNED_TURNS 4
+#define DOMINANT_CASE 0.5
+
+/* Jumps. */
+
+static void add_jump_moves(struct generator *generator, const struct block *from)
+{
+    const struct block *to = block_successor(from, 0);
+    const struct block_plan *target = block_plan(&generator->plan, to);
+    for (uint32_t i = 0; block_is_merge(to) && i < target->live.count; i++) {
+        struct holding before = block_plan(&generator->plan, from)->at_jump[i], after = target->at_start[i];
+        struct operand source = operand_for(generator, before.value, before.reg);
+        if (after.reg != NO_REG)
+            add_move(generator, after.value, operand_reg(after.reg), source);
+        if (!after.in_slot)
+            continue;
+        if (before.in_slot ||
+            (is_variable(before.value) && node_plan(&generator->plan, before.value)->is_spilled_early)) {
+            if (node_plan(&generator->plan, before.value)->slot == node_plan(&generator->plan, after.value)->slot)
+                continue;
+        }
+        add_move(generator, after.value, operand_for(generator, after.value, NO_REG), source);
+    }
+}
+
+/* Whether the block would be nothing but a jump, so that branches may go straight to its target. */
+static bool is_empty(struct generator *generator, const struct block *block)
+{
+    if (!node_is(block->first, IR_JUMP) || block_is_merge(block) || !block->dominator)
+        return false;
+    add_jump_moves(generator, block);
+    bool has_moves = generator->moves.count;
+    generator->moves.count = 0;
+    return !has_moves;
+}
+
+/* Each block's note is the block that stands for it in the code. */
+static const struct block *destination(const struct generator *generator, const struct block *block, uint32_t successor)
+{
+    return NOTE_OF(generator->graph, block_successor(block, successor));
+}
+
+static label label_of(const struct generator *generator, const struct block *block, uint32_t successor)
+{
+    return block_plan(&generator->plan, destination(generator, block, successor))->label;
+}
+
+static void emit_branch(struct generator *generator, const struct block *block, const struct block *next)
+{
+    const struct node *branch = block->last;
+    struct operation test = branch->operation;
+    struct operand inputs[2];
+    test.code = node_is(branch, IR_BRANCH) ? DO_COMPARE : DO_TEST_TYPE;
+    EACH_INPUT(i, branch)
+        inputs[i] = input_operand(generator, branch, i);
+    uint32_t taken = destination(generator, block, 0) == next   ? 1
+                     : destination(generator, block, 1) == next ? 0
+                                                                : block->successors.items[0].probability < 0.5;
+    generator->emitter->position = branch->position;
+    lower_branch(generator->emitter, &test, inputs, taken == 0, label_of(generator, block, taken));
+    masm_jump(generator->masm, label_of(generator, block, 1 - taken));
+}
+
+static void emit_switch(struct generator *generator, const struct block *block)
+{
+    struct masm *masm = generator->masm;
+    struct operand index = input_operand(generator, block->last, 0);
+    uint32_t count = block->cases.count - 1, fallback = block->cases.items[count];
+    label *targets = ARENA_ARRAY(&generator->graph->scratch, label, count);
+    bool compares_all = count <= MOST_CASES_COMPARED, has_compared = false;
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t successor = block->cases.items[i];
+        targets[i] = label_of(generator, block, successor);
+        if (compares_all ? successor != fallback
+                         : !has_compared && block->successors.items[successor].probability > DOMINANT_CASE) {
+            masm_branch(masm, comparison_of(MT_I32, COND_EQ, index, operand_imm(i)), targets[i]);
+            has_compared = true;
+        }
+    }
+    if (compares_all) {
+        masm_jump(masm, label_of(generator, block, fallback));
+        return;
+    }
+    reg r = index.kind == OPERAND_REG ? index.reg : REG_TMP0;
+    masm_move(masm, MT_I32, r, index);
+    masm_branch(masm, comparison_of(MT_I32, COND_GE_U, operand_reg(r), operand_imm(count)),
+                label_of(generator, block, fallback));
+    masm_jump_table(masm, r, targets, count);
+}
+
+/* Blocks. */
+
+static void emit_block_start(struct generator *generator, const struct block *block)
+{
+    const struct block_plan *own = block_plan(&generator->plan, block);
+    if (block_is_header(block) && block->loop->is_innermost && block->frequency >= generator->graph->hot_frequency &&
+        block->frequency >= ALIGNED_TURNS * block->dominator->frequency)
+        masm_align(generator->masm, LOOP_ALIGNMENT);
+    if (node_is(block->first, IR_CAUGHT))
+        emit_landing_pad(generator->emitter, own->label);
+    else
+        masm_bind(generator->masm, own->label);
+    for (const struct holding *holding = own->at_start; holding < own->at_start + own->live.count; holding++) {
+        if (is_phi_of(holding->value, block))
+            emit_early_spill(generator, holding->value, holding->reg);
+    }
+}
+
+static void emit_block(struct generator *generator, const struct block *block, const struct block *next)
+{
+    emit_block_start(generator, block);
+    for (const struct node *node = block_body(block); node; node = node->next) {
+        emit_transfers(generator, node);
+        if (node->next || !block->successors.count)
+            emit_node(generator, node);
+    }
+    if (block_ends_in(block, IR_SWITCH)) {
+        emit_switch(generator, block);
+    } else if (block_ends_in(block, IR_BRANCH) || block_ends_in(block, IR_BRANCH_TYPE)) {
+        emit_branch(generator, block, next);
+    } else if (block->successors.count) {
+        if (block_ends_in(block, IR_JUMP))
+            add_jump_moves(generator, block);
+        flush_moves(generator);
+        masm_jump(generator->masm, label_of(generator, block, 0));
+    }
+}
+
+/* Compared with the innermost loop around it, and that loop with the next. */
+static bool is_rare(const struct block *block)
+{
+    for (const struct loop *loop = block->loop; loop; block = loop->header, loop = loop->parent) {
+        if (block->frequency < RARE_SHARE * loop->header->frequency)
+            return true;
+    }
+    return block->frequency < RARE_SHARE;
+}
+
+static block_list lay_out(struct generator *generator)
+{
+    struct graph *graph = generator->graph;
+    block_list layout = {0};
+    graph_forget_notes(graph);
+    EACH_BLOCK(block, &graph->blocks) {
+        block_plan(&generator->plan, block)->label = masm_label(generator->masm);
+        bool is_skipped = is_empty(generator, block) && block_is_merge(block_successor(block, 0));
+        SET_NOTE(graph, block, is_skipped ? block_successor(block, 0) : block);
+    }
+    for (int rare = false; rare <= true; rare++) {
+        EACH_BLOCK(block, &graph->blocks) {
+            if (NOTE_OF(graph, block) == block && is_rare(block) == rare)
+                VECTOR_PUSH(&graph->scratch, &layout, block);
+        }
+    }
+    return layout;
+}
+
+/* The whole function. */
+
+static bool needs_frame(const struct node *node)
+{
+    if (node->operation.code < SHARED_OPERATION_COUNT)
+        return lower_needs_frame(&node->operation);
+    return (node_is_call(node) && !node_has(node, IS_TAIL_CALL)) || node_is(node, IR_POLL) || node_is(node, IR_THROW);
+}
+
+static void emit_prologue(struct generator *generator, bool is_entered_in_loop)
+{
+    bool has_calls = false, has_frame = generator->plan.slots_size > generator->emitter->first_slot;
+    EACH_BLOCK(block, &generator->graph->blocks) {
+        EACH_NODE(node, block) {
+            has_calls |= node_is_call(node);
+            has_frame |= needs_frame(node);
+        }
+    }
+    if (has_calls && !is_entered_in_loop)
+        emit_entry_poll(generator->emitter);
+    if (has_frame)
+        emit_enter_frame(generator->emitter);
+}
+
+struct code *generate_code(struct graph *graph, uint32_t loop_offset)
+{
+    struct generator generator = {.graph = graph, .emitter = graph->emitter, .masm = graph->emitter->masm};
+    struct plan *plan = &generator.plan;
+    plan->graph = graph;
+    plan->blocks = ARENA_ARRAY(graph->arena, struct block_plan, graph->blocks.count);
+    plan->nodes = ARENA_ARRAY(graph->arena, struct node_plan, graph->node_count);
+    plan_liveness(plan);
+    plan_registers(plan);
+    plan_slots(plan);
+    if (plan->slots_size > LARGEST_UNCHECKED_FRAME)
+        graph_decline(graph);
+
+    block_list layout = lay_out(&generator);
+    emit_prologue(&generator, loop_offset != 0);
+    for (uint32_t i = 0; i < layout.count; i++)
+        emit_block(&generator, layout.items[i], i + 1 < layout.count ? layout.items[i + 1] : NULL);
+    return emitter_install(graph->emitter, plan->slots_size, loop_offset);
+}

@@ -1,0 +1,27 @@
+/* The state of emission, shared by emit_node.c, which does what is within a block, and emit.c, which does the rest. */
+#pragma once
+
+#include "runtime/jit/moves.h"
+#include "runtime/jit/optimizer/backend/plan.h"
+
+struct generator {
+    struct plan plan;
+    struct graph *graph;
+    struct emitter *emitter;
+    struct masm *masm;
+    VECTOR(struct move) moves;
+    VECTOR(uint32_t) offsets;
+};
+
+/* A value in a register or, with NO_REG, in its slot or as a constant. */
+struct operand operand_for(const struct generator *generator, const struct node *value, reg r);
+struct operand input_operand(const struct generator *generator, const struct node *node, uint32_t input);
+
+void add_move(struct generator *generator, const struct node *value, struct operand to, struct operand from);
+/* Emits the moves that have been added, as if all at once. */
+void flush_moves(struct generator *generator);
+
+void emit_transfers(struct generator *generator, const struct node *node);
+/* Any node but a phi, or a terminator that has successors. */
+void emit_node(struct generator *generator, const struct node *node);
+void emit_early_spill(struct generator *generator, const struct node *value, reg from);

@@ -1,0 +1,163 @@
+#include "runtime/jit/lower/lower.h"
+#include "runtime/jit/optimizer/backend/emit.h"
+#include "runtime/jit/profile.h"
+
+struct operand operand_for(const struct generator *generator, const struct node *value, reg r)
+{
+    if (r != NO_REG)
+        return operand_reg(r);
+    if (!node_is(value, IR_CONSTANT))
+        return operand_mem(address_at(REG_SP, (int32_t)node_plan(&generator->plan, value)->slot));
+    return value->operation.result == WASM_V128 ? operand_v128(value->operation.bytes)
+                                                : operand_imm((int64_t)node_bits(value));
+}
+
+struct operand input_operand(const struct generator *generator, const struct node *node, uint32_t input)
+{
+    return operand_for(generator, node_input(node, input), node_plan(&generator->plan, node)->input_regs[input]);
+}
+
+void add_move(struct generator *generator, const struct node *value, struct operand to, struct operand from)
+{
+    bool stays = to.kind == OPERAND_REG ? operand_is_reg(from, to.reg)
+                                        : from.kind == OPERAND_MEMORY && from.address.base == to.address.base &&
+                                              from.address.offset == to.address.offset;
+    if (!stays)
+        VECTOR_PUSH(generator->graph->arena, &generator->moves, {node_machine_type(value), to, from});
+}
+
+void flush_moves(struct generator *generator)
+{
+    if (generator->moves.count)
+        moves_emit(generator->masm, generator->moves.items, generator->moves.count);
+    generator->moves.count = 0;
+}
+
+static void emit_spill(struct generator *generator, const struct node *value, reg from)
+{
+    masm_store(generator->masm, node_machine_type(value), operand_for(generator, value, NO_REG).address,
+               operand_reg(from));
+}
+
+void emit_early_spill(struct generator *generator, const struct node *value, reg from)
+{
+    if (from != NO_REG && node_plan(&generator->plan, value)->is_spilled_early)
+        emit_spill(generator, value, from);
+}
+
+void emit_transfers(struct generator *generator, const struct node *node)
+{
+    VECTOR_EACH(transfer, &node_plan(&generator->plan, node)->transfers) {
+        const struct node *value = transfer->value;
+        if (!transfer->is_spill)
+            masm_move(generator->masm, node_machine_type(value), transfer->reg, operand_for(generator, value, NO_REG));
+        else if (!node_plan(&generator->plan, value)->is_spilled_early)
+            emit_spill(generator, value, transfer->reg);
+    }
+}
+
+/* A reference that is both in a register and in its slot is a root in both. */
+static void set_stack_map(struct generator *generator, const struct node *node)
+{
+    uint32_t regs = 0;
+    generator->offsets.count = 0;
+    VECTOR_EACH(root, &node_plan(&generator->plan, node)->roots) {
+        const struct node_plan *value = node_plan(&generator->plan, root->value);
+        regs |= root->reg == NO_REG ? 0 : (uint32_t)REG_BIT(root->reg);
+        if (root->in_slot || value->is_spilled_early)
+            VECTOR_PUSH(generator->graph->arena, &generator->offsets, value->slot);
+    }
+    slot_set slots = emitter_list_slots(generator->emitter, generator->offsets.items, generator->offsets.count);
+    generator->emitter->map = (struct stack_map){slots, regs};
+}
+
+static void pass_values(struct generator *generator, const struct node *node, uint32_t count)
+{
+    struct convention convention = {0};
+    for (uint32_t i = 0; i < count; i++) {
+        const struct node *value = node_input(node, i);
+        add_move(generator, value, convention_next(&convention, node_machine_type(value)),
+                 input_operand(generator, node, i));
+    }
+}
+
+static label landing_pad_of(const struct generator *generator, const struct node *call)
+{
+    const struct node *following = call->next;
+    while (node_is(following, IR_RESULT))
+        following = following->next;
+    return node_is(following, IR_CATCH) ? block_plan(&generator->plan, block_successor(call->block, 1))->label
+                                        : (label){0};
+}
+
+static void emit_call_node(struct generator *generator, const struct node *call)
+{
+    struct emitter *emitter = generator->emitter;
+    bool is_direct = node_is(call, IR_CALL);
+    uint32_t count = call->inputs.count - !is_direct;
+    pass_values(generator, call, count);
+    if (!is_direct)
+        add_move(generator, node_input(call, count), operand_reg(REG_TMP0), input_operand(generator, call, count));
+    flush_moves(generator);
+    emitter->landing_pad = landing_pad_of(generator, call);
+    if (is_direct)
+        (node_has(call, IS_TAIL_CALL) ? emit_tail_call : emit_call)(emitter, call->operation.callee);
+    else
+        (node_has(call, IS_TAIL_CALL) ? emit_tail_call_reference : emit_call_reference)(emitter, operand_reg(REG_TMP0),
+                                                                                        TRAP_NULL_FUNCTION);
+    emitter->landing_pad = (label){0};
+}
+
+static void emit_handover(struct generator *generator, const struct node *node)
+{
+    EACH_INPUT(i, node)
+        masm_store(generator->masm, node_machine_type(node_input(node, i)), transfer_slot(i),
+                   input_operand(generator, node, i));
+    emit_leave_frame(generator->emitter);
+    masm_jump_near(generator->masm,
+                   profile_baseline_entry(function_profile(generator->graph->function), node->position.offset));
+}
+
+static void emit_next_object(struct generator *generator, const struct node *node, reg dst)
+{
+    reg leader = input_operand(generator, node, 0).reg;
+    masm_lea(generator->masm, MT_I32, dst, address_at(leader, (int32_t)node->operation.spare));
+    masm_store(generator->masm, MT_I32, address_at(dst, 0), operand_imm(node->operation.shape));
+}
+
+static void emit_operation(struct generator *generator, const struct node *node, reg dst)
+{
+    struct operand inputs[OPERATION_MAX_INPUTS];
+    EACH_INPUT(i, node)
+        inputs[i] = input_operand(generator, node, i);
+    lower_operation(generator->emitter, &node->operation, dst, inputs, node->inputs.count);
+}
+
+void emit_node(struct generator *generator, const struct node *node)
+{
+    struct emitter *emitter = generator->emitter;
+    reg dst = node_plan(&generator->plan, node)->dst;
+    emitter->position = node->position;
+    if (node_effects(node) & (EFFECT_CALL | EFFECT_SAFEPOINT))
+        set_stack_map(generator, node);
+    switch (node->operation.code) {
+    case IR_PARAMETER:
+    case IR_RESULT: masm_move(generator->masm, node_machine_type(node), dst, node_arrival(node)); break;
+    case IR_CALL:
+    case IR_CALL_REFERENCE: emit_call_node(generator, node); break;
+    case IR_POLL: emit_poll(emitter); break;
+    case IR_NEXT_OBJECT: emit_next_object(generator, node, dst); break;
+    case IR_RETURN:
+        pass_values(generator, node, node->inputs.count);
+        flush_moves(generator);
+        emit_return(emitter);
+        break;
+    case IR_THROW: emit_throw(emitter, input_operand(generator, node, 0)); break;
+    case IR_TRAP: emit_trap(emitter, node->operation.trap); break;
+    case IR_TO_BASELINE: emit_handover(generator, node); break;
+    case IR_CAUGHT:
+    case IR_GONE: break;
+    default: emit_operation(generator, node, dst); break;
+    }
+    emit_early_spill(generator, node, dst);
+}

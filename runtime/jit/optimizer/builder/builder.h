@@ -1,0 +1,166 @@
+/* The state of the builder, for the files in this folder. It runs through a body once, holding a node for each local
+ * and operand, and skips code that folding shows to be dead. */
+#pragma once
+
+#include "runtime/jit/lower/translate.h"
+#include "runtime/jit/optimizer/ir/graph.h"
+#include "runtime/jit/profile.h"
+
+/* A place that several paths lead to. It holds the locals, if it has any, and then some operands. */
+struct merge {
+    struct block *block; /* NULL until a path arrives. */
+    struct node **values;
+    uint32_t local_count, operand_count;
+    const wasm_type *operand_types;
+    bool is_loop; /* Its phis are made in advance. */
+};
+
+enum block_kind { FRAME_BODY, FRAME_BLOCK, FRAME_LOOP, FRAME_IF, FRAME_TRY_TABLE, FRAME_TRY, FRAME_CATCH };
+
+/* An open block of the source. */
+struct open_block {
+    enum block_kind kind;
+    uint32_t offset;
+    uint32_t base; /* The operands below its own. */
+    struct wasm_signature signature;
+    struct merge label;
+    struct merge other;   /* The `else` arm, the next `catch` with the exception, or what follows a loop. */
+    struct merge handler; /* Where the body's exceptions go. */
+    struct wasm_list clauses;
+    struct node *caught;
+    bool is_partial; /* A loop that was entered in the middle: its label leads to a whole copy of it. */
+};
+
+/* Where a local can be live: see local_scopes.c. */
+struct local_scope {
+    uint32_t first_set; /* The offset of a local.set that comes before every local.get on all paths, or 0. */
+    uint32_t last_get;
+};
+
+struct builder {
+    struct sink sink;
+    struct graph *graph;
+    const struct wasm_module *wasm;
+    const struct function *function;
+    const struct profile *profile;
+    struct wasm_reader reader;
+    struct position position;
+
+    struct block *block; /* NULL in dead code. */
+    bool has_trapped;    /* The rest of this instruction is dead. */
+    uint32_t local_count;
+    wasm_type *local_types;
+    struct node **locals;
+    node_list stack;
+    VECTOR(struct open_block) frames;
+    node_list values; /* By value_id, for the instruction at hand. */
+
+    /* For an inlined body, unless it returns as its caller would. */
+    struct merge *on_return, *on_throw;
+    node_list *calls;
+
+    uint32_t entry_loop;        /* While it is not 0, the code at hand comes before the way in, and only gives types. */
+    struct local_scope *scopes; /* If the function is entered at a loop. */
+};
+
+static inline struct arena *builder_arena(const struct builder *builder)
+{
+    return &builder->graph->scratch;
+}
+
+static inline struct open_block *frame_at(const struct builder *builder, uint32_t depth)
+{
+    return &builder->frames.items[builder->frames.count - 1 - depth];
+}
+
+static inline void builder_push(struct builder *builder, struct node *value)
+{
+    VECTOR_PUSH(builder_arena(builder), &builder->stack, value);
+}
+
+static inline struct node **top_operands(const struct builder *builder, uint32_t count)
+{
+    return builder->stack.items + builder->stack.count - count;
+}
+
+static inline bool opens_block(enum wasm_opcode opcode)
+{
+    return wasm_opcodes[opcode].immediates == IMM_BLOCK || opcode == OP_TRY_TABLE;
+}
+
+static inline bool parts_block(enum wasm_opcode opcode)
+{
+    return opcode == OP_ELSE || opcode == OP_CATCH || opcode == OP_CATCH_ALL;
+}
+
+static inline bool closes_block(enum wasm_opcode opcode)
+{
+    return opcode == OP_END || opcode == OP_DELEGATE;
+}
+
+/* values.c */
+
+void builder_open(struct builder *builder, struct graph *graph, const struct function *function, uint32_t inlining);
+/* Appends a node as it is. */
+struct node *builder_append(struct builder *builder, const struct operation *operation, struct node *const *inputs,
+                            uint32_t count);
+/* Appends a terminator that has no successor. */
+void builder_leave(struct builder *builder, enum ir_code code, struct node *const *inputs, uint32_t count);
+void leave_by_trap(struct builder *builder, enum trap trap);
+/* Appends a parameter or a result. */
+struct node *append_arrival(struct builder *builder, struct node *call, wasm_type type, uint32_t place, reg in);
+/* Appends the parameters of the function, or the results of a call, and stores them in `values`. */
+void append_arrivals(struct builder *builder, struct node *call, const wasm_type *types, uint32_t count,
+                     struct node **values);
+value_id value_of(struct builder *builder, struct node *node);
+/* Names the top operands for a translation, and pops them. */
+const value_id *pop_values(struct builder *builder, uint32_t count);
+struct node *node_of(const struct builder *builder, value_id value);
+
+/* merge.c */
+
+struct merge merge_of(const struct builder *builder, const wasm_type *operand_types, uint32_t operand_count);
+/* Ends the block with a jump that carries the locals and the top operands. */
+void merge_jump(struct builder *builder, struct merge *merge);
+/* Goes on from the merge, with its operands above the first `base`, and empties it. */
+void merge_resume(struct builder *builder, struct merge *merge, uint32_t base);
+
+/* The two ways on from a branch. Either is NULL if it cannot be taken. */
+struct fork {
+    struct block *yes, *no;
+};
+
+/* `test` is a DO_COMPARE or a DO_TEST_TYPE. A negative `probability` stands for an unknown one. */
+struct fork branch_on(struct builder *builder, struct operation test, struct node *const *inputs, double probability);
+struct fork branch_if_nonzero(struct builder *builder, struct node *value, double probability);
+
+/* control.c */
+
+void build_body(struct builder *builder);
+struct open_block *open_frame(struct builder *builder, enum block_kind kind,
+                              const struct wasm_instruction *instruction);
+/* Ends the innermost frame. */
+void close_frame(struct builder *builder);
+void jump_to_label(struct builder *builder, uint32_t depth);
+void build_return(struct builder *builder);
+
+/* loops.c */
+
+void build_loop(struct builder *builder, const struct wasm_instruction *instruction);
+void end_loop(struct builder *builder);
+
+/* local_scopes.c */
+
+struct local_scope *find_local_scopes(struct builder *builder);
+bool local_may_be_live(const struct builder *builder, uint32_t local);
+
+/* build.c */
+
+void build_call(struct builder *builder, const struct wasm_instruction *instruction);
+
+/* exceptions.c */
+
+/* Where an exception goes that is thrown in the frame at `depth`, or NULL if it leaves the function. */
+struct merge *handler_at(const struct builder *builder, uint32_t depth);
+void build_exception_instruction(struct builder *builder, const struct wasm_instruction *instruction);
+void end_try(struct builder *builder);

@@ -1,0 +1,137 @@
+/* Loops, and the ways between them and baseline code.
+ *
+ * To enter at a loop, the builder goes through the code before it only to learn the types on the stack. Each loop
+ * around that one is then built twice, first the rest of its current turn and then the whole of it, so every loop has
+ * one way in. A loop that has never run has no profile to optimise by, so such code hands it back to baseline code. */
+#include "runtime/jit/optimizer/builder/builder.h"
+
+/* The values that cross between the tiers at the head of a loop, in their order in the transfer slots. */
+static node_list loop_state(struct builder *builder)
+{
+    node_list state = {0};
+    for (uint32_t i = 0; i < builder->local_count; i++) {
+        struct node *unused = graph_constant(builder->graph, builder->local_types[i], 0);
+        VECTOR_PUSH(builder_arena(builder), &state, local_may_be_live(builder, i) ? builder->locals[i] : unused);
+    }
+    VECTOR_EACH(operand, &builder->stack)
+        VECTOR_PUSH(builder_arena(builder), &state, *operand);
+    VECTOR_EACH(frame, &builder->frames) {
+        if (frame->caught)
+            VECTOR_PUSH(builder_arena(builder), &state, frame->caught);
+    }
+    return state;
+}
+
+static struct node *arrive_like(struct builder *builder, const struct node *model, uint32_t place)
+{
+    return append_arrival(builder, NULL, node_is_reference(model) ? WASM_ANYREF : model->operation.result, place,
+                          NO_REG);
+}
+
+static void enter_here(struct builder *builder)
+{
+    uint32_t place = 0;
+    builder->entry_loop = 0;
+    builder->block = builder->graph->entry;
+    for (; place < builder->local_count; place++) {
+        wasm_type type = builder->local_types[place];
+        /* One that is not set yet holds null, whatever its type. */
+        builder->locals[place] =
+            append_arrival(builder, NULL, wasm_is_ref(type) ? type | WASM_NULLABLE_BIT : type, place, NO_REG);
+    }
+    VECTOR_EACH(operand, &builder->stack)
+        *operand = arrive_like(builder, *operand, place++);
+    VECTOR_EACH(frame, &builder->frames) {
+        if (frame->caught)
+            frame->caught = append_arrival(builder, NULL, wasm_non_null(WASM_EXNREF), place++, NO_REG);
+        frame->label.block = frame->other.block = frame->handler.block = NULL;
+        frame->label.is_loop = false;
+        frame->is_partial = frame->kind == FRAME_LOOP;
+    }
+}
+
+static bool hand_back_if_new(struct builder *builder, uint32_t offset)
+{
+    if (!builder->scopes || builder->entry_loop || profile_count(builder->profile, offset) ||
+        !profile_baseline_entry(builder->profile, offset))
+        return false;
+    node_list state = loop_state(builder);
+    builder_leave(builder, IR_TO_BASELINE, state.items, state.count);
+    return true;
+}
+
+static bool *find_assigned_locals(struct builder *builder)
+{
+    bool *assigned = ARENA_ARRAY(builder_arena(builder), bool, builder->local_count);
+    struct wasm_reader reader = builder->reader;
+    struct wasm_instruction instruction;
+    for (uint32_t depth = 1; depth;) {
+        wasm_read_instruction(&reader, &instruction);
+        graph_spend(builder->graph, 1);
+        depth += opens_block(instruction.opcode);
+        depth -= closes_block(instruction.opcode);
+        if (instruction.opcode == OP_LOCAL_SET || instruction.opcode == OP_LOCAL_TEE)
+            assigned[instruction.index] = true;
+    }
+    return assigned;
+}
+
+static void open_header(struct builder *builder, struct open_block *frame)
+{
+    struct merge *header = &frame->label;
+    const bool *assigned = find_assigned_locals(builder);
+    merge_jump(builder, header);
+    for (uint32_t i = 0; i < header->local_count + header->operand_count; i++) {
+        bool is_local = i < header->local_count;
+        if (is_local && !assigned[i])
+            continue;
+        wasm_type type = is_local ? builder->local_types[i] : header->operand_types[i - header->local_count];
+        struct node *phi = node_new_phi(builder->graph, header->block,
+                                        is_local && wasm_is_ref(type) ? type | WASM_NULLABLE_BIT : type);
+        VECTOR_PUSH(builder->graph->arena, &phi->inputs, header->values[i]);
+        header->values[i] = phi;
+    }
+    double turns = profile_count(builder->profile, frame->offset);
+    header->block->frequency *= MAX(turns / MAX(profile_entries(builder->profile), 1), 1);
+    header->is_loop = true;
+    struct merge first_turn = *header;
+    merge_resume(builder, &first_turn, frame->base);
+    builder_append(builder, &(struct operation){.code = IR_POLL}, NULL, 0);
+}
+
+void build_loop(struct builder *builder, const struct wasm_instruction *instruction)
+{
+    if (instruction->offset == builder->entry_loop)
+        enter_here(builder);
+    bool is_handed_back = hand_back_if_new(builder, instruction->offset);
+    struct open_block *frame = open_frame(builder, FRAME_LOOP, instruction);
+    frame->label = merge_of(builder, frame->signature.parameters, frame->signature.parameter_count);
+    if (!is_handed_back)
+        open_header(builder, frame);
+}
+
+/* The ways out of both copies meet in the second one's `other`. */
+static void repeat_whole(struct builder *builder)
+{
+    struct open_block partial = VECTOR_POP(&builder->frames);
+    struct merge after = merge_of(builder, partial.signature.results, partial.signature.result_count);
+    struct wasm_instruction instruction;
+    merge_jump(builder, &after);
+    merge_resume(builder, &partial.label, partial.base);
+    builder->reader = wasm_reader_at(builder->wasm, partial.offset);
+    wasm_read_instruction(&builder->reader, &instruction);
+    builder->position.offset = instruction.offset;
+    build_loop(builder, &instruction);
+    frame_at(builder, 0)->other = after;
+}
+
+void end_loop(struct builder *builder)
+{
+    struct open_block *frame = frame_at(builder, 0);
+    if (frame->is_partial && frame->label.block) {
+        repeat_whole(builder);
+        return;
+    }
+    frame->label = frame->other;
+    close_frame(builder);
+}

@@ -1,0 +1,23 @@
+/* Copying blocks. A copy keeps the inputs of its original, so the graph is not in SSA form again until cloner_finish
+ * has pointed every use at the definition that reaches it. Until then, make no other use of notes on nodes. */
+#pragma once
+
+#include "runtime/jit/optimizer/ir/ssa.h"
+
+struct cloner {
+    struct ssa ssa;
+    bool has_copied;
+};
+
+enum { ALL_SUCCESSORS = -1 };
+
+struct cloner cloner_open(struct graph *graph);
+
+/* Copies `block` for `from`, which jumps to it and then jumps to the copy. If it is known which successor the copy
+ * goes to, it gets only that one. */
+struct block *clone_block(struct cloner *cloner, struct block *block, struct block *from, int successor);
+
+/* Copies one turn of a loop, to run between `from` and the loop. */
+void clone_turn(struct cloner *cloner, const struct loop *loop, struct block *from);
+
+void cloner_finish(struct cloner *cloner);

@@ -1,0 +1,207 @@
+#include "runtime/jit/optimizer/ir/flow.h"
+
+/* Order. The likeliest successor is searched last, which puts it straight after its block. */
+
+struct visit {
+    struct block *block;
+    uint32_t next, likeliest;
+};
+
+static struct visit begin_visit(struct graph *graph, struct block *block)
+{
+    struct visit visit = {block, 0, 0};
+    SET_NOTE(graph, block, block);
+    for (uint32_t i = 1; i < block->successors.count; i++) {
+        if (block->successors.items[i].probability > block->successors.items[visit.likeliest].probability)
+            visit.likeliest = i;
+    }
+    return visit;
+}
+
+static void detach_unreachable_predecessors(struct graph *graph, struct block *block)
+{
+    for (uint32_t i = block->predecessors.count; i-- > 0;) {
+        if (!NOTE_OF(graph, block->predecessors.items[i]))
+            block_reopen(block->predecessors.items[i]);
+    }
+}
+
+void flow_order(struct graph *graph)
+{
+    VECTOR(struct visit) stack = {0};
+    block_list *blocks = &graph->blocks;
+    graph_forget_notes(graph);
+    blocks->count = 0;
+    VECTOR_PUSH(&graph->scratch, &stack, begin_visit(graph, graph->entry));
+    while (stack.count) {
+        struct visit *visit = &VECTOR_LAST(&stack);
+        uint32_t count = visit->block->successors.count;
+        if (visit->next == count) {
+            VECTOR_PUSH(graph->arena, blocks, VECTOR_POP(&stack).block);
+            continue;
+        }
+        struct block *next = block_successor(visit->block, (visit->likeliest + count - 1 - visit->next++) % count);
+        if (!NOTE_OF(graph, next))
+            VECTOR_PUSH(&graph->scratch, &stack, begin_visit(graph, next));
+    }
+    graph_spend(graph, blocks->count);
+    for (uint32_t i = 0, j = blocks->count - 1; i < j; i++, j--) {
+        struct block *swapped = blocks->items[i];
+        blocks->items[i] = blocks->items[j];
+        blocks->items[j] = swapped;
+    }
+    for (uint32_t i = 0; i < blocks->count; i++) {
+        blocks->items[i]->order = i;
+        detach_unreachable_predecessors(graph, blocks->items[i]);
+    }
+}
+
+/* Dominators, by iterating to a fixed point. */
+
+struct block *common_dominator(struct block *a, struct block *b)
+{
+    while (a != b) {
+        if (a->order > b->order)
+            a = a->dominator;
+        else
+            b = b->dominator;
+    }
+    return a;
+}
+
+static bool update_dominator(struct graph *graph, struct block *block)
+{
+    struct block *found = NULL;
+    graph_spend(graph, block->predecessors.count);
+    EACH_BLOCK(predecessor, &block->predecessors) {
+        if (predecessor->dominator || predecessor == graph->entry)
+            found = found ? common_dominator(found, predecessor) : predecessor;
+    }
+    bool changed = found != block->dominator;
+    block->dominator = found;
+    return changed;
+}
+
+static void find_dominators(struct graph *graph)
+{
+    EACH_BLOCK(block, &graph->blocks)
+        block->dominator = NULL;
+    for (bool changed = true; changed;) {
+        changed = false;
+        EACH_BLOCK(block, &graph->blocks)
+            changed |= update_dominator(graph, block);
+    }
+}
+
+static void number_tree(struct graph *graph)
+{
+    uint32_t count = graph->blocks.count;
+    uint32_t *sizes = ARENA_ARRAY(&graph->scratch, uint32_t, count);
+    for (uint32_t i = count; i-- > 1;)
+        sizes[graph->blocks.items[i]->dominator->order] += ++sizes[i];
+    sizes[0]++;
+    VECTOR_RESERVE(graph->arena, &graph->tree_order, count);
+    graph->tree_order.count = count;
+    /* `tree_end` grows to its final value as each child takes its share. */
+    EACH_BLOCK(block, &graph->blocks) {
+        block->tree_start = block->dominator ? block->dominator->tree_end : 0;
+        block->tree_end = block->tree_start + 1;
+        if (block->dominator)
+            block->dominator->tree_end += sizes[block->order];
+        graph->tree_order.items[block->tree_start] = block;
+    }
+}
+
+/* Loops, innermost first. */
+
+bool loop_contains(const struct loop *loop, const struct block *block)
+{
+    const struct loop *around = block->loop;
+    while (around && around->header->order > loop->header->order)
+        around = around->parent;
+    return around == loop;
+}
+
+struct block *loop_entrance(const struct loop *loop)
+{
+    struct block *entrance = NULL;
+    EACH_BLOCK(predecessor, &loop->header->predecessors) {
+        if (block_dominates(loop->header, predecessor))
+            continue;
+        if (entrance)
+            return NULL;
+        entrance = predecessor;
+    }
+    return entrance;
+}
+
+/* Adds a block to the loop, or the whole inner loop that it is in. Gives the block to search on from, if any. */
+static struct block *claim(struct graph *graph, struct loop *loop, struct block *block)
+{
+    struct loop *outermost = block->loop;
+    if (!outermost) {
+        block->loop = loop;
+        return block;
+    }
+    for (; outermost->parent; outermost = outermost->parent)
+        graph_spend(graph, 1);
+    if (outermost == loop)
+        return NULL;
+    outermost->parent = loop;
+    loop->is_innermost = false;
+    return outermost->header;
+}
+
+static void find_loop(struct graph *graph, struct block *header, block_list *pending)
+{
+    EACH_BLOCK(predecessor, &header->predecessors) {
+        if (block_dominates(header, predecessor))
+            VECTOR_PUSH(&graph->scratch, pending, predecessor);
+    }
+    if (!pending->count)
+        return;
+    struct loop *loop = header->loop = ARENA_NEW(graph->arena, struct loop);
+    *loop = (struct loop){.header = header, .is_innermost = true};
+    while (pending->count) {
+        struct block *claimed = claim(graph, loop, VECTOR_POP(pending));
+        for (uint32_t i = 0; claimed && i < claimed->predecessors.count; i++)
+            VECTOR_PUSH(&graph->scratch, pending, claimed->predecessors.items[i]);
+    }
+}
+
+static void find_loops(struct graph *graph)
+{
+    block_list pending = {0};
+    EACH_BLOCK(block, &graph->blocks)
+        block->loop = NULL;
+    for (uint32_t i = graph->blocks.count; i-- > 0;)
+        find_loop(graph, graph->blocks.items[i], &pending);
+    graph->loops.count = 0;
+    EACH_BLOCK(block, &graph->blocks) {
+        if (block_is_header(block))
+            VECTOR_PUSH(graph->arena, &graph->loops, block->loop);
+        for (struct loop *loop = block->loop; loop; loop = loop->parent) {
+            graph_spend(graph, 2);
+            VECTOR_PUSH(graph->arena, &loop->blocks, block);
+        }
+    }
+}
+
+void flow_analyze(struct graph *graph)
+{
+    flow_order(graph);
+    flow_tidy(graph);
+    flow_order(graph);
+    find_dominators(graph);
+    number_tree(graph);
+    find_loops(graph);
+    flow_estimate_frequencies(graph);
+    graph->size = 0;
+    EACH_BLOCK(block, &graph->blocks) {
+        for (const struct node *node = block->first; node != block->last; node = node->next)
+            graph->size++;
+        graph->size += block->successors.count > 1;
+    }
+    graph_spend(graph, graph->size);
+    graph_forget_notes(graph);
+}

@@ -1,0 +1,316 @@
+#include "runtime/jit/optimizer/ir/fold.h"
+
+#include "runtime/jit/optimizer/ir/evaluate.h"
+
+struct node *narrowest_value(struct graph *graph, struct node *value)
+{
+    wasm_type type = value->operation.result;
+    if (node_is(value, IR_CONSTANT))
+        return value;
+    if (value->facts.kinds == MAY_BE_NULL)
+        return graph_constant(graph, type, 0);
+    if ((type == WASM_I32 || type == WASM_I64) && facts_is_single(value->facts))
+        return graph_constant(graph, type, (uint64_t)value->facts.min);
+    return value;
+}
+
+/* Conditions. */
+
+static bool is_zero(const struct node *node)
+{
+    return node_is(node, IR_CONSTANT) && node_bits(node) == 0;
+}
+
+static bool is_allocation(const struct node *node)
+{
+    return node_is(node, DO_NEW_STRUCT) || node_is(node, DO_NEW_ARRAY);
+}
+
+/* A new object is none of the values that there were before the function began. */
+static bool is_newer(const struct node *a, const struct node *b)
+{
+    return is_allocation(a) && (is_allocation(b) || node_is(b, IR_PARAMETER) || node_is(b, IR_CONSTANT));
+}
+
+bool may_be_same_object(const struct node *a, const struct node *b)
+{
+    return a == b || (!is_newer(a, b) && !is_newer(b, a) && (facts_orderings(a->facts, b->facts) & ORDER_EQUAL));
+}
+
+enum outcome decide(const struct graph *graph, const struct node *test, const struct node *a, const struct node *b,
+                    unsigned orderings)
+{
+    const struct operation *operation = &test->operation;
+    if (node_tests_type(test))
+        return facts_decide_type(graph->module, a->facts, operation);
+    bool holds = false;
+    if (node_is(a, IR_CONSTANT) && node_is(b, IR_CONSTANT))
+        return evaluate_comparison(operation, node_bits(a), node_bits(b), &holds) ? holds : OUTCOME_UNKNOWN;
+    unsigned wanted = condition_orderings(operation->condition);
+    if (!wanted || machine_type_is_vector_class(operation->type))
+        return OUTCOME_UNKNOWN;
+    orderings &= a == b ? ORDER_EQUAL : facts_orderings(a->facts, b->facts);
+    if (node_is_reference(a) && !may_be_same_object(a, b))
+        orderings &= ~ORDER_EQUAL;
+    return !(orderings & wanted) ? OUTCOME_FALSE : orderings & ~wanted ? OUTCOME_UNKNOWN : OUTCOME_TRUE;
+}
+
+enum outcome decide_node(const struct graph *graph, const struct node *node)
+{
+    if (node_tests_type(node))
+        return decide(graph, node, node_input(node, 0), NULL, ANY_ORDER);
+    return node_compares(node) ? decide(graph, node, node_input(node, 0), node_input(node, 1), ANY_ORDER)
+                               : OUTCOME_UNKNOWN;
+}
+
+struct node *value_for_outcome(struct graph *graph, const struct node *node, enum outcome outcome)
+{
+    if (node_is(node, DO_SELECT))
+        return node_input(node, outcome == OUTCOME_TRUE ? 2 : 3);
+    return graph_constant(graph, WASM_I32, outcome == OUTCOME_TRUE);
+}
+
+static void set_comparison(struct node *node, enum machine_type type, enum condition condition, struct node *a,
+                           struct node *b)
+{
+    node->operation.type = type;
+    node->operation.condition = condition;
+    node->inputs.items[0] = a;
+    node->inputs.items[1] = b;
+}
+
+static void branch_on_type(struct graph *graph, struct node *branch, const struct node *test, bool negated)
+{
+    uint16_t flags = branch->operation.flags;
+    branch->operation = test->operation;
+    branch->operation.code = IR_BRANCH_TYPE;
+    branch->operation.result = WASM_BOTTOM;
+    branch->operation.flags |= flags;
+    node_set_inputs(graph, branch, test->inputs.items, 1);
+    if (negated) {
+        struct edge *edges = branch->block->successors.items, first = edges[0];
+        edges[0] = edges[1];
+        edges[1] = first;
+    }
+}
+
+/* Comparing a test's outcome with 0 or 1 is that test, or its opposite. */
+static bool absorb_test(struct graph *graph, struct node *node)
+{
+    enum condition condition = node->operation.condition;
+    struct node *a = node_input(node, 0), *b = node_input(node, 1);
+    if ((condition != COND_EQ && condition != COND_NE) || !node_is(b, IR_CONSTANT) || node_bits(b) > 1)
+        return false;
+    bool negated = (condition == COND_EQ) == is_zero(b);
+    if (node_is(a, DO_COMPARE)) {
+        enum condition inner = a->operation.condition;
+        set_comparison(node, a->operation.type, negated ? condition_negate(inner) : inner,
+                       narrowest_value(graph, node_input(a, 0)), narrowest_value(graph, node_input(a, 1)));
+        return true;
+    }
+    if (node_is(a, DO_TEST_TYPE) && node_is(node, IR_BRANCH) && node->block->successors.count)
+        branch_on_type(graph, node, a, negated);
+    return false;
+}
+
+static bool is_extension(const struct node *node)
+{
+    return node_is_machine(node, MOP_I64_EXTEND_I32_S) || node_is_machine(node, MOP_I64_EXTEND_I32_U);
+}
+
+/* The i32 that an i64 is the sign extension of, or NULL. */
+static struct node *unextended(struct graph *graph, const struct node *value)
+{
+    if (value->facts.min < INT32_MIN || value->facts.max > INT32_MAX)
+        return NULL;
+    if (node_is(value, IR_CONSTANT))
+        return graph_constant(graph, WASM_I32, node_bits(value));
+    return is_extension(value) ? node_input(value, 0) : NULL;
+}
+
+static bool narrow_comparison(struct graph *graph, struct node *node)
+{
+    if (node->operation.type != MT_I64 || !condition_orderings(node->operation.condition))
+        return false;
+    struct node *a = unextended(graph, node_input(node, 0)), *b = a ? unextended(graph, node_input(node, 1)) : NULL;
+    if (b)
+        set_comparison(node, MT_I32, node->operation.condition, a, b);
+    return b;
+}
+
+static struct node *fold_condition(struct graph *graph, struct node *node)
+{
+    for (bool changed = true; changed && node_compares(node);) {
+        struct node *a = node_input(node, 0), *b = node_input(node, 1);
+        if (node_is(a, IR_CONSTANT) && !node_is(b, IR_CONSTANT))
+            set_comparison(node, node->operation.type, condition_swap(node->operation.condition), b, a);
+        changed = absorb_test(graph, node) || (node_compares(node) && narrow_comparison(graph, node));
+    }
+    enum outcome outcome = node_has_value(node) ? decide_node(graph, node) : OUTCOME_UNKNOWN;
+    if (outcome != OUTCOME_UNKNOWN)
+        return value_for_outcome(graph, node, outcome);
+    if (node_is(node, DO_SELECT)) {
+        struct node *yes = node_input(node, 2), *no = node_input(node, 3);
+        node->facts = facts_both(node->facts, facts_either(yes->facts, no->facts));
+        return yes == no ? yes : node;
+    }
+    if (node_has_value(node))
+        node->facts = facts_range(0, 1);
+    if (node_is(node, DO_COMPARE) && node->operation.type == MT_I32 && node->operation.condition == COND_NE) {
+        struct node *a = node_input(node, 0);
+        if (is_zero(node_input(node, 1)) && !node_is_reference(a) && a->facts.min >= 0 && a->facts.max <= 1)
+            return a;
+    }
+    return node;
+}
+
+/* Loads and stores. */
+
+static struct facts facts_of_load(const struct node *load)
+{
+    if (node_loads_header(load))
+        return facts_range(node_input(load, 0)->facts.min, node_input(load, 0)->facts.max);
+    if (node_has(load, IS_LENGTH))
+        return facts_range(0, INT32_MAX);
+    switch (load->operation.type) {
+    case MT_U8: return facts_range(0, UINT8_MAX);
+    case MT_U16: return facts_range(0, UINT16_MAX);
+    case MT_S8:
+    case MT_S8_TO_I64: return facts_range(INT8_MIN, INT8_MAX);
+    case MT_S16:
+    case MT_S16_TO_I64: return facts_range(INT16_MIN, INT16_MAX);
+    case MT_S32_TO_I64: return facts_range(INT32_MIN, INT32_MAX);
+    case MT_I32: return load->operation.result == WASM_I64 ? facts_range(0, UINT32_MAX) : load->facts;
+    default: return load->facts;
+    }
+}
+
+static struct node *as_loaded(struct graph *graph, struct node *load, struct node *stored)
+{
+    struct operation cut = {.code = DO_MACHINE, .result = load->operation.result};
+    bool is_wide = cut.result == WASM_I64;
+    unsigned size = machine_type_size(load->operation.type);
+    if (size >= machine_type_size(node_machine_type(load)))
+        return stored;
+    struct node *inputs[] = {stored, graph_constant(graph, cut.result, ((uint64_t)1 << 8 * size) - 1)};
+    switch (load->operation.type) {
+    case MT_S8: cut.machine_op = MOP_I32_EXTEND8_S; break;
+    case MT_S16: cut.machine_op = MOP_I32_EXTEND16_S; break;
+    case MT_S8_TO_I64: cut.machine_op = MOP_I64_EXTEND8_S; break;
+    case MT_S16_TO_I64: cut.machine_op = MOP_I64_EXTEND16_S; break;
+    case MT_S32_TO_I64: cut.machine_op = MOP_I64_EXTEND32_S; break;
+    default: cut.machine_op = is_wide ? MOP_I64_AND : MOP_I32_AND; break;
+    }
+    return node_new_before(graph, load, &cut, inputs, machine_ops[cut.machine_op].input_count);
+}
+
+void load_forward(struct graph *graph, struct node *load, struct node *stored)
+{
+    node_replace(load, as_loaded(graph, load, stored));
+}
+
+static struct node *initial_value(struct graph *graph, struct node *load, const struct node *object)
+{
+    for (const struct node *store = object->next; node_is(store, DO_STORE) && node_has(store, INITIALIZES);
+         store = store->next) {
+        graph_spend(graph, 1);
+        if (store->operation.offset != load->operation.offset)
+            continue;
+        struct node *value = node_last_input(store);
+        return node_is_like(value, load) ? as_loaded(graph, load, value) : load;
+    }
+    return graph_constant(graph, load->operation.result, 0);
+}
+
+static void fold_index(struct node *access)
+{
+    struct operation *operation = &access->operation;
+    uint32_t at = node_has(access, HAS_BASE);
+    if (!node_has(access, HAS_INDEX) || !node_is(node_input(access, at), IR_CONSTANT))
+        return;
+    uint64_t index = node_bits(node_input(access, at));
+    if (index > GIB || (index << operation->shift) + (uint64_t)operation->offset > GIB)
+        return;
+    operation->offset += (int32_t)(index << operation->shift);
+    operation->shift = 0;
+    operation->flags &= ~HAS_INDEX;
+    for (access->inputs.count--; at < access->inputs.count; at++)
+        access->inputs.items[at] = access->inputs.items[at + 1];
+}
+
+static struct node *fold_access(struct graph *graph, struct node *access)
+{
+    fold_index(access);
+    struct node *base = node_has(access, HAS_BASE) ? node_input(access, 0) : NULL;
+    if (base && node_has(access, IN_OBJECT) && !(base->facts.kinds & MAY_BE_NULL)) {
+        access->operation.flags &= ~MAY_TRAP;
+        access->operation.trap = 0;
+    }
+    if (!node_is(access, DO_LOAD))
+        return access;
+    access->facts = facts_both(access->facts, facts_of_load(access));
+    if (!base || node_has(access, HAS_INDEX))
+        return access;
+    uint64_t bits[2];
+    if (node_is(base, IR_CONSTANT) && evaluate_load(&access->operation, node_bits(base), 0, bits))
+        return graph_wide_constant(graph, access->operation.result, bits);
+    if (node_has(access, IS_LENGTH))
+        return node_is(base, DO_NEW_ARRAY) ? node_input(base, 0) : access;
+    if (is_allocation(base) && access->operation.alias == ALIAS_IMMUTABLE && !node_loads_header(access))
+        return initial_value(graph, access, base);
+    return access;
+}
+
+/* Calls. */
+
+static void fold_callee(const struct graph *graph, struct node *call)
+{
+    const struct node *callee = node_last_input(call);
+    gc_ref ref = {(uint32_t)node_bits(callee)};
+    if (!node_is(callee, IR_CONSTANT) || !ref_is_static(ref) || object_shape(ref)->kind != SHAPE_FUNCTION)
+        return;
+    const struct function *function = low_pointer(ref.bits);
+    if (function->module != graph->module ||
+        !module_shape_has_type(graph->module, object_shape(ref), call->operation.signature))
+        return;
+    call->operation.code = IR_CALL;
+    call->operation.callee = function->index;
+    call->inputs.count--;
+}
+
+/* An array that is filled with zeros is a plain new one. */
+static void fold_builtin(struct graph *graph, struct node *node)
+{
+    enum builtin builtin = node->operation.builtin;
+    if (builtin != BUILTIN_ARRAY_NEW_FILLED && builtin != BUILTIN_ARRAY_NEW_FILLED_REF)
+        return;
+    if (!is_zero(node_input(node, 2)) || !is_zero(node_last_input(node)))
+        return;
+    const struct shape *shape = low_pointer((uint32_t)node_bits(node_input(node, 0)));
+    node->operation =
+        (struct operation){.code = DO_NEW_ARRAY, .shift = shape->element_shift, .result = node->operation.result};
+    node->operation.shape = low_address(shape);
+    node_set_inputs(graph, node, &node->inputs.items[1], 1);
+}
+
+static struct node *fold_by_code(struct graph *graph, struct node *node)
+{
+    switch (node->operation.code) {
+    case DO_MACHINE: return fold_machine(graph, node);
+    case DO_LOAD:
+    case DO_STORE: return fold_access(graph, node);
+    case DO_NEW_STRUCT:
+    case DO_NEW_ARRAY: node->facts = facts_of_shape(node->operation.shape); return node;
+    case DO_BUILTIN: fold_builtin(graph, node); return node;
+    case IR_CALL_REFERENCE: fold_callee(graph, node); return node;
+    default: return node_compares(node) || node_tests_type(node) ? fold_condition(graph, node) : node;
+    }
+}
+
+struct node *fold(struct graph *graph, struct node *node)
+{
+    EACH_INPUT(i, node)
+        node->inputs.items[i] = narrowest_value(graph, node_input(node, i));
+    struct node *value = fold_by_code(graph, node);
+    return value == node && node_has(node, MAY_TRAP) ? node : narrowest_value(graph, value);
+}

@@ -1,0 +1,48 @@
+/* Simplifying one node, by what its inputs are and what is known of them. The builder does this as it goes, and the
+ * simplify pass does it again with what it has learnt on the way to the node. */
+#pragma once
+
+#include "runtime/jit/optimizer/ir/graph.h"
+
+/* Improves a node in its block, and its facts. Returns the node, or a value that should replace it. */
+struct node *fold(struct graph *graph, struct node *node);
+
+/* Whether the node compares its first two inputs by a `condition`. */
+static inline bool node_compares(const struct node *node)
+{
+    return node_is(node, DO_COMPARE) || node_is(node, DO_SELECT) || node_is(node, DO_CHECK) || node_is(node, IR_BRANCH);
+}
+
+static inline bool node_tests_type(const struct node *node)
+{
+    return node_is(node, DO_TEST_TYPE) || node_is(node, DO_CHECK_TYPE) || node_is(node, IR_BRANCH_TYPE);
+}
+
+static inline bool node_loads_header(const struct node *node)
+{
+    return node_is(node, DO_LOAD) && node_has(node, IN_OBJECT) && node->operation.offset == 0;
+}
+
+static inline bool node_is_machine(const struct node *node, enum machine_op op)
+{
+    return node_is(node, DO_MACHINE) && node->operation.machine_op == op;
+}
+
+bool may_be_same_object(const struct node *a, const struct node *b);
+
+/* How a comparison or type test comes out for these inputs. `orderings` are those known to be possible between them. */
+enum outcome decide(const struct graph *graph, const struct node *test, const struct node *a, const struct node *b,
+                    unsigned orderings);
+/* The same for the node's own inputs, by their facts alone. Unknown for other kinds of node. */
+enum outcome decide_node(const struct graph *graph, const struct node *node);
+/* The value of a compare, select or type test that comes out so. */
+struct node *value_for_outcome(struct graph *graph, const struct node *node, enum outcome outcome);
+
+/* The constant that the value's facts leave it, or the value. */
+struct node *narrowest_value(struct graph *graph, struct node *value);
+
+/* Gives a load the value that was stored where it reads, cut to size, and removes it. */
+void load_forward(struct graph *graph, struct node *load, struct node *stored);
+
+/* The part of fold for DO_MACHINE. */
+struct node *fold_machine(struct graph *graph, struct node *node);

@@ -1,0 +1,80 @@
+/* Turns the probabilities of edges into frequencies of blocks. A loop multiplies what enters it by 1 / (1 - p), where
+ * p is the chance of getting round it once. */
+#include "runtime/jit/optimizer/ir/flow.h"
+
+#define MOST_TURNS 1e5
+#define DOOMED_WEIGHT 0.001
+#define EXIT_WEIGHT 0.2
+
+/* Notes the blocks from which every way leads to a trap or a throw. */
+static void note_doomed_blocks(struct graph *graph)
+{
+    graph_forget_notes(graph);
+    for (uint32_t i = graph->blocks.count; i-- > 0;) {
+        struct block *block = graph->blocks.items[i];
+        bool doomed = block->successors.count || block_ends_in(block, IR_TRAP) || block_ends_in(block, IR_THROW);
+        VECTOR_EACH(edge, &block->successors)
+            doomed = doomed && NOTE_OF(graph, edge->to);
+        SET_NOTE(graph, block, doomed ? block : NULL);
+    }
+}
+
+static void guess_probabilities(const struct graph *graph, struct block *block)
+{
+    double total = 0;
+    VECTOR_EACH(edge, &block->successors) {
+        bool leaves_loop = block->loop && !loop_contains(block->loop, edge->to);
+        edge->probability = NOTE_OF(graph, edge->to) ? DOOMED_WEIGHT : leaves_loop ? EXIT_WEIGHT : 1;
+        total += edge->probability;
+    }
+    VECTOR_EACH(edge, &block->successors)
+        edge->probability /= total;
+}
+
+/* `turns` is by block order, and 0 until the loop's own figure is known. */
+static void propagate(const block_list *blocks, const double *turns)
+{
+    EACH_BLOCK(block, blocks)
+        block->frequency = 0;
+    blocks->items[0]->frequency = 1;
+    EACH_BLOCK(block, blocks) {
+        if (turns[block->order])
+            block->frequency *= turns[block->order];
+        VECTOR_EACH(edge, &block->successors) {
+            if (edge->to->order > block->order)
+                edge->to->frequency += block->frequency * edge->probability;
+        }
+    }
+}
+
+static double turns_of(const struct loop *loop)
+{
+    double again = 0;
+    EACH_BLOCK(predecessor, &loop->header->predecessors) {
+        if (block_dominates(loop->header, predecessor))
+            again += predecessor->frequency;
+    }
+    return 1 / MAX(1 - again, 1 / MOST_TURNS);
+}
+
+void flow_estimate_frequencies(struct graph *graph)
+{
+    note_doomed_blocks(graph);
+    EACH_BLOCK(block, &graph->blocks) {
+        if (node_has(block->last, IS_UNPROFILED))
+            guess_probabilities(graph, block);
+    }
+    double *turns = ARENA_ARRAY(&graph->scratch, double, graph->blocks.count);
+    for (uint32_t i = graph->loops.count; i-- > 0;) {
+        const struct loop *loop = graph->loops.items[i];
+        propagate(&loop->blocks, turns);
+        turns[loop->header->order] = turns_of(loop);
+    }
+    propagate(&graph->blocks, turns);
+    graph->top_frequency = 1;
+    EACH_BLOCK(block, &graph->blocks) {
+        /* Deep nests would overflow, or vanish. */
+        block->frequency = block->frequency < 1e30 ? MAX(block->frequency, 1e-30) : 1e30;
+        graph->top_frequency = MAX(graph->top_frequency, block->frequency);
+    }
+}

@@ -1,0 +1,167 @@
+/* The pipeline. */
+#include "runtime/jit/optimizer/optimizer.h"
+
+#include "runtime/jit/optimizer/backend/backend.h"
+#include "runtime/jit/optimizer/builder/build.h"
+#include "runtime/jit/optimizer/ir/dump.h"
+#include "runtime/jit/optimizer/ir/flow.h"
+#include "runtime/jit/optimizer/passes/passes.h"
+
+#include <stdio.h>
+
+enum { INLINING_ROUNDS = 12, CLEANING_ROUNDS = 4, MEMORY_ROUNDS = 4 };
+
+/* Code that runs this much less than the hottest still counts as hot. */
+#define HOT_RANGE 30
+
+static const struct {
+    bool (*run)(struct graph *graph);
+    const char *name;
+} passes[PASS_COUNT] = {
+#define X(pass, function, name) {function, name},
+    PASSES(X)
+#undef X
+};
+
+struct job {
+    struct arena arena;
+    struct graph graph;
+    struct function *function;
+    uint32_t loop_offset;
+    uint32_t disabled; /* A bit for each pass. */
+    bool dumps, verifies;
+    struct code *code;
+};
+
+static void dump(struct job *job, const char *step)
+{
+    struct buffer text = {0};
+    buffer_printf(&text, "after %s: ", step);
+    graph_dump(&job->graph, &text);
+    if (!text.failed)
+        fwrite(text.data, 1, text.size, stderr);
+    buffer_free(&text);
+}
+
+static void finish_step(struct job *job, const char *step, bool changed)
+{
+    if (changed)
+        flow_analyze(&job->graph);
+    graph_forget_notes(&job->graph);
+    arena_close(&job->graph.scratch);
+    if (changed && job->dumps)
+        dump(job, step);
+    if (changed && job->verifies)
+        graph_verify(&job->graph, step);
+}
+
+static bool run(struct job *job, enum pass pass)
+{
+    if (job->disabled >> pass & 1)
+        return false;
+    bool changed = passes[pass].run(&job->graph);
+    finish_step(job, passes[pass].name, changed);
+    return changed;
+}
+
+static void clean(struct job *job)
+{
+    bool changed = true;
+    for (unsigned round = 0; changed && round < CLEANING_ROUNDS; round++) {
+        changed = run(job, PASS_SIMPLIFY);
+        run(job, PASS_DEAD);
+        changed |= run(job, PASS_THREAD);
+    }
+}
+
+static bool run_and_simplify(struct job *job, enum pass pass)
+{
+    bool changed = run(job, pass);
+    if (changed)
+        run(job, PASS_SIMPLIFY);
+    return changed;
+}
+
+static void expand_calls(struct job *job)
+{
+    bool changed = true;
+    for (unsigned round = 0; changed && round < INLINING_ROUNDS; round++) {
+        changed = run_and_simplify(job, PASS_TABULATE);
+        changed |= run_and_simplify(job, PASS_GUESS);
+        changed |= run_and_simplify(job, PASS_INLINE);
+        if (changed)
+            run(job, PASS_DEAD);
+    }
+}
+
+static void remove_memory_traffic(struct job *job)
+{
+    bool changed = true;
+    for (unsigned round = 0; changed && round < MEMORY_ROUNDS; round++) {
+        changed = run_and_simplify(job, PASS_LOADS);
+        changed |= run(job, PASS_ESCAPE);
+        if (changed)
+            clean(job);
+    }
+}
+
+static void run_passes(struct job *job)
+{
+    run(job, PASS_SIMPLIFY);
+    run(job, PASS_DEAD);
+    job->graph.own_size = job->graph.size;
+    job->graph.hot_frequency = MAX(job->graph.top_frequency / HOT_RANGE, 1);
+    expand_calls(job);
+    clean(job);
+    remove_memory_traffic(job);
+    if (run(job, PASS_PEEL)) {
+        clean(job);
+        remove_memory_traffic(job);
+    }
+    run(job, PASS_DEAD);
+    run(job, PASS_SINK);
+    run(job, PASS_ALLOCATE);
+    run(job, PASS_SELECT);
+}
+
+static bool lists_word(const char *list, const char *word)
+{
+    size_t length = strlen(word);
+    for (const char *at = list; (at = strstr(at, word)); at++) {
+        if ((at == list || at[-1] == ',') && (at[length] == ',' || !at[length]))
+            return true;
+    }
+    return false;
+}
+
+static void read_settings(struct job *job, const struct settings *settings)
+{
+    struct bytes name = job->function->module->wasm->functions[job->function->index].name;
+    for (unsigned pass = 0; pass < PASS_COUNT; pass++)
+        job->disabled |= (uint32_t)lists_word(settings->jit_disable, passes[pass].name) << pass;
+    job->dumps = *settings->jit_dump && name.size &&
+                 memmem(name.data, name.size, settings->jit_dump, strlen(settings->jit_dump));
+    job->verifies = settings->gc_verify;
+}
+
+static void compile(void *context)
+{
+    struct job *job = context;
+    graph_open(&job->graph, &job->arena, job->function);
+    read_settings(job, job->graph.emitter->settings);
+    build_function(&job->graph, job->loop_offset);
+    finish_step(job, "building", true);
+    run_passes(job);
+    if (job->dumps)
+        dump(job, "all");
+    job->code = generate_code(&job->graph, job->loop_offset);
+}
+
+struct code *optimize(struct vm *vm, struct function *function, uint32_t loop_offset, struct fault *fault)
+{
+    struct job job = {.arena = arena_open(vm_budget(vm)), .function = function, .loop_offset = loop_offset};
+    bool compiled = arena_run(&job.arena, compile, &job, fault);
+    arena_close(&job.graph.scratch);
+    arena_close(&job.arena);
+    return compiled ? job.code : NULL;
+}

@@ -1,0 +1,42 @@
+/* Removes the nodes whose values nothing needs, cycles of phis among them. */
+#include "runtime/jit/optimizer/passes/passes.h"
+
+static bool is_needed_for_itself(const struct node *node)
+{
+    return !node_has_value(node) || node_has(node, MAY_TRAP) || node_is(node, DO_BUILTIN) || node_is(node, IR_CAUGHT);
+}
+
+static void mark(struct graph *graph, struct node *node, node_list *pending)
+{
+    if (NOTE_OF(graph, node))
+        return;
+    SET_NOTE(graph, node, node);
+    VECTOR_PUSH(&graph->scratch, pending, node);
+}
+
+bool remove_dead_nodes(struct graph *graph)
+{
+    node_list pending = {0};
+    bool changed = false;
+    graph_spend(graph, graph->size);
+    EACH_BLOCK(block, &graph->blocks) {
+        EACH_NODE(node, block) {
+            if (is_needed_for_itself(node))
+                mark(graph, node, &pending);
+            while (pending.count) {
+                const struct node *user = VECTOR_POP(&pending);
+                EACH_INPUT(i, user)
+                    mark(graph, node_input(user, i), &pending);
+            }
+        }
+    }
+    EACH_BLOCK(block, &graph->blocks) {
+        EACH_NODE(node, block) {
+            if (!NOTE_OF(graph, node)) {
+                node_remove(node);
+                changed = true;
+            }
+        }
+    }
+    return changed;
+}

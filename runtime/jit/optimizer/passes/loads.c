@@ -1,0 +1,230 @@
+/* Forwards what was stored or loaded to later loads of the same place.
+ *
+ * A load is tried if an access to its place, or the making of its object, dominates it. A search goes back from it
+ * along every path to the value, or to something that may write there. If such writers are rare, as the calls on slow
+ * paths are, the place is loaded again after each of them; the dominating access shows that this is safe. */
+#include "runtime/jit/optimizer/ir/flow.h"
+#include "runtime/jit/optimizer/ir/fold.h"
+#include "runtime/jit/optimizer/ir/ssa.h"
+#include "runtime/jit/optimizer/passes/passes.h"
+
+enum { LONGEST_SEARCH = 1000 };
+
+#define MOST_RELOADS 0.1
+
+struct access {
+    struct node *node;
+    struct access *hidden; /* An earlier one with the same hash. */
+};
+
+/* What a block's end, or a load, sees when it looks back within the block. */
+struct sighting {
+    struct block *block;
+    struct node *value; /* NULL if the place may have been overwritten. */
+};
+
+struct forwarder {
+    struct graph *graph;
+    struct ssa ssa;
+    struct map accesses;
+    block_list pending;
+    VECTOR(struct sighting) sightings;
+    int steps_left;
+    const struct node *cover; /* The access that dominates the load at hand, or NULL. */
+};
+
+static bool is_plain_access(const struct node *node)
+{
+    return (node_is(node, DO_LOAD) || node_is(node, DO_STORE)) && node->operation.alias != ALIAS_IMMUTABLE;
+}
+
+static const struct node *base_of(const struct node *access)
+{
+    return node_has(access, HAS_BASE) ? node_input(access, 0) : NULL;
+}
+
+static const struct node *index_of(const struct node *access)
+{
+    return node_has(access, HAS_INDEX) ? node_input(access, node_has(access, HAS_BASE)) : NULL;
+}
+
+static bool differ_only_in_offset(const struct node *a, const struct node *b)
+{
+    return base_of(a) == base_of(b) && index_of(a) == index_of(b) && a->operation.shift == b->operation.shift;
+}
+
+static bool is_same_place(const struct node *a, const struct node *b)
+{
+    return a->operation.offset == b->operation.offset && a->operation.alias == b->operation.alias &&
+           machine_type_size(a->operation.type) == machine_type_size(b->operation.type) && differ_only_in_offset(a, b);
+}
+
+static bool may_overlap(const struct node *store, const struct node *load)
+{
+    const struct operation *written = &store->operation, *read = &load->operation;
+    if (written->alias != read->alias)
+        return false;
+    bool same_origin = differ_only_in_offset(store, load);
+    if (same_origin || (node_has(load, IN_OBJECT) && !index_of(store) && !index_of(load))) {
+        int64_t gap = (int64_t)written->offset - read->offset;
+        if (gap >= machine_type_size(read->type) || -gap >= machine_type_size(written->type))
+            return false;
+    }
+    if (same_origin || !node_has(load, IN_OBJECT) || !node_has(store, IN_OBJECT) || base_of(store) == base_of(load))
+        return true;
+    return !node_has(store, INITIALIZES) && may_be_same_object(base_of(store), base_of(load));
+}
+
+static bool builtin_may_write(enum builtin builtin, const struct node *load)
+{
+    uint32_t effects = builtins[builtin].effects;
+    switch (load->operation.alias) {
+    case ALIAS_MEMORY:
+    case ALIAS_MEMORY_SIZE: return effects & BUILTIN_WRITES_MEMORY;
+    case ALIAS_TABLE: return effects & BUILTIN_WRITES_TABLE;
+    default: return node_has(load, IS_ELEMENT) && (effects & BUILTIN_WRITES_ARRAY);
+    }
+}
+
+static bool may_write(const struct node *node, const struct node *load)
+{
+    if (node_is(node, DO_STORE) || node_is(node, DO_STORE_LANE))
+        return may_overlap(node, load);
+    return node_is(node, DO_BUILTIN) ? builtin_may_write(node->operation.builtin, load) : node_is_call(node);
+}
+
+/* The value that an access of the load's own place leaves there, if it is of a kind that the load could give. */
+static struct node *value_left(struct node *access, const struct node *load)
+{
+    struct node *value = node_is(access, DO_STORE) ? node_last_input(access) : access;
+    bool is_whole = access->operation.type <= MT_V128 && load->operation.type <= MT_V128;
+    return node_is_like(value, load) && (is_whole || node_machine_type(load) != MT_V128) ? value : NULL;
+}
+
+/* Looks back from `node` to the start of its block. False if nothing there bears on the load. */
+static bool look_back(struct forwarder *forwarder, struct node *node, const struct node *load, struct node **value)
+{
+    const struct node *base = base_of(load);
+    for (*value = NULL; node; node = node->previous) {
+        if (--forwarder->steps_left < 0)
+            return true;
+        if (node == base && (node_is(node, DO_NEW_STRUCT) || node_is(node, DO_NEW_ARRAY)) && !index_of(load)) {
+            *value = graph_constant(forwarder->graph, load->operation.result, 0);
+            return true;
+        }
+        if (is_plain_access(node) && is_same_place(node, load) && (*value = value_left(node, load)))
+            return true;
+        if (node == base || node == index_of(load) || (!node->block->dominator && !node->previous)) {
+            forwarder->steps_left = -1;
+            return true;
+        }
+        if (may_write(node, load))
+            return true;
+    }
+    return false;
+}
+
+static void search_predecessors(struct forwarder *forwarder, const struct block *block)
+{
+    EACH_BLOCK(predecessor, &block->predecessors) {
+        if (!NOTE_OF(forwarder->graph, predecessor))
+            VECTOR_PUSH(&forwarder->graph->scratch, &forwarder->pending, predecessor);
+        SET_NOTE(forwarder->graph, predecessor, predecessor);
+    }
+}
+
+static bool can_reload_in(const struct forwarder *forwarder, const struct block *block)
+{
+    return forwarder->cover && block_dominates(forwarder->cover->block, block) && !block_ends_in(block, IR_CATCH);
+}
+
+static bool search(struct forwarder *forwarder, const struct node *load)
+{
+    double reloads = 0;
+    graph_forget_notes(forwarder->graph);
+    forwarder->pending.count = forwarder->sightings.count = 0;
+    search_predecessors(forwarder, load->block);
+    while (forwarder->pending.count) {
+        struct sighting sighting = {.block = VECTOR_POP(&forwarder->pending)};
+        if (!look_back(forwarder, sighting.block->last, load, &sighting.value)) {
+            search_predecessors(forwarder, sighting.block);
+            continue;
+        }
+        reloads += sighting.value ? 0 : sighting.block->frequency;
+        if (forwarder->steps_left < 0 || reloads > MOST_RELOADS * load->block->frequency ||
+            (!sighting.value && !can_reload_in(forwarder, sighting.block)))
+            return false;
+        VECTOR_PUSH(&forwarder->graph->scratch, &forwarder->sightings, sighting);
+    }
+    return true;
+}
+
+static struct node *merged_value(struct forwarder *forwarder, struct node *load)
+{
+    struct graph *graph = forwarder->graph;
+    const struct variable *variable = ssa_variable(&forwarder->ssa, load->operation.result);
+    struct node *only = forwarder->sightings.items[0].value;
+    VECTOR_EACH(sighting, &forwarder->sightings) {
+        if (sighting->value != only && sighting->value != load)
+            only = NULL;
+    }
+    if (only && only != load)
+        return only;
+    VECTOR_EACH(sighting, &forwarder->sightings) {
+        if (!sighting->value)
+            sighting->value =
+                node_new_before(graph, sighting->block->last, &load->operation, load->inputs.items, load->inputs.count);
+        ssa_define(&forwarder->ssa, variable, sighting->block, sighting->value);
+    }
+    struct node *value = ssa_value_at_start(&forwarder->ssa, variable, load->block);
+    ssa_finish(&forwarder->ssa);
+    return value;
+}
+
+static bool try_to_forward(struct forwarder *forwarder, struct node *load)
+{
+    struct node *value;
+    forwarder->steps_left = LONGEST_SEARCH;
+    if (!look_back(forwarder, load->previous, load, &value) && search(forwarder, load))
+        value = merged_value(forwarder, load);
+    graph_spend(forwarder->graph, (uint32_t)(LONGEST_SEARCH - MAX(forwarder->steps_left, 0)) / 4);
+    if (value)
+        load_forward(forwarder->graph, load, value);
+    return value;
+}
+
+static bool visit_access(struct forwarder *forwarder, struct node *node)
+{
+    struct graph *graph = forwarder->graph;
+    const struct node *base = base_of(node), *index = index_of(node);
+    uint64_t hash =
+        hash_combine(hash_combine((uint32_t)node->operation.offset, base ? base->id : 0), index ? index->id : 0);
+    void **place = map_place(&graph->scratch, &forwarder->accesses, hash | 1);
+    struct access *earlier = *place;
+    while (earlier && !block_dominates(earlier->node->block, node->block))
+        earlier = earlier->hidden;
+    *place = earlier;
+    bool is_covered = earlier && is_same_place(earlier->node, node);
+    bool is_new = base && (node_is(base, DO_NEW_STRUCT) || node_is(base, DO_NEW_ARRAY)) && !index;
+    forwarder->cover = is_covered ? earlier->node : NULL;
+    if (node_is(node, DO_LOAD) && (is_covered || is_new) && try_to_forward(forwarder, node))
+        return true;
+    if (!is_covered) {
+        struct access *access = *place = ARENA_NEW(&graph->scratch, struct access);
+        *access = (struct access){node, earlier};
+    }
+    return false;
+}
+
+bool forward_loads(struct graph *graph)
+{
+    struct forwarder forwarder = {.graph = graph, .ssa = {.graph = graph}};
+    bool changed = false;
+    EACH_BLOCK(block, &graph->tree_order) {
+        EACH_NODE(node, block) {
+            if (is_plain_access(node))
+                changed |= visit_access(&forwarder, node);
+        }
+    }
+    return changed;
+}

@@ -1,0 +1,47 @@
+/* The passes. Each expects flow_analyze to have run, and says whether it has changed the graph. */
+#pragma once
+
+#include "runtime/jit/optimizer/ir/graph.h"
+
+/* Columns: name, function, and the word for it in jit.disable and in dumps. */
+#define PASSES(X)                              \
+    X(SIMPLIFY, simplify, "simplify")          \
+    X(THREAD, thread_jumps, "thread")          \
+    X(DEAD, remove_dead_nodes, "dead")         \
+    X(GUESS, guess_callees, "guess")           \
+    X(TABULATE, tabulate_calls, "tabulate")    \
+    X(INLINE, inline_calls, "inline")          \
+    X(LOADS, forward_loads, "loads")           \
+    X(ESCAPE, delay_allocations, "escape")     \
+    X(PEEL, peel_loops, "peel")                \
+    X(SINK, sink_nodes, "sink")                \
+    X(ALLOCATE, group_allocations, "allocate") \
+    X(SELECT, select_instructions, "select")
+
+enum pass {
+#define X(pass, function, name) PASS_##pass,
+    PASSES(X)
+#undef X
+        PASS_COUNT
+};
+
+#define X(pass, function, name) bool function(struct graph *graph);
+PASSES(X)
+#undef X
+
+/* How much a block matters: about 1 or more for the code that made the function hot. */
+static inline double block_importance(const struct graph *graph, const struct block *block)
+{
+    return block->frequency / graph->hot_frequency;
+}
+
+/* Below this importance, code is not worth making larger. */
+#define COLD_IMPORTANCE 0.004
+
+/* Whether the inliner would take this callee at a call of such importance, if there is room. */
+bool is_worth_inlining(const struct graph *graph, const struct function *callee, double importance);
+/* Whether a direct call has the form of one that tabulate_calls replaces. */
+bool may_be_tabulated(const struct graph *graph, const struct node *call);
+
+/* In a table of results, the entry for a call that traps. No reference has this value. */
+enum { TABLE_TRAPS = 0x80002 };

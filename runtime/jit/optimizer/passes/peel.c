@@ -1,0 +1,89 @@
+/* Copies the first turn of a hot loop out in front of it. Whatever the loop loads, checks or computes that does not
+ * change is then done before it, where simplify and forward_loads find it, and nothing is run that might not have been.
+ */
+#include "runtime/jit/optimizer/ir/clone.h"
+#include "runtime/jit/optimizer/ir/flow.h"
+#include "runtime/jit/optimizer/passes/passes.h"
+
+enum { LARGEST_LOOP = 400 };
+
+#define FEWEST_TURNS 2.5
+#define LEAST_IMPORTANCE 0.2
+
+static bool is_invariant(const struct loop *loop, const struct node *node)
+{
+    if (node->operation.code > DO_LOAD && !node_is(node, IR_BRANCH) && !node_is(node, IR_BRANCH_TYPE))
+        return false;
+    if (node_is(node, DO_LOAD) && node->operation.alias == ALIAS_MEMORY)
+        return false;
+    EACH_INPUT(i, node) {
+        const struct block *home = node_input(node, i)->block;
+        if (home && loop_contains(loop, home))
+            return false;
+    }
+    return true;
+}
+
+static bool runs_on_every_turn(const struct loop *loop, const struct block *block)
+{
+    EACH_BLOCK(predecessor, &loop->header->predecessors) {
+        if (block_dominates(loop->header, predecessor) && !block_dominates(block, predecessor))
+            return false;
+    }
+    return true;
+}
+
+static bool gains_by_peeling(struct graph *graph, const struct loop *loop)
+{
+    uint32_t size = 0;
+    bool has_invariant = false;
+    EACH_BLOCK(block, &loop->blocks) {
+        bool counts = runs_on_every_turn(loop, block);
+        EACH_NODE(node, block) {
+            has_invariant |= counts && is_invariant(loop, node);
+            if (!node_is(node, IR_JUMP) && ++size > LARGEST_LOOP)
+                return false;
+        }
+        graph_spend(graph, loop->header->predecessors.count);
+    }
+    return has_invariant;
+}
+
+static bool is_hot(const struct graph *graph, const struct loop *loop)
+{
+    const struct block *entrance = loop_entrance(loop);
+    return entrance && block_importance(graph, loop->header) >= LEAST_IMPORTANCE &&
+           loop->header->frequency >= FEWEST_TURNS * entrance->frequency;
+}
+
+bool peel_loops(struct graph *graph)
+{
+    VECTOR(struct loop *) chosen = {0};
+    /* A header is noted once a hot loop has been found within its own. */
+    for (uint32_t i = graph->loops.count; i-- > 0;) {
+        struct loop *loop = graph->loops.items[i];
+        bool holds_hot_loop = NOTE_OF(graph, loop->header);
+        if (!holds_hot_loop && !is_hot(graph, loop))
+            continue;
+        if (loop->parent)
+            SET_NOTE(graph, loop->parent->header, loop);
+        if (!holds_hot_loop && gains_by_peeling(graph, loop))
+            VECTOR_PUSH(&graph->scratch, &chosen, loop);
+    }
+    struct block **entrances = ARENA_ARRAY(&graph->scratch, struct block *, chosen.count);
+    for (uint32_t i = 0; i < chosen.count; i++) {
+        /* A block of its own stays the only way in while the exits of other loops are copied. */
+        struct block *outside = loop_entrance(chosen.items[i]);
+        entrances[i] = block_split_before(graph, outside->last);
+        block_end_in_jump(graph, outside, entrances[i]);
+    }
+    struct cloner cloner = cloner_open(graph);
+    for (uint32_t i = 0; i < chosen.count; i++) {
+        clone_turn(&cloner, chosen.items[i], entrances[i]);
+        struct node *first = block_body(block_successor(entrances[i], 0));
+        if (node_is(first, IR_POLL))
+            node_remove(first);
+    }
+    cloner_finish(&cloner);
+    return chosen.count;
+}

@@ -1,0 +1,25 @@
+/* Some functions depend on nothing but constants and the shape of one object: those that search a class's list of
+ * interfaces, for instance. Running one at compile time for every shape turns its calls into a lookup. */
+#pragma once
+
+#include "runtime/jit/optimizer/ir/graph.h"
+
+enum { MOST_TABLE_PARAMETERS = 4 };
+
+/* It lives in static space, in its function's list. */
+struct shape_table {
+    const struct shape_table *next;
+    uint32_t object;                           /* Which parameter that is. */
+    uint64_t arguments[MOST_TABLE_PARAMETERS]; /* The others. */
+    bool exists;                               /* False if the function turned out to depend on more. */
+    bool may_trap;                             /* Some entry is TABLE_TRAPS. */
+    uint8_t trap, null_trap;                   /* Each an enum trap. */
+    uint32_t first_shape;
+    uint32_t entries[];
+};
+
+/* Finds or makes the table for a call whose arguments are all constants but `object`. NULL if there is none. */
+const struct shape_table *shape_table_for(struct graph *graph, const struct node *call, uint32_t object);
+
+/* Whether an earlier attempt has shown that the function has none. */
+bool shape_table_is_ruled_out(const struct function *function);
