@@ -151,34 +151,55 @@ void barrier_store(struct mutator *mutator, gc_ref *slot, gc_ref value)
 }
 
 /* The collector reads mature arrays while they are written. The C library may move single bytes, and so show it half a
- * reference; these move four whole ones at a time. */
+ * reference. These store one whole reference, or four at an aligned address. */
 typedef uint32_t four_references __attribute__((vector_size(16), aligned(4), may_alias));
+
+static void store_one(gc_ref *slot, gc_ref value)
+{
+    *(volatile uint32_t *)slot = value.bits;
+}
+
+static void store_four(gc_ref *slots, four_references values)
+{
+    *(volatile four_references *)slots = values;
+}
+
+static bool is_aligned(const gc_ref *slot)
+{
+    return (uintptr_t)slot % sizeof(four_references) == 0;
+}
 
 static void fill_references(gc_ref *slots, gc_ref value, uint32_t count)
 {
-    uint32_t i = 0;
+    size_t i = 0;
+    for (; i < count && !is_aligned(&slots[i]); i++)
+        store_one(&slots[i], value);
     for (; i + 4 <= count; i += 4)
-        *(volatile four_references *)&slots[i] = (four_references){value.bits, value.bits, value.bits, value.bits};
+        store_four(&slots[i], (four_references){value.bits, value.bits, value.bits, value.bits});
     for (; i < count; i++)
-        *(volatile uint32_t *)&slots[i] = value.bits;
+        store_one(&slots[i], value);
 }
 
 static void copy_upwards(gc_ref *to, const gc_ref *from, uint32_t count)
 {
     size_t i = 0;
+    for (; i < count && !is_aligned(&to[i]); i++)
+        store_one(&to[i], from[i]);
     for (; i + 4 <= count; i += 4)
-        *(volatile four_references *)&to[i] = *(const four_references *)&from[i];
+        store_four(&to[i], *(const four_references *)&from[i]);
     for (; i < count; i++)
-        *(volatile uint32_t *)&to[i] = from[i].bits;
+        store_one(&to[i], from[i]);
 }
 
 static void copy_downwards(gc_ref *to, const gc_ref *from, uint32_t count)
 {
     size_t i = count;
+    for (; i > 0 && !is_aligned(&to[i]); i--)
+        store_one(&to[i - 1], from[i - 1]);
     for (; i >= 4; i -= 4)
-        *(volatile four_references *)&to[i - 4] = *(const four_references *)&from[i - 4];
+        store_four(&to[i - 4], *(const four_references *)&from[i - 4]);
     for (; i > 0; i--)
-        *(volatile uint32_t *)&to[i - 1] = from[i - 1].bits;
+        store_one(&to[i - 1], from[i - 1]);
 }
 
 void barrier_fill(struct mutator *mutator, gc_ref *slots, gc_ref value, uint32_t count)

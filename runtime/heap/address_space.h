@@ -2,6 +2,7 @@
  * before it is needed, because RLIMIT_DATA counts what is writable and not what is touched. */
 #pragma once
 
+#include "arch/target.h"
 #include "runtime/base/fault.h"
 #include "runtime/heap/object.h"
 
@@ -20,7 +21,6 @@ enum {
     GRANULE_SHIFT = 3, /* The mark map has one for each 8. */
     BLOCK_SHIFT = 9,   /* What one word of the mark map covers. */
     BLOCK_SIZE = 1 << BLOCK_SHIFT,
-    LARGEST_PAGE_SIZE = 64 * 1024,
 };
 
 static_assert(CARD_SIZE == 64 << SLOT_SHIFT, "a card's slots are one word of the slot map");

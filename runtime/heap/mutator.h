@@ -90,7 +90,9 @@ void mutator_request(struct mutator *mutator, uint32_t requests);
  * It is the caller who checks for stack overflow. */
 uint32_t mutator_poll(struct mutator *mutator);
 
+/* Whether a poll is due. That may be so with no request left, since the limit is raised after a request is made. */
 static inline bool mutator_has_requests(const struct mutator *mutator)
 {
-    return atomic_load_explicit(&mutator->requests, memory_order_relaxed) != 0;
+    return atomic_load_explicit(&mutator->requests, memory_order_relaxed) != 0 ||
+           atomic_load_explicit(&mutator->poll_limit, memory_order_relaxed) == UINTPTR_MAX;
 }

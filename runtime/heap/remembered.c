@@ -12,7 +12,6 @@
 enum {
     BATCH_LENGTH = 2048,
     PREFETCH_DISTANCE = 8,
-    CACHE_LINE_SIZE = 64,
     HUMONGOUS_SET_LIMIT = 32, /* An object with more holders than this will not die soon. */
     ANY_INTEREST = INTEREST_YOUNG | INTEREST_CANDIDATE | INTEREST_HUMONGOUS,
 };

@@ -121,7 +121,7 @@ void mutator_set_stack_limit(struct mutator *mutator, uintptr_t limit)
 uint32_t mutator_poll(struct mutator *mutator)
 {
     safepoint_yield(mutator);
-    if (!mutator->requests && mutator->poll_limit == mutator->stack_limit)
+    if (!mutator_has_requests(mutator))
         return 0;
     uint32_t requests = atomic_fetch_and(&mutator->requests, REQUEST_SAFEPOINT);
     restore_poll_limit(mutator);

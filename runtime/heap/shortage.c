@@ -69,7 +69,7 @@ static bool collect_fully(struct mutator *mutator, struct shortage *shortage)
     size_t room;
     if (!pause_full(heap, mutator, CAUSE_MEMORY_LIMIT, &room))
         return true;
-    if (room >= shortage->size + regions_mature_bytes(&heap->regions) / 64)
+    if (room >= shortage->size + regions_mature_bytes(&heap->regions) / 64 / REGION_SIZE * REGION_SIZE)
         return shortage->remedies_tried++ < REMEDY_FULL + MOST_FULL_COLLECTIONS;
     return stop_greediest_call(mutator, shortage->size);
 }
