@@ -139,7 +139,8 @@ void remember_range(struct heap *heap, uint32_t from, uint32_t to, unsigned inte
         scan_card(heap, card, interests);
 }
 
-static void prefetch_card(const struct heap *heap, uint32_t card)
+/* Inlined by force, since the compiler would drop a call to a function that has no effect but this. */
+static ALWAYS_INLINE void prefetch_card(const struct heap *heap, uint32_t card)
 {
     __builtin_prefetch(&heap->regions.tables.slots[card]);
     for (uint32_t offset = 0; offset < CARD_SIZE; offset += CACHE_LINE_SIZE)

@@ -1,0 +1,195 @@
+/* The heap within its budget: filling it, running out of it, and giving it back. */
+#include "tests/support/test_heap.h"
+
+#include <pthread.h>
+
+/* Replaces the arrays of a table in turn, so that the live data stays as it is while all of it turns over. */
+static void assert_three_quarters_fit(uint32_t array_size)
+{
+    enum { MEMORY = 48 * MIB };
+    struct test_heap *test = test_heap_open(MEMORY, (struct heap_options){0});
+    uint32_t count = MEMORY / 4 * 3 / (array_size + sizeof(gc_ref));
+    test->roots[0] = new_references(test, count);
+    for (uint64_t turn = 0; turn < 3 * (uint64_t)count; turn++) {
+        gc_ref array = new_bytes(test, array_size - ARRAY_DATA_OFFSET);
+        barrier_store(&test->mutator, &elements_of(test->roots[0])[turn * 7919 % count], array);
+    }
+    test_heap_close(test);
+}
+
+static void live_data_may_be_three_quarters_of_memory_in_objects_of_any_size(void **state)
+{
+    (void)state;
+    static const uint32_t sizes[] = {48, 4000, 256 * KIB + 8, 350 * KIB, 512 * KIB + 8, MIB + 8};
+    for (size_t i = 0; i < COUNT_OF(sizes); i++)
+        assert_three_quarters_fit(sizes[i]);
+}
+
+/* Returns the bytes that it got. */
+static size_t allocate_until_refused(struct test_heap *test, struct mutator *mutator, gc_ref *list)
+{
+    size_t bytes = 0;
+    for (gc_ref node; !ref_is_null(node = heap_new_struct(mutator, test->node_shape)); *list = node) {
+        node_of(node)->links[0] = *list;
+        bytes += sizeof(struct test_node);
+    }
+    return bytes;
+}
+
+static void endless_allocation_is_refused_and_the_heap_goes_on(void **state)
+{
+    (void)state;
+    for (size_t memory = 2 * MIB; memory <= 32 * MIB; memory *= 2) {
+        struct test_heap *test = test_heap_open(memory, (struct heap_options){0});
+        assert_in_range(allocate_until_refused(test, &test->mutator, &test->roots[0]), memory / 4 * 3 - MIB, memory);
+        assert_in_range(collections(test, COLLECTION_FULL), 1, 4);
+        test->roots[0] = (gc_ref){0};
+        for (size_t i = 0; i < memory / 100; i++)
+            test->roots[i % 8] = new_bytes(test, 400);
+        test_heap_close(test);
+    }
+}
+
+static void an_array_that_can_never_fit_is_refused_without_a_collection(void **state)
+{
+    (void)state;
+    struct test_heap *test = test_heap_open(64 * MIB, (struct heap_options){0});
+    assert_true(ref_is_null(heap_new_array(&test->mutator, test->bytes_shape, 64 * MIB)));
+    test->budget.limit = 64 * GIB;
+    assert_true(ref_is_null(heap_new_array(&test->mutator, test->references_shape, 1U << 30)));
+    assert_true(ref_is_null(heap_new_array(&test->mutator, test->bytes_shape, 1U << 31)));
+    assert_int_equal(test->last_pause.sequence, 0);
+    test_heap_close(test);
+}
+
+struct hog {
+    struct test_heap *test;
+    pthread_barrier_t is_fed;
+};
+
+/* Holds most of the memory, and then only waits to be told to stop. */
+static void *run_hog(void *context)
+{
+    struct hog *hog = context;
+    struct mutator mutator;
+    mutator_attach(&mutator, hog->test->heap);
+    mutator_begin_call(&mutator);
+    for (unsigned i = 0; i < 200; i++)
+        handle_new(&mutator, heap_new_array(&mutator, hog->test->bytes_shape, 100 * KIB));
+    mutator_enter_native(&mutator);
+    pthread_barrier_wait(&hog->is_fed);
+    mutator_leave_native(&mutator);
+    while (!mutator_poll(&mutator))
+        sched_yield();
+    mutator_end_call(&mutator);
+    mutator_detach(&mutator);
+    return NULL;
+}
+
+static void the_call_that_has_allocated_most_is_the_one_to_stop(void **state)
+{
+    (void)state;
+    enum { COUNT = 14 * MIB / sizeof(struct test_node) };
+    struct hog hog = {.test = test_heap_open(32 * MIB, (struct heap_options){0})};
+    pthread_t thread;
+    pthread_barrier_init(&hog.is_fed, NULL, 2);
+    mutator_enter_native(&hog.test->mutator);
+    assert_int_equal(pthread_create(&thread, NULL, run_hog, &hog), 0);
+    pthread_barrier_wait(&hog.is_fed);
+    mutator_leave_native(&hog.test->mutator);
+
+    grow_list(hog.test, 0, COUNT);
+    assert_list(hog.test, 0, COUNT);
+    mutator_enter_native(&hog.test->mutator);
+    pthread_join(thread, NULL);
+    mutator_leave_native(&hog.test->mutator);
+    pthread_barrier_destroy(&hog.is_fed);
+    test_heap_close(hog.test);
+}
+
+static void a_poll_stays_due_after_a_pause_until_the_limit_is_restored(void **state)
+{
+    (void)state;
+    struct test_heap *test = test_heap_open(8 * MIB, (struct heap_options){0});
+    mutator_set_stack_limit(&test->mutator, 4096);
+    mutator_enter_native(&test->mutator);
+    heap_configure(test->heap, &(struct heap_options){.pause_goal_ns = NS_PER_MS});
+    mutator_leave_native(&test->mutator);
+    assert_true(mutator_has_requests(&test->mutator));
+    assert_int_equal(mutator_poll(&test->mutator), 0);
+    assert_int_equal(test->mutator.poll_limit, 4096);
+    assert_false(mutator_has_requests(&test->mutator));
+    test_heap_close(test);
+}
+
+static void garbage_gives_way_to_other_users_of_the_budget(void **state)
+{
+    (void)state;
+    struct test_heap *test = test_heap_open(32 * MIB, (struct heap_options){0});
+    grow_list(test, 0, 20 * MIB / sizeof(struct test_node));
+    assert_false(heap_make_room(&test->mutator, 24 * MIB));
+    test->roots[0] = (gc_ref){0};
+    assert_true(heap_make_room(&test->mutator, 24 * MIB));
+    assert_true(budget_available(&test->budget) >= 24 * MIB);
+    test_heap_close(test);
+}
+
+static void an_idle_heap_keeps_only_what_is_alive_and_no_thread(void **state)
+{
+    (void)state;
+    struct test_heap *test = test_heap_open(256 * MIB, (struct heap_options){0});
+    grow_list(test, 0, 100);
+    grow_list(test, 1, 40 * MIB / sizeof(struct test_node));
+    assert_true(test->heap->background.has_thread);
+    heap_trim(&test->mutator);
+    uint64_t pauses = test->last_pause.sequence;
+    heap_trim(&test->mutator);
+    assert_int_equal(test->last_pause.sequence, pauses);
+
+    test->roots[1] = (gc_ref){0};
+    heap_abandon(test->heap, 40 * MIB);
+    heap_trim(&test->mutator);
+    assert_false(test->heap->background.has_thread);
+    assert_in_range(test->budget.used, 1, 256 * KIB);
+    assert_int_equal(collections(test, COLLECTION_FULL), 0);
+    assert_list(test, 0, 100);
+    test_heap_close(test);
+}
+
+static void static_memory_is_zero_aligned_and_reused(void **state)
+{
+    (void)state;
+    struct test_heap *test = test_heap_open(8 * MIB, (struct heap_options){0});
+    struct static_arena arena = {.budget = &test->budget};
+    void *first = NULL;
+    for (unsigned round = 0; round < 3; round++) {
+        void *start = static_alloc(&arena, 1, 1);
+        first = round ? first : start;
+        assert_ptr_equal(start, first);
+        for (size_t size = 1, alignment = 1; size < MIB; size *= 3, alignment = MIN(2 * alignment, 4096)) {
+            uint8_t *memory = static_alloc(&arena, size, alignment);
+            assert_true(memory && (uintptr_t)memory % alignment == 0 && low_address(memory) + size < CARD_TABLE_START);
+            assert_true(memory[0] == 0 && memcmp(memory, memory + 1, size - 1) == 0);
+            memset(memory, 0xff, size);
+        }
+        assert_null(static_alloc(&arena, 8 * MIB, 8));
+        assert_null(static_alloc(&arena, SIZE_MAX, 8));
+        static_arena_close(&arena);
+    }
+    test_heap_close(test);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(live_data_may_be_three_quarters_of_memory_in_objects_of_any_size),
+        cmocka_unit_test(endless_allocation_is_refused_and_the_heap_goes_on),
+        cmocka_unit_test(an_array_that_can_never_fit_is_refused_without_a_collection),
+        cmocka_unit_test(the_call_that_has_allocated_most_is_the_one_to_stop),
+        cmocka_unit_test(a_poll_stays_due_after_a_pause_until_the_limit_is_restored),
+        cmocka_unit_test(garbage_gives_way_to_other_users_of_the_budget),
+        cmocka_unit_test(an_idle_heap_keeps_only_what_is_alive_and_no_thread),
+        cmocka_unit_test(static_memory_is_zero_aligned_and_reused),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
