@@ -6,6 +6,8 @@
 #include "proto/message.h"
 #include "runtime/exec/function.h"
 
+/* A shorter call has had the processor throughout, or nearly, and is spared the system call that would say so. */
+#define BRIEF_CALL (50 * NS_PER_US)
 /* The time of shorter calls reaches the counters with the next heartbeat. */
 #define LONG_CALL NS_PER_MS
 
@@ -65,11 +67,12 @@ static void answer_with_details(struct call *call, const struct fault *fault)
     body_append_message(&call->job.answer, &call->details.base);
 }
 
-static void leave_vm(struct call *call)
+static void leave_vm(struct call *call, int64_t began)
 {
     struct usage usage;
     job_leave_vm(&call->job, &usage);
-    int64_t cpu_ns = clock_thread_cpu() - call->stdio.wasi.cpu_origin;
+    int64_t elapsed = clock_now() - began;
+    int64_t cpu_ns = elapsed < BRIEF_CALL ? elapsed : clock_thread_cpu() - call->stdio.wasi.cpu_origin;
     call->usage.cpu_ns = (uint64_t)cpu_ns;
     call->usage.allocated_bytes = usage.allocated_bytes;
     call->usage.paused_ns = (uint64_t)usage.paused_ns;
@@ -89,13 +92,14 @@ bool call_run(struct call *call, struct invocation invocation,
     tenure__v1__usage__init(&call->usage);
     tenure__v1__fault__init(&call->details);
     wasi->cpu_origin = clock_thread_cpu();
+    int64_t began = clock_now();
     struct thread *thread = job_enter_vm(&call->job, wasi, fault);
     if (!thread)
         return false;
     bool succeeded = work(call, thread, fault);
     if (!succeeded)
         take_details(call, thread, fault);
-    leave_vm(call);
+    leave_vm(call, began);
     stdio_finish(&call->stdio);
     if (!succeeded)
         answer_with_details(call, fault);

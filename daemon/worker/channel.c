@@ -11,7 +11,8 @@
 
 void channel_open(struct channel *channel, int socket)
 {
-    *channel = (struct channel){.socket = socket, .lock = PTHREAD_MUTEX_INITIALIZER};
+    *channel =
+        (struct channel){.socket = socket, .write_lock = PTHREAD_MUTEX_INITIALIZER, .lock = PTHREAD_MUTEX_INITIALIZER};
 }
 
 static void shrink_if_empty(struct buffer *buffer)
@@ -99,20 +100,19 @@ static void write_all(int socket, struct buffer *buffer)
     shrink_if_empty(buffer);
 }
 
+/* Each caller writes one batch at most, so none is kept here by what other threads go on sending. */
 void channel_flush(struct channel *channel)
 {
+    if (channel_backlog(channel) == 0)
+        return;
+    pthread_mutex_lock(&channel->write_lock);
     pthread_mutex_lock(&channel->lock);
-    while (!channel->flushing && channel->output.size) {
-        struct buffer empty = channel->in_flight;
-        channel->in_flight = channel->output;
-        channel->output = empty;
-        channel->flushing = true;
-        pthread_mutex_unlock(&channel->lock);
-        write_all(channel->socket, &channel->in_flight);
-        pthread_mutex_lock(&channel->lock);
-        channel->flushing = false;
-    }
+    struct buffer batch = channel->output;
+    channel->output = channel->spare;
     pthread_mutex_unlock(&channel->lock);
+    write_all(channel->socket, &batch);
+    channel->spare = batch;
+    pthread_mutex_unlock(&channel->write_lock);
 }
 
 size_t channel_backlog(struct channel *channel)

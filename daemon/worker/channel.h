@@ -13,10 +13,11 @@ struct channel {
     struct buffer input;
     size_t consumed; /* Of `input`. */
 
-    pthread_mutex_t lock; /* For what follows. Nothing else is locked under it. */
+    pthread_mutex_t write_lock; /* For writing to the socket, and for `spare`. */
+    struct buffer spare;        /* Empty. It takes turns with `output`. */
+
+    pthread_mutex_t lock; /* For `output`. Nothing else is locked under it. */
     struct buffer output;
-    struct buffer in_flight; /* Belongs to the thread that set `flushing`. */
-    bool flushing;
 };
 
 void channel_open(struct channel *channel, int socket);
@@ -31,7 +32,7 @@ void *channel_keep(struct channel *channel, struct budget *budget, struct bytes 
 
 /* Queues a message. The header's `size` is taken from `body`. */
 void channel_send(struct channel *channel, struct worker_header header, struct bytes body);
-/* Writes what is queued, unless another thread is doing so and will see to it. */
+/* Writes what is queued, and may block. */
 void channel_flush(struct channel *channel);
 size_t channel_backlog(struct channel *channel);
 

@@ -106,6 +106,18 @@ static void the_timeout_reaches_loops_sleeps_and_blocked_streams(void **state)
         expect_failure(calls[i], FAULT_DEADLINE, "`timeout` of 30ms");
 }
 
+static void floods_that_are_read_at_once_still_meet_their_deadlines(void **state)
+{
+    (void)state;
+    driver_start("threads=4");
+    driver_configure("timeout=50ms");
+    struct outcome *floods[4];
+    for (size_t i = 0; i < COUNT_OF(floods); i++)
+        floods[i] = CALL(.function = "flood", .arguments = {"0"}, .streams = true);
+    for (size_t i = 0; i < COUNT_OF(floods); i++)
+        expect_failure(floods[i], FAULT_DEADLINE, "`timeout`");
+}
+
 static void the_heart_beats_while_a_call_runs(void **state)
 {
     (void)state;
@@ -225,6 +237,7 @@ int main(void)
         WORKER_TEST(calls_that_sleep_or_wait_for_input_take_no_thread),
         WORKER_TEST(a_call_that_wakes_waits_for_a_thread),
         WORKER_TEST(the_timeout_reaches_loops_sleeps_and_blocked_streams),
+        WORKER_TEST(floods_that_are_read_at_once_still_meet_their_deadlines),
         WORKER_TEST(the_heart_beats_while_a_call_runs),
         WORKER_TEST(a_stream_keeps_the_order_of_stdout_and_stderr),
         WORKER_TEST(a_stream_answers_each_piece_of_input_before_the_next),
