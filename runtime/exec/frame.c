@@ -52,7 +52,10 @@ void frame_next(struct frame *frame)
     uint8_t *interrupted_registers = frame->kind == FRAME_TRAP ? frame->registers : NULL;
     switch (frame->kind) {
     case FRAME_BASELINE:
-    case FRAME_OPTIMIZED: frame_return_from(frame, frame->sp, frame->code->frame_span); break;
+    case FRAME_OPTIMIZED:
+        assert(frame->code);
+        frame_return_from(frame, frame->sp, frame->code->frame_span);
+        break;
     case FRAME_BUILTIN:
     case FRAME_TRAP:
     case FRAME_CALLEE:
@@ -105,7 +108,7 @@ void frames_visit_roots(struct thread *thread, struct root_visitor *visitor)
     for (struct frame frame = frame_first(thread); frame.kind != FRAME_END; frame_next(&frame)) {
         if (frame.code)
             visit_compiled(&frame, visitor);
-        else if (frame.kind == FRAME_CALLEE)
+        else if (frame.function && frame.kind == FRAME_CALLEE)
             visit_arguments(thread, &frame, visitor);
     }
 }

@@ -88,7 +88,7 @@ struct module {
     /* Sealed: the shapes of its types lie in [first_shape, first_shape + shape_span): structs, arrays, functions. */
     uint32_t first_shape, struct_span, array_span, shape_span;
 
-    /* Freed with the module. The compilers keep their profiles here. */
+    /* Freed with the module. */
     struct static_arena statics;
     struct module_code *code; /* The compilers' own. */
 

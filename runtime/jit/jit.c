@@ -136,7 +136,11 @@ bool jit_add_module(struct jit *jit, struct module *module, struct fault *fault)
     struct module_code *code = budget_alloc(jit->budget, sizeof *code);
     if (!code)
         return fault_out_of_memory(fault);
-    *code = (struct module_code){.jit = jit, .module = module, .arena = {.budget = jit->budget}, .link = &jit->modules};
+    *code = (struct module_code){.jit = jit,
+                                 .module = module,
+                                 .arena = {.budget = jit->budget},
+                                 .profiles = {.budget = jit->budget},
+                                 .link = &jit->modules};
     module->code = code;
     reset_functions(module);
 
@@ -165,6 +169,17 @@ void jit_remove_module(struct module *module)
     module_code_free(code);
     budget_free(code);
     module->code = NULL;
+}
+
+void jit_discard_code(struct jit *jit)
+{
+    compile_queue_drain(&jit->queue);
+    pthread_mutex_lock(&jit->lock);
+    for (struct module_code *code = jit->modules; code; code = code->next) {
+        reset_functions(code->module);
+        module_code_free(code);
+    }
+    pthread_mutex_unlock(&jit->lock);
 }
 
 void jit_await_optimizer(struct jit *jit)

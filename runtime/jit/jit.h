@@ -45,6 +45,10 @@ static inline const struct code *function_code(const struct function *function)
 /* Compiles the function as its first call would, if it has no code. From any thread that is not managed. */
 MUST_CHECK bool jit_compile(struct function *function, struct fault *fault);
 
+/* Frees the code and profiles of every module, to be made anew by later calls. No call is running or can start, and
+ * nothing holds a struct code. */
+void jit_discard_code(struct jit *jit);
+
 /* Waits until the optimiser has done all that it has been asked for. */
 void jit_await_optimizer(struct jit *jit);
 

@@ -23,6 +23,8 @@ void module_code_add(struct module_code *owner, struct code *code, const struct 
 void module_code_free(struct module_code *owner)
 {
     code_arena_close(&owner->arena);
+    static_arena_close(&owner->profiles);
+    owner->abandoned_blocks = NULL;
     while (owner->codes) {
         struct code *code = owner->codes;
         owner->codes = code->next;

@@ -30,7 +30,7 @@ static bool add_block(struct profile_memory *memory, size_t needed)
     size_t size = MAX(needed, memory->blocks ? MIN(2 * memory->blocks->size, LARGEST_SHARED_BLOCK) : SMALLEST_BLOCK);
     struct profile_block *block = take_abandoned(memory->module->code, size);
     if (!block) {
-        block = static_alloc(&memory->module->statics, sizeof *block + size, _Alignof(struct profile_block));
+        block = static_alloc(&memory->module->code->profiles, sizeof *block + size, _Alignof(struct profile_block));
         if (!block)
             return false;
         block->size = size;

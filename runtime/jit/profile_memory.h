@@ -1,5 +1,6 @@
 /* The static memory that one compilation takes for a profile. Its addresses go into the code as that is emitted, and
- * static memory is freed only with its module, so a compilation that fails leaves its blocks for the next. */
+ * static memory is freed only with all of the module's code, so a compilation that fails leaves its blocks for the
+ * next. */
 #pragma once
 
 #include "runtime/exec/module.h"

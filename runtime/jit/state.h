@@ -20,6 +20,7 @@ struct module_code {
     struct module *module; /* NULL for the stubs. */
     struct code_arena arena;
     struct code *codes;
+    struct static_arena profiles;
     struct profile_block *abandoned_blocks;
     struct module_code *next, **link; /* `link` is what points here. */
 };
@@ -51,4 +52,5 @@ static inline const struct settings *jit_settings(const struct jit *jit)
 /* Copies what `masm` has finished into code space, and hands `code`, which came from budget_alloc, to `owner`. If there
  * is no room it frees `code` and fails the assembler's arena. */
 void module_code_add(struct module_code *owner, struct code *code, const struct masm *masm);
+/* Frees all code and profiles. More may be added afterwards. */
 void module_code_free(struct module_code *owner);

@@ -23,6 +23,7 @@ void tiering_reset(struct function *function)
     atomic_store_explicit(&function->entry, jit_of(function)->stubs.entries[STUB_COMPILE], memory_order_relaxed);
     atomic_store_explicit(&function->code, NULL, memory_order_relaxed);
     atomic_store_explicit(&function->baseline_code, NULL, memory_order_relaxed);
+    atomic_store_explicit(&function->profile, NULL, memory_order_relaxed);
     atomic_store_explicit(&function->tier, TIER_NONE, memory_order_relaxed);
     atomic_store_explicit(&function->queued, false, memory_order_relaxed);
 }

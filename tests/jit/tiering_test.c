@@ -83,6 +83,21 @@ static void test_a_change_of_tier_has_functions_compiled_anew(void **state)
     guest_close(guest);
 }
 
+static void test_discarded_code_gives_its_memory_back_and_is_made_anew(void **state)
+{
+    (void)state;
+    struct guest *guest = guest_start("jit.threshold=50", doubler);
+    size_t used = vm_budget(guest->vm)->used;
+    for (int round = 0; round < 2; round++) {
+        call_doubler(guest, 100);
+        assert_int_equal(tier_of(guest, 0), TIER_OPTIMIZED);
+        jit_discard_code(guest->vm->jit);
+        assert_int_equal(tier_of(guest, 0), TIER_NONE);
+        assert_int_equal(vm_budget(guest->vm)->used, used);
+    }
+    guest_close(guest);
+}
+
 /* The loop runs until it finds itself optimised, with locals of every type, operands below it and a caught exception
  * around it. All of them go into the result. */
 static const char long_loop[] =
@@ -144,6 +159,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_a_function_moves_up_when_it_is_hot),
         cmocka_unit_test(test_a_change_of_tier_has_functions_compiled_anew),
+        cmocka_unit_test(test_discarded_code_gives_its_memory_back_and_is_made_anew),
         cmocka_unit_test(test_a_running_loop_moves_up_with_all_its_state),
         cmocka_unit_test(test_a_module_can_go_while_its_jobs_wait),
     };
