@@ -1,8 +1,8 @@
 /* The daemon's log, and the thread that writes it. */
 #include "daemon/base/log.h"
 
-#include "daemon/base/text.h"
 #include "runtime/base/clock.h"
+#include "runtime/base/escape.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -92,7 +92,7 @@ void log_line(const char *topic, const char *format, ...)
     va_end(arguments);
     append_time(&line);
     buffer_printf(&line, " %s: ", topic);
-    text_escape(&line, buffer_bytes(&text));
+    escape_text(&line, buffer_bytes(&text), "\\");
     buffer_append_byte(&line, '\n');
     enqueue(&line);
     buffer_free(&text);

@@ -21,26 +21,6 @@ void text_copy(char *to, size_t room, struct bytes from)
     to[at] = 0;
 }
 
-static bool needs_escape(const uint8_t *character, size_t size)
-{
-    if (size == 1)
-        return character[0] < ' ' || character[0] == 0x7f || character[0] == '\\';
-    return size == 0 || (character[0] == 0xc2 && character[1] < 0xa0);
-}
-
-void text_escape(struct buffer *out, struct bytes text)
-{
-    for (size_t at = 0, size; at < text.size; at += size) {
-        size = character_size_at(text, at);
-        if (needs_escape(text.data + at, size)) {
-            buffer_printf(out, "\\x%02x", text.data[at]);
-            size = 1;
-        } else {
-            buffer_append(out, text.data + at, size);
-        }
-    }
-}
-
 void text_hex(char *to, const uint8_t *data, size_t size)
 {
     static const char digits[] = "0123456789abcdef";

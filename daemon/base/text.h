@@ -8,8 +8,5 @@ void text_copy(char *to, size_t room, struct bytes from);
 
 #define TEXT_COPY(array, string) text_copy(array, sizeof(array), bytes_of_string(string))
 
-/* Appends `text` with control characters, backslashes and what is not UTF-8 escaped, so that it stays on one line. */
-void text_escape(struct buffer *out, struct bytes text);
-
 /* Writes 2 * size digits and a NUL. */
 void text_hex(char *to, const uint8_t *data, size_t size);

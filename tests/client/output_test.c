@@ -33,7 +33,7 @@ static void escaping_keeps_letters_and_disarms_controls(void **state)
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct buffer out = {0};
-        text_escape(&out, bytes_of_string(cases[i][0]));
+        escape_text(&out, bytes_of_string(cases[i][0]), "");
         assert_holds(&out, cases[i][1]);
     }
 }
@@ -47,7 +47,7 @@ static void escaped_text_is_always_printable_utf8(void **state)
         for (size_t i = 0; i < sizeof text; i++)
             text[i] = rand_r(&seed);
         struct buffer out = {0};
-        text_escape(&out, (struct bytes){text, sizeof text});
+        escape_text(&out, (struct bytes){text, sizeof text}, "");
         for (size_t at = 0, size; at < out.size; at += size) {
             size = utf8_character_size((struct bytes){out.data + at, out.size - at});
             assert_true(size > 0 && out.data[at] >= ' ');
@@ -164,7 +164,7 @@ static void folded_stacks_keep_their_shape_whatever_the_names(void **state)
         .n_functions = 2, .functions = (char *[]){"main", "a;b\n"}, .n_samples = 1, .samples = samples};
     struct buffer out = {0};
     samples_fold(&profile, &out);
-    assert_holds(&out, "main;a:b\\x0a 7\n");
+    assert_holds(&out, "main;a\\x3bb\\x0a 7\n");
 }
 
 int main(void)

@@ -44,6 +44,14 @@ def free_port():
         return probe.getsockname()[1]
 
 
+def make_certificate(home, name):
+    """Self-signed, so that it is its own authority."""
+    subject = ["-subj", f"/CN={name}", "-addext", "subjectAltName=IP:127.0.0.1,DNS:tenure"]
+    key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", f"{name}.key"]
+    command = ["openssl", "req", "-x509", "-days", "2", *subject, *key, "-out", f"{name}.crt"]
+    subprocess.run(command, cwd=home, check=True, capture_output=True)
+
+
 def status_kib(pid, key):
     return int(re.search(rf"{key}:\s+(\d+)", Path(f"/proc/{pid}/status").read_text()).group(1))
 

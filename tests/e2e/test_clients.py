@@ -8,18 +8,10 @@ from pathlib import Path
 import grpc
 import pytest
 from api import ROOT, Service, fails
-from harness import CHANNEL_OPTIONS, GRPCURL, wait_until
+from harness import CHANNEL_OPTIONS, GRPCURL, make_certificate, wait_until
 
 TRANSPORTS = pytest.mark.parametrize("transport", ["unix", "tls"])
 DEBIAN_GO_SOURCES = Path("/usr/share/gocode")
-
-
-def make_certificate(home, name):
-    """Self-signed, so that it is its own authority."""
-    subject = ["-subj", f"/CN={name}", "-addext", "subjectAltName=IP:127.0.0.1"]
-    key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", f"{name}.key"]
-    command = ["openssl", "req", "-x509", "-days", "2", *subject, *key, "-out", f"{name}.crt"]
-    subprocess.run(command, cwd=home, check=True, capture_output=True)
 
 
 def tls_channel(daemon, authority="server", client=None):

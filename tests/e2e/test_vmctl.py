@@ -14,7 +14,7 @@ import subprocess
 import termios
 
 import pytest
-from harness import BIN, PROBE, wait_until
+from harness import BIN, PROBE, make_certificate, wait_until
 
 
 def text(daemon, *args, **options):
@@ -115,6 +115,27 @@ def test_tokens_over_tcp(daemon, vm, home, monkeypatch):
         assert text(daemon, *call) == "3\n"
     daemon.vmctl("token", "revoke", token["id"])
     assert "UNAUTHENTICATED" in refusal(daemon, "--token-file", home / "token", *call)
+
+
+def test_tls_checks_both_ends(start_daemon, home):
+    for name in ("server", "client"):
+        make_certificate(home, name)
+    daemon = start_daemon(tls={"cert_file": "server.crt", "key_file": "server.key", "client_ca_file": "client.crt"})
+    (home / "token").write_text(text(daemon, "token", "create", "--operator"))
+    remote = ["--addr", daemon.tcp_address, "--token-file", home / "token"]
+    trust = ["--ca-file", home / "server.crt"]
+    identity = ["--cert-file", home / "client.crt", "--key-file", home / "client.key"]
+    daemon.vmctl(*remote, *trust, *identity, "--server-name", "tenure", "compile", PROBE)
+    payload = os.urandom(3 << 20)
+    assert daemon.vmctl(*remote, *trust, *identity, "exec", "probe", "echo", stdin=payload).stdout == payload
+    for flags, said in [
+        ([], "does it expect TLS?"),
+        (identity, "self-signed certificate"),
+        (trust, "certificate required"),
+        ([*trust, *identity, "--server-name", "other"], "hostname mismatch"),
+        (["--ca-file", home / "absent"], "No such file"),
+    ]:
+        assert said in refusal(daemon, *remote, *flags, "status")
 
 
 def test_a_call_is_listed_and_cancelled(daemon, spinning):

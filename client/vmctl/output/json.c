@@ -20,7 +20,7 @@ json_t *json_of_text(const char *text)
     if (string)
         return string;
     struct buffer escaped = {0};
-    text_escape(&escaped, bytes_of_string(text));
+    escape_text(&escaped, bytes_of_string(text), "");
     return move_to_json(&escaped);
 }
 

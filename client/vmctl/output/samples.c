@@ -6,21 +6,12 @@
 
 #include <zlib.h>
 
-static void append_frame(struct buffer *out, const char *name)
-{
-    size_t start = out->size;
-    text_escape(out, bytes_of_string(name));
-    for (size_t i = start; i < out->size; i++)
-        if (out->data[i] == ';')
-            out->data[i] = ':';
-}
-
 void samples_fold(const Tenure__V1__ProfileResponse *profile, struct buffer *out)
 {
     for (size_t i = 0; i < profile->n_samples; i++) {
         const Tenure__V1__ProfileSample *sample = profile->samples[i];
         for (size_t depth = sample->n_stack; depth-- > 0;) {
-            append_frame(out, profile->functions[sample->stack[depth]]);
+            escape_text(out, bytes_of_string(profile->functions[sample->stack[depth]]), ";");
             buffer_append_byte(out, depth ? ';' : ' ');
         }
         if (sample->n_stack)

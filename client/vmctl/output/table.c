@@ -25,7 +25,7 @@ static const char *move_to_arena(struct arena *arena, struct buffer *buffer)
 static void add_cell(struct table *table, size_t column, const char *text)
 {
     struct buffer escaped = {0};
-    text_escape(&escaped, bytes_of_string(text));
+    escape_text(&escaped, bytes_of_string(text), "");
     const char *cell = move_to_arena(table->arena, &escaped);
     VECTOR_PUSH(table->arena, &table->cells, cell);
     table->widths[column] = MAX(table->widths[column], MIN(characters_in(cell), WIDEST_COLUMN));

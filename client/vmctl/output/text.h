@@ -1,12 +1,9 @@
 /* Text for people. Names and messages may come from guests, so nothing reaches a terminal unescaped. */
 #pragma once
 
-#include "runtime/base/buffer.h"
+#include "runtime/base/escape.h"
 
 #include <stdio.h>
-
-/* Control characters, marks that reorder text, and bytes that are not UTF-8 become \xNN. */
-void text_escape(struct buffer *out, struct bytes text);
 
 /* These escape all that they print, so the format holds no newline; text_line adds one. */
 void text_print(FILE *file, const char *format, ...) PRINTF_LIKE(2, 3);

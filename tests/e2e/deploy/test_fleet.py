@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 import yaml
-from harness import BIN, PROBE, ROOT, Daemon, free_port, wait_until
+from harness import BIN, PROBE, ROOT, Daemon, free_port, make_certificate, wait_until
 
 FLEET = ROOT / "deploy/fleet"
 TENANTS = [f"t{number}" for number in range(24)]
@@ -18,9 +18,7 @@ def tls(home):
     """A folder with a certificate for the name `tenure`, which is its own authority."""
     folder = home / "tls"
     folder.mkdir()
-    command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout tls.key -out tls.crt"
-    names = ["-subj", "/CN=tenure", "-addext", "subjectAltName=DNS:tenure,IP:127.0.0.1"]
-    subprocess.run([*command.split(), *names], cwd=folder, check=True, capture_output=True)
+    make_certificate(folder, "tls")
     shutil.copy(folder / "tls.crt", folder / "ca.crt")
     return folder
 
@@ -127,11 +125,11 @@ def test_kubernetes_accepts_the_manifests(home, tls, start_server):
         *f"""etcd --data-dir={home}/etcd --listen-client-urls={store} --advertise-client-urls={store}
         --listen-peer-urls={peer} --initial-advertise-peer-urls={peer} --initial-cluster=default={peer}""".split()
     )
-    start_server(
+    api_server = start_server(
         *f"""kube-apiserver --etcd-servers={store} --bind-address=127.0.0.1 --advertise-address=127.0.0.1
         --secure-port={port} --endpoint-reconciler-type=none --service-cluster-ip-range=10.0.0.0/24
         --tls-cert-file={tls}/tls.crt --tls-private-key-file={tls}/tls.key --token-auth-file={home}/tokens.csv
-        --service-account-key-file={tls}/tls.key --service-account-signing-key-file={tls}/tls.key
+        --service-account-key-file={tls}/tls.crt --service-account-signing-key-file={tls}/tls.key
         --service-account-issuer=https://127.0.0.1:{port}""".split()
     )
 
@@ -142,7 +140,7 @@ def test_kubernetes_accepts_the_manifests(home, tls, start_server):
         assert not check or done.returncode == 0, done.stderr
         return done.stdout
 
-    wait_until(lambda: kubectl("get namespace default", check=False), 180)
+    wait_until(lambda: kubectl("get namespace default", check=False) or api_server.poll() is not None, 180)
     for mode in ("enforce", "warn"):
         kubectl(f"label namespace default pod-security.kubernetes.io/{mode}=restricted")
     kubectl("create secret generic tenure-tls --from-file=tls.crt --from-file=tls.key --from-file=ca.crt")

@@ -80,8 +80,8 @@ def test_manual_pages(prefix, page, holds):
 
 
 def test_completion_in_other_shells(prefix):
-    environment = {"PATH": f"{prefix}/bin:{os.defpath}", "HOME": prefix}
-    fish = f"source {prefix}/share/fish/vendor_completions.d/vmctl.fish; complete -C 'vmctl token '"
+    environment = {"PATH": f"{prefix}/bin:{os.defpath}", "HOME": prefix, "XDG_DATA_DIRS": prefix / "share"}
+    fish = "complete -C 'vmctl token '"
     assert sorted(output("fish", "-c", fish, env=environment).split()) == ["create", "list", "revoke"]
     zsh = f"""fpath=({prefix}/share/zsh/site-functions); autoload _vmctl; compadd() {{ print -- ${{@:#-*}} }}
               words=(vmctl token '') CURRENT=3; _vmctl"""
@@ -102,8 +102,8 @@ def build_python(folder, prefix):
 def build_go(folder, prefix):
     """With Debian's grpc-go, so that nothing is downloaded."""
     output("protoc", "-I", prefix / "include", "--go_out=.", "--go-grpc_out=.", "tenure/v1/vm.proto", cwd=folder)
-    offline = {"GO111MODULE": "off", "GOPATH": f"{folder.parents[1]}:/usr/share/gocode"}
-    output("go", "build", "-o", "fill", ".", cwd=folder, env={**os.environ, **offline})
+    offline = {"GO111MODULE": "off", "CGO_ENABLED": "0", "GOPATH": f"{folder.parents[1]}:/usr/share/gocode"}
+    output("go", "build", "-trimpath", "-o", "fill", ".", cwd=folder, env={**os.environ, **offline})
     return [folder / "fill"]
 
 
