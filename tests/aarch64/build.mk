@@ -36,8 +36,8 @@ SANDBOX_TESTS := $(filter $(BUILD)/tests/worker/%,$(UNIT_TESTS))
 EMULATED_PROGRAMS := $(addprefix $(BUILD)/bin/,tenure-wast tenured tenure-worker vmctl)
 EMULATED_CONFORMANCE = TENURE_UNSAFE_NO_SANDBOX=1 $(CONFORMANCE) --wrapper qemu-aarch64 --timeout 1800 $(CONFORMANCE_FLAGS)
 
-$(EMULATED_TESTS) $(EMULATED_PROGRAMS): $(EMULATION)
-$(EMULATED_TESTS) $(EMULATED_PROGRAMS): private LDFLAGS += -Wl,--wrap=posix_spawn,--wrap=posix_spawnp,--wrap=__clear_cache
+$(EMULATED_TESTS) $(SANDBOX_TESTS) $(EMULATED_PROGRAMS): $(EMULATION)
+$(EMULATED_TESTS) $(SANDBOX_TESTS) $(EMULATED_PROGRAMS): private LDFLAGS += -Wl,--wrap=posix_spawn,--wrap=posix_spawnp,--wrap=__clear_cache,--wrap=madvise
 
 emulated-quick: $(EMULATED_TESTS) $(BUILD)/bin/tenure-wast
 	RUNNER=qemu-aarch64 tests/run-unit.sh $(EMULATED_TESTS)

@@ -54,3 +54,14 @@ void emulated_clear_cache(char *start, char *end)
     mprotect(page, (size_t)(end - page), PROT_READ | PROT_WRITE | PROT_EXEC);
     mprotect(page, (size_t)(end - page), PROT_READ | PROT_EXEC);
 }
+
+int real_madvise(void *start, size_t size, int advice) __asm__("__real_madvise");
+int emulated_madvise(void *start, size_t size, int advice) __asm__("__wrap_madvise");
+
+/* qemu takes this for a hint and drops it, though the pages are to read as zero afterwards. */
+int emulated_madvise(void *start, size_t size, int advice)
+{
+    if (advice == MADV_REMOVE && is_under_qemu_user())
+        memset(start, 0, size);
+    return real_madvise(start, size, advice);
+}
