@@ -2,7 +2,7 @@
 
 LIB_DAEMON := $(BUILD)/lib/libdaemon.a
 DAEMON_ARCHIVES := $(LIB_DAEMON) $(LIB_PROTO) $(LIB_RUNTIME) $(LIB_CONFIG) $(LIB_BASE)
-DAEMON_LIBS := -luv -lnghttp2 -lseccomp -lyaml -lm $(PROTO_LIBS)
+DAEMON_LIBS := -luv -lnettle -lnghttp2 -lseccomp -lyaml -lm $(PROTO_LIBS)
 # Sanitizers bring their own allocator.
 ALLOCATOR := $(if $(findstring -fsanitize,$(CFLAGS)),,-l:libjemalloc_pic.a)
 
@@ -16,4 +16,4 @@ $(BUILD)/bin/tenured: $(BUILD)/obj/daemon/main.o $(DAEMON_ARCHIVES) | $(BUILD)/b
 $(BUILD)/bin/tenure-worker: $(BUILD)/obj/daemon/worker/main.o $(PLUGIN_API) $(DAEMON_ARCHIVES)
 	$(link) $(PLUGIN_LDFLAGS) $(DAEMON_LIBS)
 
-PROGRAMS += $(if $(wildcard daemon/main.c),$(BUILD)/bin/tenured)
+PROGRAMS += $(BUILD)/bin/tenured

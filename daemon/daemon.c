@@ -5,7 +5,7 @@
 #include "daemon/base/log.h"
 #include "daemon/io/systemd.h"
 #include "daemon/metrics/server.h"
-#include "daemon/plan/plan.h"
+#include "daemon/plan/trial.h"
 #include "daemon/service/services.h"
 #include "daemon/store/store.h"
 #include "daemon/supervisor/process.h"
@@ -111,7 +111,6 @@ static bool open_daemon(struct daemon *daemon, struct fault *fault)
     server_init(&daemon->server);
     listeners_init(&daemon->listeners, loop, on_accepted);
     supervisor_init(&daemon->supervisor, daemon);
-    watch_signals(daemon);
     return true;
 }
 
@@ -203,13 +202,46 @@ static bool start_private(struct daemon *daemon, struct plan *plan, int fd, stru
 bool daemon_serve(struct plan *plan, int private_socket, struct fault *fault)
 {
     struct daemon daemon = {.is_private = private_socket >= 0};
-    bool is_open = open_daemon(&daemon, fault);
-    bool has_started = is_open && (daemon.is_private ? start_private(&daemon, plan, private_socket, fault)
-                                                     : start_public(&daemon, plan, fault));
+    if (!open_daemon(&daemon, fault)) {
+        plan_free(plan);
+        return false;
+    }
+    watch_signals(&daemon);
+    bool has_started =
+        daemon.is_private ? start_private(&daemon, plan, private_socket, fault) : start_public(&daemon, plan, fault);
     plan_free(plan);
     if (has_started)
         uv_run(&daemon.loop.uv, UV_RUN_DEFAULT);
-    if (is_open)
-        close_daemon(&daemon);
+    close_daemon(&daemon);
     return has_started;
+}
+
+/* ---- Checking */
+
+struct verdict {
+    bool is_known, is_good;
+    struct fault *fault;
+};
+
+static void note_verdict(void *context, const struct fault *fault)
+{
+    struct verdict *verdict = context;
+    verdict->is_known = true;
+    verdict->is_good = !fault;
+    if (fault)
+        *verdict->fault = *fault;
+}
+
+bool daemon_check(struct plan *plan, struct fault *fault)
+{
+    struct daemon daemon = {0};
+    struct verdict verdict = {.fault = fault};
+    if (open_daemon(&daemon, fault)) {
+        trial_start(&daemon, plan, note_verdict, &verdict);
+        while (!verdict.is_known)
+            uv_run(&daemon.loop.uv, UV_RUN_ONCE);
+        close_daemon(&daemon);
+    }
+    plan_free(plan);
+    return verdict.is_good;
 }

@@ -38,3 +38,5 @@ struct plan;
 /* Takes over the plan, and returns once the daemon has stopped. With a `private_socket` other than -1, it serves only
  * that connection, as an operator's, until it closes. */
 MUST_CHECK bool daemon_serve(struct plan *plan, int private_socket, struct fault *fault);
+/* Takes over the plan, and has its modules validated. It opens no listener and no store. */
+MUST_CHECK bool daemon_check(struct plan *plan, struct fault *fault);

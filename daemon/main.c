@@ -20,7 +20,7 @@ static const char usage[] =
     "\n"
     "  -c, --config FILE  the configuration, in YAML; without one, tenured listens on a Unix socket\n"
     "                     that vmctl finds by itself, and keeps nothing after it stops\n"
-    "      --check        read the configuration and the files that it names, and exit\n"
+    "      --check        read the configuration and the files that it names, validate its modules, and exit\n"
     "      --private FD   serve only the connected socket FD, until it closes (for `vmctl run`)\n"
     "      --set KEY=VALUE  with --private: a setting of the tenant `default`\n"
     "  -h, --help         show this help\n"
@@ -111,17 +111,14 @@ static bool run(const struct options *options, struct fault *fault)
     struct plan *plan = plan_load(load_config(options, fault), fault);
     if (!plan)
         return false;
-    if (options->only_checks) {
-        printf("%s is valid\n", options->config_path ? options->config_path : "the default configuration");
-        plan_free(plan);
-        return true;
-    }
     raise_descriptor_limit();
     if (options->private_socket < 0)
         log_open();
-    bool has_served = daemon_serve(plan, options->private_socket, fault);
+    bool ok = options->only_checks ? daemon_check(plan, fault) : daemon_serve(plan, options->private_socket, fault);
     log_close();
-    return has_served;
+    if (ok && options->only_checks)
+        printf("%s is valid\n", options->config_path ? options->config_path : "the default configuration");
+    return ok;
 }
 
 int main(int argc, char **argv)

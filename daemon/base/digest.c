@@ -1,23 +1,18 @@
-/* SHA-256, through OpenSSL. */
+/* SHA-256, through Nettle, which is as fast as OpenSSL's and loads in a tenth of the time. */
 #include "daemon/base/digest.h"
 
-#include "daemon/base/memory.h"
 #include "daemon/base/text.h"
-#include "runtime/base/library.h"
 
-#include <openssl/sha.h>
+#include <nettle/sha2.h>
 
-#define FUNCTIONS(X) X(SHA256)
-LIBRARY(crypto, "libcrypto.so.3", FUNCTIONS);
+static_assert(DIGEST_SIZE == 2 * SHA256_DIGEST_SIZE + 1, "two digits a byte");
 
-bool digest_of(struct bytes data, char digest[DIGEST_SIZE], struct fault *fault)
+void digest_of(struct bytes data, char digest[DIGEST_SIZE])
 {
-    uint8_t hash[SHA256_DIGEST_LENGTH];
-    static_assert(DIGEST_SIZE == 2 * sizeof hash + 1, "two digits a byte");
-    if (!crypto_load(fault))
-        return false;
-    if (!crypto.SHA256(data.data, data.size, hash))
-        return memory_fail(fault);
+    struct sha256_ctx context;
+    uint8_t hash[SHA256_DIGEST_SIZE];
+    sha256_init(&context);
+    sha256_update(&context, data.size, data.data);
+    sha256_digest(&context, sizeof hash, hash);
     text_hex(digest, hash, sizeof hash);
-    return true;
 }

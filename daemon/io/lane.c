@@ -19,7 +19,7 @@ static void after_work(uv_work_t *request, int status)
 static void advance(struct lane *lane)
 {
     lane->is_busy = true;
-    for (struct job *job; (job = LIST_FRONT(&lane->waiting, struct job, link));) {
+    for (struct job *job; !lane->is_held && (job = LIST_FRONT(&lane->waiting, struct job, link));) {
         list_remove(&job->link);
         bool prepared = !job->steps->prepare || job->steps->prepare(job);
         if (prepared && job->steps->work) {
@@ -42,6 +42,18 @@ void lane_submit(struct lane *lane, struct job *job, const struct job_steps *ste
 {
     job->steps = steps;
     list_append(&lane->waiting, &job->link);
+    if (!lane->is_busy)
+        advance(lane);
+}
+
+void lane_hold(struct lane *lane)
+{
+    lane->is_held = true;
+}
+
+void lane_release(struct lane *lane)
+{
+    lane->is_held = false;
     if (!lane->is_busy)
         advance(lane);
 }

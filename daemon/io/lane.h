@@ -26,9 +26,12 @@ struct lane {
     uv_loop_t *loop;
     uv_work_t request;
     struct link waiting;
-    bool is_busy;
+    bool is_busy, is_held;
 };
 
 void lane_init(struct lane *lane, uv_loop_t *loop);
 /* A job without `work` may finish before this returns. */
 void lane_submit(struct lane *lane, struct job *job, const struct job_steps *steps);
+/* For a job that goes on elsewhere after its `finish`: no other starts until the lane is released. */
+void lane_hold(struct lane *lane);
+void lane_release(struct lane *lane);

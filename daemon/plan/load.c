@@ -27,9 +27,10 @@ static struct module_file *read_module_file(struct index *files, const char *pat
     strncat(file->path, path, sizeof file->path - 1);
     index_insert(files, file);
     file->source = source_new(fault);
-    bool ok = file->source && file_read(path, GIB, &file->source->bytes, fault) &&
-              digest_of(buffer_bytes(&file->source->bytes), file->digest, fault);
-    return ok ? file : NULL;
+    if (!file->source || !file_read(path, GIB, &file->source->bytes, fault))
+        return NULL;
+    digest_of(buffer_bytes(&file->source->bytes), file->digest);
+    return file;
 }
 
 static bool load_module(struct planned_tenant *tenant, const struct declared_module *declared, struct index *files,

@@ -68,7 +68,8 @@ static bool read_token(char *line, void *context, struct fault *fault)
     if (!is_secret(line))
         return fault_set(fault, FAULT_ARGUMENT, "a token is %d to %d ASCII characters, without spaces", TOKEN_SHORTEST,
                          TOKEN_LONGEST);
-    if (!digest_of(bytes_of_string(line), hash, fault) || !index_reserve(grant->tokens, 1, fault))
+    digest_of(bytes_of_string(line), hash);
+    if (!index_reserve(grant->tokens, 1, fault))
         return false;
     const struct token *twin = index_find(grant->tokens, hash);
     if (twin)

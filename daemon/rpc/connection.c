@@ -100,7 +100,9 @@ static int on_stream_close(nghttp2_session *session, int32_t stream_id, uint32_t
 static void on_received(struct wire *wire, struct bytes data)
 {
     struct connection *connection = CONTAINER_OF(wire, struct connection, wire);
-    if (nghttp2_session_mem_recv(connection->session, data.data, data.size) < 0 ||
+    /* Whoever has shown no right to be here may not leave answers piling up. */
+    bool is_unread = wire_backlog(wire) && !connection->peer.is_known && !connection->peer.is_operator;
+    if (is_unread || nghttp2_session_mem_recv(connection->session, data.data, data.size) < 0 ||
         nghttp2_session_get_outbound_queue_size(connection->session) > MAX_QUEUED_FRAMES)
         wire_close(wire);
     wire_flush_soon(wire);

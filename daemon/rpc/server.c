@@ -56,6 +56,14 @@ void server_each_rpc(struct server *server, void (*visit)(struct rpc *rpc, void 
     }
 }
 
+size_t server_count_siblings(const struct rpc *rpc)
+{
+    size_t count = 0;
+    LIST_EACH(sibling, &rpc->connection->rpcs, struct rpc, link)
+        count += !sibling->has_status;
+    return count;
+}
+
 const struct peer *server_peer_of(const struct rpc *rpc)
 {
     static const struct peer gone = {.name = "a closed connection"};

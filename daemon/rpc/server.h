@@ -33,6 +33,8 @@ void server_adopt(struct server *server, int fd, struct tls_context *tls, const 
 void server_limit_rpc(struct rpc *rpc, size_t max_message, struct budget *budget);
 /* `visit` may abort the RPC that it is given. */
 void server_each_rpc(struct server *server, void (*visit)(struct rpc *rpc, void *context), void *context);
+/* How many RPCs are open on its connection, itself included. */
+size_t server_count_siblings(const struct rpc *rpc);
 const struct peer *server_peer_of(const struct rpc *rpc);
 
 /* Tells every client to go elsewhere. Each connection closes once its calls have ended. */

@@ -8,6 +8,8 @@
 #include <stdio.h>
 #include <strings.h>
 
+enum { MOST_CALLS_OF_STRANGER = 8 };
+
 /* What a peer has who is an operator by its credentials, and shows no token. */
 static const struct token by_credentials = {.role = ROLE_OPERATOR};
 
@@ -58,13 +60,13 @@ static const struct token *token_of(const struct rpc *rpc)
 static bool read_authorization(struct rpc *rpc, const char *header)
 {
     static const char scheme[] = "Bearer ";
-    struct fault fault;
     if (!*header)
         return true;
     if (strncasecmp(header, scheme, strlen(scheme)) != 0)
         return refuse(rpc, GRPC_UNAUTHENTICATED, "the authorization header must be \"Bearer TOKEN\"");
     const char *secret = header + strlen(scheme);
-    return digest_of(bytes_of_string(secret + strspn(secret, " ")), rpc->token_hash, &fault) || refuse_for(rpc, &fault);
+    digest_of(bytes_of_string(secret + strspn(secret, " ")), rpc->token_hash);
+    return true;
 }
 
 static bool is_for_tenant(const struct method *method)
@@ -118,7 +120,8 @@ static bool enter_tenant(struct rpc *rpc, const struct token *token, const char 
 bool access_admit(struct rpc *rpc, struct peer *peer, const struct request_head *head)
 {
     if (rpc->method->access == ACCESS_ANYONE)
-        return true;
+        return peer->is_known || peer->is_operator || server_count_siblings(rpc) <= MOST_CALLS_OF_STRANGER ||
+               refuse(rpc, GRPC_RESOURCE_EXHAUSTED, "too many health checks are open on this connection");
     if (!read_authorization(rpc, head->authorization))
         return false;
     const struct token *token = token_of(rpc);

@@ -1,7 +1,7 @@
 /* Reload and SIGHUP. The files are read in a lane of their own, so that a slow one holds up no other change. */
 #include "daemon/base/log.h"
 #include "daemon/io/systemd.h"
-#include "daemon/plan/plan.h"
+#include "daemon/plan/trial.h"
 #include "daemon/service/change.h"
 #include "daemon/service/services.h"
 
@@ -35,6 +35,7 @@ static void finish(struct job *job, bool succeeded)
     daemon->has_reload_failed = !succeeded;
     if (!daemon->server.is_draining)
         systemd_notify("READY=1");
+    lane_release(&daemon->reloads);
 }
 
 static bool prepare(struct job *job)
@@ -66,11 +67,25 @@ static bool read_files(struct job *job)
     return reload->plan != NULL;
 }
 
-static void on_read(struct job *job, bool succeeded)
+static void on_tried(void *context, const struct fault *fault)
 {
     static const struct job_steps applying = {prepare, record, finish};
+    struct change *change = context;
+    if (!fault) {
+        lane_submit(&change->daemon->changes, &change->job, &applying);
+        return;
+    }
+    change->job.fault = *fault;
+    finish(&change->job, false);
+}
+
+static void on_read(struct job *job, bool succeeded)
+{
+    struct reload *reload = reload_of(job);
+    /* Until this one has been applied, or an older file could overtake a newer. */
+    lane_hold(&reload->change.daemon->reloads);
     if (succeeded)
-        lane_submit(&reload_of(job)->change.daemon->changes, job, &applying);
+        trial_start(reload->change.daemon, reload->plan, on_tried, &reload->change);
     else
         finish(job, false);
 }

@@ -144,7 +144,8 @@ static bool prepare_to_hash(struct job *job)
 static bool hash(struct job *job)
 {
     struct upload *upload = upload_of(job);
-    return digest_of(buffer_bytes(&upload->source), upload->module->digest, &job->fault);
+    digest_of(buffer_bytes(&upload->source), upload->module->digest);
+    return true;
 }
 
 static void on_gathered(struct rpc *rpc)

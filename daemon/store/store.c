@@ -271,9 +271,9 @@ bool store_read_source(struct store *store, const char *tenant, const struct mod
     static const char statement[] = "SELECT source FROM modules WHERE tenant = ? AND name = ? AND digest = ?";
     char digest[DIGEST_SIZE];
     if (!database_query(store->reader, statement, CELLS(TEXT(tenant), TEXT(module->name), TEXT(module->digest)),
-                        copy_source, source, fault) ||
-        !digest_of(buffer_bytes(source), digest, fault))
+                        copy_source, source, fault))
         return false;
+    digest_of(buffer_bytes(source), digest);
     return strcmp(digest, module->digest) == 0 ||
            fault_set(fault, FAULT_PRECONDITION, "its stored copy is missing or damaged; compile it again");
 }

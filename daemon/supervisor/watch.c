@@ -154,7 +154,8 @@ static uint64_t read_memory(const struct process *worker)
 
 uint64_t watch_memory_budget(const struct supervisor *supervisor)
 {
-    uint64_t budget = supervisor->daemon->config->memory_budget;
+    const struct config *config = supervisor->daemon->config;
+    uint64_t budget = config ? config->memory_budget : 0;
     return budget ? budget : supervisor->host_memory / 5 * 4;
 }
 
@@ -210,9 +211,11 @@ static void make_round(uv_timer_t *timer)
     int64_t now = clock_now();
     uint64_t in_use = 0;
     supervisor->rounds++;
+    LIST_EACH(worker, &supervisor->workers, struct process, link) {
+        if (worker->tenant->worker == worker)
+            look_at(worker, now);
+    }
     INDEX_EACH(tenant, &supervisor->daemon->tenants, struct tenant) {
-        if (tenant->worker)
-            look_at(tenant->worker, now);
         if (tenant->restart_at && tenant->restart_at <= now) {
             tenant->restart_at = 0;
             requests_resume(tenant);

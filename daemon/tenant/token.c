@@ -39,7 +39,8 @@ struct token *token_generate(enum role role, const char *tenant, char secret[TOK
         return NULL;
     }
     text_hex(stpcpy(secret, SECRET_PREFIX), random, sizeof random);
-    return digest_of(bytes_of_string(secret), hash, fault) ? token_new(hash, role, tenant, fault) : NULL;
+    digest_of(bytes_of_string(secret), hash);
+    return token_new(hash, role, tenant, fault);
 }
 
 struct token *token_find_by_id(const struct index *tokens, const char *id)

@@ -12,6 +12,7 @@ from harness import CHANNEL_OPTIONS, GRPCURL, make_certificate, wait_until
 
 TRANSPORTS = pytest.mark.parametrize("transport", ["unix", "tls"])
 DEBIAN_GO_SOURCES = Path("/usr/share/gocode")
+GO_PROTOBUF = DEBIAN_GO_SOURCES / "src/google.golang.org/protobuf"
 
 
 def tls_channel(daemon, authority="server", client=None):
@@ -57,7 +58,7 @@ def test_grpcio(secure, transport):
 
 @pytest.fixture(scope="module")
 def go_client(tmp_path_factory):
-    if not (shutil.which("go") and shutil.which("protoc-gen-go-grpc") and (DEBIAN_GO_SOURCES / "src").exists()):
+    if not (shutil.which("go") and shutil.which("protoc-gen-go-grpc") and GO_PROTOBUF.exists()):
         pytest.skip("Go and Debian's grpc-go are not installed")
     gopath = tmp_path_factory.mktemp("go")
     (gopath / "src").mkdir()

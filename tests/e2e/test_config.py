@@ -82,6 +82,7 @@ def test_sighup_rolls_out_modules_tokens_settings_and_environment(declared, home
         ({"tenants": {"acme": ACME, "new": {"memroy": "1GiB"}}}, "INVALID_ARGUMENT", '"memory"'),
         ({"tenants": {"acme": ACME, "new": {"modules": {"m": "absent.wasm"}}}}, "NOT_FOUND", "absent.wasm"),
         ({"tenants": {"acme": ACME, "new": {"token_file": "acme.token"}}}, "INVALID_ARGUMENT", "acme.token:1"),
+        ({"tenants": {"acme": ACME, "new": {"modules": {"m": "acme.env"}}}}, "INVALID_ARGUMENT", "new: module m:"),
         ({"state_dir": "elsewhere"}, "FAILED_PRECONDITION", "restart"),
     ],
 )
@@ -92,6 +93,16 @@ def test_a_reload_that_fails_changes_nothing(declared, home, keys, status, fragm
     assert declared.vm("acme").number("get", module="rules") == 1
     assert len(declared.admin().ListTenants().tenants) == 1
     assert declared.metric("tenure_daemon_reload_failed") == 1
+
+
+def test_reloads_apply_in_order(declared, home):
+    reloads = []
+    for number in range(2, 12):
+        write_rules(home, number)
+        reloads.append(declared.admin().Reload(future=True))
+    for reload in reloads:
+        reload.exception()  # One may have met the file half written.
+    assert declared.vm("acme").number("get", module="rules") == 11
 
 
 def test_taking_a_tenant_out_of_the_file_disables_it_and_deletes_nothing(declared):
@@ -157,6 +168,7 @@ def test_yaml_as_people_write_it(home):
         ("defaults:\n  memroy: 1GiB\n", 't.yaml:2: unknown key "memroy"; the nearest is "memory"'),
         ("metrics: off\nmetrics: off\n", "t.yaml:2: duplicate key"),
         ("listen: 0.0.0.0:7070\n", "t.yaml:1: listen: 0.0.0.0:7070 is beyond loopback"),
+        ("tenants: {a: {modules: {m: t.yaml}}}\n", "tenant a: module m: "),
         ("operator_token_file: t.yaml\n", "t.yaml:1: a token is"),
     ],
 )

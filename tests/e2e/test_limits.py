@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 
 import pytest
-from api import fails
+from api import Service, fails
 from harness import is_alive, status_kib, wait_until
 
 
@@ -53,7 +53,7 @@ def test_a_sleeping_call_holds_up_no_other(daemon):
     [
         '(func $forever (loop (br 0))) (start $forever) (func (export "f"))',
         '(func $f (export "f") (return_call $f))',
-        '(memory 1024) (func (export "f") (loop (memory.fill (i32.const 0) (i32.const 1) (i32.const 0x4000000)) (br 0)))',
+        '(memory 1024) (func (export "f") (loop i32.const 0 i32.const 1 i32.const 0x4000000 memory.fill br 0))',
     ],
 )
 def test_deadlines_reach_into_start_functions_tail_calls_and_bulk_operations(daemon, vm, body):
@@ -140,6 +140,15 @@ def test_idle_strangers_keep_nobody_out(start_daemon):
     wait_until(lambda: daemon.metric("tenure_daemon_connections") <= 8)
     for stranger in strangers:
         stranger.close()
+
+
+def test_a_stranger_may_hold_only_a_few_health_watches(daemon):
+    with daemon.tcp_channel() as channel:
+        health = Service(channel, "grpc.health.v1.Health")
+        watches = [health.Watch() for _ in range(8)]
+        assert all(next(watch).status == 1 for watch in watches)
+        with fails("RESOURCE_EXHAUSTED"):
+            next(health.Watch())
 
 
 def test_a_slow_reader_holds_back_its_guest_and_costs_bounded_memory(daemon, vm):
