@@ -15,3 +15,5 @@ MODULES ?= 1000
 test-differential: $(BUILD)/bin/tenure-generate $(BUILD)/bin/tenure-transcript
 	$(PYTHON) tests/differential/compare.py --bin $(BUILD)/bin --count $(MODULES) $(if $(NODE),--node $(NODE)) \
 	    $(DIFFERENTIAL_FLAGS)
+
+CHECKS += test-differential

@@ -62,7 +62,8 @@ def run_until_failure(options: argparse.Namespace, engine: str, modules: list[Mo
             command_of(options, engine), input=batch, capture_output=True, timeout=options.timeout, check=False
         )
     except subprocess.TimeoutExpired as expired:
-        return [*(expired.stdout or b"").decode().split("\n")[:-1], "failed: no result in time"]
+        # A module is only blamed once it has had all the time to itself.
+        return (expired.stdout or b"").decode().split("\n")[:-1] or ["failed: no result in time"]
     lines = done.stdout.decode().split("\n")[:-1]
     if done.returncode == 0 and len(lines) == len(modules):
         return lines

@@ -15,3 +15,6 @@ test-scripts: $(BUILD)/bin/tenure-wast
 
 conformance: all
 	$(CONFORMANCE) $(CONFORMANCE_FLAGS) $(wildcard $(addprefix $(SHARED)/,spec cases guests))
+
+PROGRAMS += $(BUILD)/bin/tenure-wast
+CHECKS += test-scripts
