@@ -14,7 +14,7 @@ options=(-qq -o APT::Architecture=arm64 -o APT::Architectures=arm64 -o APT::Sand
 
 download_libraries() {
     local libraries
-    mapfile -t libraries < <(sed -n 's/^build //p' "$packages" | tr ' ' '\n' | grep 'lib')
+    mapfile -t libraries < <(sed -n 's/^build //p' "$packages" | tr ' ' '\n' | grep -E 'lib|nettle')
     apt-get "${options[@]}" install --yes --download-only --no-install-recommends "${libraries[@]}" > /dev/null
 }
 
