@@ -58,9 +58,10 @@ void flow_order(struct graph *graph)
 
 /* Dominators, by iterating to a fixed point. */
 
-struct block *common_dominator(struct block *a, struct block *b)
+struct block *common_dominator(struct graph *graph, struct block *a, struct block *b)
 {
     while (a != b) {
+        graph_spend(graph, 1);
         if (a->order > b->order)
             a = a->dominator;
         else
@@ -73,9 +74,11 @@ static bool update_dominator(struct graph *graph, struct block *block)
 {
     struct block *found = NULL;
     graph_spend(graph, block->predecessors.count);
-    EACH_BLOCK(predecessor, &block->predecessors) {
+    /* Later ones tend to lie deeper, so this way each step up the tree is taken once. */
+    for (uint32_t i = block->predecessors.count; i-- > 0;) {
+        struct block *predecessor = block->predecessors.items[i];
         if (predecessor->dominator || predecessor == graph->entry)
-            found = found ? common_dominator(found, predecessor) : predecessor;
+            found = found ? common_dominator(graph, found, predecessor) : predecessor;
     }
     bool changed = found != block->dominator;
     block->dominator = found;

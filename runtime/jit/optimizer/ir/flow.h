@@ -27,4 +27,4 @@ bool block_is_entered_backwards(const struct block *block);
 bool loop_contains(const struct loop *loop, const struct block *block);
 /* The one block that jumps into the loop from outside, or NULL if there are several. */
 struct block *loop_entrance(const struct loop *loop);
-struct block *common_dominator(struct block *a, struct block *b);
+struct block *common_dominator(struct graph *graph, struct block *a, struct block *b);

@@ -1,6 +1,7 @@
 #include "runtime/jit/optimizer/ir/graph.h"
 
-/* In steps of about a node's visit. It bounds time and memory for functions of any shape. */
+/* These bound time, in steps of about a node's visit, and memory for functions of any shape. */
+enum { BASIC_MEMORY = 24 << 20, MEMORY_PER_BYTE = 200 };
 enum { BASIC_WORK = 6000000, WORK_PER_BYTE = 300, NODE_WORK = 8, BLOCK_WORK = 8 };
 
 const uint8_t ir_effects[IR_CODE_COUNT] = {
@@ -18,6 +19,7 @@ void graph_open(struct graph *graph, struct arena *arena, struct function *funct
         .module = function->module,
         .function = function,
         .epoch = 1,
+        .most_memory = BASIC_MEMORY + (size_t)MEMORY_PER_BYTE * (source->end_offset - source->code_offset),
         .work_left = BASIC_WORK + (int64_t)WORK_PER_BYTE * (source->end_offset - source->code_offset),
     };
     graph->emitter = emitter_new(arena, function, CODE_OPTIMIZED);
@@ -221,7 +223,7 @@ void block_end_in_trap(struct graph *graph, struct node *node, enum trap trap)
     block_append(block, node_new(graph, &(struct operation){.code = IR_TRAP, .trap = trap}, NULL, 0, node->position));
 }
 
-void block_move_tail(struct node *first, struct block *to)
+uint32_t block_move_tail(struct node *first, struct block *to)
 {
     struct block *from = first->block;
     uint32_t index = block_ends_in(from, IR_JUMP) ? from->jump_index : 0;
@@ -235,17 +237,19 @@ void block_move_tail(struct node *first, struct block *to)
 
     from->last = first->previous;
     *(first->previous ? &first->previous->next : &from->first) = NULL;
-    for (struct node *node = first, *next; node; node = next) {
+    uint32_t count = 0;
+    for (struct node *node = first, *next; node; node = next, count++) {
         next = node->next;
         block_append(to, node);
     }
+    return count;
 }
 
 struct block *block_split_before(struct graph *graph, struct node *first)
 {
     struct block *tail = block_new(graph);
     tail->frequency = first->block->frequency;
-    block_move_tail(first, tail);
+    graph_spend(graph, block_move_tail(first, tail));
     return tail;
 }
 

@@ -111,6 +111,7 @@ struct graph {
     struct map constants;
     uint32_t epoch;
     int64_t work_left;
+    size_t most_memory;
 
     /* From flow_analyze, and stale after any change to edges. */
     block_list blocks;           /* In reverse postorder. */
@@ -142,10 +143,10 @@ void graph_open(struct graph *graph, struct arena *arena, struct function *funct
 
 _Noreturn void graph_decline(struct graph *graph);
 
-/* Declines the function once it has taken too much work. */
+/* Declines the function once it has taken too much work or memory. */
 static inline void graph_spend(struct graph *graph, uint32_t work)
 {
-    if ((graph->work_left -= work) < 0)
+    if ((graph->work_left -= work) < 0 || graph->arena->size + graph->scratch.size > graph->most_memory)
         graph_decline(graph);
 }
 
@@ -311,8 +312,8 @@ void block_reopen(struct block *block);
 void block_keep_successor(struct graph *graph, struct block *block, uint32_t index);
 /* Replaces `node` and all that follows it with a trap. */
 void block_end_in_trap(struct graph *graph, struct node *node, enum trap trap);
-/* Moves the nodes from `first` on and all outgoing edges to the end of `to`, which is open. */
-void block_move_tail(struct node *first, struct block *to);
+/* Moves the nodes from `first` on and all outgoing edges to the end of `to`, which is open. Returns how many. */
+uint32_t block_move_tail(struct node *first, struct block *to);
 /* The same, to a new block. The old one is left open. */
 struct block *block_split_before(struct graph *graph, struct node *first);
 /* Puts an empty block on an edge from a block that does not end in a jump, and returns it. */

@@ -1,6 +1,9 @@
 /* Removes the phis and blocks that other passes leave behind with nothing to do. */
 #include "runtime/jit/optimizer/ir/flow.h"
 
+/* A chain of merges would otherwise hand ever more edges down its whole length. */
+enum { MOST_BYPASSING_EDGES = 64 };
+
 static bool remove_if_trivial(struct graph *graph, struct node *phi)
 {
     struct node *only = NULL;
@@ -49,7 +52,8 @@ bool block_is_entered_backwards(const struct block *block)
 /* A block with only phis that jumps forward to a merge dominates nothing, so the merge can take its edges. */
 static void bypass_if_empty(struct graph *graph, struct block *block)
 {
-    if (!block_is_merge(block) || !node_is(block_body(block), IR_JUMP))
+    if (!block_is_merge(block) || block->predecessors.count > MOST_BYPASSING_EDGES ||
+        !node_is(block_body(block), IR_JUMP))
         return;
     struct block *target = block_successor(block, 0);
     graph_spend(graph, target->predecessors.count / 8);

@@ -9,7 +9,7 @@ static void note_use(struct graph *graph, struct node *value, struct block *bloc
 {
     struct block *earlier = NOTE_OF(graph, value);
     if (value->block)
-        SET_NOTE(graph, value, earlier ? common_dominator(earlier, block) : block);
+        SET_NOTE(graph, value, earlier ? common_dominator(graph, earlier, block) : block);
 }
 
 /* The rarest block on the way down the dominator tree, and the last of those that are about as rare. */

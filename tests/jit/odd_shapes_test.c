@@ -1,0 +1,71 @@
+/* Functions of shapes that invite quadratic work. The optimiser takes or declines each in memory that is in step with
+ * its size, and either way it gives the right result. */
+#include "runtime/exec/module.h"
+#include "runtime/jit/optimizer/optimizer.h"
+#include "tests/support/guest.h"
+
+enum { REPEATS = 5000 };
+
+/* In each part but the middle, which comes once, "#" stands for a number that counts from 1. */
+struct shape_of_code {
+    const char *opening, *middle, *closing;
+    int32_t result;
+};
+
+static void append_repeated(struct buffer *text, const char *part)
+{
+    for (unsigned i = 1; i <= REPEATS; i++)
+        for (const char *at = part; *at; at++)
+            *at == '#' ? buffer_printf(text, "%u", i) : buffer_append_byte(text, (uint8_t)*at);
+}
+
+static void check(struct shape_of_code shape)
+{
+    struct buffer text = {0};
+    buffer_printf(&text, "(tag $tag) (global $one (export \"one\") (mut i32) (i32.const 1))"
+                         "(func (export \"f\") (param $zero i32) (result i32) (local");
+    append_repeated(&text, " i32");
+    buffer_printf(&text, ") i32.const 0 ");
+    append_repeated(&text, shape.opening);
+    buffer_printf(&text, "%s", shape.middle);
+    append_repeated(&text, shape.closing);
+    buffer_printf(&text, "local.get 1 i32.add) (func $get (result i32) global.get $one)");
+
+    struct guest *guest = guest_start("memory=96MiB jit.tier=optimized", (const char *)text.data);
+    if (!optimize(guest->vm, &guest->module->functions[0], 0, &guest->fault))
+        assert_int_equal(guest->fault.kind, FAULT_LIMIT);
+    assert_int_equal(guest_call(guest, "f", 0), shape.result);
+    guest_close(guest);
+    buffer_free(&text);
+}
+
+static void deep_nesting(void **state)
+{
+    (void)state;
+    check((struct shape_of_code){"global.get $one if ", "i32.const 7 local.set 1 ", "end ", 7});
+    check((struct shape_of_code){"loop ", "i32.const 7 local.set 1 ", "local.get $zero br_if 0 end ", 7});
+    check((struct shape_of_code){"try call $get drop ", "throw $tag ", "catch $tag i32.const # local.set 1 end ", 1});
+}
+
+static void many_locals_at_many_joins(void **state)
+{
+    (void)state;
+    check((struct shape_of_code){"global.get $one if i32.const 2 local.set # end ", "", "local.get # i32.add ",
+                                 2 * REPEATS + 2});
+}
+
+static void a_tall_stack_across_calls(void **state)
+{
+    (void)state;
+    check((struct shape_of_code){"call $get ", "", "i32.add ", REPEATS});
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(deep_nesting),
+        cmocka_unit_test(many_locals_at_many_joins),
+        cmocka_unit_test(a_tall_stack_across_calls),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
