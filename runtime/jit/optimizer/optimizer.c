@@ -17,8 +17,9 @@ enum { INLINING_ROUNDS = 12, CLEANING_ROUNDS = 4, MEMORY_ROUNDS = 4 };
 static const struct {
     bool (*run)(struct graph *graph);
     const char *name;
+    bool moves_edges;
 } passes[PASS_COUNT] = {
-#define X(pass, function, name) {function, name},
+#define X(pass, function, name, moves_edges) {function, name, moves_edges},
     PASSES(X)
 #undef X
 };
@@ -45,8 +46,6 @@ static void dump(struct job *job, const char *step)
 
 static void finish_step(struct job *job, const char *step, bool changed)
 {
-    if (changed)
-        flow_analyze(&job->graph);
     graph_forget_notes(&job->graph);
     arena_close(&job->graph.scratch);
     if (changed && job->dumps)
@@ -60,6 +59,8 @@ static bool run(struct job *job, enum pass pass)
     if (job->disabled >> pass & 1)
         return false;
     bool changed = passes[pass].run(&job->graph);
+    if (changed && passes[pass].moves_edges)
+        flow_analyze(&job->graph);
     finish_step(job, passes[pass].name, changed);
     return changed;
 }
@@ -68,10 +69,12 @@ static void clean(struct job *job)
 {
     bool changed = true;
     for (unsigned round = 0; changed && round < CLEANING_ROUNDS; round++) {
-        changed = run(job, PASS_SIMPLIFY);
+        run(job, PASS_SIMPLIFY);
         run(job, PASS_DEAD);
-        changed |= run(job, PASS_THREAD);
+        changed = run(job, PASS_THREAD);
     }
+    if (changed)
+        run(job, PASS_SIMPLIFY);
 }
 
 static bool run_and_simplify(struct job *job, enum pass pass)
@@ -98,8 +101,9 @@ static void remove_memory_traffic(struct job *job)
 {
     bool changed = true;
     for (unsigned round = 0; changed && round < MEMORY_ROUNDS; round++) {
-        changed = run_and_simplify(job, PASS_LOADS);
+        changed = run(job, PASS_LOADS);
         changed |= run(job, PASS_ESCAPE);
+        changed |= run(job, PASS_PHIS);
         if (changed)
             clean(job);
     }
@@ -107,8 +111,8 @@ static void remove_memory_traffic(struct job *job)
 
 static void run_passes(struct job *job)
 {
-    run(job, PASS_SIMPLIFY);
     run(job, PASS_DEAD);
+    run(job, PASS_SIMPLIFY);
     job->graph.own_size = job->graph.size;
     job->graph.hot_frequency = MAX(job->graph.top_frequency / HOT_RANGE, 1);
     expand_calls(job);
@@ -119,6 +123,7 @@ static void run_passes(struct job *job)
         remove_memory_traffic(job);
     }
     run(job, PASS_DEAD);
+    flow_analyze(&job->graph);
     run(job, PASS_SINK);
     run(job, PASS_ALLOCATE);
     run(job, PASS_SELECT);
@@ -150,6 +155,7 @@ static void compile(void *context)
     graph_open(&job->graph, &job->arena, job->function);
     read_settings(job, job->graph.emitter->settings);
     build_function(&job->graph, job->loop_offset);
+    flow_analyze(&job->graph);
     finish_step(job, "building", true);
     run_passes(job);
     if (job->dumps)

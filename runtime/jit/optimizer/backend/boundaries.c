@@ -93,8 +93,7 @@ static bool is_in_slot_on_arrival(const struct merging *merging, uint32_t index)
 
 void choose_merge_state(struct allocator *allocator, const struct block *block)
 {
-    const struct block *latch =
-        allocator->is_trial || !allocator->graph->loops.count ? NULL : likeliest_predecessor(block, false);
+    const struct block *latch = allocator->is_trial ? NULL : likeliest_predecessor(block, false);
     struct merging merging = {allocator, block, block_plan(allocator->plan, block), likeliest_predecessor(block, true),
                               .free = ALLOCATABLE_REGS};
     merging.arriving = block_plan(allocator->plan, merging.entrance)->at_jump;

@@ -9,7 +9,7 @@ struct live_set live_set_new(const struct plan *plan)
 {
     struct graph *graph = plan->graph;
     struct live_set set = {.place_after = ARENA_ARRAY(graph->arena, uint32_t, graph->node_count)};
-    VECTOR_RESERVE(graph->arena, &set.members, graph->size + 1);
+    VECTOR_RESERVE(graph->arena, &set.members, graph->node_count);
     return set;
 }
 

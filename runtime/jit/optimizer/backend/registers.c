@@ -303,7 +303,7 @@ void plan_registers(struct plan *plan)
     };
     EACH_BLOCK(block, &graph->blocks)
         prepare_block(&allocator, block);
-    if (graph->loops.count)
+    if (graph->loops.count || graph->has_tangles)
         sweep(&allocator, true);
     sweep(&allocator, false);
     count_spills_at_jumps(&allocator);

@@ -15,7 +15,7 @@ struct merge {
     bool is_loop; /* Its phis are made in advance. */
 };
 
-enum block_kind { FRAME_BODY, FRAME_BLOCK, FRAME_LOOP, FRAME_IF, FRAME_TRY_TABLE, FRAME_TRY, FRAME_CATCH };
+enum block_kind { FRAME_BODY, FRAME_BLOCK, FRAME_LOOP, FRAME_IF, FRAME_TRY_TABLE, FRAME_TRY, FRAME_CATCH, FRAME_CASE };
 
 /* An open block of the source. */
 struct open_block {
@@ -28,7 +28,8 @@ struct open_block {
     struct merge handler; /* Where the body's exceptions go. */
     struct wasm_list clauses;
     struct node *caught;
-    bool is_partial; /* A loop that was entered in the middle: its label leads to a whole copy of it. */
+    struct dispatch *dispatch; /* Of a loop that stands for gotos, and of its cases. */
+    bool is_partial;           /* A loop that was entered in the middle: its label leads to a whole copy of it. */
 };
 
 /* Where a local can be live: see local_scopes.c. */
@@ -143,11 +144,28 @@ struct open_block *open_frame(struct builder *builder, enum block_kind kind,
 void close_frame(struct builder *builder);
 void jump_to_label(struct builder *builder, uint32_t depth);
 void build_return(struct builder *builder);
+void build_br_table(struct builder *builder, const struct wasm_instruction *instruction);
 
 /* loops.c */
 
 void build_loop(struct builder *builder, const struct wasm_instruction *instruction);
 void end_loop(struct builder *builder);
+/* Which locals the loop that has just begun sets. */
+const bool *find_assigned_locals(struct builder *builder);
+/* Goes on from a merge that later code may jump back to. The block at hand, if there is one, leads into it. */
+void open_cycle(struct builder *builder, struct merge *header, const bool *assigned, uint32_t base);
+/* These are for the loop whose opcode is at hand. */
+bool can_hand_back(const struct builder *builder);
+void hand_back(struct builder *builder);
+
+/* dispatch.c */
+
+/* NULL unless the loop that has just been read stands for gotos. */
+struct dispatch *find_dispatch(struct builder *builder, const struct wasm_instruction *loop);
+/* Builds the head of that loop, whose frame is open. */
+void open_dispatch(struct builder *builder, struct dispatch *dispatch);
+void jump_to_state(struct builder *builder, struct dispatch *dispatch);
+void begin_next_case(struct builder *builder);
 
 /* local_scopes.c */
 

@@ -56,10 +56,13 @@ void build_return(struct builder *builder)
 
 void jump_to_label(struct builder *builder, uint32_t depth)
 {
-    if (frame_at(builder, depth)->kind == FRAME_BODY)
+    struct open_block *frame = frame_at(builder, depth);
+    if (frame->kind == FRAME_BODY)
         build_return(builder);
+    else if (frame->kind == FRAME_LOOP && frame->dispatch)
+        jump_to_state(builder, frame->dispatch);
     else
-        merge_jump(builder, &frame_at(builder, depth)->label);
+        merge_jump(builder, &frame->label);
 }
 
 static void build_if(struct builder *builder, const struct wasm_instruction *instruction)
@@ -88,6 +91,7 @@ static void build_end(struct builder *builder)
         builder->frames.count--;
         return;
     case FRAME_LOOP: end_loop(builder); return;
+    case FRAME_CASE: begin_next_case(builder); return;
     case FRAME_IF: build_else(builder); break;
     case FRAME_BLOCK: break;
     default: end_try(builder); return;
@@ -143,7 +147,7 @@ static uint32_t table_label(struct wasm_list labels, uint32_t fallback, uint64_t
 }
 
 /* One successor for each distinct label. Its `probability` first gathers the counts. */
-static void build_br_table(struct builder *builder, const struct wasm_instruction *instruction)
+void build_br_table(struct builder *builder, const struct wasm_instruction *instruction)
 {
     struct graph *graph = builder->graph;
     struct node *index = VECTOR_POP(&builder->stack);

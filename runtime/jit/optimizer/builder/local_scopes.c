@@ -38,6 +38,8 @@ struct local_scope *find_local_scopes(struct builder *builder)
 
 bool local_may_be_live(const struct builder *builder, uint32_t local)
 {
+    if (!builder->scopes)
+        return true;
     struct local_scope scope = builder->scopes[local];
     uint32_t here = builder->position.offset;
     if (here < scope.first_set)

@@ -5,6 +5,12 @@
  * one way in. A loop that has never run has no profile to optimise by, so such code hands it back to baseline code. */
 #include "runtime/jit/optimizer/builder/builder.h"
 
+/* A local that is not set yet holds null, whatever its type. */
+static wasm_type unset_type(wasm_type type)
+{
+    return wasm_is_ref(type) ? type | WASM_NULLABLE_BIT : type;
+}
+
 /* The values that cross between the tiers at the head of a loop, in their order in the transfer slots. */
 static node_list loop_state(struct builder *builder)
 {
@@ -33,12 +39,8 @@ static void enter_here(struct builder *builder)
     uint32_t place = 0;
     builder->entry_loop = 0;
     builder->block = builder->graph->entry;
-    for (; place < builder->local_count; place++) {
-        wasm_type type = builder->local_types[place];
-        /* One that is not set yet holds null, whatever its type. */
-        builder->locals[place] =
-            append_arrival(builder, NULL, wasm_is_ref(type) ? type | WASM_NULLABLE_BIT : type, place, NO_REG);
-    }
+    for (; place < builder->local_count; place++)
+        builder->locals[place] = append_arrival(builder, NULL, unset_type(builder->local_types[place]), place, NO_REG);
     VECTOR_EACH(operand, &builder->stack)
         *operand = arrive_like(builder, *operand, place++);
     VECTOR_EACH(frame, &builder->frames) {
@@ -50,17 +52,19 @@ static void enter_here(struct builder *builder)
     }
 }
 
-static bool hand_back_if_new(struct builder *builder, uint32_t offset)
+bool can_hand_back(const struct builder *builder)
 {
-    if (!builder->scopes || builder->entry_loop || profile_count(builder->profile, offset) ||
-        !profile_baseline_entry(builder->profile, offset))
-        return false;
-    node_list state = loop_state(builder);
-    builder_leave(builder, IR_TO_BASELINE, state.items, state.count);
-    return true;
+    return !builder->position.inlining && !builder->entry_loop &&
+           profile_baseline_entry(builder->profile, builder->position.offset);
 }
 
-static bool *find_assigned_locals(struct builder *builder)
+void hand_back(struct builder *builder)
+{
+    node_list state = loop_state(builder);
+    builder_leave(builder, IR_TO_BASELINE, state.items, state.count);
+}
+
+const bool *find_assigned_locals(struct builder *builder)
 {
     bool *assigned = ARENA_ARRAY(builder_arena(builder), bool, builder->local_count);
     struct wasm_reader reader = builder->reader;
@@ -76,38 +80,42 @@ static bool *find_assigned_locals(struct builder *builder)
     return assigned;
 }
 
-static void open_header(struct builder *builder, struct open_block *frame)
+void open_cycle(struct builder *builder, struct merge *header, const bool *assigned, uint32_t base)
 {
-    struct merge *header = &frame->label;
-    const bool *assigned = find_assigned_locals(builder);
-    merge_jump(builder, header);
-    for (uint32_t i = 0; i < header->local_count + header->operand_count; i++) {
-        bool is_local = i < header->local_count;
-        if (is_local && !assigned[i])
-            continue;
-        wasm_type type = is_local ? builder->local_types[i] : header->operand_types[i - header->local_count];
-        struct node *phi = node_new_phi(builder->graph, header->block,
-                                        is_local && wasm_is_ref(type) ? type | WASM_NULLABLE_BIT : type);
-        VECTOR_PUSH(builder->graph->arena, &phi->inputs, header->values[i]);
-        header->values[i] = phi;
-    }
-    double turns = profile_count(builder->profile, frame->offset);
-    header->block->frequency *= MAX(turns / MAX(profile_entries(builder->profile), 1), 1);
+    uint32_t count = header->local_count + header->operand_count;
+    header->block = block_new(builder->graph);
+    header->block->frequency = builder->block ? builder->block->frequency : 0;
+    header->values = ARENA_ARRAY(builder_arena(builder), struct node *, count);
     header->is_loop = true;
+    for (uint32_t i = 0; i < count; i++) {
+        bool is_local = i < header->local_count;
+        wasm_type type =
+            is_local ? unset_type(builder->local_types[i]) : header->operand_types[i - header->local_count];
+        header->values[i] =
+            is_local && !assigned[i] ? builder->locals[i] : node_new_phi(builder->graph, header->block, type);
+    }
+    merge_jump(builder, header);
     struct merge first_turn = *header;
-    merge_resume(builder, &first_turn, frame->base);
+    merge_resume(builder, &first_turn, base);
     builder_append(builder, &(struct operation){.code = IR_POLL}, NULL, 0);
 }
 
 void build_loop(struct builder *builder, const struct wasm_instruction *instruction)
 {
+    double turns = profile_count(builder->profile, instruction->offset);
     if (instruction->offset == builder->entry_loop)
         enter_here(builder);
-    bool is_handed_back = hand_back_if_new(builder, instruction->offset);
+    else if (builder->scopes && !turns && can_hand_back(builder))
+        hand_back(builder);
+    struct dispatch *dispatch = builder->block ? find_dispatch(builder, instruction) : NULL;
     struct open_block *frame = open_frame(builder, FRAME_LOOP, instruction);
     frame->label = merge_of(builder, frame->signature.parameters, frame->signature.parameter_count);
-    if (!is_handed_back)
-        open_header(builder, frame);
+    if (dispatch) {
+        open_dispatch(builder, dispatch);
+    } else if (builder->block) {
+        open_cycle(builder, &frame->label, find_assigned_locals(builder), frame->base);
+        builder->block->frequency *= MAX(turns / MAX(profile_entries(builder->profile), 1), 1);
+    }
 }
 
 /* The ways out of both copies meet in the second one's `other`. */

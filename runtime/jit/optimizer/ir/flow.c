@@ -85,11 +85,19 @@ static bool update_dominator(struct graph *graph, struct block *block)
     return changed;
 }
 
+/* One sweep is enough unless some cycle has several entries. */
 static void find_dominators(struct graph *graph)
 {
     EACH_BLOCK(block, &graph->blocks)
         block->dominator = NULL;
-    for (bool changed = true; changed;) {
+    EACH_BLOCK(block, &graph->blocks)
+        update_dominator(graph, block);
+    graph->has_tangles = false;
+    EACH_BLOCK(block, &graph->blocks) {
+        VECTOR_EACH(edge, &block->successors)
+            graph->has_tangles |= edge->to->order <= block->order && common_dominator(edge->to, block) != edge->to;
+    }
+    for (bool changed = graph->has_tangles; changed;) {
         changed = false;
         EACH_BLOCK(block, &graph->blocks)
             changed |= update_dominator(graph, block);
@@ -190,21 +198,26 @@ static void find_loops(struct graph *graph)
     }
 }
 
+/* Tidying empties blocks, and leaves the others in a valid order. */
+static void drop_emptied_blocks(struct graph *graph)
+{
+    uint32_t count = 0;
+    EACH_BLOCK(block, &graph->blocks) {
+        block->order = count;
+        graph->blocks.items[count] = block;
+        count += block->last != NULL;
+    }
+    graph->blocks.count = count;
+}
+
 void flow_analyze(struct graph *graph)
 {
     flow_order(graph);
     flow_tidy(graph);
-    flow_order(graph);
+    drop_emptied_blocks(graph);
     find_dominators(graph);
     number_tree(graph);
     find_loops(graph);
     flow_estimate_frequencies(graph);
-    graph->size = 0;
-    EACH_BLOCK(block, &graph->blocks) {
-        for (const struct node *node = block->first; node != block->last; node = node->next)
-            graph->size++;
-        graph->size += block->successors.count > 1;
-    }
-    graph_spend(graph, graph->size);
     graph_forget_notes(graph);
 }

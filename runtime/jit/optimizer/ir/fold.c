@@ -113,11 +113,6 @@ static bool absorb_test(struct graph *graph, struct node *node)
     return false;
 }
 
-static bool is_extension(const struct node *node)
-{
-    return node_is_machine(node, MOP_I64_EXTEND_I32_S) || node_is_machine(node, MOP_I64_EXTEND_I32_U);
-}
-
 /* The i32 that an i64 is the sign extension of, or NULL. */
 static struct node *unextended(struct graph *graph, const struct node *value)
 {
@@ -125,7 +120,7 @@ static struct node *unextended(struct graph *graph, const struct node *value)
         return NULL;
     if (node_is(value, IR_CONSTANT))
         return graph_constant(graph, WASM_I32, node_bits(value));
-    return is_extension(value) ? node_input(value, 0) : NULL;
+    return node_extends_i32(value) ? node_input(value, 0) : NULL;
 }
 
 static bool narrow_comparison(struct graph *graph, struct node *node)

@@ -28,6 +28,11 @@ static inline bool node_is_machine(const struct node *node, enum machine_op op)
     return node_is(node, DO_MACHINE) && node->operation.machine_op == op;
 }
 
+static inline bool node_extends_i32(const struct node *node)
+{
+    return node_is_machine(node, MOP_I64_EXTEND_I32_S) || node_is_machine(node, MOP_I64_EXTEND_I32_U);
+}
+
 bool may_be_same_object(const struct node *a, const struct node *b);
 
 /* How a comparison or type test comes out for these inputs. `orderings` are those known to be possible between them. */

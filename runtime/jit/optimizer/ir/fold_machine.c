@@ -141,13 +141,35 @@ static void narrow_range(struct node *node)
 
 /* Algebra. */
 
-static struct node *fold_unary(struct node *node)
+static struct node *narrow_source(struct graph *graph, const struct node *wide)
+{
+    if (node_is(wide, IR_CONSTANT))
+        return graph_constant(graph, WASM_I32, node_bits(wide));
+    return node_extends_i32(wide) ? node_input(wide, 0) : NULL;
+}
+
+/* The low half of a sum needs only the low halves of its terms. */
+static struct node *fold_wrap(struct graph *graph, struct node *node)
+{
+    struct node *wide = node_input(node, 0);
+    if (node_extends_i32(wide))
+        return node_input(wide, 0);
+    if (!node_is_machine(wide, MOP_I64_ADD) || !node_extends_i32(node_input(wide, 0)))
+        return node;
+    struct node *terms[] = {narrow_source(graph, node_input(wide, 0)), narrow_source(graph, node_input(wide, 1))};
+    if (!terms[1])
+        return node;
+    node->operation.machine_op = MOP_I32_ADD;
+    node_set_inputs(graph, node, terms, 2);
+    return fold_machine(graph, node);
+}
+
+static struct node *fold_unary(struct graph *graph, struct node *node)
 {
     struct node *a = node_input(node, 0);
     enum machine_op op = node->operation.machine_op;
     if (op == MOP_I32_WRAP_I64)
-        return node_is_machine(a, MOP_I64_EXTEND_I32_S) || node_is_machine(a, MOP_I64_EXTEND_I32_U) ? node_input(a, 0)
-                                                                                                    : node;
+        return fold_wrap(graph, node);
     if (op == MOP_I64_EXTEND_I32_S && a->facts.min >= 0)
         op = node->operation.machine_op = MOP_I64_EXTEND_I32_U;
     if (op == MOP_I64_EXTEND_I32_S || op == MOP_I64_EXTEND_I32_U) {
@@ -288,5 +310,5 @@ struct node *fold_machine(struct graph *graph, struct node *node)
     narrow_range(node);
     if (op == MOP_I32_ADD && a->facts.min + b->facts.min >= INT32_MIN && a->facts.max + b->facts.max <= INT32_MAX)
         node->operation.flags |= NEVER_WRAPS;
-    return node->inputs.count == 1 ? fold_unary(node) : fold_binary(graph, node);
+    return node->inputs.count == 1 ? fold_unary(graph, node) : fold_binary(graph, node);
 }

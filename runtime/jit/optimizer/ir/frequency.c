@@ -2,6 +2,8 @@
  * p is the chance of getting round it once. */
 #include "runtime/jit/optimizer/ir/flow.h"
 
+enum { TANGLE_ROUNDS = 4 };
+
 #define MOST_TURNS 1e5
 #define DOOMED_WEIGHT 0.001
 #define EXIT_WEIGHT 0.2
@@ -32,10 +34,10 @@ static void guess_probabilities(const struct graph *graph, struct block *block)
 }
 
 /* `turns` is by block order, and 0 until the loop's own figure is known. */
-static void propagate(const block_list *blocks, const double *turns)
+static void propagate(const block_list *blocks, const double *turns, const double *tangled)
 {
     EACH_BLOCK(block, blocks)
-        block->frequency = 0;
+        block->frequency = tangled ? tangled[block->order] : 0;
     blocks->items[0]->frequency = 1;
     EACH_BLOCK(block, blocks) {
         if (turns[block->order])
@@ -57,6 +59,21 @@ static double turns_of(const struct loop *loop)
     return 1 / MAX(1 - again, 1 / MOST_TURNS);
 }
 
+/* A cycle that is not a loop has no formula, so flow is sent round it a few times. */
+static void circulate(struct graph *graph, const double *turns)
+{
+    double *tangled = ARENA_ARRAY(&graph->scratch, double, graph->blocks.count);
+    for (unsigned round = 0; round < TANGLE_ROUNDS; round++) {
+        memset(tangled, 0, graph->blocks.count * sizeof *tangled);
+        EACH_BLOCK(block, &graph->blocks) {
+            const struct block *to = block_ends_in(block, IR_JUMP) ? block_successor(block, 0) : NULL;
+            if (to && to->order <= block->order && !block_dominates(to, block))
+                tangled[to->order] += block->frequency;
+        }
+        propagate(&graph->blocks, turns, tangled);
+    }
+}
+
 void flow_estimate_frequencies(struct graph *graph)
 {
     note_doomed_blocks(graph);
@@ -67,10 +84,12 @@ void flow_estimate_frequencies(struct graph *graph)
     double *turns = ARENA_ARRAY(&graph->scratch, double, graph->blocks.count);
     for (uint32_t i = graph->loops.count; i-- > 0;) {
         const struct loop *loop = graph->loops.items[i];
-        propagate(&loop->blocks, turns);
+        propagate(&loop->blocks, turns, NULL);
         turns[loop->header->order] = turns_of(loop);
     }
-    propagate(&graph->blocks, turns);
+    propagate(&graph->blocks, turns, NULL);
+    if (graph->has_tangles)
+        circulate(graph, turns);
     graph->top_frequency = 1;
     EACH_BLOCK(block, &graph->blocks) {
         /* Deep nests would overflow, or vanish. */

@@ -109,6 +109,7 @@ struct graph {
     struct block *entry;
     uint32_t node_count, block_count; /* Ever made, so more than any id. */
     struct map constants;
+    uint32_t size; /* In nodes, as of the last sweep for dead ones. */
     uint32_t epoch;
     int64_t work_left;
     size_t most_memory;
@@ -117,7 +118,7 @@ struct graph {
     block_list blocks;           /* In reverse postorder. */
     block_list tree_order;       /* Each before those that it dominates, and after its forward predecessors. */
     VECTOR(struct loop *) loops; /* Outer ones first. */
-    uint32_t size;               /* In nodes. */
+    bool has_tangles;            /* Cycles with several entries. */
     double top_frequency;
 
     /* As of before inlining. */

@@ -30,12 +30,14 @@ bool remove_dead_nodes(struct graph *graph)
             }
         }
     }
+    graph->size = 0;
     EACH_BLOCK(block, &graph->blocks) {
         EACH_NODE(node, block) {
             if (!NOTE_OF(graph, node)) {
                 node_remove(node);
                 changed = true;
             }
+            graph->size += node->block && !node_is(node, IR_JUMP);
         }
     }
     return changed;

@@ -30,6 +30,7 @@ struct forwarder {
     block_list pending;
     VECTOR(struct sighting) sightings;
     int steps_left;
+    bool takes_any_load;
     const struct node *cover; /* The access that dominates the load at hand, or NULL. */
 };
 
@@ -112,7 +113,8 @@ static bool look_back(struct forwarder *forwarder, struct node *node, const stru
             *value = graph_constant(forwarder->graph, load->operation.result, 0);
             return true;
         }
-        if (is_plain_access(node) && is_same_place(node, load) && (*value = value_left(node, load)))
+        bool counts = forwarder->takes_any_load || node == forwarder->cover || node_is(node, DO_STORE);
+        if (counts && is_plain_access(node) && is_same_place(node, load) && (*value = value_left(node, load)))
             return true;
         if (node == base || node == index_of(load) || (!node->block->dominator && !node->previous)) {
             forwarder->steps_left = -1;
@@ -181,13 +183,22 @@ static struct node *merged_value(struct forwarder *forwarder, struct node *load)
     return value;
 }
 
-static bool try_to_forward(struct forwarder *forwarder, struct node *load)
+static struct node *find_value(struct forwarder *forwarder, struct node *load, bool takes_any_load)
 {
     struct node *value;
     forwarder->steps_left = LONGEST_SEARCH;
+    forwarder->takes_any_load = takes_any_load;
     if (!look_back(forwarder, load->previous, load, &value) && search(forwarder, load))
         value = merged_value(forwarder, load);
     graph_spend(forwarder->graph, (uint32_t)(LONGEST_SEARCH - MAX(forwarder->steps_left, 0)) / 4);
+    return value;
+}
+
+/* Looking past the other loads on the way needs the fewest phis, so it is tried first. */
+static bool try_to_forward(struct forwarder *forwarder, struct node *load)
+{
+    struct node *value = find_value(forwarder, load, false);
+    value = value ? value : find_value(forwarder, load, true);
     if (value)
         load_forward(forwarder->graph, load, value);
     return value;
@@ -209,10 +220,8 @@ static bool visit_access(struct forwarder *forwarder, struct node *node)
     forwarder->cover = is_covered ? earlier->node : NULL;
     if (node_is(node, DO_LOAD) && (is_covered || is_new) && try_to_forward(forwarder, node))
         return true;
-    if (!is_covered) {
-        struct access *access = *place = ARENA_NEW(&graph->scratch, struct access);
-        *access = (struct access){node, earlier};
-    }
+    struct access *access = *place = ARENA_NEW(&graph->scratch, struct access);
+    *access = (struct access){node, earlier};
     return false;
 }
 

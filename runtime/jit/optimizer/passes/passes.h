@@ -3,29 +3,30 @@
 
 #include "runtime/jit/optimizer/ir/graph.h"
 
-/* Columns: name, function, and the word for it in jit.disable and in dumps. */
-#define PASSES(X)                              \
-    X(SIMPLIFY, simplify, "simplify")          \
-    X(THREAD, thread_jumps, "thread")          \
-    X(DEAD, remove_dead_nodes, "dead")         \
-    X(GUESS, guess_callees, "guess")           \
-    X(TABULATE, tabulate_calls, "tabulate")    \
-    X(INLINE, inline_calls, "inline")          \
-    X(LOADS, forward_loads, "loads")           \
-    X(ESCAPE, delay_allocations, "escape")     \
-    X(PEEL, peel_loops, "peel")                \
-    X(SINK, sink_nodes, "sink")                \
-    X(ALLOCATE, group_allocations, "allocate") \
-    X(SELECT, select_instructions, "select")
+/* Columns: name, function, the word for it in jit.disable and in dumps, and whether it can change edges. */
+#define PASSES(X)                                     \
+    X(SIMPLIFY, simplify, "simplify", true)           \
+    X(THREAD, thread_jumps, "thread", true)           \
+    X(DEAD, remove_dead_nodes, "dead", false)         \
+    X(PHIS, remove_needless_phis, "phis", false)      \
+    X(GUESS, guess_callees, "guess", true)            \
+    X(TABULATE, tabulate_calls, "tabulate", true)     \
+    X(INLINE, inline_calls, "inline", true)           \
+    X(LOADS, forward_loads, "loads", false)           \
+    X(ESCAPE, delay_allocations, "escape", false)     \
+    X(PEEL, peel_loops, "peel", true)                 \
+    X(SINK, sink_nodes, "sink", false)                \
+    X(ALLOCATE, group_allocations, "allocate", false) \
+    X(SELECT, select_instructions, "select", false)
 
 enum pass {
-#define X(pass, function, name) PASS_##pass,
+#define X(pass, function, name, moves_edges) PASS_##pass,
     PASSES(X)
 #undef X
         PASS_COUNT
 };
 
-#define X(pass, function, name) bool function(struct graph *graph);
+#define X(pass, function, name, moves_edges) bool function(struct graph *graph);
 PASSES(X)
 #undef X
 
