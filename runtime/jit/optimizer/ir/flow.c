@@ -95,7 +95,8 @@ static void find_dominators(struct graph *graph)
     graph->has_tangles = false;
     EACH_BLOCK(block, &graph->blocks) {
         VECTOR_EACH(edge, &block->successors)
-            graph->has_tangles |= edge->to->order <= block->order && common_dominator(edge->to, block) != edge->to;
+            graph->has_tangles |=
+                edge->to->order <= block->order && common_dominator(graph, edge->to, block) != edge->to;
     }
     for (bool changed = graph->has_tangles; changed;) {
         changed = false;
