@@ -24,14 +24,6 @@ uint32_t constant_operand_count(const struct wasm_module *wasm, const struct was
     }
 }
 
-static bool is_immutable(const struct wasm_defined_type *type)
-{
-    for (uint32_t i = 0; i < type->field_count; i++)
-        if (type->fields[i].is_mutable)
-            return false;
-    return true;
-}
-
 bool constant_can_be_known(const struct loader *loader, const struct wasm_instruction *instruction)
 {
     bool is_sealed = !loader->module->linked;
@@ -40,7 +32,7 @@ bool constant_can_be_known(const struct loader *loader, const struct wasm_instru
     case OP_REF_FUNC: return is_sealed;
     case OP_STRUCT_NEW:
     case OP_STRUCT_NEW_DEFAULT:
-    case OP_ARRAY_NEW_FIXED: return is_sealed && is_immutable(&loader->wasm->types[instruction->index]);
+    case OP_ARRAY_NEW_FIXED: return is_sealed && loader->immutable_types[instruction->index];
     /* These may be of any size, and static space is small. */
     case OP_ARRAY_NEW:
     case OP_ARRAY_NEW_DEFAULT: return false;

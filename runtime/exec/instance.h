@@ -6,7 +6,8 @@
 
 #include <stdatomic.h>
 
-enum { MEMORY_PAGE_SHIFT = 16, TABLE_SIZE_LIMIT = 10000000 };
+/* The limits are those of the JavaScript API. */
+enum { MEMORY_PAGE_SHIFT = 16, MEMORY_MAX_PAGES = 1 << 18, TABLE_SIZE_LIMIT = 10000000 };
 
 /* A 32-bit memory is followed by guard pages as far as this, so no index and offset can reach past them. */
 #define MEMORY32_RESERVATION (8 * GIB + 64 * KIB)

@@ -1,6 +1,6 @@
 /* Making instances and freeing them. The steps leave a fault pending when they fail. */
-#include "runtime/barrier/barrier.h"
 #include "runtime/exec/builtins.h"
+#include "runtime/exec/bulk.h"
 #include "runtime/exec/constant.h"
 #include "runtime/exec/link.h"
 #include "runtime/exec/plan.h"
@@ -142,11 +142,22 @@ static bool apply_data(struct evaluator *evaluator, uint32_t index)
     return true;
 }
 
+static bool copy_placed_data(struct evaluator *evaluator, uint32_t index)
+{
+    const struct wasm_data_segment *segment = &evaluator->module->wasm->data[index];
+    if (segment->mode != WASM_SEGMENT_ACTIVE || segment->bytes.size == 0)
+        return true;
+    uint8_t *to =
+        instance_memory(evaluator->instance, segment->memory)->base + evaluator->module->plan->data_positions[index];
+    return bulk_copy(evaluator->thread, position_at(to), position_at(segment->bytes.data), segment->bytes.size,
+                     BYTE_ELEMENTS);
+}
+
 static bool for_each(struct evaluator *evaluator, bool (*step)(struct evaluator *, uint32_t), uint32_t first,
                      uint32_t end)
 {
     for (uint32_t i = first; i < end; i++)
-        if (!step(evaluator, i))
+        if (!thread_poll_if_asked(evaluator->thread) || !step(evaluator, i))
             return false;
     return true;
 }
@@ -170,7 +181,7 @@ static bool initialize(struct thread *thread, struct instance *instance)
                 for_each(&evaluator, open_table, wasm->imported_tables, wasm->table_count) &&
                 for_each(&evaluator, compute_elements, 0, wasm->element_count) &&
                 for_each(&evaluator, apply_elements, 0, wasm->element_count) &&
-                for_each(&evaluator, apply_data, 0, wasm->data_count);
+                for_each(&evaluator, module->plan->data_positions ? copy_placed_data : apply_data, 0, wasm->data_count);
     thread->evaluator = NULL;
     thread->instance = outer;
     budget_free(evaluator.stack);

@@ -14,6 +14,7 @@ struct loader {
     struct arena scratch;
 
     /* A value is known if it can be computed now and serve all instances. */
+    bool *immutable_types;
     bool *known_globals;       /* Whether its first value is. */
     field_set *known_operands; /* For each of wasm->allocations. */
 

@@ -4,8 +4,6 @@
 #include "runtime/exec/runtime.h"
 #include "runtime/exec/storage.h"
 
-enum { MEMORY_MAX_PAGES = 1 << 18 }; /* 16 GiB, as in the JavaScript API. */
-
 bool memory_open(struct thread *thread, struct memory *memory, const struct wasm_memory *type, size_t prefix)
 {
     const struct wasm_limits *limits = &type->limits;

@@ -23,5 +23,7 @@ struct instance_plan {
     uint32_t externals_offsets[WASM_KIND_COUNT]; /* Linked: a struct external for each import of the kind. */
 
     VECTOR(uint32_t) computed_globals;
+    /* If not NULL, where each active data segment goes. All fit, and the image has them dropped already. */
+    uint64_t *data_positions;
     uint32_t max_operands; /* Of any constant expression. */
 };

@@ -3,11 +3,13 @@
 
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 enum {
     MAX_IDLE = 8,
-    /* This much of a memory is wiped by hand and stays resident, which beats faulting it in again. */
-    KEPT_RESIDENT = 128 * KIB,
+    MOST_RESIDENT = 16 * MIB,
+    ALWAYS_ZEROED = 128 * KIB, /* Quicker than asking which of its pages are in memory. */
+    SMALLEST_PAGE = 4 * KIB,
     /* A memory that has grown this far gains more from huge pages than it wastes. */
     HUGE_PAGES_FROM = 4 * MIB,
 };
@@ -15,6 +17,17 @@ enum {
 void reservation_pool_open(struct reservation_pool *pool)
 {
     *pool = (struct reservation_pool){.lock = PTHREAD_MUTEX_INITIALIZER};
+}
+
+void reservation_pool_configure(struct reservation_pool *pool, size_t memory)
+{
+    pool->resident_limit = align_up(MIN(memory / 16, MOST_RESIDENT), RESERVATION_UNIT);
+}
+
+static void vacate_place(struct reservation_pool *pool, const struct reservation *reservation)
+{
+    pool->idle_count--;
+    pool->resident -= reservation->resident;
 }
 
 static void destroy(struct reservation *reservation)
@@ -28,7 +41,8 @@ void reservation_pool_trim(struct reservation_pool *pool)
     pthread_mutex_lock(&pool->lock);
     struct reservation *idle = pool->idle;
     pool->idle = NULL;
-    pool->idle_count = 0;
+    for (const struct reservation *reservation = idle; reservation; reservation = reservation->next)
+        vacate_place(pool, reservation);
     pthread_mutex_unlock(&pool->lock);
     for (struct reservation *next; idle; idle = next) {
         next = idle->next;
@@ -65,7 +79,7 @@ static struct reservation *take_idle(struct reservation_pool *pool, size_t prefi
     struct reservation *found = *link;
     if (found) {
         *link = found->next;
-        pool->idle_count--;
+        vacate_place(pool, found);
     }
     pthread_mutex_unlock(&pool->lock);
     return found;
@@ -93,24 +107,47 @@ struct reservation *reservation_take(struct reservation_pool *pool, size_t prefi
     return reservation;
 }
 
-/* A large memory also gives up its access, which counts against the limit on the process's data. */
-static bool wipe(struct reservation *reservation)
+/* Zeroing a page that is in memory is several times cheaper than dropping it and faulting it in again. The others are
+ * untouched or swapped out, so they are dropped. */
+static bool zero_keeping_pages(uint8_t *start, size_t size)
 {
-    uint8_t *memory = reservation_memory(reservation);
-    size_t kept = MIN(reservation->accessible, (size_t)KEPT_RESIDENT), rest = reservation->accessible - kept;
-    memset(memory, 0, kept);
-    if (rest && madvise(memory + kept, rest, MADV_DONTNEED) != 0)
-        return false;
-    return reservation->accessible <= HUGE_PAGES_FROM || reservation_resize(reservation, kept);
+    size_t page_size = (size_t)getpagesize(), count = size / page_size;
+    unsigned char present[MOST_RESIDENT / SMALLEST_PAGE];
+    if (size <= ALWAYS_ZEROED || mincore(start, size, present) != 0) {
+        memset(start, 0, size);
+        return true;
+    }
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && (present[end] & 1) == (present[first] & 1))
+            end++;
+        if (present[first] & 1)
+            memset(start + first * page_size, 0, (end - first) * page_size);
+        else if (madvise(start + first * page_size, (end - first) * page_size, MADV_DONTNEED) != 0)
+            return false;
+    }
+    return true;
 }
 
-static bool add_idle(struct reservation_pool *pool, struct reservation *reservation)
+/* What is dropped also loses its access, which counts against the limit on the process's data. */
+static bool wipe(struct reservation *reservation, size_t kept)
+{
+    uint8_t *memory = reservation_memory(reservation);
+    size_t used = MAX(reservation->accessible, reservation->resident);
+    reservation->resident = kept;
+    return zero_keeping_pages(memory, MIN(kept, reservation->accessible)) &&
+           (used == kept || madvise(memory + kept, used - kept, MADV_DONTNEED) == 0) &&
+           (reservation->accessible <= MOST_RESIDENT || reservation_resize(reservation, kept));
+}
+
+/* Takes a place in the pool, and says how much of the reservation may stay in memory there. */
+static bool book_place(struct reservation_pool *pool, const struct reservation *reservation, size_t *kept)
 {
     pthread_mutex_lock(&pool->lock);
     bool has_room = pool->idle_count < MAX_IDLE;
     if (has_room) {
-        reservation->next = pool->idle;
-        pool->idle = reservation;
+        size_t limit = pool->resident_limit, left = limit - MIN(limit, pool->resident);
+        *kept = MIN(MAX(reservation->accessible, reservation->resident), left);
+        pool->resident += *kept;
         pool->idle_count++;
     }
     pthread_mutex_unlock(&pool->lock);
@@ -119,6 +156,20 @@ static bool add_idle(struct reservation_pool *pool, struct reservation *reservat
 
 void reservation_return(struct reservation_pool *pool, struct reservation *reservation)
 {
-    if (!wipe(reservation) || !add_idle(pool, reservation))
+    size_t kept = 0;
+    if (!book_place(pool, reservation, &kept)) {
+        destroy(reservation);
+        return;
+    }
+    bool is_clean = wipe(reservation, kept);
+    pthread_mutex_lock(&pool->lock);
+    if (is_clean) {
+        reservation->next = pool->idle;
+        pool->idle = reservation;
+    } else {
+        vacate_place(pool, reservation);
+    }
+    pthread_mutex_unlock(&pool->lock);
+    if (!is_clean)
         destroy(reservation);
 }

@@ -5,6 +5,7 @@
 #include "runtime/base/common.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 /* Sizes are multiples of this, which no system's page exceeds. */
 enum { RESERVATION_UNIT = 64 * KIB };
@@ -14,6 +15,7 @@ struct reservation {
     size_t prefix;     /* Always accessible. What it holds at first is unspecified. */
     size_t span;       /* Of the memory and its guard pages, which follow the prefix. */
     size_t accessible; /* How much of the span. */
+    size_t resident;   /* No page of the span past this is in memory while it is idle. */
     struct reservation *next;
 };
 
@@ -21,9 +23,13 @@ struct reservation_pool {
     pthread_mutex_t lock;
     struct reservation *idle;
     unsigned idle_count;
+    _Atomic size_t resident_limit; /* How much the idle ones may keep in memory, together. */
+    size_t resident;
 };
 
 void reservation_pool_open(struct reservation_pool *pool);
+/* Keeps what is pooled small beside a tenant's `memory`. */
+void reservation_pool_configure(struct reservation_pool *pool, size_t memory);
 /* Unmaps all that is idle. */
 void reservation_pool_trim(struct reservation_pool *pool);
 

@@ -48,12 +48,23 @@ static void survey_elements(struct survey *survey, const struct wasm_element_seg
             survey_expression(survey, segment->items[i]);
 }
 
+static bool is_immutable(const struct wasm_defined_type *type)
+{
+    for (uint32_t i = 0; i < type->field_count; i++)
+        if (type->fields[i].is_mutable)
+            return false;
+    return true;
+}
+
 void load_known_values(struct loader *loader)
 {
     const struct wasm_module *wasm = loader->wasm;
     struct survey survey = {.loader = loader};
     survey.stack.items = vector_grow(&loader->scratch, NULL, &survey.stack.capacity, 1, sizeof(bool));
     loader->module->plan->max_operands = 1;
+    loader->immutable_types = ARENA_ARRAY(&loader->scratch, bool, wasm->type_count);
+    for (uint32_t i = 0; i < wasm->type_count; i++)
+        loader->immutable_types[i] = is_immutable(&wasm->types[i]);
     loader->known_globals = ARENA_ARRAY(&loader->scratch, bool, wasm->global_count);
     loader->known_operands = ARENA_ARRAY(&loader->scratch, field_set, wasm->allocation_count);
     for (uint32_t i = wasm->imported_globals; i < wasm->global_count; i++)
@@ -157,6 +168,28 @@ static void share_tables(struct evaluator *evaluator)
             loader->module->tables[i].constant = static_references(loader, tables[i].elements, tables[i].size);
 }
 
+/* Go's modules have tens of thousands of small segments. */
+static void place_data(struct evaluator *evaluator)
+{
+    const struct wasm_module *wasm = evaluator->module->wasm;
+    struct instance_plan *plan = evaluator->module->plan;
+    uint64_t *positions = ARENA_ARRAY(evaluator->loader->arena, uint64_t, wasm->data_count);
+    for (uint32_t i = 0; i < wasm->data_count; i++) {
+        const struct wasm_data_segment *segment = &wasm->data[i];
+        if (segment->mode != WASM_SEGMENT_ACTIVE)
+            continue;
+        const struct constant *position = evaluate(evaluator, segment->position);
+        uint64_t pages = MIN(wasm->memories[segment->memory].limits.minimum, MEMORY_MAX_PAGES);
+        if (!position->is_known || !range_fits(position->bits[0], segment->bytes.size, pages << MEMORY_PAGE_SHIFT))
+            return;
+        positions[i] = position->bits[0];
+    }
+    plan->data_positions = positions;
+    for (uint32_t i = 0; i < wasm->data_count; i++)
+        if (wasm->data[i].mode == WASM_SEGMENT_ACTIVE)
+            instance_drop_data_segment(plan->image, i);
+}
+
 void load_constants(struct loader *loader)
 {
     struct evaluator evaluator = {
@@ -167,4 +200,6 @@ void load_constants(struct loader *loader)
     for (uint32_t i = loader->wasm->imported_globals; i < loader->wasm->global_count; i++)
         share_global(&evaluator, i);
     share_tables(&evaluator);
+    if (!loader->module->linked)
+        place_data(&evaluator);
 }

@@ -55,6 +55,7 @@ static void set_limits(struct vm *vm, const struct settings *settings)
     vm->budget.limit = settings->memory;
     vm->stack_size = align_up(settings->stack, 16);
     vm->max_idle_threads = settings->threads;
+    reservation_pool_configure(&vm->reservations, settings->memory);
 }
 
 static bool make_shapes(struct vm *vm)

@@ -123,6 +123,18 @@ static void an_interruption_ends_one_call(void **state)
     guest_close(guest);
 }
 
+/* A request can be taken before its sender has raised the limit. */
+static void a_poll_lowers_a_limit_that_was_raised_for_nothing(void **state)
+{
+    (void)state;
+    struct guest *guest = guest_open("");
+    struct mutator *mutator = &guest->thread->mutator;
+    mutator->poll_limit = UINTPTR_MAX;
+    assert_true(thread_poll(guest->thread));
+    assert_int_equal(mutator->poll_limit, mutator->stack_limit);
+    guest_close(guest);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -131,6 +143,7 @@ int main(void)
         cmocka_unit_test(all_bad_imports_are_listed),
         cmocka_unit_test(an_uncaught_exception_shows_its_payload),
         cmocka_unit_test(an_interruption_ends_one_call),
+        cmocka_unit_test(a_poll_lowers_a_limit_that_was_raised_for_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -21,7 +21,7 @@ static void nothing_shows_in_a_reused_memory(void **state)
 {
     (void)state;
     struct guest *guest = guest_start("", storage);
-    static const int32_t growths[] = {0, 1, 3, 100, 2, 0};
+    static const int32_t growths[] = {0, 1, 3, 100, 2, 300, 40, 0};
     for (size_t i = 0; i < COUNT_OF(growths); i++) {
         struct value past_end = value_i32(WASM_PAGE_SIZE);
         assert_fault(guest, guest_try_call(guest, "load", &past_end, 1), FAULT_TRAP, "out of bounds memory access");
@@ -35,6 +35,22 @@ static void nothing_shows_in_a_reused_memory(void **state)
         instance_release(guest->thread, guest->instance);
         assert_true(guest_try_instantiate(guest));
     }
+    guest_close(guest);
+}
+
+static void data_segments_apply_in_order_or_trap(void **state)
+{
+    (void)state;
+    struct guest *guest = guest_start(
+        "", "(memory 1) (global i32 (i32.const 65534)) (data (global.get 0) \"ab\") (data (i32.const 65535) \"c\")"
+            "(func (export \"last\") (result i32) (i32.load16_u (i32.const 65534)))"
+            "(func (export \"again\") (memory.init 0 (i32.const 0) (i32.const 0) (i32.const 1)))");
+    assert_int_equal(guest_call(guest, "last", 0), 'c' << 8 | 'a');
+    assert_fault(guest, guest_try_call(guest, "again", NULL, 0), FAULT_TRAP, "out of bounds memory access");
+    guest_load(guest, "(memory 1) (data (i32.const 65535) \"ab\")");
+    assert_fault(guest, guest_try_instantiate(guest), FAULT_TRAP, "out of bounds memory access");
+    guest_load(guest, "(table 1 funcref) (elem (i32.const 1) $f) (func $f)");
+    assert_fault(guest, guest_try_instantiate(guest), FAULT_TRAP, "out of bounds table access");
     guest_close(guest);
 }
 
@@ -144,6 +160,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(nothing_shows_in_a_reused_memory),
+        cmocka_unit_test(data_segments_apply_in_order_or_trap),
         cmocka_unit_test(growth_past_the_budget_gives_minus_one),
         cmocka_unit_test(memories_and_tables_grow_to_their_limits),
         cmocka_unit_test(memories_and_tables_start_within_their_limits),
