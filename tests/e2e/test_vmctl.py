@@ -180,7 +180,7 @@ def test_heap_shows_what_is_kept_and_by_what(daemon, vm):
     assert largest["bytes"] > 3 << 20
     shown = text(daemon, "-t", "acme", "heap")
     assert largest["name"] in shown and re.search(r"^ +\d+ [.eso]*[ESO]+", shown, re.M)
-    assert "global" in text(daemon, "-t", "acme", "heap", "--retainers", largest["name"])
+    assert "(root)\n  -> node\n" in text(daemon, "-t", "acme", "heap", "--retainers", largest["name"])
 
 
 def test_profile_in_each_format(daemon, spinning, home):
