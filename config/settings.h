@@ -39,6 +39,9 @@ enum jit_tier { JIT_TIER_TIERED, JIT_TIER_BASELINE, JIT_TIER_OPTIMIZED };
       "Which compilers run: both, with hot code moving up, or only one.")                                              \
     X(jit_threshold, "jit.threshold", COUNT, "1000", OPTION_RANGE(1, 1000000000),                                      \
       "How hot a function gets, in calls and loop turns, before it is optimised.")                                     \
+    X(jit_idle_discard, "jit.idle_discard", DURATION, "3s", OPTION_RANGE_OR_NONE(NS_PER_MS, SETTINGS_DAY),             \
+      "How long an idle tenant keeps its compiled code, at least. Code that took long to make is kept longer, and "    \
+      "each discard doubles the time.")                                                                                \
     X(jit_disable, "jit.disable", LIST, "", OPTION_ANY, "For debugging: optimiser passes to leave out.")               \
     X(jit_dump, "jit.dump", TEXT, "", OPTION_ANY,                                                                      \
       "For debugging: prints the optimiser's graph after each pass, for functions whose name holds this text.")        \

@@ -1,5 +1,6 @@
-/* The thread that keeps time: deadlines, heartbeats, waiting output, and summoning runners. While it has that duty it
+/* The thread that keeps time: deadlines, heartbeats, waiting output, and summoning runners. While there are jobs it
  * never enters the VM, so no pause delays it. */
+#include "daemon/worker/idle.h"
 #include "daemon/worker/instances.h"
 #include "daemon/worker/pipes.h"
 #include "daemon/worker/state.h"
@@ -89,29 +90,34 @@ static void rest(struct worker *worker)
 {
     worker->monitor.is_alive = worker->monitor.is_alert = false;
     worker_unlock(worker);
-    worker_rest(worker);
+    idle_release_memory(worker);
     worker_lock(worker);
 }
 
-/* False if there is no instance to wait for, or if another thread has taken over. */
-static bool await_expiry(struct worker *worker)
+/* Waits for what an idle worker has to do. False if there is nothing, or if another thread has taken over. */
+static bool await_duty(struct worker *worker)
 {
     struct monitor *monitor = &worker->monitor;
-    if (monitor->is_alive || worker->instances.next_expiry == INT64_MAX)
-        return false;
-    monitor->is_alive = true;
-    worker_wait(worker, &monitor->alarm, worker->instances.next_expiry);
-    return true;
+    for (rest(worker); !monitor->is_alive; rest(worker)) {
+        int64_t discard_time = idle_discard_time(worker), expiry = worker->instances.next_expiry;
+        if (MIN(discard_time, expiry) == INT64_MAX)
+            return false;
+        monitor->is_alive = true;
+        worker_wait(worker, &monitor->alarm, MIN(discard_time, expiry));
+        if (monitor->is_alert || worker->scheduler.job_count || clock_now() < discard_time)
+            return true;
+        idle_discard_code(worker);
+    }
+    return false;
 }
 
 static void *monitor_main(void *context)
 {
     struct worker *worker = context;
     worker_lock(worker);
-    do {
+    do
         keep_time_until_idle(worker);
-        rest(worker);
-    } while (await_expiry(worker));
+    while (await_duty(worker));
     worker_unlock(worker);
     return NULL;
 }

@@ -31,7 +31,9 @@ struct worker {
     struct program *programs[PROGRAM_BUCKETS];
     struct instance_table instances;
     struct profiling *profiling; /* The Profile request that is taking samples, if any. */
-    struct link unsent;          /* Of struct stdio: streams with output that is waiting for more. */
+    unsigned discards;
+    uint64_t compile_time_at_discard;
+    struct link unsent; /* Of struct stdio: streams with output that is waiting for more. */
 };
 
 static inline void worker_lock(struct worker *worker)
@@ -67,5 +69,3 @@ void worker_publish_cpu(struct worker *worker);
 void worker_receive(struct worker *worker);
 /* Takes in a message that is neither a request nor about one. */
 void worker_apply_setup(struct worker *worker, struct worker_header header, struct bytes body);
-/* Gives memory back to the system. */
-void worker_rest(struct worker *worker);

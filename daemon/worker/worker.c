@@ -1,4 +1,4 @@
-/* A worker's start, its settings and its rest. */
+/* A worker's start, its settings and its CPU time. */
 #include "daemon/worker/worker.h"
 
 #include "daemon/worker/environment.h"
@@ -13,7 +13,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -68,16 +67,6 @@ void worker_publish_cpu(struct worker *worker)
     int64_t uncounted = clock_read(CLOCK_PROCESS_CPUTIME_ID) - (int64_t)(cpu_counted(counters) - worker->inherited_cpu);
     if (uncounted > 0)
         counter_add(&counters->cpu_time[ACTIVITY_GUEST], (uint64_t)uncounted);
-}
-
-void worker_rest(struct worker *worker)
-{
-    vm_trim(worker->vm);
-    worker_lock(worker);
-    worker_publish_cpu(worker);
-    worker_unlock(worker);
-    channel_flush(&worker->channel);
-    malloc_trim(0);
 }
 
 static bool load_plugin(struct bytes name, struct fault *fault)
@@ -141,6 +130,7 @@ static bool map_shared(struct worker *worker, int shared, struct fault *fault)
     if (worker->shared == MAP_FAILED)
         return fault_set(fault, FAULT_UNAVAILABLE, "cannot map the worker's counters: %s", strerror(errno));
     close(shared);
+    worker->compile_time_at_discard = counter_read(&worker->shared->counters.cpu_time[ACTIVITY_COMPILE]);
     worker->inherited_cpu = cpu_counted(&worker->shared->counters);
     return true;
 }

@@ -175,6 +175,17 @@ static void an_idle_instance_expires_but_a_busy_one_does_not(void **state)
     expect_failure(next("busy"), FAULT_NOT_FOUND, "no instance");
 }
 
+static void an_idle_instance_loses_its_code_but_not_its_state(void **state)
+{
+    (void)state;
+    driver_start("jit.idle_discard=1ms");
+    expect_created("a");
+    assert_int_equal(expect_i32(next("a")), 1);
+    for (uint64_t with_code = driver.shared->counters.code_bytes; driver.shared->counters.code_bytes >= with_code;)
+        nap();
+    assert_int_equal(expect_i32(next("a")), 2);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -189,6 +200,7 @@ int main(void)
         WORKER_TEST(a_failed_creation_leaves_nothing),
         WORKER_TEST(an_instance_keeps_the_code_of_a_dropped_module),
         WORKER_TEST(an_idle_instance_expires_but_a_busy_one_does_not),
+        WORKER_TEST(an_idle_instance_loses_its_code_but_not_its_state),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
