@@ -32,9 +32,11 @@ static char *find_variable(const char *prefix)
 /* Returns an errno. */
 static int execute(pid_t *pid, const char *program, const posix_spawn_file_actions_t *files)
 {
-    /* Binding all symbols before the fork spares every worker a private copy of the pages that hold them. */
-    char *environment[COUNT_OF(inherited_variables) + 2] = {"LD_BIND_NOW=1"};
-    size_t count = 1;
+    /* Binding all symbols before the fork spares every worker a private copy of the pages that hold them. Blocks in a
+     * thread's cache keep their pages from an idle worker's trimming, so only the smallest are cached. */
+    char *environment[COUNT_OF(inherited_variables) + 3] = {"LD_BIND_NOW=1",
+                                                            "GLIBC_TUNABLES=glibc.malloc.tcache_max=104"};
+    size_t count = 2;
     for (size_t i = 0; i < COUNT_OF(inherited_variables); i++)
         if ((environment[count] = find_variable(inherited_variables[i])))
             count++;
