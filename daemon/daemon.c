@@ -100,7 +100,7 @@ static bool open_daemon(struct daemon *daemon, struct fault *fault)
     if (!loop_open(&daemon->loop, fault))
         return false;
     uv_loop_t *loop = &daemon->loop.uv;
-    struct lane *lanes[] = {&daemon->changes, &daemon->hashing, &daemon->reads, &daemon->reloads, &daemon->backups};
+    struct lane *lanes[] = {&daemon->changes, &daemon->reads, &daemon->reloads, &daemon->backups};
     for (size_t i = 0; i < COUNT_OF(lanes); i++)
         lane_init(lanes[i], loop);
     uv_timer_init(loop, &daemon->farewell);

@@ -20,7 +20,7 @@ struct daemon {
     /* Whatever alters tenants, tokens or modules is a job in `changes`, which checks the state, writes the store and
      * only then changes memory. So each sees the result of the one before, and what is visible is durable. */
     struct lane changes;
-    struct lane hashing, reads, reloads, backups;
+    struct lane reads, reloads, backups;
 
     struct listeners listeners;
     struct server server;

@@ -13,6 +13,9 @@
 
 enum { EXIT_USAGE = 2 };
 
+/* Read by jemalloc. Without a thread of its own, it would keep what a burst has freed until the next burst. */
+const char *malloc_conf = "narenas:2,background_thread:true,max_background_threads:1";
+
 static const char usage[] =
     "Usage: tenured [--config FILE] [--check]\n"
     "\n"

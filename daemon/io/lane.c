@@ -1,6 +1,8 @@
 /* Jobs that run off the loop, one at a time. */
 #include "daemon/io/lane.h"
 
+#include "daemon/base/memory.h"
+
 static void advance(struct lane *lane);
 
 static void work(uv_work_t *request)
@@ -30,12 +32,29 @@ static void advance(struct lane *lane)
         job->steps->finish(job, prepared);
     }
     lane->is_busy = false;
+    if (lane->is_orphan)
+        free(lane);
 }
 
 void lane_init(struct lane *lane, uv_loop_t *loop)
 {
     *lane = (struct lane){.loop = loop};
     list_init(&lane->waiting);
+}
+
+struct lane *lane_new(uv_loop_t *loop, struct fault *fault)
+{
+    struct lane *lane = memory_new(sizeof *lane, fault);
+    if (lane)
+        lane_init(lane, loop);
+    return lane;
+}
+
+void lane_free(struct lane *lane)
+{
+    lane->is_orphan = true;
+    if (!lane->is_busy)
+        free(lane);
 }
 
 void lane_submit(struct lane *lane, struct job *job, const struct job_steps *steps)

@@ -26,10 +26,14 @@ struct lane {
     uv_loop_t *loop;
     uv_work_t request;
     struct link waiting;
-    bool is_busy, is_held;
+    bool is_busy, is_held, is_orphan;
 };
 
 void lane_init(struct lane *lane, uv_loop_t *loop);
+/* For a lane whose owner may be freed by the lane's last job. */
+struct lane *lane_new(uv_loop_t *loop, struct fault *fault);
+void lane_free(struct lane *lane);
+
 /* A job without `work` may finish before this returns. */
 void lane_submit(struct lane *lane, struct job *job, const struct job_steps *steps);
 /* For a job that goes on elsewhere after its `finish`: no other starts until the lane is released. */

@@ -45,6 +45,7 @@ void connection_warn_of_closing(struct connection *connection);
 void connection_say_goodbye(struct connection *connection);
 
 struct rpc *rpc_open(struct connection *connection, int32_t stream_id);
+void rpc_release(struct rpc *rpc);
 void rpc_on_headers(struct rpc *rpc, const struct header_block *headers);
 void rpc_on_data(struct rpc *rpc, struct bytes data);
 void rpc_on_half_close(struct rpc *rpc);
@@ -58,3 +59,8 @@ void response_set_failure(struct rpc *rpc, enum grpc_status status, const char *
 /* Answers a client that does not speak gRPC. */
 void response_refuse_http(struct rpc *rpc, const char *http_status);
 void rpc_on_drained(struct rpc *rpc);
+
+static inline bool rpc_is_open(const struct rpc *rpc)
+{
+    return rpc->connection && !rpc->has_status;
+}

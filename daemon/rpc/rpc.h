@@ -6,13 +6,11 @@
 #pragma once
 
 #include "daemon/base/digest.h"
-#include "daemon/base/list.h"
+#include "daemon/io/lane.h"
 #include "proto/grpc.h"
 #include "proto/tenure/v1/vm.pb-c.h"
 
 #include <uv.h>
-
-#define RPC_TRAFFIC_MESSAGE "too much of this tenant's traffic is waiting in the daemon (see `max_message`)"
 
 struct rpc;
 
@@ -29,7 +27,7 @@ enum method_flags {
 struct method {
     const char *path;
     const ProtobufCMessageDescriptor *request;
-    /* Gets the first message, which lasts until it returns unless it calls rpc_keep_request. */
+    /* Gets the first message, which lasts until it returns unless it keeps or takes it. */
     void (*handle)(struct rpc *rpc, const void *request);
     enum access access;
     unsigned flags;
@@ -64,6 +62,8 @@ struct rpc {
     struct link link;
     int32_t stream_id;
     struct grpc_reader reader;
+    struct lane *lane; /* For slow decoding. May be NULL. */
+    struct buffer undecoded;
     void *request, *kept_request;
     struct buffer out;
     size_t sent, withheld;
@@ -71,11 +71,13 @@ struct rpc {
     struct buffer status_message, status_details;
     uv_timer_t *deadline;
     unsigned holds;
-    bool is_handled, has_responded, has_status, is_paused;
+    bool is_handled, has_responded, has_status, is_paused, is_decoding, is_half_closed;
 };
 
 /* Makes the message being handled last as long as the RPC. For one message only. */
 void rpc_keep_request(struct rpc *rpc);
+/* The message being handled, for message_free. */
+void *rpc_take_request(struct rpc *rpc);
 void rpc_stop_listening(struct rpc *rpc);
 /* While paused, the client is given no more room to send. What it had room for still arrives. */
 void rpc_pause(struct rpc *rpc, bool paused);
@@ -98,3 +100,6 @@ void rpc_fail_with_details(struct rpc *rpc, const struct fault *fault, const Ten
 /* Tells the client of a failure and the handler, if there is one yet, that it is abandoned. For all but handlers. */
 void rpc_refuse(struct rpc *rpc, enum grpc_status status, const char *format, ...) PRINTF_LIKE(3, 4);
 void rpc_abort(struct rpc *rpc, const struct fault *fault);
+
+/* The fault for when the budget of a tenant's RPCs is used up. Returns false. */
+bool rpc_fail_traffic(struct fault *fault);

@@ -42,10 +42,11 @@ void server_adopt(struct server *server, int fd, struct tls_context *tls, const 
     }
 }
 
-void server_limit_rpc(struct rpc *rpc, size_t max_message, struct budget *budget)
+void server_limit_rpc(struct rpc *rpc, size_t max_message, struct budget *budget, struct lane *lane)
 {
     rpc->reader.limit = max_message;
-    rpc->reader.partial.budget = rpc->reader.inflated.budget = rpc->out.budget = budget;
+    rpc->reader.partial.budget = rpc->reader.inflated.budget = rpc->undecoded.budget = rpc->out.budget = budget;
+    rpc->lane = lane;
 }
 
 void server_each_rpc(struct server *server, void (*visit)(struct rpc *rpc, void *context), void *context)

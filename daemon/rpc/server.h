@@ -29,8 +29,8 @@ struct server {
 void server_init(struct server *server);
 /* Takes over `fd`. `tls` may be NULL. */
 void server_adopt(struct server *server, int fd, struct tls_context *tls, const struct peer *peer);
-/* Sets the largest message, and what the RPC's buffers are charged to. */
-void server_limit_rpc(struct rpc *rpc, size_t max_message, struct budget *budget);
+/* Sets the largest message, what the RPC's buffers are charged to, and where slow decoding happens. */
+void server_limit_rpc(struct rpc *rpc, size_t max_message, struct budget *budget, struct lane *lane);
 /* `visit` may abort the RPC that it is given. */
 void server_each_rpc(struct server *server, void (*visit)(struct rpc *rpc, void *context), void *context);
 /* How many RPCs are open on its connection, itself included. */

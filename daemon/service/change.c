@@ -10,7 +10,7 @@ void *change_new(struct rpc *rpc, size_t size, const char *act, ...)
     struct change *change = budget_alloc(rpc->tenant ? &rpc->tenant->traffic : NULL, size);
     if (!change) {
         struct fault fault;
-        (rpc->tenant ? tenant_fail_traffic : memory_fail)(&fault);
+        (rpc->tenant ? rpc_fail_traffic : memory_fail)(&fault);
         rpc_fail(rpc, &fault);
         return NULL;
     }

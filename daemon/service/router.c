@@ -50,7 +50,8 @@ void services_route(struct rpc *rpc, struct peer *peer, const struct request_hea
     if (!rpc->method)
         rpc_refuse(rpc, GRPC_UNIMPLEMENTED, "there is no method %s", head->path);
     else if (access_admit(rpc, peer, head))
-        server_limit_rpc(rpc, largest_message(rpc), rpc->tenant ? &rpc->tenant->traffic : NULL);
+        server_limit_rpc(rpc, largest_message(rpc), rpc->tenant ? &rpc->tenant->traffic : NULL,
+                         rpc->tenant ? rpc->tenant->lane : NULL);
 }
 
 void services_release(struct rpc *rpc)

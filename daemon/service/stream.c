@@ -33,7 +33,7 @@ static void on_message(struct rpc *rpc, const void *message)
     }
     buffer_append(&relay->input, request->stdin.data, request->stdin.len);
     if (relay->input.failed) {
-        tenant_fail_traffic(&fault);
+        rpc_fail_traffic(&fault);
         rpc_abort(rpc, &fault);
         return;
     }

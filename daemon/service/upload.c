@@ -2,6 +2,7 @@
  * given its name. */
 #include "daemon/base/memory.h"
 #include "daemon/service/change.h"
+#include "daemon/service/pieces.h"
 #include "daemon/service/services.h"
 #include "daemon/store/store.h"
 #include "daemon/supervisor/loader.h"
@@ -14,7 +15,7 @@ struct upload {
     struct request request;
     struct tenant *tenant;
     struct module_entry *module;
-    struct buffer source;
+    struct pieces source;
 };
 
 static struct upload *upload_of(struct job *job)
@@ -24,7 +25,7 @@ static struct upload *upload_of(struct job *job)
 
 static void fail(struct upload *upload)
 {
-    buffer_free(&upload->source);
+    pieces_free(&upload->source);
     loader_retire(upload->tenant, upload->module);
     change_end(&upload->change, false);
 }
@@ -65,7 +66,7 @@ static bool keep_source(struct job *job)
 {
     struct upload *upload = upload_of(job);
     struct store *store = upload->change.daemon->store;
-    struct bytes source = buffer_bytes(&upload->source);
+    struct bytes source = pieces_bytes(&upload->source);
     if (store)
         return store_put_module(store, upload->tenant->name, upload->module, source, &job->fault);
     upload->module->source = source_new(&job->fault);
@@ -82,7 +83,7 @@ static void install(struct job *job, bool succeeded)
         fail(upload);
         return;
     }
-    buffer_free(&upload->source);
+    pieces_free(&upload->source);
     loader_retire(upload->tenant, index_insert(&upload->tenant->stored_modules, module));
     Tenure__V1__CompileResponse response = TENURE__V1__COMPILE_RESPONSE__INIT;
     response.name = module->name;
@@ -131,7 +132,7 @@ static void validate(struct job *job, bool succeeded)
         (struct request){&request_hooks, upload->tenant, WORKER_LOAD, .loads = upload->module, .origin = rpc};
     rpc->hooks = &rpc_hooks;
     loader_make_room(upload->tenant, upload->module->size);
-    request_submit(&upload->request, buffer_bytes(&upload->source));
+    request_submit(&upload->request, pieces_bytes(&upload->source));
 }
 
 /* ---- Gathering and hashing */
@@ -144,7 +145,9 @@ static bool prepare_to_hash(struct job *job)
 static bool hash(struct job *job)
 {
     struct upload *upload = upload_of(job);
-    digest_of(buffer_bytes(&upload->source), upload->module->digest);
+    if (!pieces_join(&upload->source, &job->fault))
+        return false;
+    digest_of(pieces_bytes(&upload->source), upload->module->digest);
     return true;
 }
 
@@ -153,20 +156,19 @@ static void on_gathered(struct rpc *rpc)
     static const struct job_steps hashing = {prepare_to_hash, hash, validate};
     struct upload *upload = rpc->state;
     rpc_stop_listening(rpc);
-    lane_submit(&rpc->daemon->hashing, &upload->change.job, &hashing);
+    lane_submit(rpc->tenant->lane, &upload->change.job, &hashing);
 }
 
 static bool gather(struct upload *upload, const Tenure__V1__CompileRequest *request)
 {
-    struct buffer *source = &upload->source;
+    struct pieces *source = &upload->source;
     struct fault *fault = &upload->change.job.fault;
     uint64_t largest = tenant_settings(upload->tenant)->max_module_size;
     if (*request->name && strcmp(request->name, upload->module->name) != 0)
         return fault_set(fault, FAULT_ARGUMENT, "the messages of one upload name different modules");
     if (source->size + request->source.len > largest)
         return fault_set(fault, FAULT_LIMIT, "the module is larger than `max_module_size`, %zu bytes", (size_t)largest);
-    buffer_append(source, request->source.data, request->source.len);
-    return !source->failed || tenant_fail_traffic(fault);
+    return pieces_add(source, rpc_take_request(upload->change.rpc), fault);
 }
 
 static void on_message(struct rpc *rpc, const void *message)
@@ -190,7 +192,7 @@ static bool begin(struct rpc *rpc, const Tenure__V1__CompileRequest *request)
         return false;
     struct fault *fault = &upload->change.job.fault;
     upload->tenant = rpc->tenant;
-    upload->source.budget = &rpc->tenant->traffic;
+    pieces_init(&upload->source, &rpc->tenant->traffic);
     if (name_check("module", request->name, fault) && watch_check_memory(&rpc->daemon->supervisor, fault))
         upload->module = module_entry_new(request->name, fault);
     if (upload->module && check_room(upload, fault) && gather(upload, request))

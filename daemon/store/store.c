@@ -262,7 +262,7 @@ static bool copy_source(const struct database_row *row, void *context, struct fa
     struct buffer *source = context;
     struct bytes bytes = database_bytes(row, 0);
     buffer_append(source, bytes.data, bytes.size);
-    return !source->failed || tenant_fail_traffic(fault);
+    return !source->failed || rpc_fail_traffic(fault);
 }
 
 bool store_read_source(struct store *store, const char *tenant, const struct module_entry *module,

@@ -55,6 +55,7 @@ static void free_worker(struct process *worker)
     close_far_ends(worker);
     if (worker->shared)
         munmap(worker->shared, sizeof *worker->shared);
+    buffer_free(&worker->wire.out);
     buffer_free(&worker->partial);
     slots_free(&worker->slots);
     free(worker);
@@ -105,6 +106,7 @@ static void bury_if_gone(struct process *worker)
     worker->supervisor->worker_count--;
     if (!worker->was_stopped)
         record_death(worker);
+    outbox_clear(&worker->outbox);
     requests_fail_with_worker(worker);
     free_worker(worker);
     tenant_release(tenant);
@@ -204,10 +206,13 @@ void process_on_spawn_sent(struct process *worker, int error)
 
 void process_send(struct process *worker, struct worker_header header, struct bytes body)
 {
-    if (worker->wire.is_closing)
-        return;
-    worker_message_append(&worker->wire.out, header, body);
-    wire_flush_soon(&worker->wire);
+    if (!worker->wire.is_closing)
+        worker_message_append(outbox_tail(&worker->outbox), header, body);
+}
+
+static void on_drained(struct wire *wire)
+{
+    outbox_refill(&CONTAINER_OF(wire, struct process, wire)->outbox);
 }
 
 static void send_terms(struct process *worker)
@@ -252,7 +257,7 @@ static bool share_memory(struct process *worker)
 
 static bool connect_socket(struct process *worker, struct loop *loop)
 {
-    static const struct wire_hooks hooks = {.received = process_on_received, .closed = on_closed};
+    static const struct wire_hooks hooks = {process_on_received, on_drained, on_closed};
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return false;
@@ -282,6 +287,7 @@ static struct process *start(struct tenant *tenant, struct fault *fault)
     worker->started_at = worker->last_used = worker->paced_at = clock_now();
     worker->is_capped = tenant_settings(tenant)->cpu_millicores != 0;
     TEXT_COPY(worker->plugins, tenant_settings(tenant)->plugins);
+    outbox_init(&worker->outbox, &worker->wire);
     list_init(&worker->requests);
     list_init(&worker->owed);
     list_init(&worker->throttled);

@@ -5,7 +5,7 @@
  * and which of them had begun known for sure. */
 #pragma once
 
-#include "daemon/io/wire.h"
+#include "daemon/supervisor/outbox.h"
 #include "daemon/supervisor/slots.h"
 #include "daemon/supervisor/supervisor.h"
 #include "daemon/tenant/tenant.h"
@@ -22,6 +22,7 @@ struct process {
     char plugins[OPTION_TEXT_SIZE]; /* As it started. */
 
     struct wire wire;
+    struct outbox outbox;
     struct buffer partial; /* The start of a message. */
     struct slots slots;
     struct link requests; /* Oldest first. */

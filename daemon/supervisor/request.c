@@ -17,7 +17,8 @@ static uint64_t id_of(const struct request *request)
 struct request *request_find(const struct process *worker, uint64_t id)
 {
     struct request *request = slots_find(&worker->slots, worker_slot(id));
-    return request && id_of(request) == id ? request : NULL;
+    /* It cannot be about a module that the worker has not been sent all of. */
+    return request && id_of(request) == id && !request->source.rest.size ? request : NULL;
 }
 
 bool request_has_begun(const struct request *request)
@@ -98,23 +99,22 @@ void requests_fail_awaiting(struct tenant *tenant, const struct module_entry *mo
 static void send_load(struct request *request)
 {
     struct module_entry *module = request->loads;
-    struct wire *wire = &request->worker->wire;
+    struct buffer *out = outbox_tail(&request->worker->outbox);
     size_t name_size = strlen(module->name) + 1;
     if (!module->id)
         module->id = request->number;
     struct worker_header header = {name_size + DIGEST_SIZE + request->body.size, WORKER_LOAD, id_of(request),
                                    module->id};
-    buffer_append(&wire->out, &header, sizeof header);
-    buffer_append(&wire->out, module->name, name_size);
-    buffer_append(&wire->out, module->digest, DIGEST_SIZE);
-    buffer_append(&wire->out, request->body.data, request->body.size);
-    wire_flush_soon(wire);
+    buffer_append(out, &header, sizeof header);
+    buffer_append(out, module->name, name_size);
+    buffer_append(out, module->digest, DIGEST_SIZE);
+    outbox_lend(&request->worker->outbox, &request->source, request->body);
 }
 
 static bool send_to(struct process *worker, struct request *request, uint64_t subject, struct fault *fault)
 {
-    if (wire_backlog(&worker->wire) + request->body.size > request->tenant->traffic.limit)
-        return tenant_fail_traffic(fault);
+    if (outbox_backlog(&worker->outbox) + request->body.size > request->tenant->traffic.limit)
+        return rpc_fail_traffic(fault);
     if (!slots_take(&worker->slots, request, &request->slot, fault))
         return false;
     request->worker = worker;
@@ -138,7 +138,7 @@ static bool save_body(struct request *request, struct fault *fault)
         return true;
     request->saved_body = budget_alloc(&request->tenant->traffic, request->body.size);
     if (!request->saved_body)
-        return tenant_fail_traffic(fault);
+        return rpc_fail_traffic(fault);
     if (request->body.size)
         request->body.data = memcpy(request->saved_body, request->body.data, request->body.size);
     return true;

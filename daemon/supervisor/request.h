@@ -1,6 +1,7 @@
 /* Something asked of a tenant's worker. It waits in the daemon while that worker backs off or lacks the module. */
 #pragma once
 
+#include "daemon/supervisor/outbox.h"
 #include "daemon/tenant/tenant.h"
 #include "proto/worker.h"
 
@@ -35,6 +36,7 @@ struct request {
     struct link link;
     struct bytes body;
     void *saved_body;
+    struct loan source;
     const struct module_entry *awaited;
     uint32_t slot;
     int64_t timeout, time_running;

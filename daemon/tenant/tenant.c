@@ -13,8 +13,10 @@
 struct tenant *tenant_new(struct daemon *daemon, const char *name, struct fault *fault)
 {
     struct tenant *tenant = memory_new(sizeof *tenant, fault);
-    if (!tenant)
+    if (!tenant || !(tenant->lane = lane_new(&daemon->loop.uv, fault))) {
+        free(tenant);
         return NULL;
+    }
     TEXT_COPY(tenant->name, name);
     tenant->daemon = daemon;
     journal_init(&tenant->log);
@@ -38,6 +40,7 @@ void tenant_release(struct tenant *tenant)
     buffer_free(&tenant->environment);
     journal_free(&tenant->log);
     journal_free(&tenant->pauses);
+    lane_free(tenant->lane);
     free(tenant);
 }
 
@@ -100,9 +103,4 @@ void tenant_log(struct tenant *tenant, const char *kind, const char *source, str
 bool tenant_fail_missing(const char *name, struct fault *fault)
 {
     return fault_set(fault, FAULT_NOT_FOUND, "there is no tenant \"%.80s\"", name);
-}
-
-bool tenant_fail_traffic(struct fault *fault)
-{
-    return fault_set(fault, FAULT_LIMIT, RPC_TRAFFIC_MESSAGE);
 }

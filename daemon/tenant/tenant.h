@@ -20,6 +20,7 @@ struct tenant {
     struct index declared_modules, stored_modules; /* A declared one hides a stored one of the same name. */
 
     struct budget traffic;  /* What the daemon holds of its requests and replies. */
+    struct lane *lane;      /* Decodes and hashes them, so a tenant takes one of the daemon's threads at most. */
     struct counters totals; /* The daemon's own counts, and those of workers that have gone. */
     struct journal log, pauses;
     uint64_t pause_count;
@@ -51,9 +52,8 @@ MUST_CHECK bool tenant_check_module_undeclared(const struct tenant *tenant, cons
 /* Keeps the end of a long text. `kind` is "stderr", "worker" or a fault's. */
 void tenant_log(struct tenant *tenant, const char *kind, const char *source, struct bytes text);
 
-/* These return false. */
+/* Returns false. */
 bool tenant_fail_missing(const char *name, struct fault *fault);
-bool tenant_fail_traffic(struct fault *fault);
 
 static inline const struct settings *tenant_settings(const struct tenant *tenant)
 {

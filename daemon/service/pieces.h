@@ -1,0 +1,20 @@
+/* The source of an upload, kept in the messages that brought it until it can be joined off the loop. */
+#pragma once
+
+#include "proto/tenure/v1/vm.pb-c.h"
+#include "runtime/base/buffer.h"
+#include "runtime/base/fault.h"
+
+struct pieces {
+    struct buffer messages; /* Of pointers to CompileRequest. */
+    struct buffer joined;
+    size_t size, charged;
+};
+
+void pieces_init(struct pieces *pieces, struct budget *budget);
+/* Takes over the message. */
+MUST_CHECK bool pieces_add(struct pieces *pieces, Tenure__V1__CompileRequest *message, struct fault *fault);
+MUST_CHECK bool pieces_join(struct pieces *pieces, struct fault *fault);
+/* Once they are joined. */
+struct bytes pieces_bytes(const struct pieces *pieces);
+void pieces_free(struct pieces *pieces);

@@ -1,0 +1,62 @@
+/* A wire's own buffer, followed by a queue of loans. */
+#include "daemon/supervisor/outbox.h"
+
+#define SLICE (128 * KIB)
+
+void outbox_init(struct outbox *outbox, struct wire *wire)
+{
+    outbox->wire = wire;
+    list_init(&outbox->loans);
+}
+
+struct buffer *outbox_tail(struct outbox *outbox)
+{
+    wire_flush_soon(outbox->wire);
+    return list_is_empty(&outbox->loans) ? &outbox->wire->out
+                                         : &CONTAINER_OF(outbox->loans.previous, struct loan, link)->behind;
+}
+
+void outbox_lend(struct outbox *outbox, struct loan *loan, struct bytes bytes)
+{
+    *loan = (struct loan){.rest = bytes};
+    if (bytes.size)
+        list_append(&outbox->loans, &loan->link);
+    wire_flush_soon(outbox->wire);
+}
+
+static void give_back(struct loan *loan)
+{
+    list_remove(&loan->link);
+    buffer_free(&loan->behind);
+    loan->rest.size = 0;
+}
+
+void outbox_refill(struct outbox *outbox)
+{
+    struct loan *loan = LIST_FRONT(&outbox->loans, struct loan, link);
+    struct buffer *out = &outbox->wire->out;
+    if (!loan)
+        return;
+    size_t size = MIN(loan->rest.size, SLICE);
+    buffer_append(out, loan->rest.data, size);
+    loan->rest = (struct bytes){loan->rest.data + size, loan->rest.size - size};
+    if (loan->rest.size)
+        return;
+    buffer_append(out, loan->behind.data, loan->behind.size);
+    out->failed |= loan->behind.failed;
+    give_back(loan);
+}
+
+size_t outbox_backlog(const struct outbox *outbox)
+{
+    size_t size = wire_backlog(outbox->wire);
+    LIST_EACH(loan, &outbox->loans, struct loan, link)
+        size += loan->behind.size;
+    return size;
+}
+
+void outbox_clear(struct outbox *outbox)
+{
+    LIST_EACH(loan, &outbox->loans, struct loan, link)
+        give_back(loan);
+}
