@@ -6,6 +6,8 @@ enum { TANGLE_ROUNDS = 4 };
 
 #define MOST_TURNS 1e5
 #define DOOMED_WEIGHT 0.001
+#define UNLIKELY_FAILURE 0.0025
+#define FAILURE_PROBABILITY 1e-8
 #define EXIT_WEIGHT 0.2
 
 /* Notes the blocks from which every way leads to a trap or a throw. */
@@ -27,6 +29,19 @@ static void guess_probabilities(const struct graph *graph, struct block *block)
     VECTOR_EACH(edge, &block->successors) {
         bool leaves_loop = block->loop && !loop_contains(block->loop, edge->to);
         edge->probability = NOTE_OF(graph, edge->to) ? DOOMED_WEIGHT : leaves_loop ? EXIT_WEIGHT : 1;
+        total += edge->probability;
+    }
+    VECTOR_EACH(edge, &block->successors)
+        edge->probability /= total;
+}
+
+/* Many small chances of failing would add up, over a loop's turns, to a loop that seldom ends well. */
+static void discount_failures(const struct graph *graph, struct block *block)
+{
+    double total = 0;
+    VECTOR_EACH(edge, &block->successors) {
+        if (edge->probability < UNLIKELY_FAILURE && (NOTE_OF(graph, edge->to) || block_ends_in(block, IR_CATCH)))
+            edge->probability = FAILURE_PROBABILITY;
         total += edge->probability;
     }
     VECTOR_EACH(edge, &block->successors)
@@ -80,6 +95,8 @@ void flow_estimate_frequencies(struct graph *graph)
     EACH_BLOCK(block, &graph->blocks) {
         if (node_has(block->last, IS_UNPROFILED))
             guess_probabilities(graph, block);
+        if (block->successors.count > 1 && !NOTE_OF(graph, block))
+            discount_failures(graph, block);
     }
     double *turns = ARENA_ARRAY(&graph->scratch, double, graph->blocks.count);
     for (uint32_t i = graph->loops.count; i-- > 0;) {

@@ -1,6 +1,6 @@
 /* Partial escape analysis. An object is held as separate fields for as long as only its own loads and stores use it,
  * and is made just before anything else does, if that is rarer than making it at the start. If nothing else ever does,
- * it is not made at all.
+ * it is not made at all. Where it is made just as often, waiting still turns its loads and stores into initial values.
  *
  * An object has escaped in a block if it may have on any way there, so where such ways meet others that still need it,
  * it is made at the ends of those others. */
@@ -8,9 +8,10 @@
 #include "runtime/jit/optimizer/ir/ssa.h"
 #include "runtime/jit/optimizer/passes/passes.h"
 
-enum { MOST_FIELDS = 24, LONGEST_ARRAY = 16 };
+enum { MOST_FIELDS = 24, LONGEST_ARRAY = 16, MOST_FIELDS_CARRIED = 8 };
 
-#define MOST_SHARE_MADE 0.75
+#define RARER_SHARE 0.75
+#define EQUAL_SHARE 1.001
 
 /* A phi uses a value at the end of the block that it comes from. */
 struct use {
@@ -318,6 +319,20 @@ static void rewrite_passage(struct analysis *analysis, const struct passage *pas
             ssa_value_at_end(&analysis->ssa, analysis->reference, passage->block);
 }
 
+static bool is_worth_delaying(struct analysis *analysis)
+{
+    double share = place_allocations(analysis) / analysis->candidate->object->block->frequency;
+    if (share <= RARER_SHARE || share > EQUAL_SHARE || analysis->field_count > MOST_FIELDS_CARRIED)
+        return share <= RARER_SHARE;
+    VECTOR_EACH(passage, &analysis->passages) {
+        for (uint32_t i = 0, count = virtual_use_count(analysis, *passage); i < count; i++) {
+            if (!node_has(uses_in(analysis, *passage)[i].user, INITIALIZES))
+                return true;
+        }
+    }
+    return false;
+}
+
 static bool try_to_delay(struct analysis *analysis, struct candidate *candidate)
 {
     struct node *object = candidate->object;
@@ -327,15 +342,13 @@ static bool try_to_delay(struct analysis *analysis, struct candidate *candidate)
     VECTOR_EACH(use, &candidate->uses) {
         if (!use->user->block)
             return false;
-        if (use->at->block == object->block && !is_field_access(*use) && !is_identity_test(*use))
-            return false;
     }
     if (!find_fields(analysis))
         return false;
     passage_through(analysis, object->block);
     find_passages(analysis);
     spread_escapes(analysis);
-    if (place_allocations(analysis) > MOST_SHARE_MADE * object->block->frequency)
+    if (!is_worth_delaying(analysis))
         return false;
     define_variables(analysis);
     VECTOR_EACH(passage, &analysis->passages)

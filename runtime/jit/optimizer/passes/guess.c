@@ -7,9 +7,10 @@
 #include "runtime/jit/optimizer/ir/evaluate.h"
 #include "runtime/jit/optimizer/ir/fold.h"
 #include "runtime/jit/optimizer/passes/passes.h"
+#include "runtime/jit/optimizer/passes/shape_table.h"
 #include "runtime/jit/profile.h"
 
-enum { LONGEST_LOOKUP = 6, MOST_NODES_COPIED = 16, MOST_SHAPES = 1 << 15 };
+enum { LONGEST_LOOKUP = 6, MOST_NODES_COPIED = 20, MOST_SHAPES = 1 << 15 };
 
 #define LEAST_SHARE 0.08
 #define MOST_CERTAINTY 0.9999
@@ -52,7 +53,7 @@ static uint32_t callee_for_shape(const struct graph *graph, const struct site *s
     for (unsigned i = site->lookup_length - 1; i-- > 0;) {
         const struct node *step = site->lookup[i];
         inputs[1] = step->inputs.count == 2 ? node_bits(node_input(step, 1)) : 0;
-        if (inputs[0] == TABLE_TRAPS || !evaluate_operation(graph->module, &step->operation, inputs, &inputs[0]))
+        if (table_entry_traps(inputs[0]) || !evaluate_operation(graph->module, &step->operation, inputs, &inputs[0]))
             return 0;
     }
     return (uint32_t)inputs[0];

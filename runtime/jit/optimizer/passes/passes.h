@@ -30,10 +30,13 @@ enum pass {
 PASSES(X)
 #undef X
 
+/* The least for code that runs on every call, however hot a loop beside it seems so far. */
+#define ENTRY_IMPORTANCE 0.035
+
 /* How much a block matters: about 1 or more for the code that made the function hot. */
 static inline double block_importance(const struct graph *graph, const struct block *block)
 {
-    return block->frequency / graph->hot_frequency;
+    return MAX(block->frequency / graph->hot_frequency, MIN(block->frequency, 1) * ENTRY_IMPORTANCE);
 }
 
 /* Below this importance, code is not worth making larger. */
@@ -43,6 +46,3 @@ static inline double block_importance(const struct graph *graph, const struct bl
 bool is_worth_inlining(const struct graph *graph, const struct function *callee, double importance);
 /* Whether a direct call has the form of one that tabulate_calls replaces. */
 bool may_be_tabulated(const struct graph *graph, const struct node *call);
-
-/* In a table of results, the entry for a call that traps. No reference has this value. */
-enum { TABLE_TRAPS = 0x80002 };

@@ -35,7 +35,6 @@ struct interpreter {
     struct function *function;
     struct shape_table *table;
     uint32_t shape_count;
-    bool has_settled_trap;
 };
 
 static struct body *body_of(struct interpreter *interpreter, uint32_t index)
@@ -108,8 +107,9 @@ static enum ending run_node(struct interpreter *interpreter, struct body *body, 
         inputs[i] = value_in(body, node_input(node, i));
     if (node_compares(node) || node_tests_type(node))
         return run_test(interpreter, node, inputs, value);
-    if (node_has(node, IN_OBJECT) && node_has(node, MAY_TRAP) && !inputs[0])
-        return trap_with(interpreter, node->operation.trap);
+    /* A shape that no object has may hold null where its type allows none. */
+    if (node_has(node, IN_OBJECT) && !inputs[0])
+        return trap_with(interpreter, node_has(node, MAY_TRAP) ? node->operation.trap : TRAP_NULL_ARRAY);
     enum ending ending;
     switch (node->operation.code) {
     case IR_PARAMETER: *value = arguments[node->operation.place]; return GOES_ON;
@@ -175,38 +175,13 @@ static enum ending run_on(struct interpreter *interpreter, uint64_t object)
     return run(interpreter, interpreter->function->index, arguments);
 }
 
-/* Which of the table's shapes the module's own code can give an object. */
-static bool *find_used_shapes(struct interpreter *interpreter)
+static bool fill_entry(struct interpreter *interpreter, uint32_t *entry)
 {
-    const struct module *module = interpreter->module;
-    bool *used = ARENA_ARRAY(&interpreter->arena, bool, interpreter->shape_count);
-    for (uint32_t i = 0; i < interpreter->shape_count; i++) {
-        const struct shape *shape = low_pointer(interpreter->table->first_shape + i * SHAPE_SIZE);
-        used[i] = shape->kind != SHAPE_STRUCT;
-    }
-    for (uint32_t i = 0; i < module->wasm->allocation_count; i++) {
-        uint32_t index = (module->site_shapes[i] - interpreter->table->first_shape) / SHAPE_SIZE;
-        if (index < interpreter->shape_count)
-            used[index] = true;
-    }
-    return used;
-}
-
-/* A table knows one kind of trap, which all shapes that are in use must agree on. */
-static bool fill_entry(struct interpreter *interpreter, uint32_t *entry, bool is_used)
-{
-    struct shape_table *table = interpreter->table;
     enum ending ending = run_on(interpreter, THE_OBJECT);
-    *entry = ending == RETURNS ? (uint32_t)interpreter->result : TABLE_TRAPS;
-    if (ending == RETURNS)
-        return interpreter->result != TABLE_TRAPS && interpreter->result != THE_OBJECT;
-    if (ending != TRAPPED || (is_used && interpreter->has_settled_trap && table->trap != interpreter->trap))
-        return false;
-    if (!interpreter->has_settled_trap)
-        table->trap = interpreter->trap;
-    table->may_trap = true;
-    interpreter->has_settled_trap |= is_used;
-    return true;
+    *entry = ending == TRAPPED ? table_entry_for_trap(interpreter->trap) : (uint32_t)interpreter->result;
+    if (ending == TRAPPED)
+        interpreter->table->traps |= (uint32_t)1 << interpreter->trap;
+    return ending == TRAPPED || (ending == RETURNS && !table_entry_traps(*entry) && *entry != THE_OBJECT);
 }
 
 static void fill_table(void *context)
@@ -216,10 +191,9 @@ static void fill_table(void *context)
     if (run_on(interpreter, 0) != TRAPPED)
         return;
     table->null_trap = interpreter->trap;
-    const bool *used = find_used_shapes(interpreter);
     for (uint32_t i = 0; i < interpreter->shape_count; i++) {
         interpreter->shape = table->first_shape + i * SHAPE_SIZE;
-        if (!fill_entry(interpreter, &table->entries[i], used[i]))
+        if (!fill_entry(interpreter, &table->entries[i]))
             return;
     }
     table->exists = true;

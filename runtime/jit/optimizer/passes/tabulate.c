@@ -56,12 +56,14 @@ static void replace_call(struct graph *graph, struct node *call, const struct sh
     wasm_type type = wasm_function_signature(graph->module->wasm, callee->index)->results[0];
     uint32_t start = graph->module->wasm->functions[callee->index].code_offset;
     call->position = (struct position){start, emitter_add_inlining(graph->emitter, callee, call->position)};
-    if (table->may_trap) {
-        /* The test reads the entry as a number, since TABLE_TRAPS is no reference. */
-        struct node *inputs[] = {look_up(graph, call, table, WASM_I32), graph_constant(graph, WASM_I32, TABLE_TRAPS)};
+    /* The checks read the entry as a number, since it may be no reference. */
+    struct node *number = look_up(graph, call, table, WASM_I32);
+    for (unsigned trap = 0; trap < TRAP_COUNT; trap++) {
         struct operation check = {
-            .code = DO_CHECK, .type = MT_I32, .condition = COND_NE, .trap = table->trap, .flags = MAY_TRAP};
-        node_new_before(graph, call, &check, inputs, 2);
+            .code = DO_CHECK, .type = MT_I32, .condition = COND_NE, .trap = trap, .flags = MAY_TRAP};
+        struct node *inputs[] = {number, graph_constant(graph, WASM_I32, table_entry_for_trap(trap))};
+        if (table->traps >> trap & 1)
+            node_new_before(graph, call, &check, inputs, 2);
     }
     struct node *entry = look_up(graph, call, table, type);
     if (node_is(call->next, IR_RESULT))
