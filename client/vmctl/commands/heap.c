@@ -45,7 +45,7 @@ static void print_map(struct cli *cli, const heap_report *heap)
     puts("\n");
     text_print_wrapped(arena_format(&cli->arena,
                                     "Each mark is %s: e eden, s survivor, o old, h humongous, P pinned, . free. "
-                                    "Upper case is at least half live.",
+                                    "Upper case was at least half live at the last marking.",
                                     figure_size(per_cell * heap->region_bytes).text),
                        0);
 }
@@ -53,7 +53,7 @@ static void print_map(struct cli *cli, const heap_report *heap)
 static void print_spaces(struct cli *cli, const heap_report *heap)
 {
     static const char *const spaces[] = {"eden", "survivor", "old", "humongous"};
-    struct table table = TABLE_OPEN(&cli->arena, "SPACE", ">REGIONS", ">USED", ">LIVE");
+    struct table table = TABLE_OPEN(&cli->arena, "SPACE", ">REGIONS", ">USED", ">LIVE AT MOST");
     for (size_t space = 0; space < COUNT_OF(spaces); space++) {
         uint64_t regions = 0, used = 0, live = 0;
         for (size_t i = 0; i < heap->n_regions; i++) {
@@ -83,7 +83,7 @@ static void print_types(struct cli *cli, const heap_report *heap)
                   figure_number(type->objects).text, type->name);
     }
     putchar('\n');
-    table_print(&table);
+    table_print_fitted(&table);
     if (shown < heap->n_types)
         printf("--all lists %zu more.\n", heap->n_types - shown);
 }

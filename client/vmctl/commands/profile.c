@@ -63,7 +63,7 @@ static void print_summary(struct cli *cli, const Tenure__V1__ProfileResponse *pr
     for (size_t i = 0; i < profile->n_functions && (i < USUAL_FUNCTIONS || cli_flag(cli, FLAG_ALL)); i++)
         TABLE_ROW(&table, figure_percent((double)tallies[i].self / (double)samples).text,
                   figure_percent((double)tallies[i].total / (double)samples).text, tallies[i].function);
-    table_print(&table);
+    table_print_fitted(&table);
 }
 
 static void save_scratch(struct cli *cli, const char *path)

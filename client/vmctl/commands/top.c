@@ -4,12 +4,13 @@
 #include "client/vmctl/output/json.h"
 #include "client/vmctl/output/screen.h"
 #include "client/vmctl/output/table.h"
+#include "config/name.h"
 #include "runtime/base/clock.h"
 
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { LINES_ABOVE_ROWS = 2, LONGEST_WAIT_MS = 60000 };
+enum { LINES_ABOVE_ROWS = 2, SHORTEST_NAME = 8, LONGEST_WAIT_MS = 60000 };
 
 /* Static, so that release_top finds it after a failure. */
 static struct {
@@ -62,13 +63,16 @@ static struct activity *current_rows(void)
 }
 
 /* A tenant that takes no calls has its state beside its name, where no terminal is too narrow for it. */
-static const char *label_of(const Tenure__V1__Tenant *tenant)
+static const char *label_of(const Tenure__V1__Tenant *tenant, int longest_name)
 {
     bool is_well = strcmp(tenant->state, "running") == 0 || strcmp(tenant->state, "idle") == 0;
-    return is_well ? tenant->name : arena_format(&top.frame, "%s (%s)", tenant->name, tenant->state);
+    const char *name = strlen(tenant->name) > (size_t)longest_name
+                           ? arena_format(&top.frame, "%.*s+", longest_name - 1, tenant->name)
+                           : tenant->name;
+    return is_well ? name : arena_format(&top.frame, "%s (%s)", name, tenant->state);
 }
 
-static struct table current_table(void)
+static struct table current_table(int longest_name)
 {
     const struct activity *rows = current_rows();
     const char *cells[1 + COLUMN_COUNT] = {"TENANT"};
@@ -77,7 +81,7 @@ static struct table current_table(void)
     struct table table = table_open(&top.frame, cells, COUNT_OF(cells));
     for (size_t i = 0; i < top.later.list->n_tenants; i++) {
         struct figure figures[COLUMN_COUNT];
-        cells[0] = label_of(rows[i].tenant);
+        cells[0] = label_of(rows[i].tenant, longest_name);
         for (enum activity_column column = 0; column < COLUMN_COUNT; column++) {
             figures[column] = activity_columns[column].format(rows[i].values[column]);
             cells[1 + column] = figures[column].text;
@@ -103,13 +107,13 @@ static json_t *current_json(void)
 static void draw(void)
 {
     struct screen_size size = screen_clear();
-    struct table table = current_table();
+    struct table table = current_table((int)MAX(size.columns / 3, SHORTEST_NAME));
     size_t tenants = top.later.list->n_tenants, columns = table_columns_within(&table, size.columns);
     top.page_rows = size.rows - MIN(size.rows, LINES_ABOVE_ROWS);
     top.first_row = MIN(top.first_row, tenants - MIN(tenants, top.page_rows));
     screen_write_line(0,
-                      arena_format(&top.frame, "%zu tenant%s by %s. q quits, arrows sort and scroll.", tenants,
-                                   tenants == 1 ? "" : "s", activity_columns[top.order].heading),
+                      arena_format(&top.frame, "%zu tenant%s by %s. Keys: q, arrows.", tenants, tenants == 1 ? "" : "s",
+                                   activity_columns[top.order].heading),
                       false);
     screen_write_line(1, table_format_row(&table, 0, columns), true);
     for (size_t i = 0; i < top.page_rows && top.first_row + i < tenants; i++)
@@ -167,7 +171,7 @@ void command_top(struct cli *cli)
     } else if (cli->wants_json) {
         json_print(cli, current_json());
     } else {
-        struct table table = current_table();
+        struct table table = current_table(NAME_LONGEST);
         table_print(&table);
     }
 }

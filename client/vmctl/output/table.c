@@ -3,14 +3,21 @@
 
 #include "client/vmctl/output/text.h"
 
+#include <unistd.h>
+
 /* A cell wider than this pushes the rest of its own row along, and leaves the other rows alone. */
-enum { WIDEST_COLUMN = 64 };
+enum { WIDEST_COLUMN = 64, SHORTEST_NAME = 12 };
+
+static bool starts_character(char byte)
+{
+    return (byte & 0xc0) != 0x80;
+}
 
 static size_t characters_in(const char *text)
 {
     size_t count = 0;
     for (; *text; text++)
-        count += (*text & 0xc0) != 0x80;
+        count += starts_character(*text);
     return count;
 }
 
@@ -80,4 +87,25 @@ void table_print(const struct table *table)
 {
     for (size_t row = 0; row < table_row_count(table); row++)
         puts(table_format_row(table, row, table->columns));
+}
+
+static const char *end_of(struct arena *arena, const char *name, size_t room)
+{
+    size_t characters = characters_in(name);
+    if (characters <= room)
+        return name;
+    for (size_t dropped = characters - (room - strlen("...")); dropped > 0;)
+        dropped -= starts_character(*++name);
+    return arena_format(arena, "...%s", name);
+}
+
+void table_print_fitted(struct table *table)
+{
+    size_t used = 0, last = table->columns - 1;
+    for (size_t i = 0; i < last; i++)
+        used += table->widths[i] + TABLE_GAP;
+    size_t room = isatty(STDOUT_FILENO) ? MAX(text_width(), used + SHORTEST_NAME) - used : SIZE_MAX;
+    for (size_t i = last; i < table->cells.count; i += table->columns)
+        table->cells.items[i] = end_of(table->arena, table->cells.items[i], room);
+    table_print(table);
 }

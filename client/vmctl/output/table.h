@@ -29,3 +29,5 @@ const char *table_format_row(const struct table *table, size_t row, size_t colum
 size_t table_columns_within(const struct table *table, size_t width);
 
 void table_print(const struct table *table);
+/* For a last column of qualified names: on a terminal, those that would wrap lose their start. */
+void table_print_fitted(struct table *table);
