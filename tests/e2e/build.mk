@@ -1,4 +1,4 @@
-# What the end-to-end tests need beside the programs, and the long run that `make soak` makes of the same daemon.
+# What the end-to-end tests need beside the programs, and two longer runs on their harness.
 
 ROGUE_PLUGIN := $(BUILD)/tests/e2e/rogue.so
 SOAK_FLAGS ?=
@@ -12,3 +12,7 @@ test-e2e: $(ROGUE_PLUGIN)
 .PHONY: soak
 soak: all
 	TENURE_BUILD=$(abspath $(BUILD)) $(PYTHON) tests/e2e/soak.py $(SOAK_FLAGS)
+
+.PHONY: bench-latency
+bench-latency: all
+	TENURE_BUILD=$(abspath $(BUILD)) $(PYTHON) tests/e2e/latency.py $(BENCH_FLAGS)
