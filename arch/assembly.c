@@ -197,8 +197,22 @@ uint32_t assembly_add_constant(struct masm *masm, struct operand constant)
     return *recent;
 }
 
+static bool latest_table_is(const struct masm *masm, const label *targets, uint32_t count)
+{
+    if (!masm->table_entries.count || VECTOR_LAST(&masm->table_entries).first + count != masm->table_entries.count)
+        return false;
+    const struct table_entry *entries = &masm->table_entries.items[masm->table_entries.count - count];
+    for (uint32_t i = 0; i < count; i++) {
+        if (entries[i].target.id != targets[i].id)
+            return false;
+    }
+    return true;
+}
+
 uint32_t assembly_add_table(struct masm *masm, const label *targets, uint32_t count)
 {
+    if (latest_table_is(masm, targets, count))
+        return VECTOR_LAST(&masm->table_entries).first;
     uint32_t first = masm->table_entries.count;
     for (uint32_t i = 0; i < count; i++) {
         masm->labels.items[targets[i].id].is_used = true;

@@ -125,6 +125,12 @@ void masm_lea(struct masm *masm, enum machine_type type, reg dst, struct address
     bool is_short_sum = !is_wide(type) && address.base != NO_REG && address.index == NO_REG;
     if (is_short_sum && arm_try_add_immediate(masm, 0, type, dst, address.base, address.offset))
         return;
+    if (!is_wide(type) && address.index != NO_REG && address.base != REG_SP) {
+        arm_emit(masm, ARM_ADD | (opcode)address.shift << 10, dst, address.base == NO_REG ? ZERO : address.base,
+                 address.index);
+        masm_binary(masm, MOP_I32_ADD, dst, operand_reg(dst), operand_imm(address.offset));
+        return;
+    }
     compute_address(masm, dst, address);
     if (!is_wide(type))
         backend_extend(masm, MT_I32, dst, dst);

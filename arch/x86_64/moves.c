@@ -143,7 +143,10 @@ void masm_load_lane(struct masm *masm, unsigned size, reg dst, reg vector, unsig
 
 void masm_store_lane(struct masm *masm, unsigned size, struct address dst, reg vector, unsigned lane)
 {
-    x86_vex_imm(masm, extract_opcode(size), vector, 0, operand_mem(dst), (int32_t)lane);
+    if (lane == 0)
+        store_register(masm, size, operand_mem(dst), vector);
+    else
+        x86_vex_imm(masm, extract_opcode(size), vector, 0, operand_mem(dst), (int32_t)lane);
 }
 
 void masm_prefetch_for_write(struct masm *masm, struct address address)

@@ -117,6 +117,13 @@ static reg_set registers_read(const struct machine_instruction *instruction)
     return regs;
 }
 
+/* A shuffle takes one constant as it is. */
+static bool stays_constant(const struct machine_instruction *instruction, unsigned input)
+{
+    return instruction->op == MOP_I8X16_SHUFFLE && is_constant(instruction->inputs[input]) &&
+           !is_constant(instruction->inputs[!input]);
+}
+
 static void emit_sequence(struct masm *masm, const struct machine_instruction *instruction, struct vector_op op)
 {
     const struct machine_op_info *info = &machine_ops[instruction->op];
@@ -127,7 +134,7 @@ static void emit_sequence(struct masm *masm, const struct machine_instruction *i
     bool dst_is_free = reg_is_vector(dst) && !(read & REG_BIT(dst));
     reg inputs[3] = {NO_REG, NO_REG, NO_REG};
     for (unsigned i = 0; i < info->input_count; i++) {
-        if (!machine_type_is_vector_class(info->inputs[i]))
+        if (!machine_type_is_vector_class(info->inputs[i]) || stays_constant(instruction, i))
             continue;
         inputs[i] = operand_in_reg(masm, info->inputs[i], instruction->inputs[i], VECTOR_SCRATCH);
         if (inputs[i] == VECTOR_SCRATCH) {

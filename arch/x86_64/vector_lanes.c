@@ -14,7 +14,9 @@ static void splat(const struct sequence *s)
 static void extract(const struct sequence *s)
 {
     unsigned size = s->op.lane_size, lane = s->instruction->lane;
-    if (!reg_is_vector(s->dst)) {
+    if (!reg_is_vector(s->dst) && lane == 0 && size >= 4) {
+        backend_reinterpret(s->masm, size == 8 ? MT_I64 : MT_I32, s->dst, s->a);
+    } else if (!reg_is_vector(s->dst)) {
         x86_vex_imm(s->masm, extract_opcode(size), s->a, 0, operand_reg(s->dst), (int32_t)lane);
         if (s->op.is_signed)
             backend_extend(s->masm, size == 1 ? MT_S8 : MT_S16, s->dst, s->dst);
@@ -97,13 +99,27 @@ static void gather(const struct sequence *s, reg dst, unsigned input)
     x86_vex(s->masm, X86_PSHUFB, dst, input ? s->b : s->a, operand_v128(mask));
 }
 
+/* The constant's bytes are known now, and are often zeros. */
+static void shuffle_with_constant(const struct sequence *s, unsigned variable)
+{
+    const uint8_t *indices = s->instruction->shuffle, *constant = s->instruction->inputs[!variable].v128;
+    uint8_t known[16], any = 0;
+    for (unsigned i = 0; i < 16; i++)
+        any |= known[i] = indices[i] / 16 == variable ? 0 : constant[indices[i] % 16];
+    gather(s, s->dst, variable);
+    if (any)
+        x86_vex(s->masm, X86_POR, s->dst, s->dst, operand_v128(known));
+}
+
 static void shuffle(const struct sequence *s)
 {
     const uint8_t *indices = s->instruction->shuffle;
     unsigned first = indices[0] / 16, last = indices[15] / 16;
     reg inputs[] = {s->a, s->b};
     int32_t selector = word_selector(indices);
-    if (selector >= 0 && all_come_from(indices, 8, first) && all_come_from(indices + 8, 8, last)) {
+    if (s->a == NO_REG || s->b == NO_REG) {
+        shuffle_with_constant(s, s->a == NO_REG);
+    } else if (selector >= 0 && all_come_from(indices, 8, first) && all_come_from(indices + 8, 8, last)) {
         x86_vex_imm(s->masm, X86_SHUFPS, s->dst, inputs[first], operand_reg(inputs[last]), selector);
     } else if (s->a == s->b || all_come_from(indices, 16, first)) {
         gather(s, s->dst, first);

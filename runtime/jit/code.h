@@ -61,7 +61,8 @@ struct code {
     const uint8_t *start, *entry;
     uint32_t size, instructions_size;
     uint32_t frame_span;
-    uint32_t loop_offset; /* Of the loop that it is entered at, or 0. */
+    uint32_t loop_offset;            /* Of the loop that it is entered at, or 0. */
+    const struct settings *settings; /* Those that it was compiled under. */
 
     /* The first three are sorted by pc. */
     struct safepoint *safepoints;

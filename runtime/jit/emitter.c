@@ -217,10 +217,28 @@ static void finish_call(struct emitter *emitter)
     reload_instance(emitter);
 }
 
+/* The entry of a callee that has reached its last tier, or NULL. New settings drop the code of all functions together.
+ */
+static const void *settled_entry(const struct emitter *emitter, uint32_t index)
+{
+    const struct code *code = function_code(&emitter->module->functions[index]);
+    return emitter->kind == CODE_OPTIMIZED && code && code->kind == CODE_OPTIMIZED &&
+                   code->settings == emitter->settings
+               ? code->entry
+               : NULL;
+}
+
 void emit_call(struct emitter *emitter, uint32_t index)
 {
-    load_callee(emitter, index);
-    masm_call(emitter->masm, callee_entry());
+    const void *entry = settled_entry(emitter, index);
+    if (entry) {
+        masm_call_near(emitter->masm, entry);
+    } else if (index == emitter->function->index && emitter->calls_itself_directly) {
+        masm_call_label(emitter->masm, emitter->start);
+    } else {
+        load_callee(emitter, index);
+        masm_call(emitter->masm, callee_entry());
+    }
     finish_call(emitter);
 }
 

@@ -28,7 +28,10 @@ struct emitter {
     struct position position;
     struct stack_map map; /* What is live across the next safepoint. Needs no upkeep between safepoints. */
     label landing_pad;    /* For calls and throws, or none. */
-    bool in_frame;        /* Safepoints and barriers need a frame; traps do not. */
+    bool in_frame;
+    bool calls_itself_directly;
+        /* `start` is the function's ordinary entry, and no better one will come. */ /* Safepoints and barriers need a
+                                                                                        frame; traps do not. */
 
     /* The emitter's own. Until installation each pc and landing pad is a label's id. */
     enum code_kind kind;

@@ -9,7 +9,7 @@
 
 #include <stdio.h>
 
-enum { INLINING_ROUNDS = 12, CLEANING_ROUNDS = 4, MEMORY_ROUNDS = 4 };
+enum { INLINING_ROUNDS = 12, CLEANING_ROUNDS = 4, MEMORY_ROUNDS = 4, CHOOSING_ROUNDS = 3 };
 
 /* Code that runs this much less than the hottest still counts as hot. */
 #define HOT_RANGE 30
@@ -109,6 +109,16 @@ static void remove_memory_traffic(struct job *job)
     }
 }
 
+/* These leave forms that suit processors, and that the passes above would make less of. */
+static void shape_hot_code(struct job *job)
+{
+    run(job, PASS_RANGES);
+    for (unsigned round = 0; round < CHOOSING_ROUNDS && run(job, PASS_CHOOSE); round++)
+        continue;
+    run(job, PASS_STEPS);
+    run(job, PASS_UNROLL);
+}
+
 static void run_passes(struct job *job)
 {
     run(job, PASS_DEAD);
@@ -124,6 +134,7 @@ static void run_passes(struct job *job)
     }
     run(job, PASS_DEAD);
     flow_analyze(&job->graph);
+    shape_hot_code(job);
     run(job, PASS_SINK);
     run(job, PASS_ALLOCATE);
     run(job, PASS_SELECT);

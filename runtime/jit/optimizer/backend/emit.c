@@ -1,15 +1,23 @@
 /* Lays the blocks out, and emits the ways between them. Blocks keep their order, in which the likeliest successor comes
- * next, except that rare ones go to the end. */
+ * next, except that rare ones go to the end. A short block is emitted again in place of a hot jump to it: that puts a
+ * loop's test at its bottom, and gives each case of an interpreter an indirect jump of its own. */
 #include "runtime/jit/optimizer/backend/emit.h"
 
 #include "runtime/jit/lower/lower.h"
 #include "runtime/jit/optimizer/backend/backend.h"
 #include "runtime/jit/optimizer/ir/flow.h"
 
-enum { LOOP_ALIGNMENT = 32, MOST_CASES_COMPARED = 3 };
+enum {
+    LOOP_ALIGNMENT = 32,
+    MOST_CASES_COMPARED = 3,
+    MOST_REPEATED_NODES = 6,
+    MOST_REPEATED_DISPATCH_NODES = 24,
+    MOST_REPEATED_CASES = 300
+};
 
 #define RARE_SHARE 0.05
 #define ALIGNED_TURNS 4
+#define REPEATED_IMPORTANCE 0.02
 #define DOMINANT_CASE 0.5
 
 /* Jumps. */
@@ -94,32 +102,41 @@ static void emit_switch(struct generator *generator, const struct block *block)
     }
     reg r = index.kind == OPERAND_REG ? index.reg : REG_TMP0;
     masm_move(masm, MT_I32, r, index);
-    masm_branch(masm, comparison_of(MT_I32, COND_GE_U, operand_reg(r), operand_imm(count)),
-                label_of(generator, block, fallback));
+    struct facts range = node_input(block->last, 0)->facts;
+    if (range.min < 0 || range.max >= count)
+        masm_branch(masm, comparison_of(MT_I32, COND_GE_U, operand_reg(r), operand_imm(count)),
+                    label_of(generator, block, fallback));
     masm_jump_table(masm, r, targets, count);
 }
 
 /* Blocks. */
 
-static void emit_block_start(struct generator *generator, const struct block *block)
+static bool is_short_fork(const struct block *block)
+{
+    bool dispatches = block_ends_in(block, IR_SWITCH);
+    if (block_ends_in(block, IR_JUMP) || (dispatches && block->cases.count > MOST_REPEATED_CASES))
+        return false;
+    unsigned room = dispatches ? MOST_REPEATED_DISPATCH_NODES : MOST_REPEATED_NODES;
+    for (const struct node *node = block_body(block); node; node = node->next) {
+        if (room-- == 0 || node_effects(node) & EFFECT_CALL)
+            return false;
+    }
+    return true;
+}
+
+static bool repeats_target(const struct generator *generator, const struct block *block)
+{
+    return block_ends_in(block, IR_JUMP) && block->frequency >= REPEATED_IMPORTANCE * generator->graph->hot_frequency &&
+           is_short_fork(destination(generator, block, 0));
+}
+
+static void emit_block_body(struct generator *generator, const struct block *block, const struct block *next)
 {
     const struct block_plan *own = block_plan(&generator->plan, block);
-    if (block_is_header(block) && block->loop->is_innermost && block->frequency >= generator->graph->hot_frequency &&
-        block->frequency >= ALIGNED_TURNS * block->dominator->frequency)
-        masm_align(generator->masm, LOOP_ALIGNMENT);
-    if (node_is(block->first, IR_CAUGHT))
-        emit_landing_pad(generator->emitter, own->label);
-    else
-        masm_bind(generator->masm, own->label);
     for (const struct holding *holding = own->at_start; holding < own->at_start + own->live.count; holding++) {
         if (is_phi_of(holding->value, block))
             emit_early_spill(generator, holding->value, holding->reg);
     }
-}
-
-static void emit_block(struct generator *generator, const struct block *block, const struct block *next)
-{
-    emit_block_start(generator, block);
     for (const struct node *node = block_body(block); node; node = node->next) {
         emit_transfers(generator, node);
         if (node->next || !block->successors.count)
@@ -133,8 +150,39 @@ static void emit_block(struct generator *generator, const struct block *block, c
         if (block_ends_in(block, IR_JUMP))
             add_jump_moves(generator, block);
         flush_moves(generator);
-        masm_jump(generator->masm, label_of(generator, block, 0));
+        if (destination(generator, block, 0) != next && repeats_target(generator, block))
+            emit_block_body(generator, destination(generator, block, 0), next);
+        else
+            masm_jump(generator->masm, label_of(generator, block, 0));
     }
+}
+
+/* Whether the block is where a hot inner loop's jump back arrives: its header, or what follows a repeated one. */
+static bool is_top_of_loop(const struct generator *generator, const struct block *block, const struct block *previous)
+{
+    const struct loop *loop = block->loop;
+    if (!loop || !loop->is_innermost || loop->header->frequency < generator->graph->hot_frequency ||
+        loop->header->frequency < ALIGNED_TURNS * loop->header->dominator->frequency)
+        return false;
+    bool is_header_repeated = false;
+    EACH_BLOCK(latch, &loop->header->predecessors)
+        is_header_repeated |=
+            latch->loop == loop && NOTE_OF(generator->graph, latch) == latch && repeats_target(generator, latch);
+    return loop->header == (is_header_repeated ? previous : block);
+}
+
+static void emit_block(struct generator *generator, const struct block *block, const struct block *previous,
+                       const struct block *next)
+{
+    label start = block_plan(&generator->plan, block)->label;
+    if ((block_is_header(block) || (previous && block_is_header(previous))) &&
+        is_top_of_loop(generator, block, previous))
+        masm_align(generator->masm, LOOP_ALIGNMENT);
+    if (node_is(block->first, IR_CAUGHT))
+        emit_landing_pad(generator->emitter, start);
+    else
+        masm_bind(generator->masm, start);
+    emit_block_body(generator, block, next);
 }
 
 /* Compared with the innermost loop around it, and that loop with the next. */
@@ -184,6 +232,7 @@ static void emit_prologue(struct generator *generator, bool is_entered_in_loop)
             has_frame |= needs_frame(node);
         }
     }
+    generator->emitter->calls_itself_directly = !is_entered_in_loop;
     if (has_calls && !is_entered_in_loop)
         emit_entry_poll(generator->emitter);
     if (has_frame)
@@ -206,6 +255,7 @@ struct code *generate_code(struct graph *graph, uint32_t loop_offset)
     block_list layout = lay_out(&generator);
     emit_prologue(&generator, loop_offset != 0);
     for (uint32_t i = 0; i < layout.count; i++)
-        emit_block(&generator, layout.items[i], i + 1 < layout.count ? layout.items[i + 1] : NULL);
+        emit_block(&generator, layout.items[i], i ? layout.items[i - 1] : NULL,
+                   i + 1 < layout.count ? layout.items[i + 1] : NULL);
     return emitter_install(graph->emitter, plan->slots_size, loop_offset);
 }

@@ -125,6 +125,24 @@ static void emit_next_object(struct generator *generator, const struct node *nod
     masm_store(generator->masm, MT_I32, address_at(dst, 0), operand_imm(node->operation.shape));
 }
 
+static reg input_in_reg(struct generator *generator, const struct node *node, uint32_t input, reg spare)
+{
+    struct operand operand = input_operand(generator, node, input);
+    if (operand.kind == OPERAND_REG)
+        return operand.reg;
+    masm_move(generator->masm, node_machine_type(node), spare, operand);
+    return spare;
+}
+
+static void emit_sum(struct generator *generator, const struct node *sum, reg dst)
+{
+    uint32_t last = sum->inputs.count - 1;
+    reg base = last ? input_in_reg(generator, sum, 0, REG_TMP0) : NO_REG;
+    reg index = input_in_reg(generator, sum, last, REG_TMP1);
+    masm_lea(generator->masm, node_machine_type(sum), dst,
+             address_indexed(base, index, sum->operation.shift, sum->operation.offset));
+}
+
 static void emit_operation(struct generator *generator, const struct node *node, reg dst)
 {
     struct operand inputs[OPERATION_MAX_INPUTS];
@@ -147,6 +165,7 @@ void emit_node(struct generator *generator, const struct node *node)
     case IR_CALL_REFERENCE: emit_call_node(generator, node); break;
     case IR_POLL: emit_poll(emitter); break;
     case IR_NEXT_OBJECT: emit_next_object(generator, node, dst); break;
+    case IR_SUM: emit_sum(generator, node, dst); break;
     case IR_RETURN:
         pass_values(generator, node, node->inputs.count);
         flush_moves(generator);

@@ -24,6 +24,8 @@ static inline bool block_is_header(const struct block *block)
 
 /* True of the headers of loops, and of some block in every other cycle. */
 bool block_is_entered_backwards(const struct block *block);
+/* Both do nothing but jump to one place, with the same values. */
+bool blocks_lead_to_the_same(const struct block *a, const struct block *b);
 bool loop_contains(const struct loop *loop, const struct block *block);
 /* The one block that jumps into the loop from outside, or NULL if there are several. */
 struct block *loop_entrance(const struct loop *loop);

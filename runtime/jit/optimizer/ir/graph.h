@@ -16,25 +16,26 @@
 enum { EFFECT_ENDS_BLOCK = 8 };
 
 /* What nodes can be besides the shared operations. The comments give inputs, and then successors. */
-#define IR_OPERATIONS(X)                                                                                    \
-    X(CONSTANT, "constant", 0)                                                                              \
-    X(PARAMETER, "parameter", 0)                     /* arrives at `place` */                               \
-    X(PHI, "phi", 0)                                 /* one for each predecessor */                         \
-    X(CALL, "call", EFFECT_CALL)                     /* arguments: calls the function `callee` */           \
-    X(CALL_REFERENCE, "call_reference", EFFECT_CALL) /* arguments, funcref */                               \
-    X(RESULT, "result", 0)                           /* call: arrives at `place` */                         \
-    X(CAUGHT, "caught", 0)                           /* the exception, first in a landing pad */            \
-    X(POLL, "poll", EFFECT_SAFEPOINT)                                                                       \
-    X(NEXT_OBJECT, "next_object", 0)                 /* object: lies `spare` bytes after it, in its room */ \
-    X(JUMP, "jump", EFFECT_ENDS_BLOCK)               /* ; target */                                         \
-    X(BRANCH, "branch", EFFECT_ENDS_BLOCK)           /* as DO_COMPARE; true, false */                       \
-    X(BRANCH_TYPE, "branch_type", EFFECT_ENDS_BLOCK) /* as DO_TEST_TYPE; true, false */                     \
-    X(SWITCH, "switch", EFFECT_ENDS_BLOCK)           /* index; those that the block's `cases` name */       \
-    X(CATCH, "catch", EFFECT_ENDS_BLOCK)             /* ; on return, landing pad */                         \
-    X(RETURN, "return", EFFECT_ENDS_BLOCK)           /* results */                                          \
-    X(THROW, "throw", EFFECT_ENDS_BLOCK)             /* exception: to a caller */                           \
-    X(TRAP, "trap", EFFECT_ENDS_BLOCK)                                                                      \
-    X(GONE, "gone", EFFECT_ENDS_BLOCK)               /* follows a tail call */                              \
+#define IR_OPERATIONS(X)                                                                                       \
+    X(CONSTANT, "constant", 0)                                                                                 \
+    X(PARAMETER, "parameter", 0)                     /* arrives at `place` */                                  \
+    X(PHI, "phi", 0)                                 /* one for each predecessor */                            \
+    X(CALL, "call", EFFECT_CALL)                     /* arguments: calls the function `callee` */              \
+    X(CALL_REFERENCE, "call_reference", EFFECT_CALL) /* arguments, funcref */                                  \
+    X(RESULT, "result", 0)                           /* call: arrives at `place` */                            \
+    X(CAUGHT, "caught", 0)                           /* the exception, first in a landing pad */               \
+    X(POLL, "poll", EFFECT_SAFEPOINT)                                                                          \
+    X(NEXT_OBJECT, "next_object", 0)                 /* object: lies `spare` bytes after it, in its room */    \
+    X(SUM, "sum", EFFECT_PURE)                       /* [base], index: base + (index << `shift`) + `offset` */ \
+    X(JUMP, "jump", EFFECT_ENDS_BLOCK)               /* ; target */                                            \
+    X(BRANCH, "branch", EFFECT_ENDS_BLOCK)           /* as DO_COMPARE; true, false */                          \
+    X(BRANCH_TYPE, "branch_type", EFFECT_ENDS_BLOCK) /* as DO_TEST_TYPE; true, false */                        \
+    X(SWITCH, "switch", EFFECT_ENDS_BLOCK)           /* index; those that the block's `cases` name */          \
+    X(CATCH, "catch", EFFECT_ENDS_BLOCK)             /* ; on return, landing pad */                            \
+    X(RETURN, "return", EFFECT_ENDS_BLOCK)           /* results */                                             \
+    X(THROW, "throw", EFFECT_ENDS_BLOCK)             /* exception: to a caller */                              \
+    X(TRAP, "trap", EFFECT_ENDS_BLOCK)                                                                         \
+    X(GONE, "gone", EFFECT_ENDS_BLOCK)               /* follows a tail call */                                 \
     X(TO_BASELINE, "to_baseline", EFFECT_ENDS_BLOCK) /* locals and operands: goes on at this loop there */
 
 enum ir_code {

@@ -74,12 +74,8 @@ static void bypass_if_empty(struct graph *graph, struct block *block)
     block->first = block->last = NULL;
 }
 
-/* Both ways lead at once to the same place, with the same values. */
-static bool is_idle_branch(const struct block *block)
+bool blocks_lead_to_the_same(const struct block *a, const struct block *b)
 {
-    if (!block_ends_in(block, IR_BRANCH) && !block_ends_in(block, IR_BRANCH_TYPE))
-        return false;
-    const struct block *a = block_successor(block, 0), *b = block_successor(block, 1);
     if (!node_is(a->first, IR_JUMP) || !node_is(b->first, IR_JUMP) || block_successor(a, 0) != block_successor(b, 0))
         return false;
     EACH_PHI(phi, block_successor(a, 0)) {
@@ -87,6 +83,12 @@ static bool is_idle_branch(const struct block *block)
             return false;
     }
     return true;
+}
+
+static bool is_idle_branch(const struct block *block)
+{
+    return (block_ends_in(block, IR_BRANCH) || block_ends_in(block, IR_BRANCH_TYPE)) &&
+           blocks_lead_to_the_same(block_successor(block, 0), block_successor(block, 1));
 }
 
 static void remove_idle_branches(struct graph *graph)

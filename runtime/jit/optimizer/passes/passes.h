@@ -4,19 +4,23 @@
 #include "runtime/jit/optimizer/ir/graph.h"
 
 /* Columns: name, function, the word for it in jit.disable and in dumps, and whether it can change edges. */
-#define PASSES(X)                                     \
-    X(SIMPLIFY, simplify, "simplify", true)           \
-    X(THREAD, thread_jumps, "thread", true)           \
-    X(DEAD, remove_dead_nodes, "dead", false)         \
-    X(PHIS, remove_needless_phis, "phis", false)      \
-    X(GUESS, guess_callees, "guess", true)            \
-    X(TABULATE, tabulate_calls, "tabulate", true)     \
-    X(INLINE, inline_calls, "inline", true)           \
-    X(LOADS, forward_loads, "loads", false)           \
-    X(ESCAPE, delay_allocations, "escape", false)     \
-    X(PEEL, peel_loops, "peel", true)                 \
-    X(SINK, sink_nodes, "sink", false)                \
-    X(ALLOCATE, group_allocations, "allocate", false) \
+#define PASSES(X)                                       \
+    X(SIMPLIFY, simplify, "simplify", true)             \
+    X(THREAD, thread_jumps, "thread", true)             \
+    X(DEAD, remove_dead_nodes, "dead", false)           \
+    X(PHIS, remove_needless_phis, "phis", false)        \
+    X(GUESS, guess_callees, "guess", true)              \
+    X(TABULATE, tabulate_calls, "tabulate", true)       \
+    X(INLINE, inline_calls, "inline", true)             \
+    X(LOADS, forward_loads, "loads", false)             \
+    X(ESCAPE, delay_allocations, "escape", false)       \
+    X(PEEL, peel_loops, "peel", true)                   \
+    X(RANGES, merge_range_tests, "ranges", true)        \
+    X(CHOOSE, choose_without_branching, "choose", true) \
+    X(STEPS, delay_steps, "steps", false)               \
+    X(UNROLL, unroll_loops, "unroll", true)             \
+    X(SINK, sink_nodes, "sink", false)                  \
+    X(ALLOCATE, group_allocations, "allocate", false)   \
     X(SELECT, select_instructions, "select", false)
 
 enum pass {
