@@ -275,6 +275,8 @@ void generate_module(uint64_t seed, struct buffer *text)
     plan_module(g);
     write_text(g, "(module\n");
     write_declarations(g);
+    if (one_in(g, 2))
+        write_classes(g);
     write_support(g);
     for (; g->function < g->function_count; g->function++) {
         const struct type_plan *plan = &g->plans[g->functions[g->function].type];

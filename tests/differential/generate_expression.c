@@ -161,7 +161,8 @@ bool write_access(struct generator *g, wasm_type type, bool is_store)
     const struct wasm_opcode_info *info = &wasm_opcodes[opcode];
     char name[WASM_OPCODE_NAME_SIZE];
     uint32_t memory = below(g, g->memory_count);
-    write_text(g, "(%s %u offset=%u ", wasm_opcode_name(opcode, name), memory, one_in(g, 2) ? 0 : below(g, 32));
+    uint32_t offset = is_reckless(g) ? UINT32_MAX >> below(g, 18) : one_in(g, 2) ? 0 : below(g, 32);
+    write_text(g, "(%s %u offset=%u ", wasm_opcode_name(opcode, name), memory, offset);
     if (info->immediates == IMM_LOAD_LANE || info->immediates == IMM_STORE_LANE)
         write_text(g, "%u ", below(g, 16 / machine_type_size(info->access)));
     write_address(g, memory);
@@ -409,9 +410,9 @@ static bool inspect(struct generator *g, wasm_type type)
 void write_expression(struct generator *g, wasm_type type)
 {
     static const struct production productions[] = {
-        {24, leaf},       {3, tee},     {24, numeric}, {16, arithmetic}, {5, load}, {4, read_table},
-        {3, select_one},  {3, if_else}, {2, block},    {1, try_value},   {5, call}, {12, allocate},
-        {14, read_field}, {8, cast},    {3, convert},  {8, inspect},
+        {24, leaf},       {3, tee},     {24, numeric}, {16, arithmetic}, {5, load},         {4, read_table},
+        {3, select_one},  {3, if_else}, {2, block},    {1, try_value},   {5, call},         {12, allocate},
+        {14, read_field}, {8, cast},    {3, convert},  {8, inspect},     {6, use_instance},
     };
     if (g->depth <= 0 || g->size_left <= 0)
         leaf(g, type);

@@ -143,7 +143,9 @@ static bool change_table(struct generator *g, wasm_type type)
     case 1:
         write_text(g, "(table.copy $objects $objects (i32.and %i (i32.const 3)) (i32.const 2) (i32.const 4))");
         break;
-    case 2: write_text(g, "(call $mix_i32 (table.grow $objects %e (i32.const 2)))", type); break;
+    case 2:
+        write_text(g, "(call $mix_i32 (i32.add (table.grow $objects %e (i32.const 2)) (table.size $objects)))", type);
+        break;
     case 3:
         write_text(g, "(table.set $functions (i32.const %u) %e)", function,
                    WASM_REF(g->functions[function].type, false));
@@ -386,7 +388,9 @@ static bool throw_sometimes(struct generator *g, wasm_type type)
     uint32_t tag = below(g, TAG_COUNT), label = below(g, g->label_count);
     if (g->try_depth == 0 && !one_in(g, 4))
         return false;
-    if (g->labels[label].is_catch)
+    if (is_reckless(g))
+        write_text(g, "(if %c (then (unreachable)))");
+    else if (g->labels[label].is_catch)
         write_text(g, "(if %c (then (rethrow $l%u)))", label);
     else if (!g->has_legacy_exceptions && one_in(g, 4))
         write_text(g, "(block (throw_ref (br_on_null 0 %e)))", WASM_EXNREF);

@@ -69,7 +69,7 @@ struct generator {
     struct wasm_limits memories[2];
     wasm_type globals[MOST_GLOBALS];
     struct function_plan functions[MOST_FUNCTIONS];
-    uint32_t memory_count, global_count, function_count;
+    uint32_t memory_count, global_count, function_count, class_count;
     uint32_t types_with_constants; /* A later type may only be named where null will do. */
 
     /* The function being written. */
@@ -116,6 +116,9 @@ void write_element(struct generator *g, uint32_t array);
 void write_call(struct generator *g, uint32_t type, bool is_tail);
 /* A try that has these results. */
 void write_try(struct generator *g, const struct types *results);
+/* The declarations of a few classes, and a production that uses them. */
+void write_classes(struct generator *g);
+bool use_instance(struct generator *g, wasm_type type);
 /* What the generated functions call, and the exports. */
 void write_support(struct generator *g);
 
