@@ -37,8 +37,8 @@ enum jit_tier { JIT_TIER_TIERED, JIT_TIER_BASELINE, JIT_TIER_OPTIMIZED };
     X(gc_stress, "gc.stress", FLAG, "false", OPTION_ANY, "For debugging: collects and marks very often.")              \
     X(jit_tier, "jit.tier", CHOICE, "tiered", OPTION_ONE_OF("tiered,baseline,optimized"),                              \
       "Which compilers run: both, with hot code moving up, or only one.")                                              \
-    X(jit_threshold, "jit.threshold", COUNT, "1000", OPTION_RANGE(1, 1000000000),                                      \
-      "How hot a function gets, in calls and loop turns, before it is optimised.")                                     \
+    X(jit_threshold, "jit.threshold", COUNT, "10000", OPTION_RANGE(1, 1000000000),                                     \
+      "The calls and loop turns after which a small function is optimised. Large ones need more.")                     \
     X(jit_idle_discard, "jit.idle_discard", DURATION, "3s", OPTION_RANGE_OR_NONE(NS_PER_MS, SETTINGS_DAY),             \
       "How long an idle tenant keeps its compiled code, at least. Code that took long to make is kept longer, and "    \
       "each discard doubles the time.")                                                                                \

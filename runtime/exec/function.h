@@ -25,8 +25,9 @@ struct function {
 
     /* The compilers' own, and zero at first. */
     int32_t hotness;
-    _Atomic uint8_t tier; /* An enum tier: that of `code`. */
-    _Atomic uint8_t queued;
+    _Atomic uint8_t tier;    /* An enum tier: that of `code`. */
+    _Atomic bool queued;     /* It has a job in the compile queue. */
+    _Atomic uint16_t alarms; /* How often `hotness` has run out since that job was added. */
     struct profile *_Atomic profile;
     struct code *_Atomic baseline_code;
     struct code *_Atomic code; /* The best so far. */

@@ -5,7 +5,7 @@
 #include <errno.h>
 #include <time.h>
 
-enum { IDLE_SECONDS = 1, THREAD_STACK_SIZE = MIB };
+enum { IDLE_SECONDS = 1, THREAD_STACK_SIZE = MIB, MOST_JOBS_COMPARED = 512 };
 
 struct compile_job {
     struct compile_job *next;
@@ -43,6 +43,17 @@ static struct compile_job take_job(struct compile_queue *queue, struct compile_j
     return job;
 }
 
+/* Among equals, the oldest. */
+static struct compile_job **hottest_job(struct compile_queue *queue)
+{
+    struct compile_job **hottest = &queue->first, **link = hottest;
+    for (unsigned i = 0; *link && i < MOST_JOBS_COMPARED; i++, link = &(*link)->next) {
+        if ((*link)->function->alarms > (*hottest)->function->alarms)
+            hottest = link;
+    }
+    return hottest;
+}
+
 static bool wait_for_job(struct compile_queue *queue)
 {
     struct timespec deadline;
@@ -60,7 +71,7 @@ static void *run_jobs(void *context)
     struct compile_queue *queue = context;
     pthread_mutex_lock(&queue->lock);
     while (wait_for_job(queue)) {
-        struct compile_job job = take_job(queue, &queue->first);
+        struct compile_job job = take_job(queue, hottest_job(queue));
         queue->busy_with = job.function->module;
         pthread_mutex_unlock(&queue->lock);
         tiering_optimize(job.function, job.loop);

@@ -1,5 +1,5 @@
-/* The jobs that wait for the optimiser, and the thread that does them. That thread starts when there is work, ends when
- * there has been none for a while, and never touches the heap. All of this is safe from any thread. */
+/* The jobs that wait for the optimiser, and the thread that does them, hottest first. That thread starts when there is
+ * work, ends when there has been none for a while, and never touches the heap. All of this is safe from any thread. */
 #pragma once
 
 #include "config/counters.h"

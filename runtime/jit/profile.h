@@ -61,9 +61,8 @@ struct loop_profile {
     uint32_t turns;
     uint32_t function;         /* The address of its struct function. */
     uint32_t offset;           /* Of the loop. */
-    _Atomic uint16_t alarms;   /* How often the function's hotness ran out here. */
     bool can_enter;            /* Its state fits in the transfer slots. */
-    _Atomic bool queued;       /* The optimiser has been asked for `entry`. */
+    _Atomic bool asked;        /* The optimiser has been asked for `entry`. */
     const void *_Atomic entry; /* Optimised code that starts at the loop's head. */
     const void *baseline_entry;
 };
@@ -76,6 +75,8 @@ struct profile_site {
 
 struct profile {
     uint32_t entries;
+    _Atomic uint32_t entries_at_alarm; /* When a loop last used up the function's hotness. */
+    _Atomic bool asked;                /* The optimiser has been asked for code for the function's entry. */
     uint32_t site_count;
     const struct profile_site *sites; /* Sorted by offset. */
 };

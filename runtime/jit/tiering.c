@@ -1,6 +1,7 @@
-/* A function's first call compiles it. Its calls and loop turns then count its hotness down, and each time that runs
- * out is an alarm. The first alarm asks for optimised code; alarms that go on coming from one loop show an activation
- * that is stuck in baseline code, and ask for code that can be entered there. */
+/* A function's first call compiles it. Its calls and loop turns then count its hotness down, from a figure that
+ * reflects what optimising it would cost, and each time that runs out is an alarm. An alarm asks for optimised code:
+ * for the function's entry or, if one call has lasted since the alarm before, for the loop that it is in. A function
+ * has one job in the queue at a time, and its further alarms move that job forward. */
 #include "runtime/jit/tiering.h"
 
 #include "runtime/base/clock.h"
@@ -9,13 +10,17 @@
 #include "runtime/jit/optimizer/optimizer.h"
 #include "runtime/jit/state.h"
 #include "runtime/native/bridge.h"
+#include "runtime/wasm/module.h"
 
-enum { ALARMS_TO_ENTER_LOOP = 8 };
+/* Optimising costs about as much for this many bytes of source as it does for the least function. */
+enum { BYTES_PER_THRESHOLD = 2048 };
 
 static void rewind_hotness(struct function *function)
 {
-    int32_t threshold = (int32_t)jit_settings(jit_of(function))->jit_threshold;
-    __atomic_store_n(&function->hotness, threshold, __ATOMIC_RELAXED);
+    const struct wasm_function *source = &function->module->wasm->functions[function->index];
+    int64_t threshold = jit_settings(jit_of(function))->jit_threshold;
+    int64_t scaled = threshold + threshold * (source->end_offset - source->code_offset) / BYTES_PER_THRESHOLD;
+    __atomic_store_n(&function->hotness, (int32_t)MIN(scaled, INT32_MAX), __ATOMIC_RELAXED);
 }
 
 void tiering_reset(struct function *function)
@@ -25,7 +30,6 @@ void tiering_reset(struct function *function)
     atomic_store_explicit(&function->baseline_code, NULL, memory_order_relaxed);
     atomic_store_explicit(&function->profile, NULL, memory_order_relaxed);
     atomic_store_explicit(&function->tier, TIER_NONE, memory_order_relaxed);
-    atomic_store_explicit(&function->queued, false, memory_order_relaxed);
 }
 
 static void count_compilation(const struct jit *jit, const struct code *code)
@@ -111,34 +115,50 @@ bool jit_compile(struct function *function, struct fault *fault)
 
 /* Moving up. */
 
-static bool is_tiered(const struct function *function)
+/* `asked` makes sure that no job is done twice, also if the optimiser declines it. */
+static void ask_for_code(struct function *function, struct loop_profile *loop, _Atomic bool *asked)
 {
-    return jit_settings(jit_of(function))->jit_tier == JIT_TIER_TIERED;
+    struct jit *jit = jit_of(function);
+    if (*asked || jit_settings(jit)->jit_tier != JIT_TIER_TIERED || atomic_exchange(&function->queued, true))
+        return;
+    function->alarms = 0;
+    *asked = true;
+    if (!compile_queue_add(&jit->queue, function, loop))
+        *asked = function->queued = false;
+}
+
+/* Returns the function's profile, which a change of settings may have taken away. */
+static struct profile *sound_alarm(struct function *function)
+{
+    rewind_hotness(function);
+    if (function->alarms < UINT16_MAX)
+        function->alarms++;
+    return function->profile;
 }
 
 void tiering_hot_entry(struct function *function)
 {
-    rewind_hotness(function);
-    if (is_tiered(function) && !function->queued && !atomic_exchange(&function->queued, true))
-        function->queued = compile_queue_add(&jit_of(function)->queue, function, NULL);
+    struct profile *profile = sound_alarm(function);
+    if (profile)
+        ask_for_code(function, NULL, &profile->asked);
 }
 
 const void *tiering_hot_loop(struct loop_profile *loop)
 {
     struct function *function = low_pointer(loop->function);
-    /* A function that has been called only once may never be called again. */
-    if (profile_entries(function_profile(function)) > 1)
-        tiering_hot_entry(function);
-    else
-        rewind_hotness(function);
-
-    if (loop->can_enter && !loop->queued && ++loop->alarms >= ALARMS_TO_ENTER_LOOP && is_tiered(function) &&
-        !atomic_exchange(&loop->queued, true))
-        loop->queued = compile_queue_add(&jit_of(function)->queue, function, loop);
+    struct profile *profile = sound_alarm(function);
+    if (!profile)
+        return NULL;
+    uint32_t entries = profile_entries(profile);
+    if (entries != MAX(profile->entries_at_alarm, 1))
+        ask_for_code(function, NULL, &profile->asked);
+    else if (loop->can_enter)
+        ask_for_code(function, loop, &loop->asked);
+    profile->entries_at_alarm = entries;
     return atomic_load_explicit(&loop->entry, memory_order_acquire);
 }
 
-void tiering_optimize(struct function *function, struct loop_profile *loop)
+static void optimize_and_publish(struct function *function, struct loop_profile *loop)
 {
     struct jit *jit = jit_of(function);
     const struct settings *settings = jit_settings(jit);
@@ -154,4 +174,10 @@ void tiering_optimize(struct function *function, struct loop_profile *loop)
     } else if (code) {
         publish(function, code, NULL, settings);
     }
+}
+
+void tiering_optimize(struct function *function, struct loop_profile *loop)
+{
+    optimize_and_publish(function, loop);
+    function->queued = false;
 }
