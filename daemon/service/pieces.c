@@ -64,6 +64,21 @@ struct bytes pieces_bytes(const struct pieces *pieces)
     return count ? bytes_of_field(messages[0]->source) : buffer_bytes(&pieces->joined);
 }
 
+bool pieces_hand_over(struct pieces *pieces, struct buffer *empty)
+{
+    struct bytes source = pieces_bytes(pieces);
+    if (!pieces->joined.data) {
+        buffer_append(empty, source.data, source.size);
+        return !empty->failed;
+    }
+    empty->data = budget_realloc(empty->budget, pieces->joined.data, source.size);
+    if (!empty->data)
+        return false;
+    empty->size = empty->capacity = source.size;
+    pieces->joined = (struct buffer){0};
+    return true;
+}
+
 void pieces_free(struct pieces *pieces)
 {
     free_messages(pieces);

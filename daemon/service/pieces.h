@@ -17,4 +17,6 @@ MUST_CHECK bool pieces_add(struct pieces *pieces, Tenure__V1__CompileRequest *me
 MUST_CHECK bool pieces_join(struct pieces *pieces, struct fault *fault);
 /* Once they are joined. */
 struct bytes pieces_bytes(const struct pieces *pieces);
+/* Moves the joined bytes to a buffer, and to its budget. */
+MUST_CHECK bool pieces_hand_over(struct pieces *pieces, struct buffer *empty);
 void pieces_free(struct pieces *pieces);

@@ -61,7 +61,7 @@ static bool prepare_to_store(struct job *job)
            index_reserve(&upload->tenant->stored_modules, 1, &job->fault);
 }
 
-/* Without a store, the module keeps a copy that is no longer charged as traffic. */
+/* Without a store, the module keeps its source, which is no longer charged as traffic. */
 static bool keep_source(struct job *job)
 {
     struct upload *upload = upload_of(job);
@@ -70,9 +70,8 @@ static bool keep_source(struct job *job)
     if (store)
         return store_put_module(store, upload->tenant->name, upload->module, source, &job->fault);
     upload->module->source = source_new(&job->fault);
-    if (upload->module->source)
-        buffer_append(&upload->module->source->bytes, source.data, source.size);
-    return (upload->module->source && !upload->module->source->bytes.failed) || memory_fail(&job->fault);
+    return (upload->module->source && pieces_hand_over(&upload->source, &upload->module->source->bytes)) ||
+           memory_fail(&job->fault);
 }
 
 static void install(struct job *job, bool succeeded)

@@ -2,6 +2,9 @@
 
 #include <stdalign.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+
+enum { HUGE_PAGE = 2 * MIB };
 
 struct allocation {
     struct budget *budget;
@@ -37,6 +40,14 @@ size_t budget_available(const struct budget *budget)
     return used < limit ? limit - used : 0;
 }
 
+/* Filling a large block, such as a module, takes less time than faulting it in by small pages. */
+static void prefer_huge_pages(void *memory, size_t size)
+{
+    uintptr_t start = align_up((uintptr_t)memory, HUGE_PAGE), end = ((uintptr_t)memory + size) & -(uintptr_t)HUGE_PAGE;
+    if (size >= 4 * (size_t)HUGE_PAGE)
+        madvise((void *)start, end - start, MADV_HUGEPAGE);
+}
+
 /* Takes over `size` bytes that are already charged. */
 static void *adopt(struct allocation *allocation, struct budget *budget, size_t size)
 {
@@ -44,6 +55,7 @@ static void *adopt(struct allocation *allocation, struct budget *budget, size_t 
         budget_release(budget, size);
         return NULL;
     }
+    prefer_huge_pages(allocation, size);
     allocation->budget = budget;
     allocation->size = size;
     return allocation->memory;

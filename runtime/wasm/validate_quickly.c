@@ -105,7 +105,7 @@ ALWAYS_INLINE bool is_bare(const struct open_block *block)
 
 ALWAYS_INLINE bool accept_block(struct validator *validator, struct cursor *cursor, enum wasm_opcode opcode)
 {
-    if (cursor->at[1] != CODE_EMPTY_BLOCK || validator->blocks.count == validator->max_blocks ||
+    if (cursor->at[1] != CODE_EMPTY_BLOCK || validator->blocks.count == validator->blocks.capacity ||
         !apply(cursor, cursor->at + 2, opcode == OP_IF ? WASM_I32 : WASM_BOTTOM, WASM_BOTTOM, WASM_BOTTOM))
         return false;
     cursor->floor = cursor->top;
@@ -113,6 +113,7 @@ ALWAYS_INLINE bool accept_block(struct validator *validator, struct cursor *curs
         (struct open_block){.opcode = opcode,
                             .floor = (uint32_t)(cursor->top - validator->operands.items),
                             .assigned_floor = validator->assigned.count};
+    validator->max_blocks = MAX(validator->max_blocks, validator->blocks.count);
     return true;
 }
 
