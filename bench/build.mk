@@ -37,7 +37,7 @@ bench-startup: all $(BENCH)/large/compile.wasm
 $(BENCH)/large/compile.wasm:
 	GOOS=wasip1 GOARCH=wasm go build -trimpath -ldflags='-s -w' -o $@ cmd/compile
 
-bench-guests: $(call guests_in,c,c) $(if $(HAS_KOTLIN),$(BENCH)/kotlin.stamp) \
+bench-guests: $(call guests_in,c,c) $(call guests_in,cpp,cpp) $(if $(HAS_KOTLIN),$(BENCH)/kotlin.stamp) \
               $(if $(HAS_GO),$(call guests_in,go,go))
 
 $(BENCH)/wasm/imagefilter.wasm: WASI_CFLAGS += -msimd128
@@ -45,6 +45,10 @@ $(BENCH)/wasm/imagefilter.wasm: WASI_CFLAGS += -msimd128
 $(BENCH)/wasm/%.wasm: bench/guests/c/%.c
 	@mkdir -p $(@D)
 	clang $(WASI_CFLAGS) -o $@ $<
+
+$(BENCH)/wasm/%.wasm: bench/guests/cpp/%.cpp
+	@mkdir -p $(@D)
+	clang++ $(WASI_CFLAGS) -std=c++17 -fno-exceptions -o $@ $<
 
 $(BENCH)/wasm/%.wasm: bench/guests/go/%.go
 	GOOS=wasip1 GOARCH=wasm go build -trimpath -buildvcs=false -ldflags='-s -w' -o $@ $<

@@ -2,18 +2,6 @@
 #include "runtime/exec/plan.h"
 #include "runtime/exec/runtime.h"
 
-static void *place_address(const struct instance *instance, enum place_kind place, uint32_t offset)
-{
-    void *address = instance_at(instance, offset);
-    return place == PLACE_INDIRECT ? *(void **)address : address;
-}
-
-struct memory *instance_memory(const struct instance *instance, uint32_t index)
-{
-    const struct memory_layout *layout = &instance->module->memories[index];
-    return place_address(instance, layout->place, layout->offset);
-}
-
 struct table *instance_table(const struct instance *instance, uint32_t index)
 {
     const struct table_layout *layout = &instance->module->tables[index];

@@ -2,7 +2,7 @@
  * module's globals, tables, memories and segments, at the offsets in its layout (see module.h). */
 #pragma once
 
-#include "runtime/heap/object.h"
+#include "runtime/exec/module.h"
 
 #include <stdatomic.h>
 
@@ -39,7 +39,18 @@ static inline void *instance_at(const struct instance *instance, uint32_t offset
     return (uint8_t *)instance + offset;
 }
 
-struct memory *instance_memory(const struct instance *instance, uint32_t index);
+static inline void *place_address(const struct instance *instance, enum place_kind place, uint32_t offset)
+{
+    void *address = instance_at(instance, offset);
+    return place == PLACE_INDIRECT ? *(void **)address : address;
+}
+
+static inline struct memory *instance_memory(const struct instance *instance, uint32_t index)
+{
+    const struct memory_layout *layout = &instance->module->memories[index];
+    return place_address(instance, layout->place, layout->offset);
+}
+
 struct table *instance_table(const struct instance *instance, uint32_t index);
 /* The address of a global's value, which is not to be written if the global is immutable. */
 void *instance_global(const struct instance *instance, uint32_t index);

@@ -57,7 +57,7 @@ uint64_t builtin_memory_grow(struct thread *thread, uint64_t pages, uint32_t ind
 }
 
 /* NULL after a trap. */
-static uint8_t *find_range(struct thread *thread, uint32_t index, uint64_t at, uint64_t count)
+static inline uint8_t *find_range(struct thread *thread, uint32_t index, uint64_t at, uint64_t count)
 {
     const struct memory *memory = instance_memory(thread->instance, index);
     if (LIKELY(range_fits(at, count, memory->size)))
