@@ -36,7 +36,7 @@ static bool grow(struct thread *thread, struct memory *memory, uint64_t pages)
     if (pages > memory->max_pages - (memory->size >> MEMORY_PAGE_SHIFT))
         return false;
     uint64_t added = pages << MEMORY_PAGE_SHIFT;
-    if (!vm_charge(thread, added))
+    if (!vm_charge_if_spare(thread, added))
         return false;
     if (!reservation_resize(memory->reservation, memory->size + added)) {
         budget_release(&thread->vm->budget, added);

@@ -54,6 +54,8 @@ struct vm {
 /* These collect before they give up, if the budget refuses. They leave no fault pending. */
 MUST_CHECK bool vm_charge(struct thread *thread, size_t size);
 void *vm_alloc(struct thread *thread, size_t size);
+/* Unlike those, this stops no other call for it. */
+MUST_CHECK bool vm_charge_if_spare(struct thread *thread, size_t size);
 /* Brings the gauge of memory in use up to date. */
 void vm_publish_memory(struct vm *vm);
 

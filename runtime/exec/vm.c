@@ -6,6 +6,8 @@
 
 #include <stdlib.h>
 
+enum { MOST_CHARGE_ATTEMPTS = 16 };
+
 static void visit_mutator(void *context, struct mutator *mutator, struct root_visitor *visitor)
 {
     (void)context;
@@ -181,20 +183,29 @@ void vm_publish_memory(struct vm *vm)
     counter_set(&vm->counters->memory_bytes, vm->budget.used);
 }
 
-/* What could never fit is refused without a collection. */
-static bool make_room(struct thread *thread, size_t size)
+/* Another call may take the room that was made. What could never fit is refused without a collection. */
+static bool charge(struct thread *thread, size_t size, bool (*make_room)(struct mutator *mutator, size_t size))
 {
-    return size <= thread->vm->budget.limit && heap_make_room(&thread->mutator, size);
+    struct budget *budget = &thread->vm->budget;
+    for (int attempt = 1; !budget_charge(budget, size); attempt++) {
+        if (attempt == MOST_CHARGE_ATTEMPTS || size > budget->limit || !make_room(&thread->mutator, size))
+            return false;
+    }
+    return true;
 }
 
 bool vm_charge(struct thread *thread, size_t size)
 {
-    struct budget *budget = &thread->vm->budget;
-    return budget_charge(budget, size) || (make_room(thread, size) && budget_charge(budget, size));
+    return charge(thread, size, heap_demand_room);
+}
+
+bool vm_charge_if_spare(struct thread *thread, size_t size)
+{
+    return charge(thread, size, heap_make_room);
 }
 
 void *vm_alloc(struct thread *thread, size_t size)
 {
     void *memory = budget_alloc(&thread->vm->budget, size);
-    return memory || !make_room(thread, size) ? memory : budget_alloc(&thread->vm->budget, size);
+    return memory || !heap_demand_room(&thread->mutator, size) ? memory : budget_alloc(&thread->vm->budget, size);
 }

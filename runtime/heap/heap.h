@@ -106,6 +106,8 @@ void heap_collect(struct mutator *mutator, enum collection_kind kind, enum pause
 /* For when the budget has refused `size` bytes to something else. May collect, gives back what the heap can spare,
  * and says whether that much is now available. Stops no call. */
 bool heap_make_room(struct mutator *mutator, size_t size);
+/* The same for what a call cannot do without. If collecting is not enough, it stops calls that have allocated more. */
+bool heap_demand_room(struct mutator *mutator, size_t size);
 /* From any thread, even one with no mutator: gives the budget back the regions that are not in use. */
 void heap_release_spare(struct heap *heap);
 /* For a tenant that has had no call for a second or so. May collect; gives memory back and ends the collector's

@@ -48,8 +48,17 @@ static bool wait_for_victim(struct mutator *self)
     return !is_waiting;
 }
 
-/* Stops the running call that has allocated most. False if that is this one. */
-static bool stop_greediest_call(struct mutator *self, size_t size)
+static bool has_greedier_rival(struct mutator *self, size_t size)
+{
+    pause_stop_world(self->heap, self);
+    bool has_rival = choose_victim(self, size) != self;
+    safepoint_end(self->heap);
+    return has_rival;
+}
+
+/* After a collection that made no room, stops the running call that has allocated most. False if that is this one,
+ * unless a rival from before the collection has ended since, and so made room by itself. */
+static bool stop_greediest_call(struct mutator *self, size_t size, bool had_rival)
 {
     struct heap *heap = self->heap;
     if (!heap->hooks.stop_call)
@@ -59,19 +68,20 @@ static bool stop_greediest_call(struct mutator *self, size_t size)
     if (victim != self && !atomic_exchange(&victim->condemned, true))
         heap->hooks.stop_call(heap->hooks.context, victim);
     safepoint_end(heap);
-    return victim != self && wait_for_victim(self);
+    return victim == self ? had_rival : wait_for_victim(self);
 }
 
 /* A heap that is all but full would go from one full collection to the next, and get nothing done. */
 static bool collect_fully(struct mutator *mutator, struct shortage *shortage)
 {
     struct heap *heap = mutator->heap;
+    bool had_rival = has_greedier_rival(mutator, shortage->size);
     size_t room;
     if (!pause_full(heap, mutator, CAUSE_MEMORY_LIMIT, &room))
         return true;
     if (room >= shortage->size + regions_mature_bytes(&heap->regions) / 64 / REGION_SIZE * REGION_SIZE)
         return shortage->remedies_tried++ < REMEDY_FULL + MOST_FULL_COLLECTIONS;
-    return stop_greediest_call(mutator, shortage->size);
+    return stop_greediest_call(mutator, shortage->size, had_rival);
 }
 
 bool shortage_relieve(struct mutator *mutator, struct shortage *shortage)
@@ -117,4 +127,14 @@ bool heap_make_room(struct mutator *mutator, size_t size)
         return true;
     heap_collect(mutator, COLLECTION_FULL, CAUSE_MEMORY_LIMIT);
     return release_until_available(heap, size);
+}
+
+bool heap_demand_room(struct mutator *mutator, size_t size)
+{
+    while (!release_until_available(mutator->heap, size)) {
+        bool had_rival = has_greedier_rival(mutator, size);
+        if (!heap_make_room(mutator, size) && (mutator->condemned || !stop_greediest_call(mutator, size, had_rival)))
+            return false;
+    }
+    return true;
 }

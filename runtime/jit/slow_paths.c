@@ -26,7 +26,7 @@ static void make_room_to_compile(struct thread *thread, const struct function *f
 {
     const struct wasm_function *source = &function->module->wasm->functions[function->index];
     size_t body_size = source->end_offset - source->code_offset;
-    heap_make_room(&thread->mutator, COMPILE_MEMORY + COMPILE_MEMORY_PER_BYTE * body_size);
+    heap_demand_room(&thread->mutator, COMPILE_MEMORY + COMPILE_MEMORY_PER_BYTE * body_size);
 }
 
 uint64_t slow_compile(struct thread *thread, uint64_t argument)

@@ -162,6 +162,21 @@ static void a_runaway_call_ends_alone(void **state)
     assert_true(driver.gc_events > 0);
 }
 
+static void calls_beside_one_that_exhausts_memory_go_on(void **state)
+{
+    (void)state;
+    driver_start("memory=24MiB,timeout=none");
+    await(create_instance("a", 0));
+    for (int round = 0; round < 5; round++) {
+        struct outcome *hog = CALL(.function = "hog");
+        while (!hog->is_answered) {
+            expect_response(CALL(.function = "keep", .arguments = {"20"}));
+            expect_response(CALL(.instance = "a", .function = "zeros", .arguments = {"1000"}));
+        }
+        expect_failure(hog, FAULT_OUT_OF_MEMORY, "`memory`");
+    }
+}
+
 static void output_may_reach_its_limit_but_not_pass_it(void **state)
 {
     (void)state;
@@ -223,6 +238,7 @@ int main(void)
         WORKER_TEST(a_failure_has_its_backtrace_and_stderr),
         WORKER_TEST(only_an_exit_code_other_than_0_is_a_failure),
         WORKER_TEST(a_runaway_call_ends_alone),
+        WORKER_TEST(calls_beside_one_that_exhausts_memory_go_on),
         WORKER_TEST(output_may_reach_its_limit_but_not_pass_it),
         WORKER_TEST(calls_wait_for_their_module_and_outlast_its_drop),
         WORKER_TEST(a_module_that_fails_to_load_fails_its_calls_and_can_be_sent_again),
