@@ -101,6 +101,11 @@ bool pages_open(uint32_t address, size_t size)
     return mprotect(low_pointer(address), size, PROT_READ | PROT_WRITE) == 0;
 }
 
+void pages_populate(uint32_t address, size_t size)
+{
+    madvise(low_pointer(address), size, MADV_POPULATE_WRITE);
+}
+
 void pages_discard(uint32_t address, size_t size)
 {
     madvise(low_pointer(address), size, MADV_DONTNEED);

@@ -50,6 +50,8 @@ void side_tables_discard(const struct side_tables *tables, uint32_t address, siz
 void side_tables_discard_destinations(const struct side_tables *tables);
 
 MUST_CHECK bool pages_open(uint32_t address, size_t size);
+/* A hint, which is safe whatever else happens to the pages meanwhile. */
+void pages_populate(uint32_t address, size_t size);
 /* They read as zero afterwards. */
 void pages_discard(uint32_t address, size_t size);
 /* Discards them, and takes access away. */

@@ -18,19 +18,21 @@ enum {
     LOCK_SPINS = 2000,
 };
 
+/* Whoever holds the gate is next, so the thread cannot take the lock back between two steps. */
+static void lock_in_turn(struct background *background, unsigned spins)
+{
+    pthread_mutex_lock(&background->gate);
+    while (spins > 0 && pthread_mutex_trylock(&background->lock) != 0)
+        spins--;
+    if (spins == 0)
+        pthread_mutex_lock(&background->lock);
+    pthread_mutex_unlock(&background->gate);
+}
+
 /* The holder is about to let go, and sleeping would take longer than its step. */
 void background_lock(struct heap *heap)
 {
-    struct background *background = &heap->background;
-    background->waiters++;
-    unsigned spins = 0;
-    while (pthread_mutex_trylock(&background->lock) != 0) {
-        if (++spins == LOCK_SPINS) {
-            pthread_mutex_lock(&background->lock);
-            break;
-        }
-    }
-    background->waiters--;
+    lock_in_turn(&heap->background, LOCK_SPINS);
 }
 
 void background_unlock(struct heap *heap)
@@ -45,12 +47,14 @@ static bool has_excess_spare(const struct heap *heap)
 
 /* The thread. */
 
-enum chore { CHORE_NONE, CHORE_DONE, CHORE_YOUNG_PAUSE, CHORE_REMARK };
+enum chore { CHORE_NONE, CHORE_DONE, CHORE_PREPARE, CHORE_YOUNG_PAUSE, CHORE_REMARK };
 
 static enum chore do_chore(struct heap *heap)
 {
     if (heap->remembered.young_is_full)
         return CHORE_YOUNG_PAUSE;
+    if (policy_wants_region_prepared(heap))
+        return CHORE_PREPARE;
     if (heap->remembered.backlog > policy_refinement_threshold(heap) / 2 && refine_batch(heap))
         return CHORE_DONE;
     if (cycle_is_running(&heap->cycle)) {
@@ -68,14 +72,20 @@ static enum chore do_some_chores(struct heap *heap)
     int64_t start = clock_thread_cpu();
     enum chore chore = CHORE_DONE;
     for (unsigned step = 0; step < STEPS_BETWEEN_CHARGES && chore == CHORE_DONE; step++) {
-        while (background->waiters)
-            sched_yield();
-        pthread_mutex_lock(&background->lock);
+        lock_in_turn(background, 0);
         chore = do_chore(heap);
         background_unlock(heap);
     }
     collector_charge_cpu(heap, NULL, start);
     return chore;
+}
+
+static bool prepare_region(struct heap *heap)
+{
+    int64_t start = clock_thread_cpu();
+    bool is_prepared = regions_prepare_spare(&heap->regions);
+    collector_charge_cpu(heap, NULL, start);
+    return is_prepared;
 }
 
 /* False when the thread is to end. A wake that comes during the last look for work is not lost, since `is_awake` is
@@ -97,7 +107,9 @@ static void *run_thread(void *context)
     while (wait_for_wake(heap)) {
         for (enum chore chore = CHORE_DONE; chore != CHORE_NONE && !heap->background.is_ending;) {
             chore = do_some_chores(heap);
-            if (chore == CHORE_YOUNG_PAUSE)
+            if (chore == CHORE_PREPARE)
+                chore = prepare_region(heap) ? CHORE_DONE : CHORE_NONE;
+            else if (chore == CHORE_YOUNG_PAUSE)
                 pause_young(heap, NULL, CAUSE_CARDS, MARKING_IF_DUE);
             else if (chore == CHORE_REMARK)
                 pause_remark(heap, NULL);
@@ -123,8 +135,7 @@ static void start_thread(struct heap *heap)
 void background_wake(struct heap *heap)
 {
     struct background *background = &heap->background;
-    if (background->is_awake ||
-        (!background->has_thread && regions_mature_bytes(&heap->regions) < LEAST_HEAP_FOR_THREAD))
+    if (background->is_awake || (!background->has_thread && heap->regions.charged < LEAST_HEAP_FOR_THREAD))
         return;
     heap_lock(heap);
     if (!background->has_thread)
@@ -218,6 +229,8 @@ void background_help_with_cycle(struct mutator *mutator, size_t size)
         help_under_stress(mutator);
         return;
     }
+    if (policy_wants_region_prepared(heap))
+        background_wake(heap);
     background_help_with_queues(mutator);
     for (size_t steps = MIN(size / STEP_SIZE + 1, MOST_STEPS_AT_ONCE); steps > 0; steps--) {
         if (!cycle_is_running(&heap->cycle) || (heap->background.has_thread && !policy_is_cycle_behind(heap)))

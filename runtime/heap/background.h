@@ -7,8 +7,7 @@
 #include <pthread.h>
 
 struct background {
-    pthread_mutex_t lock;
-    _Atomic unsigned waiters; /* For the lock. The thread lets them in between two steps. */
+    pthread_mutex_t lock, gate;
 
     /* Under the heap's lock. */
     pthread_cond_t wakeup;

@@ -35,6 +35,7 @@ struct heap *heap_open(const struct heap_options *options, const struct heap_hoo
     }
     pthread_mutex_init(&heap->lock, NULL);
     pthread_mutex_init(&heap->background.lock, NULL);
+    pthread_mutex_init(&heap->background.gate, NULL);
     pthread_cond_init(&heap->background.wakeup, NULL);
     pthread_cond_init(&heap->safepoint.arrived, NULL);
     pthread_cond_init(&heap->safepoint.resumed, NULL);
@@ -66,6 +67,7 @@ void heap_close(struct heap *heap)
     pthread_cond_destroy(&heap->safepoint.resumed);
     pthread_cond_destroy(&heap->safepoint.arrived);
     pthread_cond_destroy(&heap->background.wakeup);
+    pthread_mutex_destroy(&heap->background.gate);
     pthread_mutex_destroy(&heap->background.lock);
     pthread_mutex_destroy(&heap->lock);
     munmap(heap, sizeof *heap);
@@ -152,10 +154,7 @@ void heap_shed_slack(struct heap *heap)
             region_trim(&heap->regions, region);
     }
     word_list_free(&heap->evacuation_stack, heap->budget);
-    if (heap->remembered.young.count == 0)
-        word_list_free(&heap->remembered.young, heap->budget);
-    if (heap->remembered.dirty_cards.count == 0)
-        word_list_free(&heap->remembered.dirty_cards, heap->budget);
+    remembered_trim(heap);
     identities_trim(&heap->identities);
 }
 

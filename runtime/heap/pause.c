@@ -32,6 +32,9 @@ void pause_lap(struct pause *pause, enum pause_phase phase)
     int64_t now = clock_now();
     pause->report.phase_ns[phase] += now - pause->lap_start;
     pause->lap_start = now;
+    now = clock_thread_cpu();
+    pause->cpu_ns[phase] += now - pause->cpu_lap_start;
+    pause->cpu_lap_start = now;
 }
 
 static void flush_mutators(struct heap *heap)
@@ -70,6 +73,7 @@ static bool begin(struct pause *pause, struct heap *heap, struct mutator *mutato
         .lap_start = start,
         .cpu_start = clock_thread_cpu(),
     };
+    pause->cpu_lap_start = pause->cpu_start;
     flush_mutators(heap);
     regions_measure(&heap->regions, pause->report.before);
     pause_lap(pause, PHASE_SAFEPOINT);

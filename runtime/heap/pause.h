@@ -17,7 +17,9 @@ struct pause {
     struct mutator *mutator; /* That runs it, or NULL. */
     struct pause_report report;
     struct pause_work work;
-    int64_t lap_start, cpu_start;
+    int64_t lap_start;
+    /* Costs are learnt from processor time: while the thread does not run, the clock says nothing about the work. */
+    int64_t cpu_start, cpu_lap_start, cpu_ns[PAUSE_PHASE_COUNT];
 };
 
 /* Adds the time since the last lap to a phase. */

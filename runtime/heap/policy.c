@@ -23,7 +23,7 @@
 #define MOST_UNTRACED_PAUSES 8
 #define MOST_UNAGED_PAUSES 16
 
-#define LEAST_GROWTH (16 * MIB)
+#define LEAST_GROWTH (32 * MIB)
 #define GROWTH_FACTOR 0.6 /* Mature space grows by this part of what is alive before it is marked again. */
 
 #define LAZY_REFINEMENT_FACTOR 8
@@ -70,6 +70,15 @@ uint32_t policy_spare_regions(const struct heap *heap)
     return (expected + 2 * policy->eden_wish) >> REGION_SHIFT;
 }
 
+bool policy_wants_region_prepared(const struct heap *heap)
+{
+    const struct policy *policy = &heap->policy;
+    size_t survivors = (size_t)((double)policy->eden_target * policy->eden_survival);
+    size_t wanted = MIN(survivors + 2 * (size_t)HUGE_PAGE_SIZE, 2 * policy->eden_wish);
+    return regions_bytes(&heap->regions, REGION_FREE) + REGION_SIZE <= wanted && heap->eden_bytes > 0 &&
+           policy_room(heap) > 4 * wanted + heap->regions.charged / 4;
+}
+
 /* Young pauses. */
 
 /* Often enough that even a test of a few allocations sees many pauses, yet a real program gets to its end. */
@@ -91,7 +100,7 @@ bool policy_is_humongous_pause_due(const struct heap *heap, size_t size)
     const struct policy *policy = &heap->policy;
     if (heap->options.stress || (heap->cycle.phase == CYCLE_IDLE && policy_is_marking_due(heap)))
         return true;
-    return heap->humongous_bytes > 0 && heap->humongous_bytes + size > MAX(LEAST_GROWTH / 2, policy->live_bytes / 8);
+    return heap->humongous_bytes > 0 && heap->humongous_bytes + size > MAX(LEAST_GROWTH / 4, policy->live_bytes / 8);
 }
 
 static double predicted_copying(const struct heap *heap, const uint64_t *bytes)
@@ -196,14 +205,14 @@ double policy_sparse_fraction(const struct heap *heap)
 
 bool policy_is_worth_mixing(const struct heap *heap, size_t gain)
 {
-    size_t least = policy_is_short_of_room(heap) ? 0 : regions_mature_bytes(&heap->regions) / 16;
+    size_t least = policy_is_short_of_room(heap) ? 0 : MAX(regions_mature_bytes(&heap->regions) / 16, LEAST_GROWTH / 4);
     return gain >= least + 2 * (size_t)REGION_SIZE;
 }
 
 struct mixed_allowance policy_mixed_allowance(const struct pause *pause)
 {
     const struct heap *heap = pause->heap;
-    double time = planned_time(heap) - (double)pause->report.phase_ns[PHASE_CARDS] - predicted_evacuation_time(pause);
+    double time = planned_time(heap) - (double)pause->cpu_ns[PHASE_CARDS] - predicted_evacuation_time(pause);
     double room = (double)(policy_room(heap) + policy_headroom(heap)) - predicted_copying(heap, pause->report.before);
     return (struct mixed_allowance){.time = heap->options.stress ? 0 : time, .room = room};
 }
@@ -234,24 +243,20 @@ static void learn_rate(double *estimate, double total, size_t count, size_t leas
 static void learn_costs(struct policy *policy, const struct pause *pause)
 {
     const struct pause_work *work = &pause->work;
-    const int64_t *time = pause->report.phase_ns;
-    /* Time in which the thread was not running says nothing about the work. */
-    double elapsed = (double)(pause->lap_start - pause->report.start_ns - time[PHASE_SAFEPOINT] + 1);
-    double running = MIN((double)(clock_thread_cpu() - pause->cpu_start) / elapsed, 1);
-    learn(&policy->card_time, running * (double)time[PHASE_CARDS]);
-    learn_rate(&policy->card_cost, running * (double)time[PHASE_CARDS], work->cards, 1024);
+    const int64_t *time = pause->cpu_ns;
+    learn(&policy->card_time, (double)time[PHASE_CARDS]);
+    learn_rate(&policy->card_cost, (double)time[PHASE_CARDS], work->cards, 1024);
     if (!work->was_traced) {
-        learn_rate(&policy->promotion_cost, running * (double)time[PHASE_PROMOTE], pause->report.promoted_bytes,
-                   SMALLEST_EDEN);
+        learn_rate(&policy->promotion_cost, (double)time[PHASE_PROMOTE], pause->report.promoted_bytes, SMALLEST_EDEN);
         return;
     }
-    learn(&policy->fixed_cost, running * (double)(time[PHASE_ROOTS] + time[PHASE_CLEANUP]));
+    learn(&policy->fixed_cost, (double)(time[PHASE_ROOTS] + time[PHASE_CLEANUP]));
     /* Slots and bytes are dealt with together, so the error of the prediction is put down to each by its share. */
     double for_slots = (double)work->slots * policy->slot_cost;
     double for_bytes = (double)(work->eden_survivors + work->aged_survivors + work->old_survivors) * policy->copy_cost;
     if (for_slots + for_bytes < 50.0 * NS_PER_US)
         return;
-    double error = running * (double)time[PHASE_COPY] / (for_slots + for_bytes) - 1;
+    double error = (double)time[PHASE_COPY] / (for_slots + for_bytes) - 1;
     double slots_share = for_slots / (for_slots + for_bytes);
     learn(&policy->slot_cost, clamp(policy->slot_cost * (1 + error * slots_share), 2, 200));
     learn(&policy->copy_cost, clamp(policy->copy_cost * (1 + error * (1 - slots_share)), 0.1, 50));
@@ -280,10 +285,10 @@ static void adjust_eden_wish(struct heap *heap, const struct pause *pause)
 {
     struct policy *policy = &heap->policy;
     double overhead =
-        (double)(pause->lap_start - pause->report.start_ns) / (double)(pause->lap_start - policy->last_pause_end);
+        (double)(pause->cpu_lap_start - pause->cpu_start) / (double)(pause->lap_start - policy->last_pause_end + 1);
     double largest = clamp(EDEN_BYTES_PER_NS * (double)heap->options.pause_goal_ns, FIRST_EDEN, LARGEST_EDEN);
     double factor = overhead > HIGH_OVERHEAD ? 2 : overhead < LOW_OVERHEAD ? 0.875 : 1;
-    if (pause->report.cause == CAUSE_ALLOCATION && pause->work.was_traced)
+    if (pause->report.cause == CAUSE_ALLOCATION)
         policy->eden_wish = (size_t)clamp(factor * (double)policy->eden_wish, FIRST_EDEN, largest);
     if (pause->report.cause == CAUSE_IDLE)
         policy->eden_wish = FIRST_EDEN;

@@ -40,6 +40,8 @@ bool policy_is_short_of_room(const struct heap *heap);
 /* Spare regions that will soon be needed again. */
 uint32_t policy_spare_regions(const struct heap *heap);
 
+bool policy_wants_region_prepared(const struct heap *heap);
+
 size_t policy_eden_limit(const struct mutator *mutator);
 bool policy_is_humongous_pause_due(const struct heap *heap, size_t size);
 bool policy_promotes_in_place(const struct pause *pause);

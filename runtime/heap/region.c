@@ -177,6 +177,23 @@ struct region *region_claim(struct regions *regions, enum region_kind kind, size
     return region;
 }
 
+bool regions_prepare_spare(struct regions *regions)
+{
+    pthread_mutex_lock(&regions->lock);
+    struct region *region = &regions->all[FIRST_REGION];
+    while (region->capacity)
+        region++;
+    bool is_committed = region_index(regions, region) < END_REGION && commit(regions, region, 1, 0);
+    if (is_committed) {
+        region->capacity = REGION_SIZE;
+        set_spare(regions, region, true);
+    }
+    pthread_mutex_unlock(&regions->lock);
+    if (is_committed)
+        pages_populate(region_bottom(regions, region), REGION_SIZE);
+    return is_committed;
+}
+
 void region_make_old(struct regions *regions, struct region *region)
 {
     pthread_mutex_lock(&regions->lock);

@@ -66,9 +66,9 @@ struct regions {
     struct region all[REGION_LIMIT];
 };
 
-#define EACH_REGION(region, regions)                                                                             \
-    for (struct region *region = &(regions)->all[FIRST_REGION], *region##_end = &(regions)->all[(regions)->end]; \
-         region < region##_end; region++)
+#define EACH_REGION(each, regions)                                                                           \
+    for (struct region *each = &(regions)->all[FIRST_REGION], *each##_end = &(regions)->all[(regions)->end]; \
+         each < each##_end; each++)
 
 /* `regions` is zeroed. */
 MUST_CHECK bool regions_open(struct regions *regions, struct budget *budget, struct counters *counters,
@@ -86,6 +86,9 @@ struct region *regions_reserve(struct regions *regions, uint32_t size, size_t he
 /* Needs no lock and no safepoint. */
 void regions_zero_reserved(struct regions *regions, struct region *first, uint32_t size);
 void regions_make_humongous(struct regions *regions, struct region *first, uint32_t size);
+
+/* Adds a spare region whose pages are already there, so that neither a mutator nor a pause has to wait for them. */
+bool regions_prepare_spare(struct regions *regions);
 
 /* Gives back the memory above `top`. The region takes no more objects. */
 void region_trim(struct regions *regions, struct region *region);

@@ -16,21 +16,49 @@ enum {
     ANY_INTEREST = INTEREST_YOUNG | INTEREST_CANDIDATE | INTEREST_HUMONGOUS,
 };
 
-static void set_backlog(struct heap *heap)
-{
-    atomic_store_explicit(&heap->remembered.backlog, heap->remembered.dirty_cards.count, memory_order_relaxed);
-    counter_set(&heap->counters->queue_depth[QUEUE_DIRTY_CARD], heap->remembered.dirty_cards.count);
-}
-
 void remembered_take_cards(struct heap *heap, struct barrier_queue *queue)
 {
     if (queue->count == 0)
         return;
     heap_lock(heap);
-    word_list_append(&heap->remembered.dirty_cards, heap->budget, queue->entries, queue->count);
-    set_backlog(heap);
+    word_list_append(&heap->remembered.new_cards, heap->budget, queue->entries, queue->count);
+    heap->remembered.backlog += queue->count;
+    counter_add(&heap->counters->queue_depth[QUEUE_DIRTY_CARD], queue->count);
     heap_unlock(heap);
     queue->count = 0;
+}
+
+/* Takes up to `most` cards off the queue and cleans them. They can be read until the next call. */
+static TOLERATES_RACES size_t clean_cards(struct heap *heap, size_t most, const uint32_t **cards)
+{
+    struct remembered *remembered = &heap->remembered;
+    if (remembered->old_cards.count == 0) {
+        struct word_list empty = remembered->old_cards;
+        heap_lock(heap);
+        remembered->old_cards = remembered->new_cards;
+        remembered->new_cards = empty;
+        heap_unlock(heap);
+    }
+    size_t count = MIN(remembered->old_cards.count, most);
+    if (count == 0)
+        return 0;
+    remembered->old_cards.count -= count;
+    *cards = remembered->old_cards.words + remembered->old_cards.count;
+    for (const uint32_t *card = *cards; card < *cards + count; card++)
+        *card_at(*card) = CARD_CLEAN;
+    remembered->backlog -= count;
+    counter_subtract(&heap->counters->queue_depth[QUEUE_DIRTY_CARD], count);
+    counter_add(&heap->counters->queue_processed[QUEUE_DIRTY_CARD], count);
+    return count;
+}
+
+void remembered_trim(struct heap *heap)
+{
+    struct word_list *lists[] = {&heap->remembered.new_cards, &heap->remembered.old_cards, &heap->remembered.young};
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        if (lists[i]->count == 0)
+            word_list_free(lists[i], heap->budget);
+    }
 }
 
 static void stop_tracking(struct heap *heap, struct region *region)
@@ -41,14 +69,12 @@ static void stop_tracking(struct heap *heap, struct region *region)
 
 void remembered_reset(struct heap *heap)
 {
-    struct remembered *remembered = &heap->remembered;
-    for (size_t i = 0; i < remembered->dirty_cards.count; i++)
-        *card_at(remembered->dirty_cards.words[i]) = CARD_CLEAN;
-    counter_add(&heap->counters->queue_processed[QUEUE_DIRTY_CARD], remembered->dirty_cards.count);
-    word_list_free(&remembered->dirty_cards, heap->budget);
-    word_list_free(&remembered->young, heap->budget);
-    remembered->young_is_full = false;
-    set_backlog(heap);
+    const uint32_t *cards;
+    while (clean_cards(heap, SIZE_MAX, &cards))
+        continue;
+    heap->remembered.young.count = 0;
+    heap->remembered.young_is_full = false;
+    remembered_trim(heap);
     EACH_REGION(region, &heap->regions)
         stop_tracking(heap, region);
 }
@@ -113,24 +139,35 @@ void remember_if_mature(struct heap *heap, uint32_t slot, gc_ref value)
 
 /* Cards. */
 
-struct card_scan {
-    struct heap *heap;
-    unsigned interests;
-};
-
-static ALWAYS_INLINE void scan_slot(void *context, uint32_t slot)
+/* For a card in the middle of an array: a bit for each slot that may be of interest. This takes no branch. */
+static TOLERATES_RACES uint64_t suspects_in_card(const struct heap *heap, uint32_t card, unsigned interests)
 {
-    const struct card_scan *scan = context;
-    gc_ref value = slot_load(slot);
-    unsigned interest = interest_in(scan->heap, value) & scan->interests;
-    if (UNLIKELY(interest))
-        remember_by_interest(scan->heap, slot, value, interest);
+    const uint64_t each_byte = 0x0101010101010101U, gather_top_bits = 0x0002040810204081U;
+    const uint32_t *words = low_pointer(card << CARD_SHIFT);
+    uint64_t suspects = 0;
+    for (unsigned group = 0; group < 64; group += 8) {
+        uint64_t bytes = 0;
+#pragma GCC unroll 8
+        for (unsigned i = 0; i < 8; i++)
+            bytes |= (uint64_t)heap->regions.interest[words[group + i] >> REGION_SHIFT] << 8 * i;
+        uint64_t top_bits = ((bytes & interests * each_byte) + 0x7f * each_byte) & 0x80 * each_byte;
+        suspects |= top_bits * gather_top_bits >> 56 << group;
+    }
+    return suspects;
 }
 
 static ALWAYS_INLINE void scan_card(struct heap *heap, uint32_t card, unsigned interests)
 {
-    struct card_scan scan = {heap, interests};
-    visit_slot_word(card << CARD_SHIFT, heap->regions.tables.slots[card], scan_slot, &scan);
+    uint64_t slots = heap->regions.tables.slots[card];
+    if (slots == UINT64_MAX)
+        slots = suspects_in_card(heap, card, interests);
+    EACH_SET_BIT(bit, slots) {
+        uint32_t slot = (card << CARD_SHIFT) + bit * sizeof(gc_ref);
+        gc_ref value = slot_load(slot);
+        unsigned interest = interest_in(heap, value) & interests;
+        if (UNLIKELY(interest))
+            remember_by_interest(heap, slot, value, interest);
+    }
 }
 
 void remember_range(struct heap *heap, uint32_t from, uint32_t to, unsigned interests)
@@ -154,24 +191,15 @@ static void scan_cards(struct heap *heap, const uint32_t *cards, size_t count)
             prefetch_card(heap, cards[i + PREFETCH_DISTANCE]);
         scan_card(heap, cards[i], ANY_INTEREST);
     }
-    counter_add(&heap->counters->queue_processed[QUEUE_DIRTY_CARD], count);
-}
-
-static TOLERATES_RACES void clean_cards(const uint32_t *cards, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        *card_at(cards[i]) = CARD_CLEAN;
 }
 
 size_t refine_all(struct heap *heap)
 {
-    struct word_list *cards = &heap->remembered.dirty_cards;
-    size_t count = cards->count;
-    clean_cards(cards->words, count);
-    scan_cards(heap, cards->words, count);
-    cards->count = 0;
-    set_backlog(heap);
-    return count;
+    size_t total = heap->remembered.backlog;
+    const uint32_t *cards;
+    for (size_t count; (count = clean_cards(heap, SIZE_MAX, &cards)) > 0;)
+        scan_cards(heap, cards, count);
+    return total;
 }
 
 static bool membarrier(int command)
@@ -187,27 +215,14 @@ static bool can_synchronize(struct remembered *remembered)
     return remembered->can_synchronize;
 }
 
-static size_t take_batch(struct heap *heap, uint32_t *batch)
-{
-    struct word_list *cards = &heap->remembered.dirty_cards;
-    heap_lock(heap);
-    size_t count = MIN(cards->count, BATCH_LENGTH);
-    cards->count -= count;
-    if (count)
-        memcpy(batch, cards->words + cards->count, count * sizeof *batch);
-    set_backlog(heap);
-    heap_unlock(heap);
-    return count;
-}
-
 bool refine_batch(struct heap *heap)
 {
     struct remembered *remembered = &heap->remembered;
-    uint32_t batch[BATCH_LENGTH];
-    size_t count = can_synchronize(remembered) && !remembered->young_is_full ? take_batch(heap, batch) : 0;
+    const uint32_t *batch;
+    size_t count =
+        can_synchronize(remembered) && !remembered->young_is_full ? clean_cards(heap, BATCH_LENGTH, &batch) : 0;
     if (count == 0)
         return false;
-    clean_cards(batch, count);
     /* The post barrier has no fence, so this one runs on every mutator's behalf. After it, a store that saw its card
      * dirty is visible to us, and any later store dirties the card again. */
     membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED);

@@ -8,8 +8,11 @@
 #include "runtime/heap/word_list.h"
 
 struct remembered {
-    struct word_list dirty_cards; /* Under the heap's lock. */
-    _Atomic size_t backlog;       /* Its length. */
+    /* The queue, in two parts so that the oldest cards go first: a card that has just been dirtied is the likeliest
+     * to be dirtied again. */
+    struct word_list new_cards; /* Under the heap's lock. */
+    struct word_list old_cards;
+    _Atomic size_t backlog; /* The length of both. */
     struct word_list young;
     _Atomic bool young_is_full; /* A pause could not deal with many more in time. */
     bool can_synchronize;       /* With running mutators, as refinement outside a pause has to. */
@@ -20,6 +23,9 @@ struct remembered {
 void remembered_take_cards(struct heap *heap, struct barrier_queue *queue);
 /* Drops the queue and every set, and cleans the cards. */
 void remembered_reset(struct heap *heap);
+
+/* In a pause: gives back the memory of lists that are empty. */
+void remembered_trim(struct heap *heap);
 
 /* The rest need the background lock. */
 

@@ -97,12 +97,17 @@ static void cover_set(struct verifier *verifier, const struct word_list *set, co
     }
 }
 
+static void cover_cards(struct verifier *verifier, const struct word_list *cards)
+{
+    for (size_t i = 0; i < cards->count; i++)
+        verifier->covered[slot_number(cards->words[i] << CARD_SHIFT) / 64] = UINT64_MAX;
+}
+
 static void cover_all(struct verifier *verifier)
 {
     struct heap *heap = verifier->heap;
-    const struct word_list *cards = &heap->remembered.dirty_cards;
-    for (size_t i = 0; i < cards->count; i++)
-        verifier->covered[slot_number(cards->words[i] << CARD_SHIFT) / 64] = UINT64_MAX;
+    cover_cards(verifier, &heap->remembered.new_cards);
+    cover_cards(verifier, &heap->remembered.old_cards);
     cover_set(verifier, &heap->remembered.young, NULL);
     EACH_REGION(region, &heap->regions)
         cover_set(verifier, &region->remembered, region);
