@@ -3,6 +3,7 @@
 #include "daemon/rpc/reflection.h"
 #include "daemon/service/access.h"
 #include "daemon/service/services.h"
+#include "daemon/supervisor/watch.h"
 
 #define LARGEST_OPERATOR_MESSAGE MIB
 /* For health checks and reflection, and for the fields beside an upload's source. */
@@ -47,11 +48,17 @@ void services_route(struct rpc *rpc, struct peer *peer, const struct request_hea
 {
     rpc->daemon = CONTAINER_OF(rpc->server, struct daemon, server);
     rpc->method = find_method(head->path);
-    if (!rpc->method)
+    struct fault fault;
+    if (!rpc->method) {
         rpc_refuse(rpc, GRPC_UNIMPLEMENTED, "there is no method %s", head->path);
-    else if (access_admit(rpc, peer, head))
-        server_limit_rpc(rpc, largest_message(rpc), rpc->tenant ? &rpc->tenant->traffic : NULL,
-                         rpc->tenant ? rpc->tenant->lane : NULL);
+        return;
+    }
+    if (!access_admit(rpc, peer, head))
+        return;
+    struct tenant *tenant = rpc->tenant;
+    server_limit_rpc(rpc, largest_message(rpc), tenant ? &tenant->traffic : NULL, tenant ? tenant->lane : NULL);
+    if (rpc->method->flags & METHOD_UPLOAD && !watch_check_memory(&rpc->daemon->supervisor, &fault))
+        rpc_abort(rpc, &fault);
 }
 
 void services_release(struct rpc *rpc)

@@ -8,7 +8,6 @@
 #include "daemon/supervisor/loader.h"
 #include "daemon/supervisor/process.h"
 #include "daemon/supervisor/request.h"
-#include "daemon/supervisor/watch.h"
 
 struct upload {
     struct change change;
@@ -192,7 +191,7 @@ static bool begin(struct rpc *rpc, const Tenure__V1__CompileRequest *request)
     struct fault *fault = &upload->change.job.fault;
     upload->tenant = rpc->tenant;
     pieces_init(&upload->source, &rpc->tenant->traffic);
-    if (name_check("module", request->name, fault) && watch_check_memory(&rpc->daemon->supervisor, fault))
+    if (name_check("module", request->name, fault))
         upload->module = module_entry_new(request->name, fault);
     if (upload->module && check_room(upload, fault) && gather(upload, request))
         return true;

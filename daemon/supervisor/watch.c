@@ -122,6 +122,13 @@ static void check_progress(struct process *worker)
     }
 }
 
+/* A worker could claim to have read its stdin, and so draw ever more of it into the daemon. */
+static void check_backlog(struct process *worker)
+{
+    if (outbox_backlog(&worker->outbox) > 2 * worker->tenant->traffic.limit)
+        process_kill(worker, "was killed: it does not read what it is sent");
+}
+
 static void check_idleness(struct process *worker, int64_t now)
 {
     int64_t idle_timeout = tenant_settings(worker->tenant)->idle_timeout;
@@ -152,6 +159,11 @@ static uint64_t read_memory(const struct process *worker)
     return (resident - MIN(shared, resident)) * getpagesize() + code;
 }
 
+static uint64_t memory_held_by(const struct process *worker)
+{
+    return worker->memory + worker->partial.size + outbox_backlog(&worker->outbox);
+}
+
 uint64_t watch_memory_budget(const struct supervisor *supervisor)
 {
     const struct config *config = supervisor->daemon->config;
@@ -180,7 +192,7 @@ static void hold_memory_budget(struct supervisor *supervisor, uint64_t in_use)
 {
     uint64_t budget = watch_memory_budget(supervisor);
     for (struct process *idle; in_use > budget && (idle = longest_idle(supervisor));) {
-        in_use -= idle->memory;
+        in_use -= memory_held_by(idle);
         process_stop(idle, "was idle while memory was short");
     }
     bool is_short = in_use > budget;
@@ -202,6 +214,7 @@ static void look_at(struct process *worker, int64_t now)
     if (has_escaped_throttle(worker) && pace(worker, now))
         start_throttling(worker);
     check_progress(worker);
+    check_backlog(worker);
     check_idleness(worker, now);
 }
 
@@ -214,13 +227,15 @@ static void make_round(uv_timer_t *timer)
     LIST_EACH(worker, &supervisor->workers, struct process, link) {
         if (worker->tenant->worker == worker)
             look_at(worker, now);
+        if (worker->tenant->worker == worker)
+            in_use += memory_held_by(worker);
     }
     INDEX_EACH(tenant, &supervisor->daemon->tenants, struct tenant) {
         if (tenant->restart_at && tenant->restart_at <= now) {
             tenant->restart_at = 0;
             requests_resume(tenant);
         }
-        in_use += tenant->traffic.used + (tenant->worker ? tenant->worker->memory : 0);
+        in_use += tenant->traffic.used;
     }
     hold_memory_budget(supervisor, in_use);
 }

@@ -175,6 +175,31 @@ def test_a_large_module_is_uploaded_in_pieces(vm):
     assert vm.number("get", module="big") == 9
 
 
+def test_a_stream_abandoned_by_its_client_leaves_its_instance_in_service(daemon, vm):
+    vm.CreateInstance(name="kept", module="probe")
+    requests = queue.Queue()
+    requests.put({"instance": "kept", "function": "echo", "stdin": b"x"})
+    replies = vm.ExecuteStream(iter(requests.get, None))
+    next(replies)
+    replies.cancel()
+    requests.put(None)
+    assert vm.number("next", instance="kept") == 1
+
+
+def test_calls_during_redeploys_get_one_version_or_another(daemon):
+    vm = daemon.add_tenant("acme")
+    vm.Compile(name="m", source=constant(0))
+    for version in range(1, 30):
+        if version % 2:  # The old version is then in the store alone, and about to leave it.
+            daemon.admin().SuspendTenant(name="acme")
+            daemon.admin().ResumeTenant(name="acme")
+        upload = vm.Compile(name="m", source=constant(version), future=True)
+        calls = [vm.call("get", module="m", future=True) for _ in range(20)]
+        assert {call.result().results[0].i32 for call in calls} <= {version - 1, version}
+        upload.result()
+        assert vm.number("get", module="m") == version
+
+
 def test_logs_hold_stderr_and_failures_and_can_be_followed(vm):
     vm.call("warn")
     entries = vm.GetLogs(follow=True)

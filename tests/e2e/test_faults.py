@@ -140,6 +140,15 @@ def test_sigterm_lets_running_calls_end(daemon, vm):
     assert daemon.process.wait(10) == 0 and not daemon.socket.exists()
 
 
+def test_an_interrupt_to_the_whole_process_group_drains_too(daemon):
+    daemon.stop()
+    sleeper = daemon.start(start_new_session=True).add_tenant("acme").call("sleep", 1000, future=True)
+    wait_until(daemon.running_calls)
+    os.killpg(daemon.process.pid, signal.SIGINT)
+    assert sleeper.result().results[0].i32 == 1
+    assert daemon.process.wait(10) == 0
+
+
 def test_draining_ends_at_its_timeout(start_daemon):
     daemon = start_daemon(drain_timeout="200ms")
     spinning = daemon.add_tenant("acme", timeout="none").call("spin", future=True)

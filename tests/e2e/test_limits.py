@@ -64,6 +64,26 @@ def test_deadlines_reach_into_start_functions_tail_calls_and_bulk_operations(dae
     assert vm.GetGcStats().calls["deadline"] + vm.GetGcStats().calls["cancelled"] == 1
 
 
+def long_module(instructions):
+    """A binary module with one function of so many `nop`s."""
+
+    def sized(content):
+        return bytes(len(content) >> 7 * place & 0x7F | (place < 4) << 7 for place in range(5)) + content
+
+    body = b"\0" + b"\x01" * instructions + b"\x0b"
+    return b"\0asm\1\0\0\0" + b"\1\4\1\x60\0\0" + b"\3\2\1\0" + b"\x0a" + sized(b"\1" + sized(body))
+
+
+def test_the_timeout_reaches_into_compilation(daemon, vm):
+    vm.Compile(name="long", source=long_module(7_000_000))
+    vm.DeleteModule(name="long")
+    daemon.admin().UpdateTenant(name="acme", settings={"timeout": "1ms"})
+    with fails("DEADLINE_EXCEEDED", "timeout"):
+        vm.Compile(name="long", source=long_module(7_000_000))
+    assert [module.name for module in vm.ListModules().modules] == ["probe"]
+    assert daemon.metric("tenure_worker_restarts_total") == 0
+
+
 def test_message_and_output_sizes(daemon):
     vm = daemon.add_tenant("acme", max_message="64KiB", max_output="32KiB")
     assert len(vm.call("echo", stdin=bytes(32 << 10)).stdout) == 32 << 10
@@ -152,15 +172,14 @@ def test_a_stranger_may_hold_only_a_few_health_watches(daemon):
 
 
 def test_a_slow_reader_holds_back_its_guest_and_costs_bounded_memory(daemon, vm):
-    before = status_kib(daemon.process.pid, "RssAnon")
     replies = vm.ExecuteStream([{"module": "probe", "function": "flood"}])
     next(replies)
     time.sleep(1)
     pid = daemon.worker_pid("acme")
-    used = cpu_seconds(pid)
+    used, before = cpu_seconds(pid), status_kib(daemon.process.pid, "RssAnon")
     time.sleep(0.5)
     assert cpu_seconds(pid) - used < 0.1
-    assert status_kib(daemon.process.pid, "RssAnon") - before < 16 << 10
+    assert status_kib(daemon.process.pid, "RssAnon") - before < 2 << 10
     assert vm.number("add", 1, 2) == 3
     replies.cancel()
     wait_until(lambda: not daemon.running_calls())
@@ -175,6 +194,8 @@ def test_the_memory_budget_stops_idle_workers_and_then_refuses_work(start_daemon
     wait_until(lambda: "refusing new work" in daemon.log() and not is_alive(idle_pid))
     with fails("RESOURCE_EXHAUSTED", "memory_budget"):
         idle.call("next")
+    with fails("RESOURCE_EXHAUSTED", "memory_budget"):
+        idle.Compile(name="m", source=b"(module)")
     hungry.DeleteInstance(name="kept")
     wait_until(lambda: "accepting new work" in daemon.log())
     assert idle.number("next") == 1
