@@ -135,6 +135,14 @@ label barrier_emit_store(struct masm *masm, const struct barrier_set *set, const
     return store_heap_value(masm, set, &direct);
 }
 
+void barrier_emit_jump_if_needed(struct masm *masm, const struct barrier_set *set, reg object, label target)
+{
+    if (set->counting)
+        masm_jump(masm, target);
+    else
+        masm_branch(masm, comparison_negate(card_is(masm, object, CARD_YOUNG)), target);
+}
+
 struct range_stub {
     struct reference_range range;
     const void *routine;

@@ -53,6 +53,9 @@ struct reference_store {
 /* Stores with barriers. Returns the one instruction that faults if the object is null; nothing has changed by then. */
 label barrier_emit_store(struct masm *masm, const struct barrier_set *set, const struct reference_store *store);
 
+/* Jumps unless stores into this object, which is not null, need no barrier until the next safepoint. */
+void barrier_emit_jump_if_needed(struct masm *masm, const struct barrier_set *set, reg object, label target);
+
 /* Up to BARRIER_RANGE_STEP elements of an array that is not null. No register here is a temporary. */
 struct reference_range {
     reg array;

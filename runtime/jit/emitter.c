@@ -310,6 +310,27 @@ void emit_builtin(struct emitter *emitter, enum builtin builtin, const struct bu
     emit_stub_call(emitter, policy == KEEP_REGISTERS ? STUB_BUILTIN_KEEPING : STUB_BUILTIN);
 }
 
+struct builtin_path {
+    enum builtin builtin;
+    label resume;
+    struct builtin_argument arguments[BUILTIN_MAX_ARGUMENTS];
+};
+
+static void call_builtin_and_resume(struct emitter *emitter, void *context)
+{
+    const struct builtin_path *path = context;
+    emit_builtin(emitter, path->builtin, path->arguments, KEEP_REGISTERS);
+    masm_jump(emitter->masm, path->resume);
+}
+
+label emit_builtin_path(struct emitter *emitter, enum builtin builtin,
+                        const struct builtin_argument arguments[BUILTIN_MAX_ARGUMENTS], label resume)
+{
+    struct builtin_path path = {.builtin = builtin, .resume = resume};
+    memcpy(path.arguments, arguments, sizeof path.arguments);
+    return emit_deferred(emitter, call_builtin_and_resume, &path, sizeof path);
+}
+
 static void emit_poll_path(struct emitter *emitter, void *resume)
 {
     emit_stub_call(emitter, STUB_POLL);

@@ -30,8 +30,8 @@ struct emitter {
     label landing_pad;    /* For calls and throws, or none. */
     bool in_frame;
     bool calls_itself_directly;
-        /* `start` is the function's ordinary entry, and no better one will come. */ /* Safepoints and barriers need a
-                                                                                        frame; traps do not. */
+    /* `start` is the function's ordinary entry, and no better one will come. */ /* Safepoints and barriers need a
+                                                                                    frame; traps do not. */
 
     /* The emitter's own. Until installation each pc and landing pad is a label's id. */
     enum code_kind kind;
@@ -120,6 +120,10 @@ enum register_policy {
 /* There are as many arguments as the builtin's signature has. The result, if any, is in REG_TMP0. */
 void emit_builtin(struct emitter *emitter, enum builtin builtin, const struct builtin_argument *arguments,
                   enum register_policy policy);
+
+/* A deferred path that calls a builtin, keeping registers, and then jumps to `resume`. */
+label emit_builtin_path(struct emitter *emitter, enum builtin builtin,
+                        const struct builtin_argument arguments[BUILTIN_MAX_ARGUMENTS], label resume);
 
 /* The safepoint of a loop. Keeps registers. */
 void emit_poll(struct emitter *emitter);

@@ -4,6 +4,7 @@
 
 #include "runtime/exec/builtins.h"
 #include "runtime/exec/unwind.h"
+#include "runtime/jit/bulk_stubs.h"
 #include "runtime/jit/convention.h"
 #include "runtime/jit/profile.h"
 #include "runtime/jit/slow_paths.h"
@@ -209,6 +210,10 @@ static void generate(struct masm *masm, enum stub stub, label unwind)
     case STUB_BUILTIN_KEEPING: generate_exit(masm, EXIT_TRAP, NULL, unwind); break;
     case STUB_THROW: generate_throw(masm, unwind); break;
     case STUB_UNWIND: generate_unwind(masm); break;
+    case STUB_COPY: generate_copy(masm); break;
+    case STUB_FILL: generate_fill(masm); break;
+    case STUB_COPY_REFERENCES: generate_copy_references(masm); break;
+    case STUB_FILL_REFERENCES: generate_fill_references(masm); break;
     case STUB_PROFILE_VALUE: generate_profile_value(masm); break;
     case STUB_COUNT: UNREACHABLE();
     }

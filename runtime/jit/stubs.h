@@ -20,7 +20,11 @@
     X(BUILTIN_KEEPING, "builtin_keeping") /* the same, and keeps registers */                                     \
     X(THROW, "throw")                     /* TMP0 the exception */                                                \
     X(UNWIND, "unwind")                   /* jumped to in an open exit frame, with thread->pending set */         \
-    X(PROFILE_VALUE, "profile_value")     /* TMP0 the value, TMP1 its struct value_profile; keeps all */
+    X(COPY, "copy")                       /* TMP0 to, TMP1 from, bytes in transfer slot 0 */                      \
+    X(FILL, "fill")                       /* TMP0 to, kept; TMP1 bytes; VECTOR_TMP the value */                   \
+    X(COPY_REFERENCES, "copy_references") /* these two write one whole reference at a time, and at least one */   \
+    X(FILL_REFERENCES, "fill_references")                                                                         \
+    X(PROFILE_VALUE, "profile_value") /* TMP0 the value, TMP1 its struct value_profile; keeps all */
 
 enum stub {
 #define X(stub, name) STUB_##stub,

@@ -1,5 +1,6 @@
 #include "runtime/jit/lower/lower.h"
 
+#include "runtime/jit/lower/lower_bulk.h"
 #include "runtime/jit/lower/lower_cast.h"
 
 static bool is_access(const struct operation *operation)
@@ -17,7 +18,7 @@ bool lower_needs_frame(const struct operation *operation)
 bool lower_needs_register(const struct operation *operation, unsigned input, const uint64_t *constant)
 {
     if (!is_access(operation))
-        return false;
+        return operation->code == DO_BULK && lower_bulk_needs_register(operation, input);
     if (input >= operation_address_inputs(operation))
         return operation->code != DO_STORE;
     if (!constant)
@@ -71,6 +72,8 @@ static label store_reference(struct emitter *emitter, const struct operation *st
         .value = value,
         .value_is_outside_heap = store->flags & NEVER_IN_HEAP,
     };
+    if (request.access != ACCESS_UNINITIALIZED)
+        emit_note(emitter, "store with pre and post barriers");
     return barrier_emit_store(emitter->masm, &emitter->barriers, &request);
 }
 
@@ -121,20 +124,6 @@ static void lower_new_struct(struct emitter *emitter, const struct operation *op
     masm_store(masm, MT_I32, address_at(dst, 0), operand_imm(operation->shape));
 }
 
-struct array_request {
-    uint32_t shape;
-    struct operand length;
-    label done;
-};
-
-static void emit_array_request(struct emitter *emitter, void *context)
-{
-    const struct array_request *request = context;
-    struct builtin_argument arguments[] = {{MT_I32, operand_imm(request->shape)}, {MT_I32, request->length}};
-    emit_builtin(emitter, BUILTIN_ARRAY_NEW, arguments, KEEP_REGISTERS);
-    masm_jump(emitter->masm, request->done);
-}
-
 /* Sizes are reckoned in 64 bits, so an array that is too long for the heap is also too long for the buffer. */
 static struct operand array_size(struct masm *masm, struct operand length, unsigned shift)
 {
@@ -150,18 +139,25 @@ static struct operand array_size(struct masm *masm, struct operand length, unsig
     return size;
 }
 
-static void lower_new_array(struct emitter *emitter, const struct operation *operation, reg dst, struct operand length)
+void lower_take_array(struct masm *masm, struct operand shape, struct operand length, unsigned shift, label no_room)
 {
-    struct masm *masm = emitter->masm;
-    struct array_request request = {operation->shape, length, masm_label(masm)};
-    struct operand size = array_size(masm, length, operation->shift);
+    struct operand size = array_size(masm, length, shift);
     masm_load(masm, MT_I64, REG_TMP0, thread_field(THREAD_TLAB_TOP));
     masm_binary(masm, MOP_I64_ADD, REG_TMP1, operand_reg(REG_TMP0), size);
-    take_from_buffer(masm, REG_TMP1, emit_deferred(emitter, emit_array_request, &request, sizeof request));
-    masm_store(masm, MT_I32, address_at(REG_TMP0, 0), operand_imm(operation->shape));
+    take_from_buffer(masm, REG_TMP1, no_room);
+    masm_store(masm, MT_I32, address_at(REG_TMP0, 0), shape);
     masm_store(masm, MT_I32, address_at(REG_TMP0, ARRAY_LENGTH_OFFSET), length);
-    masm_bind(masm, request.done);
-    masm_move(masm, MT_I32, dst, operand_reg(REG_TMP0));
+}
+
+static void lower_new_array(struct emitter *emitter, const struct operation *operation, reg dst, struct operand length)
+{
+    struct operand shape = operand_imm(operation->shape);
+    struct builtin_argument arguments[BUILTIN_MAX_ARGUMENTS] = {{MT_I32, shape}, {MT_I32, length}};
+    label done = masm_label(emitter->masm);
+    lower_take_array(emitter->masm, shape, length, operation->shift,
+                     emit_builtin_path(emitter, BUILTIN_ARRAY_NEW, arguments, done));
+    masm_bind(emitter->masm, done);
+    masm_move(emitter->masm, MT_I32, dst, operand_reg(REG_TMP0));
 }
 
 /* The rest. */
@@ -228,6 +224,7 @@ void lower_operation(struct emitter *emitter, const struct operation *operation,
     case DO_CHECK_TYPE: lower_type_check(emitter, operation, inputs[0]); break;
     case DO_NEW_STRUCT: lower_new_struct(emitter, operation, dst); break;
     case DO_NEW_ARRAY: lower_new_array(emitter, operation, dst, inputs[0]); break;
+    case DO_BULK: lower_bulk(emitter, operation, dst, inputs, count); break;
     case DO_BUILTIN: lower_builtin(emitter, operation, dst, inputs, count); break;
     default: lower_access(emitter, operation, dst, inputs); break;
     }

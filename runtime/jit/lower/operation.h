@@ -26,6 +26,7 @@ enum operation_effects {
     X(STORE_LANE, "store_lane", 0)                /* [base], [index], vector */                  \
     X(NEW_STRUCT, "new_struct", EFFECT_SAFEPOINT) /* zeroed */                                   \
     X(NEW_ARRAY, "new_array", EFFECT_SAFEPOINT)   /* length: zeroed */                           \
+    X(BULK, "bulk", EFFECT_SAFEPOINT)             /* as the next: a copy or fill */              \
     X(BUILTIN, "builtin", EFFECT_CALL)            /* those of `builtin` */
 
 enum operation_code {
@@ -81,7 +82,7 @@ struct operation {
     uint16_t flags;
     union {
         uint16_t machine_op; /* An enum machine_op. */
-        uint16_t shift;      /* Of an index, or of the elements of a new array. */
+        uint16_t shift;      /* Of an index, or of the elements of a new array or a DO_BULK. */
     };
     wasm_type result; /* WASM_BOTTOM if there is none. */
     union {
@@ -117,6 +118,11 @@ static inline unsigned operation_effects(const struct operation *operation)
 #undef X
     };
     return effects[operation->code];
+}
+
+static inline bool operation_is_builtin(const struct operation *operation)
+{
+    return operation->code == DO_BUILTIN || operation->code == DO_BULK;
 }
 
 /* How many of the first inputs of a load or store make up its address. */

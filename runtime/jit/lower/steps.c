@@ -61,13 +61,34 @@ void step_store(struct sink *sink, struct place place, value_id value)
     step_access(sink, DO_STORE, place, value, WASM_BOTTOM);
 }
 
+static value_id apply_builtin(struct sink *sink, struct operation operation, const value_id *arguments, unsigned count)
+{
+    for (unsigned i = 0; i < count; i++)
+        operation.bytes[i] = wasm_machine_type(sink->type_of(sink, arguments[i]));
+    return sink->apply(sink, &operation, arguments, count);
+}
+
 value_id step_builtin(struct sink *sink, enum builtin builtin, wasm_type result, const value_id *arguments,
                       unsigned count)
 {
     struct operation operation = {.code = DO_BUILTIN, .builtin = builtin, .result = result};
-    for (unsigned i = 0; i < count; i++)
-        operation.bytes[i] = wasm_machine_type(sink->type_of(sink, arguments[i]));
-    return sink->apply(sink, &operation, arguments, count);
+    return apply_builtin(sink, operation, arguments, count);
+}
+
+static uint16_t element_shift(wasm_type type)
+{
+    return (uint16_t)__builtin_ctz(machine_type_size(wasm_machine_type(type)));
+}
+
+value_id step_bulk(struct sink *sink, enum builtin builtin, wasm_type element, wasm_type result,
+                   const value_id *arguments, unsigned count)
+{
+    if (element == WASM_V128)
+        return step_builtin(sink, builtin, result, arguments, count);
+    struct operation operation = {
+        .code = DO_BULK, .builtin = builtin, .shift = element_shift(element), .result = result};
+    operation.flags = wasm_is_ref(element) ? STORES_REFERENCE : 0;
+    return apply_builtin(sink, operation, arguments, count);
 }
 
 struct place place_in_instance(struct sink *sink, enum place_kind kind, uint32_t offset, int32_t member,
@@ -87,7 +108,7 @@ struct place place_in_instance(struct sink *sink, enum place_kind kind, uint32_t
 struct place place_of_element(value_id array, value_id index, wasm_type type, uint32_t alias)
 {
     enum machine_type stored = wasm_machine_type(type);
-    uint16_t shift = (uint16_t)__builtin_ctz(machine_type_size(stored));
+    uint16_t shift = element_shift(type);
     struct operation access = {
         .type = stored, .flags = IN_OBJECT | IS_ELEMENT, .shift = shift, .offset = ARRAY_DATA_OFFSET, .alias = alias};
     return (struct place){array, index, access};

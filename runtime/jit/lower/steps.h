@@ -26,6 +26,13 @@ value_id step_access(struct sink *sink, enum operation_code code, struct place p
 value_id step_builtin(struct sink *sink, enum builtin builtin, wasm_type result, const value_id *arguments,
                       unsigned count);
 
+/* The same for a builtin that copies or fills elements of this type, in an array or else in memory 0. */
+value_id step_bulk(struct sink *sink, enum builtin builtin, wasm_type element, wasm_type result,
+                   const value_id *arguments, unsigned count);
+
+#define STEP_BULK(sink, builtin, element, result, ...)                   \
+    step_bulk(sink, builtin, element, result, (value_id[]){__VA_ARGS__}, \
+              sizeof((value_id[]){__VA_ARGS__}) / sizeof(value_id))
 #define STEP_BUILTIN(sink, builtin, result, ...) \
     step_builtin(sink, builtin, result, (value_id[]){__VA_ARGS__}, sizeof((value_id[]){__VA_ARGS__}) / sizeof(value_id))
 

@@ -149,6 +149,14 @@ value_id translate_memory_access(struct sink *sink, const struct wasm_instructio
     return step_access(sink, DO_STORE_LANE, place, operands[1], WASM_BOTTOM);
 }
 
+static bool is_bulk_in_near_memory(const struct module *module, const struct wasm_instruction *instruction)
+{
+    bool is_bulk = instruction->opcode == OP_MEMORY_FILL ||
+                   (instruction->opcode == OP_MEMORY_COPY && instruction->second_index == 0);
+    return is_bulk && instruction->index == 0 && module->memories[0].base_offset &&
+           !module->wasm->memories[0].limits.is_64;
+}
+
 /* The builtin takes the instruction's operands, and then its immediates with the destination first. */
 static value_id call_builtin(struct sink *sink, enum builtin builtin, wasm_type result,
                              const struct wasm_instruction *instruction, const value_id *operands)
@@ -163,6 +171,8 @@ static value_id call_builtin(struct sink *sink, enum builtin builtin, wasm_type 
     if (source_first || immediates == IMM_MEMORY_MEMORY || immediates == IMM_TABLE_TABLE)
         arguments[count++] =
             step_constant(sink, WASM_I32, source_first ? instruction->index : instruction->second_index);
+    if (is_bulk_in_near_memory(sink->module, instruction))
+        return step_bulk(sink, builtin, WASM_I8, result, arguments, count);
     return step_builtin(sink, builtin, result, arguments, count);
 }
 

@@ -160,21 +160,23 @@ static value_id translate_array_new_from(struct sink *sink, const struct wasm_in
         value_id segment = step_constant(sink, WASM_I32, instruction->second_index);
         return STEP_BUILTIN(sink, builtin, result, shape, segment, operands[0], operands[1]);
     }
-    if (wasm_is_ref(element_type(sink, instruction->index)))
-        return STEP_BUILTIN(sink, BUILTIN_ARRAY_NEW_FILLED_REF, result, shape, operands[1], operands[0]);
+    wasm_type element = element_type(sink, instruction->index);
+    if (wasm_is_ref(element))
+        return STEP_BULK(sink, BUILTIN_ARRAY_NEW_FILLED_REF, element, result, shape, operands[1], operands[0]);
     value_id words[2];
     split_number(sink, operands[0], words);
-    return STEP_BUILTIN(sink, BUILTIN_ARRAY_NEW_FILLED, result, shape, operands[1], words[0], words[1]);
+    return STEP_BULK(sink, BUILTIN_ARRAY_NEW_FILLED, element, result, shape, operands[1], words[0], words[1]);
 }
 
 static value_id translate_array_fill(struct sink *sink, uint32_t type, const value_id *operands)
 {
-    if (wasm_is_ref(element_type(sink, type)))
-        return step_builtin(sink, BUILTIN_ARRAY_FILL_REF, WASM_BOTTOM, operands, 4);
+    wasm_type element = element_type(sink, type);
+    if (wasm_is_ref(element))
+        return step_bulk(sink, BUILTIN_ARRAY_FILL_REF, element, WASM_BOTTOM, operands, 4);
     value_id words[2];
     split_number(sink, operands[2], words);
-    return STEP_BUILTIN(sink, BUILTIN_ARRAY_FILL, WASM_BOTTOM, operands[0], operands[1], words[0], operands[3],
-                        words[1]);
+    return STEP_BULK(sink, BUILTIN_ARRAY_FILL, element, WASM_BOTTOM, operands[0], operands[1], words[0], operands[3],
+                     words[1]);
 }
 
 static value_id translate_array_init(struct sink *sink, enum builtin builtin, uint32_t index, const value_id *operands)
@@ -209,7 +211,7 @@ value_id translate_object_instruction(struct sink *sink, const struct wasm_instr
     case OP_ARRAY_SET: step_store(sink, checked_element(sink, type, operands), operands[2]); return NO_VALUE;
     case OP_ARRAY_LEN: return length_of(sink, operands[0]);
     case OP_ARRAY_FILL: return translate_array_fill(sink, type, operands);
-    case OP_ARRAY_COPY: return step_builtin(sink, BUILTIN_ARRAY_COPY, WASM_BOTTOM, operands, 5);
+    case OP_ARRAY_COPY: return step_bulk(sink, BUILTIN_ARRAY_COPY, element_type(sink, type), WASM_BOTTOM, operands, 5);
     case OP_ARRAY_INIT_DATA: return translate_array_init(sink, BUILTIN_ARRAY_INIT_DATA, second, operands);
     case OP_ARRAY_INIT_ELEM: return translate_array_init(sink, BUILTIN_ARRAY_INIT_ELEM, second, operands);
     default: UNREACHABLE();

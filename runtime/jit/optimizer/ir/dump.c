@@ -51,6 +51,7 @@ static void dump_details(const struct graph *graph, const struct operation *oper
     case DO_STORE: buffer_printf(text, " +%d%s", operation->offset, operation->alias ? "" : " immutable"); break;
     case DO_NEW_STRUCT:
     case IR_NEXT_OBJECT: buffer_printf(text, " size %u", operation->size); break;
+    case DO_BULK:
     case DO_BUILTIN: buffer_printf(text, " %s", builtins[operation->builtin].name); break;
     case IR_CALL: dump_function_name(graph, operation->callee, text); break;
     default: break;

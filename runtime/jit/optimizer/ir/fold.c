@@ -296,6 +296,7 @@ static struct node *fold_by_code(struct graph *graph, struct node *node)
     case DO_STORE: return fold_access(graph, node);
     case DO_NEW_STRUCT:
     case DO_NEW_ARRAY: node->facts = facts_of_shape(node->operation.shape); return node;
+    case DO_BULK:
     case DO_BUILTIN: fold_builtin(graph, node); return node;
     case IR_CALL_REFERENCE: fold_callee(graph, node); return node;
     default: return node_compares(node) || node_tests_type(node) ? fold_condition(graph, node) : node;

@@ -3,7 +3,8 @@
 
 static bool is_needed_for_itself(const struct node *node)
 {
-    return !node_has_value(node) || node_has(node, MAY_TRAP) || node_is(node, DO_BUILTIN) || node_is(node, IR_CAUGHT);
+    return !node_has_value(node) || node_has(node, MAY_TRAP) || operation_is_builtin(&node->operation) ||
+           node_is(node, IR_CAUGHT);
 }
 
 static void mark(struct graph *graph, struct node *node, node_list *pending)

@@ -91,7 +91,8 @@ static bool may_write(const struct node *node, const struct node *load)
 {
     if (node_is(node, DO_STORE) || node_is(node, DO_STORE_LANE))
         return may_overlap(node, load);
-    return node_is(node, DO_BUILTIN) ? builtin_may_write(node->operation.builtin, load) : node_is_call(node);
+    return operation_is_builtin(&node->operation) ? builtin_may_write(node->operation.builtin, load)
+                                                  : node_is_call(node);
 }
 
 /* The value that an access of the load's own place leaves there, if it is of a kind that the load could give. */

@@ -159,7 +159,7 @@ static void simplify_node(struct simplifier *simplifier, struct node *node)
         node_replace(node, value);
         return;
     }
-    if (node_tests_type(node) || node_has(node, STORES_REFERENCE))
+    if (node_tests_type(node) || (node_is(node, DO_STORE) && node_has(node, STORES_REFERENCE)))
         flag_known_reference(node, node_last_input(node));
     learn_from_node(&simplifier->knowledge, node);
     if (node_is(node, IR_SWITCH))

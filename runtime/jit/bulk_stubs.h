@@ -1,0 +1,9 @@
+/* The stubs that copy and fill short ranges. stubs.h says what they take. */
+#pragma once
+
+#include "arch/masm.h"
+
+void generate_copy(struct masm *masm);
+void generate_fill(struct masm *masm);
+void generate_copy_references(struct masm *masm);
+void generate_fill_references(struct masm *masm);
