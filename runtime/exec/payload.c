@@ -44,8 +44,9 @@ static void add_struct(struct message *message, gc_ref object, int depth)
             continue;
         if (!begin_item(message, shown++, depth < MAX_DEPTH ? MAX_FIELDS : 0))
             break;
-        if (type->field_names && type->field_names[i].size) {
-            message_add_text(message, type->field_names[i]);
+        struct bytes name = wasm_field_name(module->wasm, type, i);
+        if (name.size) {
+            message_add_text(message, name);
             message_add(message, ": ");
         }
         add_value(message, type->fields[i].type, field_at(object, places[i]), depth + 1);

@@ -329,15 +329,9 @@ static void decode_code(struct decoder *decoder)
 {
     decoder->body_count = read_u32(&decoder->reader);
     check_body_count(decoder);
+    decode_names(decoder->names, decoder->module);
     for (uint32_t i = decoder->module->imported_functions; i < decoder->module->function_count; i++)
         validate_function(decoder->validator, read_part(&decoder->reader), i);
-}
-
-static void decode_custom(struct decoder *decoder)
-{
-    if (bytes_equal(read_name(&decoder->reader), bytes_of_string("name")))
-        decoder->names = decoder->reader;
-    decoder->reader.at = decoder->reader.end;
 }
 
 static void decode_section(struct decoder *decoder, enum wasm_section id)
@@ -356,7 +350,7 @@ static void decode_section(struct decoder *decoder, enum wasm_section id)
     case SECTION_DATA_COUNT: decode_data_count(decoder); break;
     case SECTION_CODE: decode_code(decoder); break;
     case SECTION_DATA: decode_data(decoder); break;
-    default: decode_custom(decoder); break;
+    default: return;
     }
     if (reader_left(&decoder->reader))
         reader_fail(&decoder->reader, FAULT_MALFORMED, "section size mismatch: %zu bytes are left over",
@@ -375,22 +369,25 @@ static void read_header(struct wasm_reader *reader)
         reader_fail(reader, FAULT_MALFORMED, "unknown binary version");
 }
 
-/* Checks the ids, order and sizes of the sections first, so that a module that is cut off is refused at once. */
-static void check_outline(struct wasm_reader reader)
+/* Checks the ids, order and sizes of the sections first, so that a module that is cut off is refused at once. Returns
+ * the section of names, which is empty if there is none. */
+static struct wasm_reader read_outline(struct wasm_reader reader)
 {
     static const uint8_t order[] = {WASM_SECTION_ORDER};
-    for (const uint8_t *next = order; reader_left(&reader); read_part(&reader)) {
+    struct wasm_reader names = {.module = reader.module, .escape = reader.escape};
+    for (size_t next = 0; reader_left(&reader);) {
         uint8_t id = read_byte(&reader);
         if (id >= SECTION_COUNT)
             reader_fail(&reader, FAULT_MALFORMED, "malformed section id %u", id);
-        if (id == SECTION_CUSTOM)
-            continue;
-        next = memchr(next, id, (size_t)(order + sizeof order - next));
-        if (!next)
-            reader_fail(&reader, FAULT_MALFORMED,
-                        "unexpected content after last section: section %u is repeated or out of order", id);
-        next++;
+        while (id != SECTION_CUSTOM && next < sizeof order && order[next] != id)
+            next++;
+        if (id != SECTION_CUSTOM && next++ == sizeof order)
+            reader_fail(&reader, FAULT_MALFORMED, "section %u is repeated or out of order", id);
+        struct wasm_reader section = read_part(&reader);
+        if (id == SECTION_CUSTOM && bytes_equal(read_name(&section), bytes_of_string("name")))
+            names = section;
     }
+    return names;
 }
 
 static void finish(struct decoder *decoder)
@@ -403,7 +400,8 @@ static void finish(struct decoder *decoder)
                     decoder->data_count);
     module->data_count = decoder->data_count;
     validator_keep_allocations(decoder->validator, decoder->arena);
-    decode_names(decoder->names, module, decoder->arena);
+    if (decoder->body_count == 0)
+        decode_names(decoder->names, module);
 }
 
 void wasm_decode(struct wasm_module *module, struct arena *arena, struct arena *scratch,
@@ -412,10 +410,10 @@ void wasm_decode(struct wasm_module *module, struct arena *arena, struct arena *
     struct wasm_reader whole = wasm_reader_at(module, 0);
     whole.escape = arena;
     read_header(&whole);
-    check_outline(whole);
-
     module->start = WASM_NO_INDEX;
-    struct decoder decoder = {module, arena, scratch, validator_open(module, scratch, watchdog), .reader = whole};
+    struct decoder decoder = {module,          arena,
+                              scratch,         validator_open(module, scratch, watchdog),
+                              .reader = whole, .names = read_outline(whole)};
     while (reader_left(&whole)) {
         enum wasm_section id = read_byte(&whole);
         decoder.reader = read_part(&whole);

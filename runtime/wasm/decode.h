@@ -12,5 +12,5 @@ void wasm_decode(struct wasm_module *module, struct arena *arena, struct arena *
 
 /* The sections that have files of their own. */
 void decode_types(struct wasm_reader *section, struct wasm_module *module, struct arena *arena, struct arena *scratch);
-/* Names are only a help, so it keeps what it can read and ignores the rest. */
-void decode_names(struct wasm_reader section, struct wasm_module *module, struct arena *arena);
+/* Names are only a help, so it keeps what it can read and returns whether that was all. */
+bool decode_names(struct wasm_reader section, struct wasm_module *module);

@@ -4,7 +4,6 @@
 struct naming {
     struct wasm_reader section;
     struct wasm_module *module;
-    struct arena *arena;
 };
 
 /* Reads a map from indices to names into an array of `count` items that lie `stride` bytes apart. */
@@ -21,14 +20,26 @@ static void read_name_map(struct wasm_reader *reader, void *items, uint32_t coun
 #define READ_NAMES_OF(reader, items, count) \
     read_name_map(reader, items, count, sizeof *(items), offsetof(__typeof__(*(items)), name))
 
-static void read_field_names(struct wasm_reader *reader, struct wasm_module *module, struct arena *arena)
+static void check_field_names(struct wasm_reader *reader, struct wasm_module *module)
 {
     for (uint32_t left = read_count(reader); left > 0; left--) {
         struct wasm_defined_type *type = &module->types[read_index(reader, module->type_count, "type")];
-        if (!type->field_names)
-            type->field_names = ARENA_ARRAY(arena, struct bytes, type->field_count);
-        read_name_map(reader, type->field_names, type->field_count, sizeof(struct bytes), 0);
+        uint32_t offset = wasm_reader_offset(reader);
+        read_name_map(reader, NULL, 0, 0, 0);
+        type->field_names = offset;
     }
+}
+
+struct bytes wasm_field_name(const struct wasm_module *module, const struct wasm_defined_type *type, uint32_t field)
+{
+    struct wasm_reader reader = wasm_reader_at(module, type->field_names);
+    for (uint32_t left = type->field_names ? read_u32(&reader) : 0; left > 0; left--) {
+        uint32_t index = read_u32(&reader);
+        struct bytes name = read_bytes(&reader, read_u32(&reader));
+        if (index == field)
+            return name;
+    }
+    return (struct bytes){0};
 }
 
 static void read_subsections(void *context)
@@ -42,16 +53,15 @@ static void read_subsections(void *context)
         case NAMES_OF_FUNCTIONS: READ_NAMES_OF(&part, module->functions, module->function_count); break;
         case NAMES_OF_TYPES: READ_NAMES_OF(&part, module->types, module->type_count); break;
         case NAMES_OF_TAGS: READ_NAMES_OF(&part, module->tags, module->tag_count); break;
-        case NAMES_OF_FIELDS: read_field_names(&part, module, naming->arena); break;
+        case NAMES_OF_FIELDS: check_field_names(&part, module); break;
         default: break;
         }
     }
 }
 
-void decode_names(struct wasm_reader section, struct wasm_module *module, struct arena *arena)
+bool decode_names(struct wasm_reader section, struct wasm_module *module)
 {
-    struct naming naming = {section, module, arena};
-    struct fault fault;
-    if (!arena_run(arena, read_subsections, &naming, &fault) && fault.kind == FAULT_OUT_OF_MEMORY)
-        arena_fail(arena, fault.kind, "%s", fault.message);
+    struct naming naming = {section, module};
+    struct fault ignored;
+    return arena_run(section.escape, read_subsections, &naming, &ignored);
 }

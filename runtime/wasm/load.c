@@ -16,20 +16,10 @@ static bool looks_like_text(struct bytes source)
     return source.data[0] && strchr(" \t\r\n;(\xef", source.data[0]);
 }
 
-static void keep_bytes(struct loading *loading, struct bytes binary)
+static struct bytes padded_copy(struct arena *arena, struct bytes binary)
 {
-    uint8_t *copy = arena_alloc(loading->arena, binary.size + DECODE_PADDING);
-    loading->module->bytes = (struct bytes){memcpy(copy, binary.data, binary.size), binary.size};
-}
-
-static void assemble(struct loading *loading)
-{
-    struct output binary = wasm_assemble(&loading->scratch, loading->source);
-    keep_bytes(loading, output_since(&binary, 0));
-    loading->module->position_count = binary.positions.count;
-    loading->module->positions =
-        arena_copy(loading->arena, binary.positions.items, binary.positions.count * sizeof *binary.positions.items);
-    arena_close(&loading->scratch);
+    uint8_t *copy = arena_alloc(arena, binary.size + DECODE_PADDING);
+    return (struct bytes){memcpy(copy, binary.data, binary.size), binary.size};
 }
 
 static void load(void *context)
@@ -43,9 +33,10 @@ static void load(void *context)
                    loading->source.size, WASM_MAX_MODULE_SIZE);
     loading->module = ARENA_NEW(loading->arena, struct wasm_module);
     if (looks_like_text(loading->source))
-        assemble(loading);
+        wasm_assemble(loading->module, loading->source, loading->arena, &loading->scratch, loading->watchdog);
     else
-        keep_bytes(loading, loading->source);
+        loading->module->bytes = padded_copy(loading->arena, loading->source);
+    arena_close(&loading->scratch);
     wasm_decode(loading->module, loading->arena, &loading->scratch, loading->watchdog);
 }
 

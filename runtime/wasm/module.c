@@ -4,6 +4,13 @@
 
 #include <stdio.h>
 
+void wasm_watchdog_check(const struct wasm_watchdog *watchdog, struct arena *escape)
+{
+    struct fault fault;
+    if (watchdog && !watchdog->poll(watchdog->context, &fault))
+        arena_fail(escape, fault.kind, "%s", fault.message);
+}
+
 const struct wasm_export *wasm_find_export(const struct wasm_module *module, struct bytes name)
 {
     const struct symbol *symbol = symbols_find(&module->export_names, name);

@@ -56,7 +56,6 @@ struct wasm_table {
 struct wasm_memory {
     struct wasm_limits limits; /* In pages. */
     bool is_exported;
-    bool is_grown; /* Some instruction grows it. */
 };
 
 struct wasm_global {
@@ -141,6 +140,9 @@ struct wasm_watchdog {
     bool (*poll)(void *context, struct fault *fault);
 };
 
+/* Under arena_run: fails to `escape` if the watchdog, which may be NULL, says so. */
+void wasm_watchdog_check(const struct wasm_watchdog *watchdog, struct arena *escape);
+
 /* Decodes and validates binary or text. The module, with a copy of its bytes, lives in `arena`. On failure the result
  * is NULL, and the fault names the offset, or the line and column. `watchdog` may be NULL. */
 const struct wasm_module *wasm_load(struct arena *arena, struct bytes source, const struct wasm_watchdog *watchdog,
@@ -150,6 +152,8 @@ const struct wasm_module *wasm_load(struct arena *arena, struct bytes source, co
 const struct wasm_export *wasm_find_export(const struct wasm_module *module, struct bytes name);
 /* Fills in the types of the function's `local_count` parameters and locals. */
 void wasm_local_types(const struct wasm_module *module, uint32_t function, wasm_type *types);
+/* Empty if it has none. Few are ever asked for, so they are looked up in the module's bytes. */
+struct bytes wasm_field_name(const struct wasm_module *module, const struct wasm_defined_type *type, uint32_t field);
 /* "function", "table" and so on. */
 const char *wasm_kind_name(enum wasm_kind kind);
 

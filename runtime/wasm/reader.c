@@ -15,11 +15,16 @@ void reader_fail(const struct wasm_reader *reader, enum fault_kind kind, const c
     arena_fail(reader->escape, kind, "%s at %s", cause.message, wasm_place_of(reader->module, offset - !!offset).text);
 }
 
-void reader_fail_at_end(const struct wasm_reader *reader)
+static const char *unexpected_end(const struct wasm_reader *reader)
 {
     struct bytes whole = reader->module->bytes;
-    reader_fail(reader, FAULT_MALFORMED, "unexpected end of %s",
-                reader->end == whole.data + whole.size ? "the module" : "section or function");
+    return reader->end == whole.data + whole.size ? "unexpected end: the module is cut off"
+                                                  : "unexpected end of section or function";
+}
+
+void reader_fail_at_end(const struct wasm_reader *reader)
+{
+    reader_fail(reader, FAULT_MALFORMED, "%s", unexpected_end(reader));
 }
 
 void reader_refuse(const struct wasm_reader *reader, const char *problem, const char *proposal)
@@ -65,8 +70,8 @@ uint32_t read_count(struct wasm_reader *reader)
 {
     uint32_t count = read_u32(reader);
     if (count > reader_left(reader))
-        reader_fail(reader, FAULT_MALFORMED, "unexpected end: length out of bounds (%u, with %zu bytes left)", count,
-                    reader_left(reader));
+        reader_fail(reader, FAULT_MALFORMED, "%s (%zu bytes are left for a length of %u)", unexpected_end(reader),
+                    reader_left(reader), count);
     return count;
 }
 

@@ -124,11 +124,11 @@ struct wasm_defined_type {
     uint32_t canonical;  /* The lowest index of an equivalent type. Other indices stand as the module wrote them. */
     uint32_t group_start, group_size; /* Its recursion group. */
     uint32_t field_count;             /* An array has one field: its element. */
+    uint32_t field_names;             /* The offset of their names, or 0. See wasm_field_name. */
     const struct wasm_field *fields;
     struct wasm_signature signature;
-    wasm_type references[2];   /* To itself: not nullable, then nullable. */
-    struct bytes name;         /* Names are empty if the module gives none. */
-    struct bytes *field_names; /* NULL, or one for each field. */
+    wasm_type references[2]; /* To itself: not nullable, then nullable. */
+    struct bytes name;       /* Names are empty if the module gives none. */
 };
 
 struct wasm_module;

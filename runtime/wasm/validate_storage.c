@@ -75,7 +75,6 @@ static bool validate_memory(struct validator *validator)
     const struct wasm_instruction *instruction = &validator->instruction;
     switch (instruction->opcode) {
     case OP_MEMORY_GROW:
-        check_memory(validator, instruction->index)->is_grown = true;
         pop(validator, memory_address(validator, instruction->index));
         /* fall through */
     case OP_MEMORY_SIZE: push(validator, memory_address(validator, instruction->index)); break;

@@ -16,16 +16,15 @@ void validator_fail(const struct validator *validator, const char *format, ...)
     if (!validator->function)
         arena_fail(validator->scratch, FAULT_INVALID, "%s (%s in a constant expression) at %s", cause.message,
                    instruction, place.text);
-    arena_fail(validator->scratch, FAULT_INVALID, "%s (%s in function %td) at %s", cause.message, instruction,
-               validator->function - validator->module->functions, place.text);
+    struct bytes name = validator->function->name;
+    arena_fail(validator->scratch, FAULT_INVALID, "%s (%s in function %td%s%s) at %s", cause.message, instruction,
+               validator->function - validator->module->functions, name.size ? " $" : "", wasm_printable(name).text,
+               place.text);
 }
 
 void validator_poll(struct validator *validator)
 {
-    struct fault fault;
-    const struct wasm_watchdog *watchdog = validator->watchdog;
-    if (watchdog && !watchdog->poll(watchdog->context, &fault))
-        arena_fail(validator->scratch, fault.kind, "%s", fault.message);
+    wasm_watchdog_check(validator->watchdog, validator->scratch);
     validator->work_until_poll = WORK_BETWEEN_POLLS;
 }
 

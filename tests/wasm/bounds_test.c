@@ -190,16 +190,24 @@ static bool allow_one_poll(void *context, struct fault *fault)
     return ++*polls == 1 || fault_set(fault, FAULT_DEADLINE, "too late");
 }
 
+static void assert_stopped_at_second_poll(struct arena *arena, struct bytes source)
+{
+    struct fault fault;
+    unsigned polls = 0;
+    assert_null(wasm_load(arena, source, &(struct wasm_watchdog){&polls, allow_one_poll}, &fault));
+    assert_int_equal(fault.kind, FAULT_DEADLINE);
+    assert_int_equal(polls, 2);
+}
+
 static void a_watchdog_can_end_a_long_load(void **state)
 {
     (void)state;
     struct arena arena = arena_open(NULL);
-    struct fault fault;
-    unsigned polls = 0;
-    struct bytes source = module_of(&arena, functions, WASM_MAX_FUNCTIONS);
-    assert_null(wasm_load(&arena, source, &(struct wasm_watchdog){&polls, allow_one_poll}, &fault));
-    assert_int_equal(fault.kind, FAULT_DEADLINE);
-    assert_int_equal(polls, 2);
+    assert_stopped_at_second_poll(&arena, module_of(&arena, functions, WASM_MAX_FUNCTIONS));
+    assert_stopped_at_second_poll(&arena, module_of(&arena, globals, WASM_MAX_GLOBALS));
+    struct output unclosed = {.arena = &arena};
+    put_repeated(&unclosed, BYTES("(func "), 100000);
+    assert_stopped_at_second_poll(&arena, output_since(&unclosed, 0));
     arena_close(&arena);
 }
 

@@ -33,7 +33,7 @@ static void decodes_every_section(void **state)
     assert_true(bytes_equal(module->data[0].bytes, BYTES("abc")));
     assert_int_equal(wasm_tag_signature(module, 0)->parameters[0], WASM_F64);
     assert_true(bytes_equal(module->functions[1].name, BYTES("main")));
-    assert_true(bytes_equal(module->types[0].field_names[1], BYTES("y")));
+    assert_true(bytes_equal(wasm_field_name(module, &module->types[0], 1), BYTES("y")));
 
     wasm_type locals[4];
     assert_int_equal(module->functions[1].local_count, 4);
@@ -75,6 +75,7 @@ static void refuses_a_module_cut_off_anywhere(void **state)
             whole_sections++;
         } else {
             assert_int_equal(fault.kind, FAULT_MALFORMED);
+            assert_true(strstr(fault.message, "cut off") || strstr(fault.message, "inconsistent lengths"));
             assert_non_null(strstr(fault.message, " at offset 0x"));
         }
     }

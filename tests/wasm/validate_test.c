@@ -23,7 +23,7 @@ static void judges_instructions(void **state)
         const char *code, *complaint;
     } cases[] = {
         {"(drop (i32.add (i32.const 1) (i64.const 2)))",
-         "expected i32 but found i64 (i32.add in function 1) at line 2"},
+         "expected i32 but found i64 (i32.add in function 1 $checked) at line 2"},
         {"i32.const 1 (block i32.eqz drop) drop", "the stack is empty"},
         {"(block (i32.const 1))", "left on the stack"},
         {"(block (br 0) i32.add drop)", NULL},
@@ -64,7 +64,7 @@ static void judges_instructions(void **state)
     for (size_t i = 0; i < COUNT_OF(cases) * COUNT_OF(starts); i++) {
         struct buffer text = {0};
         size_t index = i / COUNT_OF(starts);
-        buffer_printf(&text, "%s (func (local $number i32) (local $object (ref $base)) %s\n%s)", declarations,
+        buffer_printf(&text, "%s (func $checked (local $number i32) (local $object (ref $base)) %s\n%s)", declarations,
                       starts[i % COUNT_OF(starts)], cases[index].code);
         if (cases[index].complaint)
             assert_refused(buffer_bytes(&text), FAULT_INVALID, cases[index].complaint);
@@ -156,7 +156,7 @@ static void notes_what_code_does(void **state)
                                                  "(table.copy 1 0 (i32.const 0) (i32.const 0) (i32.const 0)))"
                                                  "(func (export \"f\") (block (loop (try_table (return_call 0)))))");
     assert_true(!module->globals[0].is_written && module->globals[1].is_written);
-    assert_true(!module->tables[0].is_written && module->tables[1].is_written && !module->memories[0].is_grown);
+    assert_true(!module->tables[0].is_written && module->tables[1].is_written);
     const struct wasm_function *plain = &module->functions[0], *busy = &module->functions[1];
     assert_false(plain->has_calls || plain->has_loops || plain->has_handlers || plain->is_referenced);
     assert_true(busy->has_calls && busy->has_loops && busy->has_handlers && busy->is_referenced);

@@ -281,7 +281,7 @@ static bool at_module_field(const struct lexer *lexer)
 static void parse_script(void *context)
 {
     struct script_parser *parser = context;
-    parser->lexer = lexer_open(parser->arena, parser->text);
+    parser->lexer = lexer_open(parser->arena, parser->text, NULL);
     bool is_one_module = at_module_field(&parser->lexer);
     while (!at_token(&parser->lexer, TOKEN_END)) {
         struct command *command = ARENA_NEW(parser->arena, struct command);

@@ -1,5 +1,6 @@
 #include "runtime/wasm/text/assemble.h"
 
+#include "runtime/wasm/decode.h"
 #include "runtime/wasm/text/parser.h"
 
 /* A field that declares something of a space has that space's number. */
@@ -221,21 +222,35 @@ static void put_section(struct output *output, const struct parser *parser, enum
     fill_gap_with_size(output, gap);
 }
 
-static struct output binary_of(const struct parser *parser)
+/* It is made in one piece, as a large module's positions are several times its text. */
+static void write_binary(const struct parser *parser, struct wasm_module *module, struct arena *arena)
 {
+    enum { MOST_SECTION_HEADER = 16 };
     static const enum wasm_section order[] = {WASM_SECTION_ORDER};
-    struct output output = {.arena = parser->arena};
+    struct output names = {.arena = parser->arena}, output = {.arena = arena};
+    put_name_section(&names, parser);
+    size_t size = names.bytes.count + DECODE_PADDING, position_count = 0;
+    for (enum wasm_section id = 0; id < SECTION_COUNT; id++) {
+        size += MOST_SECTION_HEADER + parser->sections[id].bytes.count;
+        position_count += 1 + parser->sections[id].positions.count;
+    }
+    VECTOR_RESERVE(arena, &output.bytes, size);
+    VECTOR_RESERVE(arena, &output.positions, position_count);
+
     output_mark(&output, (struct text_place){1, 1});
     put_bytes(&output, WASM_MAGIC WASM_VERSION, sizeof WASM_MAGIC WASM_VERSION - 1);
     for (size_t i = 0; i < COUNT_OF(order); i++)
         put_section(&output, parser, order[i]);
-    put_name_section(&output, parser);
-    return output;
+    put_output(&output, &names);
+    module->bytes = output_since(&output, 0);
+    module->positions = output.positions.items;
+    module->position_count = output.positions.count;
 }
 
-struct output wasm_assemble(struct arena *scratch, struct bytes text)
+void wasm_assemble(struct wasm_module *module, struct bytes text, struct arena *arena, struct arena *scratch,
+                   const struct wasm_watchdog *watchdog)
 {
-    struct parser parser = {.lexer = lexer_open(scratch, text), .arena = scratch};
+    struct parser parser = {.lexer = lexer_open(scratch, text, watchdog), .arena = scratch};
     parser.sections[SECTION_TYPE].arena = parser.signature.arena = parser.postponed.arena = scratch;
     struct outline outline = {0};
     outline_module(&parser, &outline);
@@ -243,5 +258,5 @@ struct output wasm_assemble(struct arena *scratch, struct bytes text)
     parse_all_but_types(&parser, &outline);
     if (parser.used_later_type)
         parse_all_but_types(&parser, &outline);
-    return binary_of(&parser);
+    write_binary(&parser, module, arena);
 }

@@ -1,8 +1,9 @@
 #include "runtime/wasm/text/lexer.h"
 
 #include "runtime/base/utf8.h"
-#include "runtime/wasm/module.h"
 #include "runtime/wasm/text/literals.h"
+
+enum { BYTES_BETWEEN_POLLS = 1 << 18 };
 
 /* Failing. */
 
@@ -250,6 +251,11 @@ static enum token_kind scan_atom(struct lexer *lexer)
 
 static void scan_token(struct lexer *lexer)
 {
+    uint32_t span = (uint32_t)((lexer->end - lexer->at) / BYTES_BETWEEN_POLLS);
+    if (UNLIKELY(span != lexer->polled_span))
+        wasm_watchdog_check(lexer->watchdog, lexer->arena);
+    lexer->polled_span = span;
+
     skip_space(lexer);
     struct token *token = &lexer->token;
     token->place = here(lexer);
@@ -284,13 +290,18 @@ void lexer_advance(struct lexer *lexer)
         skip_annotation(lexer);
 }
 
-struct lexer lexer_open(struct arena *arena, struct bytes text)
+struct lexer lexer_open(struct arena *arena, struct bytes text, const struct wasm_watchdog *watchdog)
 {
     static const uint8_t byte_order_mark[] = {0xef, 0xbb, 0xbf};
     const uint8_t *start = text.data;
     if (text.size >= sizeof byte_order_mark && memcmp(start, byte_order_mark, sizeof byte_order_mark) == 0)
         start += sizeof byte_order_mark;
-    struct lexer lexer = {.arena = arena, .at = start, .end = text.data + text.size, .column_base = start, .line = 1};
+    struct lexer lexer = {.arena = arena,
+                          .at = start,
+                          .end = text.data + text.size,
+                          .column_base = start,
+                          .line = 1,
+                          .watchdog = watchdog};
     lexer_advance(&lexer);
     return lexer;
 }

@@ -2,7 +2,7 @@
  * look further ahead, or come back later. Under arena_run: whatever is wrong is FAULT_MALFORMED, with its place. */
 #pragma once
 
-#include "runtime/base/arena.h"
+#include "runtime/wasm/module.h"
 
 enum token_kind {
     TOKEN_END,
@@ -30,9 +30,12 @@ struct lexer {
     const uint8_t *at, *end;
     const uint8_t *column_base; /* `at` is this many characters into its line. */
     uint32_t line;
+    uint32_t polled_span; /* Which stretch of the text it was in when it last asked the watchdog. */
+    const struct wasm_watchdog *watchdog;
 };
 
-struct lexer lexer_open(struct arena *arena, struct bytes text);
+/* `watchdog` may be NULL. */
+struct lexer lexer_open(struct arena *arena, struct bytes text, const struct wasm_watchdog *watchdog);
 void lexer_advance(struct lexer *lexer);
 
 _Noreturn void lexer_fail_at(const struct lexer *lexer, struct text_place place, const char *format, ...)
