@@ -102,6 +102,7 @@ static void remove_memory_traffic(struct job *job)
     bool changed = true;
     for (unsigned round = 0; changed && round < MEMORY_ROUNDS; round++) {
         changed = run(job, PASS_LOADS);
+        changed |= run(job, PASS_MERGE);
         changed |= run(job, PASS_ESCAPE);
         changed |= run(job, PASS_PHIS);
         if (changed)
@@ -155,8 +156,10 @@ static void read_settings(struct job *job, const struct settings *settings)
     struct bytes name = job->function->module->wasm->functions[job->function->index].name;
     for (unsigned pass = 0; pass < PASS_COUNT; pass++)
         job->disabled |= (uint32_t)lists_word(settings->jit_disable, passes[pass].name) << pass;
-    job->dumps = *settings->jit_dump && name.size &&
-                 memmem(name.data, name.size, settings->jit_dump, strlen(settings->jit_dump));
+    if (*settings->jit_dump) {
+        const char *title = arena_format(&job->arena, "#%u:%.*s", job->function->index, (int)name.size, name.size ? (const char *)name.data : "");
+        job->dumps = strstr(title, settings->jit_dump);
+    }
     job->verifies = settings->gc_verify;
 }
 

@@ -113,6 +113,40 @@ static bool absorb_test(struct graph *graph, struct node *node)
     return false;
 }
 
+/* The value of a comparison of the same two integers as `model`, when they stand in this one ordering; or -1. */
+static int value_in_ordering(const struct node *value, const struct node *model, unsigned ordering)
+{
+    if (!node_is(value, DO_COMPARE) || !condition_orderings(value->operation.condition) ||
+        machine_type_is_vector_class(value->operation.type) || value->operation.type != model->operation.type ||
+        node_input(value, 0) != node_input(model, 0) || node_input(value, 1) != node_input(model, 1))
+        return -1;
+    return (condition_orderings(value->operation.condition) & ordering) != 0;
+}
+
+/* A three-way comparison such as (a >= b) - (a <= b), compared with a constant, is one comparison of a with b. */
+static bool absorb_three_way(struct node *node)
+{
+    const struct node *difference = node_input(node, 0), *constant = node_input(node, 1);
+    if (!node_is_machine(difference, MOP_I32_SUB) || !node_is(constant, IR_CONSTANT) || !node_is(node_input(difference, 0), DO_COMPARE))
+        return false;
+    const struct node *model = node_input(difference, 0);
+    unsigned orderings = 0;
+    for (unsigned ordering = ORDER_EQUAL; ordering < ANY_ORDER; ordering *= 2) {
+        int first = value_in_ordering(model, model, ordering), second = value_in_ordering(node_input(difference, 1), model, ordering);
+        bool holds = false;
+        if (first < 0 || second < 0 || !evaluate_comparison(&node->operation, (uint32_t)(first - second), node_bits(constant), &holds))
+            return false;
+        orderings |= holds ? ordering : 0;
+    }
+    for (enum condition condition = COND_EQ; condition <= COND_LE_U; condition++) {
+        if (condition_orderings(condition) == orderings) {
+            set_comparison(node, model->operation.type, condition, node_input(model, 0), node_input(model, 1));
+            return true;
+        }
+    }
+    return false;
+}
+
 /* The i32 that an i64 is the sign extension of, or NULL. */
 static struct node *unextended(struct graph *graph, const struct node *value)
 {
@@ -139,7 +173,7 @@ static struct node *fold_condition(struct graph *graph, struct node *node)
         struct node *a = node_input(node, 0), *b = node_input(node, 1);
         if (node_is(a, IR_CONSTANT) && !node_is(b, IR_CONSTANT))
             set_comparison(node, node->operation.type, condition_swap(node->operation.condition), b, a);
-        changed = absorb_test(graph, node) || (node_compares(node) && narrow_comparison(graph, node));
+        changed = absorb_test(graph, node) || (node_compares(node) && (absorb_three_way(node) || narrow_comparison(graph, node)));
     }
     enum outcome outcome = node_has_value(node) ? decide_node(graph, node) : OUTCOME_UNKNOWN;
     if (outcome != OUTCOME_UNKNOWN)
@@ -204,15 +238,21 @@ void load_forward(struct graph *graph, struct node *load, struct node *stored)
     node_replace(load, as_loaded(graph, load, stored));
 }
 
-static struct node *initial_value(struct graph *graph, struct node *load, const struct node *object)
+struct node *initial_value(struct graph *graph, const struct node *load, const struct node *object)
 {
-    for (const struct node *store = object->next; node_is(store, DO_STORE) && node_has(store, INITIALIZES);
-         store = store->next) {
+    uint64_t bits[2];
+    if (node_has(load, HAS_INDEX))
+        return NULL;
+    if (node_is(object, IR_CONSTANT))
+        return evaluate_load(&load->operation, node_bits(object), 0, bits) ? graph_wide_constant(graph, load->operation.result, bits) : NULL;
+    if (!is_allocation(object) || load->operation.alias != ALIAS_IMMUTABLE || node_loads_header(load))
+        return NULL;
+    if (node_has(load, IS_LENGTH))
+        return node_is(object, DO_NEW_ARRAY) ? node_input(object, 0) : NULL;
+    for (const struct node *store = object->next; node_is(store, DO_STORE) && node_has(store, INITIALIZES); store = store->next) {
         graph_spend(graph, 1);
-        if (store->operation.offset != load->operation.offset)
-            continue;
-        struct node *value = node_last_input(store);
-        return node_is_like(value, load) ? as_loaded(graph, load, value) : load;
+        if (store->operation.offset == load->operation.offset)
+            return node_is_like(node_last_input(store), load) ? node_last_input(store) : NULL;
     }
     return graph_constant(graph, load->operation.result, 0);
 }
@@ -244,16 +284,8 @@ static struct node *fold_access(struct graph *graph, struct node *access)
     if (!node_is(access, DO_LOAD))
         return access;
     access->facts = facts_both(access->facts, facts_of_load(access));
-    if (!base || node_has(access, HAS_INDEX))
-        return access;
-    uint64_t bits[2];
-    if (node_is(base, IR_CONSTANT) && evaluate_load(&access->operation, node_bits(base), 0, bits))
-        return graph_wide_constant(graph, access->operation.result, bits);
-    if (node_has(access, IS_LENGTH))
-        return node_is(base, DO_NEW_ARRAY) ? node_input(base, 0) : access;
-    if (is_allocation(base) && access->operation.alias == ALIAS_IMMUTABLE && !node_loads_header(access))
-        return initial_value(graph, access, base);
-    return access;
+    struct node *value = base ? initial_value(graph, access, base) : NULL;
+    return !value ? access : node_is(base, IR_CONSTANT) ? value : as_loaded(graph, access, value);
 }
 
 /* Calls. */

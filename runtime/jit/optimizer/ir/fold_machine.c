@@ -257,6 +257,16 @@ static void drop_count_mask(struct node *node)
         node->inputs.items[1] = node_input(count, 0);
 }
 
+/* (x << n) | (x >>> (width - n)) */
+static void find_rotation(struct node *node, const struct node *left, const struct node *right)
+{
+    if (!is_generic(left, MOP_I32_SHL) || !is_generic(right, MOP_I32_SHR_U) || node_input(left, 0) != node_input(right, 0))
+        return;
+    struct node *up = node_input(left, 1), *down = node_input(right, 1);
+    if (node_is(up, IR_CONSTANT) && node_is(down, IR_CONSTANT) && (node_bits(up) + node_bits(down)) % width_of(node) == 0)
+        become(node, MOP_I32_ROTL, node_input(left, 0), up);
+}
+
 static struct node *fold_binary(struct graph *graph, struct node *node)
 {
     enum machine_op op = generic_op(node);
@@ -267,6 +277,10 @@ static struct node *fold_binary(struct graph *graph, struct node *node)
         fold_division(graph, node);
     if (op >= MOP_I32_SHL)
         drop_count_mask(node);
+    if (op == MOP_I32_OR) {
+        find_rotation(node, a, b);
+        find_rotation(node, b, a);
+    }
     if (node_is(b, IR_CONSTANT))
         return fold_with_constant(graph, node);
     if (a == b && (op == MOP_I32_AND || op == MOP_I32_OR))

@@ -297,8 +297,7 @@ static void make_object(struct analysis *analysis, const struct passage *passage
     for (const struct field *field = analysis->fields; field < analysis->fields + analysis->field_count; field++) {
         if (!node_is(field->access, DO_STORE))
             continue;
-        struct operation store = field->access->operation;
-        store.flags = (store.flags & ~(MAY_TRAP | NEVER_IN_HEAP)) | INITIALIZES | NEEDS_NO_BARRIER;
+        struct operation store = initializing_store(field->access);
         struct node *inputs[] = {passage->made, field_value(analysis, field, passage->block)};
         node_new_before(analysis->graph, anchor, &store, inputs, 2);
     }

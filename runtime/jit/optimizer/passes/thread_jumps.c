@@ -27,18 +27,21 @@ static bool is_small(const struct graph *graph, const struct block *block)
 }
 
 /* A value of the merge as it would be on the way from `from`. `spare` may stand in for the header of a phi. */
-static const struct node *as_seen_from(const struct block *from, const struct node *value, struct node *spare)
+static const struct node *as_seen_from(struct graph *graph, const struct block *from, const struct node *value, struct node *spare)
 {
-    const struct block *merge = block_successor(from, 0);
-    if (value->block != merge)
+    if (value->block != block_successor(from, 0))
         return value;
     if (node_is(value, IR_PHI))
         return phi_input_from(value, from);
-    if (!node_loads_header(value))
+    if (!node_is(value, DO_LOAD) || !node_has(value, IN_OBJECT) || value->operation.type != MT_I32)
         return value;
-    struct facts object = as_seen_from(from, node_input(value, 0), spare)->facts;
+    const struct node *object = as_seen_from(graph, from, node_input(value, 0), spare);
+    if (!node_loads_header(value)) {
+        const struct node *field = initial_value(graph, value, object);
+        return field ? field : value;
+    }
     *spare = *value;
-    spare->facts = facts_range(object.min, object.max);
+    spare->facts = facts_range(object->facts.min, object->facts.max);
     return spare;
 }
 
@@ -50,10 +53,10 @@ static int find_shortcut(const struct knowledge *knowledge, const struct block *
         merge->successors.count < 2)
         return NO_SHORTCUT;
     struct node spares[2];
-    const struct node *a = as_seen_from(from, node_input(test, 0), &spares[0]);
+    const struct node *a = as_seen_from(knowledge->graph, from, node_input(test, 0), &spares[0]);
     if (node_is(test, IR_SWITCH))
         return node_is(a, IR_CONSTANT) ? (int)block_case(merge, node_bits(a)) : NO_SHORTCUT;
-    const struct node *b = node_is(test, IR_BRANCH) ? as_seen_from(from, node_input(test, 1), &spares[1]) : NULL;
+    const struct node *b = node_is(test, IR_BRANCH) ? as_seen_from(knowledge->graph, from, node_input(test, 1), &spares[1]) : NULL;
     enum outcome outcome = knowledge_decide(knowledge, test, a, b);
     if (outcome != OUTCOME_UNKNOWN)
         return outcome == OUTCOME_TRUE ? 0 : 1;
