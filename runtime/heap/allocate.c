@@ -6,7 +6,6 @@
 enum {
     FIRST_BUFFER_SIZE = 2 * 1024,
     /* A buffer is zeroed just before it is used, so it should still be in the cache when objects are written. */
-    LARGEST_BUFFER_SIZE = 32 * 1024,
     LARGEST_BUFFERED_OBJECT = LARGEST_BUFFER_SIZE / 4,
     STRESS_FULL_PERIOD = 101,
 };

@@ -16,7 +16,7 @@ enum mutator_state {
 /* Bits of `requests`. Those from REQUEST_OWNER up mean whatever the heap's owner likes. */
 enum { REQUEST_SAFEPOINT = 1, REQUEST_OWNER = 2 };
 
-enum { BARRIER_QUEUE_CAPACITY = 256, HANDLE_BLOCK_CAPACITY = 60 };
+enum { LARGEST_BUFFER_SIZE = 32 * 1024, BARRIER_QUEUE_CAPACITY = 256, HANDLE_BLOCK_CAPACITY = 60 };
 
 /* To append: entries[count++] = entry; then, if count is BARRIER_QUEUE_CAPACITY, call the queue's flush function. */
 struct barrier_queue {

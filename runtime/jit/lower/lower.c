@@ -111,6 +111,8 @@ static void take_from_buffer(struct masm *masm, reg end, label no_room)
     struct operand limit = operand_mem(thread_field(THREAD_TLAB_LIMIT));
     masm_branch(masm, comparison_of(MT_I64, COND_GT_U, operand_reg(end), limit), no_room);
     masm_store(masm, MT_I64, thread_field(THREAD_TLAB_TOP), operand_reg(end));
+    /* The next buffer most often follows this one, and is then in the cache by the time that it is zeroed. */
+    masm_prefetch_for_write(masm, address_at(end, LARGEST_BUFFER_SIZE));
 }
 
 static void lower_new_struct(struct emitter *emitter, const struct operation *operation, reg dst)
