@@ -115,6 +115,12 @@ static label store_heap_value(struct masm *masm, const struct barrier_set *set, 
 
 label barrier_emit_store(struct masm *masm, const struct barrier_set *set, const struct reference_store *store)
 {
+    if (store->value.kind == OPERAND_MEMORY) {
+        struct reference_store direct = *store;
+        masm_move(masm, MT_I32, REG_TMP1, store->value);
+        direct.value = operand_reg(REG_TMP1);
+        return barrier_emit_store(masm, set, &direct);
+    }
     count_site(set, store->access == ACCESS_UNINITIALIZED ? SITE_ELIDED : SITE_EMITTED);
     if (store->access == ACCESS_UNINITIALIZED) {
         masm_store(masm, MT_I32, store->slot, store->value);
@@ -125,14 +131,9 @@ label barrier_emit_store(struct masm *masm, const struct barrier_set *set, const
         call_store_routine(masm, set->routines[set->counting ? ROUTINE_COUNTED_STORE : ROUTINE_STORE], store);
         return fault_site;
     }
-    struct reference_store direct = *store;
-    if (store->value.kind == OPERAND_MEMORY) {
-        masm_move(masm, MT_I32, REG_TMP1, store->value);
-        direct.value = operand_reg(REG_TMP1);
-    }
     if (store->value.kind == OPERAND_IMMEDIATE || store->value_is_outside_heap)
-        return store_outside_value(masm, set, &direct);
-    return store_heap_value(masm, set, &direct);
+        return store_outside_value(masm, set, store);
+    return store_heap_value(masm, set, store);
 }
 
 void barrier_emit_jump_if_needed(struct masm *masm, const struct barrier_set *set, reg object, label target)

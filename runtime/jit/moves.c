@@ -45,7 +45,7 @@ static int32_t find_writer(const struct move *moves, uint32_t count, struct oper
     return NO_MOVE;
 }
 
-void move_emit(struct masm *masm, const struct move *move)
+static void emit_keeping_temporaries(struct masm *masm, const struct move *move)
 {
     if (move->to.kind == OPERAND_REG)
         masm_move(masm, move->type, move->to.reg, move->from);
@@ -53,11 +53,24 @@ void move_emit(struct masm *masm, const struct move *move)
         masm_store(masm, move->type, move->to.address, move->from);
 }
 
+/* With no temporary, an integer would go through a vector register, and be slower to load again. */
+void move_emit(struct masm *masm, const struct move *move)
+{
+    bool is_within_memory = move->to.kind == OPERAND_MEMORY && move->from.kind == OPERAND_MEMORY;
+    if (!is_within_memory || machine_type_is_vector_class(move->type)) {
+        emit_keeping_temporaries(masm, move);
+    } else if (place_key(move->to) != place_key(move->from)) {
+        masm_move(masm, move->type, REG_TMP1, move->from);
+        masm_store(masm, move->type, move->to.address, operand_reg(REG_TMP1));
+    }
+}
+
 /* Emits move `i` if nothing waits to read its destination, and then those that this sets free. */
-static void emit_chain(struct masm *masm, const struct move *moves, struct dependency *dependencies, int32_t i)
+static void emit_chain(struct masm *masm, const struct move *moves, struct dependency *dependencies, int32_t i,
+                       void (*emit)(struct masm *masm, const struct move *move))
 {
     while (i != NO_MOVE && dependencies[i].readers == 0) {
-        move_emit(masm, &moves[i]);
+        emit(masm, &moves[i]);
         dependencies[i].readers = EMITTED;
         i = dependencies[i].source;
         if (i != NO_MOVE)
@@ -73,7 +86,7 @@ static void emit_cycle(struct masm *masm, struct move *moves, struct dependency 
     int32_t freed = dependencies[i].source;
     dependencies[i].source = NO_MOVE;
     dependencies[freed].readers--;
-    emit_chain(masm, moves, dependencies, freed);
+    emit_chain(masm, moves, dependencies, freed, emit_keeping_temporaries);
 }
 
 static uint32_t drop_idle_moves(struct move *moves, uint32_t count)
@@ -101,7 +114,7 @@ void moves_emit(struct masm *masm, struct move *moves, uint32_t count)
             dependencies[dependencies[i].source].readers++;
     }
     for (int32_t i = 0; i < (int32_t)count; i++)
-        emit_chain(masm, moves, dependencies, i);
+        emit_chain(masm, moves, dependencies, i, move_emit);
     for (int32_t i = 0; i < (int32_t)count; i++) {
         if (dependencies[i].readers != EMITTED)
             emit_cycle(masm, moves, dependencies, i);

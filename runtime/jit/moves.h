@@ -9,6 +9,7 @@ struct move {
     struct operand from;
 };
 
+/* May change REG_TMP1. */
 void move_emit(struct masm *masm, const struct move *move);
 
 /* Destinations are distinct. Memory is addressed from a register that no move writes, and two places are the same

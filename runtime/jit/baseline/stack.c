@@ -15,7 +15,8 @@ static void send_home(struct compiler *c, struct stack_value *value)
 {
     if (value->place == AT_HOME)
         return;
-    masm_store(c->masm, wasm_machine_type(value->type), frame_slot(value->home), value_operand(value));
+    move_emit(c->masm, &(struct move){wasm_machine_type(value->type), operand_mem(frame_slot(value->home)),
+                                      value_operand(value)});
     if (value->place == IN_REGISTER)
         c->free_regs |= REG_BIT(value->reg);
     value->place = AT_HOME;

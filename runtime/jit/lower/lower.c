@@ -82,6 +82,15 @@ static bool stores_what_is_there(const struct operation *store, struct operand v
     return (store->flags & INITIALIZES) && value.kind == OPERAND_IMMEDIATE && value.immediate == 0;
 }
 
+/* An integer is copied sooner through a general register than through the macro assembler's own. */
+static struct operand storable(struct masm *masm, enum machine_type type, struct operand value)
+{
+    if (value.kind != OPERAND_MEMORY || machine_type_is_vector_class(type))
+        return value;
+    masm_move(masm, type == MT_I64 ? MT_I64 : MT_I32, REG_TMP1, value);
+    return operand_reg(REG_TMP1);
+}
+
 static void lower_access(struct emitter *emitter, const struct operation *access, reg dst, const struct operand *inputs)
 {
     struct masm *masm = emitter->masm;
@@ -99,7 +108,7 @@ static void lower_access(struct emitter *emitter, const struct operation *access
     else if (access->flags & STORES_REFERENCE)
         site = store_reference(emitter, access, address, *value);
     else
-        masm_store(masm, access->type, address, *value);
+        masm_store(masm, access->type, address, storable(masm, access->type, *value));
     if (access->flags & MAY_TRAP)
         emit_trap_site(emitter, site.id ? site : masm_fault_site(masm), access->trap);
 }

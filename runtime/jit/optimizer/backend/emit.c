@@ -1,5 +1,4 @@
-/* Lays the blocks out, and emits the ways between them. Blocks keep their order, in which the likeliest successor comes
- * next, except that rare ones go to the end. A short block is emitted again in place of a hot jump to it: that puts a
+/* Emits blocks, and the ways between them. A short block is emitted again in place of a hot jump to it: that puts a
  * loop's test at its bottom, and gives each case of an interpreter an indirect jump of its own. */
 #include "runtime/jit/optimizer/backend/emit.h"
 
@@ -15,7 +14,6 @@ enum {
     MOST_REPEATED_CASES = 300
 };
 
-#define RARE_SHARE 0.05
 #define ALIGNED_TURNS 4
 #define REPEATED_IMPORTANCE 0.02
 #define DOMINANT_CASE 0.5
@@ -51,12 +49,6 @@ static bool is_empty(struct generator *generator, const struct block *block)
     bool has_moves = generator->moves.count;
     generator->moves.count = 0;
     return !has_moves;
-}
-
-/* Each block's note is the block that stands for it in the code. */
-static const struct block *destination(const struct generator *generator, const struct block *block, uint32_t successor)
-{
-    return NOTE_OF(generator->graph, block_successor(block, successor));
 }
 
 static label label_of(const struct generator *generator, const struct block *block, uint32_t successor)
@@ -185,33 +177,15 @@ static void emit_block(struct generator *generator, const struct block *block, c
     emit_block_body(generator, block, next);
 }
 
-/* Compared with the innermost loop around it, and that loop with the next. */
-static bool is_rare(const struct block *block)
-{
-    for (const struct loop *loop = block->loop; loop; block = loop->header, loop = loop->parent) {
-        if (block->frequency < RARE_SHARE * loop->header->frequency)
-            return true;
-    }
-    return block->frequency < RARE_SHARE;
-}
-
-static block_list lay_out(struct generator *generator)
+static void name_blocks(struct generator *generator)
 {
     struct graph *graph = generator->graph;
-    block_list layout = {0};
     graph_forget_notes(graph);
     EACH_BLOCK(block, &graph->blocks) {
         block_plan(&generator->plan, block)->label = masm_label(generator->masm);
         bool is_skipped = is_empty(generator, block) && block_is_merge(block_successor(block, 0));
         SET_NOTE(graph, block, is_skipped ? block_successor(block, 0) : block);
     }
-    for (int rare = false; rare <= true; rare++) {
-        EACH_BLOCK(block, &graph->blocks) {
-            if (NOTE_OF(graph, block) == block && is_rare(block) == rare)
-                VECTOR_PUSH(&graph->scratch, &layout, block);
-        }
-    }
-    return layout;
 }
 
 /* The whole function. */
@@ -252,6 +226,7 @@ struct code *generate_code(struct graph *graph, uint32_t loop_offset)
     if (plan->slots_size > LARGEST_UNCHECKED_FRAME)
         graph_decline(graph);
 
+    name_blocks(&generator);
     block_list layout = lay_out(&generator);
     emit_prologue(&generator, loop_offset != 0);
     for (uint32_t i = 0; i < layout.count; i++)

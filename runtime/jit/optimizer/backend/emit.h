@@ -1,4 +1,4 @@
-/* The state of emission, shared by emit_node.c, which does what is within a block, and emit.c, which does the rest. */
+/* The state of emission. layout.c orders the blocks, emit_node.c does what is within one, and emit.c does the rest. */
 #pragma once
 
 #include "runtime/jit/moves.h"
@@ -12,6 +12,16 @@ struct generator {
     VECTOR(struct move) moves;
     VECTOR(uint32_t) offsets;
 };
+
+/* Each block's note is the block that stands for it in the code. */
+static inline struct block *destination(const struct generator *generator, const struct block *block,
+                                        uint32_t successor)
+{
+    return NOTE_OF(generator->graph, block_successor(block, successor));
+}
+
+/* The blocks that stand for themselves, in their order in the code. */
+block_list lay_out(struct generator *generator);
 
 /* A value in a register or, with NO_REG, in its slot or as a constant. */
 struct operand operand_for(const struct generator *generator, const struct node *value, reg r);

@@ -1,5 +1,6 @@
 #include "runtime/jit/lower/lower.h"
 #include "runtime/jit/optimizer/backend/emit.h"
+#include "runtime/jit/optimizer/ir/fold.h"
 #include "runtime/jit/profile.h"
 
 struct operand operand_for(const struct generator *generator, const struct node *value, reg r)
@@ -143,12 +144,21 @@ static void emit_sum(struct generator *generator, const struct node *sum, reg ds
              address_indexed(base, index, sum->operation.shift, sum->operation.offset));
 }
 
+static bool wraps_nothing(const struct node *node)
+{
+    return node_is_machine(node, MOP_I32_WRAP_I64) && node_input(node, 0)->facts.min >= 0 &&
+           node_input(node, 0)->facts.max <= UINT32_MAX;
+}
+
 static void emit_operation(struct generator *generator, const struct node *node, reg dst)
 {
     struct operand inputs[OPERATION_MAX_INPUTS];
     EACH_INPUT(i, node)
         inputs[i] = input_operand(generator, node, i);
-    lower_operation(generator->emitter, &node->operation, dst, inputs, node->inputs.count);
+    if (wraps_nothing(node))
+        masm_move(generator->masm, MT_I32, dst, inputs[0]);
+    else
+        lower_operation(generator->emitter, &node->operation, dst, inputs, node->inputs.count);
 }
 
 void emit_node(struct generator *generator, const struct node *node)

@@ -11,17 +11,32 @@ static uintptr_t use_count(const struct graph *graph, const struct node *value)
     return (uintptr_t)NOTE_OF(graph, value);
 }
 
+static void add_uses(struct graph *graph, struct node *value, intptr_t change)
+{
+    uintptr_t count = use_count(graph, value) + (uintptr_t)change;
+    SET_NOTE(graph, value, (void *)count);
+}
+
 static void count_uses(struct graph *graph)
 {
     EACH_BLOCK(block, &graph->blocks) {
         EACH_NODE(node, block) {
-            EACH_INPUT(i, node) {
-                struct node *input = node_input(node, i);
-                uintptr_t count = use_count(graph, input) + 1;
-                SET_NOTE(graph, input, (void *)count);
-            }
+            EACH_INPUT(i, node)
+                add_uses(graph, node_input(node, i), 1);
         }
     }
+}
+
+/* For a pure node whose work a user has taken over, along with its inputs. */
+static void absorb(struct graph *graph, struct node *absorbed)
+{
+    add_uses(graph, absorbed, -1);
+    if (use_count(graph, absorbed) == 0) {
+        node_remove(absorbed);
+        return;
+    }
+    EACH_INPUT(i, absorbed)
+        add_uses(graph, node_input(absorbed, i), 1);
 }
 
 static bool serves_only(const struct graph *graph, const struct node *value, const struct node *user)
@@ -29,7 +44,7 @@ static bool serves_only(const struct graph *graph, const struct node *value, con
     return value->block == user->block && use_count(graph, value) == 1;
 }
 
-static void select_bit_test(const struct graph *graph, struct node *node)
+static void select_bit_test(struct graph *graph, struct node *node)
 {
     enum condition condition = node->operation.condition;
     struct node *masked = node_input(node, 0), *zero = node_input(node, 1);
@@ -40,6 +55,7 @@ static void select_bit_test(const struct graph *graph, struct node *node)
     node->operation.condition = condition == COND_EQ ? COND_TEST_ZERO : COND_TEST_NONZERO;
     node->inputs.items[0] = node_input(masked, 0);
     node->inputs.items[1] = node_input(masked, 1);
+    absorb(graph, masked);
 }
 
 /* Sums. */
@@ -90,6 +106,9 @@ static void select_sum_with_constant(struct graph *graph, struct node *node)
         become_sum(graph, node, NULL, node_input(inner, 0), (unsigned)constant_of(inner), constant_of(node));
     else if (is_generic(inner, MOP_I32_ADD) && !node_is(node_input(inner, 1), IR_CONSTANT))
         become_sum(graph, node, node_input(inner, 0), node_input(inner, 1), 0, constant_of(node));
+    else
+        return;
+    absorb(graph, inner);
 }
 
 static void select_sum(struct graph *graph, struct node *node)
@@ -102,6 +121,7 @@ static void select_sum(struct graph *graph, struct node *node)
         struct node *scaled = node_input(node, side);
         if (is_scaling(scaled) && serves_only(graph, scaled, node)) {
             become_sum(graph, node, node_input(node, !side), node_input(scaled, 0), (unsigned)constant_of(scaled), 0);
+            absorb(graph, scaled);
             return;
         }
     }
@@ -114,7 +134,7 @@ static bool is_in_same_loop(const struct node *value, const struct node *user)
     return value->block && value->block->loop == user->block->loop;
 }
 
-static bool absorb_offset(struct node *access, struct node **index)
+static bool absorb_offset(struct graph *graph, struct node *access, struct node **index)
 {
     struct node *sum = *index;
     if (!node_is_machine(sum, MOP_I32_ADD) ||
@@ -126,10 +146,11 @@ static bool absorb_offset(struct node *access, struct node **index)
         return false;
     access->operation.offset += constant_of(sum);
     *index = node_input(sum, 0);
+    absorb(graph, sum);
     return true;
 }
 
-static void absorb_scale(struct node *access, struct node **index)
+static void absorb_scale(struct graph *graph, struct node *access, struct node **index)
 {
     struct node *scaled = *index;
     if (!node_is_machine(scaled, MOP_I32_SHL) || !is_scaling(scaled))
@@ -139,18 +160,19 @@ static void absorb_scale(struct node *access, struct node **index)
         return;
     access->operation.shift = (uint16_t)constant_of(scaled);
     *index = node_input(scaled, 0);
+    absorb(graph, scaled);
 }
 
-static void select_address(struct node *access)
+static void select_address(struct graph *graph, struct node *access)
 {
     if (!node_has(access, HAS_INDEX) || access->operation.alias != ALIAS_MEMORY || access->operation.shift)
         return;
     uint32_t at = node_has(access, HAS_BASE);
     struct node *index = node_input(access, at);
-    while (is_in_same_loop(index, access) && absorb_offset(access, &index))
+    while (is_in_same_loop(index, access) && absorb_offset(graph, access, &index))
         continue;
     if (is_in_same_loop(index, access))
-        absorb_scale(access, &index);
+        absorb_scale(graph, access, &index);
     access->inputs.items[at] = index;
 }
 
@@ -170,13 +192,15 @@ static bool ignores_high_half(const struct node *node, uint32_t input)
            !(machine_ops[op].flags & MOP_TRAPS) && !node_is(node_input(node, 1), IR_CONSTANT);
 }
 
-static void bypass_wraps(const struct graph *graph, struct node *node)
+static void bypass_wraps(struct graph *graph, struct node *node)
 {
     EACH_INPUT(i, node) {
         struct node *wrap = node_input(node, i);
         if (node_is_machine(wrap, MOP_I32_WRAP_I64) && !node_is_reference(wrap) && serves_only(graph, wrap, node) &&
-            ignores_high_half(node, i))
+            ignores_high_half(node, i)) {
             node->inputs.items[i] = node_input(wrap, 0);
+            absorb(graph, wrap);
+        }
     }
 }
 
@@ -224,20 +248,14 @@ static void select_for(struct graph *graph, struct node *node)
 /* Addresses go first, since they take uses away from sums. */
 bool select_instructions(struct graph *graph)
 {
+    count_uses(graph);
     EACH_BLOCK(block, &graph->blocks) {
         EACH_NODE(node, block) {
             if (node->operation.code >= DO_LOAD && node->operation.code <= DO_STORE_LANE)
-                select_address(node);
+                select_address(graph, node);
         }
-    }
-    remove_dead_nodes(graph);
-    graph_forget_notes(graph);
-    count_uses(graph);
-    EACH_BLOCK(block, &graph->blocks) {
         EACH_NODE(node, block)
             select_for(graph, node);
     }
-    graph_forget_notes(graph);
-    remove_dead_nodes(graph);
     return true;
 }
