@@ -176,15 +176,14 @@ struct outcome *await(struct outcome *outcome)
 
 void nap(void)
 {
+    assert_true(++driver.naps < PATIENCE_MS);
     usleep(1000);
 }
 
 struct outcome *await_start(struct outcome *outcome)
 {
-    for (int waited = 0; !driver.shared->begun[worker_slot(outcome->request)]; waited++) {
-        assert_true(waited < PATIENCE_MS);
+    while (!driver.shared->begun[worker_slot(outcome->request)])
         nap();
-    }
     return outcome;
 }
 

@@ -36,7 +36,7 @@ struct driver {
     struct buffer input;
     struct outcome *outcomes;
     uint64_t last_request;
-    unsigned gc_events;
+    unsigned gc_events, naps;
 };
 
 extern struct driver driver;
@@ -58,6 +58,7 @@ struct outcome *load(uint64_t id, struct bytes source);
 void receive(void);
 struct outcome *await(struct outcome *outcome);
 struct outcome *await_start(struct outcome *outcome);
+/* A millisecond. A test that keeps napping fails. */
 void nap(void);
 
 /* These wait for the answer. */

@@ -134,7 +134,7 @@ static void a_profile_shows_running_calls_but_not_sleeping_ones(void **state)
     while (sleeper->transcript.size < strlen("[init]x"))
         receive();
     CALL(.function = "spin");
-    for (bool is_only_spinning = false; !is_only_spinning;) {
+    for (bool is_only_spinning = false; !is_only_spinning; nap()) {
         const Tenure__V1__ProfileResponse *response =
             expect_reply(profile(50, 1000), &tenure__v1__profile_response__descriptor);
         assert_int_equal(response->period_ns, NS_PER_MS);

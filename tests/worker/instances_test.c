@@ -179,9 +179,10 @@ static void an_idle_instance_loses_its_code_but_not_its_state(void **state)
 {
     (void)state;
     driver_start("jit.idle_discard=1ms");
+    uint64_t stubs_only = driver.shared->counters.code_bytes;
     expect_created("a");
     assert_int_equal(expect_i32(next("a")), 1);
-    for (uint64_t with_code = driver.shared->counters.code_bytes; driver.shared->counters.code_bytes >= with_code;)
+    while (driver.shared->counters.code_bytes > stubs_only)
         nap();
     assert_int_equal(expect_i32(next("a")), 2);
 }
