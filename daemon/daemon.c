@@ -15,6 +15,7 @@
 
 /* How long clients get to answer the first GOAWAY, and to read the failures of calls that were cut short. */
 enum { FAREWELL_MS = 1000 };
+#define REFLECTION_TRAFFIC (64 * MIB)
 
 /* ---- Draining */
 
@@ -108,6 +109,7 @@ static bool open_daemon(struct daemon *daemon, struct fault *fault)
     uv_timer_init(loop, &daemon->watchdog);
     daemon->started_at = clock_now();
     daemon->server = (struct server){&daemon->loop, services_route, services_release, .disconnected = stop_if_drained};
+    daemon->reflection_traffic.limit = REFLECTION_TRAFFIC;
     server_init(&daemon->server);
     listeners_init(&daemon->listeners, loop, on_accepted);
     supervisor_init(&daemon->supervisor, daemon);

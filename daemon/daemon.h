@@ -24,6 +24,7 @@ struct daemon {
 
     struct listeners listeners;
     struct server server;
+    struct budget reflection_traffic; /* Any token may ask, so it is charged to no tenant. */
     struct supervisor supervisor;
     struct metrics_server *metrics; /* NULL when off. */
 

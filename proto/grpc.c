@@ -207,7 +207,7 @@ bool grpc_timeout_parse(struct bytes text, int64_t *ns)
         count = count * 10 + (text.data[i] - '0');
     }
     for (const struct timeout_unit *unit = timeout_units; unit < timeout_units + COUNT_OF(timeout_units); unit++) {
-        if (unit->letter == text.data[text.size - 1]) {
+        if (unit->letter == (char)text.data[text.size - 1]) {
             *ns = count > TIMEOUT_MAX_NS / unit->ns ? TIMEOUT_MAX_NS : count * unit->ns;
             return true;
         }

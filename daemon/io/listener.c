@@ -27,6 +27,13 @@ struct listener {
     bool owns_path;
 };
 
+union socket_name {
+    struct sockaddr_un local; /* The largest. */
+    struct sockaddr_in ipv4;
+    struct sockaddr_in6 ipv6;
+    struct sockaddr any;
+};
+
 /* ---- Binding */
 
 static int fail_to_listen(const struct address *address, const char *cause, struct fault *fault)
@@ -112,16 +119,15 @@ int listener_socket(const struct address *address, struct fault *fault)
     return address->is_unix ? listen_unix(address, fault) : listen_tcp(address, fault);
 }
 
-static struct address address_of_name(const struct sockaddr_storage *name)
+static struct address address_of_name(const union socket_name *name)
 {
-    struct address address = {.is_unix = name->ss_family == AF_UNIX};
+    struct address address = {.is_unix = name->any.sa_family == AF_UNIX};
     if (address.is_unix) {
-        memcpy(address.path, ((const struct sockaddr_un *)name)->sun_path, sizeof address.path - 1);
+        memcpy(address.path, name->local.sun_path, sizeof address.path - 1);
         return address;
     }
-    uv_ip_name((const struct sockaddr *)name, address.host, sizeof address.host);
-    address.port = ntohs(name->ss_family == AF_INET ? ((const struct sockaddr_in *)name)->sin_port
-                                                    : ((const struct sockaddr_in6 *)name)->sin6_port);
+    uv_ip_name(&name->any, address.host, sizeof address.host);
+    address.port = ntohs(name->any.sa_family == AF_INET ? name->ipv4.sin_port : name->ipv6.sin6_port);
     return address;
 }
 
@@ -138,7 +144,7 @@ static struct peer local_peer(int fd)
     return peer;
 }
 
-static struct peer remote_peer(int fd, const struct sockaddr_storage *name)
+static struct peer remote_peer(int fd, const union socket_name *name)
 {
     struct peer peer = {.is_remote = true};
     struct address address = address_of_name(name);
@@ -170,9 +176,8 @@ static void on_ready(uv_poll_t *poll, int status, int events)
     (void)status, (void)events;
     struct listener *listener = CONTAINER_OF(poll, struct listener, poll);
     for (int i = 0; i < ACCEPTS_PER_TURN; i++) {
-        struct sockaddr_storage name = {0};
-        int fd =
-            accept4(listener->fd, (struct sockaddr *)&name, &(socklen_t){sizeof name}, SOCK_NONBLOCK | SOCK_CLOEXEC);
+        union socket_name name = {0};
+        int fd = accept4(listener->fd, &name.any, &(socklen_t){sizeof name}, SOCK_NONBLOCK | SOCK_CLOEXEC);
         if (fd < 0) {
             if (errno != EAGAIN && errno != EINTR && errno != ECONNABORTED)
                 rest(listener);
@@ -194,8 +199,8 @@ void listeners_init(struct listeners *listeners, uv_loop_t *loop, listener_hook 
 
 static bool adopt(struct listeners *listeners, int fd, bool is_inherited, struct fault *fault)
 {
-    struct sockaddr_storage name = {0};
-    getsockname(fd, (struct sockaddr *)&name, &(socklen_t){sizeof name});
+    union socket_name name = {0};
+    getsockname(fd, &name.any, &(socklen_t){sizeof name});
     struct listener *listener = calloc(1, sizeof *listener);
     if (!listener || uv_poll_init(listeners->loop, &listener->poll, fd) != 0) {
         free(listener);

@@ -189,7 +189,7 @@ static void on_abandoned(struct rpc *rpc, enum fault_kind cause)
 void reflection_handle(struct rpc *rpc, const void *request)
 {
     static const struct rpc_hooks hooks = {
-        .message = reflection_handle, .half_closed = rpc_finish, .abandoned = on_abandoned};
+        .message = reflection_handle, .half_closed = rpc_finish, .draining = rpc_finish, .abandoned = on_abandoned};
     struct inquiry inquiry = {.arena = arena_open(NULL),
                               .request = request,
                               .response = GRPC__REFLECTION__V1__SERVER_REFLECTION_RESPONSE__INIT};

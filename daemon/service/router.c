@@ -44,6 +44,13 @@ static size_t largest_message(const struct rpc *rpc)
     return rpc->method->flags & METHOD_UPLOAD ? settings->max_module_size + SMALL_MESSAGE : settings->max_message;
 }
 
+static struct budget *budget_of(const struct rpc *rpc)
+{
+    if (rpc->tenant)
+        return &rpc->tenant->traffic;
+    return rpc->method->access == ACCESS_KNOWN ? &rpc->daemon->reflection_traffic : NULL;
+}
+
 void services_route(struct rpc *rpc, struct peer *peer, const struct request_head *head)
 {
     rpc->daemon = CONTAINER_OF(rpc->server, struct daemon, server);
@@ -55,8 +62,7 @@ void services_route(struct rpc *rpc, struct peer *peer, const struct request_hea
     }
     if (!access_admit(rpc, peer, head))
         return;
-    struct tenant *tenant = rpc->tenant;
-    server_limit_rpc(rpc, largest_message(rpc), tenant ? &tenant->traffic : NULL, tenant ? tenant->lane : NULL);
+    server_limit_rpc(rpc, largest_message(rpc), budget_of(rpc), rpc->tenant ? rpc->tenant->lane : NULL);
     if (rpc->method->flags & METHOD_UPLOAD && !watch_check_memory(&rpc->daemon->supervisor, &fault))
         rpc_abort(rpc, &fault);
 }

@@ -13,9 +13,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define SCHEMA_VERSION 1
-#define QUOTE(text) #text
-#define QUOTED(macro) QUOTE(macro)
+enum { SCHEMA_VERSION = 1 };
 
 /* A module's source is its last column, so that reading the others leaves its pages alone. */
 static const char schema[] =
@@ -26,8 +24,8 @@ static const char schema[] =
     "  role INTEGER NOT NULL CHECK (role BETWEEN 0 AND 2), note TEXT NOT NULL, created_unix_ms INTEGER NOT NULL);"
     "CREATE TABLE modules (tenant TEXT NOT NULL REFERENCES tenants ON DELETE CASCADE, name TEXT NOT NULL,"
     "  digest TEXT NOT NULL, created_unix_ms INTEGER NOT NULL, source BLOB NOT NULL, PRIMARY KEY (tenant, name));"
-    "PRAGMA user_version = " QUOTED(SCHEMA_VERSION) ";"
-                                                    "COMMIT";
+    "PRAGMA user_version = 1;"
+    "COMMIT";
 
 static const char writing_policy[] = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;"
                                      "PRAGMA journal_size_limit = 8388608; PRAGMA secure_delete = FAST;"
