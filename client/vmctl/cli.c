@@ -10,7 +10,10 @@
 #include "runtime/base/clock.h"
 
 #include <errno.h>
+#include <poll.h>
+#include <signal.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 enum { LARGEST_TOKEN_FILE = 64 * KIB };
 
@@ -125,6 +128,24 @@ int cli_run(struct cli *cli, void (*work)(void *cli))
     buffer_free(&cli->scratch);
     arena_close(&cli->arena);
     return cli->exit_code;
+}
+
+static void (*volatile signal_clean_up)(void);
+
+static void clean_up_and_die(int number)
+{
+    signal_clean_up();
+    raise(number);
+}
+
+void cli_clean_up_even_on_signals(struct cli *cli, void (*clean_up)(void))
+{
+    static const int numbers[] = {SIGHUP, SIGINT, SIGTERM};
+    signal_clean_up = cli->clean_up = clean_up;
+    struct sigaction action = {.sa_handler = clean_up_and_die, .sa_flags = SA_RESETHAND}, inherited;
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        if (sigaction(numbers[i], NULL, &inherited) == 0 && inherited.sa_handler != SIG_IGN)
+            sigaction(numbers[i], &action, NULL);
 }
 
 char *cli_flag(const struct cli *cli, enum flag flag)
@@ -245,11 +266,29 @@ struct buffer *cli_scratch(struct cli *cli)
     return &cli->scratch;
 }
 
-void cli_flush(struct cli *cli)
+static _Noreturn void fail_to_write(struct cli *cli, const char *name)
 {
-    if (fflush(stdout) == 0 && !ferror(stdout))
-        return;
     if (errno == EPIPE)
         fail(cli, EXIT_CODE_BROKEN_PIPE, "");
-    cli_fail(cli, "cannot write to stdout: %s", strerror(errno));
+    cli_fail(cli, "cannot write to %s: %s", name, strerror(errno));
+}
+
+/* Another process that shares a pipe may have made it non-blocking. */
+void cli_write(struct cli *cli, int fd, const char *name, struct bytes data)
+{
+    for (size_t written = 0; written < data.size;) {
+        ssize_t size = write(fd, data.data + written, data.size - written);
+        if (size >= 0)
+            written += size;
+        else if (errno == EAGAIN)
+            poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, -1);
+        else if (errno != EINTR)
+            fail_to_write(cli, name);
+    }
+}
+
+void cli_flush(struct cli *cli)
+{
+    if (fflush(stdout) != 0 || ferror(stdout))
+        fail_to_write(cli, "stdout");
 }

@@ -43,6 +43,9 @@ struct cli {
 /* Runs `work`, reports its failure if any, and returns the exit code. `cli` starts zeroed. */
 int cli_run(struct cli *cli, void (*work)(void *cli));
 
+/* Sets cli->clean_up, which must be safe in a signal handler, and runs it too before a signal ends us. */
+void cli_clean_up_even_on_signals(struct cli *cli, void (*clean_up)(void));
+
 _Noreturn void cli_fail(struct cli *cli, const char *format, ...) PRINTF_LIKE(2, 3);
 _Noreturn void cli_fail_usage(struct cli *cli, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Fails if cli->status says so. */
@@ -69,5 +72,7 @@ void *cli_try_receive(struct cli *cli);
 
 /* Empties cli->scratch and returns it. */
 struct buffer *cli_scratch(struct cli *cli);
+/* Writes all of `data`, past any buffer of stdio. `name` is for the message if that fails. */
+void cli_write(struct cli *cli, int fd, const char *name, struct bytes data);
 /* Fails if stdout has. */
 void cli_flush(struct cli *cli);

@@ -133,28 +133,24 @@ static void take_output(struct cli *cli, struct output *output, const Tenure__V1
         hold_back(cli, &output->err, reply->stderr);
         return;
     }
-    if (reply->stdout.len) {
-        fwrite(reply->stdout.data, 1, reply->stdout.len, stdout);
-        cli_flush(cli);
+    cli_write(cli, STDOUT_FILENO, "stdout", bytes_of_field(reply->stdout));
+    cli_write(cli, STDERR_FILENO, "stderr", bytes_of_field(reply->stderr));
+    if (reply->stdout.len)
         output->is_inside_line = reply->stdout.data[reply->stdout.len - 1] != '\n';
-    }
-    if (reply->stderr.len)
-        fwrite(reply->stderr.data, 1, reply->stderr.len, stderr);
 }
 
 static void print_results(struct cli *cli, const struct output *output, const Tenure__V1__ExecuteResponse *reply)
 {
+    struct buffer *lines = cli_scratch(cli);
     if (reply->n_results && output->is_inside_line)
-        putchar('\n');
+        buffer_append_byte(lines, '\n');
     for (size_t i = 0; i < reply->n_results; i++) {
-        struct buffer *line = cli_scratch(cli);
-        value_format(line, reply->results[i]);
-        buffer_append_byte(line, '\n');
-        if (line->failed)
-            cli_fail(cli, "out of memory");
-        fwrite(line->data, 1, line->size, stdout);
+        value_format(lines, reply->results[i]);
+        buffer_append_byte(lines, '\n');
     }
-    cli_flush(cli);
+    if (lines->failed)
+        cli_fail(cli, "out of memory");
+    cli_write(cli, STDOUT_FILENO, "stdout", buffer_bytes(lines));
 }
 
 /* A call that fails has its output printed too, ahead of the error. */

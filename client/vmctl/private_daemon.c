@@ -26,21 +26,6 @@ static void stop_daemon(void)
     daemon_pid = 0;
 }
 
-static void stop_daemon_and_die(int number)
-{
-    stop_daemon();
-    raise(number);
-}
-
-static void stop_daemon_on_signals(void)
-{
-    static const int numbers[] = {SIGHUP, SIGINT, SIGTERM};
-    struct sigaction action = {.sa_handler = stop_daemon_and_die, .sa_flags = SA_RESETHAND}, inherited;
-    for (size_t i = 0; i < COUNT_OF(numbers); i++)
-        if (sigaction(numbers[i], NULL, &inherited) == 0 && inherited.sa_handler != SIG_IGN)
-            sigaction(numbers[i], &action, NULL);
-}
-
 char *private_daemon_path(struct cli *cli)
 {
     char self[PATH_MAX] = "";
@@ -76,14 +61,13 @@ void private_daemon_start(struct cli *cli, const word_list *settings)
     char **words = command_line(cli, ends[1], settings);
     /* Where SIGCHLD is ignored, children cannot be waited for one by one. */
     signal(SIGCHLD, SIG_DFL);
-    stop_daemon_on_signals();
+    cli_clean_up_even_on_signals(cli, stop_daemon);
     pid_t pid;
     int error = posix_spawnp(&pid, words[0], NULL, NULL, words, environ);
     close(ends[1]);
     if (error)
         cli_fail(cli, "cannot start %s: %s; it belongs beside vmctl or on PATH", words[0], strerror(error));
     daemon_pid = pid;
-    cli->clean_up = stop_daemon;
     cli->client = tenure_adopt(ends[0], NULL, &cli->status);
     cli_check_status(cli);
 }

@@ -1,19 +1,39 @@
-"""The manual's tables of RPCs and metrics, against the daemon."""
+"""The README works as written, and the manual's links lead somewhere."""
 
+import os
 import re
+import subprocess
 
-from api import POOL, ROOT
+import pytest
+from harness import BIN, ROOT
 
-
-def test_the_metrics_page_lists_what_is_served(daemon):
-    daemon.add_tenant("acme", **{"gc.count_barriers": "true"})
-    served = set(re.findall(r"^# TYPE (\w+)", daemon.get("/metrics"), re.MULTILINE))
-    assert set(re.findall(r"^\| `(tenure_\w+)`", (ROOT / "docs/metrics.md").read_text(), re.MULTILINE)) == served
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
-def test_the_api_page_lists_every_rpc():
-    sections = (ROOT / "docs/api.md").read_text().split("\n## ")
-    for service in ("tenure.v1.Vm", "tenure.v1.Admin"):
-        [section] = [each for each in sections if each.startswith(f"`{service}`")]
-        listed = re.findall(r"`(\w+)`", "".join(re.findall(r"^\|[^|]+", section, re.MULTILINE)))
-        assert sorted(listed) == sorted(method.name for method in POOL.FindServiceByName(service).methods)
+def test_the_first_steps_of_the_readme(home):
+    steps = re.findall(r"```sh\n(.*?)```", (ROOT / "README.md").read_text(), re.S)[1]
+    # A person takes a moment to type the next line.
+    steps = steps.replace("tenured &", "tenured & trap 'kill $!; wait' EXIT; until vmctl status; do sleep 0.1; done")
+    (home / "build").symlink_to(BIN.parent)
+    (home / "examples").symlink_to(ROOT / "examples")
+    environment = {"PATH": os.defpath, "XDG_RUNTIME_DIR": home, "TENURE_ADDR": f"unix:{home}/tenure/tenure.sock"}
+    output = subprocess.check_output(["bash", "-ec", steps], cwd=home, env=environment, input=b"", timeout=120).decode()
+    assert {"Hello from Tenure!", "1000", "5000000"} <= set(output.splitlines())
+
+
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors_of(target), f"{path}#{anchor}"
+
+
+def test_the_readme_lists_every_page():
+    readme = (ROOT / "README.md").read_text()
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []

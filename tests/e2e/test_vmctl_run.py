@@ -2,6 +2,8 @@
 
 import json
 import os
+import pty
+import select
 import signal
 import subprocess
 
@@ -145,6 +147,27 @@ def test_closed_and_full_stdio():
     for redirection in (">&-", ">/dev/full"):
         done = shell(redirection)
         assert done.returncode == 1 and b"cannot write to stdout" in done.stderr
+
+
+def test_a_non_blocking_stdout_is_waited_for():
+    ours, theirs = os.pipe()
+    os.set_blocking(theirs, False)
+    with subprocess.Popen([VMCTL, "run", "-n", PROBE, "--invoke", "flood"], stdout=theirs) as process:
+        os.close(theirs)
+        with open(ours, "rb", buffering=0) as reader:
+            assert all(reader.read(512) for _ in range(8192))
+        assert process.wait(30) == 141
+
+
+def test_a_slow_upload_shows_progress_on_a_terminal():
+    ours, theirs = pty.openpty()
+    with subprocess.Popen([VMCTL, "run", "-"], stdin=subprocess.PIPE, stderr=theirs, bufsize=0) as process:
+        wait_until(lambda: process.stdin.write(b" ") and select.select([ours], [], [], 0)[0])
+        assert os.read(ours, 100).startswith(b"\ruploading: ")
+        process.communicate(b'(module (func (export "_start")))')
+    assert process.returncode == 0
+    os.close(ours)
+    os.close(theirs)
 
 
 def descendants_of(pid):

@@ -21,11 +21,15 @@ static void abandon(void)
         unlink(saving.partial);
 }
 
+static const char *target_name(void)
+{
+    return saving_is_stdout(saving.path) ? "stdout" : saving.path;
+}
+
 static void check(struct cli *cli, bool has_succeeded)
 {
     if (!has_succeeded)
-        cli_fail(cli, "cannot write %s: %s", saving_is_stdout(saving.path) ? "to stdout" : saving.path,
-                 strerror(errno));
+        cli_fail(cli, "cannot write to %s: %s", target_name(), strerror(errno));
 }
 
 /* A link stays a link: the file behind it is what gets replaced. */
@@ -37,7 +41,7 @@ static void open_partial(struct cli *cli, enum saving_mode mode)
     char *partial = arena_format(&cli->arena, "%s.partial-%d", saving.path, getpid());
     saving.fd = open(partial, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     saving.partial = saving.fd >= 0 ? partial : NULL;
-    cli->clean_up = abandon;
+    cli_clean_up_even_on_signals(cli, abandon);
 }
 
 void saving_begin(struct cli *cli, const char *path, enum saving_mode mode)
@@ -55,11 +59,7 @@ void saving_begin(struct cli *cli, const char *path, enum saving_mode mode)
 
 void saving_write(struct cli *cli, struct bytes data)
 {
-    for (size_t written = 0; written < data.size;) {
-        ssize_t size = write(saving.fd, data.data + written, data.size - written);
-        check(cli, size >= 0);
-        written += size;
-    }
+    cli_write(cli, saving.fd, target_name(), data);
 }
 
 void saving_finish(struct cli *cli)
