@@ -133,6 +133,27 @@ static void test_a_running_loop_moves_up_with_all_its_state(void **state)
     guest_close(guest);
 }
 
+/* The second loop has never run when the first is optimised, so it starts in baseline code, and then moves up too. */
+static const char two_loops[] =
+    "(module (import \"test\" \"is_optimized\" (func $is_optimized (result i32))) (type $box (struct (field i32)))"
+    " (func (export \"f\") (param $x i32) (result i32) (local $box (ref $box)) (local $slow_turns i32)"
+    "  (local.set $box (struct.new $box (local.get $x)))"
+    "  (loop $first (br_if $first (i32.eqz (call $is_optimized))))"
+    "  (struct.new $box (i32.add (local.get $x) (i32.const 1)))"
+    "  (loop $second (if (i32.eqz (call $is_optimized))"
+    "    (then (local.set $slow_turns (i32.add (local.get $slow_turns) (i32.const 1))) (br $second))))"
+    "  (i32.add (struct.get $box 0) (struct.get $box 0 (local.get $box)))"
+    "  (i32.mul (i32.ne (local.get $slow_turns) (i32.const 0)))))";
+
+static void test_optimised_code_hands_a_new_loop_back(void **state)
+{
+    (void)state;
+    struct guest *guest = guest_start("jit.threshold=10", two_loops);
+    assert_int_equal(guest_call(guest, "f", 20), 41);
+    assert_int_equal(guest->counters.functions_compiled[COUNTED_OPTIMIZED], 2);
+    guest_close(guest);
+}
+
 static void test_a_module_can_go_while_its_jobs_wait(void **state)
 {
     (void)state;
@@ -161,6 +182,7 @@ int main(void)
         cmocka_unit_test(test_a_change_of_tier_has_functions_compiled_anew),
         cmocka_unit_test(test_discarded_code_gives_its_memory_back_and_is_made_anew),
         cmocka_unit_test(test_a_running_loop_moves_up_with_all_its_state),
+        cmocka_unit_test(test_optimised_code_hands_a_new_loop_back),
         cmocka_unit_test(test_a_module_can_go_while_its_jobs_wait),
     };
     return cmocka_run_group_tests(tests, add_imports, NULL);
