@@ -16,7 +16,7 @@ enum { ITEMS = 200, STEPS = 20000 };
 static void an_index_finds_what_it_holds_and_stays_in_order(void **state)
 {
     (void)state;
-    char names[ITEMS][8];
+    char names[ITEMS][12];
     bool is_held[ITEMS] = {0};
     struct index index = {0};
     struct fault fault;
