@@ -397,7 +397,7 @@ void evacuate(struct pause *pause, unsigned tenuring_age)
 {
     struct heap *heap = pause->heap;
     struct evacuation evacuation = {.heap = heap, .pause = pause};
-    pause->work.was_traced = true;
+    pause->work.evacuated = true;
     if (heap->cycle.phase == CYCLE_MIXING)
         select_candidates(pause);
     select_young_regions(heap, tenuring_age);

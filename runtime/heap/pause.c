@@ -140,7 +140,8 @@ static void collect_young(struct pause *pause, enum marking_request marking)
         cycle_abandon(heap);
     if (policy_promotes_in_place(pause))
         promote_young_regions(pause);
-    else
+    /* With no young object left, evacuation still takes candidates and finds dead humongous objects. */
+    if (!pause->work.promoted_in_place || heap->cycle.phase == CYCLE_MIXING || heap->humongous_bytes > 0)
         evacuate(pause, starts_marking ? 0 : policy_tenuring_age(heap));
     empty_eden(heap);
     heap->possible_garbage += pause->report.promoted_bytes;

@@ -9,7 +9,7 @@ struct pause_work {
     size_t eden_bytes, eden_survivors; /* Collected, and what of that was alive. */
     size_t aged_bytes, aged_survivors; /* The same for survivor regions. */
     size_t old_survivors, old_slots;   /* From candidates. */
-    bool was_traced;                   /* Otherwise all young regions were promoted as they stood. */
+    bool promoted_in_place, evacuated; /* One or both. */
 };
 
 struct pause {

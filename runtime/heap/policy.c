@@ -12,7 +12,7 @@
 #define SMALLEST_EDEN (256 * KIB)
 #define FIRST_EDEN (2 * MIB)
 /* Eden is bounded by the goal too, since any pause may find far more alive than the last. */
-#define EDEN_BYTES_PER_NS 5.0
+#define EDEN_BYTES_PER_NS 3.4
 #define LARGEST_EDEN (256 * MIB)
 /* Eden grows while pauses take more than the first part of the time, and shrinks below the second. */
 #define HIGH_OVERHEAD 0.01
@@ -24,7 +24,7 @@
 #define MOST_UNAGED_PAUSES 16
 
 #define LEAST_GROWTH (32 * MIB)
-#define GROWTH_FACTOR 0.6 /* Mature space grows by this part of what is alive before it is marked again. */
+#define GROWTH_FACTOR 0.8 /* Mature space grows by this part of what is alive before it is marked again. */
 
 #define LAZY_REFINEMENT_FACTOR 8
 
@@ -89,23 +89,34 @@ static size_t stress_interval(const struct mutator *mutator)
     return MIN(mutator->allocated_bytes / 64, 256 * KIB + in_use / 4) + in_use / 512 + OBJECT_ALIGNMENT;
 }
 
+/* A pause that would find too many dirty cards is put off for a while, so that refinement can catch up. */
+static size_t with_grace(const struct heap *heap, size_t limit)
+{
+    return heap->remembered.backlog > 3 * heap->policy.card_allowance ? 2 * limit : limit;
+}
+
 size_t policy_eden_limit(const struct mutator *mutator)
 {
-    size_t target = mutator->heap->policy.eden_target;
-    return mutator->heap->options.stress ? MIN(stress_interval(mutator), target) : target;
+    const struct heap *heap = mutator->heap;
+    size_t target = heap->policy.eden_target;
+    return heap->options.stress ? MIN(stress_interval(mutator), target) : with_grace(heap, target);
 }
 
 bool policy_is_humongous_pause_due(const struct heap *heap, size_t size)
 {
-    const struct policy *policy = &heap->policy;
-    if (heap->options.stress || (heap->cycle.phase == CYCLE_IDLE && policy_is_marking_due(heap)))
+    if (heap->options.stress)
         return true;
-    return heap->humongous_bytes > 0 && heap->humongous_bytes + size > MAX(LEAST_GROWTH / 4, policy->live_bytes / 8);
+    size_t allowed = with_grace(heap, MAX(LEAST_GROWTH / 4, heap->policy.live_bytes / 8));
+    bool is_marking_due = heap->cycle.phase == CYCLE_IDLE && policy_is_marking_due(heap);
+    return heap->humongous_bytes > 0 && (is_marking_due || heap->humongous_bytes + size > allowed);
 }
 
-static double predicted_copying(const struct heap *heap, const uint64_t *bytes)
+static double predicted_copying(const struct pause *pause)
 {
-    const struct policy *policy = &heap->policy;
+    const struct policy *policy = &pause->heap->policy;
+    const uint64_t *bytes = pause->report.before;
+    if (pause->work.promoted_in_place)
+        return 0;
     return (double)bytes[SPACE_EDEN] * policy->eden_survival + (double)bytes[SPACE_SURVIVOR] * policy->aged_survival;
 }
 
@@ -113,7 +124,7 @@ static double predicted_evacuation_time(const struct pause *pause)
 {
     const struct heap *heap = pause->heap;
     return heap->policy.fixed_cost + (double)heap->remembered.young.count * heap->policy.slot_cost +
-           predicted_copying(heap, pause->report.before) * heap->policy.copy_cost;
+           predicted_copying(pause) * heap->policy.copy_cost;
 }
 
 bool policy_promotes_in_place(const struct pause *pause)
@@ -125,7 +136,7 @@ bool policy_promotes_in_place(const struct pause *pause)
         return heap->pause_count % 11 == 10;
     size_t young = pause->report.before[SPACE_EDEN] + pause->report.before[SPACE_SURVIVOR];
     size_t regions = regions_bytes(&heap->regions, REGION_EDEN) + regions_bytes(&heap->regions, REGION_SURVIVOR);
-    if ((cause != CAUSE_ALLOCATION && cause != CAUSE_CARDS) || heap->cycle.phase == CYCLE_MIXING)
+    if (cause != CAUSE_ALLOCATION && cause != CAUSE_CARDS && cause != CAUSE_HUMONGOUS)
         return false;
     double copying = predicted_evacuation_time(pause);
     if (copying > (double)heap->options.pause_goal_ns && copying > 2 * (double)young * policy->promotion_cost)
@@ -212,8 +223,9 @@ bool policy_is_worth_mixing(const struct heap *heap, size_t gain)
 struct mixed_allowance policy_mixed_allowance(const struct pause *pause)
 {
     const struct heap *heap = pause->heap;
-    double time = planned_time(heap) - (double)pause->cpu_ns[PHASE_CARDS] - predicted_evacuation_time(pause);
-    double room = (double)(policy_room(heap) + policy_headroom(heap)) - predicted_copying(heap, pause->report.before);
+    double time = planned_time(heap) - (double)(pause->cpu_ns[PHASE_CARDS] + pause->cpu_ns[PHASE_PROMOTE]) -
+                  predicted_evacuation_time(pause);
+    double room = (double)(policy_room(heap) + policy_headroom(heap)) - predicted_copying(pause);
     return (struct mixed_allowance){.time = heap->options.stress ? 0 : time, .room = room};
 }
 
@@ -246,10 +258,10 @@ static void learn_costs(struct policy *policy, const struct pause *pause)
     const int64_t *time = pause->cpu_ns;
     learn(&policy->card_time, (double)time[PHASE_CARDS]);
     learn_rate(&policy->card_cost, (double)time[PHASE_CARDS], work->cards, 1024);
-    if (!work->was_traced) {
+    if (work->promoted_in_place)
         learn_rate(&policy->promotion_cost, (double)time[PHASE_PROMOTE], pause->report.promoted_bytes, SMALLEST_EDEN);
+    if (!work->evacuated)
         return;
-    }
     learn(&policy->fixed_cost, (double)(time[PHASE_ROOTS] + time[PHASE_CLEANUP]));
     /* Slots and bytes are dealt with together, so the error of the prediction is put down to each by its share. */
     double for_slots = (double)work->slots * policy->slot_cost;
@@ -264,7 +276,7 @@ static void learn_costs(struct policy *policy, const struct pause *pause)
 
 static void learn_survival(struct policy *policy, const struct pause_work *work)
 {
-    if (!work->was_traced) {
+    if (work->promoted_in_place) {
         policy->untraced_pauses++;
         return;
     }

@@ -43,5 +43,6 @@ void promote_young_regions(struct pause *pause)
         pause->report.promoted_bytes += region_used(regions, region);
     }
     heap->remembered.young.count = 0;
+    pause->work.promoted_in_place = true;
     pause_lap(pause, PHASE_PROMOTE);
 }
