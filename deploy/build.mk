@@ -13,6 +13,9 @@ fill_in = sed -e 's|@VERSION@|$(VERSION)|g; s|@PREFIX@|$(PREFIX)|g; s|@SYSCONFDI
               -e 's|@DOCDIR@|$(PREFIX)/share/doc/tenure|g'
 put = install -D -m 644 /dev/stdin $(STAGE)/$(1)
 
+# So that `sudo make install` has nothing left to build.
+all: $(PUBLIC_LIBRARY) $(REFERENCE)
+
 .PHONY: stage install uninstall deb demo
 stage: $(BUILD)/bin/tenured $(BUILD)/bin/vmctl $(PUBLIC_LIBRARY) $(REFERENCE)
 	rm -rf $(STAGE)
@@ -37,8 +40,8 @@ stage: $(BUILD)/bin/tenured $(BUILD)/bin/vmctl $(PUBLIC_LIBRARY) $(REFERENCE)
 
 # A configuration that is already there is kept, by both. The stage goes, or `sudo make install` would leave root's files.
 install: stage
-	cd $(STAGE) && find . -type f -printf '%m %P\n' | while read -r mode file; do \
-	    install -D -m "$$mode" "$$file" "$(abspath $(DESTDIR)$(PREFIX))/$$file" || exit; \
+	find $(STAGE) -type f -printf '%m %P\n' | while read -r mode file; do \
+	    install -D -m "$$mode" "$(STAGE)/$$file" "$(DESTDIR)$(PREFIX)/$$file" || exit; \
 	done
 	test -e "$(CONFIG_FILE)" || install -D -m 644 config/tenure.yaml "$(CONFIG_FILE)"
 	rm -rf $(STAGE)
@@ -50,7 +53,7 @@ uninstall: stage
 deb:
 	@deploy/debian/install-packages.sh build deb
 	rm -rf $(BUILD)/deb
-	@$(MAKE) $(AFTER_SET_UP) install PREFIX=/usr SYSCONFDIR=/etc DESTDIR=$(abspath $(BUILD))/deb/debian/tenure
+	@$(MAKE) $(AFTER_SET_UP) install PREFIX=/usr SYSCONFDIR=/etc DESTDIR=$(BUILD)/deb/debian/tenure
 	deploy/debian/package.sh $(BUILD)/deb $(VERSION) $(BUILD)
 
 demo:
@@ -64,5 +67,5 @@ demo:
 .PHONY: test-deploy
 test-deploy:
 	@deploy/debian/install-packages.sh build test deploy
-	@$(MAKE) $(AFTER_SET_UP) all $(PUBLIC_LIBRARY) $(REFERENCE)
-	TENURE_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest --quiet $(PYTEST_FLAGS) tests/e2e/deploy
+	@$(MAKE) $(AFTER_SET_UP) all
+	TENURE_BUILD="$(abspath $(BUILD))" $(PYTHON) -m pytest --quiet $(PYTEST_FLAGS) tests/e2e/deploy

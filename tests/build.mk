@@ -15,6 +15,6 @@ test-unit: $(UNIT_TESTS)
 
 .PHONY: test-e2e
 test-e2e: all
-	TENURE_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest --quiet $(PYTEST_FLAGS) tests/e2e
+	TENURE_BUILD="$(abspath $(BUILD))" $(PYTHON) -m pytest --quiet $(PYTEST_FLAGS) tests/e2e
 
 CHECKS += test-unit $(if $(wildcard tests/e2e/test_*.py),test-e2e)
