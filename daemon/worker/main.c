@@ -208,8 +208,8 @@ static bool serve_events(struct forker *forker)
 static void tune_allocator(void)
 {
     mallopt(M_ARENA_MAX, 1);
-    mallopt(M_MMAP_THRESHOLD, MIB);
-    mallopt(M_TRIM_THRESHOLD, 2 * MIB);
+    mallopt(M_MMAP_THRESHOLD, 8 * MIB);
+    mallopt(M_TRIM_THRESHOLD, 16 * MIB);
 }
 
 int main(int argc, char **argv)
