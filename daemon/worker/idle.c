@@ -37,6 +37,9 @@ int64_t idle_discard_time(const struct worker *worker)
 
 void idle_discard_code(struct worker *worker)
 {
+    /* Discarding waits for the optimiser, and a call that came meanwhile would wait for the lock. */
+    if (counter_read(&worker->shared->counters.queue_depth[QUEUE_COMPILE]))
+        return;
     jit_discard_code(worker->vm->jit);
     worker->discards++;
     worker->compile_time_at_discard = compile_time(worker);

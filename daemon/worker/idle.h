@@ -10,5 +10,5 @@ void idle_release_memory(struct worker *worker);
 
 /* With it. When compiled code should go if no job comes, by clock_now, or INT64_MAX. */
 int64_t idle_discard_time(const struct worker *worker);
-/* With it, and with no job. */
+/* With it, and with no job. Does nothing while functions wait to be optimised. */
 void idle_discard_code(struct worker *worker);
