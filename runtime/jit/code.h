@@ -71,7 +71,7 @@ struct code {
     struct inlining *inlinings;
     struct slot_run *slot_runs;
     uint32_t *first_safepoints; /* For each stretch of instructions, the first safepoint that is not before it. */
-    uint32_t safepoint_count, trap_count, note_count;
+    uint32_t safepoint_count, trap_count, note_count, inlining_count;
 
     struct code *next; /* Of the same module. */
 };

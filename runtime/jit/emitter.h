@@ -37,6 +37,7 @@ struct emitter {
     enum code_kind kind;
     const struct stubs *stubs;
     label start;
+    struct surprise_watch *watch;
     VECTOR(struct safepoint) safepoints;
     VECTOR(struct trap_site) traps, trap_labels;
     VECTOR(struct code_note) notes;

@@ -3,6 +3,7 @@
 
 #include "runtime/jit/perf_map.h"
 #include "runtime/jit/state.h"
+#include "runtime/jit/surprise.h"
 
 #include <stdlib.h>
 
@@ -99,6 +100,7 @@ static struct code *pack_tables(const struct emitter *emitter)
     code->safepoints = append_table(&end, emitter->safepoints.items, TABLE_BYTES(emitter->safepoints));
     code->traps = append_table(&end, emitter->traps.items, TABLE_BYTES(emitter->traps));
     code->slot_runs = append_table(&end, emitter->slot_runs.items, TABLE_BYTES(emitter->slot_runs));
+    code->inlining_count = emitter->inlinings.count;
     code->note_count = emitter->notes.count;
     code->safepoint_count = emitter->safepoints.count;
     code->trap_count = emitter->traps.count;
@@ -126,6 +128,8 @@ struct code *emitter_install(struct emitter *emitter, uint32_t slots_size, uint3
     code->settings = emitter->settings;
     module_code_add(emitter->module->code, code, emitter->masm);
     code->entry = code->start + masm_offset(emitter->masm, entry);
+    if (emitter->watch)
+        emitter->watch->code = code;
     if (emitter->settings->jit_perf_map)
         perf_map_add(code);
     return code;

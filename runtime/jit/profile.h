@@ -77,6 +77,7 @@ struct profile {
     uint32_t entries;
     _Atomic uint32_t entries_at_alarm; /* When a loop last used up the function's hotness. */
     _Atomic bool asked;                /* The optimiser has been asked for code for the function's entry. */
+    _Atomic uint8_t demotions;
     uint32_t site_count;
     const struct profile_site *sites; /* Sorted by offset. */
 };

@@ -15,6 +15,8 @@
 /* Optimising costs about as much for this many bytes of source as it does for the least function. */
 enum { BYTES_PER_THRESHOLD = 2048 };
 
+enum { MOST_DEMOTIONS = 4 };
+
 static void rewind_hotness(struct function *function)
 {
     const struct wasm_function *source = &function->module->wasm->functions[function->index];
@@ -180,4 +182,39 @@ void tiering_optimize(struct function *function, struct loop_profile *loop)
 {
     optimize_and_publish(function, loop);
     function->queued = false;
+}
+
+/* Moving down. */
+
+bool tiering_can_demote(const struct function *function)
+{
+    const struct profile *profile = function_profile(function);
+    return profile && profile->demotions < MOST_DEMOTIONS;
+}
+
+static void forget_optimized_code(struct profile *profile)
+{
+    profile->asked = false;
+    for (const struct profile_site *site = profile->sites; site < profile->sites + profile->site_count; site++) {
+        if (site->kind != PROFILE_LOOP)
+            continue;
+        struct loop_profile *loop = low_pointer(site->counters);
+        loop->entry = NULL;
+        loop->asked = false;
+    }
+}
+
+void tiering_demote(struct function *function)
+{
+    struct jit *jit = jit_of(function);
+    pthread_mutex_lock(&jit->lock);
+    if (tiering_can_demote(function)) {
+        function->profile->demotions++;
+        forget_optimized_code(function->profile);
+        rewind_hotness(function);
+        function->tier = TIER_BASELINE;
+        function->code = function->baseline_code;
+        function->entry = function->baseline_code->entry;
+    }
+    pthread_mutex_unlock(&jit->lock);
 }

@@ -16,5 +16,10 @@ MUST_CHECK bool tiering_compile(struct function *function, const _Atomic uint32_
 void tiering_hot_entry(struct function *function);
 const void *tiering_hot_loop(struct loop_profile *loop);
 
+/* Sends a function back to its baseline code until it is hot again, and has its optimised code made anew. That happens
+ * to each only a few times. */
+bool tiering_can_demote(const struct function *function);
+void tiering_demote(struct function *function);
+
 /* Does a job of the compile queue. `loop` is NULL for the function's ordinary entry. */
 void tiering_optimize(struct function *function, struct loop_profile *loop);

@@ -154,6 +154,52 @@ static void test_optimised_code_hands_a_new_loop_back(void **state)
     guest_close(guest);
 }
 
+/* f(n) calls $apply 1000 times, which calls the nth function of the table. */
+static const char phases[] =
+    "(module (type $step (func (param i32) (result i32))) (table funcref (elem 2 3))"
+    " (func (export \"f\") (param $n i32) (result i32) (local $i i32) (local $sum i32)"
+    "  (loop $again (local.set $sum (call $apply (local.get $sum) (local.get $n)))"
+    "    (br_if $again (i32.ne (local.tee $i (i32.add (local.get $i) (i32.const 1))) (i32.const 1000))))"
+    "  (local.get $sum))"
+    " (func $apply (param i32 i32) (result i32) (call_indirect (type $step) (local.get 0) (local.get 1)))"
+    " (func (type $step) (i32.add (local.get 0) (i32.const 1)))"
+    " (func (type $step) (i32.add (local.get 0) (i32.const 2))))";
+
+static bool has_inlined(const struct guest *guest, uint32_t callee)
+{
+    const struct code *code = function_code(&guest->module->functions[0]);
+    for (uint32_t i = 0; code && i < code->inlining_count; i++) {
+        if (code->inlinings[i].function->index == callee)
+            return true;
+    }
+    return false;
+}
+
+static void run_phase(struct guest *guest, int32_t phase)
+{
+    for (int calls = 0; !has_inlined(guest, 2 + (uint32_t)phase); calls++) {
+        assert_true(calls < 100000);
+        assert_int_equal(guest_call(guest, "f", phase), 1000 * (phase + 1));
+        jit_await_optimizer(guest->vm->jit);
+    }
+}
+
+static void test_code_is_made_anew_when_its_profile_goes_stale(void **state)
+{
+    (void)state;
+    struct guest *guest = guest_start("", phases);
+    run_phase(guest, 0);
+    assert_false(has_inlined(guest, 3));
+    run_phase(guest, 1);
+    assert_true(has_inlined(guest, 2));
+
+    const struct code *code = function_code(&guest->module->functions[0]);
+    for (int32_t calls = 0; calls < 1000; calls++)
+        assert_int_equal(guest_call(guest, "f", calls % 2), 1000 * (calls % 2 + 1));
+    assert_ptr_equal(function_code(&guest->module->functions[0]), code);
+    guest_close(guest);
+}
+
 static void test_a_module_can_go_while_its_jobs_wait(void **state)
 {
     (void)state;
@@ -183,6 +229,7 @@ int main(void)
         cmocka_unit_test(test_discarded_code_gives_its_memory_back_and_is_made_anew),
         cmocka_unit_test(test_a_running_loop_moves_up_with_all_its_state),
         cmocka_unit_test(test_optimised_code_hands_a_new_loop_back),
+        cmocka_unit_test(test_code_is_made_anew_when_its_profile_goes_stale),
         cmocka_unit_test(test_a_module_can_go_while_its_jobs_wait),
     };
     return cmocka_run_group_tests(tests, add_imports, NULL);

@@ -5,6 +5,7 @@
 #include "runtime/jit/lower/lower.h"
 #include "runtime/jit/optimizer/backend/backend.h"
 #include "runtime/jit/optimizer/ir/flow.h"
+#include "runtime/jit/surprise.h"
 
 enum {
     LOOP_ALIGNMENT = 32,
@@ -43,7 +44,8 @@ static void add_jump_moves(struct generator *generator, const struct block *from
 /* Whether the block would be nothing but a jump, so that branches may go straight to its target. */
 static bool is_empty(struct generator *generator, const struct block *block)
 {
-    if (!node_is(block->first, IR_JUMP) || block_is_merge(block) || !block->dominator)
+    if (!node_is(block->first, IR_JUMP) || block_is_merge(block) || !block->dominator ||
+        is_surprising(generator->graph, block))
         return false;
     add_jump_moves(generator, block);
     bool has_moves = generator->moves.count;
@@ -174,6 +176,10 @@ static void emit_block(struct generator *generator, const struct block *block, c
         emit_landing_pad(generator->emitter, start);
     else
         masm_bind(generator->masm, start);
+    if (is_surprising(generator->graph, block)) {
+        generator->emitter->position = block->predecessors.items[0]->last->position;
+        emit_surprise(generator->emitter);
+    }
     emit_block_body(generator, block, next);
 }
 

@@ -35,3 +35,6 @@ void emit_transfers(struct generator *generator, const struct node *node);
 /* Any node but a phi, or a terminator that has successors. */
 void emit_node(struct generator *generator, const struct node *node);
 void emit_early_spill(struct generator *generator, const struct node *value, reg from);
+
+/* Whether the profile has next to never seen the way into this block. */
+bool is_surprising(const struct graph *graph, const struct block *block);
