@@ -77,7 +77,8 @@ static void write_tagged_item(const char *const *headings, const char *const *ce
 
 static const struct format formats[] = {
     {"markdown", "\n## ", "\n### ", "\n", "\n```sh\n", "```\n", write_plain, start_table, write_row},
-    {"man", ".SH ", ".SS ", ".PP\n", ".PP\n.RS\n.EX\n", ".EE\n.RE\n", write_roff, start_tagged_list, write_tagged_item},
+    {"man", ".SH ", ".SS ", ".PP\n", ".PP\nExamples:\n.RS\n.EX\n", ".EE\n.RE\n", write_roff, start_tagged_list,
+     write_tagged_item},
 };
 
 static void write_block(const struct page *page, const char *start, const char *text, const char *end)
