@@ -86,14 +86,14 @@ static const char source[] =
     "  (loop $more (global.set $garbage (struct.new_default $box))"
     "    (br_if $more (i32.eq (call $pauses) (local.get $pauses))))"
     "  (call $is_moved (local.get $box) (local.get $before) (i32.const 4)))"
-    "(func $hot (export \"hot\") (param $inner funcref) (result i32) (local $box (ref $box)) (local $before i32)"
+    "(func $hot (export \"hot\") (param $churns i32) (result i32) (local $box (ref $box)) (local $before i32)"
     "  (local.set $before (call $address (local.tee $box (struct.new $box (i32.const 2)))))"
-    "  (i32.add (call $nest (struct.new $box (i32.const 3)) (local.get $inner))"
+    "  (i32.add (call $nest (struct.new $box (i32.const 3))"
+    "             (select (result funcref) (ref.func $churn) (ref.func $quiet) (local.get $churns)))"
     "           (call $is_moved (local.get $box) (local.get $before) (i32.const 2))))"
-    "(func (export \"warm\") (result i32) (call $hot (ref.func $quiet)))"
     "(func (export \"cold\") (result i32) (local $box (ref $box)) (local $before i32)"
     "  (local.set $before (call $address (local.tee $box (struct.new $box (i32.const 1)))))"
-    "  (i32.add (call $hot (ref.func $churn)) (call $is_moved (local.get $box) (local.get $before) (i32.const 1))))"
+    "  (i32.add (call $hot (i32.const 1)) (call $is_moved (local.get $box) (local.get $before) (i32.const 1))))"
     "(func (export \"doze\") (result i32) (call $doze (struct.new $box (i32.const 5))))"
     "(func (export \"reenter\") (call $exclusive (i32.const -1)))"
     "(func (export \"contend\") (result i32) (local $turn i32) (local $caught i32)"
@@ -135,9 +135,8 @@ static void a_collection_moves_the_references_of_every_kind_of_frame(void **stat
     const struct function *hot = &guest->module->functions[index_of(guest, "hot")];
     for (int calls = 0; hot->tier != TIER_OPTIMIZED; calls++) {
         assert_true(calls < 100000);
-        guest_call(guest, "warm", 0);
-        if (calls > 5000)
-            usleep(100);
+        guest_call(guest, "hot", 0);
+        jit_await_optimizer(guest->vm->jit);
     }
     guest_collect(guest);
     assert_int_equal(guest_call(guest, "cold", 0), 4);
