@@ -102,11 +102,15 @@ static void remove_memory_traffic(struct job *job)
     bool changed = true;
     for (unsigned round = 0; changed && round < MEMORY_ROUNDS; round++) {
         changed = run(job, PASS_LOADS);
-        changed |= run(job, PASS_MERGE);
-        changed |= run(job, PASS_ESCAPE);
+        if (job->graph.has_allocations) {
+            changed |= run(job, PASS_MERGE);
+            changed |= run(job, PASS_ESCAPE);
+        }
         changed |= run(job, PASS_PHIS);
         if (changed)
             clean(job);
+        /* Further rounds find little unless objects are being taken apart. */
+        changed &= job->graph.has_allocations;
     }
 }
 
@@ -157,7 +161,8 @@ static void read_settings(struct job *job, const struct settings *settings)
     for (unsigned pass = 0; pass < PASS_COUNT; pass++)
         job->disabled |= (uint32_t)lists_word(settings->jit_disable, passes[pass].name) << pass;
     if (*settings->jit_dump) {
-        const char *title = arena_format(&job->arena, "#%u:%.*s", job->function->index, (int)name.size, name.size ? (const char *)name.data : "");
+        const char *title = arena_format(&job->arena, "#%u:%.*s", job->function->index, (int)name.size,
+                                         name.size ? (const char *)name.data : "");
         job->dumps = strstr(title, settings->jit_dump);
     }
     job->verifies = settings->gc_verify;

@@ -19,6 +19,7 @@ void graph_open(struct graph *graph, struct arena *arena, struct function *funct
         .module = function->module,
         .function = function,
         .epoch = 1,
+        .has_allocations = true,
         .most_memory = BASIC_MEMORY + (size_t)MEMORY_PER_BYTE * (source->end_offset - source->code_offset),
         .work_left = BASIC_WORK + (int64_t)WORK_PER_BYTE * (source->end_offset - source->code_offset),
     };

@@ -110,7 +110,6 @@ struct graph {
     struct block *entry;
     uint32_t node_count, block_count; /* Ever made, so more than any id. */
     struct map constants;
-    uint32_t size; /* In nodes, as of the last sweep for dead ones. */
     uint32_t epoch;
     int64_t work_left;
     size_t most_memory;
@@ -121,6 +120,10 @@ struct graph {
     VECTOR(struct loop *) loops; /* Outer ones first. */
     bool has_tangles;            /* Cycles with several entries. */
     double top_frequency;
+
+    /* As of the last sweep for dead nodes. */
+    uint32_t size; /* In nodes. */
+    bool has_allocations;
 
     /* As of before inlining. */
     uint32_t own_size;

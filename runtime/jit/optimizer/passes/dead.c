@@ -32,12 +32,14 @@ bool remove_dead_nodes(struct graph *graph)
         }
     }
     graph->size = 0;
+    graph->has_allocations = false;
     EACH_BLOCK(block, &graph->blocks) {
         EACH_NODE(node, block) {
             if (!NOTE_OF(graph, node)) {
                 node_remove(node);
                 changed = true;
             }
+            graph->has_allocations |= node_is(node, DO_NEW_STRUCT) || node_is(node, DO_NEW_ARRAY);
             graph->size += node->block && !node_is(node, IR_JUMP);
         }
     }

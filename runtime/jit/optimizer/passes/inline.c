@@ -10,6 +10,7 @@
 enum {
     TINY_CALLEE = 40,
     SMALL_CALLEE = 120,
+    NUMERIC_CALLEE = 400,
     MEDIUM_CALLEE = 500,
     LARGE_CALLEE = 1500,
     LARGE_OPTIMIZED_CODE = 6000,
@@ -32,6 +33,16 @@ static uint32_t source_size(const struct graph *graph, uint32_t function)
     return source->end_offset - source->code_offset;
 }
 
+static bool passes_references(const struct graph *graph, uint32_t function)
+{
+    const struct wasm_signature *signature = wasm_function_signature(graph->module->wasm, function);
+    for (uint32_t i = 0; i < signature->parameter_count; i++) {
+        if (wasm_is_ref(signature->parameters[i]))
+            return true;
+    }
+    return signature->result_count && wasm_is_ref(signature->results[0]);
+}
+
 bool is_worth_inlining(const struct graph *graph, const struct function *callee, double importance)
 {
     uint32_t size = source_size(graph, callee->index);
@@ -43,6 +54,9 @@ bool is_worth_inlining(const struct graph *graph, const struct function *callee,
     if (!profile_entries(function_profile(callee)) ||
         (code && code->kind == CODE_OPTIMIZED && code->instructions_size > LARGE_OPTIMIZED_CODE))
         return false;
+    /* With no object to learn about or do away with, all that is saved is the call. */
+    if (!passes_references(graph, callee->index))
+        return size <= NUMERIC_CALLEE && importance >= HOT_IMPORTANCE;
     return size <= (importance >= HOT_IMPORTANCE ? LARGE_CALLEE : importance >= WARM_IMPORTANCE ? MEDIUM_CALLEE : 0);
 }
 

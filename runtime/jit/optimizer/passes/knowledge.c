@@ -50,8 +50,10 @@ static void learn_relation(struct knowledge *knowledge, struct node *a, struct n
     VECTOR_PUSH(scratch, &knowledge->lessons, {.pair = map_pair(a->id, b->id), .ruled_out = (uintptr_t)*ruled_out});
     orderings &= ~(uintptr_t)*ruled_out;
     *ruled_out = (void *)(uintptr_t)(ANY_ORDER & ~orderings);
-    learn_facts(knowledge, a, facts_given_order(a->facts, orderings, b->facts));
-    learn_facts(knowledge, b, facts_given_order(b->facts, orderings_swapped(orderings), a->facts));
+    if (!node_is(a, IR_CONSTANT))
+        learn_facts(knowledge, a, facts_given_order(a->facts, orderings, b->facts));
+    if (!node_is(b, IR_CONSTANT))
+        learn_facts(knowledge, b, facts_given_order(b->facts, orderings_swapped(orderings), a->facts));
 }
 
 static void learn_outcome(struct knowledge *knowledge, const struct node *test, bool outcome)
