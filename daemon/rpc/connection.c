@@ -1,6 +1,8 @@
 /* One HTTP/2 connection: bytes to and from nghttp2, and its events to the RPCs. */
 #include "daemon/rpc/connection.h"
 
+#include "daemon/base/log.h"
+
 #include <stdlib.h>
 
 #define STREAM_WINDOW (256 * KIB)
@@ -14,6 +16,24 @@ static const uint8_t closing_ping[8] = "closing";
 static struct rpc *rpc_of(nghttp2_session *session, int32_t stream_id)
 {
     return nghttp2_session_get_stream_user_data(session, stream_id);
+}
+
+static bool is_stranger(const struct connection *connection)
+{
+    return !connection->peer.is_known && !connection->peer.is_operator;
+}
+
+/* Port scanners and the like would fill the log. */
+static void log_trouble(const struct connection *connection, struct bytes cause)
+{
+    if (!is_stranger(connection))
+        log_line("connection", "closing the one from %s: %.*s", connection->peer.name, (int)cause.size, cause.data);
+}
+
+static void drop(struct connection *connection, const char *cause)
+{
+    log_trouble(connection, bytes_of_string(cause));
+    wire_close(&connection->wire);
 }
 
 static int on_begin_headers(nghttp2_session *session, const nghttp2_frame *frame, void *context)
@@ -78,10 +98,13 @@ static int on_data(nghttp2_session *session, uint8_t flags, int32_t stream_id, c
     return 0;
 }
 
-/* Once it has its status, a client that is still sending is told that it can stop. */
 static int on_frame_sent(nghttp2_session *session, const nghttp2_frame *frame, void *context)
 {
-    (void)context;
+    if (frame->hd.type == NGHTTP2_GOAWAY && frame->goaway.error_code != NGHTTP2_NO_ERROR)
+        log_trouble(context, frame->goaway.opaque_data_len
+                                 ? (struct bytes){frame->goaway.opaque_data, frame->goaway.opaque_data_len}
+                                 : bytes_of_string(nghttp2_http2_strerror(frame->goaway.error_code)));
+    /* Once it has its status, a client that is still sending is told that it can stop. */
     if (frame->hd.type == NGHTTP2_HEADERS && frame->hd.flags & NGHTTP2_FLAG_END_STREAM &&
         !nghttp2_session_get_stream_remote_close(session, frame->hd.stream_id))
         nghttp2_submit_rst_stream(session, NGHTTP2_FLAG_NONE, frame->hd.stream_id, NGHTTP2_NO_ERROR);
@@ -97,27 +120,44 @@ static int on_stream_close(nghttp2_session *session, int32_t stream_id, uint32_t
     return 0;
 }
 
+/* Returns nghttp2's error, if it is negative. */
+static ssize_t feed(struct connection *connection, struct bytes data)
+{
+    ssize_t result = 0;
+    while (data.size && result >= 0) {
+        struct bytes piece = sieve_next(&connection->sieve, &data);
+        if (piece.size)
+            result = nghttp2_session_mem_recv(connection->session, piece.data, piece.size);
+    }
+    return result;
+}
+
 static void on_received(struct wire *wire, struct bytes data)
 {
     struct connection *connection = CONTAINER_OF(wire, struct connection, wire);
     /* Whoever has shown no right to be here may not leave answers piling up. */
-    bool is_unread = wire_backlog(wire) && !connection->peer.is_known && !connection->peer.is_operator;
-    if (is_unread || nghttp2_session_mem_recv(connection->session, data.data, data.size) < 0 ||
-        nghttp2_session_get_outbound_queue_size(connection->session) > MAX_QUEUED_FRAMES)
-        wire_close(wire);
+    bool is_unread = wire_backlog(wire) && is_stranger(connection);
+    ssize_t result = is_unread ? 0 : feed(connection, data);
+    if (result < 0)
+        drop(connection, nghttp2_strerror((int)result));
+    else if (is_unread || nghttp2_session_get_outbound_queue_size(connection->session) > MAX_QUEUED_FRAMES)
+        drop(connection, "it does not read what it is sent");
     wire_flush_soon(wire);
 }
 
 static void on_drained(struct wire *wire)
 {
-    nghttp2_session *session = CONTAINER_OF(wire, struct connection, wire)->session;
+    struct connection *connection = CONTAINER_OF(wire, struct connection, wire);
+    nghttp2_session *session = connection->session;
     if (wire->tls && !tls_is_established(wire->tls))
         return;
     ssize_t size = 0;
     const uint8_t *data;
     while (wire->out.size < SEND_BATCH && (size = nghttp2_session_mem_send(session, &data)) > 0)
         buffer_append(&wire->out, data, size);
-    if (size < 0 || (!wire->out.size && !nghttp2_session_want_read(session) && !nghttp2_session_want_write(session)))
+    if (size < 0)
+        drop(connection, nghttp2_strerror((int)size));
+    else if (!wire->out.size && !nghttp2_session_want_read(session) && !nghttp2_session_want_write(session))
         wire_close(wire);
 }
 
@@ -189,6 +229,7 @@ struct connection *connection_open(struct server *server, int fd, struct tls_ses
         return NULL;
     connection->server = server;
     connection->peer = *peer;
+    connection->sieve = sieve_open();
     list_init(&connection->rpcs);
     if (!open_session(connection) || !announce_settings(connection) ||
         !wire_open(&connection->wire, server->loop, fd, tls, &hooks)) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/rpc/server.h"
+#include "daemon/rpc/sieve.h"
 
 #include <nghttp2/nghttp2.h>
 
@@ -33,6 +34,7 @@ struct connection {
     struct server *server;
     struct link link, rpcs;
     struct wire wire;
+    struct sieve sieve;
     nghttp2_session *session;
     struct peer peer;
     struct header_block headers;

@@ -181,7 +181,8 @@ def main():
         try:
             is_flat = soak(daemon, options)
         except (AssertionError, grpc.RpcError):
-            print(daemon.log()[-4000:], file=sys.stderr)
+            lines = [line for line in daemon.log().splitlines() if " audit: " not in line]
+            print(*lines[-20:], f"exit status: {daemon.process.poll()}", sep="\n", file=sys.stderr)
             raise
         finally:
             status = daemon.stop()

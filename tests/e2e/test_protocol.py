@@ -4,6 +4,7 @@ import gzip
 import random
 import socket
 import struct
+import time
 
 import pytest
 from api import POOL, Service, fails, message_class
@@ -104,6 +105,22 @@ def test_thousands_of_resets_do_not_close_the_connection(connection, daemon):
         connection.socket.sendall(b"".join(batch))
         wait_until(lambda: not daemon.tenant("acme").calls)
     assert connection.adds()
+
+
+def test_a_reset_of_a_stream_that_was_never_opened_is_ignored(connection):
+    """grpcio sends one for a call that is cancelled at once. Here it arrives a byte at a time."""
+    for byte in frame(RST_STREAM, 0, 1, struct.pack(">I", 8)):
+        connection.socket.sendall(bytes([byte]))
+        time.sleep(0.002)
+    connection.stream = 1
+    assert connection.adds()
+
+
+def test_calls_cancelled_at_once_do_not_disturb_another(vm):
+    bystander = vm.call("sleep", 1000, future=True)
+    while not bystander.done():
+        vm.call("next", future=True).cancel()
+    assert bystander.result().results[0].i32 == 1
 
 
 def test_draining_takes_two_goaways_and_serves_a_call_sent_between_them(connection, daemon):
