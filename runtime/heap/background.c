@@ -104,6 +104,7 @@ static bool wait_for_wake(struct heap *heap)
 static void *run_thread(void *context)
 {
     struct heap *heap = context;
+    pthread_setname_np(pthread_self(), "tenure-gc");
     while (wait_for_wake(heap)) {
         for (enum chore chore = CHORE_DONE; chore != CHORE_NONE && !heap->background.is_ending;) {
             chore = do_some_chores(heap);

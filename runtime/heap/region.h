@@ -66,9 +66,9 @@ struct regions {
     struct region all[REGION_LIMIT];
 };
 
-#define EACH_REGION(each, regions)                                                                           \
-    for (struct region *each = &(regions)->all[FIRST_REGION], *each##_end = &(regions)->all[(regions)->end]; \
-         each < each##_end; each++)
+#define EACH_REGION(each, regions)                                                                                   \
+    for (struct region *each = &(regions)->all[FIRST_REGION], *each##_end = regions_end(regions); each < each##_end; \
+         each++)
 
 /* `regions` is zeroed. */
 MUST_CHECK bool regions_open(struct regions *regions, struct budget *budget, struct counters *counters,
@@ -103,6 +103,11 @@ void region_clear_slots(struct regions *regions, const struct region *region);
 void region_clear_marks(struct regions *regions, const struct region *region);
 /* Takes the slots of unmarked objects below `end` out of the slot map. */
 void region_scrub(struct regions *regions, const struct region *region, uint32_t end);
+
+static inline struct region *regions_end(struct regions *regions)
+{
+    return &regions->all[atomic_load(&regions->end)];
+}
 
 static inline struct region *region_of(struct regions *regions, uint32_t address)
 {

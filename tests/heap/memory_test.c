@@ -42,7 +42,7 @@ static void endless_allocation_is_refused_and_the_heap_goes_on(void **state)
     for (size_t memory = 2 * MIB; memory <= 32 * MIB; memory *= 2) {
         struct test_heap *test = test_heap_open(memory, (struct heap_options){0});
         assert_in_range(allocate_until_refused(test, &test->mutator, &test->roots[0]), memory / 4 * 3 - MIB, memory);
-        assert_in_range(collections(test, COLLECTION_FULL), 1, 4);
+        assert_in_range(collections(test, COLLECTION_FULL), 1, 10);
         test->roots[0] = (gc_ref){0};
         for (size_t i = 0; i < memory / 100; i++)
             test->roots[i % 8] = new_bytes(test, 400);

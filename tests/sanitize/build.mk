@@ -8,3 +8,11 @@ SANITIZED ?= check
 test-sanitize:
 	@deploy/debian/install-packages.sh build test
 	@$(MAKE) $(AFTER_SET_UP) --keep-going BUILD=$(BUILD)/sanitize CFLAGS="$(SANITIZE_CFLAGS)" $(SANITIZED)
+
+# `make test-threads` runs the collector's tests under ThreadSanitizer. They run no generated code, which it cannot see.
+THREAD_TESTS := $(patsubst %.c,$(BUILD)/threads/%,$(wildcard tests/heap/*_test.c) tests/barrier/barrier_test.c)
+
+.PHONY: test-threads
+test-threads:
+	@$(MAKE) BUILD=$(BUILD)/threads CFLAGS="-O1 -g -fsanitize=thread" $(THREAD_TESTS)
+	@set -e; for program in $(THREAD_TESTS); do TSAN_OPTIONS=halt_on_error=1 setarch --addr-no-randomize $$program; done

@@ -1,0 +1,6 @@
+# `make test-stress` runs the scripts and guests with the collector pausing all the time and checking the heap.
+
+.PHONY: test-stress
+test-stress: all
+	$(CONFORMANCE) --set gc.stress=true --set gc.verify=true $(CONFORMANCE_FLAGS) \
+	    tests/cases $(wildcard $(addprefix $(SHARED)/,spec cases guests))
