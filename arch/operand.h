@@ -50,24 +50,26 @@ struct operand {
     };
 };
 
+/* These give every member a value. Left to zero the rest, GCC builds the struct in memory, and reading it stalls. */
+
 static inline struct operand operand_reg(reg r)
 {
-    return (struct operand){.kind = OPERAND_REG, .reg = r};
+    return (struct operand){OPERAND_REG, r, .immediate = 0};
 }
 
 static inline struct operand operand_imm(int64_t immediate)
 {
-    return (struct operand){.kind = OPERAND_IMMEDIATE, .immediate = immediate};
+    return (struct operand){OPERAND_IMMEDIATE, 0, .immediate = immediate};
 }
 
 static inline struct operand operand_mem(struct address address)
 {
-    return (struct operand){.kind = OPERAND_MEMORY, .address = address};
+    return (struct operand){OPERAND_MEMORY, 0, .address = address};
 }
 
 static inline struct operand operand_v128(const uint8_t *bytes)
 {
-    return (struct operand){.kind = OPERAND_V128, .v128 = bytes};
+    return (struct operand){OPERAND_V128, 0, .v128 = bytes};
 }
 
 static inline bool operand_is_reg(struct operand operand, reg r)
