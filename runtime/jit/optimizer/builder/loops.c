@@ -129,8 +129,10 @@ static void repeat_whole(struct builder *builder)
     builder->reader = wasm_reader_at(builder->wasm, partial.offset);
     wasm_read_instruction(&builder->reader, &instruction);
     builder->position.offset = instruction.offset;
+    /* A loop that stands for gotos opens the frames of its cases too. */
+    struct open_block *whole = &builder->frames.items[builder->frames.count];
     build_loop(builder, &instruction);
-    frame_at(builder, 0)->other = after;
+    whole->other = after;
 }
 
 void end_loop(struct builder *builder)

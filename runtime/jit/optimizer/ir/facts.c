@@ -20,16 +20,7 @@ static struct facts objects_in(uint32_t first_shape, uint32_t span)
                 : references(MAY_BE_OBJECT);
 }
 
-/* Whether objects_of_heap_type holds no object that is not of the type. */
-static bool is_described_exactly(const struct module *module, uint32_t heap)
-{
-    if (wasm_heap_is_defined(heap))
-        return !module->linked;
-    if (heap == WASM_HEAP_STRUCT)
-        return module->struct_span;
-    return heap == WASM_HEAP_ARRAY ? module->array_span : heap != WASM_HEAP_EQ;
-}
-
+/* The host may hand in a struct or an array of a type that the module does not have, so those say nothing of shapes. */
 static struct facts facts_of_heap_type(const struct module *module, uint32_t heap)
 {
     if (wasm_heap_is_defined(heap))
@@ -40,8 +31,6 @@ static struct facts facts_of_heap_type(const struct module *module, uint32_t hea
     case WASM_HEAP_EQ:
     case WASM_HEAP_EXTERN: return references(MAY_BE_I31 | MAY_BE_OBJECT);
     case WASM_HEAP_I31: return references(MAY_BE_I31);
-    case WASM_HEAP_STRUCT: return objects_in(module->first_shape, module->struct_span);
-    case WASM_HEAP_ARRAY: return objects_in(module->first_shape + module->struct_span, module->array_span);
     default: return references(wasm_heap_is_empty(heap) ? 0 : MAY_BE_OBJECT);
     }
 }
@@ -171,26 +160,54 @@ struct facts facts_given_order(struct facts a, unsigned orderings, struct facts 
 
 /* Types. */
 
-static struct facts passing(const struct module *module, const struct operation *test)
+static bool has_own_shapes(const struct module *module, struct facts reference)
 {
-    struct facts facts = facts_of_heap_type(module, wasm_heap_type(test->target));
+    return reference.min >= module->first_shape && reference.max < module->first_shape + module->shape_span;
+}
+
+static struct facts own_objects_of_form(const struct module *module, uint32_t heap)
+{
+    uint32_t first = module->first_shape + (heap == WASM_HEAP_ARRAY ? module->struct_span : 0);
+    uint32_t span = heap == WASM_HEAP_ARRAY ? module->array_span : module->struct_span;
+    return span ? objects_in(first, span) : references(0);
+}
+
+static bool is_form(uint32_t heap)
+{
+    return heap == WASM_HEAP_STRUCT || heap == WASM_HEAP_ARRAY;
+}
+
+/* Holds every value of `reference` that passes. */
+static struct facts passing(const struct module *module, struct facts reference, const struct operation *test)
+{
+    uint32_t heap = wasm_heap_type(test->target);
+    struct facts facts = is_form(heap) && has_own_shapes(module, reference) ? own_objects_of_form(module, heap)
+                                                                            : facts_of_heap_type(module, heap);
     facts.kinds |= wasm_is_nullable(test->target) ? MAY_BE_NULL : 0;
     return facts;
+}
+
+/* Whether `passing` holds no object that fails. */
+static bool is_described_exactly(const struct module *module, struct facts reference, uint32_t heap)
+{
+    if (wasm_heap_is_defined(heap))
+        return !module->linked;
+    return is_form(heap) ? has_own_shapes(module, reference) : heap != WASM_HEAP_EQ;
 }
 
 /* What is left of `reference` without the values that are sure to pass. */
 static struct facts failing(const struct module *module, struct facts reference, const struct operation *test)
 {
-    struct facts passes = passing(module, test);
-    bool objects_pass = is_described_exactly(module, wasm_heap_type(test->target)) && passes.min <= reference.min &&
-                        reference.max <= passes.max;
+    struct facts passes = passing(module, reference, test);
+    bool objects_pass = is_described_exactly(module, reference, wasm_heap_type(test->target)) &&
+                        passes.min <= reference.min && reference.max <= passes.max;
     reference.kinds &= ~(passes.kinds & (objects_pass ? ANY_REFERENCE : MAY_BE_NULL | MAY_BE_I31));
     return reference;
 }
 
 enum outcome facts_decide_type(const struct module *module, struct facts reference, const struct operation *test)
 {
-    if (!intersection(reference, passing(module, test)).kinds)
+    if (!intersection(reference, passing(module, reference, test)).kinds)
         return OUTCOME_FALSE;
     return failing(module, reference, test).kinds ? OUTCOME_UNKNOWN : OUTCOME_TRUE;
 }
@@ -198,5 +215,5 @@ enum outcome facts_decide_type(const struct module *module, struct facts referen
 struct facts facts_given_type(const struct module *module, struct facts reference, const struct operation *test,
                               bool passed)
 {
-    return facts_both(reference, passed ? passing(module, test) : failing(module, reference, test));
+    return facts_both(reference, passed ? passing(module, reference, test) : failing(module, reference, test));
 }

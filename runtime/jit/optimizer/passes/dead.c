@@ -3,6 +3,9 @@
 
 static bool is_needed_for_itself(const struct node *node)
 {
+    /* Later code counts on getting past only with a length that is not negative. */
+    if (node_is(node, DO_NEW_ARRAY) && node_input(node, 0)->facts.min < 0)
+        return true;
     return !node_has_value(node) || node_has(node, MAY_TRAP) || operation_is_builtin(&node->operation) ||
            node_is(node, IR_CAUGHT);
 }
