@@ -1,6 +1,6 @@
 # `make test-aarch64` cross-builds Tenure and runs its tests under qemu-user: unit tests, scripts, and what $(SHARED)
-# has of the spec suite and the guests, the latter also under gc.stress and gc.verify. `make test-aarch64-quick` stops
-# after the project's own scripts. qemu cannot apply the sandbox, so both switch it off, which tenured warns about.
+# has of the spec suite and the guests, the latter also under gc.stress and gc.verify. `make test-aarch64-quick` runs
+# only the tests of generated code and the project's own scripts. qemu cannot apply the sandbox, so both switch it off, which tenured warns about.
 # `make test-aarch64-system` boots a kernel with 16 KiB pages instead, and runs tests there with the sandbox on.
 
 AARCH64_BUILD := $(BUILD)/aarch64
@@ -31,23 +31,27 @@ test-aarch64-system: aarch64-set-up $(AARCH64_BUILD)/kernel/complete
 
 ifdef EMULATED
 EMULATION := $(BUILD)/obj/tests/aarch64/emulation.o
-EMULATED_TESTS := $(filter $(foreach folder,arch barrier exec heap jit native,$(BUILD)/tests/$(folder)/%),$(UNIT_TESTS))
-SANDBOX_TESTS := $(filter $(BUILD)/tests/worker/%,$(UNIT_TESTS))
+unit_tests_of = $(filter $(addsuffix /%,$(addprefix $(BUILD)/tests/,$(1))),$(UNIT_TESTS))
+QUICK_TESTS := $(call unit_tests_of,arch barrier jit native)
+LONGER_TESTS := $(call unit_tests_of,exec heap)
+SANDBOX_TESTS := $(call unit_tests_of,worker)
 EMULATED_PROGRAMS := $(addprefix $(BUILD)/bin/,tenure-wast tenured tenure-worker vmctl)
 EMULATED_CONFORMANCE = TENURE_UNSAFE_NO_SANDBOX=1 $(CONFORMANCE) --wrapper qemu-aarch64 --timeout 1800 $(CONFORMANCE_FLAGS)
 
-$(EMULATED_TESTS) $(SANDBOX_TESTS) $(EMULATED_PROGRAMS): $(EMULATION)
-$(EMULATED_TESTS) $(SANDBOX_TESTS) $(EMULATED_PROGRAMS): private LDFLAGS += -Wl,--wrap=posix_spawn,--wrap=posix_spawnp,--wrap=__clear_cache,--wrap=madvise
+$(UNIT_TESTS) $(EMULATED_PROGRAMS): $(EMULATION)
+$(UNIT_TESTS) $(EMULATED_PROGRAMS): private LDFLAGS += -Wl,--wrap=posix_spawn,--wrap=posix_spawnp,--wrap=__clear_cache,--wrap=madvise
 
-emulated-quick: $(EMULATED_TESTS) $(BUILD)/bin/tenure-wast
-	RUNNER=qemu-aarch64 tests/run-unit.sh $(EMULATED_TESTS)
+emulated-quick: $(QUICK_TESTS) $(BUILD)/bin/tenure-wast
+	RUNNER=qemu-aarch64 tests/run-unit.sh $(QUICK_TESTS)
 	$(EMULATED_CONFORMANCE) tests/cases
 
-emulated-all: emulated-quick $(EMULATED_PROGRAMS)
+emulated-all: emulated-quick $(LONGER_TESTS) $(EMULATED_PROGRAMS)
+	RUNNER=qemu-aarch64 tests/run-unit.sh $(LONGER_TESTS)
 	tests/aarch64/sandbox_refusal.sh $(BUILD)/bin
 	$(EMULATED_CONFORMANCE) $(wildcard $(addprefix $(SHARED)/,spec cases guests))
 	$(EMULATED_CONFORMANCE) --set gc.stress=true --set gc.verify=true $(wildcard $(SHARED)/guests)
 
-emulated-system: $(filter-out $(BUILD)/tests/arch/operations_test,$(EMULATED_TESTS)) $(SANDBOX_TESTS) $(EMULATED_PROGRAMS)
+emulated-system: $(BUILD)/tests/arch/control_test $(call unit_tests_of,barrier jit native) \
+                 $(BUILD)/tests/heap/memory_test $(SANDBOX_TESTS) $(EMULATED_PROGRAMS)
 	tests/aarch64/system.sh $(BUILD)/sysroot $(BUILD)/kernel $(SHARED)/guests $^ $(EXAMPLE_PLUGIN) tests/cases
 endif

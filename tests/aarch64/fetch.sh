@@ -36,8 +36,8 @@ case $1 in
 libraries) download_libraries ;;
 kernel) download_kernel ;;
 esac
-for package in apt/archives/{*lib*,linux-image*,busybox*}.deb; do
-    [[ ! -f $package ]] || dpkg-deb --extract "$package" .
+for package in apt/archives/*.deb; do
+    dpkg-deb --extract "$package" .
 done
 rm -rf apt lib/modules usr/lib/modules
 
