@@ -157,7 +157,7 @@ static void settle_region(struct compaction *compaction, struct region *region)
         region_free(regions, region);
     } else if (is_movable(region)) {
         region->top = region_bottom(regions, region) + filled;
-        region->dead_bytes = 0;
+        region->dead_bytes = region->popular_bytes = 0;
         region_make_old(regions, region);
         heap->promotion_region = region;
     } else if (region->kind != REGION_HUMONGOUS) {

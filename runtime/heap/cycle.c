@@ -71,11 +71,6 @@ bool cycle_finish_marking(struct heap *heap, int64_t deadline)
     return true;
 }
 
-static uint32_t live_bytes(const struct regions *regions, const struct region *region)
-{
-    return region_used(regions, region) - region->dead_bytes;
-}
-
 /* Returns the bytes of the snapshot that are alive in it. */
 static size_t assess(struct heap *heap, struct region *region)
 {
@@ -92,10 +87,12 @@ static bool is_worth_evacuating(struct heap *heap, const struct region *region)
 {
     if (region->kind != REGION_OLD || region->is_dead || region->pins)
         return false;
+    if (region->popular_bytes && !policy_is_frugal(heap))
+        return region_live_bytes(&heap->regions, region) < region->popular_bytes / 2;
     /* The space left in the promotion region is not wasted yet. */
     bool is_open = region == heap->promotion_region && !heap->cycle.is_thorough;
     uint32_t size = is_open ? region_used(&heap->regions, region) : REGION_SIZE;
-    return live_bytes(&heap->regions, region) < policy_sparse_fraction(heap) * size;
+    return region_live_bytes(&heap->regions, region) < policy_sparse_fraction(heap) * size;
 }
 
 static int compare_descending(const void *first, const void *second)
@@ -114,8 +111,8 @@ static size_t list_candidates(struct heap *heap)
         if (!is_worth_evacuating(heap, region))
             continue;
         word_list_push(candidates, heap->budget,
-                       live_bytes(regions, region) * REGION_LIMIT + region_index(regions, region));
-        gain += REGION_SIZE - live_bytes(regions, region);
+                       region_live_bytes(regions, region) * REGION_LIMIT + region_index(regions, region));
+        gain += REGION_SIZE - region_live_bytes(regions, region);
     }
     if (candidates->count)
         qsort(candidates->words, candidates->count, sizeof *candidates->words, compare_descending);

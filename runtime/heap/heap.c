@@ -163,16 +163,10 @@ void heap_abandon(struct heap *heap, size_t size)
     heap->possible_garbage += size;
 }
 
-static bool is_worth_marking_when_idle(const struct heap *heap)
-{
-    size_t suspect = heap->possible_garbage + heap->eden_bytes + regions_bytes(&heap->regions, REGION_SURVIVOR);
-    return heap->retirements.new_bytes || heap->cycle.phase != CYCLE_IDLE || suspect > heap->policy.live_bytes / 8;
-}
-
 void heap_trim(struct mutator *mutator)
 {
     struct heap *heap = mutator->heap;
-    if (is_worth_marking_when_idle(heap)) {
+    if (policy_is_marking_due_when_idle(heap)) {
         heap_collect(mutator, COLLECTION_MIXED, CAUSE_IDLE);
         pause_stop_world(heap, mutator);
         retirements_release_unused(&heap->retirements);

@@ -6,8 +6,9 @@
 
 /* Pauses are planned to take this part of the goal. The rest is for what the model cannot foresee. */
 #define PLANNED_SHARE 0.6
+#define MIXED_SHARE 0.75 /* Of that. The cost of candidates is harder to predict, and they can wait. */
 #define CARDS_SHARE 0.25
-#define CANDIDATES_SHARE 0.4
+#define CANDIDATES_SHARE 0.5
 
 #define SMALLEST_EDEN (256 * KIB)
 #define FIRST_EDEN (2 * MIB)
@@ -26,6 +27,8 @@
 #define LEAST_GROWTH (32 * MIB)
 #define GROWTH_FACTOR 0.8 /* Mature space grows by this part of what is alive before it is marked again. */
 
+#define LEAST_IDLE_GAIN (64 * KIB)
+#define LEAST_GAIN_PER_SLOT 8 /* Bytes freed, for each slot that evacuating a candidate has to update. */
 #define LAZY_REFINEMENT_FACTOR 8
 
 static double clamp(double value, double least, double most)
@@ -170,6 +173,13 @@ bool policy_is_marking_due(const struct heap *heap)
            heap->possible_garbage > policy_room(heap) + heap->eden_bytes;
 }
 
+bool policy_is_marking_due_when_idle(const struct heap *heap)
+{
+    size_t suspect = heap->possible_garbage + heap->eden_bytes + regions_bytes(&heap->regions, REGION_SURVIVOR);
+    return heap->retirements.new_bytes || heap->cycle.phase != CYCLE_IDLE ||
+           suspect > MAX(heap->policy.live_bytes / 8, LEAST_IDLE_GAIN);
+}
+
 void policy_note_cycle_start(struct heap *heap)
 {
     struct policy *policy = &heap->policy;
@@ -209,9 +219,20 @@ bool policy_is_short_of_room(const struct heap *heap)
     return policy_room(heap) < regions_mature_bytes(&heap->regions) / 3;
 }
 
+bool policy_is_frugal(const struct heap *heap)
+{
+    return heap->cycle.is_thorough || policy_is_short_of_room(heap);
+}
+
 double policy_sparse_fraction(const struct heap *heap)
 {
-    return heap->cycle.is_thorough || policy_is_short_of_room(heap) ? 0.88 : 0.7;
+    return policy_is_frugal(heap) ? 0.88 : 0.7;
+}
+
+size_t policy_remembered_set_limit(const struct heap *heap, const struct region *candidate)
+{
+    size_t worthwhile = (REGION_SIZE - region_live_bytes(&heap->regions, candidate)) / LEAST_GAIN_PER_SLOT;
+    return policy_is_frugal(heap) ? heap->policy.slot_allowance : MIN(heap->policy.slot_allowance, worthwhile);
 }
 
 bool policy_is_worth_mixing(const struct heap *heap, size_t gain)
@@ -223,7 +244,8 @@ bool policy_is_worth_mixing(const struct heap *heap, size_t gain)
 struct mixed_allowance policy_mixed_allowance(const struct pause *pause)
 {
     const struct heap *heap = pause->heap;
-    double time = planned_time(heap) - (double)(pause->cpu_ns[PHASE_CARDS] + pause->cpu_ns[PHASE_PROMOTE]) -
+    double time = MIXED_SHARE * planned_time(heap) -
+                  (double)(pause->cpu_ns[PHASE_CARDS] + pause->cpu_ns[PHASE_PROMOTE]) -
                   predicted_evacuation_time(pause);
     double room = (double)(policy_room(heap) + policy_headroom(heap)) - predicted_copying(pause);
     return (struct mixed_allowance){.time = heap->options.stress ? 0 : time, .room = room};
@@ -231,7 +253,7 @@ struct mixed_allowance policy_mixed_allowance(const struct pause *pause)
 
 bool policy_admit(const struct heap *heap, struct mixed_allowance *allowance, const struct region *region)
 {
-    double live = region_used(&heap->regions, region) - region->dead_bytes;
+    double live = region_live_bytes(&heap->regions, region);
     allowance->time -= live * heap->policy.copy_cost + (double)region->remembered.count * heap->policy.slot_cost;
     allowance->room -= live;
     return allowance->admitted++ == 0 || (allowance->time > 0 && allowance->room > 0);
@@ -345,9 +367,9 @@ void policy_init(struct heap *heap)
     heap->policy = (struct policy){
         .card_cost = 60,
         .slot_cost = 15,
-        .copy_cost = 0.7,
+        .copy_cost = 0.9,
         .promotion_cost = 0.2,
-        .eden_survival = 0.5,
+        .eden_survival = 1,
         .aged_survival = 0.5,
         .last_pause_end = clock_now(),
         .eden_wish = FIRST_EDEN,

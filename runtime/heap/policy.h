@@ -48,12 +48,16 @@ bool policy_promotes_in_place(const struct pause *pause);
 unsigned policy_tenuring_age(const struct heap *heap);
 
 bool policy_is_marking_due(const struct heap *heap);
+bool policy_is_marking_due_when_idle(const struct heap *heap);
 bool policy_is_cycle_behind(const struct heap *heap);
 /* The backlog of dirty cards above which they are refined between pauses. */
 size_t policy_refinement_threshold(const struct heap *heap);
 
+/* Whether memory matters more than time. */
+bool policy_is_frugal(const struct heap *heap);
 /* An old region with less than this part of it alive is a candidate. */
 double policy_sparse_fraction(const struct heap *heap);
+size_t policy_remembered_set_limit(const struct heap *heap, const struct region *candidate);
 bool policy_is_worth_mixing(const struct heap *heap, size_t gain);
 
 /* What a mixed pause has left to spend on candidates. */

@@ -43,11 +43,12 @@ struct region {
     bool is_dead;    /* Marking found nothing in it. */
     bool is_reached; /* Humongous: the pause in progress has met it in a root or a young object. */
     uint32_t top;
-    uint32_t capacity;     /* Bytes that have memory behind them: 0, REGION_SIZE, or less once trimmed. */
-    uint32_t marked_bytes; /* By the marking in progress, or by an evacuation that leaves objects in place. */
-    uint32_t dead_bytes;   /* By the last marking. */
-    uint32_t rebuild_top;  /* Slots below this have yet to be searched for references to candidates. */
-    uint32_t first_hash;   /* The list of its objects' identity hashes. */
+    uint32_t capacity;      /* Bytes that have memory behind them: 0, REGION_SIZE, or less once trimmed. */
+    uint32_t marked_bytes;  /* By the marking in progress, or by an evacuation that leaves objects in place. */
+    uint32_t dead_bytes;    /* By the last marking. */
+    uint32_t rebuild_top;   /* Slots below this have yet to be searched for references to candidates. */
+    uint32_t popular_bytes; /* Alive when it last proved too costly as a candidate, or 0. */
+    uint32_t first_hash;    /* The list of its objects' identity hashes. */
     _Atomic uint32_t pins;
     struct word_list remembered; /* Slots in other old regions that may point here. Some are stale or repeated. */
 };
@@ -127,6 +128,11 @@ static inline uint32_t region_bottom(const struct regions *regions, const struct
 static inline uint32_t region_used(const struct regions *regions, const struct region *region)
 {
     return region->top - region_bottom(regions, region);
+}
+
+static inline uint32_t region_live_bytes(const struct regions *regions, const struct region *region)
+{
+    return region_used(regions, region) - region->dead_bytes;
 }
 
 static inline uint8_t *region_interest(struct regions *regions, const struct region *region)

@@ -12,6 +12,7 @@
 enum {
     BATCH_LENGTH = 2048,
     PREFETCH_DISTANCE = 8,
+    LIMIT_CHECK_PERIOD = 1024,
     HUMONGOUS_SET_LIMIT = 32, /* An object with more holders than this will not die soon. */
     ANY_INTEREST = INTEREST_YOUNG | INTEREST_CANDIDATE | INTEREST_HUMONGOUS,
 };
@@ -107,15 +108,28 @@ static bool contains(const struct word_list *set, uint32_t slot)
     return false;
 }
 
-/* A region that is too popular to collect within a pause loses its set, which also bounds the sets' memory. */
-static void remember_in_region(struct heap *heap, uint32_t slot, gc_ref value, unsigned interest)
+/* A region that is too popular to be worth collecting loses its set, which also bounds the sets' memory. */
+static void remember_with_care(struct heap *heap, struct region *region, uint32_t slot, bool is_humongous)
+{
+    if (is_humongous && contains(&region->remembered, slot))
+        return;
+    size_t limit = is_humongous ? HUMONGOUS_SET_LIMIT : policy_remembered_set_limit(heap, region);
+    if (region->remembered.count < limit && word_list_try_push(&region->remembered, heap->budget, slot))
+        return;
+    region->popular_bytes = region_live_bytes(&heap->regions, region);
+    stop_tracking(heap, region);
+}
+
+static ALWAYS_INLINE void remember_in_region(struct heap *heap, uint32_t slot, gc_ref value, unsigned interest)
 {
     struct region *region = region_of(&heap->regions, value.bits);
-    if (same_region(slot, value.bits) || (interest & INTEREST_HUMONGOUS && contains(&region->remembered, slot)))
+    struct word_list *set = &region->remembered;
+    if (same_region(slot, value.bits))
         return;
-    size_t limit = interest & INTEREST_HUMONGOUS ? HUMONGOUS_SET_LIMIT : heap->policy.slot_allowance;
-    if (region->remembered.count >= limit || !word_list_try_push(&region->remembered, heap->budget, slot))
-        stop_tracking(heap, region);
+    if (interest & INTEREST_CANDIDATE && set->count < set->capacity && set->count % LIMIT_CHECK_PERIOD != 0)
+        set->words[set->count++] = slot;
+    else
+        remember_with_care(heap, region, slot, interest & INTEREST_HUMONGOUS);
 }
 
 static ALWAYS_INLINE void remember_by_interest(struct heap *heap, uint32_t slot, gc_ref value, unsigned interest)
