@@ -14,8 +14,9 @@ enum {
     MEDIUM_CALLEE = 500,
     LARGE_CALLEE = 1500,
     LARGE_OPTIMIZED_CODE = 6000,
-    ROOM = 2500,
-    ROOM_FOR_TINY = 4 * ROOM,
+    ROOM = 1500,
+    ROOM_FOR_SMALL = 4000,
+    ROOM_FOR_TINY = 8000,
     DEEPEST = 24,
 };
 
@@ -90,6 +91,14 @@ static bool is_tiny(const struct graph *graph, const struct node *call)
            (!source->has_calls || !may_be_tabulated(graph, call));
 }
 
+/* A large callee brings calls of its own, which must still find room. */
+static uint32_t room_for(const struct graph *graph, const struct node *call)
+{
+    if (is_tiny(graph, call))
+        return ROOM_FOR_TINY;
+    return source_size(graph, call->operation.callee) <= SMALL_CALLEE ? ROOM_FOR_SMALL : ROOM;
+}
+
 static int by_falling_score(const void *a, const void *b)
 {
     const struct candidate *first = a, *second = b;
@@ -128,7 +137,7 @@ bool inline_calls(struct graph *graph)
     bool changed = false;
     VECTOR_EACH(candidate, &candidates) {
         uint32_t size = graph->size + (graph->node_count - first_node) / 2;
-        if (size >= graph->own_size + (is_tiny(graph, candidate->call) ? ROOM_FOR_TINY : ROOM))
+        if (size >= graph->own_size + room_for(graph, candidate->call))
             continue;
         inline_with_tiny_callees(graph, candidate->call, first_node + 2 * ROOM_FOR_TINY);
         changed = true;

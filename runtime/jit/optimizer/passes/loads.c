@@ -1,8 +1,7 @@
 /* Forwards what was stored or loaded to later loads of the same place.
  *
  * A load is tried if an access to its place, or the making of its object, dominates it. A search goes back from it
- * along every path to the value, or to something that may write there. If such writers are rare, as the calls on slow
- * paths are, the place is loaded again after each of them; the dominating access shows that this is safe. */
+ * along every path, and succeeds if each leads to a value before anything that may write there. */
 #include "runtime/jit/optimizer/ir/flow.h"
 #include "runtime/jit/optimizer/ir/fold.h"
 #include "runtime/jit/optimizer/ir/ssa.h"
@@ -10,17 +9,15 @@
 
 enum { LONGEST_SEARCH = 1000 };
 
-#define MOST_RELOADS 0.1
-
 struct access {
     struct node *node;
     struct access *hidden; /* An earlier one with the same hash. */
 };
 
-/* What a block's end, or a load, sees when it looks back within the block. */
+/* The value that the place holds at the end of a block. */
 struct sighting {
     struct block *block;
-    struct node *value; /* NULL if the place may have been overwritten. */
+    struct node *value;
 };
 
 struct forwarder {
@@ -117,11 +114,8 @@ static bool look_back(struct forwarder *forwarder, struct node *node, const stru
         bool counts = forwarder->takes_any_load || node == forwarder->cover || node_is(node, DO_STORE);
         if (counts && is_plain_access(node) && is_same_place(node, load) && (*value = value_left(node, load)))
             return true;
-        if (node == base || node == index_of(load) || (!node->block->dominator && !node->previous)) {
-            forwarder->steps_left = -1;
-            return true;
-        }
-        if (may_write(node, load))
+        if (node == base || node == index_of(load) || (!node->block->dominator && !node->previous) ||
+            may_write(node, load))
             return true;
     }
     return false;
@@ -136,14 +130,8 @@ static void search_predecessors(struct forwarder *forwarder, const struct block 
     }
 }
 
-static bool can_reload_in(const struct forwarder *forwarder, const struct block *block)
-{
-    return forwarder->cover && block_dominates(forwarder->cover->block, block) && !block_ends_in(block, IR_CATCH);
-}
-
 static bool search(struct forwarder *forwarder, const struct node *load)
 {
-    double reloads = 0;
     graph_forget_notes(forwarder->graph);
     forwarder->pending.count = forwarder->sightings.count = 0;
     search_predecessors(forwarder, load->block);
@@ -153,9 +141,7 @@ static bool search(struct forwarder *forwarder, const struct node *load)
             search_predecessors(forwarder, sighting.block);
             continue;
         }
-        reloads += sighting.value ? 0 : sighting.block->frequency;
-        if (forwarder->steps_left < 0 || reloads > MOST_RELOADS * load->block->frequency ||
-            (!sighting.value && !can_reload_in(forwarder, sighting.block)))
+        if (!sighting.value)
             return false;
         VECTOR_PUSH(&forwarder->graph->scratch, &forwarder->sightings, sighting);
     }
@@ -164,7 +150,6 @@ static bool search(struct forwarder *forwarder, const struct node *load)
 
 static struct node *merged_value(struct forwarder *forwarder, struct node *load)
 {
-    struct graph *graph = forwarder->graph;
     const struct variable *variable = ssa_variable(&forwarder->ssa, load->operation.result);
     struct node *only = forwarder->sightings.items[0].value;
     VECTOR_EACH(sighting, &forwarder->sightings) {
@@ -173,12 +158,8 @@ static struct node *merged_value(struct forwarder *forwarder, struct node *load)
     }
     if (only && only != load)
         return only;
-    VECTOR_EACH(sighting, &forwarder->sightings) {
-        if (!sighting->value)
-            sighting->value =
-                node_new_before(graph, sighting->block->last, &load->operation, load->inputs.items, load->inputs.count);
+    VECTOR_EACH(sighting, &forwarder->sightings)
         ssa_define(&forwarder->ssa, variable, sighting->block, sighting->value);
-    }
     struct node *value = ssa_value_at_start(&forwarder->ssa, variable, load->block);
     ssa_finish(&forwarder->ssa);
     return value;

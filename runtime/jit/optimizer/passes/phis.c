@@ -1,5 +1,5 @@
 /* Removes the phis that add nothing, which only looking at several together shows: cycles of them that pass one value
- * round, and twins in one block. Every phi is first taken to be a copy, until two different values reach it. */
+ * round, and twins in one block. Both searches start from the best case, and give up what does not hold. */
 #include "runtime/jit/optimizer/passes/passes.h"
 
 enum { MOST_ROUNDS = 12 };
@@ -36,38 +36,83 @@ static bool find_sources(struct graph *graph)
     return !changed;
 }
 
-/* Each may also take itself where the other does. */
-static bool are_twins(const struct node *a, const struct node *b)
+static bool replace_by_notes(struct graph *graph)
 {
+    bool changed = false;
+    EACH_BLOCK(block, &graph->blocks) {
+        EACH_PHI(phi, block) {
+            changed |= NOTE_OF(graph, phi) != phi;
+            if (NOTE_OF(graph, phi) != phi)
+                node_replace(phi, NOTE_OF(graph, phi));
+        }
+    }
+    return changed;
+}
+
+/* From here on a phi's note is the first phi of its class, or NULL while all those of its block are one class. */
+static uint64_t class_of(const struct graph *graph, const struct node *value)
+{
+    if (!node_is(value, IR_PHI))
+        return value->id;
+    const struct node *first = NOTE_OF(graph, value);
+    return first ? first->id : map_pair(value->block->id, 0);
+}
+
+static bool are_alike(const struct graph *graph, const struct node *a, const struct node *b)
+{
+    if (a->block != b->block || !node_is_like(a, b))
+        return false;
     EACH_INPUT(i, a) {
-        if (node_input(a, i) != node_input(b, i) && (node_input(a, i) != a || node_input(b, i) != b))
+        if (class_of(graph, node_input(a, i)) != class_of(graph, node_input(b, i)))
             return false;
     }
     return true;
 }
 
-static struct node *earlier_twin(struct graph *graph, struct map *phis, struct node *phi)
+static struct node *first_alike(struct graph *graph, struct map *firsts, struct node *phi)
 {
     uint64_t hash = phi->block->id;
+    graph_spend(graph, phi->inputs.count);
     EACH_INPUT(i, phi)
-        hash = hash_combine(hash, node_input(phi, i) == phi ? UINT32_MAX : node_input(phi, i)->id);
-    void **place = map_place(&graph->scratch, phis, hash | 1);
-    struct node *twin = *place;
-    return twin && twin->block == phi->block && are_twins(twin, phi) ? twin : (*place = phi);
+        hash = hash_combine(hash, class_of(graph, node_input(phi, i)));
+    void **place = map_place(&graph->scratch, firsts, hash | 1);
+    return *place && are_alike(graph, *place, phi) ? *place : (*place = phi);
+}
+
+/* Splits the classes of one block's phis by those of their inputs. */
+static bool split_classes(struct graph *graph, struct map *firsts, const struct block *block, node_list *found)
+{
+    bool changed = false;
+    found->count = 0;
+    EACH_PHI(phi, block)
+        VECTOR_PUSH(&graph->scratch, found, first_alike(graph, firsts, phi));
+    struct node *phi = block->first;
+    VECTOR_EACH(first, found) {
+        changed |= NOTE_OF(graph, phi) != *first;
+        SET_NOTE(graph, phi, *first);
+        phi = phi->next;
+    }
+    return changed;
+}
+
+static bool find_twins(struct graph *graph)
+{
+    node_list found = {0};
+    bool is_splitting = true;
+    graph_forget_notes(graph);
+    for (unsigned round = 0; is_splitting; round++) {
+        struct map firsts = {0};
+        if (round == MOST_ROUNDS)
+            return false;
+        is_splitting = false;
+        EACH_BLOCK(block, &graph->blocks)
+            is_splitting |= split_classes(graph, &firsts, block, &found);
+    }
+    return true;
 }
 
 bool remove_needless_phis(struct graph *graph)
 {
-    struct map phis = {0};
-    bool changed = false, has_sources = find_sources(graph);
-    EACH_BLOCK(block, &graph->blocks) {
-        EACH_PHI(phi, block) {
-            struct node *value =
-                has_sources && NOTE_OF(graph, phi) != phi ? NOTE_OF(graph, phi) : earlier_twin(graph, &phis, phi);
-            if (value != phi)
-                node_replace(phi, value);
-            changed |= value != phi;
-        }
-    }
-    return changed;
+    bool changed = find_sources(graph) && replace_by_notes(graph);
+    return (find_twins(graph) && replace_by_notes(graph)) || changed;
 }
