@@ -178,6 +178,16 @@ static bool is_reachable(const struct block *block)
     return !block->dominator;
 }
 
+/* If not, it is in a cycle with several entries, which may be dead as a whole. Only flow_analyze can tell. */
+static bool is_entered_forwards(const struct block *block)
+{
+    EACH_BLOCK(predecessor, &block->predecessors) {
+        if (predecessor->order < block->order)
+            return true;
+    }
+    return !block->dominator;
+}
+
 static void simplify_block(struct simplifier *simplifier, struct block *block)
 {
     knowledge_enter(&simplifier->knowledge, block);
@@ -211,13 +221,14 @@ bool simplify(struct graph *graph)
     graph_spend(graph, 2 * graph->size);
     for (uint32_t i = 0; i < graph->tree_order.count;) {
         struct block *block = graph->tree_order.items[i];
-        if (is_reachable(block)) {
+        if (is_entered_forwards(block)) {
             simplify_block(&simplifier, block);
             i++;
-        } else {
-            drop_dominated_blocks(graph, block);
-            i = block->tree_end;
+            continue;
         }
+        if (!is_reachable(block))
+            drop_dominated_blocks(graph, block);
+        i = block->tree_end;
     }
     knowledge_close(&simplifier.knowledge);
     VECTOR_EACH(loop, &graph->loops)
