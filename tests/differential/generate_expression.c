@@ -119,13 +119,11 @@ static bool arithmetic(struct generator *g, wasm_type type)
 
 void write_condition(struct generator *g)
 {
-    static const char *const comparisons[] = {"eq",   "ne",   "lt_s", "lt_u", "gt_s",
-                                              "gt_u", "le_s", "le_u", "ge_s", "ge_u"};
     wasm_type type = one_in(g, 4) ? WASM_I64 : WASM_I32;
     switch (below(g, 4)) {
     case 0: write_text(g, "%i"); break;
     case 1: write_text(g, "(i32.and %i (i32.const %u))", 1U << below(g, 3)); break;
-    default: write_text(g, "(%t.%s %e %e)", type, ANY_OF(g, comparisons), type, type); break;
+    default: write_text(g, "(%t.%C %e %e)", type, type, type); break;
     }
 }
 
@@ -258,7 +256,7 @@ void write_element(struct generator *g, uint32_t array)
     }
 }
 
-static void write_new_struct(struct generator *g, uint32_t index)
+void write_new_struct(struct generator *g, uint32_t index)
 {
     const struct wasm_defined_type *type = &g->types[index];
     if (type->is_defaultable && one_in(g, 4)) {
@@ -412,7 +410,7 @@ void write_expression(struct generator *g, wasm_type type)
     static const struct production productions[] = {
         {24, leaf},       {3, tee},     {24, numeric}, {16, arithmetic}, {5, load},         {4, read_table},
         {3, select_one},  {3, if_else}, {2, block},    {1, try_value},   {5, call},         {12, allocate},
-        {14, read_field}, {8, cast},    {3, convert},  {8, inspect},     {6, use_instance},
+        {14, read_field}, {8, cast},    {3, convert},  {8, inspect},     {6, use_instance}, {6, compute_by_idiom},
     };
     if (g->depth <= 0 || g->size_left <= 0)
         leaf(g, type);

@@ -1,7 +1,7 @@
 /* Code that leaves the stack as it was. A statement's production gets a type that it may use as it likes. */
 #include "tests/differential/generator.h"
 
-enum { MOST_REPEATS = 200, MOST_CALL_COST = 1500, LONG_LOOP = 11 };
+enum { MOST_CALL_COST = 1500, LONG_LOOP = 11 };
 
 static const struct types nothing;
 
@@ -107,30 +107,34 @@ static bool set_element(struct generator *g, wasm_type type)
     return true;
 }
 
+static void write_short_length(struct generator *g, wasm_type type)
+{
+    if (one_in(g, 2))
+        write_text(g, "(%t.const %u)", type, below(g, 70));
+    else
+        write_text(g, "(%t.and %e (%t.const 63))", type, type, type);
+}
+
 static bool change_memory(struct generator *g, wasm_type type)
 {
-    uint32_t memory = below(g, g->memory_count), kind = below(g, 7);
+    uint32_t memory = below(g, g->memory_count);
     type = wasm_address_type(g->memories[memory]);
-    if (kind == 0) {
+    if (one_in(g, 7)) {
         write_text(g, "(call $mix_%t (%t.add (memory.grow %u (%t.const 1)) (memory.size %u)))", type, type, memory,
                    type, memory);
         return true;
     }
-    write_text(g,
-               kind <= 2   ? "(memory.fill %u "
-               : kind <= 4 ? "(memory.copy %u %u "
-                           : "(memory.init %u $bytes ",
-               memory, memory);
-    write_address(g, memory);
-    if (kind <= 2 || kind > 4)
-        write_text(g, " (i32.and %i (i32.const 127))");
-    else
-        write_address(g, memory);
-    type = kind <= 4 ? type : WASM_I32;
-    if (one_in(g, 2))
-        write_text(g, " (%t.const %u))", type, below(g, 70));
-    else
-        write_text(g, " (%t.and %e (%t.const 63)))", type, type, type);
+    if (one_in(g, 3)) {
+        write_text(g, "(memory.copy %u %u %a %a ", memory, memory, memory, memory);
+        write_short_length(g, type);
+    } else if (one_in(g, 2)) {
+        write_text(g, "(memory.fill %u %a %i ", memory, memory);
+        write_short_length(g, type);
+    } else {
+        write_text(g, "(memory.init %u $bytes %a (i32.and %i (i32.const 127)) ", memory, memory);
+        write_short_length(g, WASM_I32);
+    }
+    write_text(g, ")");
     return true;
 }
 
@@ -248,7 +252,7 @@ static bool switch_cases(struct generator *g, wasm_type type)
 
 /* Loops. */
 
-static void write_repeated(struct generator *g, uint32_t counter, uint32_t turns)
+void write_repeated(struct generator *g, uint32_t counter, uint32_t turns)
 {
     g->locals[counter].is_readable = true;
     g->repeats *= turns;
@@ -478,11 +482,12 @@ static bool try_statements(struct generator *g, wasm_type type)
 void write_statements(struct generator *g)
 {
     static const struct production productions[] = {
-        {8, observe},        {24, set_local},        {4, set_global},    {3, shuffle_values}, {6, store},
-        {10, set_field},     {6, set_element},       {1, change_memory}, {2, change_table},   {2, collect},
-        {8, if_else},        {2, block_with_values}, {6, branch},        {2, switch_cases},   {6, counted_loop},
-        {3, array_loop},     {2, fuelled_loop},      {6, call},          {2, tail_call},      {4, throw_sometimes},
-        {4, try_statements},
+        {8, observe},        {24, set_local},   {4, set_global},   {3, shuffle_values},
+        {6, store},          {10, set_field},   {6, set_element},  {1, change_memory},
+        {2, change_table},   {2, collect},      {8, if_else},      {2, block_with_values},
+        {6, branch},         {2, switch_cases}, {6, counted_loop}, {3, array_loop},
+        {2, fuelled_loop},   {6, call},         {2, tail_call},    {4, throw_sometimes},
+        {4, try_statements}, {3, wander},       {3, pass_a_box},   {3, go_through_states},
     };
     for (uint32_t count = 1 + below(g, 3); count > 0 && g->depth > 0 && g->size_left > 0; count--) {
         write_text(g, "\n");

@@ -58,6 +58,8 @@ static void write_list(struct generator *g, const struct types *types, bool as_v
 
 void write_text(struct generator *g, const char *template, ...)
 {
+    static const char *const comparisons[] = {"eq",   "ne",   "lt_s", "lt_u", "gt_s",
+                                              "gt_u", "le_s", "le_u", "ge_s", "ge_u"};
     va_list arguments;
     va_start(arguments, template);
     for (const char *at = template; *at; at += 2) {
@@ -74,6 +76,8 @@ void write_text(struct generator *g, const char *template, ...)
         case 'v': write_list(g, va_arg(arguments, const struct types *), true); break;
         case 'i': write_expression(g, WASM_I32); break;
         case 'c': write_condition(g); break;
+        case 'C': write_string(g, ANY_OF(g, comparisons)); break;
+        case 'a': write_address(g, va_arg(arguments, uint32_t)); break;
         case 'e': write_expression(g, va_arg(arguments, wasm_type)); break;
         case 'k': write_constant(g, va_arg(arguments, wasm_type)); break;
         case 'o': write_object(g, va_arg(arguments, uint32_t)); break;

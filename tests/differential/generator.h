@@ -17,6 +17,7 @@ enum {
     MOST_LOCALS = 2048,
     MOST_LABELS = 64,
     MOST_PRODUCTIONS = 48,
+    MOST_REPEATS = 200, /* Of one instruction by counted loops, in one call. */
     TAG_COUNT = 3,
     CONSTANTS_PER_TYPE = 2,
     SHORTEST_ARRAY = 4, /* Unless it is reckless. */
@@ -94,6 +95,7 @@ bool is_reckless(struct generator *g);
  *     %u  an unsigned     %s  a string       %t  the name of a wasm_type     %l  the names of a struct types *
  *     %i  any i32         %c  a condition    %e  a value of a wasm_type      %v  values of a struct types *
  *     %k  a constant of a wasm_type          %S  some statements             %o  an object of a defined type
+ *     %C  a comparison, such as lt_s         %a  an address in a memory
  */
 void write_text(struct generator *g, const char *template, ...);
 
@@ -103,6 +105,9 @@ void write_condition(struct generator *g);
 /* Not null, unless it is reckless. */
 void write_object(struct generator *g, uint32_t type);
 void write_statements(struct generator *g);
+/* The body of a loop, which may read its counter. */
+void write_repeated(struct generator *g, uint32_t counter, uint32_t turns);
+void write_new_struct(struct generator *g, uint32_t index);
 /* Takes a value off the stack and folds it into the hash. */
 void write_observation(struct generator *g, wasm_type type);
 /* Takes values off the stack, into locals or the hash. */
@@ -131,6 +136,12 @@ struct production {
 
 void write_production(struct generator *g, const struct production *productions, const uint8_t *bias, size_t count,
                       wasm_type type);
+
+/* Those of generate_idioms.c: one for expressions, and then some for statements. */
+bool compute_by_idiom(struct generator *g, wasm_type type);
+bool wander(struct generator *g, wasm_type type);
+bool pass_a_box(struct generator *g, wasm_type type);
+bool go_through_states(struct generator *g, wasm_type type);
 
 /* Types, locals and labels. */
 

@@ -1,7 +1,11 @@
 #!/usr/bin/env python3
-"""Shrinks a module on which an engine differs from the baseline compiler, and prints what is left."""
+"""Shrinks a module on which an engine differs from the baseline compiler, and prints what is left.
+
+It takes some minutes. Interrupted, it prints how far it has come.
+"""
 
 import argparse
+import contextlib
 import re
 import subprocess
 import sys
@@ -121,14 +125,23 @@ def main() -> None:
         if not first:
             sys.exit("There is no difference.")
 
+        smallest = flat(module)
+
         def differs() -> bool:
             """In the same way: with the same failure, or without one."""
+            nonlocal smallest
             now = symptom(options, module, Path(file.name))
-            return now is not None and (now[:60] == first[:60] if "failed" in first else "failed" not in now)
+            if now is None or (now[:60] != first[:60] if "failed" in first else "failed" in now):
+                return False
+            smallest = flat(module)
+            return True
 
         size = 0
-        while size != (size := len(flat(module))):
-            shrink(module, differs)
+        with contextlib.suppress(KeyboardInterrupt):
+            while size != (size := len(smallest)):
+                shrink(module, differs)
+        [module] = parse(smallest)
+        assert isinstance(module, list)
         print(f";; {symptom(options, module, Path(file.name))}\n{pretty(module)}")
 
 

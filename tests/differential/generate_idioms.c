@@ -1,0 +1,178 @@
+/* Patterns that real compilers emit and the optimiser looks for, with their constants and comparisons left to chance,
+ * so that near misses come up too. */
+#include "tests/differential/generator.h"
+
+static const struct types nothing;
+
+/* Sets a local that only the caller uses, and returns it. */
+static uint32_t write_temporary(struct generator *g, wasm_type type)
+{
+    uint32_t local = add_local(g, type);
+    write_text(g, "(local.set %u %e)", local, type);
+    return local;
+}
+
+/* Expressions. */
+
+static void write_three_way_comparison(struct generator *g)
+{
+    wasm_type type = one_in(g, 3) ? WASM_I64 : WASM_I32;
+    uint32_t a = write_temporary(g, type), b = write_temporary(g, type);
+    write_text(g, "(i32.%C (i32.sub (%t.%C (local.get %u) (local.get %u))", type, a, b);
+    write_text(g, " (%t.%C (local.get %u) (local.get %u))) (i32.const %s))", type, a, b,
+               one_in(g, 2)   ? "0"
+               : one_in(g, 2) ? "1"
+                              : "-1");
+}
+
+static void write_rotation(struct generator *g)
+{
+    uint32_t value = write_temporary(g, WASM_I32), up = below(g, 40);
+    write_text(g, "(i32.%s (i32.shl (local.get %u) (i32.const %u))", one_in(g, 4) ? "xor" : "or", value, up);
+    write_text(g, " (i32.shr_%s (local.get %u) (i32.const %u)))", one_in(g, 6) ? "s" : "u", value,
+               64 - up - one_in(g, 6));
+}
+
+static void write_wide_sum(struct generator *g)
+{
+    write_text(g, "(i32.wrap_i64 (i64.add (i64.extend_i32_%s %i) ", one_in(g, 2) ? "s" : "u");
+    write_text(g, one_in(g, 2) ? "%k))" : "(i64.extend_i32_u %i)))", WASM_I64);
+}
+
+static void write_scaled_sum(struct generator *g)
+{
+    write_text(g,
+               one_in(g, 2) ? "(i32.add (i32.add %i (i32.shl %i (i32.const %u))) %k)"
+                            : "(i32.add (i32.shl %i (i32.const %u)) %k)",
+               below(g, 5), WASM_I32);
+}
+
+/* The sum may be in bounds only because it wraps. */
+static void write_indexed_load(struct generator *g)
+{
+    if (g->memories[0].is_64) {
+        write_text(g, "%i");
+        return;
+    }
+    uint32_t bias = one_in(g, 2) ? 0 : below(g, 16), shift = below(g, 3);
+    write_text(g,
+               "(i32.load8_u offset=%u (i32.add (i32.shl (i32.sub (i32.and %i (i32.const 0x%s000001f)) (i32.const %u))",
+               below(g, 8), shift && one_in(g, 3) ? "8" : "0", bias);
+    write_text(g, " (i32.const %u)) (i32.const %u)))", shift, (bias << shift) + below(g, 32));
+}
+
+static void write_range_check(struct generator *g)
+{
+    uint32_t index = write_temporary(g, WASM_I32), limit = add_local(g, WASM_I32);
+    write_text(g, one_in(g, 4) ? "(local.set %u %i)" : "(local.set %u (i32.and %i (i32.const 15)))", limit);
+    write_text(g, "(drop (br_if 0 (i32.const 1) (i32.%s (local.get %u) (i32.const 0))))",
+               one_in(g, 4) ? "le_s" : "lt_s", index);
+    write_text(g, "(drop (br_if 0 (i32.const 1) (i32.%C (local.get %u) (local.get %u))))", index, limit);
+    write_text(g, "(i32.add (i32.%C (i32.add (local.get %u) %k) %k) (i32.const 2))", index, WASM_I32, WASM_I32);
+}
+
+bool compute_by_idiom(struct generator *g, wasm_type type)
+{
+    static void (*const idioms[])(struct generator *) = {
+        write_three_way_comparison, write_rotation,     write_wide_sum,
+        write_scaled_sum,           write_indexed_load, write_range_check,
+    };
+    if (type != WASM_I32)
+        return false;
+    write_text(g, "(block (result i32) ");
+    ANY_OF(g, idioms)(g);
+    write_text(g, ")");
+    return true;
+}
+
+/* Statements. */
+
+/* A loop whose variable may go either way, and may wrap. A second counter ends it. */
+bool wander(struct generator *g, wasm_type type)
+{
+    enum { TURNS = 6 };
+    static const char *const steps[] = {"1", "1", "-1", "2", "-3", "0x40000000", "0x7fffffff"};
+    if (g->repeats * TURNS > MOST_REPEATS)
+        return false;
+    type = type == WASM_I64 ? type : WASM_I32;
+    uint32_t turns = add_local(g, WASM_I32), variable = add_local(g, type);
+    write_text(g, one_in(g, 2) ? "(block (local.set %u %k)" : "(block (local.set %u %e)", variable, type);
+    uint32_t bound = write_temporary(g, type);
+    write_text(g, "(local.set %u (i32.const %u)) (loop ", turns, TURNS);
+    bool tests_first = one_in(g, 2);
+    if (tests_first)
+        write_text(g, "(br_if 1 (%t.%C (local.get %u) (local.get %u)))", type, variable, bound);
+    write_text(g, "(call $mix_i32 (%t.%C (local.get %u) %k))", type, variable, type);
+    write_repeated(g, variable, TURNS);
+    write_text(g, "(local.set %u (%t.add (local.get %u) (%t.const %s)))", variable, type, variable, type,
+               ANY_OF(g, steps));
+    if (!tests_first)
+        write_text(g, "(br_if 1 (%t.%C (local.get %u) (local.get %u)))", type, variable, bound);
+    write_text(g, "(br_if 0 (local.tee %u (i32.sub (local.get %u) (i32.const 1))))))", turns, turns);
+    return true;
+}
+
+static void write_use_of_box(struct generator *g, uint32_t index, uint32_t box)
+{
+    const struct wasm_defined_type *type = &g->types[index];
+    uint32_t which = below(g, type->field_count);
+    struct wasm_field field = type->fields[which];
+    struct types value = just(wasm_unpacked(field.type));
+    if (field.is_mutable && one_in(g, 3))
+        write_text(g, "(struct.set %u %u (local.get %u) %v)", index, which, box, &value);
+    write_text(g, "(struct.get%s %u %u (local.get %u))", wasm_is_packed(field.type) ? "_s" : "", index, which, box);
+    write_consumers(g, &value);
+    if (one_in(g, 6))
+        write_text(g, "(if %c (then (table.set $objects (i32.const %u) (local.get %u))))", below(g, TABLE_SIZE), box);
+}
+
+/* An object that is made on several paths, or anew in each turn of a loop, and seldom escapes. */
+bool pass_a_box(struct generator *g, wasm_type type)
+{
+    uint32_t index = any_of_form(g, WASM_FORM_STRUCT);
+    if (g->types[index].field_count == 0)
+        return false;
+    type = WASM_REF(index, true);
+    uint32_t box = add_local(g, type), alias = add_local(g, type);
+    write_text(g, "(block (local.set %u (local.tee %u ", alias, box);
+    write_new_struct(g, index);
+    write_text(g, one_in(g, 2) ? ")) (loop " : ")) (block ");
+    write_use_of_box(g, index, box);
+    write_text(g, "(if %c (then (local.set %u ", box);
+    write_new_struct(g, index);
+    write_text(g, ")))");
+    write_use_of_box(g, index, one_in(g, 3) ? alias : box);
+    write_text(g, "(br_if 0 (i32.and (call $take_fuel) %c)))");
+    write_use_of_box(g, index, box);
+    write_text(g, ")");
+    return true;
+}
+
+/* Gotos as Go's compiler writes them: a loop around a br_table on a local. */
+bool go_through_states(struct generator *g, wasm_type type)
+{
+    (void)type;
+    uint32_t cases = 2 + below(g, 4), state = any_local(g, WASM_I32, true), exit = open_label(g, &nothing, true);
+    write_text(g, "(block $l%u ", exit);
+    if (state == WASM_NO_INDEX || one_in(g, 2))
+        state = write_temporary(g, WASM_I32);
+    write_text(g, "(loop $states%u ", exit);
+    for (uint32_t i = 0; i < cases; i++)
+        write_text(g, "(block ");
+    write_text(g, "(br_table");
+    for (uint32_t i = 0; i < cases; i++)
+        write_text(g, " %u", one_in(g, 5) ? below(g, cases) : i);
+    write_text(g, " (local.get %u))", state);
+    for (uint32_t i = 0; i < cases; i++) {
+        write_text(g, ") %S");
+        if (!one_in(g, 3))
+            write_text(g, "(if (i32.and (call $take_fuel) %c) (then (local.set %u (i32.const %u)) (br $states%u)))",
+                       state, below(g, cases + 1), exit);
+        if (one_in(g, 4))
+            write_text(g, "(br_if $l%u (i32.eqz (call $take_fuel))) (local.set %u (i32.const %u)) (br $states%u)", exit,
+                       state, below(g, cases), exit);
+    }
+    write_text(g, "))");
+    close_label(g);
+    return true;
+}
