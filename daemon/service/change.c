@@ -16,6 +16,7 @@ void *change_new(struct rpc *rpc, size_t size, const char *act, ...)
     }
     change->daemon = rpc->daemon;
     change->rpc = rpc;
+    list_init(&change->turn);
     change->actor = actor_of(rpc);
     va_list arguments;
     va_start(arguments, act);
@@ -34,11 +35,31 @@ void change_add_to_act(struct change *change, const char *format, ...)
     va_end(arguments);
 }
 
+void change_submit(struct change *change, const struct job_steps *steps)
+{
+    struct tenant *tenant = change->rpc ? change->rpc->tenant : NULL;
+    change->job.steps = steps;
+    if (tenant)
+        list_append(&tenant->changes, &change->turn);
+    if (!tenant || LIST_FRONT(&tenant->changes, struct change, turn) == change)
+        lane_submit(&change->daemon->changes, &change->job, steps);
+}
+
+static void pass_turn(struct change *change)
+{
+    list_remove(&change->turn);
+    struct change *next = LIST_FRONT(&change->rpc->tenant->changes, struct change, turn);
+    if (next)
+        lane_submit(&next->daemon->changes, &next->job, next->job.steps);
+}
+
 struct rpc *change_end(struct change *change, bool succeeded)
 {
     struct rpc *rpc = change->rpc;
     struct fault fault = change->job.fault;
     audit(&change->actor, succeeded ? NULL : &fault, "%s", change->act);
+    if (rpc && !list_is_empty(&change->turn))
+        pass_turn(change);
     budget_free(change); /* Before the RPC lets go of the tenant that it is charged to. */
     if (rpc && !succeeded)
         rpc_fail(rpc, &fault);

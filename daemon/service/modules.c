@@ -82,5 +82,5 @@ void serve_delete_module(struct rpc *rpc, const void *message)
         return;
     deletion->tenant = rpc->tenant;
     strncat(deletion->name, request->name, sizeof deletion->name - 1);
-    lane_submit(&rpc->daemon->changes, &deletion->change.job, &steps);
+    change_submit(&deletion->change, &steps);
 }

@@ -72,7 +72,7 @@ static void on_tried(void *context, const struct fault *fault)
     static const struct job_steps applying = {prepare, record, finish};
     struct change *change = context;
     if (!fault) {
-        lane_submit(&change->daemon->changes, &change->job, &applying);
+        change_submit(change, &applying);
         return;
     }
     change->job.fault = *fault;

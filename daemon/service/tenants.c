@@ -83,7 +83,7 @@ static void submit(struct rpc *rpc, const void *request, const char *verb, const
     rpc_keep_request(rpc);
     amendment->request = request;
     amendment->name = name;
-    lane_submit(&rpc->daemon->changes, &amendment->change.job, steps);
+    change_submit(&amendment->change, steps);
 }
 
 static bool find_tenant(struct job *job)

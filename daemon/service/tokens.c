@@ -128,7 +128,7 @@ void serve_create_token(struct rpc *rpc, const void *message)
         return;
     rpc_keep_request(rpc);
     creation->request = message;
-    lane_submit(&rpc->daemon->changes, &creation->change.job, &steps);
+    change_submit(&creation->change, &steps);
 }
 
 /* ---- Revoking */
@@ -179,5 +179,5 @@ void serve_revoke_token(struct rpc *rpc, const void *message)
         return;
     rpc_keep_request(rpc);
     revocation->id = ((const Tenure__V1__RevokeTokenRequest *)message)->id;
-    lane_submit(&rpc->daemon->changes, &revocation->change.job, &steps);
+    change_submit(&revocation->change, &steps);
 }

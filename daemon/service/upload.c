@@ -105,7 +105,7 @@ static void on_validated(struct request *request, const struct fault *fault, str
     }
     upload->module->loaded_in = request->worker->ticket;
     upload->module->last_used = request->number;
-    lane_submit(&upload->change.daemon->changes, &upload->change.job, &storing);
+    change_submit(&upload->change, &storing);
 }
 
 static void stop_validating(struct rpc *rpc, enum fault_kind cause)

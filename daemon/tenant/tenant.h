@@ -21,6 +21,7 @@ struct tenant {
 
     struct budget traffic;  /* What the daemon holds of its requests and replies. */
     struct lane *lane;      /* Decodes and hashes them, so a tenant takes one of the daemon's threads at most. */
+    struct link changes;    /* Its own that have been submitted. Only the first is in the daemon's lane. */
     struct counters totals; /* The daemon's own counts, and those of workers that have gone. */
     struct journal log, pauses;
     uint64_t pause_count;

@@ -14,7 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import grpc
 from api import fails
-from harness import BIN
+from harness import BIN, wait_until
 
 
 def module(number, padding=0):
@@ -68,6 +68,19 @@ def test_nothing_acknowledged_is_lost_to_kill_9(start_daemon):
     assert acknowledged
     vm = daemon.vm()
     assert all(vm.number("get", module=name) == int(name[1:]) for name in stored)
+
+
+def test_one_tenants_pile_of_changes_does_not_hold_up_an_operator(daemon, vm):
+    with contextlib.closing(sqlite3.connect(daemon.home / "state/tenure.db")) as database:
+        database.execute("BEGIN IMMEDIATE")  # Stands for a slow disk.
+        uploads = [vm.Compile(name=f"m{number}", source=module(number), future=True) for number in range(20)]
+        wait_until(lambda: daemon.metric("tenure_modules", tenant="acme") == 21)
+        creation = daemon.admin().CreateTenant(name="other", future=True)
+        daemon.admin().GetDaemon()
+    for each in [creation, *uploads]:
+        each.result()
+    daemon.stop()
+    assert daemon.log().partition('create tenant "other"')[2].count("compile module") >= 18
 
 
 def test_a_full_disk_gives_an_error_and_loses_nothing(daemon, vm):
