@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <yaml.h>
 
+#define NO_BREAK_SPACE "\xc2\xa0"
+
 enum { DEEPEST = 32, MOST_ANCHORS = 10000, MOST_MERGED_ENTRIES = 1000000 };
 
 struct anchor {
@@ -50,6 +52,11 @@ static _Noreturn void fail_syntax(struct reader *reader)
     bool at_tab = parser->buffer.pointer && *parser->buffer.pointer == '\t';
     if (at_tab)
         FAIL(reader, parser->problem_mark.line + 1, "%s", "found a tab; YAML is indented with spaces");
+    const uint8_t *pasted = memmem(reader->text.data, reader->text.size, NO_BREAK_SPACE, strlen(NO_BREAK_SPACE));
+    if (pasted)
+        FAIL(reader, parser->problem_mark.line + 1,
+             "%s; line %zu holds a no-break space, which YAML takes for a letter", parser->problem,
+             line_of_offset(reader->text, pasted - reader->text.data));
     if (parser->context)
         FAIL(reader, parser->problem_mark.line + 1, "%s, %s from line %zu", parser->problem, parser->context,
              parser->context_mark.line + 1);

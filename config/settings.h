@@ -44,7 +44,7 @@ enum jit_tier { JIT_TIER_TIERED, JIT_TIER_BASELINE, JIT_TIER_OPTIMIZED };
       "each discard doubles the time.")                                                                                \
     X(jit_disable, "jit.disable", LIST, "", OPTION_ANY, "For debugging: optimiser passes to leave out.")               \
     X(jit_dump, "jit.dump", TEXT, "", OPTION_ANY,                                                                      \
-      "For debugging: prints the optimiser's graph after each pass, for functions whose #INDEX:NAME holds this text.")        \
+      "For debugging: prints the graph after each pass, for functions whose #INDEX:NAME holds this text.")             \
     X(jit_perf_map, "jit.perf_map", FLAG, "false", OPTION_ANY,                                                         \
       "Lists compiled code in /tmp/perf-PID.map, so that perf shows it by name.")
 

@@ -38,7 +38,6 @@ void vm_configure(struct vm *vm, const struct settings *settings);
 /* Gives back pooled stacks and memories and spare heap, for a tenant gone idle. Not from a managed thread. */
 void vm_trim(struct vm *vm);
 struct budget *vm_budget(struct vm *vm);
-struct heap *vm_heap(struct vm *vm);
 
 /* Calls. */
 
@@ -106,12 +105,9 @@ struct resolver {
 /* Runs the start section, but not `_initialize`. `resolver` may be NULL, and is not used for a sealed module. */
 struct instance *vm_instantiate(struct thread *thread, struct module *module, const struct resolver *resolver,
                                 struct fault *fault);
-void instance_retain(struct instance *instance);
-/* Frees its memory at once if this is the last reference. `thread` is NULL outside a call. */
+/* Frees its memory at once, unless its module is linked. `thread` is NULL outside a call. */
 void instance_release(struct thread *thread, struct instance *instance);
 struct module *instance_module(const struct instance *instance);
-/* Its own bytes, with those of its linear memories and tables. */
-size_t instance_size(const struct instance *instance);
 /* Memory 0 of the running instance, or empty. For host functions; the base never moves. */
 uint8_t *vm_memory(const struct thread *thread, uint64_t *size);
 
@@ -171,9 +167,5 @@ MUST_CHECK bool vm_get_global(struct thread *thread, const struct instance *inst
 MUST_CHECK bool vm_call(struct thread *thread, struct instance *instance, uint32_t function,
                         const struct value *arguments, size_t argument_count, struct value *results,
                         struct fault *fault);
-/* The same for a funcref, from a host function. It also checks that `result_count` is right. */
-MUST_CHECK bool vm_call_reference(struct thread *thread, gc_handle function, const struct value *arguments,
-                                  size_t argument_count, struct value *results, size_t result_count,
-                                  struct fault *fault);
 /* For a host function whose call has failed: raises that fault, or that very exception, in its own caller. */
 void vm_propagate(struct thread *thread, const struct fault *fault);

@@ -115,27 +115,6 @@ bool vm_call(struct thread *thread, struct instance *instance, uint32_t function
     return true;
 }
 
-bool vm_call_reference(struct thread *thread, gc_handle function, const struct value *arguments, size_t argument_count,
-                       struct value *results, size_t result_count, struct fault *fault)
-{
-    if (value_reference_kind((struct value){.kind = VALUE_REF, .ref = function}) != REFERENCE_FUNCTION)
-        return fault_set(fault, FAULT_ARGUMENT, "the reference that was called is not a function");
-    struct instance *instance = thread->instance;
-    const struct function *target = low_pointer(handle_get(function).bits);
-    const struct module *owner = object_shape(handle_get(function))->owner;
-    if (owner->linked) {
-        const struct closure *closure = low_pointer(handle_get(function).bits);
-        instance = closure->instance;
-        target = low_pointer(closure->function);
-    } else if (!instance || instance->module != owner) {
-        return fault_set(fault, FAULT_ARGUMENT, "the function that was called belongs to another module");
-    }
-    uint32_t expected = wasm_function_signature(target->module->wasm, target->index)->result_count;
-    if (result_count != expected)
-        return fault_set(fault, FAULT_ARGUMENT, "the function has %u results, not %zu", expected, result_count);
-    return vm_call(thread, instance, target->index, arguments, argument_count, results, fault);
-}
-
 void vm_propagate(struct thread *thread, const struct fault *fault)
 {
     if (fault->kind == FAULT_EXCEPTION && !ref_is_null(thread->uncaught))

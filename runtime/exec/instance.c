@@ -60,15 +60,3 @@ struct module *instance_module(const struct instance *instance)
 {
     return instance->module;
 }
-
-size_t instance_size(const struct instance *instance)
-{
-    const struct module *module = instance->module;
-    size_t size = module->plan->size;
-    for (uint32_t i = module->wasm->imported_memories; i < module->wasm->memory_count; i++)
-        size += instance_memory(instance, i)->size;
-    for (uint32_t i = module->wasm->imported_tables; i < module->wasm->table_count; i++)
-        if (ref_is_null(module->tables[i].constant))
-            size += instance_table(instance, i)->size * sizeof(gc_ref);
-    return size;
-}

@@ -29,7 +29,6 @@ struct table {
 
 struct instance {
     struct module *module;
-    _Atomic uint32_t references;
     struct instance *next, *previous;         /* In the VM's list, for the collector. */
     uint64_t pauses_before, allocated_before; /* The VM's totals when it was made. */
 };

@@ -48,7 +48,6 @@ static struct instance *create(struct thread *thread, struct module *module)
         return NULL;
     }
     /* Even a linked instance that fails may have put its functions into another's table. */
-    instance->references = module->linked ? 2 : 1;
     instance->pauses_before = vm->pauses;
     instance->allocated_before = counter_read(&vm->counters->allocated_bytes);
     module_retain(module);
@@ -205,11 +204,6 @@ struct instance *vm_instantiate(struct thread *thread, struct module *module, co
     return NULL;
 }
 
-void instance_retain(struct instance *instance)
-{
-    instance->references++;
-}
-
 static void delist(struct instance *instance)
 {
     struct vm *vm = instance->module->vm;
@@ -243,7 +237,8 @@ void instance_destroy(struct instance *instance)
 /* Unmapping and waiting for the optimiser can be slow, so only the list is changed in the managed state. */
 void instance_release(struct thread *thread, struct instance *instance)
 {
-    if (--instance->references > 0)
+    /* Other instances may hold its exports, so it lasts as long as the VM. */
+    if (instance->module->linked)
         return;
     if (thread) {
         delist(instance);

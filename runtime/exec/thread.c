@@ -24,11 +24,6 @@ bool thread_trap(struct thread *thread, enum trap trap)
     return thread_fail(thread, trap_fault_kind(trap), "%s", trap_message(trap));
 }
 
-bool thread_trap_at(struct thread *thread, enum trap trap, uint64_t index)
-{
-    return thread_fail(thread, trap_fault_kind(trap), "%s %" PRIu64, trap_message(trap), index);
-}
-
 bool thread_out_of_memory(struct thread *thread)
 {
     if (thread->pending == PENDING_FAULT)

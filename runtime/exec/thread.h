@@ -70,7 +70,6 @@ struct thread {
 
 /* These make a fault pending and return false. The first fault stays. They also serve in the native state. */
 bool thread_trap(struct thread *thread, enum trap trap);
-bool thread_trap_at(struct thread *thread, enum trap trap, uint64_t index); /* The message ends in the index. */
 bool thread_fail(struct thread *thread, enum fault_kind kind, const char *format, ...) PRINTF_LIKE(3, 4);
 bool thread_out_of_memory(struct thread *thread);
 bool thread_exit(struct thread *thread, int32_t code);

@@ -173,11 +173,6 @@ struct budget *vm_budget(struct vm *vm)
     return &vm->budget;
 }
 
-struct heap *vm_heap(struct vm *vm)
-{
-    return vm->heap;
-}
-
 void vm_publish_memory(struct vm *vm)
 {
     counter_set(&vm->counters->memory_bytes, vm->budget.used);

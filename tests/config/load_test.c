@@ -77,6 +77,9 @@ static void mistakes_name_their_line(void **state)
         {"defaults:\n  gc.verify: true\n  gc: {verify: false}", ":3: duplicate key \"gc.verify\""},
         {"tenants: &t\n  a: *t", ":2: the alias *t has no finished anchor"},
         {"tenants:\n\ta:", ":2: found a tab"},
+        {"defaults:\n  cpu:\xc2\xa0"
+         "1\n  queue: 1",
+         "line 2 holds a no-break space"},
         {"tenants: {../a: {}}", ":1: invalid tenant name"},
         {"listen: 0.0.0.0:7070", ":1: listen: 0.0.0.0:7070 is beyond loopback"},
         {"tls: {cert_file: a}", ":1: tls: both cert_file and key_file"},
