@@ -7,11 +7,6 @@ const struct builtin_info builtins[BUILTIN_COUNT] = {
 #undef X
 };
 
-void builtin_poll(struct thread *thread)
-{
-    thread_poll(thread);
-}
-
 void builtin_refill(struct thread *thread, uint32_t size)
 {
     if (!heap_refill(&thread->mutator, size))

@@ -16,8 +16,8 @@ enum builtin_effects {
 
 /* Name, function, parameters and result (n a number, r a reference), effects. The comments name the parameters. */
 #define BUILTINS(X)                                                                                                 \
-    X(POLL, poll, ":", BUILTIN_SLOW)               /* Leaves the check for stack overflow to the caller. */         \
-    X(REFILL, refill, "n:", BUILTIN_SLOW)          /* size: then that much can be allocated inline */               \
+    X(NOTE_THROW, note_throw, "r:", 0)    /* exception: one that the calling frame throws and catches itself */     \
+    X(REFILL, refill, "n:", BUILTIN_SLOW) /* size: then that much can be allocated inline */                        \
     X(STRUCT_NEW, struct_new, "n:r", BUILTIN_SLOW) /* shape: zeroed and young */                                    \
     X(ARRAY_NEW, array_new, "nn:r", BUILTIN_SLOW)  /* shape, length: zeroed, and young unless humongous */          \
     X(ARRAY_NEW_FILLED, array_new_filled, "nnnn:r", BUILTIN_SLOW)        /* shape, length, value, high half */      \
@@ -61,7 +61,7 @@ struct builtin_info {
 
 extern const struct builtin_info builtins[BUILTIN_COUNT];
 
-void builtin_poll(struct thread *thread);
+void builtin_note_throw(struct thread *thread, gc_ref exception);
 void builtin_refill(struct thread *thread, uint32_t size);
 uint64_t builtin_struct_new(struct thread *thread, const struct shape *shape);
 

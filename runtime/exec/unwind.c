@@ -2,6 +2,8 @@
  * `finally`, or for a type that does not match, and the backtrace should still start where the exception did. */
 #include "runtime/exec/unwind.h"
 
+#include "runtime/exec/builtins.h"
+
 static void note_frame(void *thread, const struct function *function, uint32_t offset)
 {
     thread_note_frame(thread, function, offset);
@@ -12,6 +14,20 @@ static void start_backtrace(struct thread *thread)
     thread->backtrace.count = thread->backtrace.omitted = 0;
 }
 
+static void note_catch(struct thread *thread, const struct frame *frame, gc_ref exception)
+{
+    thread->last_catch = (struct last_catch){frame->sp, exception, thread->mutator.paused_ns};
+}
+
+void builtin_note_throw(struct thread *thread, gc_ref exception)
+{
+    struct frame frame = frame_first(thread);
+    frame_next(&frame);
+    start_backtrace(thread);
+    frame_trace(&frame, note_frame, thread);
+    note_catch(thread, &frame, exception);
+}
+
 static struct resumption unwind_from(struct thread *thread, struct frame *frame, bool is_noted)
 {
     thread->last_catch.sp = NULL;
@@ -20,7 +36,7 @@ static struct resumption unwind_from(struct thread *thread, struct frame *frame,
             frame_trace(frame, note_frame, thread);
         if (thread->pending != PENDING_EXCEPTION || !frame->code || !frame->safepoint->landing_pad)
             continue;
-        thread->last_catch = (struct last_catch){frame->sp, thread->exception, thread->mutator.paused_ns};
+        note_catch(thread, frame, thread->exception);
         thread->pending = PENDING_NONE;
         thread->exception = (gc_ref){0};
         uintptr_t pad = (uintptr_t)frame->code->start + frame->safepoint->landing_pad;

@@ -175,6 +175,9 @@ static void optimize_and_publish(struct function *function, struct loop_profile 
         atomic_store_explicit(&loop->entry, code->entry, memory_order_release);
     } else if (code) {
         publish(function, code, NULL, settings);
+    } else if (fault.kind == FAULT_OUT_OF_MEMORY) {
+        /* The shortage may pass, and this lets the function ask again a few times. */
+        tiering_demote(function);
     }
 }
 

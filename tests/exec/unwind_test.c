@@ -24,7 +24,9 @@ static const char text[] =
     " (func (export \"pass\") (param i32) (call $finally (local.get 0)))"
     " (func (export \"replace\") (param i32)"
     "   (block (try_table (catch_all 0) (call $fail (i32.const 5)))) (call $fail (local.get 0)))"
-    " (func $recurse (export \"recurse\") (param i32) (call $recurse (local.get 0)) (call $recurse (local.get 0))))";
+    " (func $recurse (export \"recurse\") (param i32) (call $recurse (local.get 0)) (call $recurse (local.get 0)))"
+    " (func $throw (throw $a))"
+    " (func (export \"inlined\") (param i32) (block (try_table (catch $b 0) (call $throw)))))";
 
 static bool call(struct guest *guest, const char *name, int32_t argument)
 {
@@ -60,12 +62,16 @@ static void test_each_kind_of_trap_names_every_frame(void **state)
 static void test_an_exception_keeps_its_origin_through_handlers_that_pass_it_on(void **state)
 {
     (void)state;
-    struct guest *guest = guest_start("jit.tier=baseline", text);
-    for (int round = 0; round < 2; round++) {
-        assert_fault(guest, call(guest, "pass", 5), FAULT_EXCEPTION, "");
-        assert_backtrace(guest, "0123");
+    for (size_t tier = 0; tier < COUNT_OF(tiers); tier++) {
+        struct guest *guest = guest_start(tiers[tier], text);
+        for (int round = 0; round < 2; round++) {
+            assert_fault(guest, call(guest, "pass", 5), FAULT_EXCEPTION, "");
+            assert_backtrace(guest, "0123");
+            assert_fault(guest, call(guest, "inlined", 0), FAULT_EXCEPTION, "");
+            assert_backtrace(guest, "67");
+        }
+        guest_close(guest);
     }
-    guest_close(guest);
 }
 
 static void test_a_caught_exception_leaves_no_frames_behind(void **state)

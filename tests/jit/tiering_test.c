@@ -61,6 +61,23 @@ static void test_a_function_moves_up_when_it_is_hot(void **state)
     guest_close(guest);
 }
 
+static void test_a_function_asks_again_after_the_optimiser_ran_out_of_memory(void **state)
+{
+    (void)state;
+    struct guest *guest = guest_start("jit.threshold=50", doubler);
+    struct budget *budget = vm_budget(guest->vm);
+    size_t limit = budget->limit;
+    call_doubler(guest, 50);
+    budget->limit = budget->used + KIB;
+    call_doubler(guest, 1);
+    assert_int_equal(guest->counters.queue_processed[QUEUE_COMPILE], 1);
+    assert_int_equal(tier_of(guest, 0), TIER_BASELINE);
+    budget->limit = limit;
+    call_doubler(guest, 60);
+    assert_int_equal(tier_of(guest, 0), TIER_OPTIMIZED);
+    guest_close(guest);
+}
+
 static void configure(struct guest *guest, const char *setting)
 {
     struct settings settings = settings_default();
@@ -225,6 +242,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_a_function_moves_up_when_it_is_hot),
+        cmocka_unit_test(test_a_function_asks_again_after_the_optimiser_ran_out_of_memory),
         cmocka_unit_test(test_a_change_of_tier_has_functions_compiled_anew),
         cmocka_unit_test(test_discarded_code_gives_its_memory_back_and_is_made_anew),
         cmocka_unit_test(test_a_running_loop_moves_up_with_all_its_state),

@@ -185,7 +185,7 @@ static void lower_machine(struct emitter *emitter, const struct operation *opera
         .op = operation->machine_op, .dst = dst, .lane = operation->lane, .shuffle = operation->bytes};
     memcpy(instruction.inputs, inputs, count * sizeof *inputs);
     unsigned possible = machine_ops[instruction.op].flags & MOP_TRAPS ? machine_instruction_traps(&instruction) : 0;
-    for (unsigned trap = 0; possible >> trap; trap++) {
+    for (unsigned trap = 0; trap < MACHINE_TRAP_COUNT; trap++) {
         if (possible >> trap & 1)
             instruction.traps[trap] = emit_trap_label(emitter, traps[trap]);
     }

@@ -38,6 +38,9 @@ value_id translate_function_reference(struct sink *sink, uint32_t function);
 void translate_null_check(struct sink *sink, value_id reference, enum trap trap);
 
 value_id translate_new_exception(struct sink *sink, uint32_t tag, const value_id *payload);
+/* For a throw that becomes a jump out of an inlined body: keeps that body in the backtrace, should the handler throw
+ * the exception again. */
+void translate_note_throw(struct sink *sink, value_id exception);
 /* An i32 that is 1 if the exception, which is not null, has this tag. */
 value_id translate_tag_test(struct sink *sink, value_id exception, uint32_t tag);
 value_id translate_payload(struct sink *sink, value_id exception, uint32_t tag, uint32_t index);

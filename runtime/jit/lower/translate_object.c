@@ -251,6 +251,11 @@ value_id translate_new_exception(struct sink *sink, uint32_t tag, const value_id
     return exception;
 }
 
+void translate_note_throw(struct sink *sink, value_id exception)
+{
+    STEP_BUILTIN(sink, BUILTIN_NOTE_THROW, WASM_BOTTOM, exception);
+}
+
 value_id translate_tag_test(struct sink *sink, value_id exception, uint32_t tag)
 {
     value_id id = step_load(sink, place_of_tag_id(exception), WASM_I32);

@@ -116,7 +116,10 @@ static void open_try(struct builder *builder, enum block_kind kind, const struct
 static void build_throw(struct builder *builder, uint32_t tag)
 {
     const value_id *payload = pop_values(builder, wasm_tag_signature(builder->wasm, tag)->parameter_count);
-    throw_from(builder, 0, node_of(builder, translate_new_exception(&builder->sink, tag, payload)));
+    value_id exception = translate_new_exception(&builder->sink, tag, payload);
+    if (builder->position.inlining && handler_at(builder, 0))
+        translate_note_throw(&builder->sink, exception);
+    throw_from(builder, 0, node_of(builder, exception));
 }
 
 static void build_throw_ref(struct builder *builder)
