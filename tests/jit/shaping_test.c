@@ -161,11 +161,28 @@ static void sums_and_addresses_wrap_as_they_did(void **state)
 static void changes_of_width_merge_into_their_neighbours(void **state)
 {
     (void)state;
+    check_pass("select", true,
+               "(i32.load8_u (i32.wrap_i64 (i64.add (i64.rotl (i64.extend_i32_s " A
+               ") (i64.const 1)) (i64.const 5))))");
     check_pass("select", true, "(i32.extend8_s (i32.load8_u " A "))");
     check_pass("select", true, "(i32.wrap_i64 (i64.shr_u (i64.extend_i32_s (i32.load " A ")) (i64.const 8)))");
     check_pass("select", true,
                "(i32.load8_u (i32.xor " B "(i32.wrap_i64 (i64.mul (i64.extend_i32_s " A
                ") (i64.const 0x100000001)))))");
+}
+
+/* No pass does this, so none is expected to act. */
+static void a_load_that_is_an_operand_still_traps(void **state)
+{
+    (void)state;
+    check_pass("unroll", false, "(i32.and (i32.load " A ") (i32.const 255))");
+    check_pass("unroll", false, "(i32.sub " B "(i32.load " A "))");
+    check_pass("unroll", false, "(if (i32.lt_u " B "(i32.load " A ")) (then (return (i32.div_u " A B ")))) " B);
+    check_pass("unroll", false, "(i32.reinterpret_f32 (f32.copysign (f32.reinterpret_i32 " B ") (f32.load " A ")))");
+    check_pass("unroll", false, "(i32x4.extract_lane 3 (i32x4.lt_s (i32x4.splat " B ") (v128.load " A ")))");
+    check_pass("unroll", false,
+               "(if (i32.gt_s " A "(i32.const 0)) (then (local.set $r (array.new_default $ints (i32.const 70)))))"
+               "(array.get $ints (local.get $r) " B ")");
 }
 
 int main(void)
@@ -178,6 +195,7 @@ int main(void)
         cmocka_unit_test(an_unrolled_loop_leaves_after_any_turn),
         cmocka_unit_test(sums_and_addresses_wrap_as_they_did),
         cmocka_unit_test(changes_of_width_merge_into_their_neighbours),
+        cmocka_unit_test(a_load_that_is_an_operand_still_traps),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -32,7 +32,7 @@ bool lower_needs_register(const struct operation *operation, unsigned input, con
 
 /* Loads and stores. */
 
-static struct address address_of(const struct operation *access, const struct operand *inputs)
+struct address lower_address(const struct operation *access, const struct operand *inputs)
 {
     struct address address = address_at(REG_INSTANCE, access->offset);
     if (access->flags & HAS_BASE) {
@@ -52,7 +52,7 @@ static struct address address_of(const struct operation *access, const struct op
 /* Addresses scale by 8 at most, and the elements of an array of v128 are larger. */
 static struct address scaled_address_of(struct masm *masm, const struct operation *access, const struct operand *inputs)
 {
-    struct address address = address_of(access, inputs);
+    struct address address = lower_address(access, inputs);
     if (address.shift > 3) {
         masm_binary(masm, MOP_I64_SHL, REG_TMP0, operand_reg(address.index), operand_imm(address.shift));
         address.index = REG_TMP0;

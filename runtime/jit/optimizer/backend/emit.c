@@ -71,6 +71,7 @@ static void emit_branch(struct generator *generator, const struct block *block, 
                                                                 : block->successors.items[0].probability < 0.5;
     generator->emitter->position = branch->position;
     lower_branch(generator->emitter, &test, inputs, taken == 0, label_of(generator, block, taken));
+    note_operand_trap(generator, branch);
     masm_jump(generator->masm, label_of(generator, block, 1 - taken));
 }
 

@@ -26,6 +26,8 @@ block_list lay_out(struct generator *generator);
 /* A value in a register or, with NO_REG, in its slot or as a constant. */
 struct operand operand_for(const struct generator *generator, const struct node *value, reg r);
 struct operand input_operand(const struct generator *generator, const struct node *node, uint32_t input);
+/* Call after emitting a node, which may have read a load's memory itself. */
+void note_operand_trap(struct generator *generator, const struct node *node);
 
 void add_move(struct generator *generator, const struct node *value, struct operand to, struct operand from);
 /* Emits the moves that have been added, as if all at once. */

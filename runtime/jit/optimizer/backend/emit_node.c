@@ -1,6 +1,5 @@
 #include "runtime/jit/lower/lower.h"
 #include "runtime/jit/optimizer/backend/emit.h"
-#include "runtime/jit/optimizer/ir/fold.h"
 #include "runtime/jit/profile.h"
 
 struct operand operand_for(const struct generator *generator, const struct node *value, reg r)
@@ -15,7 +14,22 @@ struct operand operand_for(const struct generator *generator, const struct node 
 
 struct operand input_operand(const struct generator *generator, const struct node *node, uint32_t input)
 {
-    return operand_for(generator, node_input(node, input), node_plan(&generator->plan, node)->input_regs[input]);
+    const struct node *value = node_input(node, input);
+    if (!node_plan(&generator->plan, value)->is_operand)
+        return operand_for(generator, value, node_plan(&generator->plan, node)->input_regs[input]);
+    struct operand inputs[2];
+    EACH_INPUT(i, value)
+        inputs[i] = input_operand(generator, value, i);
+    return operand_mem(lower_address(&value->operation, inputs));
+}
+
+void note_operand_trap(struct generator *generator, const struct node *node)
+{
+    const struct node *load = node->previous;
+    if (!load || !node_plan(&generator->plan, load)->is_operand || !node_has(load, MAY_TRAP))
+        return;
+    generator->emitter->position = load->position;
+    emit_trap_site(generator->emitter, masm_fault_site(generator->masm), load->operation.trap);
 }
 
 void add_move(struct generator *generator, const struct node *value, struct operand to, struct operand from)
@@ -140,14 +154,12 @@ static void emit_sum(struct generator *generator, const struct node *sum, reg ds
     uint32_t last = sum->inputs.count - 1;
     reg base = last ? input_in_reg(generator, sum, 0, REG_TMP0) : NO_REG;
     reg index = input_in_reg(generator, sum, last, REG_TMP1);
+    if (base == NO_REG && sum->operation.shift == 0) {
+        base = index;
+        index = NO_REG;
+    }
     masm_lea(generator->masm, node_machine_type(sum), dst,
              address_indexed(base, index, sum->operation.shift, sum->operation.offset));
-}
-
-static bool wraps_nothing(const struct node *node)
-{
-    return node_is_machine(node, MOP_I32_WRAP_I64) && node_input(node, 0)->facts.min >= 0 &&
-           node_input(node, 0)->facts.max <= UINT32_MAX;
 }
 
 static void emit_operation(struct generator *generator, const struct node *node, reg dst)
@@ -157,8 +169,9 @@ static void emit_operation(struct generator *generator, const struct node *node,
         inputs[i] = input_operand(generator, node, i);
     if (wraps_nothing(node))
         masm_move(generator->masm, MT_I32, dst, inputs[0]);
-    else
+    else if (!node_plan(&generator->plan, node)->is_operand)
         lower_operation(generator->emitter, &node->operation, dst, inputs, node->inputs.count);
+    note_operand_trap(generator, node);
 }
 
 void emit_node(struct generator *generator, const struct node *node)

@@ -2,7 +2,7 @@
  * one slot. Constants have neither, unless an instruction needs them in a register for a moment. */
 #pragma once
 
-#include "runtime/jit/optimizer/ir/graph.h"
+#include "runtime/jit/optimizer/ir/fold.h"
 
 /* Distances to uses are counted in nodes. A use beyond a call is far, because no register lasts until then. */
 enum { CALL_DISTANCE = 200, NOT_USED = UINT32_MAX };
@@ -43,6 +43,7 @@ struct node_plan {
     VECTOR(struct holding) roots;      /* The references that are live across it, if it may collect. */
 
     /* Of its value. */
+    bool is_operand; /* Of a load: the next node reads the memory itself, and the value has no register. */
     double spill_frequency;
     bool has_slot;
     bool is_spilled_early; /* It goes to its slot once, where it is defined, rather than when it loses its register. */
@@ -75,6 +76,12 @@ static inline bool is_phi_of(const struct node *value, const struct block *block
 static inline bool is_variable(const struct node *input)
 {
     return node_has_value(input) && !node_is(input, IR_CONSTANT);
+}
+
+static inline bool wraps_nothing(const struct node *node)
+{
+    return node_is_machine(node, MOP_I32_WRAP_I64) && node_input(node, 0)->facts.min >= 0 &&
+           node_input(node, 0)->facts.max <= UINT32_MAX;
 }
 
 /* A set of values, each with the distance from the start of a block to its next use. */

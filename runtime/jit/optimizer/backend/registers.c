@@ -143,7 +143,7 @@ static void place_inputs(struct allocator *allocator, const struct node *node)
     }
 }
 
-/* Returns the register of the first input that dies here, or NO_REG. */
+/* Returns the register that the result would best take over from an input that dies here, or NO_REG. */
 static reg advance_inputs(struct allocator *allocator, const struct node *node)
 {
     reg reusable = NO_REG;
@@ -155,7 +155,9 @@ static reg advance_inputs(struct allocator *allocator, const struct node *node)
         live_set_put(&allocator->live, value, next_use);
         if (next_use != NOT_USED)
             continue;
-        reusable = reusable == NO_REG ? state_of(allocator, value)->reg : reusable;
+        bool is_only_compared =
+            node_is(node, DO_SELECT) && i < 2 && value != node_input(node, 2) && value != node_input(node, 3);
+        reusable = reusable == NO_REG && !is_only_compared ? state_of(allocator, value)->reg : reusable;
         release(allocator, value);
     }
     return reusable;
@@ -180,6 +182,10 @@ static reg choose_destination(struct allocator *allocator, const struct node *no
         return exception_reg();
     if ((node_is(node, IR_PARAMETER) || node_is(node, IR_RESULT)) && node->operation.arrival_reg != NO_REG)
         return node->operation.arrival_reg;
+    /* Processors do a move between two registers for free, but not one that clears a register's own upper half. */
+    reg_set others = regs_for(node) & allocator->free & ~(reusable == NO_REG ? 0 : REG_BIT(reusable));
+    if (node_is_machine(node, MOP_I32_WRAP_I64) && others && !state_of(allocator, node)->feeds && !wraps_nothing(node))
+        return preferred_reg(allocator, node, others, NO_REG);
     return take_reg(allocator, node, regs_for(node), reusable, node);
 }
 
@@ -195,13 +201,40 @@ static void define(struct allocator *allocator, struct node *node, reg r)
         state_of(allocator, state->feeds)->last_reg = r;
 }
 
+static bool reads_memory_operand(const struct node *node, uint32_t input)
+{
+    if (!node_is(node, DO_MACHINE))
+        return node_is(node, IR_BRANCH) || node_is(node, DO_CHECK) || node_is(node, DO_COMPARE);
+    const struct machine_op_info *info = &machine_ops[node->operation.machine_op];
+    return !(info->flags & (MOP_TRAPS | MOP_HAS_LANE | MOP_HAS_SHUFFLE)) && info->inputs[0] == info->inputs[1] &&
+           (input == 1 || (info->flags & MOP_COMMUTES));
+}
+
+/* The load's one user comes next, and needs no register to be filled, so those of the address last until then. */
+static bool can_be_operand(const struct allocator *allocator, const struct node *load)
+{
+    const struct node *user = load->next;
+    if (!node_is(load, DO_LOAD) || load->operation.type != node_machine_type(load) || load->operation.shift > 3 ||
+        user->inputs.count != 2)
+        return false;
+    uint32_t input = node_input(user, 1) == load;
+    const struct node *other = node_input(user, !input);
+    if (node_input(user, input) != load || other == load || !reads_memory_operand(user, input))
+        return false;
+    enum machine_type read_as =
+        node_is(user, DO_MACHINE) ? machine_ops[user->operation.machine_op].inputs[0] : user->operation.type;
+    return read_as == load->operation.type && state_of(allocator, user)->next_uses[input] == NOT_USED &&
+           (!is_variable(other) || state_of(allocator, other)->reg != NO_REG);
+}
+
 static void allocate_node(struct allocator *allocator, struct node *node)
 {
     place_inputs(allocator, node);
     reg reusable = advance_inputs(allocator, node);
     for (reg_set held = ALLOCATABLE_REGS & ~allocator->free; held && (node_effects(node) & EFFECT_CALL);)
         evict(allocator, reg_set_pop(&held), node);
-    reg dst = node_has_value(node) ? choose_destination(allocator, node, reusable) : NO_REG;
+    bool is_operand = node_plan(allocator->plan, node)->is_operand = can_be_operand(allocator, node);
+    reg dst = node_has_value(node) && !is_operand ? choose_destination(allocator, node, reusable) : NO_REG;
     node_plan(allocator->plan, node)->dst = dst;
     if (!allocator->is_trial && (node_effects(node) & (EFFECT_CALL | EFFECT_SAFEPOINT)))
         record_roots(allocator, node);

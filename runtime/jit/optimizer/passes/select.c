@@ -84,6 +84,11 @@ static bool is_scaling(const struct node *node)
     return has_constant(node, MOP_I32_SHL, 1, LARGEST_SCALE_SHIFT);
 }
 
+static struct node *base_of(const struct node *sum)
+{
+    return sum->inputs.count == 2 ? node_input(sum, 0) : NULL;
+}
+
 /* `base` may be NULL. */
 static void become_sum(struct graph *graph, struct node *node, struct node *base, struct node *index, unsigned shift,
                        int32_t offset)
@@ -100,8 +105,7 @@ static void select_sum_with_constant(struct graph *graph, struct node *node)
     if (!serves_only(graph, inner, node))
         return;
     if (node_is(inner, IR_SUM) && inner->operation.offset == 0)
-        become_sum(graph, node, inner->inputs.count == 2 ? node_input(inner, 0) : NULL, node_last_input(inner),
-                   inner->operation.shift, constant_of(node));
+        become_sum(graph, node, base_of(inner), node_last_input(inner), inner->operation.shift, constant_of(node));
     else if (is_scaling(inner))
         become_sum(graph, node, NULL, node_input(inner, 0), (unsigned)constant_of(inner), constant_of(node));
     else if (is_generic(inner, MOP_I32_ADD) && !node_is(node_input(inner, 1), IR_CONSTANT))
@@ -204,6 +208,23 @@ static void bypass_wraps(struct graph *graph, struct node *node)
     }
 }
 
+/* A sum that is only wanted for its low half is made in 32 bits. */
+static void select_narrow_sum(struct graph *graph, struct node *wrap)
+{
+    struct node *sum = node_input(wrap, 0);
+    if (node_is_reference(wrap) || !serves_only(graph, sum, wrap))
+        return;
+    if (node_is(sum, IR_SUM))
+        become_sum(graph, wrap, base_of(sum), node_last_input(sum), sum->operation.shift, sum->operation.offset);
+    else if (has_constant(sum, MOP_I32_ADD, INT32_MIN, INT32_MAX))
+        become_sum(graph, wrap, NULL, node_input(sum, 0), 0, constant_of(sum));
+    else if (is_generic(sum, MOP_I32_ADD) && !node_is(node_input(sum, 1), IR_CONSTANT))
+        become_sum(graph, wrap, node_input(sum, 0), node_input(sum, 1), 0, 0);
+    else
+        return;
+    absorb(graph, sum);
+}
+
 /* The load that does what a load of `type` and then `op` do, or MT_NONE. */
 static enum machine_type widened_load(enum machine_type type, enum machine_op op)
 {
@@ -242,6 +263,8 @@ static void select_for(struct graph *graph, struct node *node)
         select_bit_test(graph, node);
     else if (is_generic(node, MOP_I32_ADD))
         select_sum(graph, node);
+    else if (node_is_machine(node, MOP_I32_WRAP_I64))
+        select_narrow_sum(graph, node);
     bypass_wraps(graph, node);
 }
 
