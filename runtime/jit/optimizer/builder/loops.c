@@ -130,9 +130,9 @@ static void repeat_whole(struct builder *builder)
     wasm_read_instruction(&builder->reader, &instruction);
     builder->position.offset = instruction.offset;
     /* A loop that stands for gotos opens the frames of its cases too. */
-    struct open_block *whole = &builder->frames.items[builder->frames.count];
+    uint32_t whole = builder->frames.count;
     build_loop(builder, &instruction);
-    whole->other = after;
+    builder->frames.items[whole].other = after;
 }
 
 void end_loop(struct builder *builder)
