@@ -2,6 +2,7 @@
  * tables. */
 #include "runtime/jit/emitter.h"
 
+#include "runtime/jit/profile.h"
 #include "runtime/jit/state.h"
 #include "runtime/wasm/module.h"
 
@@ -17,6 +18,7 @@ struct emitter *emitter_new(struct arena *arena, struct function *function, enum
     emitter->function = function;
     emitter->module = function->module;
     emitter->settings = jit_settings(jit);
+    emitter->profile = function_profile(function);
     emitter->barriers = (struct barrier_set){.routines = jit->stubs.barriers,
                                              .counting = emitter->settings->gc_count_barriers,
                                              .compact = kind == CODE_BASELINE,

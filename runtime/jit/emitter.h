@@ -21,7 +21,9 @@ struct emitter {
     struct arena *arena;
     struct function *function;
     const struct module *module;
+    /* As of the start. Another thread may change the JIT's settings, and with them the function's profile. */
     const struct settings *settings;
+    const struct profile *profile;
     struct barrier_set barriers;
     uint32_t first_slot; /* The compiler's frame slots start here, at a multiple of 16. */
 

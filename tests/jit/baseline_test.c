@@ -92,6 +92,16 @@ static void test_many_loops_over_a_deep_stack(void **state)
           7, 70000);
 }
 
+static void test_a_body_too_large_to_count_still_runs(void **state)
+{
+    (void)state;
+    struct guest *guest =
+        start(SETTINGS_FOR_SIZE, PIECES({"(drop (v128.const i64x2 0 0))", 120000}, {"(local.get $n)", 1}));
+    assert_int_equal(guest_call(guest, "f", 5), 5);
+    assert_null(guest->module->functions[1].profile);
+    guest_close(guest);
+}
+
 static void test_deeply_nested_handlers(void **state)
 {
     (void)state;
@@ -140,6 +150,7 @@ int main(void)
         cmocka_unit_test(test_many_locals_and_many_calls),
         cmocka_unit_test(test_deep_nesting_with_a_table_to_every_level),
         cmocka_unit_test(test_many_loops_over_a_deep_stack),
+        cmocka_unit_test(test_a_body_too_large_to_count_still_runs),
         cmocka_unit_test(test_deeply_nested_handlers),
         cmocka_unit_test(test_a_frame_larger_than_the_stack_overflows_it),
         cmocka_unit_test(test_a_compilation_that_finds_no_memory_can_be_tried_again),

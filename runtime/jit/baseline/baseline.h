@@ -5,6 +5,6 @@
 #include "runtime/jit/code.h"
 
 /* `interrupt` is an enum fault_kind: the compilation fails with it once it is no longer FAULT_NONE. Sets *profile to
- * what the code will count in, or to NULL unless jit.tier is tiered. */
+ * what the code will count in, or to NULL if it will never be optimised. */
 struct code *baseline_compile(struct function *function, const _Atomic uint32_t *interrupt, struct profile **profile,
                               struct fault *fault);

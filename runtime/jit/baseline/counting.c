@@ -1,6 +1,9 @@
 /* Emits the code that keeps a function's profile. */
 #include "runtime/jit/baseline/compiler.h"
 
+/* Counting could take a larger body past the limit on code, and optimising it would take seconds. */
+#define LARGEST_PROFILED_BODY (2 * MIB)
+
 static void *new_counters(struct compiler *c, size_t size)
 {
     void *counters = profile_memory_alloc(&c->profile_memory, size);
@@ -11,7 +14,8 @@ static void *new_counters(struct compiler *c, size_t size)
 
 void open_profile(struct compiler *c)
 {
-    if (c->emitter->settings->jit_tier != JIT_TIER_TIERED)
+    if (c->emitter->settings->jit_tier != JIT_TIER_TIERED ||
+        c->source->end_offset - c->source->code_offset > LARGEST_PROFILED_BODY)
         return;
     c->profile = new_counters(c, sizeof *c->profile);
     count_hotness(c, emit_entry_path(c->emitter, STUB_HOT_ENTRY));

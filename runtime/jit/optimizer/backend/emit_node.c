@@ -129,8 +129,7 @@ static void emit_handover(struct generator *generator, const struct node *node)
         masm_store(generator->masm, node_machine_type(node_input(node, i)), transfer_slot(i),
                    input_operand(generator, node, i));
     emit_leave_frame(generator->emitter);
-    masm_jump_near(generator->masm,
-                   profile_baseline_entry(function_profile(generator->graph->function), node->position.offset));
+    masm_jump_near(generator->masm, profile_baseline_entry(generator->emitter->profile, node->position.offset));
 }
 
 static void emit_next_object(struct generator *generator, const struct node *node, reg dst)

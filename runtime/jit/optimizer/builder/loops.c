@@ -55,7 +55,7 @@ static void enter_here(struct builder *builder)
 bool can_hand_back(const struct builder *builder)
 {
     return !builder->position.inlining && !builder->entry_loop &&
-           profile_baseline_entry(builder->profile, builder->position.offset);
+           profile_baseline_entry(builder->graph->emitter->profile, builder->position.offset);
 }
 
 void hand_back(struct builder *builder)
