@@ -29,8 +29,8 @@ struct table {
 
 struct instance {
     struct module *module;
-    struct instance *next, *previous;         /* In the VM's list, for the collector. */
-    uint64_t pauses_before, allocated_before; /* The VM's totals when it was made. */
+    struct instance *next, *previous; /* In the VM's list, for the collector. */
+    uint64_t matured_before;          /* heap_matured_bytes when it was made. */
 };
 
 static inline void *instance_at(const struct instance *instance, uint32_t offset)

@@ -48,8 +48,7 @@ static struct instance *create(struct thread *thread, struct module *module)
         return NULL;
     }
     /* Even a linked instance that fails may have put its functions into another's table. */
-    instance->pauses_before = vm->pauses;
-    instance->allocated_before = counter_read(&vm->counters->allocated_bytes);
+    instance->matured_before = heap_matured_bytes(vm->heap);
     module_retain(module);
     pthread_mutex_lock(&vm->lock);
     CHAIN_PUSH(&vm->instances, instance);
@@ -210,9 +209,7 @@ static void delist(struct instance *instance)
     pthread_mutex_lock(&vm->lock);
     CHAIN_REMOVE(&vm->instances, instance);
     pthread_mutex_unlock(&vm->lock);
-    /* Without a pause in its life, all that it held is young. */
-    if (vm->pauses != instance->pauses_before)
-        heap_abandon(vm->heap, counter_read(&vm->counters->allocated_bytes) - instance->allocated_before);
+    heap_abandon(vm->heap, instance->matured_before);
 }
 
 /* Memory 0 goes last, as the instance may go with it. */

@@ -47,7 +47,7 @@ struct vm {
     const struct shape *host_shape;  /* Of vm_new_host_value's objects. */
     const struct shape *table_shape; /* Of the arrays behind tables and element segments. */
     _Atomic uint32_t last_tag_id;
-    _Atomic uint64_t pauses;
+
     struct counters own_counters;
 };
 

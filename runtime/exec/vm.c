@@ -36,7 +36,6 @@ static void stop_call(void *context, struct mutator *victim)
 static void paused(void *context, const struct pause_report *report)
 {
     struct vm *vm = context;
-    vm->pauses++;
     vm_publish_memory(vm);
     if (vm->listener.paused)
         vm->listener.paused(vm->listener.context, report);

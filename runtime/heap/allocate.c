@@ -164,7 +164,7 @@ static gc_ref new_humongous_array(struct mutator *mutator, const struct shape *s
     if (policy_is_short_of_room(heap))
         region_trim(&heap->regions, region_of(&heap->regions, array.bits + size - 1));
     heap->humongous_bytes += align_up(size, REGION_SIZE);
-    heap->possible_garbage += size;
+    heap->matured_bytes += size;
     counter_add(&heap->counters->heap_bytes[SPACE_HUMONGOUS], size);
     count_unbuffered(mutator, size);
     return array;

@@ -38,7 +38,9 @@ struct heap {
     struct region *promotion_region; /* The old region that evacuation goes on filling, or NULL. */
     struct word_list evacuation_stack;
     uint64_t pause_count;
-    _Atomic size_t possible_garbage; /* Bytes that have become mature or been abandoned since marking last began. */
+    _Atomic uint64_t matured_bytes;
+    uint64_t matured_at_snapshot;
+    _Atomic size_t abandoned_bytes; /* At most this much has lost its roots since the snapshot. */
 
     struct background background;
     struct policy policy;

@@ -184,6 +184,7 @@ void compact(struct pause *pause)
 {
     struct heap *heap = pause->heap;
     struct compaction compaction = {.heap = heap};
+    heap->matured_bytes += pause->report.before[SPACE_EDEN] + pause->report.before[SPACE_SURVIVOR];
     size_t live = mark_everything(heap);
     pause_lap(pause, PHASE_MARK);
 

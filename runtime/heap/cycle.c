@@ -239,7 +239,7 @@ void cycle_step(struct heap *heap, size_t bytes)
 {
     struct cycle *cycle = &heap->cycle;
     size_t work = 0;
-    switch (cycle->phase) {
+    switch (atomic_load(&cycle->phase)) {
     case CYCLE_MARKING:
     case CYCLE_MARKED:
         work = marker_step(heap, bytes);

@@ -158,9 +158,16 @@ void heap_shed_slack(struct heap *heap)
     identities_trim(&heap->identities);
 }
 
-void heap_abandon(struct heap *heap, size_t size)
+uint64_t heap_matured_bytes(const struct heap *heap)
 {
-    heap->possible_garbage += size;
+    return heap->matured_bytes;
+}
+
+void heap_abandon(struct heap *heap, uint64_t matured_before)
+{
+    uint64_t most = heap->matured_bytes - matured_before;
+    if (most > 0)
+        heap->abandoned_bytes += MIN(most, regions_mature_bytes(&heap->regions));
 }
 
 void heap_trim(struct mutator *mutator)

@@ -113,8 +113,10 @@ void heap_release_spare(struct heap *heap);
 /* For a tenant that has had no call for a second or so. May collect; gives memory back and ends the collector's
  * thread. It marks only if a fair part of the heap may have died since the last time. */
 void heap_trim(struct mutator *mutator);
-/* From any thread: roots have been dropped that may have held up to `size` bytes. */
-void heap_abandon(struct heap *heap, size_t size);
+/* From any thread: the bytes that have ever become old or been allocated as humongous. */
+uint64_t heap_matured_bytes(const struct heap *heap);
+/* From any thread: roots have been dropped that were first filled when that figure was `matured_before`. */
+void heap_abandon(struct heap *heap, uint64_t matured_before);
 
 /* The same for an object wherever it moves; 0 for null and the value for an i31. Fails for lack of memory. */
 MUST_CHECK bool heap_identity_hash(struct mutator *mutator, gc_ref ref, uint32_t *hash);

@@ -226,7 +226,8 @@ void marker_start(struct heap *heap)
         marker->tops[region_index(&heap->regions, region)] = region_holds_objects(region) ? region->top : 0;
         region->marked_bytes = 0;
     }
-    heap->possible_garbage = 0;
+    heap->matured_at_snapshot = heap->matured_bytes;
+    heap->abandoned_bytes = 0;
     marker->notes_static_pages = retirements_examine(&heap->retirements);
     if (marker->notes_static_pages) {
         memset(marker->static_pages, 0, sizeof marker->static_pages);

@@ -144,7 +144,7 @@ static void collect_young(struct pause *pause, enum marking_request marking)
     if (!pause->work.promoted_in_place || heap->cycle.phase == CYCLE_MIXING || heap->humongous_bytes > 0)
         evacuate(pause, starts_marking ? 0 : policy_tenuring_age(heap));
     empty_eden(heap);
-    heap->possible_garbage += pause->report.promoted_bytes;
+    heap->matured_bytes += pause->report.promoted_bytes;
     if (heap->cycle.phase == CYCLE_MIXING && !cycle_next_candidate(heap))
         cycle_abandon(heap);
     if (starts_marking) {

@@ -27,6 +27,7 @@
 #define LEAST_GROWTH (32 * MIB)
 #define GROWTH_FACTOR 0.8 /* Mature space grows by this part of what is alive before it is marked again. */
 
+#define SMALL_STRESSED_HEAP (2 * MIB) /* Above this, verifying it at each pause would take too long. */
 #define LEAST_IDLE_GAIN (64 * KIB)
 #define LEAST_GAIN_PER_SLOT 8 /* Bytes freed, for each slot that evacuating a candidate has to update. */
 #define LAZY_REFINEMENT_FACTOR 8
@@ -89,7 +90,8 @@ static size_t stress_interval(const struct mutator *mutator)
 {
     const counter *bytes = mutator->heap->counters->heap_bytes;
     size_t in_use = counter_read(&bytes[SPACE_OLD]) + counter_read(&bytes[SPACE_HUMONGOUS]);
-    return MIN(mutator->allocated_bytes / 64, 256 * KIB + in_use / 4) + in_use / 512 + OBJECT_ALIGNMENT;
+    size_t for_size = in_use / 512 + (in_use - MIN(in_use, SMALL_STRESSED_HEAP)) / 2;
+    return MIN(mutator->allocated_bytes / 64, 256 * KIB) + for_size + OBJECT_ALIGNMENT;
 }
 
 /* A pause that would find too many dirty cards is put off for a while, so that refinement can catch up. */
@@ -101,8 +103,9 @@ static size_t with_grace(const struct heap *heap, size_t limit)
 size_t policy_eden_limit(const struct mutator *mutator)
 {
     const struct heap *heap = mutator->heap;
-    size_t target = heap->policy.eden_target;
-    return heap->options.stress ? MIN(stress_interval(mutator), target) : with_grace(heap, target);
+    if (heap->options.stress)
+        return MIN(stress_interval(mutator), MAX(policy_room(heap) / 2, SMALLEST_EDEN));
+    return with_grace(heap, heap->policy.eden_target);
 }
 
 bool policy_is_humongous_pause_due(const struct heap *heap, size_t size)
@@ -163,19 +166,28 @@ unsigned policy_tenuring_age(const struct heap *heap)
 
 /* The cycle. */
 
+static size_t unexamined_bytes(const struct heap *heap)
+{
+    return heap->matured_bytes - heap->matured_at_snapshot;
+}
+
 bool policy_is_marking_due(const struct heap *heap)
 {
+    const struct policy *policy = &heap->policy;
     size_t mature = regions_mature_bytes(&heap->regions) + heap->retirements.new_bytes;
     if (heap->cycle.phase == CYCLE_MIXING)
-        return mature > heap->policy.marking_threshold + heap->policy.cycle_start_bytes;
+        return mature > policy->marking_threshold + policy->cycle_start_bytes;
+    if (heap->options.stress || mature > policy->marking_threshold)
+        return true;
     /* The budget is shared, so room can shrink without the heap growing. */
-    return heap->options.stress || mature > heap->policy.marking_threshold ||
-           heap->possible_garbage > policy_room(heap) + heap->eden_bytes;
+    return unexamined_bytes(heap) > policy_room(heap) + heap->eden_bytes ||
+           heap->abandoned_bytes > MAX(mature / 2, LEAST_GROWTH / 2);
 }
 
 bool policy_is_marking_due_when_idle(const struct heap *heap)
 {
-    size_t suspect = heap->possible_garbage + heap->eden_bytes + regions_bytes(&heap->regions, REGION_SURVIVOR);
+    size_t suspect = unexamined_bytes(heap) + heap->abandoned_bytes + heap->eden_bytes +
+                     regions_bytes(&heap->regions, REGION_SURVIVOR);
     return heap->retirements.new_bytes || heap->cycle.phase != CYCLE_IDLE ||
            suspect > MAX(heap->policy.live_bytes / 8, LEAST_IDLE_GAIN);
 }

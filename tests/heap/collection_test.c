@@ -42,7 +42,7 @@ static void new_objects_are_zero_where_others_have_been(void **state)
     struct test_heap *test = open_verified();
     for (uint32_t length = 1; length < 8 * MIB; length += length / 3 + 1) {
         uint8_t *data = array_data(new_bytes(test, length));
-        assert_true(data[0] == 0 && memcmp(data, data + 1, length - 1) == 0);
+        assert_true(is_all_zero(data, length));
         memset(data, 0xff, length);
         collect(test, COLLECTION_YOUNG);
     }
@@ -52,10 +52,13 @@ static void new_objects_are_zero_where_others_have_been(void **state)
 static void data_that_all_lives_is_promoted_without_copying(void **state)
 {
     (void)state;
-    struct test_heap *test = test_heap_open(256 * MIB, (struct heap_options){0});
-    grow_list(test, 0, 64 * NODES_PER_REGION);
-    assert_list(test, 0, 64 * NODES_PER_REGION);
-    assert_true(counter_read(&test->counters.copied_bytes) < counter_read(&test->counters.promoted_bytes) / 2);
+    struct test_heap *test = test_heap_open(256 * MIB, (struct heap_options){.pause_goal_ns = NS_PER_SECOND});
+    for (unsigned pause = 0; pause < 32; pause++) {
+        grow_list(test, 0, NODES_PER_REGION);
+        heap_collect(&test->mutator, COLLECTION_YOUNG, CAUSE_ALLOCATION);
+    }
+    assert_list(test, 0, 32 * NODES_PER_REGION);
+    assert_true(counter_read(&test->counters.copied_bytes) < counter_read(&test->counters.promoted_bytes) / 3);
     test_heap_close(test);
 }
 

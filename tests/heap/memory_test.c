@@ -147,7 +147,7 @@ static void an_idle_heap_keeps_only_what_is_alive_and_no_thread(void **state)
     assert_int_equal(test->last_pause.sequence, pauses);
 
     test->roots[1] = (gc_ref){0};
-    heap_abandon(test->heap, 40 * MIB);
+    heap_abandon(test->heap, 0);
     heap_trim(&test->mutator);
     assert_false(test->heap->background.has_thread);
     assert_in_range(test->budget.used, 1, 256 * KIB);
@@ -168,8 +168,9 @@ static void static_memory_is_zero_aligned_and_reused(void **state)
         assert_ptr_equal(start, first);
         for (size_t size = 1, alignment = 1; size < MIB; size *= 3, alignment = MIN(2 * alignment, 4096)) {
             uint8_t *memory = static_alloc(&arena, size, alignment);
-            assert_true(memory && (uintptr_t)memory % alignment == 0 && low_address(memory) + size < CARD_TABLE_START);
-            assert_true(memory[0] == 0 && memcmp(memory, memory + 1, size - 1) == 0);
+            assert_in_range((uintptr_t)memory, STATIC_SPACE_START, CARD_TABLE_START - size);
+            assert_int_equal((uintptr_t)memory % alignment, 0);
+            assert_true(is_all_zero(memory, size));
             memset(memory, 0xff, size);
         }
         assert_null(static_alloc(&arena, 8 * MIB, 8));

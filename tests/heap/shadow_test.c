@@ -300,7 +300,8 @@ static void check_everything(struct world *world)
 
 static unsigned from_environment(const char *name, unsigned fallback)
 {
-    return getenv(name) ? strtoul(getenv(name), NULL, 10) : fallback;
+    const char *text = getenv(name);
+    return text ? strtoul(text, NULL, 10) : fallback;
 }
 
 static void run_actors(struct world *world)

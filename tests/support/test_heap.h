@@ -62,6 +62,11 @@ static inline gc_ref *elements_of(gc_ref array)
     return array_data(array);
 }
 
+static inline bool is_all_zero(const uint8_t *bytes, size_t size)
+{
+    return bytes[0] == 0 && memcmp(bytes, bytes + 1, size - 1) == 0;
+}
+
 static inline gc_ref i31(uint32_t number)
 {
     return (gc_ref){number << 1 | 1};
