@@ -219,15 +219,14 @@ static void finish_call(struct emitter *emitter)
     reload_instance(emitter);
 }
 
-/* The entry of a callee that has reached its last tier, or NULL. New settings drop the code of all functions together.
- */
+/* The entry of a callee's optimised code, or NULL. A direct call cannot be redirected, so code that may find itself
+ * stale is left out. New settings drop the code of caller and callee together. */
 static const void *settled_entry(const struct emitter *emitter, uint32_t index)
 {
     const struct code *code = function_code(&emitter->module->functions[index]);
-    return emitter->kind == CODE_OPTIMIZED && code && code->kind == CODE_OPTIMIZED &&
-                   code->settings == emitter->settings
-               ? code->entry
-               : NULL;
+    if (emitter->kind != CODE_OPTIMIZED || !code || code->kind != CODE_OPTIMIZED)
+        return NULL;
+    return code->settings == emitter->settings && !code->is_watched ? code->entry : NULL;
 }
 
 void emit_call(struct emitter *emitter, uint32_t index)

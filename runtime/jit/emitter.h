@@ -28,12 +28,10 @@ struct emitter {
     uint32_t first_slot; /* The compiler's frame slots start here, at a multiple of 16. */
 
     struct position position;
-    struct stack_map map; /* What is live across the next safepoint. Needs no upkeep between safepoints. */
-    label landing_pad;    /* For calls and throws, or none. */
-    bool in_frame;
-    bool calls_itself_directly;
-    /* `start` is the function's ordinary entry, and no better one will come. */ /* Safepoints and barriers need a
-                                                                                    frame; traps do not. */
+    struct stack_map map;       /* What is live across the next safepoint. Needs no upkeep between safepoints. */
+    label landing_pad;          /* For calls and throws, or none. */
+    bool in_frame;              /* Safepoints and barriers need a frame; traps do not. */
+    bool calls_itself_directly; /* `start` is an ordinary entry, and the code will watch for no surprise. */
 
     /* The emitter's own. Until installation each pc and landing pad is a label's id. */
     enum code_kind kind;

@@ -217,6 +217,37 @@ static void test_code_is_made_anew_when_its_profile_goes_stale(void **state)
     guest_close(guest);
 }
 
+static const char caller_and_callee[] =
+    "(module (func $g (export \"g\") (param i32) (result i32)"
+    "  (if (local.get 0) (then (return (i32.div_u (i32.const 7) (local.get 0))))) (i32.const 1))"
+    " (func (export \"f\") (param $n i32) (result i32) (local $i i32)"
+    "  (loop $again (drop (call $g (local.get $n)))"
+    "    (br_if $again (i32.ne (local.tee $i (i32.add (local.get $i) (i32.const 1))) (i32.const 1000))))"
+    "  (local.get $i)))";
+
+static const struct code *call_until_optimized(struct guest *guest, const char *name, int32_t argument,
+                                               uint32_t function, const struct code *stale)
+{
+    const struct function *awaited = &guest->module->functions[function];
+    for (int calls = 0; awaited->tier != TIER_OPTIMIZED || function_code(awaited) == stale; calls++) {
+        assert_true(calls < 100000);
+        guest_call(guest, name, argument);
+        jit_await_optimizer(guest->vm->jit);
+    }
+    return function_code(awaited);
+}
+
+static void test_an_optimised_caller_follows_its_callee_to_new_code(void **state)
+{
+    (void)state;
+    struct guest *guest = guest_start("jit.disable=inline jit.threshold=5000", caller_and_callee);
+    const struct code *first = call_until_optimized(guest, "g", 0, 0, NULL);
+    call_until_optimized(guest, "f", 0, 1, NULL);
+    assert_true(first->is_watched);
+    call_until_optimized(guest, "f", 1, 0, first);
+    guest_close(guest);
+}
+
 static void test_a_module_can_go_while_its_jobs_wait(void **state)
 {
     (void)state;
@@ -248,6 +279,7 @@ int main(void)
         cmocka_unit_test(test_a_running_loop_moves_up_with_all_its_state),
         cmocka_unit_test(test_optimised_code_hands_a_new_loop_back),
         cmocka_unit_test(test_code_is_made_anew_when_its_profile_goes_stale),
+        cmocka_unit_test(test_an_optimised_caller_follows_its_callee_to_new_code),
         cmocka_unit_test(test_a_module_can_go_while_its_jobs_wait),
     };
     return cmocka_run_group_tests(tests, add_imports, NULL);

@@ -206,14 +206,16 @@ static bool needs_frame(const struct node *node)
 
 static void emit_prologue(struct generator *generator, bool is_entered_in_loop)
 {
-    bool has_calls = false, has_frame = generator->plan.slots_size > generator->emitter->first_slot;
+    bool has_calls = false, has_surprises = false,
+         has_frame = generator->plan.slots_size > generator->emitter->first_slot;
     EACH_BLOCK(block, &generator->graph->blocks) {
+        has_surprises |= is_surprising(generator->graph, block);
         EACH_NODE(node, block) {
             has_calls |= node_is_call(node);
             has_frame |= needs_frame(node);
         }
     }
-    generator->emitter->calls_itself_directly = !is_entered_in_loop;
+    generator->emitter->calls_itself_directly = !is_entered_in_loop && !has_surprises;
     if (has_calls && !is_entered_in_loop)
         emit_entry_poll(generator->emitter);
     if (has_frame)
