@@ -28,7 +28,7 @@ struct code_chunk {
 
 static struct {
     uint8_t *writable, *executable;
-    const struct code **owners;
+    const struct code *_Atomic *owners;
     uint32_t first_free; /* No unit below this is free. */
     uint64_t used[UNIT_COUNT / 64];
 } space;
@@ -70,7 +70,7 @@ bool code_space_open(bool for_perf, struct fault *fault)
         code_space_close();
         return false;
     }
-    space.owners = (const struct code **)(space.writable + SPACE_SIZE);
+    space.owners = (const struct code *_Atomic *)(space.writable + SPACE_SIZE);
     return true;
 }
 
@@ -132,7 +132,7 @@ static bool add_chunk(struct code_arena *arena, uint32_t needed)
 static void set_owner(uint32_t offset, uint32_t size, const struct code *code)
 {
     for (uint32_t granule = offset / GRANULE; granule < (offset + size) / GRANULE; granule++)
-        space.owners[granule] = code;
+        atomic_store_explicit(&space.owners[granule], code, memory_order_release);
 }
 
 void *code_arena_place(struct code_arena *arena, struct code *code)
@@ -169,5 +169,7 @@ void code_arena_close(struct code_arena *arena)
 const struct code *code_space_find(uintptr_t pc)
 {
     uintptr_t offset = pc - (uintptr_t)space.executable;
-    return space.executable && offset < SPACE_SIZE ? space.owners[offset / GRANULE] : NULL;
+    if (!space.executable || offset >= SPACE_SIZE)
+        return NULL;
+    return atomic_load_explicit(&space.owners[offset / GRANULE], memory_order_acquire);
 }

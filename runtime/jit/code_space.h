@@ -19,8 +19,8 @@ MUST_CHECK bool code_space_open(bool for_perf, struct fault *fault);
 /* Every arena has been closed. */
 void code_space_close(void);
 
-/* Finds room for `code->size` bytes and sets `code->start`. Returns the address to write them to, or NULL when the
- * budget or the space has run out. */
+/* Finds room for `code->size` bytes and sets `code->start`. Its tables are complete by now. Returns the address to
+ * write them to, or NULL when the budget or the space has run out. */
 void *code_arena_place(struct code_arena *arena, struct code *code);
 void code_arena_close(struct code_arena *arena);
 

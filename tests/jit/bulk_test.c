@@ -139,12 +139,43 @@ static void test_memory(void **state)
     }
 }
 
+static void test_counts_that_are_constants(void **state)
+{
+    (void)state;
+    for (uint32_t count = 0; count <= 34; count++) {
+        struct buffer text = {0};
+        buffer_printf(
+            &text,
+            "(module (memory 1) (data (i32.const 0) \"0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKL\")"
+            " (func (export \"get\") (param i32) (result i32) (i32.load8_u (local.get 0)))"
+            " (func (export \"fill\") (param i32 i32 i32) (memory.fill (local.get 0) (local.get 1) (i32.const %u)))"
+            " (func (export \"copy\") (param i32 i32 i32) (memory.copy (local.get 0) (local.get 1) (i32.const %u))))",
+            count, count);
+        struct guest *guest = guest_start(tiers[count % 2], (const char *)text.data);
+        uint32_t model[48];
+        for (uint32_t i = 0; i < COUNT_OF(model); i++)
+            model[i] = (uint32_t)guest_call(guest, "get", (int32_t)i);
+        assert_true(call(guest, "copy", 1, 4, 0) && call(guest, "copy", 9, 2, 0));
+        memmove(&model[1], &model[4], count * sizeof *model);
+        memmove(&model[9], &model[2], count * sizeof *model);
+        assert_contents(guest, model, COUNT_OF(model));
+        assert_true(call(guest, "fill", 3, '!', 0));
+        for (uint32_t i = 0; i < count; i++)
+            model[3 + i] = '!';
+        assert_contents(guest, model, COUNT_OF(model));
+        assert_fault(guest, call(guest, "copy", 0, 65537 - count, 0), FAULT_TRAP, "out of bounds");
+        guest_close(guest);
+        buffer_free(&text);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_arrays_young_and_old),
         cmocka_unit_test(test_new_arrays_are_filled),
         cmocka_unit_test(test_memory),
+        cmocka_unit_test(test_counts_that_are_constants),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

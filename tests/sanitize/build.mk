@@ -9,8 +9,10 @@ test-sanitize:
 	@deploy/debian/install-packages.sh build test
 	@$(MAKE) $(AFTER_SET_UP) --keep-going BUILD=$(BUILD)/sanitize CFLAGS="$(SANITIZE_CFLAGS)" $(SANITIZED)
 
-# `make test-threads` runs the collector's tests under ThreadSanitizer. They run no generated code, which it cannot see.
-THREAD_TESTS := $(patsubst %.c,$(BUILD)/threads/%,$(wildcard tests/heap/*_test.c) tests/barrier/barrier_test.c)
+# `make test-threads` runs the collector's tests, and the JIT's test of threads, under ThreadSanitizer. It cannot see
+# into generated code.
+THREAD_TESTS := $(patsubst %.c,$(BUILD)/threads/%,$(wildcard tests/heap/*_test.c) tests/barrier/barrier_test.c \
+                tests/jit/threads_test.c)
 
 .PHONY: test-threads
 test-threads:

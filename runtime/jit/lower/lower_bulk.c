@@ -84,27 +84,62 @@ static void load_size(struct masm *masm, const struct bulk *bulk)
     masm_binary(masm, MOP_I32_SHL, REG_TMP1, bulk->count, operand_imm(bulk->shift));
 }
 
+/* A range of a known, small size is written by two accesses of this type, one at each end. Otherwise MT_NONE. */
+static enum machine_type end_type(const struct bulk *bulk, enum stub stub, int32_t *last)
+{
+    if (bulk->count.kind != OPERAND_IMMEDIATE || (stub != STUB_COPY && stub != STUB_FILL))
+        return MT_NONE;
+    uint64_t size = (uint64_t)(uint32_t)bulk->count.immediate << bulk->shift;
+    if (size < 4 || size > 32)
+        return MT_NONE;
+    enum machine_type type = size >= 16 ? MT_V128 : size >= 8 ? MT_F64 : MT_F32;
+    *last = (int32_t)(size - machine_type_size(type));
+    return type;
+}
+
 /* From the address in REG_TMP0, which it keeps. */
-static void call_fill(struct emitter *emitter, const struct bulk *bulk, enum stub stub)
+static void fill_from(struct emitter *emitter, const struct bulk *bulk, enum stub stub)
 {
     static const enum machine_type splats[] = {MT_V128_8_SPLAT, MT_V128_16_SPLAT, MT_V128_32_SPLAT, MT_V128_64_SPLAT};
     masm_store(emitter->masm, bulk->value.type, transfer_slot(0), bulk->value.value);
     masm_load(emitter->masm, splats[bulk->shift], REG_VECTOR_TMP, transfer_slot(0));
+    int32_t last;
+    enum machine_type type = end_type(bulk, stub, &last);
+    if (type) {
+        masm_store(emitter->masm, type, address_at(REG_TMP0, 0), operand_reg(REG_VECTOR_TMP));
+        masm_store(emitter->masm, type, address_at(REG_TMP0, last), operand_reg(REG_VECTOR_TMP));
+        return;
+    }
     load_size(emitter->masm, bulk);
     masm_call_near(emitter->masm, emitter->stubs->entries[stub]);
+}
+
+/* To the address in REG_TMP0. */
+static void copy_to(struct emitter *emitter, const struct bulk *bulk, enum stub stub)
+{
+    struct masm *masm = emitter->masm;
+    int32_t last;
+    enum machine_type type = end_type(bulk, stub, &last);
+    if (type) {
+        load_address(emitter, bulk, REG_TMP1, bulk->from);
+        masm_load(masm, type, REG_VECTOR_TMP, address_at(REG_TMP1, last));
+        masm_store(masm, type, address_at(REG_TMP0, 0), operand_mem(address_at(REG_TMP1, 0)));
+        masm_store(masm, type, address_at(REG_TMP0, last), operand_reg(REG_VECTOR_TMP));
+        return;
+    }
+    load_size(masm, bulk);
+    masm_store(masm, MT_I32, transfer_slot(0), operand_reg(REG_TMP1));
+    load_address(emitter, bulk, REG_TMP1, bulk->from);
+    masm_call_near(masm, emitter->stubs->entries[stub]);
 }
 
 static void write_range(struct emitter *emitter, const struct bulk *bulk, enum stub copy, enum stub fill)
 {
     load_address(emitter, bulk, REG_TMP0, bulk->to);
-    if (!bulk->is_copy) {
-        call_fill(emitter, bulk, fill);
-        return;
-    }
-    load_size(emitter->masm, bulk);
-    masm_store(emitter->masm, MT_I32, transfer_slot(0), operand_reg(REG_TMP1));
-    load_address(emitter, bulk, REG_TMP1, bulk->from);
-    masm_call_near(emitter->masm, emitter->stubs->entries[copy]);
+    if (bulk->is_copy)
+        copy_to(emitter, bulk, copy);
+    else
+        fill_from(emitter, bulk, fill);
 }
 
 static void write_with_barriers(struct emitter *emitter, void *context)
@@ -136,7 +171,7 @@ static void make_filled(struct emitter *emitter, const struct bulk *bulk, struct
     struct operand array = operand_reg(REG_TMP0), header_size = operand_imm(ARRAY_DATA_OFFSET);
     lower_take_array(emitter->masm, shape, bulk->count, bulk->shift, bulk->slow);
     masm_binary(emitter->masm, MOP_I32_ADD, REG_TMP0, array, header_size);
-    call_fill(emitter, bulk, STUB_FILL);
+    fill_from(emitter, bulk, STUB_FILL);
     masm_binary(emitter->masm, MOP_I32_SUB, REG_TMP0, array, header_size);
 }
 
