@@ -1,20 +1,20 @@
-/* One thread copies, depth first, so an object lands next to its holder and nothing needs to be atomic. A copied
- * object's header is its new address, which no shape's can be.
+/* One thread copies, depth first, so an object lands next to its holder and nothing needs to be atomic.
  *
  * A region that is pinned, or for whose objects there is no room, is kept: its remaining live objects are marked where
  * they stand, and it ends the pause as an old region. */
 #include "runtime/heap/evacuate.h"
 
 #include "runtime/heap/collector.h"
+#include "runtime/heap/rollback.h"
 
 /* Destinations 0 up to OLDEST_SURVIVOR_AGE - 1 are survivor regions of the age after that number. */
 enum { TO_OLD = OLDEST_SURVIVOR_AGE, TO_STAY, DESTINATION_COUNT };
-enum { PREFETCH_DISTANCE = 16, SHORT_COPY_SIZE = 128 };
+enum { PREFETCH_DISTANCE = 16, SHORT_COPY_SIZE = 128, STRETCH_SIZE = 128 * 1024 };
 
 static_assert(TO_STAY == (int)INTEREST_DESTINATION, "a destination fits in a region's interest");
 
 struct destination {
-    uint32_t top, end;
+    uint32_t top, end; /* A stretch of the region. Between stretches, the evacuation looks at the clock. */
     struct region *region;
 };
 
@@ -24,7 +24,10 @@ struct evacuation {
     struct pause *pause;
     struct destination destinations[DESTINATION_COUNT];
     gc_ref weak_objects;
+    struct word_list young_set;
+    struct word_list copy_starts;
     bool is_out_of_room;
+    bool may_cancel, is_cancelled;
     uint32_t survivors[REGION_LIMIT]; /* Bytes copied out of each region. */
 };
 
@@ -36,52 +39,68 @@ struct copier {
     bool holder_is_old; /* Of the slots being scanned. */
 };
 
-static bool is_forwarded(uint32_t header)
-{
-    return header >= HEAP_START;
-}
-
 /* Destinations. */
 
 static void open_destination(struct evacuation *evacuation, unsigned index, struct region *region)
 {
-    uint32_t end = region_bottom(&evacuation->heap->regions, region) + region->capacity;
-    evacuation->destinations[index] = (struct destination){region->top, end, region};
+    word_list_push(&evacuation->copy_starts, evacuation->heap->budget, region->top);
+    evacuation->destinations[index] = (struct destination){region->top, region->top, region};
 }
 
-static void close_destination(struct evacuation *evacuation, unsigned index)
+static void close_stretch(struct evacuation *evacuation, unsigned index)
 {
-    const struct destination *destination = &evacuation->destinations[index];
+    struct destination *destination = &evacuation->destinations[index];
     if (!destination->region)
         return;
-    struct pause_report *report = &evacuation->pause->report;
-    uint32_t bytes = destination->top - destination->region->top;
-    report->copied_bytes += bytes;
-    destination->region->top = destination->top;
+    evacuation->pause->report.copied_bytes += destination->top - destination->region->top;
+    destination->end = destination->region->top = destination->top;
 }
 
-static bool renew_destination(struct evacuation *evacuation, unsigned index)
+static uint32_t room_in(struct regions *regions, const struct region *region)
 {
-    if (evacuation->is_out_of_room)
-        return false;
-    struct region *region = region_claim(&evacuation->heap->regions, index == TO_OLD ? REGION_OLD : REGION_SURVIVOR, 0);
+    return region ? region->capacity - region_used(regions, region) : 0;
+}
+
+static bool claim_destination(struct evacuation *evacuation, unsigned index)
+{
+    struct regions *regions = &evacuation->heap->regions;
+    struct region *region =
+        evacuation->is_out_of_room ? NULL : region_claim(regions, index == TO_OLD ? REGION_OLD : REGION_SURVIVOR, 0);
     if (!region) {
-        evacuation->is_out_of_room = true;
-        evacuation->pause->report.evacuation_failed = true;
+        evacuation->is_out_of_room = evacuation->pause->report.evacuation_failed = true;
         return false;
     }
     region->age = index + 1;
-    close_destination(evacuation, index);
     open_destination(evacuation, index, region);
     return true;
 }
 
-/* Returns whether the object has not been kept before. */
-static bool keep_in_place(struct heap *heap, gc_ref object, uint32_t size)
+/* Makes room for `size` bytes. */
+static bool renew_destination(struct evacuation *evacuation, unsigned index, uint32_t size)
 {
-    struct region *region = region_of(&heap->regions, object.bits);
-    if (object_is_marked(heap->regions.tables.marks, object))
+    struct heap *heap = evacuation->heap;
+    struct destination *destination = &evacuation->destinations[index];
+    if (index == TO_STAY || evacuation->is_cancelled)
         return false;
+    close_stretch(evacuation, index);
+    evacuation->is_cancelled = evacuation->may_cancel && policy_cancels_evacuation(evacuation->pause);
+    if (evacuation->is_cancelled)
+        return false;
+    if (room_in(&heap->regions, destination->region) < size && !claim_destination(evacuation, index))
+        return false;
+    uint32_t stretch = size + (heap->options.stress ? 0 : STRETCH_SIZE);
+    destination->end += MIN(stretch, room_in(&heap->regions, destination->region));
+    return true;
+}
+
+/* Returns whether the object has not been kept before. */
+static bool keep_in_place(struct evacuation *evacuation, gc_ref object, uint32_t size)
+{
+    struct heap *heap = evacuation->heap;
+    struct region *region = region_of(&heap->regions, object.bits);
+    if (evacuation->is_cancelled || object_is_marked(heap->regions.tables.marks, object))
+        return false;
+    evacuation->may_cancel = false;
     object_mark_whole(heap->regions.tables.marks, object, size);
     region->marked_bytes += size;
     *region_interest(&heap->regions, region) = INTEREST_COLLECTED | TO_STAY;
@@ -165,7 +184,7 @@ static ALWAYS_INLINE void copy_bytes(char *to, const char *from, uint32_t size)
 static ALWAYS_INLINE gc_ref move_object(struct copier *copier, gc_ref object, unsigned interest)
 {
     uint32_t header = *object_header(object);
-    if (is_forwarded(header))
+    if (header_is_forwarded(header))
         return (gc_ref){header};
     struct evacuation *evacuation = copier->evacuation;
     const struct shape *shape = low_pointer(header);
@@ -173,14 +192,13 @@ static ALWAYS_INLINE gc_ref move_object(struct copier *copier, gc_ref object, un
     unsigned index = interest & INTEREST_DESTINATION;
     struct destination *destination = &evacuation->destinations[index];
     gc_ref moved = object;
-    if (LIKELY(size <= destination->end - destination->top) ||
-        (index != TO_STAY && renew_destination(evacuation, index))) {
+    if (LIKELY(size <= destination->end - destination->top) || renew_destination(evacuation, index, size)) {
         moved.bits = destination->top;
         destination->top += size;
         evacuation->survivors[object.bits >> REGION_SHIFT] += size;
         copy_bytes(object_at(moved, 0), object_at(object, 0), size);
         *object_header(object) = moved.bits;
-    } else if (keep_in_place(copier->heap, object, size)) {
+    } else if (keep_in_place(evacuation, object, size)) {
         index = TO_STAY;
     } else {
         return object;
@@ -287,7 +305,7 @@ static gc_ref survivor_of(struct heap *heap, gc_ref ref)
 {
     if (!(interest_in(heap, ref) & INTEREST_COLLECTED))
         return ref;
-    if (is_forwarded(*object_header(ref)))
+    if (header_is_forwarded(*object_header(ref)))
         return (gc_ref){*object_header(ref)};
     return object_is_marked(heap->regions.tables.marks, ref) ? ref : (gc_ref){0};
 }
@@ -374,9 +392,6 @@ static void visit_weak_handles(struct root_visitor *visitor, gc_ref *slots, size
 static void trace(struct evacuation *evacuation)
 {
     struct heap *heap = evacuation->heap;
-    struct word_list young_set = heap->remembered.young;
-    heap->remembered.young = (struct word_list){0};
-
     evacuation->visitor.visit = visit_roots;
     heap_visit_roots(heap, &evacuation->visitor);
     evacuation->visitor.visit = visit_weak_handles;
@@ -384,33 +399,45 @@ static void trace(struct evacuation *evacuation)
     pause_lap(evacuation->pause, PHASE_ROOTS);
 
     drain(evacuation);
-    visit_remembered(evacuation, &young_set);
-    word_list_free(&young_set, heap->budget);
+    visit_remembered(evacuation, &evacuation->young_set);
     EACH_REGION(region, &heap->regions) {
         if (is_collected(heap, region))
             visit_remembered(evacuation, &region->remembered);
     }
+    for (unsigned index = 0; index < DESTINATION_COUNT; index++)
+        close_stretch(evacuation, index);
+    pause_lap(evacuation->pause, PHASE_COPY);
+}
+
+static void finish(struct evacuation *evacuation)
+{
+    struct heap *heap = evacuation->heap;
+    heap->promotion_region = evacuation->destinations[TO_OLD].region;
     weak_settle(heap, evacuation->weak_objects, survivor_of);
+    release_collected_regions(evacuation);
+    reclaim_humongous(heap);
+    evacuation->pause->work.evacuated = true;
+    pause_lap(evacuation->pause, PHASE_CLEANUP);
 }
 
 void evacuate(struct pause *pause, unsigned tenuring_age)
 {
     struct heap *heap = pause->heap;
     struct evacuation evacuation = {.heap = heap, .pause = pause};
-    pause->work.evacuated = true;
     if (heap->cycle.phase == CYCLE_MIXING)
         select_candidates(pause);
     select_young_regions(heap, tenuring_age);
-    if (heap->promotion_region)
+    evacuation.may_cancel = pause->report.kind == PAUSE_YOUNG;
+    evacuation.young_set = heap->remembered.young;
+    heap->remembered.young = (struct word_list){0};
+    if (heap->promotion_region && room_in(&heap->regions, heap->promotion_region) > 0)
         open_destination(&evacuation, TO_OLD, heap->promotion_region);
 
     trace(&evacuation);
-    for (unsigned index = 0; index < DESTINATION_COUNT; index++)
-        close_destination(&evacuation, index);
-    heap->promotion_region = evacuation.destinations[TO_OLD].region;
-    pause_lap(pause, PHASE_COPY);
-
-    release_collected_regions(&evacuation);
-    reclaim_humongous(heap);
-    pause_lap(pause, PHASE_CLEANUP);
+    if (evacuation.is_cancelled)
+        roll_back_evacuation(pause, &evacuation.copy_starts, &evacuation.young_set);
+    else
+        finish(&evacuation);
+    word_list_free(&evacuation.young_set, heap->budget);
+    word_list_free(&evacuation.copy_starts, heap->budget);
 }

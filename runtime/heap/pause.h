@@ -10,6 +10,7 @@ struct pause_work {
     size_t aged_bytes, aged_survivors; /* The same for survivor regions. */
     size_t old_survivors, old_slots;   /* From candidates. */
     bool promoted_in_place, evacuated; /* One or both. */
+    bool rolled_back;                  /* An evacuation was begun, and gave way to promotion in place. */
 };
 
 struct pause {

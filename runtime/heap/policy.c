@@ -21,6 +21,9 @@
 
 #define DENSE_SURVIVAL 0.8      /* From here on, copying gains too little. */
 #define LONG_LIVED_SURVIVAL 0.7 /* Of survivors: from here on, ageing only copies them again. */
+/* An evacuation is taken back when it has copied this many times what was expected, and used this part of the plan. */
+#define SURPRISE_FACTOR 2
+#define CANCELLING_SHARE 0.8
 #define MOST_UNTRACED_PAUSES 8
 #define MOST_UNAGED_PAUSES 16
 
@@ -133,21 +136,40 @@ static double predicted_evacuation_time(const struct pause *pause)
            predicted_copying(pause) * heap->policy.copy_cost;
 }
 
+/* A pause that was asked for, or that has to find memory, has to free what it can. */
+static bool may_promote_in_place(const struct pause *pause)
+{
+    enum pause_cause cause = pause->report.cause;
+    return cause == CAUSE_ALLOCATION || cause == CAUSE_CARDS || cause == CAUSE_HUMONGOUS;
+}
+
+static double young_bytes(const struct pause *pause)
+{
+    return (double)(pause->report.before[SPACE_EDEN] + pause->report.before[SPACE_SURVIVOR]);
+}
+
 bool policy_promotes_in_place(const struct pause *pause)
 {
     const struct heap *heap = pause->heap;
     const struct policy *policy = &heap->policy;
-    enum pause_cause cause = pause->report.cause;
-    if (cause == CAUSE_STRESS)
-        return heap->pause_count % 11 == 10;
-    size_t young = pause->report.before[SPACE_EDEN] + pause->report.before[SPACE_SURVIVOR];
-    size_t regions = regions_bytes(&heap->regions, REGION_EDEN) + regions_bytes(&heap->regions, REGION_SURVIVOR);
-    if (cause != CAUSE_ALLOCATION && cause != CAUSE_CARDS && cause != CAUSE_HUMONGOUS)
-        return false;
+    if (!may_promote_in_place(pause))
+        return pause->report.cause == CAUSE_STRESS && heap->pause_count % 11 == 10;
     double copying = predicted_evacuation_time(pause);
-    if (copying > (double)heap->options.pause_goal_ns && copying > 2 * (double)young * policy->promotion_cost)
+    if (copying > (double)heap->options.pause_goal_ns && copying > 2 * young_bytes(pause) * policy->promotion_cost)
         return policy->untraced_pauses < MOST_UNTRACED_PAUSES;
-    return policy->untraced_pauses < policy->untraced_limit && young > regions / 2;
+    size_t regions = regions_bytes(&heap->regions, REGION_EDEN) + regions_bytes(&heap->regions, REGION_SURVIVOR);
+    return policy->untraced_pauses < policy->untraced_limit && young_bytes(pause) > (double)regions / 2;
+}
+
+bool policy_cancels_evacuation(const struct pause *pause)
+{
+    const struct heap *heap = pause->heap;
+    double copied = (double)pause->report.copied_bytes, young = young_bytes(pause);
+    if (!may_promote_in_place(pause))
+        return pause->report.cause == CAUSE_STRESS && heap->pause_count % 13 == 12 && copied > young / 16;
+    return copied > SURPRISE_FACTOR * predicted_copying(pause) &&
+           (young - copied) * heap->policy.copy_cost > 2 * young * heap->policy.promotion_cost &&
+           (double)(clock_thread_cpu() - pause->cpu_lap_start) > CANCELLING_SHARE * planned_time(heap);
 }
 
 unsigned policy_tenuring_age(const struct heap *heap)
@@ -310,6 +332,8 @@ static void learn_costs(struct policy *policy, const struct pause *pause)
 
 static void learn_survival(struct policy *policy, const struct pause_work *work)
 {
+    if (work->rolled_back)
+        learn(&policy->eden_survival, 1);
     if (work->promoted_in_place) {
         policy->untraced_pauses++;
         return;

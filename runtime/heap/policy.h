@@ -45,6 +45,8 @@ bool policy_wants_region_prepared(const struct heap *heap);
 size_t policy_eden_limit(const struct mutator *mutator);
 bool policy_is_humongous_pause_due(const struct heap *heap, size_t size);
 bool policy_promotes_in_place(const struct pause *pause);
+/* During the evacuation of a young pause. */
+bool policy_cancels_evacuation(const struct pause *pause);
 unsigned policy_tenuring_age(const struct heap *heap);
 
 bool policy_is_marking_due(const struct heap *heap);

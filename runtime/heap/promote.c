@@ -4,11 +4,21 @@
 
 enum { PREFETCH_AHEAD = 1024 };
 
+/* For an evacuation that is being taken back: the original gets its header, and the copy the original's address. */
+static void reverse_forwarding(gc_ref original)
+{
+    gc_ref copy = {*object_header(original)};
+    *object_header(original) = *object_header(copy);
+    *object_header(copy) = original.bits;
+}
+
 /* Dead objects are entered too. What they point to was alive after the last pause, and so is still there. */
 static void map_slots(struct regions *regions, const struct region *region)
 {
     uint64_t *slot_map = regions->tables.slots;
     for (gc_ref object = {region_bottom(regions, region)}; object.bits < region->top;) {
+        if (UNLIKELY(header_is_forwarded(*object_header(object))))
+            reverse_forwarding(object);
         const struct shape *shape = object_shape(object);
         if (UNLIKELY(!shape)) {
             object.bits += OBJECT_ALIGNMENT;

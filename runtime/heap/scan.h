@@ -35,6 +35,12 @@ static inline uint32_t *object_header(gc_ref object)
     return object_at(object, 0);
 }
 
+/* In a pause, the header of an object that has been copied is the copy's address, which no shape's can be. */
+static inline bool header_is_forwarded(uint32_t header)
+{
+    return header >= HEAP_START;
+}
+
 static inline uint64_t array_size(const struct shape *shape, uint32_t length)
 {
     return align_up(ARRAY_DATA_OFFSET + ((uint64_t)length << shape->element_shift), OBJECT_ALIGNMENT);

@@ -62,6 +62,31 @@ static void data_that_all_lives_is_promoted_without_copying(void **state)
     test_heap_close(test);
 }
 
+static void an_evacuation_that_finds_far_too_much_alive_is_taken_back(void **state)
+{
+    (void)state;
+    struct test_heap *test = open_verified();
+    test->roots[1] = new_node(test, 0);
+    tenure_all(test);
+    heap_collect(&test->mutator, COLLECTION_YOUNG, CAUSE_ALLOCATION);
+    grow_list(test, 0, NODES_PER_REGION);
+    gc_ref head = test->roots[0];
+    barrier_store(&test->mutator, &node_of(test->roots[1])->links[0], head);
+    test->heap->options.pause_goal_ns = 1;
+    test->heap->policy.eden_survival = 0.1;
+    test->heap->policy.promotion_cost = test->heap->policy.copy_cost / 8;
+    test->heap->policy.untraced_pauses = UINT8_MAX;
+
+    heap_collect(&test->mutator, COLLECTION_YOUNG, CAUSE_ALLOCATION);
+    assert_in_range(test->last_pause.copied_bytes, 1, REGION_SIZE / 2);
+    assert_int_equal(test->roots[0].bits, head.bits);
+    assert_int_equal(node_of(test->roots[1])->links[0].bits, head.bits);
+    assert_int_equal(kind_of(test, head), REGION_OLD);
+    assert_int_equal(bytes_in(test, SPACE_SURVIVOR), 0);
+    assert_list(test, 0, NODES_PER_REGION);
+    test_heap_close(test);
+}
+
 static void marking_frees_dead_regions_without_moving_the_rest(void **state)
 {
     (void)state;
@@ -344,6 +369,7 @@ int main(void)
         cmocka_unit_test(objects_age_and_then_become_old),
         cmocka_unit_test(new_objects_are_zero_where_others_have_been),
         cmocka_unit_test(data_that_all_lives_is_promoted_without_copying),
+        cmocka_unit_test(an_evacuation_that_finds_far_too_much_alive_is_taken_back),
         cmocka_unit_test(marking_frees_dead_regions_without_moving_the_rest),
         cmocka_unit_test(mixed_pauses_empty_sparse_regions),
         cmocka_unit_test(a_full_collection_leaves_no_gaps),
