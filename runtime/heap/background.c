@@ -12,7 +12,6 @@
 enum {
     STEP_SIZE = 96 * 1024, /* Bytes marked, which takes some 50 microseconds: a pause may have to wait that long. */
     MOST_STEPS_AT_ONCE = 16,
-    STEPS_BETWEEN_CHARGES = 64,
     LOG_BACKLOG_LIMIT = 64 * 1024,
     RELEASE_STEP = 2,
     LOCK_SPINS = 2000,
@@ -66,26 +65,23 @@ static enum chore do_chore(struct heap *heap)
     return released ? CHORE_DONE : CHORE_NONE;
 }
 
-static enum chore do_some_chores(struct heap *heap)
+/* Reading the processor clock lets the scheduler end the thread's turn, so doing that after every step makes it rare
+ * for the thread to lose the processor while it holds the lock. */
+static bool work(struct heap *heap, int64_t *cpu_start)
 {
-    struct background *background = &heap->background;
-    int64_t start = clock_thread_cpu();
-    enum chore chore = CHORE_DONE;
-    for (unsigned step = 0; step < STEPS_BETWEEN_CHARGES && chore == CHORE_DONE; step++) {
-        lock_in_turn(background, 0);
-        chore = do_chore(heap);
-        background_unlock(heap);
-    }
-    collector_charge_cpu(heap, NULL, start);
-    return chore;
-}
-
-static bool prepare_region(struct heap *heap)
-{
-    int64_t start = clock_thread_cpu();
-    bool is_prepared = regions_prepare_spare(&heap->regions);
-    collector_charge_cpu(heap, NULL, start);
-    return is_prepared;
+    lock_in_turn(&heap->background, 0);
+    enum chore chore = do_chore(heap);
+    background_unlock(heap);
+    if (chore == CHORE_PREPARE && !regions_prepare_spare(&heap->regions))
+        chore = CHORE_NONE;
+    *cpu_start = collector_charge_cpu(heap, NULL, *cpu_start);
+    if (chore == CHORE_YOUNG_PAUSE)
+        pause_young(heap, NULL, CAUSE_CARDS, MARKING_IF_DUE);
+    else if (chore == CHORE_REMARK)
+        pause_remark(heap, NULL);
+    if (chore == CHORE_YOUNG_PAUSE || chore == CHORE_REMARK)
+        *cpu_start = clock_thread_cpu();
+    return chore != CHORE_NONE;
 }
 
 /* False when the thread is to end. A wake that comes during the last look for work is not lost, since `is_awake` is
@@ -105,16 +101,10 @@ static void *run_thread(void *context)
 {
     struct heap *heap = context;
     pthread_setname_np(pthread_self(), "tenure-gc");
+    int64_t cpu_start = 0;
     while (wait_for_wake(heap)) {
-        for (enum chore chore = CHORE_DONE; chore != CHORE_NONE && !heap->background.is_ending;) {
-            chore = do_some_chores(heap);
-            if (chore == CHORE_PREPARE)
-                chore = prepare_region(heap) ? CHORE_DONE : CHORE_NONE;
-            else if (chore == CHORE_YOUNG_PAUSE)
-                pause_young(heap, NULL, CAUSE_CARDS, MARKING_IF_DUE);
-            else if (chore == CHORE_REMARK)
-                pause_remark(heap, NULL);
-        }
+        while (!heap->background.is_ending && work(heap, &cpu_start))
+            continue;
     }
     return NULL;
 }

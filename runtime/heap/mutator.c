@@ -94,10 +94,11 @@ void mutator_flush(struct mutator *mutator)
     remembered_take_cards(mutator->heap, &mutator->dirty_cards);
 }
 
-void collector_charge_cpu(struct heap *heap, struct mutator *mutator, int64_t start)
+int64_t collector_charge_cpu(struct heap *heap, struct mutator *mutator, int64_t start)
 {
-    int64_t spent = clock_thread_cpu() - start;
-    counter_add(&heap->counters->cpu_time[ACTIVITY_GC], spent);
+    int64_t now = clock_thread_cpu();
+    counter_add(&heap->counters->cpu_time[ACTIVITY_GC], now - start);
     if (mutator)
-        mutator->collector_cpu_ns += spent;
+        mutator->collector_cpu_ns += now - start;
+    return now;
 }

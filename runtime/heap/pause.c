@@ -7,6 +7,8 @@
 #include "runtime/heap/promote.h"
 #include "runtime/heap/verify.h"
 
+#include <sys/resource.h>
+
 #define NAME_OF(constant, name) name,
 
 const char *pause_kind_name(enum pause_kind kind)
@@ -32,9 +34,6 @@ void pause_lap(struct pause *pause, enum pause_phase phase)
     int64_t now = clock_now();
     pause->report.phase_ns[phase] += now - pause->lap_start;
     pause->lap_start = now;
-    now = clock_thread_cpu();
-    pause->cpu_ns[phase] += now - pause->cpu_lap_start;
-    pause->cpu_lap_start = now;
 }
 
 static void flush_mutators(struct heap *heap)
@@ -60,10 +59,18 @@ static bool verify(struct pause *pause, enum verification verification)
     return is_sound;
 }
 
+/* Reading the thread's processor clock would tell more, but it invites the scheduler to take the processor away. */
+static long count_preemptions(void)
+{
+    struct rusage usage = {0};
+    getrusage(RUSAGE_THREAD, &usage);
+    return usage.ru_nivcsw;
+}
+
 static bool begin(struct pause *pause, struct heap *heap, struct mutator *mutator, enum pause_kind kind,
                   enum pause_cause cause)
 {
-    int64_t start = clock_now();
+    int64_t cpu_start = clock_thread_cpu(), start = clock_now();
     if (!safepoint_begin(heap, mutator))
         return false;
     *pause = (struct pause){
@@ -71,9 +78,9 @@ static bool begin(struct pause *pause, struct heap *heap, struct mutator *mutato
         .mutator = mutator,
         .report = {.kind = kind, .cause = cause, .start_ns = start},
         .lap_start = start,
-        .cpu_start = clock_thread_cpu(),
+        .cpu_start = cpu_start,
+        .preemptions = count_preemptions(),
     };
-    pause->cpu_lap_start = pause->cpu_start;
     flush_mutators(heap);
     regions_measure(&heap->regions, pause->report.before);
     pause_lap(pause, PHASE_SAFEPOINT);
@@ -102,6 +109,7 @@ static void end(struct pause *pause)
     struct pause_report *report = &pause->report;
     retirements_release_unused(&heap->retirements);
     regions_measure(&heap->regions, report->after);
+    pause->was_preempted = count_preemptions() != pause->preemptions;
     policy_learn(pause);
     pause_lap(pause, PHASE_CLEANUP);
     report->sequence = ++heap->pause_count;
@@ -113,11 +121,11 @@ static void end(struct pause *pause)
     }
     if (heap->hooks.paused)
         heap->hooks.paused(heap->hooks.context, report);
-    collector_charge_cpu(heap, pause->mutator, pause->cpu_start);
     bool leaves_work = background_has_work(heap);
     safepoint_end(heap);
     if (leaves_work)
         background_wake(heap);
+    collector_charge_cpu(heap, pause->mutator, pause->cpu_start);
 }
 
 static void empty_eden(struct heap *heap)

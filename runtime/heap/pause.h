@@ -19,8 +19,9 @@ struct pause {
     struct pause_report report;
     struct pause_work work;
     int64_t lap_start;
-    /* Costs are learnt from processor time: while the thread does not run, the clock says nothing about the work. */
-    int64_t cpu_start, cpu_lap_start, cpu_ns[PAUSE_PHASE_COUNT];
+    int64_t cpu_start;
+    long preemptions;   /* Of its thread, when it began. */
+    bool was_preempted; /* Then its times say nothing about the work. Known at its end. */
 };
 
 /* Adds the time since the last lap to a phase. */

@@ -169,7 +169,7 @@ bool policy_cancels_evacuation(const struct pause *pause)
         return pause->report.cause == CAUSE_STRESS && heap->pause_count % 13 == 12 && copied > young / 16;
     return copied > SURPRISE_FACTOR * predicted_copying(pause) &&
            (young - copied) * heap->policy.copy_cost > 2 * young * heap->policy.promotion_cost &&
-           (double)(clock_thread_cpu() - pause->cpu_lap_start) > CANCELLING_SHARE * planned_time(heap);
+           (double)(clock_now() - pause->lap_start) > CANCELLING_SHARE * planned_time(heap);
 }
 
 unsigned policy_tenuring_age(const struct heap *heap)
@@ -279,7 +279,7 @@ struct mixed_allowance policy_mixed_allowance(const struct pause *pause)
 {
     const struct heap *heap = pause->heap;
     double time = MIXED_SHARE * planned_time(heap) -
-                  (double)(pause->cpu_ns[PHASE_CARDS] + pause->cpu_ns[PHASE_PROMOTE]) -
+                  (double)(pause->report.phase_ns[PHASE_CARDS] + pause->report.phase_ns[PHASE_PROMOTE]) -
                   predicted_evacuation_time(pause);
     double room = (double)(policy_room(heap) + policy_headroom(heap)) - predicted_copying(pause);
     return (struct mixed_allowance){.time = heap->options.stress ? 0 : time, .room = room};
@@ -311,7 +311,7 @@ static void learn_rate(double *estimate, double total, size_t count, size_t leas
 static void learn_costs(struct policy *policy, const struct pause *pause)
 {
     const struct pause_work *work = &pause->work;
-    const int64_t *time = pause->cpu_ns;
+    const int64_t *time = pause->report.phase_ns;
     learn(&policy->card_time, (double)time[PHASE_CARDS]);
     learn_rate(&policy->card_cost, (double)time[PHASE_CARDS], work->cards, 1024);
     if (work->promoted_in_place)
@@ -333,7 +333,7 @@ static void learn_costs(struct policy *policy, const struct pause *pause)
 static void learn_survival(struct policy *policy, const struct pause_work *work)
 {
     if (work->rolled_back)
-        learn(&policy->eden_survival, 1);
+        policy->eden_survival = 1;
     if (work->promoted_in_place) {
         policy->untraced_pauses++;
         return;
@@ -355,7 +355,7 @@ static void adjust_eden_wish(struct heap *heap, const struct pause *pause)
 {
     struct policy *policy = &heap->policy;
     double overhead =
-        (double)(pause->cpu_lap_start - pause->cpu_start) / (double)(pause->lap_start - policy->last_pause_end + 1);
+        (double)(pause->lap_start - pause->report.start_ns) / (double)(pause->lap_start - policy->last_pause_end + 1);
     double largest = clamp(EDEN_BYTES_PER_NS * (double)heap->options.pause_goal_ns, FIRST_EDEN, LARGEST_EDEN);
     double factor = overhead > HIGH_OVERHEAD ? 2 : overhead < LOW_OVERHEAD ? 0.875 : 1;
     if (pause->report.cause == CAUSE_ALLOCATION)
@@ -390,7 +390,8 @@ void policy_learn(const struct pause *pause)
     if (pause->report.kind == PAUSE_REMARK)
         return;
     if (pause->report.kind != PAUSE_FULL) {
-        learn_costs(&heap->policy, pause);
+        if (!pause->was_preempted)
+            learn_costs(&heap->policy, pause);
         learn_survival(&heap->policy, &pause->work);
         adjust_eden_wish(heap, pause);
     }

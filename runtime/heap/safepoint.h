@@ -26,5 +26,6 @@ void mutator_publish_barrier_counts(struct mutator *mutator);
 /* Hands over its queues and counts, and drops its allocation buffer. */
 void mutator_flush(struct mutator *mutator);
 
-/* Books processor time since `start`, by clock_thread_cpu, to the collector. `mutator` may be NULL. */
-void collector_charge_cpu(struct heap *heap, struct mutator *mutator, int64_t start);
+/* Books processor time since `start`, by clock_thread_cpu, to the collector. Returns that clock. `mutator` may be NULL.
+ */
+int64_t collector_charge_cpu(struct heap *heap, struct mutator *mutator, int64_t start);
