@@ -178,8 +178,7 @@ static struct finding check_guest(struct cli *cli)
 {
     struct fault fault;
     if (arena_run(&cli->arena, run_trial_guest, cli, &fault))
-        return (struct finding){.detail =
-                                    arena_format(&cli->arena, "ran through %s", private_daemon_path(cli))};
+        return (struct finding){.detail = arena_format(&cli->arena, "ran through %s", private_daemon_path(cli))};
     return (struct finding){
         VERDICT_FAILED, arena_format(&cli->arena, "%s", *fault.message ? fault.message : cli->status.message),
         "Mend what failed above, and see that vmctl, tenured and tenure-worker come from the same build."};

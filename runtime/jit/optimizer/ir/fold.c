@@ -127,14 +127,17 @@ static int value_in_ordering(const struct node *value, const struct node *model,
 static bool absorb_three_way(struct node *node)
 {
     const struct node *difference = node_input(node, 0), *constant = node_input(node, 1);
-    if (!node_is_machine(difference, MOP_I32_SUB) || !node_is(constant, IR_CONSTANT) || !node_is(node_input(difference, 0), DO_COMPARE))
+    if (!node_is_machine(difference, MOP_I32_SUB) || !node_is(constant, IR_CONSTANT) ||
+        !node_is(node_input(difference, 0), DO_COMPARE))
         return false;
     const struct node *model = node_input(difference, 0);
     unsigned orderings = 0;
     for (unsigned ordering = ORDER_EQUAL; ordering < ANY_ORDER; ordering *= 2) {
-        int first = value_in_ordering(model, model, ordering), second = value_in_ordering(node_input(difference, 1), model, ordering);
+        int first = value_in_ordering(model, model, ordering),
+            second = value_in_ordering(node_input(difference, 1), model, ordering);
         bool holds = false;
-        if (first < 0 || second < 0 || !evaluate_comparison(&node->operation, (uint32_t)(first - second), node_bits(constant), &holds))
+        if (first < 0 || second < 0 ||
+            !evaluate_comparison(&node->operation, (uint32_t)(first - second), node_bits(constant), &holds))
             return false;
         orderings |= holds ? ordering : 0;
     }
@@ -173,7 +176,8 @@ static struct node *fold_condition(struct graph *graph, struct node *node)
         struct node *a = node_input(node, 0), *b = node_input(node, 1);
         if (node_is(a, IR_CONSTANT) && !node_is(b, IR_CONSTANT))
             set_comparison(node, node->operation.type, condition_swap(node->operation.condition), b, a);
-        changed = absorb_test(graph, node) || (node_compares(node) && (absorb_three_way(node) || narrow_comparison(graph, node)));
+        changed = absorb_test(graph, node) ||
+                  (node_compares(node) && (absorb_three_way(node) || narrow_comparison(graph, node)));
     }
     enum outcome outcome = node_has_value(node) ? decide_node(graph, node) : OUTCOME_UNKNOWN;
     if (outcome != OUTCOME_UNKNOWN)
@@ -244,12 +248,15 @@ struct node *initial_value(struct graph *graph, const struct node *load, const s
     if (node_has(load, HAS_INDEX))
         return NULL;
     if (node_is(object, IR_CONSTANT))
-        return evaluate_load(&load->operation, node_bits(object), 0, bits) ? graph_wide_constant(graph, load->operation.result, bits) : NULL;
+        return evaluate_load(&load->operation, node_bits(object), 0, bits)
+                   ? graph_wide_constant(graph, load->operation.result, bits)
+                   : NULL;
     if (!is_allocation(object) || load->operation.alias != ALIAS_IMMUTABLE || node_loads_header(load))
         return NULL;
     if (node_has(load, IS_LENGTH))
         return node_is(object, DO_NEW_ARRAY) ? node_input(object, 0) : NULL;
-    for (const struct node *store = object->next; node_is(store, DO_STORE) && node_has(store, INITIALIZES); store = store->next) {
+    for (const struct node *store = object->next; node_is(store, DO_STORE) && node_has(store, INITIALIZES);
+         store = store->next) {
         graph_spend(graph, 1);
         if (store->operation.offset == load->operation.offset)
             return node_is_like(node_last_input(store), load) ? node_last_input(store) : NULL;

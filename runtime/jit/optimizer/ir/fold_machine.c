@@ -260,10 +260,12 @@ static void drop_count_mask(struct node *node)
 /* (x << n) | (x >>> (width - n)) */
 static void find_rotation(struct node *node, const struct node *left, const struct node *right)
 {
-    if (!is_generic(left, MOP_I32_SHL) || !is_generic(right, MOP_I32_SHR_U) || node_input(left, 0) != node_input(right, 0))
+    if (!is_generic(left, MOP_I32_SHL) || !is_generic(right, MOP_I32_SHR_U) ||
+        node_input(left, 0) != node_input(right, 0))
         return;
     struct node *up = node_input(left, 1), *down = node_input(right, 1);
-    if (node_is(up, IR_CONSTANT) && node_is(down, IR_CONSTANT) && (node_bits(up) + node_bits(down)) % width_of(node) == 0)
+    if (node_is(up, IR_CONSTANT) && node_is(down, IR_CONSTANT) &&
+        (node_bits(up) + node_bits(down)) % width_of(node) == 0)
         become(node, MOP_I32_ROTL, node_input(left, 0), up);
 }
 

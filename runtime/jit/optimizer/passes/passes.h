@@ -13,7 +13,7 @@
     X(TABULATE, tabulate_calls, "tabulate", true)       \
     X(INLINE, inline_calls, "inline", true)             \
     X(LOADS, forward_loads, "loads", false)             \
-    X(MERGE, merge_objects, "merge", false) \
+    X(MERGE, merge_objects, "merge", false)             \
     X(ESCAPE, delay_allocations, "escape", false)       \
     X(PEEL, peel_loops, "peel", true)                   \
     X(RANGES, merge_range_tests, "ranges", true)        \

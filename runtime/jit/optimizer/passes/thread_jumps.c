@@ -27,7 +27,8 @@ static bool is_small(const struct graph *graph, const struct block *block)
 }
 
 /* A value of the merge as it would be on the way from `from`. `spare` may stand in for the header of a phi. */
-static const struct node *as_seen_from(struct graph *graph, const struct block *from, const struct node *value, struct node *spare)
+static const struct node *as_seen_from(struct graph *graph, const struct block *from, const struct node *value,
+                                       struct node *spare)
 {
     if (value->block != block_successor(from, 0))
         return value;
@@ -56,7 +57,8 @@ static int find_shortcut(const struct knowledge *knowledge, const struct block *
     const struct node *a = as_seen_from(knowledge->graph, from, node_input(test, 0), &spares[0]);
     if (node_is(test, IR_SWITCH))
         return node_is(a, IR_CONSTANT) ? (int)block_case(merge, node_bits(a)) : NO_SHORTCUT;
-    const struct node *b = node_is(test, IR_BRANCH) ? as_seen_from(knowledge->graph, from, node_input(test, 1), &spares[1]) : NULL;
+    const struct node *b =
+        node_is(test, IR_BRANCH) ? as_seen_from(knowledge->graph, from, node_input(test, 1), &spares[1]) : NULL;
     enum outcome outcome = knowledge_decide(knowledge, test, a, b);
     if (outcome != OUTCOME_UNKNOWN)
         return outcome == OUTCOME_TRUE ? 0 : 1;
