@@ -159,6 +159,8 @@ void build_br_table(struct builder *builder, const struct wasm_instruction *inst
     }
     struct block *from = builder->block;
     struct node *node = builder_append(builder, &(struct operation){.code = IR_SWITCH}, &index, 1);
+    /* The block may once have ended in another switch, whose cases another block now has. */
+    memset(&from->cases, 0, sizeof from->cases);
     uint32_t *successor_after = ARENA_ARRAY(builder_arena(builder), uint32_t, builder->frames.count);
     double total = 0;
     for (uint32_t entry = 0; entry <= instruction->list.count; entry++) {
