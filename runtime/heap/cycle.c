@@ -101,30 +101,40 @@ static int compare_descending(const void *first, const void *second)
     return (a < b) - (a > b);
 }
 
-/* Returns the bytes that evacuating them would gain. To sort them, each index has its live bytes above it. */
-static size_t list_candidates(struct heap *heap)
+/* To sort them, each index has its region's live bytes above it. */
+static void list_candidates(struct heap *heap)
 {
     struct regions *regions = &heap->regions;
     struct word_list *candidates = &heap->cycle.candidates;
-    size_t gain = 0;
     EACH_REGION(region, regions) {
-        if (!is_worth_evacuating(heap, region))
-            continue;
-        word_list_push(candidates, heap->budget,
-                       region_live_bytes(regions, region) * REGION_LIMIT + region_index(regions, region));
-        gain += REGION_SIZE - region_live_bytes(regions, region);
+        if (is_worth_evacuating(heap, region))
+            word_list_push(candidates, heap->budget,
+                           region_live_bytes(regions, region) * REGION_LIMIT + region_index(regions, region));
     }
     if (candidates->count)
         qsort(candidates->words, candidates->count, sizeof *candidates->words, compare_descending);
     for (size_t i = 0; i < candidates->count; i++)
         candidates->words[i] %= REGION_LIMIT;
-    return gain;
+}
+
+/* Returns the bytes that evacuating those that are kept would gain. */
+static size_t keep_best_candidates(struct heap *heap)
+{
+    struct word_list *candidates = &heap->cycle.candidates;
+    size_t limit = policy_candidate_limit(heap), first = candidates->count, live = 0;
+    while (first > 0 && live < limit)
+        live += region_live_bytes(&heap->regions, &heap->regions.all[candidates->words[--first]]);
+    candidates->count -= first;
+    if (first > 0)
+        memmove(candidates->words, candidates->words + first, candidates->count * sizeof *candidates->words);
+    return candidates->count * REGION_SIZE - live;
 }
 
 static size_t choose_candidates(struct heap *heap)
 {
     struct word_list *candidates = &heap->cycle.candidates;
-    size_t gain = list_candidates(heap);
+    list_candidates(heap);
+    size_t gain = keep_best_candidates(heap);
     if (!heap->cycle.is_thorough && !policy_is_worth_mixing(heap, gain)) {
         candidates->count = 0;
         return 0;

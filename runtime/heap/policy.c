@@ -54,15 +54,14 @@ static size_t memory_limit(const struct heap *heap)
 
 size_t policy_headroom(const struct heap *heap)
 {
-    return MIN(memory_limit(heap) / 32, 16 * MIB);
+    size_t limit = memory_limit(heap);
+    return MAX(MIN(limit / 32, 16 * MIB), MIN(limit / 16, 4 * MIB));
 }
 
 size_t policy_room(const struct heap *heap)
 {
     const struct regions *regions = &heap->regions;
-    size_t available = budget_available(heap->budget), headroom = policy_headroom(heap);
-    size_t affordable =
-        (available > headroom ? available - headroom : 0) / REGION_CHARGE + regions->counts[REGION_FREE];
+    size_t affordable = regions_affordable(regions, policy_headroom(heap));
     size_t addressable = END_REGION - FIRST_REGION;
     for (unsigned kind = REGION_FREE + 1; kind < REGION_KIND_COUNT; kind++)
         addressable -= MIN(regions->counts[kind], addressable);
@@ -263,6 +262,12 @@ double policy_sparse_fraction(const struct heap *heap)
     return policy_is_frugal(heap) ? 0.88 : 0.7;
 }
 
+/* Their remembered sets must not take the room that evacuating them needs. */
+size_t policy_candidate_limit(const struct heap *heap)
+{
+    return 4 * (policy_room(heap) + policy_headroom(heap));
+}
+
 size_t policy_remembered_set_limit(const struct heap *heap, const struct region *candidate)
 {
     size_t worthwhile = (REGION_SIZE - region_live_bytes(&heap->regions, candidate)) / LEAST_GAIN_PER_SLOT;
@@ -380,6 +385,9 @@ static void plan_next_pause(struct heap *heap, size_t survivor_bytes)
     double byte_cost = policy->eden_survival * policy->copy_cost + policy->slots_per_byte * policy->slot_cost;
     double size = MIN((double)policy->eden_wish, time / (byte_cost + 1e-6));
     size = MIN(size, MAX((double)policy_room(heap) / 4, REGION_SIZE));
+    /* Mixed pauses have to come often enough to free more than is promoted between them. */
+    if (heap->cycle.phase >= CYCLE_REBUILDING && policy_is_short_of_room(heap))
+        size = 0;
     size_t target = (size_t)MAX(size, SMALLEST_EDEN);
     policy->eden_target = target > REGION_SIZE ? target - target % REGION_SIZE : target;
 }

@@ -59,6 +59,8 @@ size_t policy_refinement_threshold(const struct heap *heap);
 bool policy_is_frugal(const struct heap *heap);
 /* An old region with less than this part of it alive is a candidate. */
 double policy_sparse_fraction(const struct heap *heap);
+/* The most that may be alive in all candidates together. */
+size_t policy_candidate_limit(const struct heap *heap);
 size_t policy_remembered_set_limit(const struct heap *heap, const struct region *candidate);
 bool policy_is_worth_mixing(const struct heap *heap, size_t gain);
 

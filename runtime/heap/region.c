@@ -73,14 +73,14 @@ static void decommit(struct regions *regions, struct region *region)
 }
 
 /* Puts memory behind those of `count` free regions that have none. */
-static bool commit(struct regions *regions, struct region *first, uint32_t count, size_t headroom)
+static bool commit(struct regions *regions, struct region *first, uint32_t count)
 {
     size_t charge = 0;
     for (uint32_t i = 0; i < count; i++)
         charge += first[i].capacity ? 0 : REGION_CHARGE;
     if (charge == 0)
         return true;
-    if (budget_available(regions->budget) < charge + headroom || !budget_charge(regions->budget, charge))
+    if (!budget_charge(regions->budget, charge))
         return false;
     /* The system gives a huge page only where all of it is writable. */
     uint32_t bottom = region_bottom(regions, first), end = align_up(bottom + count * REGION_SIZE, HUGE_PAGE_SIZE);
@@ -126,6 +126,13 @@ void region_trim(struct regions *regions, struct region *region)
 
 /* Claiming. */
 
+size_t regions_affordable(const struct regions *regions, size_t headroom)
+{
+    size_t bytes =
+        MIN(budget_available(regions->budget), 2 * (size_t)HEAP_END) + regions->counts[REGION_FREE] * REGION_CHARGE;
+    return (bytes - MIN(headroom, bytes)) / REGION_CHARGE;
+}
+
 static void set_kind(struct regions *regions, struct region *region, enum region_kind kind)
 {
     if (region->kind != REGION_FREE)
@@ -169,7 +176,7 @@ struct region *region_claim(struct regions *regions, enum region_kind kind, size
     pthread_mutex_lock(&regions->lock);
     size_t spare = bitmap_next(regions->spare, FIRST_REGION, END_REGION);
     struct region *region = spare < END_REGION ? &regions->all[spare] : find_free_run(regions, 1);
-    if (region && commit(regions, region, 1, headroom))
+    if (region && regions_affordable(regions, headroom) > 0 && commit(regions, region, 1))
         take(regions, region, kind);
     else
         region = NULL;
@@ -183,7 +190,7 @@ bool regions_prepare_spare(struct regions *regions)
     struct region *region = &regions->all[FIRST_REGION];
     while (region->capacity)
         region++;
-    bool is_committed = region_index(regions, region) < END_REGION && commit(regions, region, 1, 0);
+    bool is_committed = region_index(regions, region) < END_REGION && commit(regions, region, 1);
     if (is_committed) {
         region->capacity = REGION_SIZE;
         set_spare(regions, region, true);
@@ -212,10 +219,10 @@ struct region *regions_reserve(struct regions *regions, uint32_t size, size_t he
 {
     uint32_t count = regions_for(size);
     pthread_mutex_lock(&regions->lock);
-    struct region *first = find_free_run(regions, count);
+    struct region *first = regions_affordable(regions, headroom) >= count ? find_free_run(regions, count) : NULL;
     /* Spare regions elsewhere may be holding the budget that this run needs. */
-    if (first && !commit(regions, first, count, headroom) &&
-        !(release_spare(regions, 0, UINT32_MAX) && commit(regions, first, count, headroom)))
+    if (first && !commit(regions, first, count) &&
+        !(release_spare(regions, 0, UINT32_MAX) && commit(regions, first, count)))
         first = NULL;
     for (uint32_t i = 0; first && i < count; i++)
         take(regions, &first[i], REGION_RESERVED);

@@ -76,7 +76,9 @@ MUST_CHECK bool regions_open(struct regions *regions, struct budget *budget, str
                              struct fault *fault);
 void regions_close(struct regions *regions);
 
-/* An empty region with its cards set for its kind, or NULL if that would leave the budget less than `headroom`. */
+/* How many more regions can be had while leaving `headroom` bytes, in the budget or in spare regions. */
+size_t regions_affordable(const struct regions *regions, size_t headroom);
+/* An empty region with its cards set for its kind, or NULL if none is affordable. */
 struct region *region_claim(struct regions *regions, enum region_kind kind, size_t headroom);
 void region_make_old(struct regions *regions, struct region *region);
 /* With all of its continuations, if it is humongous. Its marks are zero. */
