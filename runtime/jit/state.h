@@ -18,6 +18,7 @@ struct settings_version {
 struct module_code {
     struct jit *jit;
     struct module *module; /* NULL for the stubs. */
+    _Atomic bool is_going; /* The module is being removed. */
     struct code_arena arena;
     struct code *codes;
     struct static_arena profiles;

@@ -46,6 +46,7 @@ static void dump(struct job *job, const char *step)
 
 static void finish_step(struct job *job, const char *step, bool changed)
 {
+    emitter_stop_if_unwanted(job->graph.emitter);
     graph_forget_notes(&job->graph);
     arena_close(&job->graph.scratch);
     if (changed && job->dumps)
