@@ -3,14 +3,13 @@
 #include "runtime/base/clock.h"
 #include "runtime/heap/collector.h"
 
-#include <sched.h>
 #include <signal.h>
 
 #define LEAST_HEAP_FOR_THREAD (8 * MIB)
 #define THREAD_STACK_SIZE (256 * KIB)
 
 enum {
-    STEP_SIZE = 96 * 1024, /* Bytes marked, which takes some 50 microseconds: a pause may have to wait that long. */
+    STEP_SIZE = 96 * 1024, /* Bytes marked, which takes about 0.1 ms: a pause may have to wait that long. */
     MOST_STEPS_AT_ONCE = 16,
     LOG_BACKLOG_LIMIT = 64 * 1024,
     RELEASE_STEP = 2,
@@ -161,22 +160,31 @@ bool background_has_work(const struct heap *heap)
 
 /* Mutators. */
 
+static int64_t begin_step(struct mutator *mutator)
+{
+    int64_t cpu_start = clock_thread_cpu();
+    background_lock(mutator->heap);
+    return cpu_start;
+}
+
+static void end_step(struct mutator *mutator, int64_t cpu_start)
+{
+    background_unlock(mutator->heap);
+    collector_charge_cpu(mutator->heap, mutator, cpu_start);
+}
+
 static void take_cycle_step(struct mutator *mutator, size_t bytes)
 {
-    int64_t start = clock_thread_cpu();
-    background_lock(mutator->heap);
+    int64_t cpu_start = begin_step(mutator);
     cycle_step(mutator->heap, bytes);
-    background_unlock(mutator->heap);
-    collector_charge_cpu(mutator->heap, mutator, start);
+    end_step(mutator, cpu_start);
 }
 
 static void take_refinement_step(struct mutator *mutator)
 {
-    int64_t start = clock_thread_cpu();
-    background_lock(mutator->heap);
+    int64_t cpu_start = begin_step(mutator);
     refine_batch(mutator->heap);
-    background_unlock(mutator->heap);
-    collector_charge_cpu(mutator->heap, mutator, start);
+    end_step(mutator, cpu_start);
 }
 
 void background_help_with_queues(struct mutator *mutator)
@@ -207,10 +215,10 @@ static void help_under_stress(struct mutator *mutator)
     remembered_take_cards(heap, &mutator->dirty_cards);
     if (heap->pause_count % 2)
         background_help_with_queues(mutator);
+    size_t step =
+        cycle_is_marking(&heap->cycle) ? heap->policy.live_bytes / 16 : regions_mature_bytes(&heap->regions) / 32;
     if (cycle_is_running(&heap->cycle))
-        advance_cycle(mutator, (cycle_is_marking(&heap->cycle) ? heap->policy.live_bytes / 16
-                                                               : regions_mature_bytes(&heap->regions) / 32) +
-                                   64);
+        advance_cycle(mutator, MAX(step, 64));
 }
 
 void background_help_with_cycle(struct mutator *mutator, size_t size)

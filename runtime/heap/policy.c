@@ -60,12 +60,7 @@ size_t policy_headroom(const struct heap *heap)
 
 size_t policy_room(const struct heap *heap)
 {
-    const struct regions *regions = &heap->regions;
-    size_t affordable = regions_affordable(regions, policy_headroom(heap));
-    size_t addressable = END_REGION - FIRST_REGION;
-    for (unsigned kind = REGION_FREE + 1; kind < REGION_KIND_COUNT; kind++)
-        addressable -= MIN(regions->counts[kind], addressable);
-    return MIN(affordable, addressable) * REGION_SIZE;
+    return regions_affordable(&heap->regions, policy_headroom(heap)) * REGION_SIZE;
 }
 
 uint32_t policy_spare_regions(const struct heap *heap)

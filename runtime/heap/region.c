@@ -128,8 +128,14 @@ void region_trim(struct regions *regions, struct region *region)
 
 size_t regions_affordable(const struct regions *regions, size_t headroom)
 {
-    size_t bytes =
-        MIN(budget_available(regions->budget), 2 * (size_t)HEAP_END) + regions->counts[REGION_FREE] * REGION_CHARGE;
+    size_t addressable = END_REGION - FIRST_REGION;
+    for (unsigned kind = REGION_FREE + 1; kind < REGION_KIND_COUNT; kind++) {
+        size_t count = regions->counts[kind];
+        addressable -= MIN(count, addressable);
+    }
+    size_t most = addressable * REGION_CHARGE, spare = regions->counts[REGION_FREE] * REGION_CHARGE;
+    size_t available = budget_available(regions->budget);
+    size_t bytes = MIN(MIN(available, most) + spare, most);
     return (bytes - MIN(headroom, bytes)) / REGION_CHARGE;
 }
 

@@ -91,9 +91,9 @@ static void leaving_out_any_one_barrier_corrupts_the_heap(void **state)
         test_heap_close(test);
 
         test = open_with_old_objects();
+        test->expects_corruption = true;
         cases[kind].run(test, false);
         assert_non_null(strstr(test->corruption.message, cases[kind].complaint));
-        test->corruption = (struct fault){0};
         test_heap_close(test);
     }
 }
@@ -106,9 +106,9 @@ static void verification_finds_a_reference_that_no_root_reported(void **state)
     collect(test, COLLECTION_YOUNG);
     assert_int_equal(*(uint8_t *)object_at(stale, 0), POISON_BYTE);
     test->roots[ROOT_HIDDEN] = stale;
+    test->expects_corruption = true;
     collect(test, COLLECTION_YOUNG);
     assert_non_null(strstr(test->corruption.message, "a root holds"));
-    test->corruption = (struct fault){0};
     test_heap_close(test);
 }
 

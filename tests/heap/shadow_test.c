@@ -331,7 +331,6 @@ static void run_world(size_t memory, size_t ballast, struct heap_options options
 
     run_actors(&world);
     check_everything(&world);
-    assert_string_equal(world.test->corruption.message, "");
     assert_int_equal(world.mismatches, 0);
     assert_true(collections(world.test, COLLECTION_MARK) > 0 && collections(world.test, COLLECTION_MIXED) > 0);
     for (unsigned kind = 0; kind < BARRIER_KIND_COUNT && options.stress; kind++)

@@ -1,5 +1,6 @@
 #include "tests/support/test_heap.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 /* Each root comes up twice, as the heap has to allow. */
@@ -24,6 +25,10 @@ static void note_pause(void *context, const struct pause_report *report)
 static void note_corruption(void *context, const char *message)
 {
     struct test_heap *test = context;
+    if (!test->expects_corruption) {
+        fprintf(stderr, "the heap is corrupt: %s\n", message);
+        abort();
+    }
     if (test->corruption.kind == FAULT_NONE)
         fault_set(&test->corruption, FAULT_INTERNAL, "%s", message);
 }
@@ -78,33 +83,31 @@ void test_heap_close(struct test_heap *test)
     background_end_thread(test->heap);
     static_arena_close(&test->statics);
     heap_close(test->heap);
-    assert_string_equal(test->corruption.message, "");
     assert_int_equal(test->budget.used, 0);
     free(test);
 }
 
-static gc_ref checked(const struct test_heap *test, gc_ref object)
+static gc_ref checked(gc_ref object)
 {
-    assert_string_equal(test->corruption.message, "");
     assert_false(ref_is_null(object));
     return object;
 }
 
 gc_ref new_node(struct test_heap *test, uint32_t number)
 {
-    gc_ref node = checked(test, heap_new_struct(&test->mutator, test->node_shape));
+    gc_ref node = checked(heap_new_struct(&test->mutator, test->node_shape));
     node_of(node)->number = number;
     return node;
 }
 
 gc_ref new_bytes(struct test_heap *test, uint32_t length)
 {
-    return checked(test, heap_new_array(&test->mutator, test->bytes_shape, length));
+    return checked(heap_new_array(&test->mutator, test->bytes_shape, length));
 }
 
 gc_ref new_references(struct test_heap *test, uint32_t length)
 {
-    return checked(test, heap_new_array(&test->mutator, test->references_shape, length));
+    return checked(heap_new_array(&test->mutator, test->references_shape, length));
 }
 
 void grow_list(struct test_heap *test, unsigned root, uint32_t count)

@@ -29,12 +29,13 @@ struct test_heap {
     const struct shape *node_shape, *wide_node_shape, *bytes_shape, *references_shape;
     gc_ref roots[TEST_ROOT_COUNT];
     struct pause_report last_pause;
+    bool expects_corruption; /* Otherwise it ends the program, since no pause can go on. */
     struct fault corruption; /* The first that gc.verify found. */
 };
 
 /* A goal of 0 stands for the default. */
 struct test_heap *test_heap_open(size_t memory, struct heap_options options);
-/* Checks that no corruption is left unclaimed, and that all memory went back to the budget. */
+/* Checks that all memory went back to the budget. */
 void test_heap_close(struct test_heap *test);
 
 /* These fail the test if memory has run out. */
