@@ -110,6 +110,12 @@ struct operation {
 
 static_assert(sizeof(struct operation) == 28, "operations are compared as bytes");
 
+/* By their bytes. Unused ones are zero; were they not, equal operations would only be taken for different ones. */
+static inline bool operation_equal(const struct operation *a, const struct operation *b)
+{
+    return bytes_equal((struct bytes){(const uint8_t *)a, sizeof *a}, (struct bytes){(const uint8_t *)b, sizeof *b});
+}
+
 static inline unsigned operation_effects(const struct operation *operation)
 {
     static const uint8_t effects[SHARED_OPERATION_COUNT] = {

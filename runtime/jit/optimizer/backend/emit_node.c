@@ -167,7 +167,7 @@ static void emit_operation(struct generator *generator, const struct node *node,
     EACH_INPUT(i, node)
         inputs[i] = input_operand(generator, node, i);
     if (wraps_nothing(node))
-        masm_move(generator->masm, MT_I32, dst, inputs[0]);
+        masm_move(generator->masm, MT_I32, dst, input_operand(generator, node, 0));
     else if (!node_plan(&generator->plan, node)->is_operand)
         lower_operation(generator->emitter, &node->operation, dst, inputs, node->inputs.count);
     note_operand_trap(generator, node);

@@ -12,6 +12,7 @@ struct local_scope *find_local_scopes(struct builder *builder)
     struct local_scope *scopes = ARENA_ARRAY(arena, struct local_scope, builder->local_count);
     struct arm **set_in = ARENA_ARRAY(arena, struct arm *, builder->local_count);
     VECTOR(struct arm *) arms = {0};
+    VECTOR_RESERVE(arena, &arms, 1);
     struct wasm_reader reader = builder->reader;
     struct wasm_instruction instruction = {.opcode = OP_BLOCK};
     for (;; wasm_read_instruction(&reader, &instruction)) {

@@ -51,7 +51,7 @@ struct node *graph_wide_constant(struct graph *graph, wasm_type type, const uint
     for (;; hash += 2) {
         void **place = map_place(graph->arena, &graph->constants, hash | 1);
         struct node *constant = *place;
-        if (constant && memcmp(&constant->operation, &operation, sizeof operation) == 0)
+        if (constant && operation_equal(&constant->operation, &operation))
             return constant;
         if (!constant) {
             *place = constant = node_new(graph, &operation, NULL, 0, (struct position){0});

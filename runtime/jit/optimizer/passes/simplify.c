@@ -33,7 +33,7 @@ static struct operation identity_of(const struct node *node)
 static bool computes_the_same(const struct node *a, const struct node *b)
 {
     struct operation first = identity_of(a), second = identity_of(b);
-    if (memcmp(&first, &second, sizeof first) != 0 || a->inputs.count != b->inputs.count)
+    if (!operation_equal(&first, &second) || a->inputs.count != b->inputs.count)
         return false;
     EACH_INPUT(i, a) {
         if (node_input(a, i) != node_input(b, i))
