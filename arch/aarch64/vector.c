@@ -344,7 +344,7 @@ void backend_vector_op(struct masm *masm, const struct machine_instruction *inst
     static const reg spares[] = {VECTOR_SCRATCH0, VECTOR_SCRATCH1, REG_VECTOR_TMP};
     const struct machine_op_info *info = &machine_ops[instruction->op];
     reg inputs[3] = {0};
-    for (unsigned i = 0; i < info->input_count; i++) {
+    for (unsigned i = 0; i < COUNT_OF(spares); i++) {
         if (machine_type_is_vector_class(info->inputs[i]))
             inputs[i] = operand_in_reg(masm, info->inputs[i], instruction->inputs[i], spares[i]);
     }

@@ -34,7 +34,7 @@ EMULATION := $(BUILD)/obj/tests/aarch64/emulation.o
 unit_tests_of = $(filter $(addsuffix /%,$(addprefix $(BUILD)/tests/,$(1))),$(UNIT_TESTS))
 QUICK_TESTS := $(call unit_tests_of,arch barrier jit native)
 LONGER_TESTS := $(call unit_tests_of,exec heap)
-SANDBOX_TESTS := $(call unit_tests_of,worker)
+SYSTEM_TESTS := $(addprefix $(BUILD)/tests/,$(addsuffix _test,arch/control jit/code_space native/api worker/sandbox))
 EMULATED_PROGRAMS := $(addprefix $(BUILD)/bin/,tenure-wast tenured tenure-worker vmctl)
 EMULATED_CONFORMANCE = TENURE_UNSAFE_NO_SANDBOX=1 $(CONFORMANCE) --wrapper qemu-aarch64 --timeout 1800 $(CONFORMANCE_FLAGS)
 
@@ -51,7 +51,6 @@ emulated-all: emulated-quick $(LONGER_TESTS) $(EMULATED_PROGRAMS)
 	$(EMULATED_CONFORMANCE) $(wildcard $(addprefix $(SHARED)/,spec cases guests))
 	$(EMULATED_CONFORMANCE) --set gc.stress=true --set gc.verify=true $(wildcard $(SHARED)/guests)
 
-emulated-system: $(BUILD)/tests/arch/control_test $(call unit_tests_of,barrier jit native) \
-                 $(BUILD)/tests/heap/memory_test $(SANDBOX_TESTS) $(EMULATED_PROGRAMS)
-	tests/aarch64/system.sh $(BUILD)/sysroot $(BUILD)/kernel $(SHARED)/guests $^ $(EXAMPLE_PLUGIN) tests/cases
+emulated-system: $(SYSTEM_TESTS) $(EMULATED_PROGRAMS)
+	tests/aarch64/system.sh $(BUILD)/sysroot $(BUILD)/kernel $(SHARED)/guests $^ tests/cases
 endif

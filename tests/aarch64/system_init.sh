@@ -5,7 +5,8 @@
 /bin/busybox --install -s /bin
 mount -t proc proc /proc
 mount -t devtmpfs dev /dev
-export PATH="/bin:$(dirname "$(find /work -name vmctl)")"
+PATH=/bin:$(dirname "$(find /work -name vmctl)")
+export PATH
 cd /work || exit
 echo "system: $(uname -mr), pages of $(awk '/KernelPageSize/ { print $2, $3; exit }' /proc/self/smaps)"
 

@@ -163,7 +163,7 @@ static void emit_sum(struct generator *generator, const struct node *sum, reg ds
 
 static void emit_operation(struct generator *generator, const struct node *node, reg dst)
 {
-    struct operand inputs[OPERATION_MAX_INPUTS];
+    struct operand inputs[OPERATION_MAX_INPUTS] = {0};
     EACH_INPUT(i, node)
         inputs[i] = input_operand(generator, node, i);
     if (wraps_nothing(node))

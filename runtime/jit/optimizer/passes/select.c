@@ -93,10 +93,10 @@ static struct node *base_of(const struct node *sum)
 static void become_sum(struct graph *graph, struct node *node, struct node *base, struct node *index, unsigned shift,
                        int32_t offset)
 {
-    struct node *inputs[] = {base, index};
+    struct node *inputs[] = {base ? base : index, index};
     node->operation = (struct operation){.code = IR_SUM, .shift = (uint16_t)shift, .result = node->operation.result};
     node->operation.offset = offset;
-    node_set_inputs(graph, node, inputs + !base, 1 + !!base);
+    node_set_inputs(graph, node, inputs, base ? 2 : 1);
 }
 
 static void select_sum_with_constant(struct graph *graph, struct node *node)

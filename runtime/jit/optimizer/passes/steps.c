@@ -61,8 +61,9 @@ static void find_uses(struct graph *graph)
     }
 }
 
-static void delay(struct node *node, const struct step *step)
+static void delay(struct node *node)
 {
+    const struct step *step = node->note;
     struct node *anchor = step->first_use ? step->first_use : step->latest->last;
     bool is_tied_to_previous = node_has(anchor, INITIALIZES) || node_is(anchor, IR_CATCH);
     if (is_tied_to_previous || step->latest->loop != node->block->loop)
@@ -77,6 +78,6 @@ bool delay_steps(struct graph *graph)
     if (steps.count)
         find_uses(graph);
     VECTOR_EACH(step, &steps)
-        delay(*step, NOTE_OF(graph, *step));
+        delay(*step);
     return steps.count;
 }
