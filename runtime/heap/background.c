@@ -228,8 +228,11 @@ void background_help_with_cycle(struct mutator *mutator, size_t size)
         help_under_stress(mutator);
         return;
     }
-    if (policy_wants_region_prepared(heap))
+    if (policy_wants_region_prepared(heap)) {
         background_wake(heap);
+        if (heap->background.has_thread && policy_needs_region_prepared(heap))
+            regions_prepare_spare(&heap->regions);
+    }
     background_help_with_queues(mutator);
     for (size_t steps = MIN(size / STEP_SIZE + 1, MOST_STEPS_AT_ONCE); steps > 0; steps--) {
         if (!cycle_is_running(&heap->cycle) || (heap->background.has_thread && !policy_is_cycle_behind(heap)))

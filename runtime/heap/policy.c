@@ -71,13 +71,29 @@ uint32_t policy_spare_regions(const struct heap *heap)
     return (expected + 2 * policy->eden_wish) >> REGION_SHIFT;
 }
 
+static size_t expected_survivors(const struct policy *policy)
+{
+    return (size_t)((double)policy->eden_target * policy->eden_survival);
+}
+
+static bool is_pause_near(const struct heap *heap)
+{
+    return heap->eden_bytes > heap->policy.eden_target / 2 || heap->humongous_bytes > 0;
+}
+
 bool policy_wants_region_prepared(const struct heap *heap)
 {
     const struct policy *policy = &heap->policy;
-    size_t survivors = (size_t)((double)policy->eden_target * policy->eden_survival);
-    size_t wanted = MIN(survivors + 2 * (size_t)HUGE_PAGE_SIZE, 2 * policy->eden_wish);
+    size_t wanted = MIN(expected_survivors(policy) + 2 * (size_t)HUGE_PAGE_SIZE, 2 * policy->eden_wish);
     return regions_bytes(&heap->regions, REGION_FREE) + REGION_SIZE <= wanted && heap->eden_bytes > 0 &&
-           policy_room(heap) > 4 * wanted + heap->regions.charged / 4;
+           policy_room(heap) > 4 * wanted + heap->regions.charged / 16;
+}
+
+bool policy_needs_region_prepared(const struct heap *heap)
+{
+    const struct policy *policy = &heap->policy;
+    return policy->untraced_pauses >= policy->untraced_limit && is_pause_near(heap) &&
+           regions_bytes(&heap->regions, REGION_FREE) < expected_survivors(policy);
 }
 
 /* Young pauses. */
@@ -238,8 +254,7 @@ size_t policy_refinement_threshold(const struct heap *heap)
     if (heap->options.stress)
         return 0;
     /* A card that is refined long before the pause is likely to be dirtied again. */
-    bool is_pause_near = heap->eden_bytes > heap->policy.eden_target / 2 || heap->humongous_bytes > 0;
-    return heap->policy.card_allowance * (is_pause_near ? 1 : LAZY_REFINEMENT_FACTOR);
+    return heap->policy.card_allowance * (is_pause_near(heap) ? 1 : LAZY_REFINEMENT_FACTOR);
 }
 
 bool policy_is_short_of_room(const struct heap *heap)

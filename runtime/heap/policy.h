@@ -41,6 +41,8 @@ bool policy_is_short_of_room(const struct heap *heap);
 uint32_t policy_spare_regions(const struct heap *heap);
 
 bool policy_wants_region_prepared(const struct heap *heap);
+/* The next pause is near, and would have to wait for new pages to copy into. */
+bool policy_needs_region_prepared(const struct heap *heap);
 
 size_t policy_eden_limit(const struct mutator *mutator);
 bool policy_is_humongous_pause_due(const struct heap *heap, size_t size);
