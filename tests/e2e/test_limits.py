@@ -64,22 +64,15 @@ def test_deadlines_reach_into_start_functions_tail_calls_and_bulk_operations(dae
     assert vm.GetGcStats().calls["deadline"] + vm.GetGcStats().calls["cancelled"] == 1
 
 
-def long_module(instructions):
-    """A binary module with one function of so many `nop`s."""
-
-    def sized(content):
-        return bytes(len(content) >> 7 * place & 0x7F | (place < 4) << 7 for place in range(5)) + content
-
-    body = b"\0" + b"\x01" * instructions + b"\x0b"
-    return b"\0asm\1\0\0\0" + b"\1\4\1\x60\0\0" + b"\3\2\1\0" + b"\x0a" + sized(b"\1" + sized(body))
-
-
 def test_the_timeout_reaches_into_compilation(daemon, vm):
-    vm.Compile(name="long", source=long_module(7_000_000))
+    # Text is slow enough to read that even a busy machine notices the deadline before the end.
+    source = b"(module" + b"(func(result i32)i32.const 1)" * 500_000 + b")"
+    daemon.admin().UpdateTenant(name="acme", settings={"memory": "1GiB"})
+    vm.Compile(name="long", source=source)
     vm.DeleteModule(name="long")
     daemon.admin().UpdateTenant(name="acme", settings={"timeout": "1ms"})
     with fails("DEADLINE_EXCEEDED", "timeout"):
-        vm.Compile(name="long", source=long_module(7_000_000))
+        vm.Compile(name="long", source=source)
     assert [module.name for module in vm.ListModules().modules] == ["probe"]
     assert daemon.metric("tenure_worker_restarts_total") == 0
 
