@@ -22,12 +22,12 @@ aarch64-set-up:
 
 test-aarch64 test-aarch64-quick: export QEMU_LD_PREFIX := $(AARCH64_ROOT)
 test-aarch64-quick: aarch64-set-up
-	@$(AARCH64_MAKE) emulated-quick
+	+@$(AARCH64_MAKE) emulated-quick
 test-aarch64: aarch64-set-up
-	@$(AARCH64_MAKE) emulated-all
+	+@$(AARCH64_MAKE) emulated-all
 test-aarch64-system: aarch64-set-up $(AARCH64_BUILD)/kernel/complete
 	@deploy/debian/install-packages.sh aarch64-system
-	@$(AARCH64_MAKE) emulated-system
+	+@$(AARCH64_MAKE) emulated-system
 
 ifdef EMULATED
 EMULATION := $(BUILD)/obj/tests/aarch64/emulation.o

@@ -1,4 +1,4 @@
-/* What qemu-user needs help with. `make test-aarch64` links this into every program, with --wrap for each function. */
+/* What qemu-user needs help with. `make test-aarch64` links this into every program, with --wrap for most functions. */
 #include "arch/target.h"
 
 #include <errno.h>
@@ -64,4 +64,16 @@ int emulated_madvise(void *start, size_t size, int advice)
     if (advice == MADV_REMOVE && is_under_qemu_user())
         memset(start, 0, size);
     return real_madvise(start, size, advice);
+}
+
+/* This one stands in for the C library's, since some tests wrap mmap themselves. */
+void *emulated_mmap(void *hint, size_t size, int protection, int flags, int fd, off_t offset) __asm__("mmap");
+
+/* Left to itself, qemu never uses an address twice, and keeps a record of every page that was ever mapped: some 60 MB
+ * for each linear memory's reservation. A hint has it take the same addresses again. */
+void *emulated_mmap(void *hint, size_t size, int protection, int flags, int fd, off_t offset)
+{
+    if (!hint && size >= 64 * MIB && is_under_qemu_user())
+        hint = (void *)(1024 * GIB);
+    return mmap64(hint, size, protection, flags, fd, offset);
 }
