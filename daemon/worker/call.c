@@ -83,6 +83,17 @@ static void leave_vm(struct call *call, int64_t began)
     }
 }
 
+/* Brief calls in a row share one reading, so a long one among them may be charged up to BRIEF_CALL too much. */
+static int64_t recent_thread_cpu(int64_t now)
+{
+    static _Thread_local int64_t reading, read_at;
+    if (now - read_at >= BRIEF_CALL) {
+        reading = clock_thread_cpu();
+        read_at = now;
+    }
+    return reading;
+}
+
 bool call_run(struct call *call, struct invocation invocation,
               bool (*work)(struct call *call, struct thread *thread, struct fault *fault), struct fault *fault)
 {
@@ -91,8 +102,8 @@ bool call_run(struct call *call, struct invocation invocation,
         return false;
     tenure__v1__usage__init(&call->usage);
     tenure__v1__fault__init(&call->details);
-    wasi->cpu_origin = clock_thread_cpu();
     int64_t began = clock_now();
+    wasi->cpu_origin = recent_thread_cpu(began);
     struct thread *thread = job_enter_vm(&call->job, wasi, fault);
     if (!thread)
         return false;
