@@ -16,7 +16,7 @@ static void on_ready(uv_poll_t *poll, int status, int events);
 
 static void watch(struct wire *wire, bool for_writing)
 {
-    int events = UV_READABLE | (for_writing ? UV_WRITABLE : 0);
+    int events = (wire->is_held && for_writing ? 0 : UV_READABLE) | (for_writing ? UV_WRITABLE : 0);
     if (events != wire->events && !wire->is_closing)
         uv_poll_start(&wire->poll, wire->events = events, on_ready);
 }
@@ -35,6 +35,7 @@ static bool send_backlog(struct wire *wire)
                                   : send(wire->fd, data, wire_backlog(wire), MSG_NOSIGNAL);
         if (count < 0) {
             /* A peer that is gone shows in the next read, after what it had still sent. */
+            wire->is_held &= would_block();
             if (!would_block() && (wire->tls || shutdown(wire->fd, SHUT_RD) != 0))
                 wire_close(wire);
             return false;
@@ -97,7 +98,7 @@ static void on_ready(uv_poll_t *poll, int status, int events)
 {
     struct wire *wire = CONTAINER_OF(poll, struct wire, poll);
     /* Either direction of TLS can be waiting for the other. */
-    if (status < 0 || events & UV_READABLE || wire->tls)
+    if (status < 0 || events & UV_READABLE || (wire->tls && wire->events & UV_READABLE))
         receive(wire);
     if (status < 0)
         wire_close(wire);

@@ -40,6 +40,7 @@ struct wire {
     size_t sent;       /* Of `out`. */
     struct link due;
     bool is_closing;
+    bool is_held; /* Set by the hooks: nothing is read for as long as output waits to be sent. */
 };
 
 /* Takes over `fd` and `tls` (which may be NULL) if it succeeds. */

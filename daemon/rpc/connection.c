@@ -8,7 +8,7 @@
 #define STREAM_WINDOW (256 * KIB)
 #define CONNECTION_WINDOW (4 * MIB)
 #define SEND_BATCH (64 * KIB)
-/* A client that keeps asking and never reads has this many frames queued before it is dropped. */
+/* A client that asks faster than it reads has this many frames queued before it is made to wait. */
 enum { MAX_QUEUED_FRAMES = 16384 };
 
 static const uint8_t closing_ping[8] = "closing";
@@ -132,6 +132,11 @@ static ssize_t feed(struct connection *connection, struct bytes data)
     return result;
 }
 
+static void hold_if_behind(struct connection *connection)
+{
+    connection->wire.is_held = nghttp2_session_get_outbound_queue_size(connection->session) > MAX_QUEUED_FRAMES;
+}
+
 static void on_received(struct wire *wire, struct bytes data)
 {
     struct connection *connection = CONTAINER_OF(wire, struct connection, wire);
@@ -140,8 +145,9 @@ static void on_received(struct wire *wire, struct bytes data)
     ssize_t result = is_unread ? 0 : feed(connection, data);
     if (result < 0)
         drop(connection, nghttp2_strerror((int)result));
-    else if (is_unread || nghttp2_session_get_outbound_queue_size(connection->session) > MAX_QUEUED_FRAMES)
+    else if (is_unread)
         drop(connection, "it does not read what it is sent");
+    hold_if_behind(connection);
     wire_flush_soon(wire);
 }
 
@@ -155,6 +161,7 @@ static void on_drained(struct wire *wire)
     const uint8_t *data;
     while (wire->out.size < SEND_BATCH && (size = nghttp2_session_mem_send(session, &data)) > 0)
         buffer_append(&wire->out, data, size);
+    hold_if_behind(connection);
     if (size < 0)
         drop(connection, nghttp2_strerror((int)size));
     else if (!wire->out.size && !nghttp2_session_want_read(session) && !nghttp2_session_want_write(session))

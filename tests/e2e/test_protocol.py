@@ -5,6 +5,7 @@ import random
 import socket
 import struct
 import time
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 from api import POOL, Service, fails, message_class
@@ -105,6 +106,16 @@ def test_thousands_of_resets_do_not_close_the_connection(connection, daemon):
         connection.socket.sendall(b"".join(batch))
         wait_until(lambda: not daemon.tenant("acme").calls)
     assert connection.adds()
+
+
+def test_a_client_that_falls_behind_in_reading_is_made_to_wait(connection):
+    calls = b"".join(connection.request(b"", **{":path": "/"}) for _ in range(100_000))
+    with ThreadPoolExecutor() as pool:
+        sending = pool.submit(connection.socket.sendall, calls)
+        assert not wait([sending], timeout=1).done
+        assert any(stream == connection.stream for _, _, stream, _ in connection.frames())
+        sending.result()
+    wait_until(connection.adds)
 
 
 def test_a_reset_of_a_stream_that_was_never_opened_is_ignored(connection):
