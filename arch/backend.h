@@ -24,7 +24,7 @@ struct division {
 
 /* The divisor is not a constant. */
 void backend_divide(struct masm *masm, const struct division *division);
-void divide_by_constant(struct masm *masm, const struct division *division);
+void masm_divide_by_constant(struct masm *masm, const struct division *division);
 
 /* `b` is ignored by the operations with one input. */
 void backend_float_op(struct masm *masm, enum machine_op op, enum machine_type type, reg dst, struct operand a,
@@ -47,7 +47,7 @@ void backend_reinterpret(struct masm *masm, enum machine_type to, reg dst, reg a
 void backend_vector_op(struct masm *masm, const struct machine_instruction *instruction);
 
 /* The operation on i32 or f32 that corresponds to an arithmetic one on i64 or f64, or else `op` itself. */
-enum machine_op narrow_form(enum machine_op op);
+enum machine_op machine_op_narrow_form(enum machine_op op);
 
 static inline bool is_wide(enum machine_type type)
 {
@@ -107,5 +107,5 @@ struct comparison comparison_normalized(struct comparison comparison);
 /* Whether a comparison of integers has an outcome that is known already, and which. It must be normalised. */
 bool comparison_is_decided(struct comparison comparison, bool *holds);
 /* masm_select by way of a branch, which serves for any operands. */
-void select_by_branch(struct masm *masm, enum machine_type type, reg dst, struct comparison comparison,
-                      struct operand if_true, struct operand if_false);
+void masm_select_by_branch(struct masm *masm, enum machine_type type, reg dst, struct comparison comparison,
+                           struct operand if_true, struct operand if_false);

@@ -122,7 +122,7 @@ static void divide_by_power_of_two(struct masm *masm, const struct division *div
     }
 }
 
-void divide_by_constant(struct masm *masm, const struct division *division)
+void masm_divide_by_constant(struct masm *masm, const struct division *division)
 {
     enum machine_type type = division->type;
     int64_t divisor = division->divisor.immediate;

@@ -2,7 +2,7 @@
  * backend.h, and removes those that a constant makes trivial. */
 #include "arch/backend.h"
 
-enum machine_op narrow_form(enum machine_op op)
+enum machine_op machine_op_narrow_form(enum machine_op op)
 {
     static_assert(MOP_I64_ROTR - MOP_I64_CLZ == MOP_I32_ROTR - MOP_I32_CLZ, "both widths list the same operations");
     static_assert(MOP_F64_COPYSIGN - MOP_F64_ABS == MOP_F32_COPYSIGN - MOP_F32_ABS, "and so do the floats");
@@ -38,7 +38,7 @@ unsigned machine_instruction_traps(const struct machine_instruction *instruction
 
 static void divide(struct masm *masm, const struct machine_instruction *instruction)
 {
-    enum machine_op op = narrow_form(instruction->op);
+    enum machine_op op = machine_op_narrow_form(instruction->op);
     enum machine_type type = machine_ops[instruction->op].result;
     struct division division = {
         .type = type,
@@ -52,7 +52,7 @@ static void divide(struct masm *masm, const struct machine_instruction *instruct
     if (machine_instruction_traps(instruction) & MOP_TRAPS_OVERFLOW)
         division.if_overflow = instruction->traps[MACHINE_TRAP_OVERFLOW];
     if (is_constant(division.divisor))
-        divide_by_constant(masm, &division);
+        masm_divide_by_constant(masm, &division);
     else
         backend_divide(masm, &division);
 }
@@ -65,7 +65,7 @@ static bool leaves_unchanged(enum machine_op op, int64_t immediate)
 static void integer_binary(struct masm *masm, enum machine_op op, reg dst, struct operand a, struct operand b)
 {
     enum machine_type type = machine_ops[op].result;
-    op = narrow_form(op);
+    op = machine_op_narrow_form(op);
     if (is_constant(a) && (machine_ops[op].flags & MOP_COMMUTES)) {
         struct operand constant = a;
         a = b;
@@ -159,7 +159,7 @@ static bool is_integer_binary(enum machine_op narrow)
 
 void masm_op(struct masm *masm, const struct machine_instruction *instruction)
 {
-    enum machine_op op = narrow_form(instruction->op);
+    enum machine_op op = machine_op_narrow_form(instruction->op);
     const struct machine_op_info *info = &machine_ops[instruction->op];
     struct operand a = instruction->inputs[0], b = instruction->inputs[1];
     reg dst = instruction->dst;
@@ -188,7 +188,7 @@ void masm_unary(struct masm *masm, enum machine_op op, reg dst, struct operand a
 
 void masm_binary(struct masm *masm, enum machine_op op, reg dst, struct operand a, struct operand b)
 {
-    if (is_integer_binary(narrow_form(op)))
+    if (is_integer_binary(machine_op_narrow_form(op)))
         integer_binary(masm, op, dst, a, b);
     else
         masm_op(masm, &(struct machine_instruction){.op = op, .dst = dst, .inputs = {a, b}});
@@ -221,11 +221,11 @@ bool comparison_is_decided(struct comparison comparison, bool *holds)
     return true;
 }
 
-void select_by_branch(struct masm *masm, enum machine_type type, reg dst, struct comparison comparison,
-                      struct operand if_true, struct operand if_false)
+void masm_select_by_branch(struct masm *masm, enum machine_type type, reg dst, struct comparison comparison,
+                           struct operand if_true, struct operand if_false)
 {
     if (operand_is_reg(if_false, dst) && !operand_is_reg(if_true, dst)) {
-        select_by_branch(masm, type, dst, comparison_negate(comparison), operand_reg(dst), if_true);
+        masm_select_by_branch(masm, type, dst, comparison_negate(comparison), operand_reg(dst), if_true);
         return;
     }
     label holds = masm_label(masm), done = masm_label(masm);

@@ -71,16 +71,6 @@ void masm_prefetch_for_write(struct masm *masm, struct address address);
 void masm_save_registers(struct masm *masm, reg_set regs, struct address table);
 void masm_restore_registers(struct masm *masm, reg_set regs, struct address table);
 
-enum fence {
-    FENCE_ACQUIRE,     /* Earlier loads come before later loads and stores. */
-    FENCE_RELEASE,     /* Earlier loads and stores come before later stores. */
-    FENCE_STORE_STORE, /* Earlier stores come before later stores. */
-    FENCE_FULL,
-};
-
-/* Emits nothing where the target keeps that order anyway. */
-void masm_fence(struct masm *masm, enum fence fence);
-
 /* Arithmetic. */
 
 struct machine_instruction {

@@ -106,7 +106,7 @@ void masm_select(struct masm *masm, enum machine_type type, reg dst, struct comp
     if (comparison_is_decided(comparison, &holds)) {
         masm_move(masm, type, dst, holds ? if_true : if_false);
     } else if (type == MT_V128) {
-        select_by_branch(masm, type, dst, comparison, if_true, if_false);
+        masm_select_by_branch(masm, type, dst, comparison, if_true, if_false);
     } else {
         enum condition_code code = compare(masm, load_first(masm, comparison));
         reg first = operand_or_zero(masm, type, if_true, is_float ? VECTOR_SCRATCH0 : SCRATCH0);

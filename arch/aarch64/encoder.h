@@ -18,7 +18,6 @@ enum {
 typedef uint32_t opcode;
 
 #define ARM_WIDE 0x80000000U
-#define ARM_DMB 0xd50330bfU
 #define ARM_NOP 0xd503201fU
 #define ARM_BR 0xd61f0000U
 #define ARM_BLR 0xd63f0000U

@@ -1,4 +1,4 @@
-/* Moves, loads, stores and fences. */
+/* Moves, loads and stores. */
 #include "arch/aarch64/encoder.h"
 
 static enum access access_for(enum machine_type type)
@@ -103,13 +103,6 @@ void masm_prefetch_for_write(struct masm *masm, struct address address)
     struct place latest_access = masm->latest_access;
     arm_access(masm, ACCESS_PREFETCH, 8, STORE_TO_LEVEL_1, address);
     masm->latest_access = latest_access;
-}
-
-void masm_fence(struct masm *masm, enum fence fence)
-{
-    enum { INNER_LOADS = 9, INNER_STORES = 10, INNER_ALL = 11 };
-    opcode option = fence == FENCE_ACQUIRE ? INNER_LOADS : fence == FENCE_STORE_STORE ? INNER_STORES : INNER_ALL;
-    arm_emit(masm, ARM_DMB | option << 8, 0, 0, 0);
 }
 
 void backend_reinterpret(struct masm *masm, enum machine_type to, reg dst, reg a)

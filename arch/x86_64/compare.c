@@ -186,7 +186,7 @@ void masm_select(struct masm *masm, enum machine_type type, reg dst, struct comp
         masm_move(masm, type, dst, holds ? if_true : if_false);
     else if (reg_is_vector(dst) ? !try_blend(masm, type, dst, comparison, if_true, if_false)
                                 : !try_conditional_move(masm, type, dst, comparison, if_true, if_false))
-        select_by_branch(masm, type, dst, comparison, if_true, if_false);
+        masm_select_by_branch(masm, type, dst, comparison, if_true, if_false);
 }
 
 void masm_count_down(struct masm *masm, struct address counter, int32_t amount, label target)

@@ -151,7 +151,7 @@ void backend_count_bits(struct masm *masm, enum machine_op op, enum machine_type
 void masm_update(struct masm *masm, enum machine_op op, struct address place, struct operand b)
 {
     enum machine_type type = machine_ops[op].result;
-    op = narrow_form(op);
+    op = machine_op_narrow_form(op);
     b = operand_normalized(type, b);
     if (b.kind == OPERAND_REG || is_imm32(b)) {
         x86_alu(masm, alu_op_of(op), type, operand_mem(place), b);

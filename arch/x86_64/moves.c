@@ -155,16 +155,6 @@ void masm_prefetch_for_write(struct masm *masm, struct address address)
     x86_emit(masm, X86_PREFETCH, FOR_WRITE, operand_mem(address));
 }
 
-void masm_fence(struct masm *masm, enum fence fence)
-{
-    /* Only a store can be overtaken, by a later load. A locked instruction stops that for less than mfence. */
-    enum { LOCK_PREFIX = 0xf0 };
-    if (fence == FENCE_FULL) {
-        x86_emit_bytes(masm, LOCK_PREFIX, 1);
-        x86_emit_imm(masm, X86_ALU_IMM8 | NO_ACCESS, ALU_OR, operand_mem(address_at(RSP, -8)), 0);
-    }
-}
-
 void backend_reinterpret(struct masm *masm, enum machine_type to, reg dst, reg a)
 {
     if (reg_is_vector(dst))

@@ -53,7 +53,7 @@ static enum chore do_chore(struct heap *heap)
         return CHORE_YOUNG_PAUSE;
     if (policy_wants_region_prepared(heap))
         return CHORE_PREPARE;
-    if (heap->remembered.backlog > policy_refinement_threshold(heap) / 2 && refine_batch(heap))
+    if (heap->remembered.backlog > policy_refinement_threshold(heap) / 2 && remembered_refine_batch(heap))
         return CHORE_DONE;
     if (cycle_is_running(&heap->cycle)) {
         cycle_step(heap, STEP_SIZE);
@@ -183,7 +183,7 @@ static void take_cycle_step(struct mutator *mutator, size_t bytes)
 static void take_refinement_step(struct mutator *mutator)
 {
     int64_t cpu_start = begin_step(mutator);
-    refine_batch(mutator->heap);
+    remembered_refine_batch(mutator->heap);
     end_step(mutator, cpu_start);
 }
 

@@ -58,6 +58,15 @@ void heap_visit_roots(struct heap *heap, struct root_visitor *visitor);
 /* In a pause: gives back the unused ends of mature regions, and the collector's own idle memory. */
 void heap_shed_slack(struct heap *heap);
 
+/* These three are for the mutator's own thread, or a pause. The first counts what has been taken from its buffer. The
+ * last does both of the others, hands over its queues and drops its buffer. */
+void mutator_count_allocation(struct mutator *mutator);
+void mutator_publish_barrier_counts(struct mutator *mutator);
+void mutator_flush(struct mutator *mutator);
+
+/* Books the time since `start`, by clock_thread_cpu, to the collector. Returns that clock. `mutator` may be NULL. */
+int64_t collector_charge_cpu(struct heap *heap, struct mutator *mutator, int64_t start);
+
 static inline void heap_lock(struct heap *heap)
 {
     pthread_mutex_lock(&heap->lock);

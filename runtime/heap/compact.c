@@ -125,7 +125,7 @@ static ALWAYS_INLINE void update_slot(void *heap, uint32_t slot)
     if (interest & INTEREST_COLLECTED)
         *slot_at(slot) = forward(heap, value);
     else if (interest)
-        remember(heap, slot, value);
+        remembered_add(heap, slot, value);
 }
 
 static void move_objects(struct heap *heap, const struct region *region)
@@ -180,7 +180,7 @@ static size_t mark_everything(struct heap *heap)
     return live;
 }
 
-void compact(struct pause *pause)
+void compact_heap(struct pause *pause)
 {
     struct heap *heap = pause->heap;
     struct compaction compaction = {.heap = heap};

@@ -206,7 +206,7 @@ static size_t rebuild_piece(struct heap *heap, struct region *region)
         return 1;
     }
     heap->cycle.cursor += REBUILD_PIECE;
-    remember_range(heap, from, MIN(from + REBUILD_PIECE, region->rebuild_top), INTEREST_CANDIDATE);
+    remembered_add_range(heap, from, MIN(from + REBUILD_PIECE, region->rebuild_top), INTEREST_CANDIDATE);
     return REBUILD_WORK;
 }
 

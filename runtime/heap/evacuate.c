@@ -146,7 +146,7 @@ static ALWAYS_INLINE void scan_slot(void *context, uint32_t slot)
         *copier->top++ = slot;
     } else if (UNLIKELY(interest)) {
         if (copier->holder_is_old)
-            remember(copier->heap, slot, value);
+            remembered_add(copier->heap, slot, value);
         else
             reach_humongous(copier->heap, value, interest);
     }
@@ -367,7 +367,7 @@ static bool is_dead_humongous(struct heap *heap, const struct region *region)
     if (!(interest_in(heap, object) & INTEREST_HUMONGOUS) || region->is_reached || region->pins || region->is_dead)
         return false;
     bool is_in_snapshot = cycle_is_marking(&heap->cycle) && heap->marker.tops[region_index(&heap->regions, region)];
-    return !(is_in_snapshot && object_shape(object)->has_references) && !humongous_is_remembered(heap, object);
+    return !(is_in_snapshot && object_shape(object)->has_references) && !remembered_holds_humongous(heap, object);
 }
 
 static void reclaim_humongous(struct heap *heap)
@@ -420,7 +420,7 @@ static void finish(struct evacuation *evacuation)
     pause_lap(evacuation->pause, PHASE_CLEANUP);
 }
 
-void evacuate(struct pause *pause, unsigned tenuring_age)
+void evacuate_regions(struct pause *pause, unsigned tenuring_age)
 {
     struct heap *heap = pause->heap;
     struct evacuation evacuation = {.heap = heap, .pause = pause};
@@ -435,7 +435,7 @@ void evacuate(struct pause *pause, unsigned tenuring_age)
 
     trace(&evacuation);
     if (evacuation.is_cancelled)
-        roll_back_evacuation(pause, &evacuation.copy_starts, &evacuation.young_set);
+        rollback_evacuation(pause, &evacuation.copy_starts, &evacuation.young_set);
     else
         finish(&evacuation);
     word_list_free(&evacuation.young_set, heap->budget);

@@ -6,4 +6,4 @@
 enum { OLDEST_SURVIVOR_AGE = 2 };
 
 /* No card is dirty. Objects that have survived `tenuring_age` pauses before become old. */
-void evacuate(struct pause *pause, unsigned tenuring_age);
+void evacuate_regions(struct pause *pause, unsigned tenuring_age);

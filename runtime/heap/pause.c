@@ -139,7 +139,7 @@ static void empty_eden(struct heap *heap)
 static void collect_young(struct pause *pause, enum marking_request marking)
 {
     struct heap *heap = pause->heap;
-    pause->work.cards = refine_all(heap);
+    pause->work.cards = remembered_refine_all(heap);
     pause_lap(pause, PHASE_CARDS);
 
     /* The snapshot is taken with no young objects in it, which is why stores into them need no pre barrier. */
@@ -150,7 +150,7 @@ static void collect_young(struct pause *pause, enum marking_request marking)
         promote_young_regions(pause);
     /* With no young object left, evacuation still takes candidates and finds dead humongous objects. */
     if (!pause->work.promoted_in_place || heap->cycle.phase == CYCLE_MIXING || heap->humongous_bytes > 0)
-        evacuate(pause, starts_marking ? 0 : policy_tenuring_age(heap));
+        evacuate_regions(pause, starts_marking ? 0 : policy_tenuring_age(heap));
     empty_eden(heap);
     heap->matured_bytes += pause->report.promoted_bytes;
     if (heap->cycle.phase == CYCLE_MIXING && !cycle_next_candidate(heap))
@@ -208,7 +208,7 @@ bool pause_full(struct heap *heap, struct mutator *mutator, enum pause_cause cau
     if (!begin(&pause, heap, mutator, PAUSE_FULL, cause))
         return false;
     if (verify(&pause, VERIFY_HEAP)) {
-        compact(&pause);
+        compact_heap(&pause);
         empty_eden(heap);
         verify(&pause, VERIFY_HEAP);
     }

@@ -48,7 +48,7 @@ void promote_young_regions(struct pause *pause)
             continue;
         map_slots(regions, region);
         if (interests)
-            remember_range(heap, region_bottom(regions, region), region->top, interests);
+            remembered_add_range(heap, region_bottom(regions, region), region->top, interests);
         region_make_old(regions, region);
         pause->report.promoted_bytes += region_used(regions, region);
     }

@@ -87,7 +87,7 @@ static bool still_holds(const struct heap *heap, uint32_t slot, gc_ref object)
     return bitmap_test(heap->regions.tables.slots, slot >> SLOT_SHIFT) && slot_load(slot).bits == object.bits;
 }
 
-bool humongous_is_remembered(struct heap *heap, gc_ref object)
+bool remembered_holds_humongous(struct heap *heap, gc_ref object)
 {
     struct word_list *set = &region_of(&heap->regions, object.bits)->remembered;
     size_t kept = 0;
@@ -140,15 +140,15 @@ static ALWAYS_INLINE void remember_by_interest(struct heap *heap, uint32_t slot,
         remember_in_region(heap, slot, value, interest);
 }
 
-void remember(struct heap *heap, uint32_t slot, gc_ref value)
+void remembered_add(struct heap *heap, uint32_t slot, gc_ref value)
 {
     remember_by_interest(heap, slot, value, interest_in(heap, value));
 }
 
-void remember_if_mature(struct heap *heap, uint32_t slot, gc_ref value)
+void remembered_add_if_mature(struct heap *heap, uint32_t slot, gc_ref value)
 {
     if (!(interest_in(heap, (gc_ref){slot}) & INTEREST_YOUNG))
-        remember(heap, slot, value);
+        remembered_add(heap, slot, value);
 }
 
 /* Cards. */
@@ -184,7 +184,7 @@ static ALWAYS_INLINE void scan_card(struct heap *heap, uint32_t card, unsigned i
     }
 }
 
-void remember_range(struct heap *heap, uint32_t from, uint32_t to, unsigned interests)
+void remembered_add_range(struct heap *heap, uint32_t from, uint32_t to, unsigned interests)
 {
     for (uint32_t card = from >> CARD_SHIFT; card < align_up(to, CARD_SIZE) >> CARD_SHIFT; card++)
         scan_card(heap, card, interests);
@@ -207,7 +207,7 @@ static void scan_cards(struct heap *heap, const uint32_t *cards, size_t count)
     }
 }
 
-size_t refine_all(struct heap *heap)
+size_t remembered_refine_all(struct heap *heap)
 {
     size_t total = heap->remembered.backlog;
     const uint32_t *cards;
@@ -229,7 +229,7 @@ static bool can_synchronize(struct remembered *remembered)
     return remembered->can_synchronize;
 }
 
-bool refine_batch(struct heap *heap)
+bool remembered_refine_batch(struct heap *heap)
 {
     struct remembered *remembered = &heap->remembered;
     const uint32_t *batch;

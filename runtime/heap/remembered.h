@@ -30,16 +30,16 @@ void remembered_trim(struct heap *heap);
 /* The rest need the background lock. */
 
 /* `slot` is mature, and holds `value`. */
-void remember(struct heap *heap, uint32_t slot, gc_ref value);
+void remembered_add(struct heap *heap, uint32_t slot, gc_ref value);
 /* For any slot in the heap. */
-void remember_if_mature(struct heap *heap, uint32_t slot, gc_ref value);
+void remembered_add_if_mature(struct heap *heap, uint32_t slot, gc_ref value);
 /* Remembers the slots in a range of whole cards that point into regions with one of the given interests. */
-void remember_range(struct heap *heap, uint32_t from, uint32_t to, unsigned interests);
+void remembered_add_range(struct heap *heap, uint32_t from, uint32_t to, unsigned interests);
 
 /* Refines one batch of cards while mutators run. False if it cannot. */
-bool refine_batch(struct heap *heap);
+bool remembered_refine_batch(struct heap *heap);
 /* In a pause. Returns the number of cards. */
-size_t refine_all(struct heap *heap);
+size_t remembered_refine_all(struct heap *heap);
 
 /* In a pause: whether any mature slot still holds this tracked humongous object. */
-bool humongous_is_remembered(struct heap *heap, gc_ref object);
+bool remembered_holds_humongous(struct heap *heap, gc_ref object);

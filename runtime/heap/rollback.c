@@ -26,7 +26,7 @@ static void discard_copies(struct regions *regions, uint32_t start)
         region_truncate(regions, region, start);
 }
 
-void roll_back_evacuation(struct pause *pause, const struct word_list *copy_starts, const struct word_list *young_set)
+void rollback_evacuation(struct pause *pause, const struct word_list *copy_starts, const struct word_list *young_set)
 {
     struct heap *heap = pause->heap;
     struct regions *regions = &heap->regions;

@@ -7,4 +7,4 @@
 
 /* `copy_starts` has the address of the first copy in each region that got any, and `young_set` the mature slots that
  * may have been updated. No object was kept in place. */
-void roll_back_evacuation(struct pause *pause, const struct word_list *copy_starts, const struct word_list *young_set);
+void rollback_evacuation(struct pause *pause, const struct word_list *copy_starts, const struct word_list *young_set);

@@ -18,14 +18,3 @@ void safepoint_end(struct heap *heap);
 
 /* Parks if a pause wants that. Unlike mutator_poll, it leaves the owner's requests pending. */
 void safepoint_yield(struct mutator *mutator);
-
-/* These two are for the mutator's own thread, or a pause. The first counts what has been taken from its buffer. */
-void mutator_count_allocation(struct mutator *mutator);
-void mutator_publish_barrier_counts(struct mutator *mutator);
-
-/* Hands over its queues and counts, and drops its allocation buffer. */
-void mutator_flush(struct mutator *mutator);
-
-/* Books processor time since `start`, by clock_thread_cpu, to the collector. Returns that clock. `mutator` may be NULL.
- */
-int64_t collector_charge_cpu(struct heap *heap, struct mutator *mutator, int64_t start);

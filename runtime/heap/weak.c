@@ -61,7 +61,7 @@ void weak_settle(struct heap *heap, gc_ref list, survivor_function *survivor)
         if (referent.bits == weak->referent.bits)
             continue;
         weak->referent = referent;
-        remember_if_mature(heap, low_address(&weak->referent), referent);
+        remembered_add_if_mature(heap, low_address(&weak->referent), referent);
     }
     struct settler settler = {{settle_handles}, heap, survivor};
     handle_table_visit(&heap->weak_handles, &settler.visitor);

@@ -162,20 +162,6 @@ static void comparisons_and_control(void **state)
 }
 
 /* An emulator orders memory as its host does, so only the text can show that these are right. */
-static void fences(void **state)
-{
-    (void)state;
-    masm_fence(masm, FENCE_ACQUIRE);
-    reads_as("", "dmb ishld");
-    masm_fence(masm, FENCE_RELEASE);
-    reads_as("", "dmb ish");
-    masm_fence(masm, FENCE_STORE_STORE);
-    reads_as("", "dmb ishst");
-    masm_fence(masm, FENCE_FULL);
-    reads_as("lock or dword ptr [rsp - 8], 0", "dmb ish");
-    assert_int_equal(mismatches, 0);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -183,7 +169,6 @@ int main(void)
         cmocka_unit_test_setup_teardown(integer_arithmetic, begin, end),
         cmocka_unit_test_setup_teardown(floats_and_vectors, begin, end),
         cmocka_unit_test_setup_teardown(comparisons_and_control, begin, end),
-        cmocka_unit_test_setup_teardown(fences, begin, end),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
