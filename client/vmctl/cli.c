@@ -4,7 +4,7 @@
 #include "client/vmctl/commands.h"
 #include "client/vmctl/output/json.h"
 #include "client/vmctl/output/text.h"
-#include "config/file.h"
+#include "config/lines.h"
 #include "proto/grpc.h"
 #include "proto/message.h"
 #include "runtime/base/clock.h"
@@ -14,8 +14,6 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
-
-enum { LARGEST_TOKEN_FILE = 64 * KIB };
 
 static _Noreturn void fail(struct cli *cli, int exit_code, const char *message)
 {
@@ -176,21 +174,24 @@ char *cli_operand(const struct cli *cli, uint32_t index)
     return index < cli->operands.count ? cli->operands.items[index] : "";
 }
 
-/* The first line of the file that is neither blank nor a comment. */
+static bool keep_first_word(char *line, void *context, struct fault *fault)
+{
+    struct buffer *word = context;
+    if (!word->size)
+        buffer_append(word, line, strcspn(line, " \t"));
+    return !word->failed || fault_out_of_memory(fault);
+}
+
+/* A file that the daemon reads may list several. */
 static const char *token_in_file(struct cli *cli, const char *path)
 {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
     struct fault fault;
-    if (!file_read(path, LARGEST_TOKEN_FILE, cli_scratch(cli), &fault))
+    struct buffer *token = cli_scratch(cli);
+    if (!lines_read(path, keep_first_word, token, &fault))
         cli_fail(cli, "%s", fault.message);
-    const char *text = (const char *)cli->scratch.data;
-    if (strncmp(text, byte_order_mark, strlen(byte_order_mark)) == 0)
-        text += strlen(byte_order_mark);
-    while (*(text += strspn(text, " \t\r\n")) == '#')
-        text += strcspn(text, "\n");
-    if (!*text)
+    if (!token->size)
         cli_fail(cli, "%s holds no token", path);
-    return arena_format(&cli->arena, "%.*s", (int)strcspn(text, " \t\r\n"), text);
+    return arena_format(&cli->arena, "%.*s", (int)token->size, (const char *)token->data);
 }
 
 bool cli_try_connect(struct cli *cli)

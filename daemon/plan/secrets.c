@@ -1,51 +1,10 @@
-/* Line-by-line files as people save them: with a BOM, CRLF, blank lines and comments. */
+/* What a line means in a file of tokens, and in one of variables. */
 #include "daemon/plan/secrets.h"
 
-#include "config/file.h"
+#include "config/lines.h"
 #include "daemon/base/memory.h"
 
 #include <ctype.h>
-
-#define LARGEST_FILE MIB
-
-typedef bool line_reader(char *line, void *context, struct fault *fault);
-
-static char *after(char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : text;
-}
-
-static char *trim(char *text)
-{
-    char *end = text + strlen(text);
-    while (end > text && isspace((unsigned char)end[-1]))
-        *--end = 0;
-    return text + strspn(text, " \t");
-}
-
-static bool split_lines(const char *path, char *text, line_reader *read, void *context, struct fault *fault)
-{
-    text = after(text, "\xef\xbb\xbf");
-    for (unsigned number = 1; text; number++) {
-        char *line = trim(strsep(&text, "\n"));
-        if (*line && *line != '#' && !read(line, context, fault))
-            return fault_prefix(fault, "%s:%u: ", path, number);
-    }
-    return true;
-}
-
-static bool read_lines(const char *path, line_reader *read, void *context, struct fault *fault)
-{
-    if (!path || !*path)
-        return true;
-    struct buffer text = {0};
-    bool ok = file_read(path, LARGEST_FILE, &text, fault);
-    if (ok && strlen((char *)text.data) != text.size)
-        ok = fault_set(fault, FAULT_ARGUMENT, "%s holds a NUL; save it as UTF-8", path);
-    ok = ok && split_lines(path, (char *)text.data, read, context, fault);
-    buffer_free(&text);
-    return ok;
-}
 
 struct grant {
     enum role role;
@@ -87,31 +46,46 @@ static bool read_token(char *line, void *context, struct fault *fault)
 bool secrets_read_tokens(const char *path, enum role role, const char *tenant, struct index *tokens,
                          struct fault *fault)
 {
-    return read_lines(path, read_token, &(struct grant){role, tenant, tokens}, fault);
+    return !path || !*path || lines_read(path, read_token, &(struct grant){role, tenant, tokens}, fault);
 }
 
-static char *unquote(char *text)
+static bool is_comment(const char *text)
 {
-    size_t size = strlen(text);
-    if (size < 2 || !strchr("\"'", text[0]) || text[size - 1] != text[0])
-        return text;
-    text[size - 1] = 0;
-    return text + 1;
+    size_t blanks = strspn(text, " \t");
+    return blanks && text[blanks] == '#';
+}
+
+/* Takes off the quotes around a whole value, and a comment after them. Returns NULL if a quote is never closed. */
+static char *unquote(char *value)
+{
+    if (*value != '"' && *value != '\'')
+        return value;
+    char *first = strchr(value + 1, *value), *last = strrchr(value + 1, *value);
+    if (!first)
+        return NULL;
+    char *closing = !last[1] ? last : is_comment(first + 1) ? first : is_comment(last + 1) ? last : NULL;
+    if (!closing)
+        return value;
+    *closing = 0;
+    return value + 1;
 }
 
 static bool read_variable(char *line, void *context, struct fault *fault)
 {
     struct buffer *environment = context;
-    char *value = after(line, "export ");
-    const char *key = trim(strsep(&value, "="));
-    if (!value || !*key || strpbrk(key, " \t"))
+    char *rest = lines_after(line, "export ");
+    const char *key = lines_trim(strsep(&rest, "="));
+    if (!rest || !*key || strpbrk(key, " \t"))
         return fault_set(fault, FAULT_ARGUMENT, "expected KEY=VALUE");
-    buffer_printf(environment, "%s=%s", key, unquote(trim(value)));
+    const char *value = unquote(lines_trim(rest));
+    if (!value)
+        return fault_set(fault, FAULT_ARGUMENT, "the value's quote is not closed; a value is one line");
+    buffer_printf(environment, "%s=%s", key, value);
     buffer_append_byte(environment, 0);
     return !environment->failed || memory_fail(fault);
 }
 
 bool secrets_read_environment(const char *path, struct buffer *environment, struct fault *fault)
 {
-    return read_lines(path, read_variable, environment, fault);
+    return !path || !*path || lines_read(path, read_variable, environment, fault);
 }
