@@ -15,6 +15,11 @@ struct peer {
     bool is_known;             /* It has made a call that needed the right to. */
 };
 
+static inline bool peer_is_stranger(const struct peer *peer)
+{
+    return !peer->is_known && !peer->is_operator;
+}
+
 struct listeners;
 
 /* Takes over `fd`. */

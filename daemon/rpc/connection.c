@@ -18,15 +18,10 @@ static struct rpc *rpc_of(nghttp2_session *session, int32_t stream_id)
     return nghttp2_session_get_stream_user_data(session, stream_id);
 }
 
-static bool is_stranger(const struct connection *connection)
-{
-    return !connection->peer.is_known && !connection->peer.is_operator;
-}
-
 /* Port scanners and the like would fill the log. */
 static void log_trouble(const struct connection *connection, struct bytes cause)
 {
-    if (!is_stranger(connection))
+    if (!peer_is_stranger(&connection->peer))
         log_line("connection", "closing the one from %s: %.*s", connection->peer.name, (int)cause.size, cause.data);
 }
 
@@ -43,6 +38,7 @@ static int on_begin_headers(nghttp2_session *session, const nghttp2_frame *frame
         return 0;
     for (size_t i = 0; i < HEADER_COUNT; i++)
         connection->headers.values[i][0] = 0;
+    connection->headers.seen = 0;
     connection->headers.bad_header = NULL;
     struct rpc *rpc = rpc_open(connection, frame->hd.stream_id);
     nghttp2_session_set_stream_user_data(session, frame->hd.stream_id, rpc);
@@ -63,10 +59,11 @@ static int on_header(nghttp2_session *session, const nghttp2_frame *frame, const
         if (!bytes_equal(names[i], (struct bytes){name, name_size}))
             continue;
         /* A proxy and the daemon must not be able to disagree on which of two tenants was meant. */
-        if (headers->values[i][0] || value_size >= HEADER_VALUE_SIZE || memchr(value, 0, value_size))
+        if (headers->seen & 1U << i || value_size >= HEADER_VALUE_SIZE || memchr(value, 0, value_size))
             headers->bad_header = (const char *)names[i].data;
         else
             *(char *)mempcpy(headers->values[i], value, value_size) = 0;
+        headers->seen |= 1U << i;
         break;
     }
     return 0;
@@ -141,7 +138,7 @@ static void on_received(struct wire *wire, struct bytes data)
 {
     struct connection *connection = CONTAINER_OF(wire, struct connection, wire);
     /* Whoever has shown no right to be here may not leave answers piling up. */
-    bool is_unread = wire_backlog(wire) && is_stranger(connection);
+    bool is_unread = wire_backlog(wire) && peer_is_stranger(&connection->peer);
     ssize_t result = is_unread ? 0 : feed(connection, data);
     if (result < 0)
         drop(connection, nghttp2_strerror((int)result));
@@ -195,8 +192,7 @@ static void set_options(nghttp2_option *options)
 {
     nghttp2_option_set_no_auto_window_update(options, true);
     nghttp2_option_set_no_closed_streams(options, true);
-    /* Its checks refuse a socket's path as the :authority, which grpc-java sends. rpc_on_headers checks what is used.
-     */
+    /* Its checks refuse grpc-java's :authority, which is a socket's path. rpc_on_headers checks what is used. */
     nghttp2_option_set_no_http_messaging(options, true);
     /* Honest clients reset a stream for each deadline that passes. The work that resets can leave behind is bounded
      * by each tenant's `queue` instead. */

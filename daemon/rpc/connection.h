@@ -27,6 +27,7 @@ enum { HEADER_VALUE_SIZE = 272 };
 /* HTTP/2 sends one header block at a time, so a connection needs only one of these. */
 struct header_block {
     char values[HEADER_COUNT][HEADER_VALUE_SIZE];
+    unsigned seen;          /* A bit for each. */
     const char *bad_header; /* The name of one that is repeated or too long, or holds a NUL. */
 };
 

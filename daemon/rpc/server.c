@@ -15,7 +15,7 @@ static struct connection *choose_to_evict(struct server *server)
     LIST_EACH(connection, &server->connections, struct connection, link) {
         if (connection->wire.is_closing)
             continue;
-        if (!connection->peer.is_known && !connection->peer.is_operator)
+        if (peer_is_stranger(&connection->peer))
             return connection;
         if (!idle && list_is_empty(&connection->rpcs) && !wire_backlog(&connection->wire))
             idle = connection;

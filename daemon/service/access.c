@@ -120,7 +120,7 @@ static bool enter_tenant(struct rpc *rpc, const struct token *token, const char 
 bool access_admit(struct rpc *rpc, struct peer *peer, const struct request_head *head)
 {
     if (rpc->method->access == ACCESS_ANYONE)
-        return peer->is_known || peer->is_operator || server_count_siblings(rpc) <= MOST_CALLS_OF_STRANGER ||
+        return !peer_is_stranger(peer) || server_count_siblings(rpc) <= MOST_CALLS_OF_STRANGER ||
                refuse(rpc, GRPC_RESOURCE_EXHAUSTED, "too many health checks are open on this connection");
     if (!read_authorization(rpc, head->authorization))
         return false;

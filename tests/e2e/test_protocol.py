@@ -79,6 +79,7 @@ def test_headers_that_real_clients_send(connection, daemon):
 def test_bad_calls_fail_and_the_connection_goes_on(connection):
     message = ADD.SerializeToString()
     assert not connection.adds(("x-tenant", "default"))
+    assert not connection.adds(("x-tenant", "acme"), **{"x-tenant": ""})
     for name, value in [
         ("grpc-timeout", "soon"),
         ("grpc-encoding", "zstd"),
@@ -88,6 +89,8 @@ def test_bad_calls_fail_and_the_connection_goes_on(connection):
         assert not connection.adds(**{name: value})
     for body in (b"", framed(message)[:-1], framed(b"\xff" * 9), framed(message, True), framed(b"\x0a\x02\xc0\x80")):
         assert not connection.call(body)
+    for field_zero in (b"\0\1", b"\x80\0\1"):
+        assert not connection.call(framed(message + field_zero))
     assert connection.adds()
 
 
