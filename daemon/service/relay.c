@@ -4,6 +4,7 @@
 #include "daemon/base/memory.h"
 #include "daemon/base/text.h"
 #include "daemon/service/services.h"
+#include "daemon/supervisor/process.h"
 #include "proto/message.h"
 
 #include <stdio.h>
@@ -65,13 +66,18 @@ static void pass_on_reply(struct relay *relay, struct bytes body)
     rpc_finish(relay->rpc);
 }
 
+/* A worker is not told why a call is abandoned, and the one that is stopped with its tenant has done nothing wrong. */
+static enum fault_kind outcome_of(const struct relay *relay, const struct fault *fault)
+{
+    const struct process *worker = relay->request.worker;
+    bool was_ended_for_it = fault->kind == FAULT_CANCELLED || (worker && worker->was_stopped);
+    return relay->abandoned_for && was_ended_for_it ? relay->abandoned_for : fault->kind;
+}
+
 void relay_on_ended(struct request *request, const struct fault *fault, struct bytes body)
 {
     struct relay *relay = CONTAINER_OF(request, struct relay, request);
-    enum fault_kind outcome = fault ? fault->kind : FAULT_NONE;
-    /* A worker is not told why a call is abandoned. */
-    if (outcome == FAULT_CANCELLED && relay->abandoned_for)
-        outcome = relay->abandoned_for;
+    enum fault_kind outcome = fault ? outcome_of(relay, fault) : FAULT_NONE;
     if (is_call(relay))
         count_call(relay, outcome);
     buffer_free(&relay->input);

@@ -124,6 +124,8 @@ def test_suspension_ends_calls_and_outlasts_reloads_and_restarts(declared):
     assert declared.admin().SuspendTenant(name="acme").state == "suspended"
     with fails("FAILED_PRECONDITION", "suspended"):
         spinning.result()
+    wait_until(lambda: declared.metric("tenure_call_seconds_count") == 1)
+    assert declared.metric("tenure_calls_total", outcome="precondition") == 1
     declared.reload()
     with fails("FAILED_PRECONDITION", "suspended"):
         declared.restart().vm(token="first-token").ListModules()
