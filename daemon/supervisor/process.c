@@ -97,7 +97,7 @@ static void record_death(struct process *worker)
     log_line("worker", "tenant %s, process %d: %s", tenant->name, worker->pid, text);
 }
 
-static void bury_if_gone(struct process *worker)
+void process_bury_if_gone(struct process *worker)
 {
     if (!worker->is_closed || !worker->has_ended)
         return;
@@ -117,7 +117,7 @@ static void on_closed(struct wire *wire)
     struct process *worker = CONTAINER_OF(wire, struct process, wire);
     worker->is_closed = true;
     leave_tenant(worker);
-    bury_if_gone(worker);
+    process_bury_if_gone(worker);
 }
 
 static void set_cause(struct process *worker, const char *cause)
@@ -147,8 +147,9 @@ void process_stop(struct process *worker, const char *cause)
 }
 
 /* The socket stays open until its end has been read, since replies may be waiting in it. */
-static void mark_ended(struct process *worker)
+void process_mark_ended(struct process *worker, const char *cause)
 {
+    set_cause(worker, cause);
     worker->has_ended = true;
     worker->orders = 0;
     list_remove(&worker->owed);
@@ -156,18 +157,17 @@ static void mark_ended(struct process *worker)
     leave_tenant(worker);
 }
 
-void process_on_lost(struct process *worker, const char *cause)
+static void on_lost(struct process *worker, const char *cause)
 {
-    set_cause(worker, cause);
-    mark_ended(worker);
-    bury_if_gone(worker);
+    process_mark_ended(worker, cause);
+    process_bury_if_gone(worker);
 }
 
 static void fail_to_fork(struct process *worker, int error)
 {
     char cause[CAUSE_SIZE];
     snprintf(cause, sizeof cause, "could not be started: %s", strerror(error));
-    process_on_lost(worker, cause);
+    on_lost(worker, cause);
 }
 
 static void describe_status(int status, char cause[CAUSE_SIZE])
@@ -191,7 +191,7 @@ void process_on_report(struct process *worker, const struct template_report *rep
         fail_to_fork(worker, report->status);
     } else {
         describe_status(report->status, cause);
-        process_on_lost(worker, cause);
+        on_lost(worker, cause);
     }
 }
 

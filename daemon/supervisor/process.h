@@ -58,9 +58,11 @@ bool process_is_idle(const struct process *worker);
 void process_read_counters(const struct tenant *tenant, struct counters *counters);
 
 /* For supervisor.c. */
+void process_mark_ended(struct process *worker, const char *cause);
+/* These three may free the worker and fail its requests, whose askers may then start or stop other workers. */
+void process_bury_if_gone(struct process *worker);
 void process_on_spawn_sent(struct process *worker, int error);
 void process_on_report(struct process *worker, const struct template_report *report);
-void process_on_lost(struct process *worker, const char *cause);
 
 /* inbox.c */
 void process_on_received(struct wire *wire, struct bytes data);

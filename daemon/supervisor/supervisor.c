@@ -58,28 +58,27 @@ static bool send_order(const struct template_process *template, const struct pro
     UNREACHABLE();
 }
 
-/* Returns false if the template has no room for more. */
-static bool send_orders(const struct template_process *template, struct process *worker)
+/* Returns false if the template has no room for it. Otherwise the worker may be gone. */
+static bool send_next_order(const struct template_process *template, struct process *worker)
 {
-    for (; worker->orders; worker->orders &= worker->orders - 1) {
-        enum order order = worker->orders & -worker->orders;
-        bool sent = send_order(template, worker, order);
-        if (!sent && errno == EAGAIN)
-            return false;
-        if (order == ORDER_SPAWN)
-            process_on_spawn_sent(worker, sent ? 0 : errno);
-    }
+    enum order order = worker->orders & -worker->orders;
+    int error = send_order(template, worker, order) ? 0 : errno;
+    if (error == EAGAIN)
+        return false;
+    worker->orders &= ~order;
+    if (!worker->orders)
+        list_remove(&worker->owed);
+    if (order == ORDER_SPAWN)
+        process_on_spawn_sent(worker, error);
     return true;
 }
 
 static void pay_owed(struct supervisor *supervisor)
 {
     struct template_link *template = supervisor->template;
-    LIST_EACH(worker, &supervisor->owed, struct process, owed) {
-        if (!send_orders(&template->process, worker))
+    for (struct process *worker; (worker = LIST_FRONT(&supervisor->owed, struct process, owed));)
+        if (!send_next_order(&template->process, worker))
             break;
-        list_remove(&worker->owed);
-    }
     uv_poll_start(&template->poll, UV_READABLE | (list_is_empty(&supervisor->owed) ? 0 : UV_WRITABLE), on_ready);
 }
 
@@ -106,8 +105,11 @@ static void end_template(struct supervisor *supervisor, const char *cause)
     supervisor->template = NULL;
     uv_close((uv_handle_t *)&template->poll, free_template);
     template_stop(&template->process);
+    /* All are marked first: burying one may start a new template and new workers, or give orders about the old. */
     LIST_EACH(worker, &supervisor->workers, struct process, link)
-        process_on_lost(worker, cause);
+        process_mark_ended(worker, cause);
+    LIST_EACH(worker, &supervisor->workers, struct process, link)
+        process_bury_if_gone(worker);
 }
 
 static void deliver(struct supervisor *supervisor, const struct template_report *report)
