@@ -12,6 +12,7 @@ enum { SHARE_OF_MEMORY = 4 };
 
 struct load {
     struct job job;
+    struct link turn; /* In its tenant's list, until its source has been read. */
     struct request request;
     struct tenant *tenant;
     struct module_entry *module;
@@ -123,11 +124,24 @@ static void report_failed_fetch(struct job *job, bool unused)
     finish(CONTAINER_OF(job, struct load, job), &job->fault);
 }
 
+static void on_fetched(struct job *job, bool succeeded);
+
+/* A tenant's loads enter the lane one at a time, so that a pile of them does not hold up the others' first calls. */
+static void fetch_next(struct tenant *tenant)
+{
+    static const struct job_steps fetching = {.work = fetch, .finish = on_fetched};
+    struct load *next = LIST_FRONT(&tenant->fetches, struct load, turn);
+    if (next)
+        lane_submit(&tenant->daemon->reads, &next->job, &fetching);
+}
+
 /* The row may be gone because a change has just replaced it. Once that has finished, the module is retired. */
 static void on_fetched(struct job *job, bool succeeded)
 {
     static const struct job_steps after_changes = {.finish = report_failed_fetch};
     struct load *load = CONTAINER_OF(job, struct load, job);
+    list_remove(&load->turn);
+    fetch_next(load->tenant);
     if (succeeded)
         send_source(load, buffer_bytes(&load->fetched));
     else
@@ -136,7 +150,6 @@ static void on_fetched(struct job *job, bool succeeded)
 
 void loader_load(struct tenant *tenant, struct module_entry *module)
 {
-    static const struct job_steps fetching = {.work = fetch, .finish = on_fetched};
     if (module->is_loading)
         return;
     struct fault fault;
@@ -150,8 +163,12 @@ void loader_load(struct tenant *tenant, struct module_entry *module)
     load->module = module_entry_retain(module);
     load->store = tenant->daemon->store;
     load->fetched.budget = &tenant->traffic;
-    if (module->source)
+    if (module->source) {
         send_source(load, buffer_bytes(&module->source->bytes));
-    else
-        lane_submit(&tenant->daemon->reads, &load->job, &fetching);
+        return;
+    }
+    bool is_first = list_is_empty(&tenant->fetches);
+    list_append(&tenant->fetches, &load->turn);
+    if (is_first)
+        fetch_next(tenant);
 }

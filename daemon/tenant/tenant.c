@@ -22,6 +22,7 @@ struct tenant *tenant_new(struct daemon *daemon, const char *name, struct fault 
     journal_init(&tenant->log);
     journal_init(&tenant->pauses);
     list_init(&tenant->changes);
+    list_init(&tenant->fetches);
     list_init(&tenant->waiting);
     return tenant_retain(tenant);
 }

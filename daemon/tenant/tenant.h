@@ -28,6 +28,7 @@ struct tenant {
 
     /* For daemon/supervisor/. */
     struct process *worker;
+    struct link fetches; /* Loads that need the store. Only the first is in the daemon's lane. */
     struct link waiting; /* Requests that need a worker to be restarted, or a module to be loaded. */
     size_t waiting_count;
     unsigned recent_deaths;
