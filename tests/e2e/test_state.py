@@ -13,6 +13,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import grpc
+import pytest
 from api import fails
 from harness import BIN, wait_until
 
@@ -138,6 +139,27 @@ def test_a_backup_taken_during_uploads_starts_another_daemon(start_daemon, home)
     assert restored.number("get", module="big") == 4
     for each in restored.ListModules().modules:
         assert not each.name.startswith("m") or restored.number("get", module=each.name) == int(each.name[1:])
+
+
+def test_a_backup_does_not_replace_the_database_in_use(daemon):
+    path = daemon.home / "state/tenure.db"
+    inode = path.stat().st_ino
+    done = daemon.vmctl("backup", path, check=False)
+    assert done.returncode == 1 and b"a database in use" in done.stderr
+    assert path.stat().st_ino == inode
+
+
+@pytest.mark.heavy
+def test_one_tenants_pile_of_loads_does_not_hold_up_another(daemon, vm):
+    daemon.add_tenant("other")
+    for number in range(24):
+        vm.Compile(name=f"m{number}", source=module(number, padding=8 << 20))
+    vm = daemon.restart().vm("acme")
+    pile = [vm.call("get", module=f"m{number}", future=True) for number in range(24)]
+    wait_until(lambda: daemon.tenant("acme").calls + sum(call.done() for call in pile) >= 24)
+    assert daemon.vm("other").number("next") == 1
+    assert sum(call.done() for call in pile) < 20
+    assert [call.result().results[0].i32 for call in pile] == list(range(24))
 
 
 def test_without_a_state_dir_all_is_in_memory(start_daemon):

@@ -5,6 +5,8 @@
 #include "client/vmctl/output/text.h"
 #include "proto/message.h"
 
+#include <limits.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 void command_status(struct cli *cli)
@@ -27,12 +29,22 @@ void command_reload(struct cli *cli)
         printf("reloaded; declared tenants: %u\n", reply->tenants);
 }
 
+/* Replacing a daemon's own database would leave it writing to a deleted file, and its log beside the wrong one. */
+static void check_not_in_use(struct cli *cli, const char *path)
+{
+    char resolved[PATH_MAX];
+    if (realpath(path, resolved) && access(arena_format(&cli->arena, "%s-wal", resolved), F_OK) == 0)
+        cli_fail(cli, "will not replace %s: it is a database in use, with %s-wal beside it", path, basename(resolved));
+}
+
 void command_backup(struct cli *cli)
 {
     const char *path = cli_operand(cli, 0);
     bool is_stdout = saving_is_stdout(path);
     if (is_stdout && isatty(STDOUT_FILENO))
         cli_fail_usage(cli, "will not write a database to a terminal");
+    if (!is_stdout)
+        check_not_in_use(cli, path);
     saving_begin(cli, path, SAVING_PRIVATE);
     Tenure__V1__BackupRequest request = TENURE__V1__BACKUP_REQUEST__INIT;
     cli_subscribe(cli, "Backup", &request.base);
