@@ -38,6 +38,8 @@ void vm_configure(struct vm *vm, const struct settings *settings);
 /* Gives back pooled stacks and memories and spare heap, for a tenant gone idle. Not from a managed thread. */
 void vm_trim(struct vm *vm);
 struct budget *vm_budget(struct vm *vm);
+/* Brings the gauge of memory in use up to date. */
+void vm_publish_memory(struct vm *vm);
 
 /* Calls. */
 

@@ -41,7 +41,7 @@ static void beat(struct worker *worker, int64_t now)
     if (!has_defiant_job(worker, now))
         counter_add(&worker->shared->heartbeat, 1);
     worker_publish_cpu(worker);
-    counter_set(&worker->shared->counters.memory_bytes, vm_budget(worker->vm)->used);
+    vm_publish_memory(worker->vm);
 }
 
 /* Returns when to look again, unless the monitor is alert. */

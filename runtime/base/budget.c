@@ -22,6 +22,9 @@ bool budget_charge(struct budget *budget, size_t size)
         if (size > limit || used > limit - size)
             return false;
     } while (!atomic_compare_exchange_weak(&budget->used, &used, used + size));
+    size_t cached = budget->cached;
+    if (UNLIKELY(cached && used + size + cached > budget->limit))
+        budget->drop_cached(budget);
     return true;
 }
 

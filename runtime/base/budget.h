@@ -9,6 +9,10 @@
 struct budget {
     _Atomic size_t limit;
     _Atomic size_t used;
+    /* Memory that is kept only for speed. It counts towards the limit, but is available: a charge that needs the room
+     * calls `drop_cached`, on any thread and under any lock. */
+    _Atomic size_t cached;
+    void (*drop_cached)(struct budget *budget);
 };
 
 MUST_CHECK bool budget_charge(struct budget *budget, size_t size);

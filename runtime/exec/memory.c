@@ -38,7 +38,7 @@ static bool grow(struct thread *thread, struct memory *memory, uint64_t pages)
     uint64_t added = pages << MEMORY_PAGE_SHIFT;
     if (!vm_charge_if_spare(thread, added))
         return false;
-    if (!reservation_resize(memory->reservation, memory->size + added)) {
+    if (!reservation_grow(&thread->vm->reservations, memory->reservation, memory->size + added)) {
         budget_release(&thread->vm->budget, added);
         return false;
     }

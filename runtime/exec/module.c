@@ -109,13 +109,14 @@ static struct module *load_natively(struct thread *thread, struct bytes source, 
     return module;
 }
 
-/* How much a module needs is not known beforehand, so this asks for all that there is. */
+/* How much a module needs is not known beforehand, so this frees all that it can. Says whether that was anything. */
 static bool reclaim_memory(struct thread *thread)
 {
-    struct budget *budget = &thread->vm->budget;
-    size_t available = budget_available(budget);
-    heap_make_room(&thread->mutator, budget->limit);
-    return budget_available(budget) > available;
+    struct vm *vm = thread->vm;
+    size_t available = budget_available(&vm->budget);
+    heap_collect(&thread->mutator, COLLECTION_FULL, CAUSE_MEMORY_LIMIT);
+    heap_release_spare(vm->heap);
+    return budget_available(&vm->budget) > available;
 }
 
 struct module *vm_load(struct thread *thread, struct bytes source, enum linkage linkage, struct fault *fault)

@@ -1,6 +1,8 @@
 /* The pool of reservations. All of an idle one's span reads as zero, wherever it is made accessible. */
 #include "runtime/exec/reservation.h"
 
+#include "runtime/exec/chain.h"
+
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -14,9 +16,9 @@ enum {
     HUGE_PAGES_FROM = 4 * MIB,
 };
 
-void reservation_pool_open(struct reservation_pool *pool)
+void reservation_pool_open(struct reservation_pool *pool, struct budget *budget)
 {
-    *pool = (struct reservation_pool){.lock = PTHREAD_MUTEX_INITIALIZER};
+    *pool = (struct reservation_pool){.lock = PTHREAD_MUTEX_INITIALIZER, .budget = budget};
 }
 
 void reservation_pool_configure(struct reservation_pool *pool, size_t memory)
@@ -28,6 +30,41 @@ static void vacate_place(struct reservation_pool *pool, const struct reservation
 {
     pool->idle_count--;
     pool->resident -= reservation->resident;
+    pool->budget->cached -= reservation->resident;
+}
+
+/* Of a reservation that is in use. */
+static size_t surplus_of(const struct reservation *reservation)
+{
+    return reservation->resident - MIN(reservation->resident, reservation->accessible);
+}
+
+/* Without the pool's lock, for a reservation that is on no list. */
+static void list_surplus(struct reservation_pool *pool, struct reservation *reservation)
+{
+    if (surplus_of(reservation) == 0)
+        return;
+    pthread_mutex_lock(&pool->lock);
+    CHAIN_PUSH(&pool->oversized, reservation);
+    pool->budget->cached += surplus_of(reservation);
+    pthread_mutex_unlock(&pool->lock);
+}
+
+/* With the lock. */
+static void unlist_surplus(struct reservation_pool *pool, struct reservation *reservation)
+{
+    if (surplus_of(reservation) == 0)
+        return;
+    CHAIN_REMOVE(&pool->oversized, reservation);
+    pool->budget->cached -= surplus_of(reservation);
+}
+
+/* Its owner may be running, but cannot reach these pages, and needs the lock to grow. */
+static void drop_surplus(struct reservation_pool *pool, struct reservation *reservation)
+{
+    unlist_surplus(pool, reservation);
+    madvise(reservation_memory(reservation) + reservation->accessible, surplus_of(reservation), MADV_DONTNEED);
+    reservation->resident = 0;
 }
 
 static void destroy(struct reservation *reservation)
@@ -39,6 +76,8 @@ static void destroy(struct reservation *reservation)
 void reservation_pool_trim(struct reservation_pool *pool)
 {
     pthread_mutex_lock(&pool->lock);
+    while (pool->oversized)
+        drop_surplus(pool, pool->oversized);
     struct reservation *idle = pool->idle;
     pool->idle = NULL;
     for (const struct reservation *reservation = idle; reservation; reservation = reservation->next)
@@ -85,7 +124,7 @@ static struct reservation *take_idle(struct reservation_pool *pool, size_t prefi
     return found;
 }
 
-bool reservation_resize(struct reservation *reservation, size_t accessible)
+static bool resize(struct reservation *reservation, size_t accessible)
 {
     size_t low = MIN(accessible, reservation->accessible), high = MAX(accessible, reservation->accessible);
     int protection = accessible > reservation->accessible ? PROT_READ | PROT_WRITE : PROT_NONE;
@@ -95,15 +134,28 @@ bool reservation_resize(struct reservation *reservation, size_t accessible)
     return true;
 }
 
+bool reservation_grow(struct reservation_pool *pool, struct reservation *reservation, size_t accessible)
+{
+    pthread_mutex_lock(&pool->lock);
+    unlist_surplus(pool, reservation);
+    pthread_mutex_unlock(&pool->lock);
+    bool has_grown = resize(reservation, accessible);
+    list_surplus(pool, reservation);
+    return has_grown;
+}
+
 struct reservation *reservation_take(struct reservation_pool *pool, size_t prefix, size_t span, size_t accessible)
 {
     struct reservation *reservation = take_idle(pool, prefix, span);
     if (!reservation)
         reservation = create(prefix, span);
-    if (reservation && !reservation_resize(reservation, accessible)) {
+    if (!reservation)
+        return NULL;
+    if (!resize(reservation, accessible)) {
         destroy(reservation);
         return NULL;
     }
+    list_surplus(pool, reservation);
     return reservation;
 }
 
@@ -136,18 +188,20 @@ static bool wipe(struct reservation *reservation, size_t kept)
     reservation->resident = kept;
     return zero_keeping_pages(memory, MIN(kept, reservation->accessible)) &&
            (used == kept || madvise(memory + kept, used - kept, MADV_DONTNEED) == 0) &&
-           (reservation->accessible <= MOST_RESIDENT || reservation_resize(reservation, kept));
+           (reservation->accessible <= MOST_RESIDENT || resize(reservation, kept));
 }
 
 /* Takes a place in the pool, and says how much of the reservation may stay in memory there. */
-static bool book_place(struct reservation_pool *pool, const struct reservation *reservation, size_t *kept)
+static bool book_place(struct reservation_pool *pool, struct reservation *reservation, size_t *kept)
 {
     pthread_mutex_lock(&pool->lock);
+    unlist_surplus(pool, reservation);
     bool has_room = pool->idle_count < MAX_IDLE;
     if (has_room) {
         size_t limit = pool->resident_limit, left = limit - MIN(limit, pool->resident);
         *kept = MIN(MAX(reservation->accessible, reservation->resident), left);
         pool->resident += *kept;
+        pool->budget->cached += *kept;
         pool->idle_count++;
     }
     pthread_mutex_unlock(&pool->lock);

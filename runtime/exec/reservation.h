@@ -1,8 +1,9 @@
 /* Address space for a linear memory and its guard pages, with room in front for an instance. Mapping it is slow, so
- * reservations are pooled. They charge no budget. */
+ * reservations are pooled, with some of their pages. A reservation's owner charges the accessible part to the budget.
+ * The other pages that stay in memory are the budget's `cached`. */
 #pragma once
 
-#include "runtime/base/common.h"
+#include "runtime/base/budget.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -15,28 +16,30 @@ struct reservation {
     size_t prefix;     /* Always accessible. What it holds at first is unspecified. */
     size_t span;       /* Of the memory and its guard pages, which follow the prefix. */
     size_t accessible; /* How much of the span. */
-    size_t resident;   /* No page of the span past this is in memory while it is idle. */
-    struct reservation *next;
+    size_t resident;   /* Past this and `accessible`, no page of the span is in memory. */
+    struct reservation *next, *previous;
 };
 
 struct reservation_pool {
-    pthread_mutex_t lock;
+    pthread_mutex_t lock; /* Nothing is charged or locked under it. */
+    struct budget *budget;
     struct reservation *idle;
+    struct reservation *oversized; /* In use, with pages in memory past their accessible part. */
     unsigned idle_count;
     _Atomic size_t resident_limit; /* How much the idle ones may keep in memory, together. */
     size_t resident;
 };
 
-void reservation_pool_open(struct reservation_pool *pool);
+void reservation_pool_open(struct reservation_pool *pool, struct budget *budget);
 /* Keeps what is pooled small beside a tenant's `memory`. */
 void reservation_pool_configure(struct reservation_pool *pool, size_t memory);
-/* Unmaps all that is idle. */
+/* Unmaps all that is idle, and drops the pages that those in use do not need. */
 void reservation_pool_trim(struct reservation_pool *pool);
 
 /* The accessible part is zeroed. NULL when the system refuses. */
 struct reservation *reservation_take(struct reservation_pool *pool, size_t prefix, size_t span, size_t accessible);
 void reservation_return(struct reservation_pool *pool, struct reservation *reservation);
-MUST_CHECK bool reservation_resize(struct reservation *reservation, size_t accessible);
+MUST_CHECK bool reservation_grow(struct reservation_pool *pool, struct reservation *reservation, size_t accessible);
 
 static inline uint8_t *reservation_memory(const struct reservation *reservation)
 {

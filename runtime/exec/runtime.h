@@ -1,6 +1,7 @@
 /* The inside of a VM. */
 #pragma once
 
+#include "runtime/exec/chain.h"
 #include "runtime/exec/reservation.h"
 #include "runtime/exec/thread.h"
 #include "runtime/wasm/registry.h"
@@ -56,8 +57,6 @@ MUST_CHECK bool vm_charge(struct thread *thread, size_t size);
 void *vm_alloc(struct thread *thread, size_t size);
 /* Unlike those, this stops no other call for it. */
 MUST_CHECK bool vm_charge_if_spare(struct thread *thread, size_t size);
-/* Brings the gauge of memory in use up to date. */
-void vm_publish_memory(struct vm *vm);
 
 /* These free what is left when the VM closes, whatever its count of references. */
 void instance_destroy(struct instance *instance);
@@ -71,20 +70,3 @@ void thread_pool_close(struct vm *vm);
 /* Bracket the use of the housekeeper, which is managed in between. */
 struct thread *housekeeping_begin(struct vm *vm);
 void housekeeping_end(struct vm *vm);
-
-/* For the VM's lists, whose items have `next` and `previous`. */
-#define CHAIN_PUSH(head, item)          \
-    do {                                \
-        (item)->previous = NULL;        \
-        (item)->next = *(head);         \
-        if (*(head))                    \
-            (*(head))->previous = item; \
-        *(head) = item;                 \
-    } while (0)
-
-#define CHAIN_REMOVE(head, item)                                               \
-    do {                                                                       \
-        *((item)->previous ? &(item)->previous->next : (head)) = (item)->next; \
-        if ((item)->next)                                                      \
-            (item)->next->previous = (item)->previous;                         \
-    } while (0)

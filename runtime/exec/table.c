@@ -31,22 +31,21 @@ bool table_open(struct thread *thread, struct table *table, const struct module 
            bulk_fill(thread, element_position(table, 0), initial, table->size, REFERENCE_ELEMENTS);
 }
 
-/* The heap stops a call when it cannot allocate, while growing a table merely fails. So this asks first. */
-static bool heap_has_room(struct thread *thread, uint32_t length)
+/* Room for `size` elements, and for as many as `wanted` if the table may grow that far. Null if there is no memory. */
+static gc_ref try_new_elements(struct thread *thread, const struct table *table, uint32_t size, uint32_t wanted)
 {
-    size_t size = align_up(ARRAY_DATA_OFFSET + (size_t)length * sizeof(gc_ref), (size_t)1 << REGION_SHIFT);
-    return budget_available(&thread->vm->budget) >= size || heap_make_room(&thread->mutator, size);
+    return heap_try_new_array(&thread->mutator, thread->vm->table_shape, MAX(size, MIN(wanted, table->max_size)));
 }
 
+/* The capacity grows by a factor even when memory is tight, so that many small steps stay cheap. */
 static bool reserve(struct thread *thread, struct table *table, uint32_t size)
 {
-    uint32_t capacity = array_length(table->elements);
+    uint32_t capacity = array_length(table->elements), ample = capacity + capacity / 2;
     if (size <= capacity)
         return true;
-    capacity = MAX(size, MIN(capacity + capacity / 2, table->max_size));
-    if (!heap_has_room(thread, capacity))
-        return false;
-    thread->held[0].bits = builtin_array_new(thread, thread->vm->table_shape, capacity);
+    thread->held[0] = try_new_elements(thread, table, size, ample);
+    if (ref_is_null(thread->held[0]) && size < ample)
+        thread->held[0] = try_new_elements(thread, table, size, capacity + capacity / 16);
     if (ref_is_null(thread->held[0]) || !bulk_copy(thread, position_in_array(&thread->held[0], 0, REFERENCE_ELEMENTS),
                                                    element_position(table, 0), table->size, REFERENCE_ELEMENTS))
         return false;

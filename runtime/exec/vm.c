@@ -51,6 +51,11 @@ static struct heap_options heap_options_of(const struct settings *settings)
     };
 }
 
+static void drop_cached(struct budget *budget)
+{
+    reservation_pool_trim(&CONTAINER_OF(budget, struct vm, budget)->reservations);
+}
+
 static void set_limits(struct vm *vm, const struct settings *settings)
 {
     vm->budget.limit = settings->memory;
@@ -108,7 +113,8 @@ struct vm *vm_open(const struct settings *settings, struct counters *counters, c
     vm->statics.budget = &vm->budget;
     vm->shared_types.arena = arena_open(&vm->budget);
     pthread_mutex_init(&vm->lock, NULL);
-    reservation_pool_open(&vm->reservations);
+    vm->budget.drop_cached = drop_cached;
+    reservation_pool_open(&vm->reservations, &vm->budget);
     set_limits(vm, settings);
     if (open_parts(vm, settings, fault))
         return vm;
@@ -154,6 +160,7 @@ void vm_configure(struct vm *vm, const struct settings *settings)
 {
     struct heap_options options = heap_options_of(settings);
     set_limits(vm, settings);
+    reservation_pool_trim(&vm->reservations);
     heap_configure(vm->heap, &options);
     jit_configure(vm->jit, settings);
 }
@@ -174,7 +181,7 @@ struct budget *vm_budget(struct vm *vm)
 
 void vm_publish_memory(struct vm *vm)
 {
-    counter_set(&vm->counters->memory_bytes, vm->budget.used);
+    counter_set(&vm->counters->memory_bytes, vm->budget.used + vm->budget.cached);
 }
 
 /* Another call may take the room that was made. What could never fit is refused without a collection. */

@@ -190,3 +190,11 @@ gc_ref heap_new_array(struct mutator *mutator, const struct shape *shape, uint32
     }
     return array;
 }
+
+gc_ref heap_try_new_array(struct mutator *mutator, const struct shape *shape, uint32_t length)
+{
+    mutator->can_do_without = true;
+    gc_ref array = heap_new_array(mutator, shape, length);
+    mutator->can_do_without = false;
+    return array;
+}

@@ -96,6 +96,8 @@ void heap_configure(struct heap *heap, const struct heap_options *options);
 #define HUMONGOUS_SIZE ((uint32_t)1 << (REGION_SHIFT - 1))
 gc_ref heap_new_struct(struct mutator *mutator, const struct shape *shape);
 gc_ref heap_new_array(struct mutator *mutator, const struct shape *shape, uint32_t length);
+/* The same, but it stops no call to make room, and after null this call may go on. */
+gc_ref heap_try_new_array(struct mutator *mutator, const struct shape *shape, uint32_t length);
 /* May collect. Leaves at least `size` bytes, under HUMONGOUS_SIZE, in the allocation buffer, or fails likewise. */
 MUST_CHECK bool heap_refill(struct mutator *mutator, uint32_t size);
 

@@ -57,6 +57,7 @@ struct mutator {
     uint32_t tlab_size;
     _Atomic bool in_call;
     _Atomic bool condemned; /* Its call has been told to stop for lack of memory. */
+    bool can_do_without;    /* What it is allocating is not worth stopping a call for. */
     struct handle_block *handles;
     struct handle_block first_handles;
 

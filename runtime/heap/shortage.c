@@ -61,7 +61,7 @@ static bool has_greedier_rival(struct mutator *self, size_t size)
 static bool stop_greediest_call(struct mutator *self, size_t size, bool had_rival)
 {
     struct heap *heap = self->heap;
-    if (!heap->hooks.stop_call)
+    if (!heap->hooks.stop_call || self->can_do_without)
         return false;
     pause_stop_world(heap, self);
     struct mutator *victim = choose_victim(self, size);

@@ -4,6 +4,8 @@
 #include "tests/support/guest.h"
 
 #include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 static const char storage[] =
     "(memory 1) (data (i32.const 8) \"\\2a\") (table 0 anyref)"
@@ -156,6 +158,77 @@ static void an_instance_can_be_released_outside_a_call(void **state)
     guest_close(guest);
 }
 
+static bool is_in_memory(const uint8_t *address)
+{
+    unsigned char state = 0;
+    return mincore((void *)address, (size_t)getpagesize(), &state) == 0 && state & 1;
+}
+
+static void pooled_pages_count_and_go_when_memory_is_short(void **state)
+{
+    (void)state;
+    struct guest *guest = guest_start("memory=64MiB", storage);
+    struct budget *budget = vm_budget(guest->vm);
+    const uint8_t *last_page = instance_memory(guest->instance, 0)->base + 4 * MIB - WASM_PAGE_SIZE;
+    guest_call(guest, "grow", 63);
+    guest_call(guest, "scribble", 0);
+    instance_release(guest->thread, guest->instance);
+    assert_int_equal(budget->cached, 4 * MIB);
+    assert_int_equal(counter_read(&guest->counters.memory_bytes), budget->used + 4 * MIB);
+
+    /* The next instance gets all of those pages, though it starts with one. */
+    assert_true(guest_try_instantiate(guest));
+    assert_int_equal(budget->cached, 4 * MIB - WASM_PAGE_SIZE);
+    guest_call(guest, "grow", 15);
+    assert_int_equal(budget->cached, 3 * MIB);
+
+    size_t spare = budget_available(budget) - 3 * MIB;
+    assert_true(budget_charge(budget, spare));
+    assert_true(is_in_memory(last_page));
+    assert_true(budget_charge(budget, 1));
+    assert_false(is_in_memory(last_page));
+    assert_int_equal(budget->cached, 0);
+    assert_int_equal(guest_call(guest, "load", 8), 42);
+
+    budget_release(budget, spare + 1);
+    instance_release(guest->thread, guest->instance);
+    assert_int_equal(budget->cached, MIB);
+    spare = budget_available(budget);
+    assert_true(budget_charge(budget, spare));
+    assert_int_equal(budget->cached, 0);
+    budget_release(budget, spare);
+    guest_close(guest);
+}
+
+static void a_table_that_grows_by_steps_never_stops_the_call(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *settings;
+        int32_t step, least;
+    } cases[] = {{"memory=8MiB", 1000, 600000}, {"memory=12MiB", 100000, 1000000}, {"memory=20MiB", 1500000, 1500000}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct guest *guest = guest_start(cases[i].settings, storage);
+        while (guest_call(guest, "grow_table", cases[i].step) != -1)
+            continue;
+        assert_in_range(guest_call(guest, "grow_table", 0), cases[i].least, TABLE_SIZE_LIMIT);
+        guest_close(guest);
+    }
+}
+
+static void garbage_does_not_keep_a_module_from_loading(void **state)
+{
+    (void)state;
+    struct guest *guest = guest_start("memory=32MiB", storage);
+    assert_int_equal(guest_call(guest, "grow_table", 6000000), 0);
+    instance_release(guest->thread, guest->instance);
+    struct buffer text = {0};
+    buffer_printf(&text, "(data \"%0*d\")", 6000000, 0);
+    guest_load(guest, (const char *)text.data);
+    buffer_free(&text);
+    guest_close(guest);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -167,6 +240,9 @@ int main(void)
         cmocka_unit_test(a_module_lasts_as_long_as_its_instances_and_objects),
         cmocka_unit_test(replaced_modules_are_freed_without_being_asked),
         cmocka_unit_test(an_instance_can_be_released_outside_a_call),
+        cmocka_unit_test(pooled_pages_count_and_go_when_memory_is_short),
+        cmocka_unit_test(a_table_that_grows_by_steps_never_stops_the_call),
+        cmocka_unit_test(garbage_does_not_keep_a_module_from_loading),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
