@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 
 enum { HUGE_PAGE = 2 * MIB };
+#define LARGEST_SIZE ((size_t)PTRDIFF_MAX / 2)
 
 struct allocation {
     struct budget *budget;
@@ -51,13 +52,8 @@ static void prefer_huge_pages(void *memory, size_t size)
         madvise((void *)start, end - start, MADV_HUGEPAGE);
 }
 
-/* Takes over `size` bytes that are already charged. */
 static void *adopt(struct allocation *allocation, struct budget *budget, size_t size)
 {
-    if (!allocation) {
-        budget_release(budget, size);
-        return NULL;
-    }
     prefer_huge_pages(allocation, size);
     allocation->budget = budget;
     allocation->size = size;
@@ -66,22 +62,30 @@ static void *adopt(struct allocation *allocation, struct budget *budget, size_t 
 
 void *budget_alloc(struct budget *budget, size_t size)
 {
-    if (size > PTRDIFF_MAX / 2 || !budget_charge(budget, size))
+    if (size > LARGEST_SIZE || !budget_charge(budget, size))
         return NULL;
-    return adopt(calloc(1, sizeof(struct allocation) + size), budget, size);
+    struct allocation *allocation = calloc(1, sizeof *allocation + size);
+    if (allocation)
+        return adopt(allocation, budget, size);
+    budget_release(budget, size);
+    return NULL;
 }
 
 void *budget_realloc(struct budget *budget, void *memory, size_t size)
 {
-    struct allocation *old = memory ? CONTAINER_OF(memory, struct allocation, memory) : NULL;
-    size_t old_size = old ? old->size : 0;
-    struct budget *old_budget = old ? old->budget : NULL;
-    if (size > PTRDIFF_MAX / 2 || !budget_charge(budget, size))
+    struct allocation *allocation = memory ? CONTAINER_OF(memory, struct allocation, memory) : NULL;
+    struct budget *old_budget = allocation ? allocation->budget : NULL;
+    size_t old_size = allocation ? allocation->size : 0;
+    size_t kept = old_budget == budget ? MIN(old_size, size) : 0;
+    if (size > LARGEST_SIZE || (size > kept && !budget_charge(budget, size - kept)))
         return NULL;
-    void *moved = adopt(realloc(old, sizeof *old + size), budget, size);
-    if (moved)
-        budget_release(old_budget, old_size);
-    return moved;
+    allocation = realloc(allocation, sizeof *allocation + size);
+    if (!allocation) {
+        budget_release(budget, size - kept);
+        return NULL;
+    }
+    budget_release(old_budget, old_size - kept);
+    return adopt(allocation, budget, size);
 }
 
 void budget_free(void *memory)

@@ -8,7 +8,9 @@ static bool grow(struct buffer *buffer, size_t extra)
 {
     if (extra > PTRDIFF_MAX - buffer->size)
         return false;
-    size_t capacity = MAX(buffer->size + extra, MAX(2 * buffer->capacity, (size_t)SMALLEST_CAPACITY));
+    /* It doubles, but leaves others half of what remains of the budget. */
+    size_t step = MIN(MAX(buffer->capacity, (size_t)SMALLEST_CAPACITY), budget_available(buffer->budget) / 2);
+    size_t capacity = MAX(buffer->size + extra, buffer->capacity + step);
     uint8_t *data = budget_realloc(buffer->budget, buffer->data, capacity);
     if (!data)
         return false;

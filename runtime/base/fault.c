@@ -1,5 +1,7 @@
 #include "runtime/base/fault.h"
 
+#include "runtime/base/utf8.h"
+
 #include <stdio.h>
 
 const char *fault_kind_name(enum fault_kind kind)
@@ -12,10 +14,20 @@ const char *fault_kind_name(enum fault_kind kind)
     return names[kind];
 }
 
+/* Half a character would make the message invalid as a protobuf or JSON string. */
+static void drop_last_character(char *message)
+{
+    size_t size = FAULT_MESSAGE_SIZE - 2;
+    while (size > FAULT_MESSAGE_SIZE - 1 - UTF8_MAX_SIZE && utf8_is_continuation((uint8_t)message[size]))
+        size--;
+    message[size] = '\0';
+}
+
 bool fault_set_list(struct fault *fault, enum fault_kind kind, const char *format, va_list arguments)
 {
     fault->kind = kind;
-    vsnprintf(fault->message, sizeof fault->message, format, arguments);
+    if (vsnprintf(fault->message, sizeof fault->message, format, arguments) >= FAULT_MESSAGE_SIZE)
+        drop_last_character(fault->message);
     return false;
 }
 
@@ -30,14 +42,12 @@ bool fault_set(struct fault *fault, enum fault_kind kind, const char *format, ..
 
 bool fault_prefix(struct fault *fault, const char *format, ...)
 {
-    struct fault cause = *fault;
+    struct fault cause = *fault, prefix;
     va_list arguments;
     va_start(arguments, format);
-    fault_set_list(fault, cause.kind, format, arguments);
+    fault_set_list(&prefix, cause.kind, format, arguments);
     va_end(arguments);
-    size_t used = strlen(fault->message);
-    snprintf(fault->message + used, sizeof fault->message - used, "%s", cause.message);
-    return false;
+    return fault_set(fault, cause.kind, "%s%s", prefix.message, cause.message);
 }
 
 bool fault_out_of_memory(struct fault *fault)

@@ -17,7 +17,7 @@ size_t utf8_character_size(struct bytes text)
         return 0;
     uint32_t character = lead & 0x7fU >> size;
     for (size_t i = 1; i < size; i++) {
-        if ((text.data[i] & 0xc0) != 0x80)
+        if (!utf8_is_continuation(text.data[i]))
             return 0;
         character = character << 6 | (text.data[i] & 0x3f);
     }

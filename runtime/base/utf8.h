@@ -5,6 +5,11 @@
 
 enum { UTF8_MAX_SIZE = 4 };
 
+static inline bool utf8_is_continuation(uint8_t byte)
+{
+    return (byte & 0xc0) == 0x80;
+}
+
 /* The length of the character that `text` starts with, or 0 if there is none. */
 size_t utf8_character_size(struct bytes text);
 bool utf8_is_valid(struct bytes text);
