@@ -6,6 +6,7 @@ import shlex
 import struct
 import subprocess
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
 
 REFERENCE = "baseline"
@@ -16,20 +17,21 @@ CONFIGURATIONS = {
     "stress": ["jit.tier=tiered", "jit.threshold=10", "gc.stress=true"],
 }
 V8 = "v8"
+V8_FLAGS = ["--single-threaded", "--liftoff-only", "--wasm-allow-mixed-eh-for-testing"]
 HEADER = struct.Struct("<II")
 
 
 @dataclass
 class Module:
     seed: int
-    record: bytes
+    binary: bytes
 
 
 def split_batch(batch: bytes) -> list[Module]:
     modules, at = [], 0
     while at < len(batch):
         seed, size = HEADER.unpack_from(batch, at)
-        modules.append(Module(seed, batch[at : at + HEADER.size + size]))
+        modules.append(Module(seed, batch[at + HEADER.size : at + HEADER.size + size]))
         at += HEADER.size + size
     return modules
 
@@ -49,14 +51,14 @@ def generate(options: argparse.Namespace, *arguments: object) -> bytes:
 
 def command_of(options: argparse.Namespace, engine: str) -> list[str]:
     if engine == V8:
-        return [options.node, "--single-threaded", "--liftoff-only", str(Path(__file__).with_name("v8.mjs"))]
+        return [options.node, *V8_FLAGS, str(Path(__file__).with_name("v8.mjs"))]
     program = str(options.bin / "tenure-transcript")
     return [*shlex.split(options.wrapper), program, *CONFIGURATIONS[engine], *options.set]
 
 
 def run_until_failure(options: argparse.Namespace, engine: str, modules: list[Module]) -> list[str]:
     """The lines that the engine printed. If it failed, the last says how."""
-    batch = b"".join(module.record for module in modules)
+    batch = b"".join(HEADER.pack(module.seed, len(module.binary)) + module.binary for module in modules)
     try:
         done = subprocess.run(
             command_of(options, engine), input=batch, capture_output=True, timeout=options.timeout, check=False
@@ -86,7 +88,7 @@ def difference(engine: str, expected: str, actual: str) -> str | None:
             return f"{name} {line}"
     if engine == V8:
         expected = re.sub(r"trap:[^,]*", "trap", expected)
-    for index, (wanted, got) in enumerate(zip(expected.split(",")[1:], actual.split(",")[1:], strict=True)):
+    for index, (wanted, got) in enumerate(zip_longest(expected.split(",")[1:], actual.split(",")[1:])):
         if wanted != got:
             call = f"state() after run({index // 2})" if index % 2 else f"run({index // 2})"
             return f"{call} gives {wanted} on {REFERENCE} and {got} on {engine}"

@@ -1,5 +1,5 @@
 /* tenure-transcript [KEY=VALUE]...: runs the batch on stdin under these settings. For each module it prints a line of
- * words between commas: the seed, and then in turn what came of run(i) and of state(). */
+ * words between commas: the seed, and then in turn what came of run(i) and of state(), or else `refused`. */
 #include "runtime/exec/runtime.h"
 #include "runtime/jit/jit.h"
 #include "runtime/native/host.h"
@@ -44,26 +44,41 @@ static const struct host_function harness[] = {
     {.module = "harness", .name = "settle", .signature = ":", .address = HOST_ADDRESS(settle)},
 };
 
+static void print_runs(struct thread *thread, struct instance *instance)
+{
+    for (int32_t i = 0; i < RUNS; i++) {
+        print_call(thread, instance, "run", i);
+        print_call(thread, instance, "state", 0);
+        vm_block(thread);
+        jit_await_optimizer(thread->vm->jit);
+        vm_unblock(thread);
+    }
+}
+
+static bool is_the_modules_fault(const struct fault *fault)
+{
+    return fault->kind == FAULT_MALFORMED || fault->kind == FAULT_INVALID || fault->kind == FAULT_TRAP;
+}
+
 static void print_transcript(struct vm *vm, uint32_t seed, struct bytes source)
 {
     struct fault fault;
     struct thread *thread = vm_begin(vm, NULL, &fault);
     struct module *module = thread ? vm_load(thread, source, LINKAGE_SEALED, &fault) : NULL;
     struct instance *instance = module ? vm_instantiate(thread, module, NULL, &fault) : NULL;
-    if (!instance)
+    if (!instance && !is_the_modules_fault(&fault))
         give_up(&fault);
     printf("%u", seed);
-    for (int32_t i = 0; i < RUNS; i++) {
-        print_call(thread, instance, "run", i);
-        print_call(thread, instance, "state", 0);
-        vm_block(thread);
-        jit_await_optimizer(vm->jit);
-        vm_unblock(thread);
+    if (instance) {
+        print_runs(thread, instance);
+        instance_release(thread, instance);
+    } else {
+        printf(",refused");
     }
     printf("\n");
     fflush(stdout);
-    instance_release(thread, instance);
-    module_release(module);
+    if (module)
+        module_release(module);
     vm_end(thread, NULL);
 }
 

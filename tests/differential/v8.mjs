@@ -13,11 +13,23 @@ function outcome(call) {
     }
 }
 
+function instantiate(binary) {
+    try {
+        return new WebAssembly.Instance(new WebAssembly.Module(binary), { tenure: { gc() {} }, harness: { settle() {} } });
+    } catch (error) {
+        if (error instanceof WebAssembly.CompileError || error instanceof WebAssembly.RuntimeError) return null;
+        throw error;
+    }
+}
+
+function transcript(binary) {
+    const exports = instantiate(binary)?.exports;
+    if (!exports) return ["refused"];
+    return Array.from({ length: RUNS }, (_, i) => [outcome(() => exports.run(i)), outcome(exports.state)]).flat();
+}
+
 const batch = readFileSync(0);
 for (let at = 0; at < batch.length; at += 8 + batch.readUInt32LE(at + 4)) {
-    const module = new WebAssembly.Module(batch.subarray(at + 8, at + 8 + batch.readUInt32LE(at + 4)));
-    const { run, state } = new WebAssembly.Instance(module, { tenure: { gc() {} }, harness: { settle() {} } }).exports;
-    const words = [batch.readUInt32LE(at)];
-    for (let i = 0; i < RUNS; i++) words.push(outcome(() => run(i)), outcome(state));
-    console.log(words.join(","));
+    const binary = batch.subarray(at + 8, at + 8 + batch.readUInt32LE(at + 4));
+    console.log([batch.readUInt32LE(at), ...transcript(binary)].join(","));
 }
