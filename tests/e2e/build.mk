@@ -1,4 +1,4 @@
-# What the end-to-end tests need beside the programs, and two longer runs on their harness.
+# What the end-to-end tests need beside the programs, and the longer runs on their harness.
 
 ROGUE_PLUGIN := $(BUILD)/tests/e2e/rogue.so
 SOAK_FLAGS ?=
@@ -16,3 +16,8 @@ soak: all
 .PHONY: bench-latency
 bench-latency: all
 	TENURE_BUILD=$(abspath $(BUILD)) $(PYTHON) tests/e2e/latency.py $(BENCH_FLAGS)
+
+# The limits that take gigabytes or minutes to reach.
+.PHONY: test-limits
+test-limits:
+	@$(MAKE) --no-print-directory test-e2e PYTEST_FLAGS="-m heavy $(PYTEST_FLAGS)"
