@@ -37,7 +37,7 @@ static Tenure__V1__Frame *describe_frame(struct arena *arena, struct backtrace_f
     if (!frame)
         return NULL;
     tenure__v1__frame__init(frame);
-    frame->function = name_of_function(arena, module_wasm(from.function->module), from.function->index);
+    frame->function = names_of_function(arena, module_wasm(from.function->module), from.function->index);
     frame->function_index = from.function->index;
     frame->offset = from.offset;
     return frame->function ? frame : NULL;
@@ -64,7 +64,7 @@ static void answer_with_details(struct call *call, const struct fault *fault)
     call->details.usage = &call->usage;
     call->details.stderr = field_of_bytes(stdio_error_tail(&call->stdio));
     buffer_free(&call->job.answer);
-    body_append_message(&call->job.answer, &call->details.base);
+    channel_encode(&call->job.answer, &call->details.base);
 }
 
 static void leave_vm(struct call *call, int64_t began)
@@ -98,7 +98,7 @@ bool call_run(struct call *call, struct invocation invocation,
               bool (*work)(struct call *call, struct thread *thread, struct fault *fault), struct fault *fault)
 {
     struct wasi *wasi = &call->stdio.wasi;
-    if (!invocation_expand(invocation, call->environment, &call->strings, wasi, fault))
+    if (!environment_expand(invocation, call->environment, &call->strings, wasi, fault))
         return false;
     tenure__v1__usage__init(&call->usage);
     tenure__v1__fault__init(&call->details);

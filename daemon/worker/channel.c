@@ -123,7 +123,7 @@ size_t channel_backlog(struct channel *channel)
     return size;
 }
 
-void body_append_message(struct buffer *body, const ProtobufCMessage *message)
+void channel_encode(struct buffer *body, const ProtobufCMessage *message)
 {
     uint8_t *room = buffer_reserve(body, protobuf_c_message_get_packed_size(message));
     if (room)

@@ -37,4 +37,4 @@ void channel_flush(struct channel *channel);
 size_t channel_backlog(struct channel *channel);
 
 /* Appends an encoded message to a body. Lack of memory shows in `body->failed`. */
-void body_append_message(struct buffer *body, const ProtobufCMessage *message);
+void channel_encode(struct buffer *body, const ProtobufCMessage *message);

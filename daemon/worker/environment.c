@@ -77,8 +77,8 @@ static bool append_variables(struct invocation invocation, struct wasi_strings i
     return true;
 }
 
-bool invocation_expand(struct invocation invocation, const struct environment *environment, struct buffer *storage,
-                       struct wasi *wasi, struct fault *fault)
+bool environment_expand(struct invocation invocation, const struct environment *environment, struct buffer *storage,
+                        struct wasi *wasi, struct fault *fault)
 {
     wasi->arguments = (struct wasi_strings){{(const uint8_t *)invocation.name, strlen(invocation.name) + 1}, 1};
     wasi->environment = environment->variables;

@@ -26,5 +26,5 @@ struct invocation {
 };
 
 /* Sets the arguments and the environment of `wasi`. They may point into any of the other parameters. */
-MUST_CHECK bool invocation_expand(struct invocation invocation, const struct environment *environment,
-                                  struct buffer *storage, struct wasi *wasi, struct fault *fault);
+MUST_CHECK bool environment_expand(struct invocation invocation, const struct environment *environment,
+                                   struct buffer *storage, struct wasi *wasi, struct fault *fault);

@@ -49,7 +49,7 @@ static bool import_arguments(struct execution *execution, struct thread *thread,
         return fault_out_of_memory(fault);
     execution->results = execution->arguments + function.parameter_count;
     for (uint32_t i = 0; i < function.parameter_count; i++)
-        if (!value_import(thread, &execution->callee, i, request->args[i], &execution->arguments[i], fault))
+        if (!values_import(thread, &execution->callee, i, request->args[i], &execution->arguments[i], fault))
             return false;
     return true;
 }
@@ -70,7 +70,7 @@ static bool encode_results(struct execution *execution, struct fault *fault)
     part.n_results = 1;
     uint64_t size = call->stdio.is_stream ? 0 : output_size(&call->stdio);
     for (uint32_t i = 0; i < execution->callee.function.result_count; i++) {
-        if (!value_export(&execution->callee, i, &execution->results[i], &value, fault))
+        if (!values_export(&execution->callee, i, &execution->results[i], &value, fault))
             return false;
         size += value.kind_case == TENURE__V1__VALUE__KIND_DATA ? value.data.len : 0;
         if (size > call->job.max_output)
@@ -146,7 +146,7 @@ static bool run(struct job *job, struct fault *fault)
     const Tenure__V1__ExecuteRequest *request = job->request;
     const char *function = request->function[0] ? request->function : DEFAULT_FUNCTION;
     if (!find_program(call, fault) ||
-        !callee_find(&execution->callee, call->program->module, function, request->n_args, fault))
+        !values_find_callee(&execution->callee, call->program->module, function, request->n_args, fault))
         return false;
     struct invocation invocation = {call->program->label.name, request->argv, request->n_argv, request->env,
                                     request->n_env};

@@ -23,7 +23,7 @@ struct notes {
 
 static void add_note(struct notes *notes, uint32_t pc, const char *text)
 {
-    Tenure__V1__CodeNote *note = message_new(notes->arena, &tenure__v1__code_note__descriptor);
+    Tenure__V1__CodeNote *note = inspection_new_message(notes->arena, &tenure__v1__code_note__descriptor);
     note->offset = pc;
     note->text = (char *)text;
     VECTOR_PUSH(notes->arena, &notes->list, note);
@@ -36,7 +36,7 @@ static char *describe_position(const struct notes *notes, struct position positi
     if (position.inlining == 0)
         return arena_format(notes->arena, "%s", place.text);
     uint32_t inlined = notes->code->inlinings[position.inlining].function->index;
-    return arena_format(notes->arena, "%s in %s", place.text, title_of_function(notes->arena, wasm, inlined));
+    return arena_format(notes->arena, "%s in %s", place.text, names_title_of_function(notes->arena, wasm, inlined));
 }
 
 static const char *describe_map(const struct notes *notes, struct stack_map map)
@@ -90,9 +90,9 @@ static void merge_notes(struct notes *notes)
 static Tenure__V1__Code *describe_code(struct arena *arena, const struct code *code, const char *name, uint32_t from,
                                        uint32_t to)
 {
-    Tenure__V1__Code *listing = message_new(arena, &tenure__v1__code__descriptor);
+    Tenure__V1__Code *listing = inspection_new_message(arena, &tenure__v1__code__descriptor);
     listing->name = (char *)name;
-    listing->tier = tier_name(code);
+    listing->tier = inspection_tier_name(code);
     listing->address = (uintptr_t)code->start + from;
     listing->instructions = field_of_bytes((struct bytes){code->start + from, to - from});
     return listing;
@@ -124,8 +124,8 @@ static void list_function(struct arena *arena, const struct module *module, cons
         arena_fail(arena, FAULT_UNAVAILABLE, "the function is being compiled anew");
     struct notes notes = {.arena = arena, .code = code};
     merge_notes(&notes);
-    Tenure__V1__Code *listing =
-        describe_code(arena, code, title_of_function(arena, module->wasm, function->index), 0, code->instructions_size);
+    Tenure__V1__Code *listing = describe_code(
+        arena, code, names_title_of_function(arena, module->wasm, function->index), 0, code->instructions_size);
     listing->notes = notes.list.items;
     listing->n_notes = notes.list.count;
     response->code = arena_copy(arena, &listing, sizeof listing);
@@ -155,7 +155,8 @@ static const ProtobufCMessage *build(struct inspection *inspection)
 {
     struct arena *arena = &inspection->arena;
     const Tenure__V1__DisassembleRequest *request = inspection->job.request;
-    Tenure__V1__DisassembleResponse *response = message_new(arena, &tenure__v1__disassemble_response__descriptor);
+    Tenure__V1__DisassembleResponse *response =
+        inspection_new_message(arena, &tenure__v1__disassemble_response__descriptor);
     response->architecture = TARGET_NAME;
     if (inspection->program)
         list_function(arena, inspection->program->module, request->function, response);

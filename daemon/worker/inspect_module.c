@@ -18,8 +18,8 @@ static void describe_limits(struct buffer *out, struct wasm_limits limits)
 static void describe_type(struct buffer *out, const struct wasm_module *wasm, enum wasm_kind kind, uint32_t index)
 {
     switch (kind) {
-    case WASM_KIND_FUNCTION: signature_describe(out, wasm_function_signature(wasm, index)); break;
-    case WASM_KIND_TAG: signature_describe(out, wasm_tag_signature(wasm, index)); break;
+    case WASM_KIND_FUNCTION: values_describe_signature(out, wasm_function_signature(wasm, index)); break;
+    case WASM_KIND_TAG: values_describe_signature(out, wasm_tag_signature(wasm, index)); break;
     case WASM_KIND_MEMORY: describe_limits(out, wasm->memories[index].limits); break;
     case WASM_KIND_TABLE:
         describe_limits(out, wasm->tables[index].limits);
@@ -42,22 +42,22 @@ static void describe_external(struct arena *arena, const struct wasm_module *was
         memcpy(type, text.data, MIN(text.size, sizeof type - 1));
     buffer_free(&text);
     to->type = arena_format(arena, "%s", type);
-    to->name = name_copy(arena, external.name);
+    to->name = names_copy(arena, external.name);
     to->kind = (char *)(external.kind == WASM_KIND_FUNCTION ? "func" : wasm_kind_name(external.kind));
 }
 
 static void list_externals(struct arena *arena, const struct wasm_module *wasm, Tenure__V1__ModuleDetails *details)
 {
     details->n_imports = wasm->import_count;
-    details->imports = message_new_list(arena, &tenure__v1__external__descriptor, wasm->import_count);
+    details->imports = inspection_new_messages(arena, &tenure__v1__external__descriptor, wasm->import_count);
     for (uint32_t i = 0; i < wasm->import_count; i++) {
         const struct wasm_import *import = &wasm->imports[i];
         describe_external(arena, wasm, (struct wasm_export){import->name, import->kind, import->index},
                           details->imports[i]);
-        details->imports[i]->module = name_copy(arena, import->module);
+        details->imports[i]->module = names_copy(arena, import->module);
     }
     details->n_exports = wasm->export_count;
-    details->exports = message_new_list(arena, &tenure__v1__external__descriptor, wasm->export_count);
+    details->exports = inspection_new_messages(arena, &tenure__v1__external__descriptor, wasm->export_count);
     for (uint32_t i = 0; i < wasm->export_count; i++)
         describe_external(arena, wasm, wasm->exports[i], details->exports[i]);
 }
@@ -67,13 +67,14 @@ static void list_functions(struct arena *arena, const struct module *module, Ten
     const struct wasm_module *wasm = module->wasm;
     uint32_t first = wasm->imported_functions;
     details->n_functions = wasm->function_count - first;
-    details->functions = message_new_list(arena, &tenure__v1__function_details__descriptor, details->n_functions);
+    details->functions =
+        inspection_new_messages(arena, &tenure__v1__function_details__descriptor, details->n_functions);
     for (uint32_t i = first; i < wasm->function_count; i++) {
         Tenure__V1__FunctionDetails *entry = details->functions[i - first];
         const struct code *code = function_code(&module->functions[i]);
         entry->index = i;
-        entry->name = name_copy(arena, wasm->functions[i].name);
-        entry->tier = tier_name(code);
+        entry->name = names_copy(arena, wasm->functions[i].name);
+        entry->tier = inspection_tier_name(code);
         entry->wasm_bytes = wasm->functions[i].end_offset - wasm->functions[i].locals_offset;
         entry->code_bytes = code ? code->size : 0;
     }
@@ -91,7 +92,7 @@ static const ProtobufCMessage *build(struct inspection *inspection)
     struct program *program = inspection->program;
     if (!program)
         arena_fail(arena, FAULT_ARGUMENT, "the request names no module");
-    Tenure__V1__ModuleDetails *details = message_new(arena, &tenure__v1__module_details__descriptor);
+    Tenure__V1__ModuleDetails *details = inspection_new_message(arena, &tenure__v1__module_details__descriptor);
     details->name = program->label.name;
     details->digest = program->label.digest;
     list_externals(arena, program->module->wasm, details);

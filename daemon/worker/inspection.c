@@ -39,22 +39,22 @@ bool inspection_respond(struct job *job, const ProtobufCMessage *(*build)(struct
            job_respond(job, building.response, fault);
 }
 
-void *message_new(struct arena *arena, const ProtobufCMessageDescriptor *type)
+void *inspection_new_message(struct arena *arena, const ProtobufCMessageDescriptor *type)
 {
     void *message = arena_alloc(arena, type->sizeof_message);
     protobuf_c_message_init(type, message);
     return message;
 }
 
-void *message_new_list(struct arena *arena, const ProtobufCMessageDescriptor *type, size_t count)
+void *inspection_new_messages(struct arena *arena, const ProtobufCMessageDescriptor *type, size_t count)
 {
     void **list = ARENA_ARRAY(arena, void *, count);
     for (size_t i = 0; i < count; i++)
-        list[i] = message_new(arena, type);
+        list[i] = inspection_new_message(arena, type);
     return list;
 }
 
-char *tier_name(const struct code *code)
+char *inspection_tier_name(const struct code *code)
 {
     static char *const names[] = {
         [CODE_STUBS] = "stubs",

@@ -27,9 +27,9 @@ MUST_CHECK bool inspection_respond(struct job *job, const ProtobufCMessage *(*bu
 
 /* Under arena_run. */
 
-void *message_new(struct arena *arena, const ProtobufCMessageDescriptor *type);
+void *inspection_new_message(struct arena *arena, const ProtobufCMessageDescriptor *type);
 /* An array of `count` new messages, as a repeated field holds it. */
-void *message_new_list(struct arena *arena, const ProtobufCMessageDescriptor *type, size_t count);
+void *inspection_new_messages(struct arena *arena, const ProtobufCMessageDescriptor *type, size_t count);
 
 /* The tier that made `code`, which may be NULL, as responses name it. */
-char *tier_name(const struct code *code);
+char *inspection_tier_name(const struct code *code);

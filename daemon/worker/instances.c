@@ -96,7 +96,7 @@ struct named_instance *instances_reserve(struct job *job, const char *name, cons
     };
     TEXT_COPY(named->name, name);
     text_hex(named->id, id, sizeof id);
-    gate_init(&named->turn);
+    job_gate_init(&named->turn);
     index_insert(&job->worker->instances.by_name, named);
     publish_count(job->worker);
     return join(job, named);

@@ -10,7 +10,7 @@
 /* About what protobuf-c allocates for one item of a repeated field. */
 enum { DECODED_ITEM_SIZE = 96 };
 
-void gate_init(struct gate *gate)
+void job_gate_init(struct gate *gate)
 {
     list_init(&gate->waiting);
     gate->holder = NULL;
@@ -71,7 +71,7 @@ void job_free(struct job *job)
 
 bool job_respond(struct job *job, const ProtobufCMessage *response, struct fault *fault)
 {
-    body_append_message(&job->answer, response);
+    channel_encode(&job->answer, response);
     if (!job->answer.failed && job->answer.size <= WORKER_REPLY_LIMIT)
         return true;
     bool is_too_large = !job->answer.failed;
@@ -108,7 +108,7 @@ struct thread *job_enter_vm(struct job *job, void *host_context, struct fault *f
     worker_lock(job->worker);
     job->thread = thread;
     if (thread && job->stop)
-        vm_interrupt(thread, stop_fault_kind(job->stop));
+        vm_interrupt(thread, job_stop_fault_kind(job->stop));
     worker_unlock(job->worker);
     return thread;
 }
@@ -127,7 +127,7 @@ bool job_must_stop(const struct job *job)
     return job->stop || (job->thread && vm_interruption(job->thread) != FAULT_NONE);
 }
 
-enum fault_kind stop_fault_kind(enum stop_reason reason)
+enum fault_kind job_stop_fault_kind(enum stop_reason reason)
 {
     static const enum fault_kind kinds[] = {
         [STOP_TIMEOUT] = FAULT_DEADLINE,  [STOP_ABANDONED] = FAULT_CANCELLED, [STOP_CANCELLED] = FAULT_CANCELLED,
@@ -138,7 +138,7 @@ enum fault_kind stop_fault_kind(enum stop_reason reason)
 
 bool job_describe_stop(const struct job *job, struct fault *fault)
 {
-    enum fault_kind kind = stop_fault_kind(job->stop);
+    enum fault_kind kind = job_stop_fault_kind(job->stop);
     switch (job->stop) {
     case STOP_TIMEOUT:
         return fault_set(fault, kind, "it took longer than the `timeout` of %s",
@@ -155,6 +155,6 @@ bool job_describe_stop(const struct job *job, struct fault *fault)
 
 void job_explain(const struct job *job, struct fault *fault)
 {
-    if (job->stop && fault->kind == stop_fault_kind(job->stop))
+    if (job->stop && fault->kind == job_stop_fault_kind(job->stop))
         job_describe_stop(job, fault);
 }

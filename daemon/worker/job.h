@@ -68,7 +68,7 @@ struct job {
     sem_t wake;             /* Posted, with or without the lock, when what it sleeps for may have happened. */
 };
 
-void gate_init(struct gate *gate);
+void job_gate_init(struct gate *gate);
 
 /* These need no lock. */
 struct job *job_new(struct worker *worker, const struct job_type *type, struct worker_header header, struct bytes body,
@@ -86,7 +86,7 @@ void job_leave_vm(struct job *job, struct usage *usage);
 
 /* Whether it has been stopped, by the worker or by the VM. */
 bool job_must_stop(const struct job *job);
-enum fault_kind stop_fault_kind(enum stop_reason reason);
+enum fault_kind job_stop_fault_kind(enum stop_reason reason);
 /* Fills in why a job was stopped. Returns false. */
 bool job_describe_stop(const struct job *job, struct fault *fault);
 /* If the job has failed because it was stopped, puts the reason in place of the VM's plain words. */

@@ -4,7 +4,7 @@
 
 enum { LONGEST_NAME = 512 };
 
-char *name_copy(struct arena *arena, struct bytes name)
+char *names_copy(struct arena *arena, struct bytes name)
 {
     size_t room = MIN(name.size, (size_t)LONGEST_NAME) + 1;
     char *copy = arena_alloc(arena, room);
@@ -13,18 +13,18 @@ char *name_copy(struct arena *arena, struct bytes name)
     return copy;
 }
 
-char *name_of_function(struct arena *arena, const struct wasm_module *module, uint32_t function)
+char *names_of_function(struct arena *arena, const struct wasm_module *module, uint32_t function)
 {
     struct bytes name = module->functions[function].name;
     bool may_be_exported = module->functions[function].is_referenced;
     for (uint32_t i = 0; may_be_exported && name.size == 0 && i < module->export_count; i++)
         if (module->exports[i].kind == WASM_KIND_FUNCTION && module->exports[i].index == function)
             name = module->exports[i].name;
-    return name_copy(arena, name);
+    return names_copy(arena, name);
 }
 
-char *title_of_function(struct arena *arena, const struct wasm_module *module, uint32_t function)
+char *names_title_of_function(struct arena *arena, const struct wasm_module *module, uint32_t function)
 {
-    char *name = name_of_function(arena, module, function);
+    char *name = names_of_function(arena, module, function);
     return !name || name[0] ? name : arena_format(arena, "func[%u]", function);
 }

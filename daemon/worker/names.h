@@ -4,8 +4,8 @@
 
 #include "runtime/wasm/module.h"
 
-char *name_copy(struct arena *arena, struct bytes name);
+char *names_copy(struct arena *arena, struct bytes name);
 /* From the name section, or else from an export. Empty if it has neither. */
-char *name_of_function(struct arena *arena, const struct wasm_module *module, uint32_t function);
+char *names_of_function(struct arena *arena, const struct wasm_module *module, uint32_t function);
 /* The same, but never empty: a function without a name goes by its index. */
-char *title_of_function(struct arena *arena, const struct wasm_module *module, uint32_t function);
+char *names_title_of_function(struct arena *arena, const struct wasm_module *module, uint32_t function);

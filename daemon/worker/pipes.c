@@ -20,7 +20,7 @@ static void send_output(struct stdio *stdio)
     response.stdout = field_of_bytes(buffer_bytes(out));
     response.stderr = field_of_bytes(buffer_bytes(errors));
     struct buffer body = {0};
-    body_append_message(&body, &response.base);
+    channel_encode(&body, &response.base);
     if (body.failed) {
         scheduler_stop(job, STOP_MEMORY);
     } else if (!stdio->is_disconnected) {

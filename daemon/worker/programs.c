@@ -124,7 +124,7 @@ static bool admit_load(struct job *job, struct bytes body, struct fault *fault)
     if (!program)
         return fault_out_of_memory(fault);
     *program = (struct program){.id = job->header.subject, .references = 1, .next = *bucket};
-    gate_init(&program->loading);
+    job_gate_init(&program->loading);
     if (!parse_load(load, body, fault))
         return false;
     *bucket = program_retain(program);

@@ -175,7 +175,7 @@ void scheduler_stop(struct job *job, enum stop_reason reason)
         dequeue(job);
         enqueue(job, &job->worker->scheduler.doomed, JOB_DOOMED);
     } else if (job->thread) {
-        vm_interrupt(job->thread, stop_fault_kind(reason));
+        vm_interrupt(job->thread, job_stop_fault_kind(reason));
     }
     sem_post(&job->wake);
 }

@@ -17,7 +17,7 @@ static void describe_types(struct buffer *out, const wasm_type *types, uint32_t 
     buffer_printf(out, ")");
 }
 
-void signature_describe(struct buffer *out, const struct wasm_signature *signature)
+void values_describe_signature(struct buffer *out, const struct wasm_signature *signature)
 {
     describe_types(out, signature->parameters, signature->parameter_count);
     buffer_printf(out, " -> ");
@@ -32,7 +32,7 @@ static const struct wasm_signature *signature_of(const struct callee *callee)
 static bool fail_count(const struct callee *callee, size_t given, struct fault *fault)
 {
     struct buffer text = {0};
-    signature_describe(&text, signature_of(callee));
+    values_describe_signature(&text, signature_of(callee));
     uint32_t wanted = callee->function.parameter_count;
     fault_set(fault, FAULT_ARGUMENT, "%.200s takes %u argument%s, not %zu: its type is %s", callee->name, wanted,
               wanted == 1 ? "" : "s", given, text.failed ? "long" : (const char *)text.data);
@@ -40,8 +40,8 @@ static bool fail_count(const struct callee *callee, size_t given, struct fault *
     return false;
 }
 
-bool callee_find(struct callee *callee, const struct module *module, const char *name, size_t argument_count,
-                 struct fault *fault)
+bool values_find_callee(struct callee *callee, const struct module *module, const char *name, size_t argument_count,
+                        struct fault *fault)
 {
     *callee = (struct callee){.module = module, .name = name};
     if (!module_find_function(module, bytes_of_string(name), &callee->function, fault))
@@ -137,8 +137,8 @@ static bool fail_argument(const struct callee *callee, uint32_t parameter, const
                         wasm_type_name(signature_of(callee)->parameters[parameter]).text);
 }
 
-bool value_import(struct thread *thread, const struct callee *callee, uint32_t parameter, const Tenure__V1__Value *from,
-                  struct value *to, struct fault *fault)
+bool values_import(struct thread *thread, const struct callee *callee, uint32_t parameter,
+                   const Tenure__V1__Value *from, struct value *to, struct fault *fault)
 {
     wasm_type type = signature_of(callee)->parameters[parameter];
     *to = (struct value){.kind = value_kind_of(type), .ref = {NULL}};
@@ -167,8 +167,8 @@ static bool export_reference(const struct value *from, Tenure__V1__Value *to)
 
 #define EXPORT(to, KIND, field, value) ((to)->kind_case = TENURE__V1__VALUE__KIND_##KIND, (to)->field = (value))
 
-bool value_export(const struct callee *callee, uint32_t result, const struct value *from, Tenure__V1__Value *to,
-                  struct fault *fault)
+bool values_export(const struct callee *callee, uint32_t result, const struct value *from, Tenure__V1__Value *to,
+                   struct fault *fault)
 {
     tenure__v1__value__init(to);
     switch (from->kind) {

@@ -13,16 +13,16 @@ struct callee {
 };
 
 /* Finds the function, and checks that it takes `argument_count` arguments. */
-MUST_CHECK bool callee_find(struct callee *callee, const struct module *module, const char *name, size_t argument_count,
-                            struct fault *fault);
+MUST_CHECK bool values_find_callee(struct callee *callee, const struct module *module, const char *name,
+                                   size_t argument_count, struct fault *fault);
 
 /* May collect. */
-MUST_CHECK bool value_import(struct thread *thread, const struct callee *callee, uint32_t parameter,
-                             const Tenure__V1__Value *from, struct value *to, struct fault *fault);
+MUST_CHECK bool values_import(struct thread *thread, const struct callee *callee, uint32_t parameter,
+                              const Tenure__V1__Value *from, struct value *to, struct fault *fault);
 
 /* `to` points into `from` or into the heap, so it is stale after anything that may collect. */
-MUST_CHECK bool value_export(const struct callee *callee, uint32_t result, const struct value *from,
-                             Tenure__V1__Value *to, struct fault *fault);
+MUST_CHECK bool values_export(const struct callee *callee, uint32_t result, const struct value *from,
+                              Tenure__V1__Value *to, struct fault *fault);
 
 /* Such as "(i32, i32) -> (i64)". */
-void signature_describe(struct buffer *out, const struct wasm_signature *signature);
+void values_describe_signature(struct buffer *out, const struct wasm_signature *signature);

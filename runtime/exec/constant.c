@@ -57,7 +57,7 @@ static gc_ref static_object_new(struct loader *loader, const struct shape *shape
     return (gc_ref){low_address(header)};
 }
 
-gc_ref static_array_new(struct loader *loader, const struct shape *shape, uint32_t length)
+gc_ref constant_new_static_array(struct loader *loader, const struct shape *shape, uint32_t length)
 {
     gc_ref array = static_object_new(loader, shape, ARRAY_DATA_OFFSET + ((size_t)length << shape->element_shift));
     *(uint32_t *)object_at(array, ARRAY_LENGTH_OFFSET) = length;
@@ -84,7 +84,7 @@ static gc_ref new_fixed_array(struct evaluator *evaluator, const struct shape *s
                               uint32_t count)
 {
     static_assert(ARRAY_DATA_OFFSET + 16 * WASM_MAX_FIXED_ARRAY_LENGTH < HUMONGOUS_SIZE, "it has to be young");
-    gc_ref array = evaluator->loader ? static_array_new(evaluator->loader, shape, count)
+    gc_ref array = evaluator->loader ? constant_new_static_array(evaluator->loader, shape, count)
                                      : (gc_ref){builtin_array_new(evaluator->thread, shape, count)};
     size_t size = (size_t)1 << shape->element_shift;
     for (uint32_t i = 0; i < count && !ref_is_null(array); i++)
@@ -176,7 +176,7 @@ static struct constant compute_if_known(struct evaluator *evaluator, const struc
     return is_known ? compute(evaluator, instruction, operands, count) : (struct constant){0};
 }
 
-const struct constant *evaluate(struct evaluator *evaluator, uint32_t offset)
+const struct constant *constant_evaluate(struct evaluator *evaluator, uint32_t offset)
 {
     struct thread *thread = evaluator->thread;
     struct wasm_reader reader = wasm_reader_at(evaluator->module->wasm, offset);
@@ -195,17 +195,17 @@ const struct constant *evaluate(struct evaluator *evaluator, uint32_t offset)
     return failed ? NULL : evaluator->stack;
 }
 
-const struct constant *evaluate_element(struct evaluator *evaluator, const struct wasm_element_segment *segment,
-                                        uint32_t index)
+const struct constant *constant_evaluate_element(struct evaluator *evaluator,
+                                                 const struct wasm_element_segment *segment, uint32_t index)
 {
     if (segment->has_expressions)
-        return evaluate(evaluator, segment->items[index]);
+        return constant_evaluate(evaluator, segment->items[index]);
     bool is_known = !evaluator->loader || !evaluator->module->linked;
     evaluator->stack[0] = is_known ? function_value(evaluator, segment->items[index]) : (struct constant){0};
     return evaluator->stack;
 }
 
-void evaluator_visit_roots(struct evaluator *evaluator, struct root_visitor *visitor)
+void constant_visit_roots(struct evaluator *evaluator, struct root_visitor *visitor)
 {
     for (uint32_t i = 0; i < evaluator->count; i++)
         if (evaluator->stack[i].is_reference)

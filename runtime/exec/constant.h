@@ -31,10 +31,10 @@ uint32_t constant_operand_count(const struct wasm_module *wasm, const struct was
 bool constant_can_be_known(const struct loader *loader, const struct wasm_instruction *instruction);
 
 /* The value, which is not a root. NULL, with a fault pending, only for an instance. */
-const struct constant *evaluate(struct evaluator *evaluator, uint32_t offset);
-const struct constant *evaluate_element(struct evaluator *evaluator, const struct wasm_element_segment *segment,
-                                        uint32_t index);
-void evaluator_visit_roots(struct evaluator *evaluator, struct root_visitor *visitor);
+const struct constant *constant_evaluate(struct evaluator *evaluator, uint32_t offset);
+const struct constant *constant_evaluate_element(struct evaluator *evaluator,
+                                                 const struct wasm_element_segment *segment, uint32_t index);
+void constant_visit_roots(struct evaluator *evaluator, struct root_visitor *visitor);
 
 /* Zeroed, in the module's static memory. */
-gc_ref static_array_new(struct loader *loader, const struct shape *shape, uint32_t length);
+gc_ref constant_new_static_array(struct loader *loader, const struct shape *shape, uint32_t length);

@@ -3,7 +3,7 @@
  * A field is folded in the type that introduces it and in all subtypes, or in none. */
 #include "runtime/exec/loader.h"
 
-uint32_t find_allocation(const struct wasm_module *wasm, uint32_t offset)
+uint32_t loader_find_allocation(const struct wasm_module *wasm, uint32_t offset)
 {
     uint32_t low = 0, high = wasm->allocation_count;
     while (low < high) {
@@ -19,7 +19,7 @@ uint32_t find_allocation(const struct wasm_module *wasm, uint32_t offset)
 uint32_t module_shape_at(const struct module *module, uint32_t type_index, uint32_t offset)
 {
     const struct type_layout *type = &module->types[type_index];
-    uint32_t site = type->folded_count ? find_allocation(module->wasm, offset) : WASM_NO_INDEX;
+    uint32_t site = type->folded_count ? loader_find_allocation(module->wasm, offset) : WASM_NO_INDEX;
     return site == WASM_NO_INDEX ? type->shape : module->site_shapes[site];
 }
 
@@ -102,7 +102,7 @@ static uint32_t variant_of(struct loader *loader, struct symbols *variants, uint
     return symbols_add(variants, &loader->scratch, kept, loader->variant_counts[key.type]++)->value;
 }
 
-void load_folding(struct loader *loader)
+void loader_choose_folding(struct loader *loader)
 {
     const struct wasm_module *wasm = loader->wasm;
     loader->folded_fields = ARENA_ARRAY(&loader->scratch, field_set, wasm->type_count);
@@ -134,7 +134,7 @@ static void fill_shape(const struct module *module, const struct wasm_allocation
     }
 }
 
-void load_folded_values(struct loader *loader)
+void loader_fill_folded_values(struct loader *loader)
 {
     struct module *module = loader->module;
     for (uint32_t site = 0; site < loader->wasm->allocation_count; site++)

@@ -115,7 +115,7 @@ void frames_visit_roots(struct thread *thread, struct root_visitor *visitor)
 
 /* Backtraces. */
 
-void position_trace(const struct code *code, struct position position, frame_listener *note, void *context)
+void frame_trace_position(const struct code *code, struct position position, frame_listener *note, void *context)
 {
     for (;;) {
         const struct inlining *body = &code->inlinings[position.inlining];
@@ -130,7 +130,7 @@ void frame_trace(const struct frame *frame, frame_listener *note, void *context)
 {
     const struct function *function = frame->function;
     if (frame->code)
-        position_trace(frame->code, frame->safepoint->position, note, context);
+        frame_trace_position(frame->code, frame->safepoint->position, note, context);
     else if (function)
         note(context, function, function->module->wasm->functions[function->index].code_offset);
 }

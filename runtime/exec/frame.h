@@ -69,4 +69,4 @@ void frames_visit_roots(struct thread *thread, struct root_visitor *visitor);
  * inlined ones included. `offset` is in the module's bytes. */
 typedef void frame_listener(void *context, const struct function *function, uint32_t offset);
 void frame_trace(const struct frame *frame, frame_listener *note, void *context);
-void position_trace(const struct code *code, struct position position, frame_listener *note, void *context);
+void frame_trace_position(const struct code *code, struct position position, frame_listener *note, void *context);

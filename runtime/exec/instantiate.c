@@ -69,7 +69,7 @@ static bool compute_globals(struct evaluator *evaluator)
 {
     VECTOR_EACH(index, &evaluator->module->plan->computed_globals) {
         const struct wasm_global *global = &evaluator->module->wasm->globals[*index];
-        const struct constant *value = evaluate(evaluator, global->initializer);
+        const struct constant *value = constant_evaluate(evaluator, global->initializer);
         if (!value)
             return false;
         memcpy(instance_global(evaluator->instance, *index), value->bits, storage_size(global->type));
@@ -81,7 +81,7 @@ static bool open_table(struct evaluator *evaluator, uint32_t index)
 {
     struct thread *thread = evaluator->thread;
     uint32_t initializer = evaluator->module->wasm->tables[index].initializer;
-    const struct constant *initial = initializer ? evaluate(evaluator, initializer) : &(struct constant){0};
+    const struct constant *initial = initializer ? constant_evaluate(evaluator, initializer) : &(struct constant){0};
     if (!initial)
         return false;
     thread->held[0] = initial->ref;
@@ -102,7 +102,7 @@ static bool compute_elements(struct evaluator *evaluator, uint32_t index)
     if (ref_is_null(*root))
         return false;
     for (uint32_t i = 0; i < segment->count; i++) {
-        const struct constant *value = evaluate_element(evaluator, segment, i);
+        const struct constant *value = constant_evaluate_element(evaluator, segment, i);
         if (!value)
             return false;
         barrier_store(&thread->mutator, (gc_ref *)array_data(*root) + i, value->ref);
@@ -116,7 +116,7 @@ static bool apply_elements(struct evaluator *evaluator, uint32_t index)
     if (segment->mode != WASM_SEGMENT_ACTIVE)
         return true;
     if (ref_is_null(evaluator->module->tables[segment->table].constant)) {
-        const struct constant *position = evaluate(evaluator, segment->position);
+        const struct constant *position = constant_evaluate(evaluator, segment->position);
         if (position)
             builtin_table_init(evaluator->thread, position->bits[0], 0, segment->count, segment->table, index);
     }
@@ -131,7 +131,7 @@ static bool apply_data(struct evaluator *evaluator, uint32_t index)
     const struct wasm_data_segment *segment = &evaluator->module->wasm->data[index];
     if (segment->mode != WASM_SEGMENT_ACTIVE)
         return true;
-    const struct constant *position = evaluate(evaluator, segment->position);
+    const struct constant *position = constant_evaluate(evaluator, segment->position);
     if (position)
         builtin_memory_init(evaluator->thread, position->bits[0], 0, segment->bytes.size, segment->memory, index);
     if (evaluator->thread->pending != PENDING_NONE)

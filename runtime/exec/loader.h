@@ -24,19 +24,19 @@ struct loader {
     uint32_t *site_variants; /* For each of wasm->allocations. */
 };
 
-void load_known_values(struct loader *loader);
-void load_folding(struct loader *loader);
-void load_shapes(struct loader *loader);
-void load_plan(struct loader *loader);
-void load_constants(struct loader *loader);
-void load_folded_values(struct loader *loader);
+void loader_find_known_values(struct loader *loader);
+void loader_choose_folding(struct loader *loader);
+void loader_make_shapes(struct loader *loader);
+void loader_make_plan(struct loader *loader);
+void loader_share_constants(struct loader *loader);
+void loader_fill_folded_values(struct loader *loader);
 
 /* Zeroed static memory that the module owns. */
 void *loader_static_alloc(struct loader *loader, size_t size, size_t alignment);
 _Noreturn void loader_out_of_memory(struct arena *arena);
 
 /* The place in wasm->allocations of the one at `offset`, or WASM_NO_INDEX. */
-uint32_t find_allocation(const struct wasm_module *wasm, uint32_t offset);
+uint32_t loader_find_allocation(const struct wasm_module *wasm, uint32_t offset);
 
 static inline bool field_set_has(field_set set, uint32_t field)
 {

@@ -37,13 +37,13 @@ static void run_steps(void *context)
     struct loader *loader = context;
     loader->scratch = arena_open_beside(loader->arena);
     loader->module->plan = ARENA_NEW(loader->arena, struct instance_plan);
-    load_known_values(loader);
-    load_folding(loader);
-    load_shapes(loader);
+    loader_find_known_values(loader);
+    loader_choose_folding(loader);
+    loader_make_shapes(loader);
     load_functions(loader);
-    load_plan(loader);
-    load_constants(loader);
-    load_folded_values(loader);
+    loader_make_plan(loader);
+    loader_share_constants(loader);
+    loader_fill_folded_values(loader);
 }
 
 static bool lay_out(struct module *module, struct fault *fault)

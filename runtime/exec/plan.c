@@ -73,7 +73,7 @@ static void place_links(struct loader *loader, struct instance_plan *plan)
     loader->module->closures_offset = reserve(plan, wasm->function_count * sizeof(gc_ref), sizeof(gc_ref));
 }
 
-void load_plan(struct loader *loader)
+void loader_make_plan(struct loader *loader)
 {
     const struct wasm_module *wasm = loader->wasm;
     struct module *module = loader->module;

@@ -236,7 +236,7 @@ static void make_tag_shapes(struct loader *loader)
     }
 }
 
-void load_shapes(struct loader *loader)
+void loader_make_shapes(struct loader *loader)
 {
     struct module *module = loader->module;
     const struct wasm_module *wasm = loader->wasm;

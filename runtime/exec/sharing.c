@@ -14,7 +14,7 @@ struct survey {
 
 static void note_known_operands(struct loader *loader, uint32_t offset, const bool *operands, uint32_t count)
 {
-    uint32_t site = find_allocation(loader->wasm, offset);
+    uint32_t site = loader_find_allocation(loader->wasm, offset);
     for (uint32_t i = 0; site != WASM_NO_INDEX && i < MIN(count, WASM_TRACKED_FIELDS); i++)
         loader->known_operands[site] |= operands[i] << i;
 }
@@ -56,7 +56,7 @@ static bool is_immutable(const struct wasm_defined_type *type)
     return true;
 }
 
-void load_known_values(struct loader *loader)
+void loader_find_known_values(struct loader *loader)
 {
     const struct wasm_module *wasm = loader->wasm;
     struct survey survey = {.loader = loader};
@@ -85,7 +85,7 @@ static void share_global(struct evaluator *evaluator, uint32_t index)
 {
     struct instance_plan *plan = evaluator->module->plan;
     const struct wasm_global *global = &evaluator->module->wasm->globals[index];
-    const struct constant *value = evaluate(evaluator, global->initializer);
+    const struct constant *value = constant_evaluate(evaluator, global->initializer);
     if (value->is_known)
         memcpy(instance_global(plan->image, index), value->bits, storage_size(global->type));
     else
@@ -94,7 +94,7 @@ static void share_global(struct evaluator *evaluator, uint32_t index)
 
 static gc_ref static_references(struct loader *loader, const gc_ref *references, uint32_t count)
 {
-    gc_ref array = static_array_new(loader, loader->module->vm->table_shape, count);
+    gc_ref array = constant_new_static_array(loader, loader->module->vm->table_shape, count);
     memcpy(array_data(array), references, count * sizeof *references);
     return array;
 }
@@ -110,7 +110,7 @@ static struct table_draft draft_table(struct evaluator *evaluator, const struct 
 {
     struct constant initial = {.is_known = true};
     if (table->initializer)
-        initial = *evaluate(evaluator, table->initializer);
+        initial = *constant_evaluate(evaluator, table->initializer);
     uint64_t size = table->limits.minimum;
     if (evaluator->module->linked || table->is_written || !initial.is_known || size > MIN(*allowance, TABLE_SIZE_LIMIT))
         return (struct table_draft){0};
@@ -127,7 +127,7 @@ static const gc_ref *known_elements(struct evaluator *evaluator, const struct wa
     gc_ref *elements = ARENA_ARRAY(&evaluator->loader->scratch, gc_ref, segment->count);
     bool is_known = true;
     for (uint32_t i = 0; i < segment->count; i++) {
-        const struct constant *value = evaluate_element(evaluator, segment, i);
+        const struct constant *value = constant_evaluate_element(evaluator, segment, i);
         elements[i] = value->ref;
         is_known &= value->is_known;
     }
@@ -137,7 +137,7 @@ static const gc_ref *known_elements(struct evaluator *evaluator, const struct wa
 static void apply_segment(struct evaluator *evaluator, const struct wasm_element_segment *segment,
                           const gc_ref *elements, struct table_draft *table)
 {
-    const struct constant *position = evaluate(evaluator, segment->position);
+    const struct constant *position = constant_evaluate(evaluator, segment->position);
     if (table->elements && elements && position->is_known && range_fits(position->bits[0], segment->count, table->size))
         memcpy(table->elements + position->bits[0], elements, segment->count * sizeof *elements);
     else
@@ -178,7 +178,7 @@ static void place_data(struct evaluator *evaluator)
         const struct wasm_data_segment *segment = &wasm->data[i];
         if (segment->mode != WASM_SEGMENT_ACTIVE)
             continue;
-        const struct constant *position = evaluate(evaluator, segment->position);
+        const struct constant *position = constant_evaluate(evaluator, segment->position);
         uint64_t pages = MIN(wasm->memories[segment->memory].limits.minimum, MEMORY_MAX_PAGES);
         if (!position->is_known || !range_fits(position->bits[0], segment->bytes.size, pages << MEMORY_PAGE_SHIFT))
             return;
@@ -190,7 +190,7 @@ static void place_data(struct evaluator *evaluator)
             instance_drop_data_segment(plan->image, i);
 }
 
-void load_constants(struct loader *loader)
+void loader_share_constants(struct loader *loader)
 {
     struct evaluator evaluator = {
         .module = loader->module,

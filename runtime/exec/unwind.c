@@ -70,6 +70,6 @@ struct resumption unwind_trap(struct thread *thread, const struct code *code, co
 {
     thread_trap(thread, site->trap);
     start_backtrace(thread);
-    position_trace(code, site->position, note_frame, thread);
+    frame_trace_position(code, site->position, note_frame, thread);
     return unwind_from(thread, caller, false);
 }

@@ -16,7 +16,7 @@ static void visit_mutator(void *context, struct mutator *mutator, struct root_vi
     visitor->visit(visitor, &thread->uncaught, 1);
     visitor->visit(visitor, thread->held, COUNT_OF(thread->held));
     if (thread->evaluator)
-        evaluator_visit_roots(thread->evaluator, visitor);
+        constant_visit_roots(thread->evaluator, visitor);
     frames_visit_roots(thread, visitor);
 }
 

@@ -42,7 +42,7 @@ static void make_room(struct decoder *decoder, enum wasm_kind kind, uint32_t ext
 
 static uint32_t read_signature_index(struct decoder *decoder)
 {
-    uint32_t index = read_index(&decoder->reader, decoder->module->type_count, "type");
+    uint32_t index = reader_index(&decoder->reader, decoder->module->type_count, "type");
     if (decoder->module->types[index].form != WASM_FORM_FUNCTION)
         reader_fail(&decoder->reader, FAULT_INVALID, "type mismatch: type %u is no function type", index);
     return index;
@@ -50,7 +50,7 @@ static uint32_t read_signature_index(struct decoder *decoder)
 
 static struct wasm_limits read_limits(struct wasm_reader *reader, enum wasm_kind kind)
 {
-    uint8_t flags = read_byte(reader);
+    uint8_t flags = reader_byte(reader);
     if (kind == WASM_KIND_MEMORY && flags < 2 * LIMITS_HAVE_PAGE_SIZE && flags & LIMITS_ARE_SHARED)
         reader_refuse(reader, "malformed limits flags", "the threads proposal (shared memory)");
     if (kind == WASM_KIND_MEMORY && flags < 2 * LIMITS_HAVE_PAGE_SIZE && flags & LIMITS_HAVE_PAGE_SIZE)
@@ -62,8 +62,8 @@ static struct wasm_limits read_limits(struct wasm_reader *reader, enum wasm_kind
     uint64_t bound = limits.is_64 ? UINT64_MAX : UINT32_MAX;
     if (kind == WASM_KIND_MEMORY)
         bound = bound / WASM_PAGE_SIZE + 1;
-    limits.minimum = read_unsigned(reader, 64);
-    limits.maximum = limits.has_maximum ? read_unsigned(reader, 64) : bound;
+    limits.minimum = reader_unsigned(reader, 64);
+    limits.maximum = limits.has_maximum ? reader_unsigned(reader, 64) : bound;
     if (limits.minimum > bound || limits.maximum > bound)
         reader_fail(reader, FAULT_INVALID, "%s size must be at most %" PRIu64 "%s", wasm_kind_name(kind), bound,
                     kind == WASM_KIND_MEMORY ? " pages" : "");
@@ -74,7 +74,7 @@ static struct wasm_limits read_limits(struct wasm_reader *reader, enum wasm_kind
 
 static void expect_zero(struct wasm_reader *reader, const char *meaning)
 {
-    if (read_byte(reader) != 0)
+    if (reader_byte(reader) != 0)
         reader_fail(reader, FAULT_MALFORMED, "malformed %s: zero byte expected", meaning);
 }
 
@@ -86,10 +86,10 @@ static uint32_t read_constant(struct decoder *decoder, wasm_type type)
 static struct wasm_table read_table(struct decoder *decoder, bool is_import)
 {
     struct wasm_reader *reader = &decoder->reader;
-    bool has_initializer = !is_import && read_byte_if(reader, CODE_TABLE_WITH_INITIALIZER);
+    bool has_initializer = !is_import && reader_byte_if(reader, CODE_TABLE_WITH_INITIALIZER);
     if (has_initializer)
         expect_zero(reader, "table");
-    struct wasm_table table = {.type = read_reference_type(reader)};
+    struct wasm_table table = {.type = reader_reference_type(reader)};
     table.limits = read_limits(reader, WASM_KIND_TABLE);
     if (has_initializer)
         table.initializer = read_constant(decoder, table.type);
@@ -101,8 +101,8 @@ static struct wasm_table read_table(struct decoder *decoder, bool is_import)
 
 static struct wasm_global read_global(struct decoder *decoder, bool is_import)
 {
-    struct wasm_global global = {.type = read_value_type(&decoder->reader)};
-    global.is_mutable = read_mutability(&decoder->reader);
+    struct wasm_global global = {.type = reader_value_type(&decoder->reader)};
+    global.is_mutable = reader_mutability(&decoder->reader);
     if (!is_import)
         global.initializer = read_constant(decoder, global.type);
     return global;
@@ -142,7 +142,7 @@ static uint32_t read_item(struct decoder *decoder, enum wasm_kind kind, uint32_t
 
 static void decode_items(struct decoder *decoder, enum wasm_kind kind)
 {
-    uint32_t count = read_count(&decoder->reader);
+    uint32_t count = reader_count(&decoder->reader);
     make_room(decoder, kind, count);
     while (count--)
         read_item(decoder, kind, WASM_NO_INDEX);
@@ -152,7 +152,7 @@ static void decode_items(struct decoder *decoder, enum wasm_kind kind)
 
 static enum wasm_kind read_kind(struct wasm_reader *reader, const char *direction)
 {
-    uint8_t kind = read_byte(reader);
+    uint8_t kind = reader_byte(reader);
     if (kind > WASM_KIND_TAG)
         reader_fail(reader, FAULT_MALFORMED, "malformed %s kind 0x%02x", direction, kind);
     return kind;
@@ -161,12 +161,12 @@ static enum wasm_kind read_kind(struct wasm_reader *reader, const char *directio
 static void decode_imports(struct decoder *decoder)
 {
     struct wasm_module *module = decoder->module;
-    module->import_count = read_limited_count(&decoder->reader, 0, WASM_MAX_IMPORTS, "imports");
+    module->import_count = reader_limited_count(&decoder->reader, 0, WASM_MAX_IMPORTS, "imports");
     module->imports = ARENA_ARRAY(decoder->arena, struct wasm_import, module->import_count);
     for (uint32_t i = 0; i < module->import_count; i++) {
         struct wasm_import *import = &module->imports[i];
-        import->module = read_name(&decoder->reader);
-        import->name = read_name(&decoder->reader);
+        import->module = reader_name(&decoder->reader);
+        import->name = reader_name(&decoder->reader);
         import->kind = read_kind(&decoder->reader, "import");
         make_room(decoder, import->kind, 1);
         import->index = read_item(decoder, import->kind, i);
@@ -180,7 +180,7 @@ static void decode_imports(struct decoder *decoder)
 
 static uint32_t read_function_reference(struct decoder *decoder)
 {
-    uint32_t index = read_index(&decoder->reader, decoder->module->function_count, "function");
+    uint32_t index = reader_index(&decoder->reader, decoder->module->function_count, "function");
     decoder->module->functions[index].is_referenced = true;
     return index;
 }
@@ -190,7 +190,7 @@ static uint32_t read_exported_index(struct decoder *decoder, enum wasm_kind kind
     struct wasm_module *module = decoder->module;
     const uint32_t counts[] = {module->function_count, module->table_count, module->memory_count, module->global_count,
                                module->tag_count};
-    uint32_t index = read_index(&decoder->reader, counts[kind], wasm_kind_name(kind));
+    uint32_t index = reader_index(&decoder->reader, counts[kind], wasm_kind_name(kind));
     switch (kind) {
     case WASM_KIND_FUNCTION: module->functions[index].is_referenced = true; break;
     case WASM_KIND_TABLE: module->tables[index].is_exported = true; break;
@@ -204,11 +204,11 @@ static uint32_t read_exported_index(struct decoder *decoder, enum wasm_kind kind
 static void decode_exports(struct decoder *decoder)
 {
     struct wasm_module *module = decoder->module;
-    module->export_count = read_limited_count(&decoder->reader, 0, WASM_MAX_EXPORTS, "exports");
+    module->export_count = reader_limited_count(&decoder->reader, 0, WASM_MAX_EXPORTS, "exports");
     module->exports = ARENA_ARRAY(decoder->arena, struct wasm_export, module->export_count);
     for (uint32_t i = 0; i < module->export_count; i++) {
         struct wasm_export *export = &module->exports[i];
-        export->name = read_name(&decoder->reader);
+        export->name = reader_name(&decoder->reader);
         export->kind = read_kind(&decoder->reader, "export");
         export->index = read_exported_index(decoder, export->kind);
         if (symbols_find(&module->export_names, export->name))
@@ -221,7 +221,7 @@ static void decode_exports(struct decoder *decoder)
 static void decode_start(struct decoder *decoder)
 {
     struct wasm_module *module = decoder->module;
-    module->start = read_index(&decoder->reader, module->function_count, "function");
+    module->start = reader_index(&decoder->reader, module->function_count, "function");
     const struct wasm_signature *signature = wasm_function_signature(module, module->start);
     if (signature->parameter_count || signature->result_count)
         reader_fail(&decoder->reader, FAULT_INVALID, "start function must not have parameters or results");
@@ -232,7 +232,7 @@ static void decode_start(struct decoder *decoder)
 static uint32_t read_segment_target(struct wasm_reader *reader, uint32_t flags, uint32_t count, const char *space)
 {
     if (flags & SEGMENT_HAS_TARGET)
-        return read_index(reader, count, space);
+        return reader_index(reader, count, space);
     if (count == 0)
         reader_fail(reader, FAULT_INVALID, "unknown %s 0", space);
     return 0;
@@ -242,7 +242,7 @@ static wasm_type read_element_type(struct wasm_reader *reader, uint32_t flags)
 {
     bool is_stated = flags & (SEGMENT_IS_INACTIVE | SEGMENT_HAS_TARGET);
     if (flags & SEGMENT_HAS_EXPRESSIONS)
-        return is_stated ? read_reference_type(reader) : WASM_FUNCREF;
+        return is_stated ? reader_reference_type(reader) : WASM_FUNCREF;
     if (is_stated)
         expect_zero(reader, "element kind");
     return wasm_non_null(WASM_FUNCREF);
@@ -252,7 +252,7 @@ static void read_element_segment(struct decoder *decoder, struct wasm_element_se
 {
     struct wasm_reader *reader = &decoder->reader;
     const struct wasm_module *module = decoder->module;
-    uint32_t flags = read_u32(reader);
+    uint32_t flags = reader_u32(reader);
     if (flags >= 2 * SEGMENT_HAS_EXPRESSIONS)
         reader_fail(reader, FAULT_MALFORMED, "malformed elements segment kind %u", flags);
     if (flags & SEGMENT_IS_INACTIVE) {
@@ -269,7 +269,7 @@ static void read_element_segment(struct decoder *decoder, struct wasm_element_se
                     wasm_type_name(segment->type).text, wasm_type_name(module->tables[segment->table].type).text);
 
     segment->has_expressions = flags & SEGMENT_HAS_EXPRESSIONS;
-    segment->count = read_limited_count(reader, 0, WASM_MAX_SEGMENT_ELEMENTS, "elements in a segment");
+    segment->count = reader_limited_count(reader, 0, WASM_MAX_SEGMENT_ELEMENTS, "elements in a segment");
     uint32_t *items = ARENA_ARRAY(decoder->arena, uint32_t, segment->count);
     for (uint32_t i = 0; i < segment->count; i++)
         items[i] = segment->has_expressions ? read_constant(decoder, segment->type) : read_function_reference(decoder);
@@ -279,7 +279,7 @@ static void read_element_segment(struct decoder *decoder, struct wasm_element_se
 static void decode_elements(struct decoder *decoder)
 {
     struct wasm_module *module = decoder->module;
-    uint32_t count = read_limited_count(&decoder->reader, 0, WASM_MAX_ELEMENT_SEGMENTS, "element segments");
+    uint32_t count = reader_limited_count(&decoder->reader, 0, WASM_MAX_ELEMENT_SEGMENTS, "element segments");
     module->elements = ARENA_ARRAY(decoder->arena, struct wasm_element_segment, count);
     for (; module->element_count < count; module->element_count++)
         read_element_segment(decoder, &module->elements[module->element_count]);
@@ -289,7 +289,7 @@ static void read_data_segment(struct decoder *decoder, struct wasm_data_segment 
 {
     struct wasm_reader *reader = &decoder->reader;
     const struct wasm_module *module = decoder->module;
-    uint32_t flags = read_u32(reader);
+    uint32_t flags = reader_u32(reader);
     if (flags > SEGMENT_HAS_TARGET)
         reader_fail(reader, FAULT_MALFORMED, "malformed data segment kind %u", flags);
     segment->mode = flags & SEGMENT_IS_INACTIVE ? WASM_SEGMENT_PASSIVE : WASM_SEGMENT_ACTIVE;
@@ -297,19 +297,19 @@ static void read_data_segment(struct decoder *decoder, struct wasm_data_segment 
         segment->memory = read_segment_target(reader, flags, module->memory_count, "memory");
         segment->position = read_constant(decoder, wasm_address_type(module->memories[segment->memory].limits));
     }
-    segment->bytes = read_bytes(reader, read_count(reader));
+    segment->bytes = reader_bytes(reader, reader_count(reader));
 }
 
 static void decode_data_count(struct decoder *decoder)
 {
-    decoder->module->data_count = read_u32(&decoder->reader);
+    decoder->module->data_count = reader_u32(&decoder->reader);
     decoder->has_data_count = true;
     validator_allow_data(decoder->validator);
 }
 
 static void decode_data(struct decoder *decoder)
 {
-    decoder->data_count = read_limited_count(&decoder->reader, 0, WASM_MAX_DATA_SEGMENTS, "data segments");
+    decoder->data_count = reader_limited_count(&decoder->reader, 0, WASM_MAX_DATA_SEGMENTS, "data segments");
     decoder->module->data = ARENA_ARRAY(decoder->arena, struct wasm_data_segment, decoder->data_count);
     for (uint32_t i = 0; i < decoder->data_count; i++)
         read_data_segment(decoder, &decoder->module->data[i]);
@@ -327,11 +327,11 @@ static void check_body_count(const struct decoder *decoder)
 
 static void decode_code(struct decoder *decoder)
 {
-    decoder->body_count = read_u32(&decoder->reader);
+    decoder->body_count = reader_u32(&decoder->reader);
     check_body_count(decoder);
     decode_names(decoder->names, decoder->module);
     for (uint32_t i = decoder->module->imported_functions; i < decoder->module->function_count; i++)
-        validate_function(decoder->validator, read_part(&decoder->reader), i);
+        validate_function(decoder->validator, reader_part(&decoder->reader), i);
 }
 
 static void decode_section(struct decoder *decoder, enum wasm_section id)
@@ -362,7 +362,7 @@ static void read_header(struct wasm_reader *reader)
     if (memcmp(reader->at, WASM_MAGIC, MIN(reader_left(reader), 4U)) != 0)
         reader_fail(reader, FAULT_MALFORMED,
                     "this is not a WebAssembly module, binary or UTF-8 text: magic header not detected");
-    const uint8_t *version = read_bytes(reader, 8).data + 4;
+    const uint8_t *version = reader_bytes(reader, 8).data + 4;
     if (version[2] == 1 && version[3] == 0)
         reader_refuse(reader, "unknown binary version", "the component model (it is a component, not a core module)");
     if (memcmp(version, WASM_VERSION, 4) != 0)
@@ -376,15 +376,15 @@ static struct wasm_reader read_outline(struct wasm_reader reader)
     static const uint8_t order[] = {WASM_SECTION_ORDER};
     struct wasm_reader names = {.module = reader.module, .escape = reader.escape};
     for (size_t next = 0; reader_left(&reader);) {
-        uint8_t id = read_byte(&reader);
+        uint8_t id = reader_byte(&reader);
         if (id >= SECTION_COUNT)
             reader_fail(&reader, FAULT_MALFORMED, "malformed section id %u", id);
         while (id != SECTION_CUSTOM && next < sizeof order && order[next] != id)
             next++;
         if (id != SECTION_CUSTOM && next++ == sizeof order)
             reader_fail(&reader, FAULT_MALFORMED, "section %u is repeated or out of order", id);
-        struct wasm_reader section = read_part(&reader);
-        if (id == SECTION_CUSTOM && bytes_equal(read_name(&section), bytes_of_string("name")))
+        struct wasm_reader section = reader_part(&reader);
+        if (id == SECTION_CUSTOM && bytes_equal(reader_name(&section), bytes_of_string("name")))
             names = section;
     }
     return names;
@@ -415,8 +415,8 @@ void wasm_decode(struct wasm_module *module, struct arena *arena, struct arena *
                               scratch,         validator_open(module, scratch, watchdog),
                               .reader = whole, .names = read_outline(whole)};
     while (reader_left(&whole)) {
-        enum wasm_section id = read_byte(&whole);
-        decoder.reader = read_part(&whole);
+        enum wasm_section id = reader_byte(&whole);
+        decoder.reader = reader_part(&whole);
         decode_section(&decoder, id);
     }
     finish(&decoder);

@@ -9,9 +9,9 @@ struct naming {
 /* Reads a map from indices to names into an array of `count` items that lie `stride` bytes apart. */
 static void read_name_map(struct wasm_reader *reader, void *items, uint32_t count, size_t stride, size_t name_offset)
 {
-    for (uint32_t left = read_count(reader); left > 0; left--) {
-        uint32_t index = read_u32(reader);
-        struct bytes name = read_name(reader);
+    for (uint32_t left = reader_count(reader); left > 0; left--) {
+        uint32_t index = reader_u32(reader);
+        struct bytes name = reader_name(reader);
         if (index < count)
             memcpy((char *)items + index * stride + name_offset, &name, sizeof name);
     }
@@ -22,8 +22,8 @@ static void read_name_map(struct wasm_reader *reader, void *items, uint32_t coun
 
 static void check_field_names(struct wasm_reader *reader, struct wasm_module *module)
 {
-    for (uint32_t left = read_count(reader); left > 0; left--) {
-        struct wasm_defined_type *type = &module->types[read_index(reader, module->type_count, "type")];
+    for (uint32_t left = reader_count(reader); left > 0; left--) {
+        struct wasm_defined_type *type = &module->types[reader_index(reader, module->type_count, "type")];
         uint32_t offset = wasm_reader_offset(reader);
         read_name_map(reader, NULL, 0, 0, 0);
         type->field_names = offset;
@@ -33,9 +33,9 @@ static void check_field_names(struct wasm_reader *reader, struct wasm_module *mo
 struct bytes wasm_field_name(const struct wasm_module *module, const struct wasm_defined_type *type, uint32_t field)
 {
     struct wasm_reader reader = wasm_reader_at(module, type->field_names);
-    for (uint32_t left = type->field_names ? read_u32(&reader) : 0; left > 0; left--) {
-        uint32_t index = read_u32(&reader);
-        struct bytes name = read_bytes(&reader, read_u32(&reader));
+    for (uint32_t left = type->field_names ? reader_u32(&reader) : 0; left > 0; left--) {
+        uint32_t index = reader_u32(&reader);
+        struct bytes name = reader_bytes(&reader, reader_u32(&reader));
         if (index == field)
             return name;
     }
@@ -47,8 +47,8 @@ static void read_subsections(void *context)
     struct naming *naming = context;
     struct wasm_module *module = naming->module;
     while (reader_left(&naming->section)) {
-        uint8_t id = read_byte(&naming->section);
-        struct wasm_reader part = read_part(&naming->section);
+        uint8_t id = reader_byte(&naming->section);
+        struct wasm_reader part = reader_part(&naming->section);
         switch (id) {
         case NAMES_OF_FUNCTIONS: READ_NAMES_OF(&part, module->functions, module->function_count); break;
         case NAMES_OF_TYPES: READ_NAMES_OF(&part, module->types, module->type_count); break;

@@ -6,15 +6,15 @@ static const wasm_type *read_value_types(struct wasm_reader *reader, struct aren
 {
     wasm_type *types = ARENA_ARRAY(arena, wasm_type, count);
     for (uint32_t i = 0; i < count; i++)
-        types[i] = read_value_type(reader);
+        types[i] = reader_value_type(reader);
     return types;
 }
 
 static void read_signature(struct wasm_reader *reader, struct arena *arena, struct wasm_signature *signature)
 {
-    signature->parameter_count = read_limited_count(reader, 0, WASM_MAX_PARAMETERS, "parameters");
+    signature->parameter_count = reader_limited_count(reader, 0, WASM_MAX_PARAMETERS, "parameters");
     signature->parameters = read_value_types(reader, arena, signature->parameter_count);
-    signature->result_count = read_limited_count(reader, 0, WASM_MAX_RESULTS, "results");
+    signature->result_count = reader_limited_count(reader, 0, WASM_MAX_RESULTS, "results");
     signature->results = read_value_types(reader, arena, signature->result_count);
 }
 
@@ -23,8 +23,8 @@ static void read_fields(struct wasm_reader *reader, struct arena *arena, struct 
     struct wasm_field *fields = ARENA_ARRAY(arena, struct wasm_field, count);
     type->is_defaultable = true;
     for (uint32_t i = 0; i < count; i++) {
-        fields[i].type = read_storage_type(reader);
-        fields[i].is_mutable = read_mutability(reader);
+        fields[i].type = reader_storage_type(reader);
+        fields[i].is_mutable = reader_mutability(reader);
         type->is_defaultable &= wasm_is_defaultable(fields[i].type);
     }
     type->fields = fields;
@@ -33,7 +33,7 @@ static void read_fields(struct wasm_reader *reader, struct arena *arena, struct 
 
 static void read_composite_type(struct wasm_reader *reader, struct arena *arena, struct wasm_defined_type *type)
 {
-    uint8_t form = read_byte(reader);
+    uint8_t form = reader_byte(reader);
     switch (form) {
     case CODE_FUNCTION:
         type->form = WASM_FORM_FUNCTION;
@@ -41,7 +41,7 @@ static void read_composite_type(struct wasm_reader *reader, struct arena *arena,
         break;
     case CODE_STRUCT:
         type->form = WASM_FORM_STRUCT;
-        read_fields(reader, arena, type, read_limited_count(reader, 0, WASM_MAX_FIELDS, "fields"));
+        read_fields(reader, arena, type, reader_limited_count(reader, 0, WASM_MAX_FIELDS, "fields"));
         break;
     case CODE_ARRAY:
         type->form = WASM_FORM_ARRAY;
@@ -57,12 +57,12 @@ static void read_composite_type(struct wasm_reader *reader, struct arena *arena,
 
 static void read_supertype(struct wasm_reader *reader, struct wasm_module *module, uint32_t index)
 {
-    uint32_t count = read_count(reader);
+    uint32_t count = reader_count(reader);
     if (count == 0)
         return;
     if (count > 1)
         reader_fail(reader, FAULT_INVALID, "sub type %u has more than one supertype", index);
-    uint32_t supertype = read_index(reader, module->type_count, "type");
+    uint32_t supertype = reader_index(reader, module->type_count, "type");
     if (supertype >= index)
         reader_fail(reader, FAULT_INVALID, "sub type %u does not come after its supertype %u", index, supertype);
     if (module->types[supertype].is_final)
@@ -78,8 +78,8 @@ static void read_subtype(struct wasm_reader *reader, struct wasm_module *module,
     type->supertype = WASM_NO_INDEX;
     type->references[0] = WASM_REF(index, false);
     type->references[1] = WASM_REF(index, true);
-    type->is_final = !read_byte_if(reader, CODE_SUBTYPE);
-    if (!type->is_final || read_byte_if(reader, CODE_FINAL_SUBTYPE))
+    type->is_final = !reader_byte_if(reader, CODE_SUBTYPE);
+    if (!type->is_final || reader_byte_if(reader, CODE_FINAL_SUBTYPE))
         read_supertype(reader, module, index);
     read_composite_type(reader, arena, type);
 }
@@ -134,9 +134,9 @@ void decode_types(struct wasm_reader *section, struct wasm_module *module, struc
 {
     VECTOR(struct wasm_defined_type) types = {0};
     VECTOR(const uint8_t *) ends = {0};
-    for (uint32_t groups = read_limited_count(section, 0, WASM_MAX_TYPES, "recursion groups"); groups > 0; groups--) {
+    for (uint32_t groups = reader_limited_count(section, 0, WASM_MAX_TYPES, "recursion groups"); groups > 0; groups--) {
         uint32_t start = module->type_count;
-        uint32_t size = read_byte_if(section, CODE_RECURSION_GROUP) ? read_count(section) : 1;
+        uint32_t size = reader_byte_if(section, CODE_RECURSION_GROUP) ? reader_count(section) : 1;
         reader_check_limit(section, (uint64_t)start + size, WASM_MAX_TYPES, "types");
         VECTOR_RESERVE(scratch, &types, start + size + groups - 1);
         assert(types.items || size == 0);

@@ -26,7 +26,7 @@ static enum wasm_opcode read_prefixed_opcode(struct wasm_reader *reader, uint8_t
 {
     if (prefix < PREFIX_GC || prefix > PREFIX_SIMD)
         fail_on_opcode(reader, prefix);
-    uint32_t number = read_u32(reader);
+    uint32_t number = reader_u32(reader);
     enum wasm_opcode opcode =
         number < SLOTS_PER_PREFIX ? wasm_opcode_by_slot[PREFIXED_SLOT(prefix, number)] : OP_ILLEGAL;
     if (opcode == OP_ILLEGAL)
@@ -36,7 +36,7 @@ static enum wasm_opcode read_prefixed_opcode(struct wasm_reader *reader, uint8_t
 
 static inline enum wasm_opcode read_opcode(struct wasm_reader *reader)
 {
-    uint8_t byte = read_byte(reader);
+    uint8_t byte = reader_byte(reader);
     enum wasm_opcode opcode = wasm_opcode_by_slot[byte];
     return LIKELY(opcode != OP_ILLEGAL) ? opcode : read_prefixed_opcode(reader, byte);
 }
@@ -67,13 +67,13 @@ static const wasm_type *list_of(const struct wasm_module *module, wasm_type type
 static struct wasm_signature read_block_type(struct wasm_reader *reader)
 {
     const struct wasm_module *module = reader->module;
-    if (read_byte_if(reader, CODE_EMPTY_BLOCK))
+    if (reader_byte_if(reader, CODE_EMPTY_BLOCK))
         return (struct wasm_signature){0};
-    bool is_negative_byte = (peek_byte(reader) & 0xc0) == 0x40;
+    bool is_negative_byte = (reader_peek(reader) & 0xc0) == 0x40;
     if (is_negative_byte)
-        return (struct wasm_signature){.result_count = 1, .results = list_of(module, read_value_type(reader))};
+        return (struct wasm_signature){.result_count = 1, .results = list_of(module, reader_value_type(reader))};
 
-    int64_t index = read_signed(reader, 33);
+    int64_t index = reader_signed(reader, 33);
     if (index < 0)
         reader_fail(reader, FAULT_MALFORMED, "malformed block type");
     if (index >= module->type_count)
@@ -86,14 +86,14 @@ static struct wasm_signature read_block_type(struct wasm_reader *reader)
 uint32_t wasm_next_label(struct wasm_list *labels)
 {
     labels->count--;
-    return read_u32(&labels->reader);
+    return reader_u32(&labels->reader);
 }
 
 struct wasm_catch wasm_next_catch(struct wasm_list *clauses)
 {
     struct wasm_reader *reader = &clauses->reader;
     clauses->count--;
-    uint8_t kind = read_byte(reader);
+    uint8_t kind = reader_byte(reader);
     if (kind > WASM_CATCH_ALL_REF)
         reader_fail(reader, FAULT_MALFORMED, "malformed catch clause 0x%02x", kind);
     struct wasm_catch clause = {
@@ -101,23 +101,23 @@ struct wasm_catch wasm_next_catch(struct wasm_list *clauses)
         .has_reference = kind == WASM_CATCH_REF || kind == WASM_CATCH_ALL_REF,
     };
     if (clause.has_tag)
-        clause.tag = read_u32(reader);
-    clause.label = read_u32(reader);
+        clause.tag = reader_u32(reader);
+    clause.label = reader_u32(reader);
     return clause;
 }
 
 static void read_labels(struct wasm_reader *reader, struct wasm_instruction *instruction)
 {
-    uint32_t count = read_count(reader);
+    uint32_t count = reader_count(reader);
     instruction->list = (struct wasm_list){count, *reader};
     while (count--)
-        read_u32(reader);
-    instruction->index = read_u32(reader);
+        reader_u32(reader);
+    instruction->index = reader_u32(reader);
 }
 
 static void read_catches(struct wasm_reader *reader, struct wasm_instruction *instruction)
 {
-    uint32_t count = read_count(reader);
+    uint32_t count = reader_count(reader);
     struct wasm_list rest = instruction->list = (struct wasm_list){count, *reader};
     while (rest.count)
         wasm_next_catch(&rest);
@@ -126,36 +126,36 @@ static void read_catches(struct wasm_reader *reader, struct wasm_instruction *in
 
 static wasm_type read_select_type(struct wasm_reader *reader)
 {
-    uint32_t count = read_u32(reader);
+    uint32_t count = reader_u32(reader);
     if (count != 1)
         reader_fail(reader, FAULT_INVALID, "invalid result arity: select has one result, not %u", count);
-    return read_value_type(reader);
+    return reader_value_type(reader);
 }
 
 static void read_branching_cast(struct wasm_reader *reader, struct wasm_instruction *instruction)
 {
-    uint8_t flags = read_byte(reader);
+    uint8_t flags = reader_byte(reader);
     if (flags & ~(CAST_FROM_NULLABLE | CAST_TO_NULLABLE))
         reader_fail(reader, FAULT_MALFORMED, "malformed cast flags 0x%02x", flags);
-    instruction->index = read_u32(reader);
-    instruction->source_type = WASM_REF(read_heap_type(reader), flags & CAST_FROM_NULLABLE);
-    instruction->type = WASM_REF(read_heap_type(reader), flags & CAST_TO_NULLABLE);
+    instruction->index = reader_u32(reader);
+    instruction->source_type = WASM_REF(reader_heap_type(reader), flags & CAST_FROM_NULLABLE);
+    instruction->type = WASM_REF(reader_heap_type(reader), flags & CAST_TO_NULLABLE);
 }
 
 static void read_memory_argument(struct wasm_reader *reader, struct wasm_instruction *instruction)
 {
-    uint32_t flags = read_u32(reader);
+    uint32_t flags = reader_u32(reader);
     if (flags >= 2 * ALIGNMENT_HAS_MEMORY)
         reader_fail(reader, FAULT_MALFORMED, "malformed memop flags 0x%x", flags);
     instruction->alignment = flags & ~ALIGNMENT_HAS_MEMORY;
-    instruction->index = flags & ALIGNMENT_HAS_MEMORY ? read_u32(reader) : 0;
-    instruction->memory_offset = peek_byte(reader) < 0x80 ? read_byte(reader) : read_unsigned(reader, 64);
+    instruction->index = flags & ALIGNMENT_HAS_MEMORY ? reader_u32(reader) : 0;
+    instruction->memory_offset = reader_peek(reader) < 0x80 ? reader_byte(reader) : reader_unsigned(reader, 64);
 }
 
 static uint64_t read_little_endian(struct wasm_reader *reader, size_t size)
 {
     uint64_t bits = 0;
-    memcpy(&bits, read_bytes(reader, size).data, size);
+    memcpy(&bits, reader_bytes(reader, size).data, size);
     return bits;
 }
 
@@ -174,7 +174,7 @@ void wasm_read_instruction(struct wasm_reader *reader, struct wasm_instruction *
     case IMM_TAG:
     case IMM_TYPE:
     case IMM_DATA:
-    case IMM_ELEMENT: instruction->index = read_u32(reader); break;
+    case IMM_ELEMENT: instruction->index = reader_u32(reader); break;
     case IMM_TYPE_TABLE:
     case IMM_TYPE_FIELD:
     case IMM_TYPE_COUNT:
@@ -185,8 +185,8 @@ void wasm_read_instruction(struct wasm_reader *reader, struct wasm_instruction *
     case IMM_TABLE_TABLE:
     case IMM_DATA_MEMORY:
     case IMM_ELEMENT_TABLE:
-        instruction->index = read_u32(reader);
-        instruction->second_index = read_u32(reader);
+        instruction->index = reader_u32(reader);
+        instruction->second_index = reader_u32(reader);
         break;
     case IMM_BLOCK: instruction->block = read_block_type(reader); break;
     case IMM_CATCHES:
@@ -196,23 +196,23 @@ void wasm_read_instruction(struct wasm_reader *reader, struct wasm_instruction *
     case IMM_LABELS: read_labels(reader, instruction); break;
     case IMM_VALUE_TYPES: instruction->type = read_select_type(reader); break;
     case IMM_HEAP_TYPE:
-    case IMM_NULLABLE_CAST: instruction->type = WASM_REF(read_heap_type(reader), true); break;
-    case IMM_CAST: instruction->type = WASM_REF(read_heap_type(reader), false); break;
+    case IMM_NULLABLE_CAST: instruction->type = WASM_REF(reader_heap_type(reader), true); break;
+    case IMM_CAST: instruction->type = WASM_REF(reader_heap_type(reader), false); break;
     case IMM_LABEL_CAST: read_branching_cast(reader, instruction); break;
-    case IMM_I32: instruction->bits = (uint32_t)read_signed(reader, 32); break;
-    case IMM_I64: instruction->bits = (uint64_t)read_signed(reader, 64); break;
+    case IMM_I32: instruction->bits = (uint32_t)reader_signed(reader, 32); break;
+    case IMM_I64: instruction->bits = (uint64_t)reader_signed(reader, 64); break;
     case IMM_F32: instruction->bits = read_little_endian(reader, sizeof(float)); break;
     case IMM_F64: instruction->bits = read_little_endian(reader, sizeof(double)); break;
     case IMM_V128:
-        memcpy(instruction->v128, read_bytes(reader, sizeof instruction->v128).data, sizeof instruction->v128);
+        memcpy(instruction->v128, reader_bytes(reader, sizeof instruction->v128).data, sizeof instruction->v128);
         break;
-    case IMM_LANE: instruction->lane = read_byte(reader); break;
+    case IMM_LANE: instruction->lane = reader_byte(reader); break;
     case IMM_LOAD:
     case IMM_STORE: read_memory_argument(reader, instruction); break;
     case IMM_LOAD_LANE:
     case IMM_STORE_LANE:
         read_memory_argument(reader, instruction);
-        instruction->lane = read_byte(reader);
+        instruction->lane = reader_byte(reader);
         break;
     }
 }

@@ -23,9 +23,9 @@ void wasm_local_types(const struct wasm_module *module, uint32_t function, wasm_
     for (uint32_t i = 0; i < signature->parameter_count; i++)
         *types++ = signature->parameters[i];
     struct wasm_reader reader = wasm_reader_at(module, module->functions[function].locals_offset);
-    for (uint32_t runs = read_u32(&reader); runs > 0; runs--) {
-        uint32_t count = read_u32(&reader);
-        for (wasm_type type = read_value_type(&reader); count > 0; count--)
+    for (uint32_t runs = reader_u32(&reader); runs > 0; runs--) {
+        uint32_t count = reader_u32(&reader);
+        for (wasm_type type = reader_value_type(&reader); count > 0; count--)
             *types++ = type;
     }
 }

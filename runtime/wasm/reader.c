@@ -41,7 +41,7 @@ static inline uint64_t read_leb(struct wasm_reader *reader, unsigned bits, bool 
     do {
         if (shift >= bits)
             reader_fail(reader, FAULT_MALFORMED, "integer representation too long");
-        byte = read_byte(reader);
+        byte = reader_byte(reader);
         value |= (uint64_t)(byte & 0x7f) << shift;
         shift += 7;
     } while (byte & 0x80);
@@ -56,19 +56,19 @@ static inline uint64_t read_leb(struct wasm_reader *reader, unsigned bits, bool 
     return is_signed && shift < 64 && (byte & 0x40) ? value | UINT64_MAX << shift : value;
 }
 
-uint64_t read_unsigned(struct wasm_reader *reader, unsigned bits)
+uint64_t reader_unsigned(struct wasm_reader *reader, unsigned bits)
 {
     return read_leb(reader, bits, false);
 }
 
-int64_t read_signed(struct wasm_reader *reader, unsigned bits)
+int64_t reader_signed(struct wasm_reader *reader, unsigned bits)
 {
     return (int64_t)read_leb(reader, bits, true);
 }
 
-uint32_t read_count(struct wasm_reader *reader)
+uint32_t reader_count(struct wasm_reader *reader)
 {
-    uint32_t count = read_u32(reader);
+    uint32_t count = reader_u32(reader);
     if (count > reader_left(reader))
         reader_fail(reader, FAULT_MALFORMED, "%s (%zu bytes are left for a length of %u)", unexpected_end(reader),
                     reader_left(reader), count);
@@ -81,22 +81,22 @@ void reader_check_limit(const struct wasm_reader *reader, uint64_t count, uint32
         reader_fail(reader, FAULT_INVALID, "too many %s (%" PRIu64 ", and the limit is %u)", items, count, limit);
 }
 
-uint32_t read_limited_count(struct wasm_reader *reader, uint32_t existing, uint32_t limit, const char *items)
+uint32_t reader_limited_count(struct wasm_reader *reader, uint32_t existing, uint32_t limit, const char *items)
 {
-    uint32_t count = read_count(reader);
+    uint32_t count = reader_count(reader);
     reader_check_limit(reader, (uint64_t)existing + count, limit, items);
     return count;
 }
 
-uint32_t read_index(struct wasm_reader *reader, uint32_t count, const char *space)
+uint32_t reader_index(struct wasm_reader *reader, uint32_t count, const char *space)
 {
-    uint32_t index = read_u32(reader);
+    uint32_t index = reader_u32(reader);
     if (index >= count)
         reader_fail(reader, FAULT_INVALID, "unknown %s %u", space, index);
     return index;
 }
 
-struct bytes read_bytes(struct wasm_reader *reader, size_t size)
+struct bytes reader_bytes(struct wasm_reader *reader, size_t size)
 {
     if (size > reader_left(reader))
         reader_fail_at_end(reader);
@@ -104,15 +104,15 @@ struct bytes read_bytes(struct wasm_reader *reader, size_t size)
     return (struct bytes){reader->at - size, size};
 }
 
-struct wasm_reader read_part(struct wasm_reader *reader)
+struct wasm_reader reader_part(struct wasm_reader *reader)
 {
-    struct bytes part = read_bytes(reader, read_count(reader));
+    struct bytes part = reader_bytes(reader, reader_count(reader));
     return (struct wasm_reader){part.data, part.data + part.size, reader->module, reader->escape};
 }
 
-struct bytes read_name(struct wasm_reader *reader)
+struct bytes reader_name(struct wasm_reader *reader)
 {
-    struct bytes name = read_bytes(reader, read_count(reader));
+    struct bytes name = reader_bytes(reader, reader_count(reader));
     if (!utf8_is_valid(name))
         reader_fail(reader, FAULT_MALFORMED, "malformed UTF-8 encoding in a name");
     return name;
@@ -139,10 +139,10 @@ static _Noreturn void fail_on_type(const struct wasm_reader *reader, const char 
     }
 }
 
-uint32_t read_heap_type(struct wasm_reader *reader)
+uint32_t reader_heap_type(struct wasm_reader *reader)
 {
-    wasm_type abstract = type_by_byte[peek_byte(reader)];
-    int64_t index = read_signed(reader, 33);
+    wasm_type abstract = type_by_byte[reader_peek(reader)];
+    int64_t index = reader_signed(reader, 33);
     if (wasm_is_ref(abstract))
         return wasm_heap_type(abstract);
     if (index < 0)
@@ -155,13 +155,13 @@ uint32_t read_heap_type(struct wasm_reader *reader)
 /* Gives WASM_BOTTOM if the byte is no type. */
 static wasm_type read_any_type(struct wasm_reader *reader)
 {
-    uint8_t byte = read_byte(reader);
+    uint8_t byte = reader_byte(reader);
     if (byte == CODE_REF || byte == CODE_NULLABLE_REF)
-        return WASM_REF(read_heap_type(reader), byte == CODE_NULLABLE_REF);
+        return WASM_REF(reader_heap_type(reader), byte == CODE_NULLABLE_REF);
     return type_by_byte[byte];
 }
 
-wasm_type read_storage_type(struct wasm_reader *reader)
+wasm_type reader_storage_type(struct wasm_reader *reader)
 {
     wasm_type type = read_any_type(reader);
     if (type == WASM_BOTTOM)
@@ -169,7 +169,7 @@ wasm_type read_storage_type(struct wasm_reader *reader)
     return type;
 }
 
-wasm_type read_value_type(struct wasm_reader *reader)
+wasm_type reader_value_type(struct wasm_reader *reader)
 {
     wasm_type type = read_any_type(reader);
     if (type == WASM_BOTTOM || wasm_is_packed(type))
@@ -177,7 +177,7 @@ wasm_type read_value_type(struct wasm_reader *reader)
     return type;
 }
 
-wasm_type read_reference_type(struct wasm_reader *reader)
+wasm_type reader_reference_type(struct wasm_reader *reader)
 {
     wasm_type type = read_any_type(reader);
     if (!wasm_is_ref(type))
@@ -185,9 +185,9 @@ wasm_type read_reference_type(struct wasm_reader *reader)
     return type;
 }
 
-bool read_mutability(struct wasm_reader *reader)
+bool reader_mutability(struct wasm_reader *reader)
 {
-    uint8_t byte = read_byte(reader);
+    uint8_t byte = reader_byte(reader);
     if (byte > 1)
         reader_fail(reader, FAULT_MALFORMED, "malformed mutability 0x%02x", byte);
     return byte;

@@ -16,53 +16,53 @@ static inline size_t reader_left(const struct wasm_reader *reader)
     return reader->at < reader->end ? (size_t)(reader->end - reader->at) : 0;
 }
 
-static inline uint8_t peek_byte(const struct wasm_reader *reader)
+static inline uint8_t reader_peek(const struct wasm_reader *reader)
 {
     if (UNLIKELY(reader->at >= reader->end))
         reader_fail_at_end(reader);
     return *reader->at;
 }
 
-static inline uint8_t read_byte(struct wasm_reader *reader)
+static inline uint8_t reader_byte(struct wasm_reader *reader)
 {
-    uint8_t byte = peek_byte(reader);
+    uint8_t byte = reader_peek(reader);
     reader->at++;
     return byte;
 }
 
-static inline bool read_byte_if(struct wasm_reader *reader, uint8_t byte)
+static inline bool reader_byte_if(struct wasm_reader *reader, uint8_t byte)
 {
-    bool matches = peek_byte(reader) == byte;
+    bool matches = reader_peek(reader) == byte;
     reader->at += matches;
     return matches;
 }
 
 /* LEB128 numbers of at most so many bits. */
-uint64_t read_unsigned(struct wasm_reader *reader, unsigned bits);
-int64_t read_signed(struct wasm_reader *reader, unsigned bits);
+uint64_t reader_unsigned(struct wasm_reader *reader, unsigned bits);
+int64_t reader_signed(struct wasm_reader *reader, unsigned bits);
 
-static inline uint32_t read_u32(struct wasm_reader *reader)
+static inline uint32_t reader_u32(struct wasm_reader *reader)
 {
-    return LIKELY(peek_byte(reader) < 0x80) ? *reader->at++ : (uint32_t)read_unsigned(reader, 32);
+    return LIKELY(reader_peek(reader) < 0x80) ? *reader->at++ : (uint32_t)reader_unsigned(reader, 32);
 }
 
 /* The length of a list whose items take a byte or more, so that it is safe to allocate for. */
-uint32_t read_count(struct wasm_reader *reader);
+uint32_t reader_count(struct wasm_reader *reader);
 /* The same for a list that adds to `existing` items, of which there may be `limit`. */
-uint32_t read_limited_count(struct wasm_reader *reader, uint32_t existing, uint32_t limit, const char *items);
+uint32_t reader_limited_count(struct wasm_reader *reader, uint32_t existing, uint32_t limit, const char *items);
 void reader_check_limit(const struct wasm_reader *reader, uint64_t count, uint32_t limit, const char *items);
-uint32_t read_index(struct wasm_reader *reader, uint32_t count, const char *space);
+uint32_t reader_index(struct wasm_reader *reader, uint32_t count, const char *space);
 
-struct bytes read_bytes(struct wasm_reader *reader, size_t size);
+struct bytes reader_bytes(struct wasm_reader *reader, size_t size);
 /* A size and that many bytes, as a reader of their own. */
-struct wasm_reader read_part(struct wasm_reader *reader);
-struct bytes read_name(struct wasm_reader *reader);
+struct wasm_reader reader_part(struct wasm_reader *reader);
+struct bytes reader_name(struct wasm_reader *reader);
 
-uint32_t read_heap_type(struct wasm_reader *reader);
-wasm_type read_storage_type(struct wasm_reader *reader);
-wasm_type read_value_type(struct wasm_reader *reader);
-wasm_type read_reference_type(struct wasm_reader *reader);
-bool read_mutability(struct wasm_reader *reader);
+uint32_t reader_heap_type(struct wasm_reader *reader);
+wasm_type reader_storage_type(struct wasm_reader *reader);
+wasm_type reader_value_type(struct wasm_reader *reader);
+wasm_type reader_reference_type(struct wasm_reader *reader);
+bool reader_mutability(struct wasm_reader *reader);
 
 /* Encodings, packed closely: plain bytes first, then a run of slots for each prefix. */
 enum { SLOTS_PER_PREFIX = 0x120, OPCODE_SLOT_COUNT = 4 * SLOTS_PER_PREFIX };

@@ -41,9 +41,9 @@ static uint32_t read_locals(struct validator *validator, const struct wasm_signa
         list_locals(validator, total + 1, signature->parameters[total]);
 
     uint64_t most_listed = MIN(total + reader_left(reader), (uint64_t)WASM_MAX_LOCALS);
-    for (uint32_t runs = read_count(reader); runs > 0; runs--) {
-        total += read_u32(reader);
-        wasm_type type = read_value_type(reader);
+    for (uint32_t runs = reader_count(reader); runs > 0; runs--) {
+        total += reader_u32(reader);
+        wasm_type type = reader_value_type(reader);
         if (total > UINT32_MAX)
             reader_fail(reader, FAULT_MALFORMED, "too many locals");
         list_locals(validator, MIN(total, most_listed), type);
@@ -58,7 +58,7 @@ static wasm_type local_type(const struct validator *validator, uint32_t index)
 {
     if (index < validator->listed_locals.count)
         return validator->listed_locals.items[index];
-    check_index(validator, index, validator->function->local_count, "local");
+    validator_check_index(validator, index, validator->function->local_count, "local");
     uint32_t low = 0, high = validator->local_runs.count - 1;
     while (low < high) {
         uint32_t middle = low + (high - low) / 2;
@@ -81,13 +81,13 @@ static void validate_local_get(struct validator *validator, uint32_t index)
     wasm_type type = local_type(validator, index);
     if (is_unassigned(validator, index, type))
         validator_fail(validator, "uninitialized local %u", index);
-    push(validator, type);
+    validator_push(validator, type);
 }
 
 static wasm_type validate_local_set(struct validator *validator, uint32_t index)
 {
     wasm_type type = local_type(validator, index);
-    pop(validator, type);
+    validator_pop(validator, type);
     if (is_unassigned(validator, index, type)) {
         validator->is_assigned.items[index] = true;
         VECTOR_PUSH(validator->scratch, &validator->assigned, index);
@@ -119,30 +119,30 @@ static void validate_numeric(struct validator *validator)
     const struct wasm_instruction *instruction = &validator->instruction;
     const struct machine_op_info *info = &machine_ops[wasm_machine_op(instruction->opcode)];
     if (info->flags & MOP_HAS_LANE)
-        check_lane(validator, instruction->lane, lane_count(instruction->opcode));
+        validator_check_lane(validator, instruction->lane, lane_count(instruction->opcode));
     if (info->flags & MOP_HAS_SHUFFLE)
         for (size_t i = 0; i < sizeof instruction->v128; i++)
-            check_lane(validator, instruction->v128[i], 2 * sizeof instruction->v128);
+            validator_check_lane(validator, instruction->v128[i], 2 * sizeof instruction->v128);
     for (unsigned i = info->input_count; i-- > 0;)
-        pop(validator, info->inputs[i]);
-    push(validator, info->result);
+        validator_pop(validator, info->inputs[i]);
+    validator_push(validator, info->result);
 }
 
 static void validate_select(struct validator *validator)
 {
-    pop(validator, WASM_I32);
-    wasm_type second = pop_any(validator), first = pop(validator, second);
+    validator_pop(validator, WASM_I32);
+    wasm_type second = validator_pop_any(validator), first = validator_pop(validator, second);
     if (wasm_is_ref(first) || wasm_is_ref(second))
         validator_fail(validator, "type mismatch: a select of references must state its type");
-    push(validator, first == WASM_BOTTOM ? second : first);
+    validator_push(validator, first == WASM_BOTTOM ? second : first);
 }
 
 static void validate_typed_select(struct validator *validator, wasm_type type)
 {
-    pop(validator, WASM_I32);
-    pop(validator, type);
-    pop(validator, type);
-    push(validator, type);
+    validator_pop(validator, WASM_I32);
+    validator_pop(validator, type);
+    validator_pop(validator, type);
+    validator_push(validator, type);
 }
 
 static bool validate_basic(struct validator *validator)
@@ -150,17 +150,17 @@ static bool validate_basic(struct validator *validator)
     const struct wasm_instruction *instruction = &validator->instruction;
     switch (instruction->opcode) {
     case OP_NOP: break;
-    case OP_DROP: pop_any(validator); break;
+    case OP_DROP: validator_pop_any(validator); break;
     case OP_SELECT: validate_select(validator); break;
     case OP_SELECT_TYPED: validate_typed_select(validator, instruction->type); break;
     case OP_LOCAL_GET: validate_local_get(validator, instruction->index); break;
     case OP_LOCAL_SET: validate_local_set(validator, instruction->index); break;
-    case OP_LOCAL_TEE: push(validator, validate_local_set(validator, instruction->index)); break;
-    case OP_I32_CONST: push(validator, WASM_I32); break;
-    case OP_I64_CONST: push(validator, WASM_I64); break;
-    case OP_F32_CONST: push(validator, WASM_F32); break;
-    case OP_F64_CONST: push(validator, WASM_F64); break;
-    case OP_V128_CONST: push(validator, WASM_V128); break;
+    case OP_LOCAL_TEE: validator_push(validator, validate_local_set(validator, instruction->index)); break;
+    case OP_I32_CONST: validator_push(validator, WASM_I32); break;
+    case OP_I64_CONST: validator_push(validator, WASM_I64); break;
+    case OP_F32_CONST: validator_push(validator, WASM_F32); break;
+    case OP_F64_CONST: validator_push(validator, WASM_F64); break;
+    case OP_V128_CONST: validator_push(validator, WASM_V128); break;
     default: return false;
     }
     return true;

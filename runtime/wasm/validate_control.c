@@ -13,16 +13,16 @@ void validator_open_block(struct validator *validator, enum wasm_opcode opcode, 
 static void begin_block(struct validator *validator)
 {
     const struct wasm_instruction *instruction = &validator->instruction;
-    pop_all(validator, parameters_of(&instruction->block));
+    validator_pop_all(validator, parameters_of(&instruction->block));
     validator_open_block(validator, instruction->opcode, instruction->block);
-    push_all(validator, parameters_of(&instruction->block));
+    validator_push_all(validator, parameters_of(&instruction->block));
 }
 
 /* Ends the part of the innermost block that is open, and begins one with these operands. */
 static void next_part(struct validator *validator, struct type_list operands)
 {
     struct open_block *block = &VECTOR_LAST(&validator->blocks);
-    pop_all(validator, results_of(&block->signature));
+    validator_pop_all(validator, results_of(&block->signature));
     if (operands_in_block(validator))
         validator_fail(validator, "type mismatch: a value of type %s is left on the stack",
                        wasm_type_name(VECTOR_LAST(&validator->operands).type).text);
@@ -30,7 +30,7 @@ static void next_part(struct validator *validator, struct type_list operands)
         validator->is_assigned.items[VECTOR_POP(&validator->assigned)] = false;
     block->opcode = validator->instruction.opcode;
     block->is_unreachable = false;
-    push_all(validator, operands);
+    validator_push_all(validator, operands);
 }
 
 static void end_block(struct validator *validator)
@@ -64,7 +64,7 @@ static void become_unreachable(struct validator *validator)
 static struct open_block *block_at(const struct validator *validator, uint32_t label)
 {
     uint32_t count = validator->blocks.count;
-    return &validator->blocks.items[count - 1 - check_index(validator, label, count, "label")];
+    return &validator->blocks.items[count - 1 - validator_check_index(validator, label, count, "label")];
 }
 
 static struct type_list label_types(const struct validator *validator, uint32_t label)
@@ -75,20 +75,20 @@ static struct type_list label_types(const struct validator *validator, uint32_t 
 
 static void leave_with(struct validator *validator, struct type_list types)
 {
-    check_operands(validator, types);
+    validator_check_operands(validator, types);
     become_unreachable(validator);
 }
 
 static void maybe_leave_with(struct validator *validator, struct type_list types)
 {
-    pop_all(validator, types);
-    push_all(validator, types);
+    validator_pop_all(validator, types);
+    validator_push_all(validator, types);
 }
 
 static void validate_br_table(struct validator *validator)
 {
     struct wasm_instruction *instruction = &validator->instruction;
-    pop(validator, WASM_I32);
+    validator_pop(validator, WASM_I32);
     struct type_list by_default = label_types(validator, instruction->index);
     while (instruction->list.count) {
         uint32_t label = wasm_next_label(&instruction->list);
@@ -98,7 +98,7 @@ static void validate_br_table(struct validator *validator)
                            types.count, by_default.count);
         struct open_block *block = block_at(validator, label);
         if (types.count && block->checked_by != instruction->offset)
-            check_operands(validator, types);
+            validator_check_operands(validator, types);
         block->checked_by = instruction->offset;
     }
     leave_with(validator, by_default);
@@ -110,25 +110,25 @@ static void maybe_leave_with_reference(struct validator *validator, wasm_type re
     struct type_list types = label_types(validator, validator->instruction.index);
     if (types.count == 0)
         validator_fail(validator, "type mismatch: the label takes no reference");
-    check_subtype(validator, reference, types.types[--types.count]);
+    validator_check_subtype(validator, reference, types.types[--types.count]);
     maybe_leave_with(validator, types);
 }
 
 static void validate_br_on_null(struct validator *validator)
 {
-    wasm_type reference = pop_reference(validator);
+    wasm_type reference = validator_pop_reference(validator);
     maybe_leave_with(validator, label_types(validator, validator->instruction.index));
-    push(validator, wasm_non_null(reference));
+    validator_push(validator, wasm_non_null(reference));
 }
 
 static void validate_br_on_cast(struct validator *validator, bool leaves_on_success)
 {
     wasm_type source = validator->instruction.source_type, target = validator->instruction.type;
     wasm_type rest = wasm_is_nullable(target) ? wasm_non_null(source) : source;
-    check_subtype(validator, target, source);
-    pop(validator, source);
+    validator_check_subtype(validator, target, source);
+    validator_pop(validator, source);
     maybe_leave_with_reference(validator, leaves_on_success ? target : rest);
-    push(validator, leaves_on_success ? rest : target);
+    validator_push(validator, leaves_on_success ? rest : target);
 }
 
 /* Calls. */
@@ -136,33 +136,33 @@ static void validate_br_on_cast(struct validator *validator, bool leaves_on_succ
 static const struct wasm_signature *direct_callee(struct validator *validator)
 {
     const struct wasm_module *module = validator->module;
-    uint32_t index = check_index(validator, validator->instruction.index, module->function_count, "function");
+    uint32_t index = validator_check_index(validator, validator->instruction.index, module->function_count, "function");
     return wasm_function_signature(module, index);
 }
 
 static const struct wasm_signature *indirect_callee(struct validator *validator)
 {
-    const struct wasm_table *table = check_table(validator, validator->instruction.second_index);
+    const struct wasm_table *table = validator_check_table(validator, validator->instruction.second_index);
     const struct wasm_defined_type *type =
-        check_defined_type(validator, validator->instruction.index, WASM_FORM_FUNCTION);
-    check_subtype(validator, table->type, WASM_FUNCREF);
-    pop(validator, wasm_address_type(table->limits));
+        validator_check_defined_type(validator, validator->instruction.index, WASM_FORM_FUNCTION);
+    validator_check_subtype(validator, table->type, WASM_FUNCREF);
+    validator_pop(validator, wasm_address_type(table->limits));
     return &type->signature;
 }
 
 static const struct wasm_signature *referenced_callee(struct validator *validator)
 {
     const struct wasm_defined_type *type =
-        check_defined_type(validator, validator->instruction.index, WASM_FORM_FUNCTION);
-    pop(validator, WASM_REF(validator->instruction.index, true));
+        validator_check_defined_type(validator, validator->instruction.index, WASM_FORM_FUNCTION);
+    validator_pop(validator, WASM_REF(validator->instruction.index, true));
     return &type->signature;
 }
 
 static void validate_call(struct validator *validator, const struct wasm_signature *callee)
 {
     validator->function->has_calls = true;
-    pop_all(validator, parameters_of(callee));
-    push_all(validator, results_of(callee));
+    validator_pop_all(validator, parameters_of(callee));
+    validator_push_all(validator, results_of(callee));
 }
 
 static struct type_list own_results(const struct validator *validator)
@@ -175,7 +175,7 @@ static void check_lists_match(struct validator *validator, struct type_list give
     if (given.count != expected.count)
         validator_fail(validator, "type mismatch: expected %u values but found %u", expected.count, given.count);
     for (uint32_t i = 0; i < given.count; i++)
-        check_subtype(validator, given.types[i], expected.types[i]);
+        validator_check_subtype(validator, given.types[i], expected.types[i]);
     validator_spend(validator, given.count);
 }
 
@@ -191,7 +191,7 @@ static void validate_tail_call(struct validator *validator, const struct wasm_si
 static struct type_list tag_payload(const struct validator *validator, uint32_t tag)
 {
     const struct wasm_module *module = validator->module;
-    return parameters_of(wasm_tag_signature(module, check_index(validator, tag, module->tag_count, "tag")));
+    return parameters_of(wasm_tag_signature(module, validator_check_index(validator, tag, module->tag_count, "tag")));
 }
 
 static void validate_catch_clause(struct validator *validator, struct wasm_catch clause)
@@ -201,7 +201,7 @@ static void validate_catch_clause(struct validator *validator, struct wasm_catch
     if (clause.has_reference) {
         if (expected.count == 0)
             validator_fail(validator, "type mismatch: label %u takes no exnref", clause.label);
-        check_subtype(validator, wasm_non_null(WASM_EXNREF), expected.types[--expected.count]);
+        validator_check_subtype(validator, wasm_non_null(WASM_EXNREF), expected.types[--expected.count]);
     }
     check_lists_match(validator, payload, expected);
 }
@@ -236,12 +236,12 @@ static bool validate_exception(struct validator *validator)
         break;
     case OP_DELEGATE:
         check_follows(validator, OP_TRY, OP_TRY);
-        check_index(validator, instruction->index, validator->blocks.count - 1, "label");
+        validator_check_index(validator, instruction->index, validator->blocks.count - 1, "label");
         end_block(validator);
         break;
     case OP_THROW: leave_with(validator, tag_payload(validator, instruction->index)); break;
     case OP_THROW_REF:
-        pop(validator, WASM_EXNREF);
+        validator_pop(validator, WASM_EXNREF);
         become_unreachable(validator);
         break;
     case OP_RETHROW: validate_rethrow(validator, instruction->index); break;
@@ -261,7 +261,7 @@ bool validate_control(struct validator *validator)
         begin_block(validator);
         break;
     case OP_IF:
-        pop(validator, WASM_I32);
+        validator_pop(validator, WASM_I32);
         begin_block(validator);
         break;
     case OP_ELSE:
@@ -271,12 +271,14 @@ bool validate_control(struct validator *validator)
     case OP_END: end_block(validator); break;
     case OP_BR: leave_with(validator, label_types(validator, instruction->index)); break;
     case OP_BR_IF:
-        pop(validator, WASM_I32);
+        validator_pop(validator, WASM_I32);
         maybe_leave_with(validator, label_types(validator, instruction->index));
         break;
     case OP_BR_TABLE: validate_br_table(validator); break;
     case OP_BR_ON_NULL: validate_br_on_null(validator); break;
-    case OP_BR_ON_NON_NULL: maybe_leave_with_reference(validator, wasm_non_null(pop_reference(validator))); break;
+    case OP_BR_ON_NON_NULL:
+        maybe_leave_with_reference(validator, wasm_non_null(validator_pop_reference(validator)));
+        break;
     case OP_BR_ON_CAST: validate_br_on_cast(validator, true); break;
     case OP_BR_ON_CAST_FAIL: validate_br_on_cast(validator, false); break;
     case OP_RETURN: leave_with(validator, own_results(validator)); break;

@@ -4,12 +4,12 @@
 /* The struct or array that the instruction names. */
 static void pop_object(struct validator *validator)
 {
-    pop(validator, WASM_REF(validator->instruction.index, true));
+    validator_pop(validator, WASM_REF(validator->instruction.index, true));
 }
 
 static void push_new_object(struct validator *validator)
 {
-    push(validator, WASM_REF(validator->instruction.index, false));
+    validator_push(validator, WASM_REF(validator->instruction.index, false));
 }
 
 static void check_defaultable(const struct validator *validator, const struct wasm_defined_type *type)
@@ -23,7 +23,7 @@ static void push_loaded(struct validator *validator, struct wasm_field field, bo
 {
     if (wasm_is_packed(field.type) != extends)
         validator_fail(validator, "type mismatch: the field is %s", extends ? "unpacked" : "packed");
-    push(validator, wasm_unpacked(field.type));
+    validator_push(validator, wasm_unpacked(field.type));
 }
 
 /* Structs. */
@@ -58,21 +58,22 @@ static uint32_t operands_to_check(const struct validator *validator, uint32_t co
 static void validate_struct_new(struct validator *validator)
 {
     const struct wasm_defined_type *type =
-        check_defined_type(validator, validator->instruction.index, WASM_FORM_STRUCT);
+        validator_check_defined_type(validator, validator->instruction.index, WASM_FORM_STRUCT);
     record_allocation(validator, type);
     if (validator->instruction.opcode == OP_STRUCT_NEW_DEFAULT)
         check_defaultable(validator, type);
     else
         for (uint32_t depth = 1, count = operands_to_check(validator, type->field_count); depth <= count; depth++)
-            pop(validator, wasm_unpacked(type->fields[type->field_count - depth].type));
+            validator_pop(validator, wasm_unpacked(type->fields[type->field_count - depth].type));
     push_new_object(validator);
 }
 
 static struct wasm_field named_field(const struct validator *validator)
 {
     const struct wasm_defined_type *type =
-        check_defined_type(validator, validator->instruction.index, WASM_FORM_STRUCT);
-    return type->fields[check_index(validator, validator->instruction.second_index, type->field_count, "field")];
+        validator_check_defined_type(validator, validator->instruction.index, WASM_FORM_STRUCT);
+    return type
+        ->fields[validator_check_index(validator, validator->instruction.second_index, type->field_count, "field")];
 }
 
 static void validate_struct_get(struct validator *validator)
@@ -87,7 +88,7 @@ static void validate_struct_set(struct validator *validator)
     struct wasm_field field = named_field(validator);
     if (!field.is_mutable)
         validator_fail(validator, "immutable field %u", validator->instruction.second_index);
-    pop(validator, wasm_unpacked(field.type));
+    validator_pop(validator, wasm_unpacked(field.type));
     pop_object(validator);
 }
 
@@ -95,7 +96,7 @@ static void validate_struct_set(struct validator *validator)
 
 static struct wasm_field element_of(const struct validator *validator, uint32_t type_index)
 {
-    return check_defined_type(validator, type_index, WASM_FORM_ARRAY)->fields[0];
+    return validator_check_defined_type(validator, type_index, WASM_FORM_ARRAY)->fields[0];
 }
 
 /* Checks a segment that fills an array, and pops the offset in it and the length. */
@@ -103,13 +104,14 @@ static void pop_segment_range(struct validator *validator, wasm_type element)
 {
     const struct wasm_instruction *instruction = &validator->instruction;
     if (wasm_opcodes[instruction->opcode].immediates == IMM_TYPE_ELEMENT)
-        check_subtype(validator, check_element_index(validator, instruction->second_index), element);
+        validator_check_subtype(validator, validator_check_element_index(validator, instruction->second_index),
+                                element);
     else if (wasm_is_ref(element))
         validator_fail(validator, "array type is not numeric or vector");
     else
-        check_data_index(validator, instruction->second_index);
-    pop(validator, WASM_I32);
-    pop(validator, WASM_I32);
+        validator_check_data_index(validator, instruction->second_index);
+    validator_pop(validator, WASM_I32);
+    validator_pop(validator, WASM_I32);
 }
 
 static void validate_array_new(struct validator *validator)
@@ -118,19 +120,19 @@ static void validate_array_new(struct validator *validator)
     wasm_type element = element_of(validator, instruction->index).type;
     switch (instruction->opcode) {
     case OP_ARRAY_NEW:
-        pop(validator, WASM_I32);
-        pop(validator, wasm_unpacked(element));
+        validator_pop(validator, WASM_I32);
+        validator_pop(validator, wasm_unpacked(element));
         break;
     case OP_ARRAY_NEW_DEFAULT:
         check_defaultable(validator, &validator->module->types[instruction->index]);
-        pop(validator, WASM_I32);
+        validator_pop(validator, WASM_I32);
         break;
     case OP_ARRAY_NEW_FIXED:
         if (instruction->second_index > WASM_MAX_FIXED_ARRAY_LENGTH)
             validator_fail(validator, "too many operands (%u, and the limit is %d)", instruction->second_index,
                            WASM_MAX_FIXED_ARRAY_LENGTH);
         for (uint32_t count = operands_to_check(validator, instruction->second_index); count > 0; count--)
-            pop(validator, wasm_unpacked(element));
+            validator_pop(validator, wasm_unpacked(element));
         break;
     default: pop_segment_range(validator, element); break;
     }
@@ -140,7 +142,7 @@ static void validate_array_new(struct validator *validator)
 static void validate_array_get(struct validator *validator)
 {
     struct wasm_field element = element_of(validator, validator->instruction.index);
-    pop(validator, WASM_I32);
+    validator_pop(validator, WASM_I32);
     pop_object(validator);
     push_loaded(validator, element, validator->instruction.opcode != OP_ARRAY_GET);
 }
@@ -152,18 +154,18 @@ static void validate_array_write(struct validator *validator)
     if (!element.is_mutable)
         validator_fail(validator, "immutable array");
     switch (instruction->opcode) {
-    case OP_ARRAY_FILL: pop(validator, WASM_I32); /* fall through */
-    case OP_ARRAY_SET: pop(validator, wasm_unpacked(element.type)); break;
+    case OP_ARRAY_FILL: validator_pop(validator, WASM_I32); /* fall through */
+    case OP_ARRAY_SET: validator_pop(validator, wasm_unpacked(element.type)); break;
     case OP_ARRAY_COPY:
         if (!wasm_is_subtype(validator->module, element_of(validator, instruction->second_index).type, element.type))
             validator_fail(validator, "array types do not match");
-        pop(validator, WASM_I32);
-        pop(validator, WASM_I32);
-        pop(validator, WASM_REF(instruction->second_index, true));
+        validator_pop(validator, WASM_I32);
+        validator_pop(validator, WASM_I32);
+        validator_pop(validator, WASM_REF(instruction->second_index, true));
         break;
     default: pop_segment_range(validator, element.type); break;
     }
-    pop(validator, WASM_I32);
+    validator_pop(validator, WASM_I32);
     pop_object(validator);
 }
 
@@ -173,19 +175,20 @@ static void validate_ref_func(struct validator *validator, uint32_t index)
 {
     struct wasm_module *module = validator->module;
     struct wasm_function *function =
-        &module->functions[check_index(validator, index, module->function_count, "function")];
+        &module->functions[validator_check_index(validator, index, module->function_count, "function")];
     if (!validator->function)
         function->is_referenced = true;
     else if (!function->is_referenced)
         validator_fail(validator, "undeclared function reference: function %u is in no element segment or export",
                        index);
-    push_from(validator, WASM_REF(function->type_index, false), (struct wasm_origin){WASM_ORIGIN_FUNCTION, index});
+    validator_push_from(validator, WASM_REF(function->type_index, false),
+                        (struct wasm_origin){WASM_ORIGIN_FUNCTION, index});
 }
 
 static void validate_unary(struct validator *validator, wasm_type operand, wasm_type result)
 {
-    pop(validator, operand);
-    push(validator, result);
+    validator_pop(validator, operand);
+    validator_push(validator, result);
 }
 
 static void validate_cast(struct validator *validator, wasm_type result)
@@ -196,22 +199,24 @@ static void validate_cast(struct validator *validator, wasm_type result)
 
 static void validate_conversion(struct validator *validator, wasm_type from, uint32_t to)
 {
-    push(validator, WASM_REF(to, wasm_is_nullable(pop(validator, from))));
+    validator_push(validator, WASM_REF(to, wasm_is_nullable(validator_pop(validator, from))));
 }
 
 bool validate_reference(struct validator *validator)
 {
     const struct wasm_instruction *instruction = &validator->instruction;
     switch (instruction->opcode) {
-    case OP_REF_NULL: push_from(validator, instruction->type, (struct wasm_origin){WASM_ORIGIN_NULL, 0}); break;
+    case OP_REF_NULL:
+        validator_push_from(validator, instruction->type, (struct wasm_origin){WASM_ORIGIN_NULL, 0});
+        break;
     case OP_REF_FUNC: validate_ref_func(validator, instruction->index); break;
     case OP_REF_IS_NULL:
-        pop_reference(validator);
-        push(validator, WASM_I32);
+        validator_pop_reference(validator);
+        validator_push(validator, WASM_I32);
         break;
-    case OP_REF_AS_NON_NULL: push(validator, wasm_non_null(pop_reference(validator))); break;
+    case OP_REF_AS_NON_NULL: validator_push(validator, wasm_non_null(validator_pop_reference(validator))); break;
     case OP_REF_EQ:
-        pop(validator, WASM_REF(WASM_HEAP_EQ, true));
+        validator_pop(validator, WASM_REF(WASM_HEAP_EQ, true));
         validate_unary(validator, WASM_REF(WASM_HEAP_EQ, true), WASM_I32);
         break;
     case OP_REF_TEST:

@@ -5,9 +5,9 @@
 
 static void pop_three(struct validator *validator, wasm_type first, wasm_type second, wasm_type third)
 {
-    pop(validator, third);
-    pop(validator, second);
-    pop(validator, first);
+    validator_pop(validator, third);
+    validator_pop(validator, second);
+    validator_pop(validator, first);
 }
 
 /* The operands of a copy. Its length has the narrower of the two address types. */
@@ -18,16 +18,17 @@ static void pop_copy(struct validator *validator, struct wasm_limits to, struct 
 
 static struct wasm_global *check_global(const struct validator *validator, uint32_t index)
 {
-    return &validator->module->globals[check_index(validator, index, validator->module->global_count, "global")];
+    return &validator->module
+                ->globals[validator_check_index(validator, index, validator->module->global_count, "global")];
 }
 
 static void validate_global_get(struct validator *validator, uint32_t index)
 {
     const struct wasm_global *global = check_global(validator, index);
     if (!global->is_mutable)
-        push_from(validator, global->type, (struct wasm_origin){WASM_ORIGIN_GLOBAL, index});
+        validator_push_from(validator, global->type, (struct wasm_origin){WASM_ORIGIN_GLOBAL, index});
     else if (validator->function)
-        push(validator, global->type);
+        validator_push(validator, global->type);
     else
         validator_fail(validator, "constant expression required: global %u is mutable", index);
 }
@@ -38,12 +39,13 @@ static void validate_global_set(struct validator *validator, uint32_t index)
     if (!global->is_mutable)
         validator_fail(validator, "immutable global %u", index);
     global->is_written = true;
-    pop(validator, global->type);
+    validator_pop(validator, global->type);
 }
 
 static struct wasm_memory *check_memory(const struct validator *validator, uint32_t index)
 {
-    return &validator->module->memories[check_index(validator, index, validator->module->memory_count, "memory")];
+    return &validator->module
+                ->memories[validator_check_index(validator, index, validator->module->memory_count, "memory")];
 }
 
 static wasm_type memory_address(const struct validator *validator, uint32_t index)
@@ -61,13 +63,13 @@ void validate_access(struct validator *validator)
     if (address == WASM_I32 && instruction->memory_offset > UINT32_MAX)
         validator_fail(validator, "offset out of range: %" PRIu64, instruction->memory_offset);
     if (info->immediates == IMM_LOAD_LANE || info->immediates == IMM_STORE_LANE)
-        check_lane(validator, instruction->lane, sizeof instruction->v128 >> info->alignment);
+        validator_check_lane(validator, instruction->lane, sizeof instruction->v128 >> info->alignment);
 
     if (info->immediates != IMM_LOAD)
-        pop(validator, info->value);
-    pop(validator, address);
+        validator_pop(validator, info->value);
+    validator_pop(validator, address);
     if (info->immediates == IMM_LOAD || info->immediates == IMM_LOAD_LANE)
-        push(validator, info->value);
+        validator_push(validator, info->value);
 }
 
 static bool validate_memory(struct validator *validator)
@@ -75,9 +77,9 @@ static bool validate_memory(struct validator *validator)
     const struct wasm_instruction *instruction = &validator->instruction;
     switch (instruction->opcode) {
     case OP_MEMORY_GROW:
-        pop(validator, memory_address(validator, instruction->index));
+        validator_pop(validator, memory_address(validator, instruction->index));
         /* fall through */
-    case OP_MEMORY_SIZE: push(validator, memory_address(validator, instruction->index)); break;
+    case OP_MEMORY_SIZE: validator_push(validator, memory_address(validator, instruction->index)); break;
     case OP_MEMORY_FILL: {
         wasm_type address = memory_address(validator, instruction->index);
         pop_three(validator, address, WASM_I32, address);
@@ -90,11 +92,11 @@ static bool validate_memory(struct validator *validator)
     }
     case OP_MEMORY_INIT: {
         wasm_type address = memory_address(validator, instruction->second_index);
-        check_data_index(validator, instruction->index);
+        validator_check_data_index(validator, instruction->index);
         pop_three(validator, address, WASM_I32, WASM_I32);
         break;
     }
-    case OP_DATA_DROP: check_data_index(validator, instruction->index); break;
+    case OP_DATA_DROP: validator_check_data_index(validator, instruction->index); break;
     default: return false;
     }
     return true;
@@ -103,33 +105,33 @@ static bool validate_memory(struct validator *validator)
 static void validate_table(struct validator *validator, uint32_t index)
 {
     const struct wasm_instruction *instruction = &validator->instruction;
-    struct wasm_table *table = check_table(validator, index);
+    struct wasm_table *table = validator_check_table(validator, index);
     wasm_type address = wasm_address_type(table->limits);
     table->is_written |= instruction->opcode != OP_TABLE_GET && instruction->opcode != OP_TABLE_SIZE;
     switch (instruction->opcode) {
-    case OP_TABLE_SIZE: push(validator, address); break;
+    case OP_TABLE_SIZE: validator_push(validator, address); break;
     case OP_TABLE_GET:
-        pop(validator, address);
-        push(validator, table->type);
+        validator_pop(validator, address);
+        validator_push(validator, table->type);
         break;
     case OP_TABLE_SET:
-        pop(validator, table->type);
-        pop(validator, address);
+        validator_pop(validator, table->type);
+        validator_pop(validator, address);
         break;
     case OP_TABLE_GROW:
-        pop(validator, address);
-        pop(validator, table->type);
-        push(validator, address);
+        validator_pop(validator, address);
+        validator_pop(validator, table->type);
+        validator_push(validator, address);
         break;
     case OP_TABLE_FILL: pop_three(validator, address, table->type, address); break;
     case OP_TABLE_COPY: {
-        const struct wasm_table *source = check_table(validator, instruction->second_index);
-        check_subtype(validator, source->type, table->type);
+        const struct wasm_table *source = validator_check_table(validator, instruction->second_index);
+        validator_check_subtype(validator, source->type, table->type);
         pop_copy(validator, table->limits, source->limits);
         break;
     }
     case OP_TABLE_INIT:
-        check_subtype(validator, check_element_index(validator, instruction->index), table->type);
+        validator_check_subtype(validator, validator_check_element_index(validator, instruction->index), table->type);
         pop_three(validator, address, WASM_I32, WASM_I32);
         break;
     default: UNREACHABLE();
@@ -149,7 +151,7 @@ bool validate_storage(struct validator *validator)
     case OP_TABLE_FILL:
     case OP_TABLE_COPY: validate_table(validator, instruction->index); break;
     case OP_TABLE_INIT: validate_table(validator, instruction->second_index); break;
-    case OP_ELEM_DROP: check_element_index(validator, instruction->index); break;
+    case OP_ELEM_DROP: validator_check_element_index(validator, instruction->index); break;
     default: return validate_memory(validator);
     }
     return true;

@@ -28,53 +28,55 @@ void validator_poll(struct validator *validator)
     validator->work_until_poll = WORK_BETWEEN_POLLS;
 }
 
-const struct wasm_defined_type *check_defined_type(const struct validator *validator, uint32_t index,
-                                                   enum wasm_form form)
+const struct wasm_defined_type *validator_check_defined_type(const struct validator *validator, uint32_t index,
+                                                             enum wasm_form form)
 {
     static const char *const forms[] = {
         [WASM_FORM_FUNCTION] = "function", [WASM_FORM_STRUCT] = "struct", [WASM_FORM_ARRAY] = "array"};
     const struct wasm_module *module = validator->module;
-    const struct wasm_defined_type *type = &module->types[check_index(validator, index, module->type_count, "type")];
+    const struct wasm_defined_type *type =
+        &module->types[validator_check_index(validator, index, module->type_count, "type")];
     if (type->form != form)
         validator_fail(validator, "type mismatch: type %u is no %s type", index, forms[form]);
     return type;
 }
 
-void check_subtype(const struct validator *validator, wasm_type type, wasm_type expected)
+void validator_check_subtype(const struct validator *validator, wasm_type type, wasm_type expected)
 {
     if (!wasm_is_subtype(validator->module, type, expected))
         validator_fail(validator, "type mismatch: expected %s but found %s", wasm_type_name(expected).text,
                        wasm_type_name(type).text);
 }
 
-void check_data_index(const struct validator *validator, uint32_t index)
+void validator_check_data_index(const struct validator *validator, uint32_t index)
 {
     if (!validator->may_name_data)
         reader_fail(&validator->reader, FAULT_MALFORMED, "data count section required");
-    check_index(validator, index, validator->module->data_count, "data segment");
+    validator_check_index(validator, index, validator->module->data_count, "data segment");
 }
 
-wasm_type check_element_index(const struct validator *validator, uint32_t index)
+wasm_type validator_check_element_index(const struct validator *validator, uint32_t index)
 {
-    return validator->module->elements[check_index(validator, index, validator->module->element_count, "elem segment")]
+    return validator->module
+        ->elements[validator_check_index(validator, index, validator->module->element_count, "elem segment")]
         .type;
 }
 
-struct wasm_table *check_table(const struct validator *validator, uint32_t index)
+struct wasm_table *validator_check_table(const struct validator *validator, uint32_t index)
 {
-    return &validator->module->tables[check_index(validator, index, validator->module->table_count, "table")];
+    return &validator->module->tables[validator_check_index(validator, index, validator->module->table_count, "table")];
 }
 
-void check_missing_operand(const struct validator *validator, wasm_type expected)
+void validator_check_missing_operand(const struct validator *validator, wasm_type expected)
 {
     if (!VECTOR_LAST(&validator->blocks).is_unreachable)
         validator_fail(validator, "type mismatch: expected %s but the stack is empty",
                        expected == WASM_BOTTOM ? "a value" : wasm_type_name(expected).text);
 }
 
-wasm_type pop_reference(struct validator *validator)
+wasm_type validator_pop_reference(struct validator *validator)
 {
-    wasm_type type = pop_any(validator);
+    wasm_type type = validator_pop_any(validator);
     if (type == WASM_BOTTOM)
         return WASM_REF(WASM_HEAP_BOTTOM, false);
     if (!wasm_is_ref(type))
@@ -82,28 +84,28 @@ wasm_type pop_reference(struct validator *validator)
     return type;
 }
 
-void check_operands(struct validator *validator, struct type_list expected)
+void validator_check_operands(struct validator *validator, struct type_list expected)
 {
     uint32_t present = MIN(expected.count, operands_in_block(validator));
     for (uint32_t depth = 1; depth <= present; depth++) {
         wasm_type type = validator->operands.items[validator->operands.count - depth].type;
         if (type != expected.types[expected.count - depth])
-            check_subtype(validator, type, expected.types[expected.count - depth]);
+            validator_check_subtype(validator, type, expected.types[expected.count - depth]);
     }
     if (present < expected.count)
-        check_missing_operand(validator, expected.types[expected.count - present - 1]);
+        validator_check_missing_operand(validator, expected.types[expected.count - present - 1]);
     validator_spend(validator, present);
 }
 
-void pop_all(struct validator *validator, struct type_list expected)
+void validator_pop_all(struct validator *validator, struct type_list expected)
 {
-    check_operands(validator, expected);
+    validator_check_operands(validator, expected);
     validator->operands.count -= MIN(expected.count, operands_in_block(validator));
 }
 
-void push_all(struct validator *validator, struct type_list list)
+void validator_push_all(struct validator *validator, struct type_list list)
 {
     for (uint32_t i = 0; i < list.count; i++)
-        push(validator, list.types[i]);
+        validator_push(validator, list.types[i]);
     validator_spend(validator, list.count);
 }

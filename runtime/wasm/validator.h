@@ -63,35 +63,36 @@ static inline void validator_spend(struct validator *validator, size_t work)
         validator_poll(validator);
 }
 
-static inline uint32_t check_index(const struct validator *validator, uint32_t index, uint32_t count, const char *space)
+static inline uint32_t validator_check_index(const struct validator *validator, uint32_t index, uint32_t count,
+                                             const char *space)
 {
     if (UNLIKELY(index >= count))
         validator_fail(validator, "unknown %s %u", space, index);
     return index;
 }
 
-static inline void check_lane(const struct validator *validator, unsigned lane, unsigned count)
+static inline void validator_check_lane(const struct validator *validator, unsigned lane, unsigned count)
 {
     if (lane >= count)
         validator_fail(validator, "invalid lane index %u", lane);
 }
 
-const struct wasm_defined_type *check_defined_type(const struct validator *validator, uint32_t index,
-                                                   enum wasm_form form);
-void check_subtype(const struct validator *validator, wasm_type type, wasm_type expected);
-void check_data_index(const struct validator *validator, uint32_t index);
-wasm_type check_element_index(const struct validator *validator, uint32_t index);
-struct wasm_table *check_table(const struct validator *validator, uint32_t index);
+const struct wasm_defined_type *validator_check_defined_type(const struct validator *validator, uint32_t index,
+                                                             enum wasm_form form);
+void validator_check_subtype(const struct validator *validator, wasm_type type, wasm_type expected);
+void validator_check_data_index(const struct validator *validator, uint32_t index);
+wasm_type validator_check_element_index(const struct validator *validator, uint32_t index);
+struct wasm_table *validator_check_table(const struct validator *validator, uint32_t index);
 
-static inline void push_from(struct validator *validator, wasm_type type, struct wasm_origin origin)
+static inline void validator_push_from(struct validator *validator, wasm_type type, struct wasm_origin origin)
 {
     VECTOR_PUSH(validator->scratch, &validator->operands, (struct typed_operand){type, origin});
     validator->max_operands = MAX(validator->max_operands, validator->operands.count);
 }
 
-static inline void push(struct validator *validator, wasm_type type)
+static inline void validator_push(struct validator *validator, wasm_type type)
 {
-    push_from(validator, type, (struct wasm_origin){0});
+    validator_push_from(validator, type, (struct wasm_origin){0});
 }
 
 static inline uint32_t operands_in_block(const struct validator *validator)
@@ -100,31 +101,31 @@ static inline uint32_t operands_in_block(const struct validator *validator)
 }
 
 /* Fails unless the code is unreachable. */
-void check_missing_operand(const struct validator *validator, wasm_type expected);
+void validator_check_missing_operand(const struct validator *validator, wasm_type expected);
 
 /* Returns the operand's own type, which is WASM_BOTTOM if unreachable code has none. */
-static inline wasm_type pop(struct validator *validator, wasm_type expected)
+static inline wasm_type validator_pop(struct validator *validator, wasm_type expected)
 {
     if (UNLIKELY(operands_in_block(validator) == 0)) {
-        check_missing_operand(validator, expected);
+        validator_check_missing_operand(validator, expected);
         return WASM_BOTTOM;
     }
     wasm_type type = VECTOR_POP(&validator->operands).type;
     if (type != expected && expected != WASM_BOTTOM)
-        check_subtype(validator, type, expected);
+        validator_check_subtype(validator, type, expected);
     return type;
 }
 
-static inline wasm_type pop_any(struct validator *validator)
+static inline wasm_type validator_pop_any(struct validator *validator)
 {
-    return pop(validator, WASM_BOTTOM);
+    return validator_pop(validator, WASM_BOTTOM);
 }
 
-wasm_type pop_reference(struct validator *validator);
+wasm_type validator_pop_reference(struct validator *validator);
 /* Checks the top of the stack and leaves it as it is. */
-void check_operands(struct validator *validator, struct type_list expected);
-void pop_all(struct validator *validator, struct type_list expected);
-void push_all(struct validator *validator, struct type_list list);
+void validator_check_operands(struct validator *validator, struct type_list expected);
+void validator_pop_all(struct validator *validator, struct type_list expected);
+void validator_push_all(struct validator *validator, struct type_list list);
 
 static inline struct type_list parameters_of(const struct wasm_signature *signature)
 {

@@ -7,20 +7,20 @@
 static void put_repeated(struct output *output, struct bytes item, uint32_t count)
 {
     while (count--)
-        put_bytes(output, item.data, item.size);
+        output_bytes(output, item.data, item.size);
 }
 
 /* A section that holds `before`, a count, that many items, and `after`. */
 static void put_list(struct output *output, enum wasm_section section, struct bytes before, uint32_t count,
                      struct bytes item, struct bytes after)
 {
-    put_byte(output, section);
-    uint32_t gap = put_gap(output);
-    put_bytes(output, before.data, before.size);
-    put_unsigned(output, count);
+    output_byte(output, section);
+    uint32_t gap = output_gap(output);
+    output_bytes(output, before.data, before.size);
+    output_unsigned(output, count);
     put_repeated(output, item, count);
-    put_bytes(output, after.data, after.size);
-    fill_gap_with_size(output, gap);
+    output_bytes(output, after.data, after.size);
+    output_fill_gap_with_size(output, gap);
 }
 
 static void put_items(struct output *output, enum wasm_section section, uint32_t count, struct bytes item)
@@ -65,20 +65,20 @@ MAKER(elements, put_signature(output), put_items(output, SECTION_IMPORT, 1, BYTE
 static void exports(struct output *output, uint32_t count)
 {
     memories(output, 1);
-    put_byte(output, SECTION_EXPORT);
-    uint32_t gap = put_gap(output);
-    put_unsigned(output, count);
+    output_byte(output, SECTION_EXPORT);
+    uint32_t gap = output_gap(output);
+    output_unsigned(output, count);
     for (uint32_t i = 0; i < count; i++)
-        put_bytes(output, (uint8_t[]){3, i & 0x7f, i >> 7 & 0x7f, i >> 14, WASM_KIND_MEMORY, 0}, 6);
-    fill_gap_with_size(output, gap);
+        output_bytes(output, (uint8_t[]){3, i & 0x7f, i >> 7 & 0x7f, i >> 14, WASM_KIND_MEMORY, 0}, 6);
+    output_fill_gap_with_size(output, gap);
 }
 
 static void function_size(struct output *output, uint32_t count)
 {
     struct output body = {.arena = output->arena};
-    put_unsigned(&body, count);
+    output_unsigned(&body, count);
     put_repeated(&body, BYTES("\0"), count - 1);
-    put_byte(&body, wasm_opcodes[OP_END].encoding);
+    output_byte(&body, wasm_opcodes[OP_END].encoding);
     put_functions(output, 1, output_since(&body, 0));
 }
 
@@ -91,7 +91,7 @@ static void locals(struct output *output, uint32_t count)
 static struct bytes module_of(struct arena *arena, void (*make)(struct output *, uint32_t), uint32_t count)
 {
     struct output output = {.arena = arena};
-    put_bytes(&output, WASM_MAGIC WASM_VERSION, 8);
+    output_bytes(&output, WASM_MAGIC WASM_VERSION, 8);
     make(&output, count);
     return output_since(&output, 0);
 }
@@ -176,7 +176,7 @@ static void finds_locals_that_are_too_many_to_list(void **state)
     for (int is_valid = 1; is_valid >= 0; is_valid--, body[11]--) {
         struct arena arena = arena_open(NULL);
         struct output output = {.arena = &arena};
-        put_bytes(&output, WASM_MAGIC WASM_VERSION, 8);
+        output_bytes(&output, WASM_MAGIC WASM_VERSION, 8);
         put_functions(&output, 1, (struct bytes){body, sizeof body});
         struct fault fault;
         assert_int_equal(try_loading(output_since(&output, 0), &fault) != NULL, is_valid);

@@ -59,7 +59,8 @@ static bool message_matches(const struct command *command, const struct fault *f
         return true;
     const uint8_t *text = command->message.data, *colon = memchr(text, ':', command->message.size);
     size_t size = colon ? (size_t)(colon - text) : command->message.size;
-    while (command->fault == FAULT_TRAP && size > 1 && (text[size - 1] == ' ' || digit_value(text[size - 1]) < 10))
+    while (command->fault == FAULT_TRAP && size > 1 &&
+           (text[size - 1] == ' ' || lexer_digit_value(text[size - 1]) < 10))
         size--;
     return memmem(fault->message, strlen(fault->message), text, size);
 }
@@ -116,7 +117,7 @@ static void complain(const struct command *command, const struct outcome *outcom
         describe_value(text, outcome->results[i]);
 }
 
-bool outcome_is_expected(const struct command *command, const struct outcome *outcome, struct buffer *complaint)
+bool expect_outcome(const struct command *command, const struct outcome *outcome, struct buffer *complaint)
 {
     if (outcome->fault.kind == command->fault && message_matches(command, &outcome->fault) &&
         (!command->checks_results || results_match(command, outcome)))

@@ -10,4 +10,4 @@ struct outcome {
 };
 
 /* If they differ, returns false and says how in `complaint`. */
-bool outcome_is_expected(const struct command *command, const struct outcome *outcome, struct buffer *complaint);
+bool expect_outcome(const struct command *command, const struct outcome *outcome, struct buffer *complaint);

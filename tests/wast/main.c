@@ -47,7 +47,7 @@ static void run_file(const char *path, const struct settings *settings, struct t
     struct buffer text = {0};
     struct fault fault;
     if (file_read(path, GIB, &text, &fault)) {
-        run_script(path, buffer_bytes(&text), settings, tally, stdout);
+        runner_run_script(path, buffer_bytes(&text), settings, tally, stdout);
     } else {
         tally->failed++;
         puts(fault.message);

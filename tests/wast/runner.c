@@ -143,7 +143,7 @@ static bool run_command(struct runner *runner, struct command *command, struct b
         outcome.fault = (struct fault){0};
     else
         outcome.result_count = 0;
-    bool passed = outcome_is_expected(command, &outcome, complaint);
+    bool passed = expect_outcome(command, &outcome, complaint);
     release_after(runner, command, command);
     release_after(runner, command->subject, command);
     vm_end(runner->thread, NULL);
@@ -166,7 +166,8 @@ static void run_commands(struct runner *runner, const char *name, struct tally *
     }
 }
 
-void run_script(const char *name, struct bytes text, const struct settings *settings, struct tally *tally, FILE *report)
+void runner_run_script(const char *name, struct bytes text, const struct settings *settings, struct tally *tally,
+                       FILE *report)
 {
     struct arena arena = arena_open(NULL);
     struct fault fault;

@@ -11,5 +11,5 @@ struct tally {
 
 /* Counts each command, and writes a line to `report` for each that fails. A script that cannot be parsed, or has no VM
  * to run on, counts as one failure. */
-void run_script(const char *name, struct bytes text, const struct settings *settings, struct tally *tally,
-                FILE *report);
+void runner_run_script(const char *name, struct bytes text, const struct settings *settings, struct tally *tally,
+                       FILE *report);

@@ -24,7 +24,7 @@ static struct tally run(const char *command, char **report)
     size_t size;
     assert_true(asprintf(&script, "%s\n%s", module, command) > 0);
     FILE *stream = open_memstream(report, &size);
-    run_script("script", bytes_of_string(script), &settings, &tally, stream);
+    runner_run_script("script", bytes_of_string(script), &settings, &tally, stream);
     fclose(stream);
     free(script);
     return tally;

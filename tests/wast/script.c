@@ -16,12 +16,12 @@ struct script_parser {
 
 static void take_lane(struct lexer *lexer, struct pattern *pattern, unsigned lane)
 {
-    if (pattern->lane.is_float && accept_word(lexer, "nan:canonical")) {
+    if (pattern->lane.is_float && lexer_accept_word(lexer, "nan:canonical")) {
         pattern->nans[lane] = NAN_CANONICAL;
-    } else if (pattern->lane.is_float && accept_word(lexer, "nan:arithmetic")) {
+    } else if (pattern->lane.is_float && lexer_accept_word(lexer, "nan:arithmetic")) {
         pattern->nans[lane] = NAN_ARITHMETIC;
     } else {
-        uint64_t bits = take_number(lexer, pattern->lane);
+        uint64_t bits = literal_take_number(lexer, pattern->lane);
         memcpy(pattern->bytes + lane * pattern->lane.bits / 8, &bits, pattern->lane.bits / 8);
     }
 }
@@ -38,15 +38,15 @@ static bool accept_number_pattern(struct lexer *lexer, struct pattern *pattern)
         [VALUE_F64] = {"f64.const", {64, true}},
     };
     for (pattern->kind = VALUE_I32; pattern->kind < VALUE_V128; pattern->kind++) {
-        if (accept_word(lexer, scalars[pattern->kind].keyword)) {
+        if (lexer_accept_word(lexer, scalars[pattern->kind].keyword)) {
             pattern->lane = scalars[pattern->kind].type;
             take_lane(lexer, pattern, 0);
             return true;
         }
     }
-    if (!accept_word(lexer, "v128.const"))
+    if (!lexer_accept_word(lexer, "v128.const"))
         return false;
-    pattern->lane = take_vector_shape(lexer);
+    pattern->lane = literal_take_vector_shape(lexer);
     for (unsigned lane = 0; lane < 128 / pattern->lane.bits; lane++)
         take_lane(lexer, pattern, lane);
     return true;
@@ -75,16 +75,16 @@ static void take_reference_pattern(struct lexer *lexer, struct pattern *pattern)
     };
     pattern->kind = VALUE_REF;
     for (size_t i = 0; i < COUNT_OF(references) && !pattern->reference_kinds; i++)
-        if (accept_word(lexer, references[i].keyword))
+        if (lexer_accept_word(lexer, references[i].keyword))
             pattern->reference_kinds = references[i].kinds;
     if (!pattern->reference_kinds)
         lexer_expected(lexer, "a constant");
     if (pattern->reference_kinds == 1 << REFERENCE_NULL) {
-        skip_to_close(lexer);
-    } else if (pattern->reference_kinds == ANY && at_unsigned(lexer)) {
+        lexer_skip_to_close(lexer);
+    } else if (pattern->reference_kinds == ANY && literal_at_unsigned(lexer)) {
         pattern->reference_kinds = 1 << REFERENCE_HOST;
         pattern->has_number = true;
-        pattern->number = take_unsigned(lexer, 32);
+        pattern->number = literal_take_unsigned(lexer, 32);
     }
 }
 
@@ -92,7 +92,7 @@ static void take_reference_pattern(struct lexer *lexer, struct pattern *pattern)
 static struct bytes close_since(struct lexer *lexer, const uint8_t *start)
 {
     struct bytes text = {start, (size_t)(lexer->at - start)};
-    expect_close(lexer);
+    lexer_expect_close(lexer);
     return text;
 }
 
@@ -100,7 +100,7 @@ static struct pattern take_single_pattern(struct lexer *lexer)
 {
     struct pattern pattern = {0};
     const uint8_t *start = lexer->token.text.data;
-    expect_open(lexer);
+    lexer_expect_open(lexer);
     if (!accept_number_pattern(lexer, &pattern))
         take_reference_pattern(lexer, &pattern);
     pattern.text = close_since(lexer, start);
@@ -110,10 +110,10 @@ static struct pattern take_single_pattern(struct lexer *lexer)
 static struct pattern take_pattern(struct lexer *lexer)
 {
     const uint8_t *start = lexer->token.text.data;
-    if (!accept_list(lexer, "either"))
+    if (!lexer_accept_list(lexer, "either"))
         return take_single_pattern(lexer);
     struct pattern first = take_single_pattern(lexer);
-    for (struct pattern *last = &first; !at_token(lexer, TOKEN_CLOSE); last = last->alternative) {
+    for (struct pattern *last = &first; !lexer_at_token(lexer, TOKEN_CLOSE); last = last->alternative) {
         last->alternative = ARENA_NEW(lexer->arena, struct pattern);
         *last->alternative = take_single_pattern(lexer);
     }
@@ -141,7 +141,7 @@ static void bind(struct script_parser *parser, struct symbols *names, const stru
 static void take_subject(struct script_parser *parser, const struct symbols *names, struct command *command)
 {
     struct text_place place = parser->lexer.token.place;
-    struct bytes name = accept_id(&parser->lexer);
+    struct bytes name = lexer_accept_id(&parser->lexer);
     const struct symbol *symbol = symbols_find(names, name);
     if (!symbol && name.size)
         lexer_fail_at(&parser->lexer, place, "unknown module $%s", wasm_printable(name).text);
@@ -157,19 +157,19 @@ static struct bytes take_source(struct script_parser *parser)
 {
     struct lexer *lexer = &parser->lexer;
     struct output source = {.arena = parser->arena};
-    bool is_quoted = accept_word(lexer, "quote");
-    if (is_quoted || accept_word(lexer, "binary")) {
-        while (!at_token(lexer, TOKEN_CLOSE)) {
-            struct bytes string = take_string(lexer);
-            put_bytes(&source, string.data, string.size);
+    bool is_quoted = lexer_accept_word(lexer, "quote");
+    if (is_quoted || lexer_accept_word(lexer, "binary")) {
+        while (!lexer_at_token(lexer, TOKEN_CLOSE)) {
+            struct bytes string = lexer_take_string(lexer);
+            output_bytes(&source, string.data, string.size);
         }
         if (is_quoted)
-            put_byte(&source, ' ');
+            output_byte(&source, ' ');
     } else {
         const uint8_t *fields = lexer->token.text.data;
-        skip_to_close(lexer);
-        put_bytes(&source, "(module ", strlen("(module "));
-        put_bytes(&source, fields, (size_t)(lexer->at - fields));
+        lexer_skip_to_close(lexer);
+        output_bytes(&source, "(module ", strlen("(module "));
+        output_bytes(&source, fields, (size_t)(lexer->at - fields));
     }
     return (struct bytes){source.bytes.items, source.bytes.count};
 }
@@ -177,10 +177,10 @@ static struct bytes take_source(struct script_parser *parser)
 static void parse_module(struct script_parser *parser, struct command *command)
 {
     struct lexer *lexer = &parser->lexer;
-    command->kind = accept_word(lexer, "definition") ? COMMAND_DEFINITION
-                    : accept_word(lexer, "instance") ? COMMAND_INSTANCE
-                                                     : COMMAND_MODULE;
-    command->name = accept_id(lexer);
+    command->kind = lexer_accept_word(lexer, "definition") ? COMMAND_DEFINITION
+                    : lexer_accept_word(lexer, "instance") ? COMMAND_INSTANCE
+                                                           : COMMAND_MODULE;
+    command->name = lexer_accept_id(lexer);
     if (command->kind == COMMAND_INSTANCE) {
         take_subject(parser, &parser->modules, command);
     } else {
@@ -194,7 +194,7 @@ static void parse_module(struct script_parser *parser, struct command *command)
 static void parse_register(struct script_parser *parser, struct command *command)
 {
     command->kind = COMMAND_REGISTER;
-    command->name = take_name(&parser->lexer);
+    command->name = lexer_take_name(&parser->lexer);
     take_subject(parser, &parser->instances, command);
     for (struct command *provider = command->subject; provider; provider = provider->subject)
         provider->is_linked = true;
@@ -205,21 +205,21 @@ static void parse_action(struct script_parser *parser, struct command *command, 
     command->kind = COMMAND_ACTION;
     command->is_get = is_get;
     take_subject(parser, &parser->instances, command);
-    command->name = take_name(&parser->lexer);
-    while (!is_get && at_token(&parser->lexer, TOKEN_OPEN))
+    command->name = lexer_take_name(&parser->lexer);
+    while (!is_get && lexer_at_token(&parser->lexer, TOKEN_OPEN))
         VECTOR_PUSH(parser->arena, &command->arguments, take_single_pattern(&parser->lexer));
 }
 
 static void parse_plain_command(struct script_parser *parser, struct command *command)
 {
     struct lexer *lexer = &parser->lexer;
-    if (accept_word(lexer, "module"))
+    if (lexer_accept_word(lexer, "module"))
         parse_module(parser, command);
-    else if (accept_word(lexer, "register"))
+    else if (lexer_accept_word(lexer, "register"))
         parse_register(parser, command);
-    else if (accept_word(lexer, "invoke"))
+    else if (lexer_accept_word(lexer, "invoke"))
         parse_action(parser, command, false);
-    else if (accept_word(lexer, "get"))
+    else if (lexer_accept_word(lexer, "get"))
         parse_action(parser, command, true);
     else
         lexer_expected(lexer, "a command");
@@ -240,7 +240,7 @@ static bool accept_assertion(struct lexer *lexer, struct command *command)
         {"assert_unlinkable", FAULT_UNLINKABLE},
     };
     for (size_t i = 0; i < COUNT_OF(assertions); i++) {
-        if (accept_word(lexer, assertions[i].keyword)) {
+        if (lexer_accept_word(lexer, assertions[i].keyword)) {
             command->fault = assertions[i].fault;
             command->checks_results = command->fault == FAULT_NONE;
             return true;
@@ -252,19 +252,19 @@ static bool accept_assertion(struct lexer *lexer, struct command *command)
 static void parse_command(struct script_parser *parser, struct command *command)
 {
     struct lexer *lexer = &parser->lexer;
-    expect_open(lexer);
+    lexer_expect_open(lexer);
     if (accept_assertion(lexer, command)) {
-        expect_open(lexer);
+        lexer_expect_open(lexer);
         parse_plain_command(parser, command);
-        expect_close(lexer);
-        while (command->checks_results && !at_token(lexer, TOKEN_CLOSE))
+        lexer_expect_close(lexer);
+        while (command->checks_results && !lexer_at_token(lexer, TOKEN_CLOSE))
             VECTOR_PUSH(parser->arena, &command->results, take_pattern(lexer));
         if (command->fault != FAULT_NONE && command->fault != FAULT_EXCEPTION)
-            command->message = take_string(lexer);
+            command->message = lexer_take_string(lexer);
     } else {
         parse_plain_command(parser, command);
     }
-    expect_close(lexer);
+    lexer_expect_close(lexer);
 }
 
 /* A script may be nothing but the fields of one module. */
@@ -273,7 +273,7 @@ static bool at_module_field(const struct lexer *lexer)
     static const char *const fields[] = {"type",   "rec", "import", "func",  "table", "memory",
                                          "global", "tag", "export", "start", "elem",  "data"};
     for (size_t i = 0; i < COUNT_OF(fields); i++)
-        if (at_list(lexer, fields[i]))
+        if (lexer_at_list(lexer, fields[i]))
             return true;
     return false;
 }
@@ -283,7 +283,7 @@ static void parse_script(void *context)
     struct script_parser *parser = context;
     parser->lexer = lexer_open(parser->arena, parser->text, NULL);
     bool is_one_module = at_module_field(&parser->lexer);
-    while (!at_token(&parser->lexer, TOKEN_END)) {
+    while (!lexer_at_token(&parser->lexer, TOKEN_END)) {
         struct command *command = ARENA_NEW(parser->arena, struct command);
         *command =
             (struct command){.kind = COMMAND_MODULE, .line = parser->lexer.token.place.line, .last_user = command};

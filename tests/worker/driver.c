@@ -49,7 +49,7 @@ struct outcome *request(enum worker_message_type type, uint64_t module, const vo
 {
     struct buffer body = {0};
     if (message)
-        body_append_message(&body, message);
+        channel_encode(&body, message);
     return send_request(type, module, &body);
 }
 

@@ -23,12 +23,12 @@ static unsigned take_field_kind(struct lexer *lexer)
 {
     static const char *const others[] = {"rec", "import", "export", "start"};
     for (enum space space = SPACE_FUNCTION; space <= SPACE_DATA; space++)
-        if (accept_word(lexer, space_keyword(space)))
+        if (lexer_accept_word(lexer, parser_space_keyword(space)))
             return space;
     for (size_t i = 0; i < COUNT_OF(others); i++)
-        if (accept_word(lexer, others[i]))
+        if (lexer_accept_word(lexer, others[i]))
             return FIELD_RECURSION_GROUP + i;
-    if (at_word(lexer, "component"))
+    if (lexer_at_word(lexer, "component"))
         lexer_fail_at(lexer, lexer->token.place,
                       "the module needs the component model, which Tenure does not support; found");
     lexer_expected(lexer, "a module field such as func");
@@ -36,12 +36,12 @@ static unsigned take_field_kind(struct lexer *lexer)
 
 static void declare_in(struct parser *parser, enum space space)
 {
-    declare(parser, &parser->scopes[space], space_keyword(space));
+    parser_declare(parser, &parser->scopes[space], parser_space_keyword(space));
 }
 
 static void leave_list(struct lexer *lexer)
 {
-    skip_to_close(lexer);
+    lexer_skip_to_close(lexer);
     lexer_advance(lexer);
 }
 
@@ -54,10 +54,10 @@ static void note_import(const struct parser *parser, const struct outline *outli
 static void count_inline_segment(struct parser *parser, enum space segments)
 {
     struct lexer *lexer = &parser->lexer;
-    while (!at_token(lexer, TOKEN_CLOSE) && !at_token(lexer, TOKEN_END)) {
-        parser->scopes[segments].count += at_list(lexer, space_keyword(segments));
-        if (accept_token(lexer, TOKEN_OPEN))
-            skip_to_close(lexer);
+    while (!lexer_at_token(lexer, TOKEN_CLOSE) && !lexer_at_token(lexer, TOKEN_END)) {
+        parser->scopes[segments].count += lexer_at_list(lexer, parser_space_keyword(segments));
+        if (lexer_accept_token(lexer, TOKEN_OPEN))
+            lexer_skip_to_close(lexer);
         lexer_advance(lexer);
     }
 }
@@ -66,9 +66,9 @@ static void outline_definition(struct parser *parser, struct outline *outline, e
                                struct text_place place)
 {
     declare_in(parser, space);
-    while (accept_list(&parser->lexer, "export"))
+    while (lexer_accept_list(&parser->lexer, "export"))
         leave_list(&parser->lexer);
-    if (at_list(&parser->lexer, "import"))
+    if (lexer_at_list(&parser->lexer, "import"))
         note_import(parser, outline, place);
     else if (!outline->first_definition)
         outline->first_definition = wasm_kind_name((enum wasm_kind)space);
@@ -80,7 +80,7 @@ static void outline_field(struct parser *parser, struct outline *outline)
 {
     struct lexer *lexer = &parser->lexer;
     struct field field = {.place = lexer->token.place};
-    expect_open(lexer);
+    lexer_expect_open(lexer);
     field.kind = take_field_kind(lexer);
     field.contents = *lexer;
     VECTOR_PUSH(parser->arena, &outline->fields, field);
@@ -89,13 +89,13 @@ static void outline_field(struct parser *parser, struct outline *outline)
     } else if (field.kind <= SPACE_DATA) {
         declare_in(parser, field.kind);
     } else if (field.kind == FIELD_RECURSION_GROUP) {
-        for (; accept_list(lexer, "type"); leave_list(lexer))
+        for (; lexer_accept_list(lexer, "type"); leave_list(lexer))
             declare_in(parser, SPACE_TYPE);
     } else if (field.kind == FIELD_IMPORT) {
         note_import(parser, outline, field.place);
-        take_string(lexer);
-        take_string(lexer);
-        declare_in(parser, take_external_kind(lexer));
+        lexer_take_string(lexer);
+        lexer_take_string(lexer);
+        declare_in(parser, parser_take_external_kind(lexer));
         leave_list(lexer);
     }
     leave_list(lexer);
@@ -104,14 +104,14 @@ static void outline_field(struct parser *parser, struct outline *outline)
 static void outline_module(struct parser *parser, struct outline *outline)
 {
     struct lexer *lexer = &parser->lexer;
-    bool is_wrapped = accept_list(lexer, "module");
+    bool is_wrapped = lexer_accept_list(lexer, "module");
     if (is_wrapped)
-        accept_id(lexer);
-    while (at_token(lexer, TOKEN_OPEN))
+        lexer_accept_id(lexer);
+    while (lexer_at_token(lexer, TOKEN_OPEN))
         outline_field(parser, outline);
     if (is_wrapped)
-        expect_close(lexer);
-    if (!at_token(lexer, TOKEN_END))
+        lexer_expect_close(lexer);
+    if (!lexer_at_token(lexer, TOKEN_END))
         lexer_expected(lexer, is_wrapped ? "the end of the text" : "(module ...)");
 }
 
@@ -119,10 +119,10 @@ static void outline_module(struct parser *parser, struct outline *outline)
 
 static void parse_start(struct parser *parser, struct text_place place)
 {
-    struct output *output = begin_item(parser, SECTION_START, place);
+    struct output *output = parser_begin_item(parser, SECTION_START, place);
     if (output->item_count > 1)
         lexer_fail_at(&parser->lexer, place, "multiple start sections");
-    put_unsigned(output, take_index(parser, SPACE_FUNCTION));
+    output_unsigned(output, parser_take_index(parser, SPACE_FUNCTION));
 }
 
 static void parse_fields(struct parser *parser, const struct outline *outline, bool types)
@@ -141,7 +141,7 @@ static void parse_fields(struct parser *parser, const struct outline *outline, b
         case FIELD_START: parse_start(parser, field->place); break;
         default: parse_definition(parser, field->kind, field->place); break;
         }
-        expect_close(&parser->lexer);
+        lexer_expect_close(&parser->lexer);
     }
 }
 
@@ -158,53 +158,53 @@ static void parse_all_but_types(struct parser *parser, const struct outline *out
 
 static void put_name_map(struct output *output, const struct symbols *names)
 {
-    put_unsigned(output, names->count);
+    output_unsigned(output, names->count);
     for (uint32_t i = 0; i < names->capacity; i++) {
         const struct symbol *name = &names->slots[i];
         if (name->data) {
-            put_unsigned(output, name->value);
-            put_name(output, (struct bytes){name->data, name->size});
+            output_unsigned(output, name->value);
+            output_name(output, (struct bytes){name->data, name->size});
         }
     }
 }
 
 static uint32_t begin_sized(struct output *output, uint8_t id)
 {
-    put_byte(output, id);
-    return put_gap(output);
+    output_byte(output, id);
+    return output_gap(output);
 }
 
 static void put_names_of(struct output *output, enum wasm_name_subsection id, const struct scope *scope)
 {
     uint32_t gap = begin_sized(output, id);
     put_name_map(output, &scope->names);
-    fill_gap_with_size(output, gap);
+    output_fill_gap_with_size(output, gap);
 }
 
 static void put_field_names(struct output *output, const struct parser *parser)
 {
-    uint32_t gap = begin_sized(output, NAMES_OF_FIELDS), count_gap = put_gap(output), count = 0;
+    uint32_t gap = begin_sized(output, NAMES_OF_FIELDS), count_gap = output_gap(output), count = 0;
     for (uint32_t i = 0; i < parser->types.count; i++) {
         const struct symbols *names = &parser->types.items[i].fields.names;
         if (names->count) {
-            put_unsigned(output, i);
+            output_unsigned(output, i);
             put_name_map(output, names);
             count++;
         }
     }
-    fill_gap(output, count_gap, count);
-    fill_gap_with_size(output, gap);
+    output_fill_gap(output, count_gap, count);
+    output_fill_gap_with_size(output, gap);
 }
 
 static void put_name_section(struct output *output, const struct parser *parser)
 {
     uint32_t gap = begin_sized(output, SECTION_CUSTOM);
-    put_name(output, bytes_of_string("name"));
+    output_name(output, bytes_of_string("name"));
     put_names_of(output, NAMES_OF_FUNCTIONS, &parser->scopes[SPACE_FUNCTION]);
     put_names_of(output, NAMES_OF_TYPES, &parser->scopes[SPACE_TYPE]);
     put_field_names(output, parser);
     put_names_of(output, NAMES_OF_TAGS, &parser->scopes[SPACE_TAG]);
-    fill_gap_with_size(output, gap);
+    output_fill_gap_with_size(output, gap);
 }
 
 static void put_section(struct output *output, const struct parser *parser, enum wasm_section id)
@@ -217,9 +217,9 @@ static void put_section(struct output *output, const struct parser *parser, enum
         output_mark(output, (struct text_place){section->positions.items[0].line, section->positions.items[0].column});
     uint32_t gap = begin_sized(output, id);
     if (id != SECTION_START)
-        put_unsigned(output, count);
-    put_output(output, section);
-    fill_gap_with_size(output, gap);
+        output_unsigned(output, count);
+    output_append(output, section);
+    output_fill_gap_with_size(output, gap);
 }
 
 /* It is made in one piece, as a large module's positions are several times its text. */
@@ -238,10 +238,10 @@ static void write_binary(const struct parser *parser, struct wasm_module *module
     VECTOR_RESERVE(arena, &output.positions, position_count);
 
     output_mark(&output, (struct text_place){1, 1});
-    put_bytes(&output, WASM_MAGIC WASM_VERSION, sizeof WASM_MAGIC WASM_VERSION - 1);
+    output_bytes(&output, WASM_MAGIC WASM_VERSION, sizeof WASM_MAGIC WASM_VERSION - 1);
     for (size_t i = 0; i < COUNT_OF(order); i++)
         put_section(&output, parser, order[i]);
-    put_output(&output, &names);
+    output_append(&output, &names);
     module->bytes = output_since(&output, 0);
     module->positions = output.positions.items;
     module->position_count = output.positions.count;

@@ -24,7 +24,7 @@ void lexer_reject(const struct lexer *lexer, const char *problem)
 
 void lexer_expected(const struct lexer *lexer, const char *wanted)
 {
-    if (at_token(lexer, TOKEN_END))
+    if (lexer_at_token(lexer, TOKEN_END))
         lexer_fail_at(lexer, lexer->token.place, "unexpected end of the text, expected %s", wanted);
     lexer_fail_at(lexer, lexer->token.place, "unexpected token '%s', expected %s",
                   wasm_printable(lexer->token.text).text, wanted);
@@ -82,7 +82,7 @@ static bool is_word_character(uint8_t byte)
     }
 }
 
-unsigned digit_value(uint8_t character)
+unsigned lexer_digit_value(uint8_t character)
 {
     if (character >= '0' && character <= '9')
         return character - '0';
@@ -98,7 +98,7 @@ static size_t scan_unicode_escape(struct lexer *lexer, uint8_t bytes[UTF8_MAX_SI
     const uint8_t *digits = lexer->at + 1, *close = memchr(lexer->at, '}', (size_t)(lexer->end - lexer->at));
     uint64_t character;
     if (!close || *lexer->at != '{' ||
-        parse_digits((struct bytes){digits, (size_t)(close - digits)}, 16, &character) != NUMBER_OK)
+        literal_parse_digits((struct bytes){digits, (size_t)(close - digits)}, 16, &character) != NUMBER_OK)
         return 0;
     lexer->at = close + 1;
     return utf8_encode(character, bytes);
@@ -120,7 +120,7 @@ static size_t scan_escape(struct lexer *lexer, uint8_t bytes[UTF8_MAX_SIZE])
     case 'u': return scan_unicode_escape(lexer, bytes);
     default: break;
     }
-    unsigned high = digit_value(first), low = digit_value(*lexer->at++);
+    unsigned high = lexer_digit_value(first), low = lexer_digit_value(*lexer->at++);
     bytes[0] = (uint8_t)(high << 4 | low);
     return high < 16 && low < 16;
 }
@@ -273,19 +273,19 @@ static void skip_annotation(struct lexer *lexer)
 {
     struct text_place start = lexer->token.place;
     scan_token(lexer);
-    if (at_token(lexer, TOKEN_WORD))
+    if (lexer_at_token(lexer, TOKEN_WORD))
         name_after_sigil(lexer, "empty annotation id");
     for (size_t depth = 1; depth > 0;) {
         scan_token(lexer);
-        if (at_token(lexer, TOKEN_END))
+        if (lexer_at_token(lexer, TOKEN_END))
             lexer_fail_at(lexer, start, "unclosed annotation");
-        depth = depth + at_token(lexer, TOKEN_OPEN) - at_token(lexer, TOKEN_CLOSE);
+        depth = depth + lexer_at_token(lexer, TOKEN_OPEN) - lexer_at_token(lexer, TOKEN_CLOSE);
     }
 }
 
 void lexer_advance(struct lexer *lexer)
 {
-    for (scan_token(lexer); at_token(lexer, TOKEN_OPEN) && lexer->at < lexer->end && *lexer->at == '@';
+    for (scan_token(lexer); lexer_at_token(lexer, TOKEN_OPEN) && lexer->at < lexer->end && *lexer->at == '@';
          scan_token(lexer))
         skip_annotation(lexer);
 }
@@ -308,82 +308,82 @@ struct lexer lexer_open(struct arena *arena, struct bytes text, const struct was
 
 /* Parsing. */
 
-bool accept_token(struct lexer *lexer, enum token_kind kind)
+bool lexer_accept_token(struct lexer *lexer, enum token_kind kind)
 {
-    if (!at_token(lexer, kind))
+    if (!lexer_at_token(lexer, kind))
         return false;
     lexer_advance(lexer);
     return true;
 }
 
-bool accept_word(struct lexer *lexer, const char *word)
+bool lexer_accept_word(struct lexer *lexer, const char *word)
 {
-    return at_word(lexer, word) && accept_token(lexer, TOKEN_WORD);
+    return lexer_at_word(lexer, word) && lexer_accept_token(lexer, TOKEN_WORD);
 }
 
-bool at_list(const struct lexer *lexer, const char *word)
+bool lexer_at_list(const struct lexer *lexer, const char *word)
 {
-    if (!at_token(lexer, TOKEN_OPEN))
+    if (!lexer_at_token(lexer, TOKEN_OPEN))
         return false;
     struct lexer ahead = *lexer;
     lexer_advance(&ahead);
-    return at_word(&ahead, word);
+    return lexer_at_word(&ahead, word);
 }
 
-bool accept_list(struct lexer *lexer, const char *word)
+bool lexer_accept_list(struct lexer *lexer, const char *word)
 {
-    return at_list(lexer, word) && accept_token(lexer, TOKEN_OPEN) && accept_token(lexer, TOKEN_WORD);
+    return lexer_at_list(lexer, word) && lexer_accept_token(lexer, TOKEN_OPEN) && lexer_accept_token(lexer, TOKEN_WORD);
 }
 
-struct bytes accept_id(struct lexer *lexer)
+struct bytes lexer_accept_id(struct lexer *lexer)
 {
-    if (!at_token(lexer, TOKEN_ID))
+    if (!lexer_at_token(lexer, TOKEN_ID))
         return (struct bytes){0};
     struct bytes name = name_after_sigil(lexer, "empty identifier");
     lexer_advance(lexer);
     return name;
 }
 
-void expect_open(struct lexer *lexer)
+void lexer_expect_open(struct lexer *lexer)
 {
-    if (!accept_token(lexer, TOKEN_OPEN))
+    if (!lexer_accept_token(lexer, TOKEN_OPEN))
         lexer_expected(lexer, "'('");
 }
 
-void expect_close(struct lexer *lexer)
+void lexer_expect_close(struct lexer *lexer)
 {
-    if (!accept_token(lexer, TOKEN_CLOSE))
+    if (!lexer_accept_token(lexer, TOKEN_CLOSE))
         lexer_expected(lexer, "')'");
 }
 
-void expect_list(struct lexer *lexer, const char *word)
+void lexer_expect_list(struct lexer *lexer, const char *word)
 {
-    if (!accept_list(lexer, word))
+    if (!lexer_accept_list(lexer, word))
         lexer_expected(lexer, arena_format(lexer->arena, "(%s ...)", word));
 }
 
-struct bytes take_string(struct lexer *lexer)
+struct bytes lexer_take_string(struct lexer *lexer)
 {
     struct bytes quoted = lexer->token.text;
-    if (!accept_token(lexer, TOKEN_STRING))
+    if (!lexer_accept_token(lexer, TOKEN_STRING))
         lexer_expected(lexer, "a string");
     return unquote(lexer->arena, quoted);
 }
 
-struct bytes take_name(struct lexer *lexer)
+struct bytes lexer_take_name(struct lexer *lexer)
 {
     struct text_place place = lexer->token.place;
-    struct bytes name = take_string(lexer);
+    struct bytes name = lexer_take_string(lexer);
     if (!utf8_is_valid(name))
         lexer_fail_at(lexer, place, "malformed UTF-8 encoding in a name");
     return name;
 }
 
-void skip_to_close(struct lexer *lexer)
+void lexer_skip_to_close(struct lexer *lexer)
 {
-    for (size_t depth = 0; depth > 0 || !at_token(lexer, TOKEN_CLOSE); lexer_advance(lexer)) {
-        if (at_token(lexer, TOKEN_END))
+    for (size_t depth = 0; depth > 0 || !lexer_at_token(lexer, TOKEN_CLOSE); lexer_advance(lexer)) {
+        if (lexer_at_token(lexer, TOKEN_END))
             lexer_expected(lexer, "')'");
-        depth = depth + at_token(lexer, TOKEN_OPEN) - at_token(lexer, TOKEN_CLOSE);
+        depth = depth + lexer_at_token(lexer, TOKEN_OPEN) - lexer_at_token(lexer, TOKEN_CLOSE);
     }
 }

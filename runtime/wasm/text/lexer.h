@@ -44,36 +44,36 @@ _Noreturn void lexer_fail_at(const struct lexer *lexer, struct text_place place,
 _Noreturn void lexer_reject(const struct lexer *lexer, const char *problem);
 _Noreturn void lexer_expected(const struct lexer *lexer, const char *wanted);
 
-static inline bool at_token(const struct lexer *lexer, enum token_kind kind)
+static inline bool lexer_at_token(const struct lexer *lexer, enum token_kind kind)
 {
     return lexer->token.kind == kind;
 }
 
-static inline bool at_word(const struct lexer *lexer, const char *word)
+static inline bool lexer_at_word(const struct lexer *lexer, const char *word)
 {
-    return at_token(lexer, TOKEN_WORD) && bytes_equal(lexer->token.text, bytes_of_string(word));
+    return lexer_at_token(lexer, TOKEN_WORD) && bytes_equal(lexer->token.text, bytes_of_string(word));
 }
 
 /* Whether a parenthesis and this word come next. */
-bool at_list(const struct lexer *lexer, const char *word);
+bool lexer_at_list(const struct lexer *lexer, const char *word);
 
 /* These move past what they ask for, if it is there. */
-bool accept_token(struct lexer *lexer, enum token_kind kind);
-bool accept_word(struct lexer *lexer, const char *word);
-bool accept_list(struct lexer *lexer, const char *word);
+bool lexer_accept_token(struct lexer *lexer, enum token_kind kind);
+bool lexer_accept_word(struct lexer *lexer, const char *word);
+bool lexer_accept_list(struct lexer *lexer, const char *word);
 /* The identifier's name, without the dollar sign. Empty if there is none. */
-struct bytes accept_id(struct lexer *lexer);
+struct bytes lexer_accept_id(struct lexer *lexer);
 
 /* These fail if it is not. */
-void expect_open(struct lexer *lexer);
-void expect_close(struct lexer *lexer);
-void expect_list(struct lexer *lexer, const char *word);
-struct bytes take_string(struct lexer *lexer);
+void lexer_expect_open(struct lexer *lexer);
+void lexer_expect_close(struct lexer *lexer);
+void lexer_expect_list(struct lexer *lexer, const char *word);
+struct bytes lexer_take_string(struct lexer *lexer);
 /* A string that is valid UTF-8. */
-struct bytes take_name(struct lexer *lexer);
+struct bytes lexer_take_name(struct lexer *lexer);
 
 /* Moves up to the parenthesis that closes the current list. */
-void skip_to_close(struct lexer *lexer);
+void lexer_skip_to_close(struct lexer *lexer);
 
 /* The value of a hexadecimal digit, or 16. */
-unsigned digit_value(uint8_t character);
+unsigned lexer_digit_value(uint8_t character);

@@ -27,7 +27,7 @@ static bool drop_sign(struct bytes *text)
 static bool drop_digits(struct bytes *text, unsigned base)
 {
     size_t size = 0;
-    for (size_t next = 0; next < text->size && digit_value(text->data[next]) < base;) {
+    for (size_t next = 0; next < text->size && lexer_digit_value(text->data[next]) < base;) {
         size = next + 1;
         next = size + (size < text->size && text->data[size] == '_');
     }
@@ -35,7 +35,7 @@ static bool drop_digits(struct bytes *text, unsigned base)
     return size > 0;
 }
 
-enum number_status parse_digits(struct bytes text, unsigned base, uint64_t *value)
+enum number_status literal_parse_digits(struct bytes text, unsigned base, uint64_t *value)
 {
     struct bytes rest = text;
     *value = 0;
@@ -43,7 +43,7 @@ enum number_status parse_digits(struct bytes text, unsigned base, uint64_t *valu
         return NUMBER_MALFORMED;
     for (size_t i = 0; i < text.size; i++)
         if (text.data[i] != '_' && (__builtin_mul_overflow(*value, base, value) ||
-                                    __builtin_add_overflow(*value, digit_value(text.data[i]), value)))
+                                    __builtin_add_overflow(*value, lexer_digit_value(text.data[i]), value)))
             return NUMBER_OUT_OF_RANGE;
     return NUMBER_OK;
 }
@@ -56,7 +56,7 @@ static uint64_t all_ones(unsigned bits)
 static enum number_status parse_unsigned(struct bytes text, uint64_t most, uint64_t *value)
 {
     unsigned base = drop_prefix(&text, "0x") ? 16 : 10;
-    enum number_status status = parse_digits(text, base, value);
+    enum number_status status = literal_parse_digits(text, base, value);
     return status == NUMBER_OK && *value > most ? NUMBER_OUT_OF_RANGE : status;
 }
 
@@ -119,7 +119,7 @@ static enum number_status parse_magnitude(struct arena *arena, struct bytes text
     }
     if (drop_prefix(&text, "nan:0x")) {
         uint64_t payload;
-        enum number_status status = parse_digits(text, 16, &payload);
+        enum number_status status = literal_parse_digits(text, 16, &payload);
         *value = infinity | payload;
         return status == NUMBER_OK && (payload == 0 || payload > fraction) ? NUMBER_OUT_OF_RANGE : status;
     }
@@ -146,19 +146,19 @@ static void finish_number(struct lexer *lexer, enum number_status status, const 
     lexer_advance(lexer);
 }
 
-bool at_unsigned(const struct lexer *lexer)
+bool literal_at_unsigned(const struct lexer *lexer)
 {
-    return at_token(lexer, TOKEN_WORD) && digit_value(lexer->token.text.data[0]) < 10;
+    return lexer_at_token(lexer, TOKEN_WORD) && lexer_digit_value(lexer->token.text.data[0]) < 10;
 }
 
-uint64_t take_unsigned(struct lexer *lexer, unsigned bits)
+uint64_t literal_take_unsigned(struct lexer *lexer, unsigned bits)
 {
     uint64_t value;
     finish_number(lexer, parse_unsigned(lexer->token.text, all_ones(bits), &value), "an unsigned integer");
     return value;
 }
 
-bool accept_keyed_number(struct lexer *lexer, const char *prefix, uint64_t *value)
+bool literal_accept_keyed_number(struct lexer *lexer, const char *prefix, uint64_t *value)
 {
     struct bytes text = lexer->token.text;
     if (!drop_prefix(&text, prefix))
@@ -167,7 +167,7 @@ bool accept_keyed_number(struct lexer *lexer, const char *prefix, uint64_t *valu
     return true;
 }
 
-uint64_t take_number(struct lexer *lexer, struct number_type type)
+uint64_t literal_take_number(struct lexer *lexer, struct number_type type)
 {
     uint64_t value = 0;
     if (type.is_float)
@@ -177,7 +177,7 @@ uint64_t take_number(struct lexer *lexer, struct number_type type)
     return value;
 }
 
-struct number_type take_vector_shape(struct lexer *lexer)
+struct number_type literal_take_vector_shape(struct lexer *lexer)
 {
     static const struct {
         const char *name;
@@ -187,7 +187,7 @@ struct number_type take_vector_shape(struct lexer *lexer)
         {"i64x2", {64, false}}, {"f32x4", {32, true}},  {"f64x2", {64, true}},
     };
     for (size_t i = 0; i < COUNT_OF(shapes); i++)
-        if (accept_word(lexer, shapes[i].name))
+        if (lexer_accept_word(lexer, shapes[i].name))
             return shapes[i].lane;
     lexer_expected(lexer, "a shape such as i32x4");
 }

@@ -8,12 +8,12 @@ void output_mark(struct output *output, struct text_place place)
                 (struct wasm_text_position){output->bytes.count, place.line, place.column});
 }
 
-void put_byte(struct output *output, uint8_t byte)
+void output_byte(struct output *output, uint8_t byte)
 {
     VECTOR_PUSH(output->arena, &output->bytes, byte);
 }
 
-void put_bytes(struct output *output, const void *data, size_t size)
+void output_bytes(struct output *output, const void *data, size_t size)
 {
     if (size == 0)
         return;
@@ -22,49 +22,49 @@ void put_bytes(struct output *output, const void *data, size_t size)
     output->bytes.count += size;
 }
 
-void put_unsigned(struct output *output, uint64_t value)
+void output_unsigned(struct output *output, uint64_t value)
 {
     for (; value >= 0x80; value >>= 7)
-        put_byte(output, (uint8_t)value | 0x80);
-    put_byte(output, (uint8_t)value);
+        output_byte(output, (uint8_t)value | 0x80);
+    output_byte(output, (uint8_t)value);
 }
 
-void put_signed(struct output *output, int64_t value)
+void output_signed(struct output *output, int64_t value)
 {
     for (; value < -0x40 || value >= 0x40; value >>= 7)
-        put_byte(output, (uint8_t)value | 0x80);
-    put_byte(output, value & 0x7f);
+        output_byte(output, (uint8_t)value | 0x80);
+    output_byte(output, value & 0x7f);
 }
 
-void put_name(struct output *output, struct bytes name)
+void output_name(struct output *output, struct bytes name)
 {
-    put_unsigned(output, name.size);
-    put_bytes(output, name.data, name.size);
+    output_unsigned(output, name.size);
+    output_bytes(output, name.data, name.size);
 }
 
-void put_output(struct output *output, const struct output *other)
+void output_append(struct output *output, const struct output *other)
 {
     VECTOR_RESERVE(output->arena, &output->positions, output->positions.count + other->positions.count);
     VECTOR_EACH(position, &other->positions) {
         VECTOR_PUSH(output->arena, &output->positions, *position);
         VECTOR_LAST(&output->positions).offset += output->bytes.count;
     }
-    put_bytes(output, other->bytes.items, other->bytes.count);
+    output_bytes(output, other->bytes.items, other->bytes.count);
 }
 
-uint32_t put_gap(struct output *output)
+uint32_t output_gap(struct output *output)
 {
-    put_bytes(output, (uint8_t[GAP_SIZE]){0}, GAP_SIZE);
+    output_bytes(output, (uint8_t[GAP_SIZE]){0}, GAP_SIZE);
     return output->bytes.count - GAP_SIZE;
 }
 
-void fill_gap(struct output *output, uint32_t gap, uint32_t value)
+void output_fill_gap(struct output *output, uint32_t gap, uint32_t value)
 {
     for (unsigned i = 0; i < GAP_SIZE; i++, value >>= 7)
         output->bytes.items[gap + i] = (value & 0x7f) | (i + 1 < GAP_SIZE ? 0x80 : 0);
 }
 
-void fill_gap_with_size(struct output *output, uint32_t gap)
+void output_fill_gap_with_size(struct output *output, uint32_t gap)
 {
-    fill_gap(output, gap, output->bytes.count - gap - GAP_SIZE);
+    output_fill_gap(output, gap, output->bytes.count - gap - GAP_SIZE);
 }

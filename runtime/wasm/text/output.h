@@ -15,18 +15,18 @@ struct output {
 /* What is written next comes from `place`. */
 void output_mark(struct output *output, struct text_place place);
 
-void put_byte(struct output *output, uint8_t byte);
-void put_bytes(struct output *output, const void *data, size_t size);
-void put_unsigned(struct output *output, uint64_t value);
-void put_signed(struct output *output, int64_t value);
-void put_name(struct output *output, struct bytes name);
-void put_output(struct output *output, const struct output *other);
+void output_byte(struct output *output, uint8_t byte);
+void output_bytes(struct output *output, const void *data, size_t size);
+void output_unsigned(struct output *output, uint64_t value);
+void output_signed(struct output *output, int64_t value);
+void output_name(struct output *output, struct bytes name);
+void output_append(struct output *output, const struct output *other);
 
 /* Leaves room for a number that is not known yet, and returns where. */
-uint32_t put_gap(struct output *output);
-void fill_gap(struct output *output, uint32_t gap, uint32_t value);
+uint32_t output_gap(struct output *output);
+void output_fill_gap(struct output *output, uint32_t gap, uint32_t value);
 /* Fills it with the size of all that has been written after it. */
-void fill_gap_with_size(struct output *output, uint32_t gap);
+void output_fill_gap_with_size(struct output *output, uint32_t gap);
 
 /* Stale after the next write. */
 static inline struct bytes output_since(const struct output *output, uint32_t start)

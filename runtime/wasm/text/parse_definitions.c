@@ -4,24 +4,24 @@
 /* Returns whether it is i64. */
 static bool take_address_type(struct lexer *lexer)
 {
-    return !accept_word(lexer, "i32") && accept_word(lexer, "i64");
+    return !lexer_accept_word(lexer, "i32") && lexer_accept_word(lexer, "i64");
 }
 
 static void put_limits(struct output *output, struct wasm_limits limits, bool is_shared)
 {
-    put_byte(output, (limits.has_maximum ? LIMITS_HAVE_MAXIMUM : 0) | (limits.is_64 ? LIMITS_ARE_64 : 0) |
-                         (is_shared ? LIMITS_ARE_SHARED : 0));
-    put_unsigned(output, limits.minimum);
+    output_byte(output, (limits.has_maximum ? LIMITS_HAVE_MAXIMUM : 0) | (limits.is_64 ? LIMITS_ARE_64 : 0) |
+                            (is_shared ? LIMITS_ARE_SHARED : 0));
+    output_unsigned(output, limits.minimum);
     if (limits.has_maximum)
-        put_unsigned(output, limits.maximum);
+        output_unsigned(output, limits.maximum);
 }
 
 static struct wasm_limits take_limits(struct lexer *lexer, bool is_64)
 {
-    struct wasm_limits limits = {.minimum = take_unsigned(lexer, 64), .is_64 = is_64};
-    limits.has_maximum = at_unsigned(lexer);
+    struct wasm_limits limits = {.minimum = literal_take_unsigned(lexer, 64), .is_64 = is_64};
+    limits.has_maximum = literal_at_unsigned(lexer);
     if (limits.has_maximum)
-        limits.maximum = take_unsigned(lexer, 64);
+        limits.maximum = literal_take_unsigned(lexer, 64);
     return limits;
 }
 
@@ -34,18 +34,18 @@ static void parse_table(struct parser *parser, struct output *output, uint32_t i
 {
     struct lexer *lexer = &parser->lexer;
     bool is_64 = take_address_type(lexer);
-    if (!is_import && at_reference_type(lexer)) {
-        struct spelt_type type = take_reference_type(parser);
-        put_type(output, type);
+    if (!is_import && parser_at_reference_type(lexer)) {
+        struct spelt_type type = parser_take_reference_type(parser);
+        parser_put_type(output, type);
         put_limits(output, exactly(parse_inline_elements(parser, index, is_64, type), is_64), false);
         return;
     }
     struct wasm_limits limits = take_limits(lexer, is_64);
-    struct spelt_type type = take_reference_type(parser);
-    bool has_initializer = !is_import && !at_token(lexer, TOKEN_CLOSE);
+    struct spelt_type type = parser_take_reference_type(parser);
+    bool has_initializer = !is_import && !lexer_at_token(lexer, TOKEN_CLOSE);
     if (has_initializer)
-        put_bytes(output, (uint8_t[]){CODE_TABLE_WITH_INITIALIZER, 0}, 2);
-    put_type(output, type);
+        output_bytes(output, (uint8_t[]){CODE_TABLE_WITH_INITIALIZER, 0}, 2);
+    parser_put_type(output, type);
     put_limits(output, limits, false);
     if (has_initializer)
         parse_expression(parser, output);
@@ -55,22 +55,22 @@ static void parse_memory(struct parser *parser, struct output *output, uint32_t 
 {
     struct lexer *lexer = &parser->lexer;
     bool is_64 = take_address_type(lexer);
-    if (!is_import && at_list(lexer, "data")) {
+    if (!is_import && lexer_at_list(lexer, "data")) {
         uint64_t size = align_up(parse_inline_data(parser, index, is_64), WASM_PAGE_SIZE);
         put_limits(output, exactly(size / WASM_PAGE_SIZE, is_64), false);
         return;
     }
     struct wasm_limits limits = take_limits(lexer, is_64);
-    put_limits(output, limits, accept_word(lexer, "shared"));
+    put_limits(output, limits, lexer_accept_word(lexer, "shared"));
 }
 
 static void parse_body(struct parser *parser, struct text_place place)
 {
-    struct output *output = begin_item(parser, SECTION_CODE, place);
-    uint32_t gap = put_gap(output);
+    struct output *output = parser_begin_item(parser, SECTION_CODE, place);
+    uint32_t gap = output_gap(output);
     parse_locals(parser, output);
     parse_expression(parser, output);
-    fill_gap_with_size(output, gap);
+    output_fill_gap_with_size(output, gap);
 }
 
 /* What follows the name, the exports and the import. */
@@ -81,20 +81,20 @@ static void parse_description(struct parser *parser, struct output *output, enum
     parser->scopes[SPACE_LOCAL] = (struct scope){0};
     switch (space) {
     case SPACE_FUNCTION:
-        put_unsigned(output, take_type_use(parser, &parser->scopes[SPACE_LOCAL]));
+        output_unsigned(output, parser_take_type_use(parser, &parser->scopes[SPACE_LOCAL]));
         if (!is_import)
             parse_body(parser, place);
         break;
     case SPACE_TABLE: parse_table(parser, output, index, is_import); break;
     case SPACE_MEMORY: parse_memory(parser, output, index, is_import); break;
     case SPACE_GLOBAL:
-        parse_mutable_type(parser, output, take_value_type);
+        parse_mutable_type(parser, output, parser_take_value_type);
         if (!is_import)
             parse_expression(parser, output);
         break;
     case SPACE_TAG:
-        put_byte(output, 0);
-        put_unsigned(output, take_type_use(parser, &(struct scope){0}));
+        output_byte(output, 0);
+        output_unsigned(output, parser_take_type_use(parser, &(struct scope){0}));
         break;
     default: UNREACHABLE();
     }
@@ -102,16 +102,16 @@ static void parse_description(struct parser *parser, struct output *output, enum
 
 static struct output *begin_import(struct parser *parser, struct text_place place)
 {
-    struct output *output = begin_item(parser, SECTION_IMPORT, place);
-    put_name(output, take_name(&parser->lexer));
-    put_name(output, take_name(&parser->lexer));
+    struct output *output = parser_begin_item(parser, SECTION_IMPORT, place);
+    output_name(output, lexer_take_name(&parser->lexer));
+    output_name(output, lexer_take_name(&parser->lexer));
     return output;
 }
 
 static struct output *begin_export(struct parser *parser, struct text_place place)
 {
-    struct output *output = begin_item(parser, SECTION_EXPORT, place);
-    put_name(output, take_name(&parser->lexer));
+    struct output *output = parser_begin_item(parser, SECTION_EXPORT, place);
+    output_name(output, lexer_take_name(&parser->lexer));
     return output;
 }
 
@@ -122,17 +122,17 @@ void parse_definition(struct parser *parser, enum space space, struct text_place
         [SPACE_GLOBAL] = SECTION_GLOBAL,     [SPACE_TAG] = SECTION_TAG,
     };
     struct lexer *lexer = &parser->lexer;
-    accept_id(lexer);
-    for (; accept_list(lexer, "export"); expect_close(lexer)) {
+    lexer_accept_id(lexer);
+    for (; lexer_accept_list(lexer, "export"); lexer_expect_close(lexer)) {
         struct output *output = begin_export(parser, lexer->token.place);
-        put_byte(output, space);
-        put_unsigned(output, parser->written[space]);
+        output_byte(output, space);
+        output_unsigned(output, parser->written[space]);
     }
-    bool is_import = accept_list(lexer, "import");
-    struct output *output = is_import ? begin_import(parser, place) : begin_item(parser, sections[space], place);
+    bool is_import = lexer_accept_list(lexer, "import");
+    struct output *output = is_import ? begin_import(parser, place) : parser_begin_item(parser, sections[space], place);
     if (is_import) {
-        put_byte(output, space);
-        expect_close(lexer);
+        output_byte(output, space);
+        lexer_expect_close(lexer);
     }
     parse_description(parser, output, space, is_import, place);
 }
@@ -140,18 +140,18 @@ void parse_definition(struct parser *parser, enum space space, struct text_place
 void parse_import(struct parser *parser, struct text_place place)
 {
     struct output *output = begin_import(parser, place);
-    enum space space = take_external_kind(&parser->lexer);
-    put_byte(output, space);
-    accept_id(&parser->lexer);
+    enum space space = parser_take_external_kind(&parser->lexer);
+    output_byte(output, space);
+    lexer_accept_id(&parser->lexer);
     parse_description(parser, output, space, true, place);
-    expect_close(&parser->lexer);
+    lexer_expect_close(&parser->lexer);
 }
 
 void parse_export(struct parser *parser, struct text_place place)
 {
     struct output *output = begin_export(parser, place);
-    enum space space = take_external_kind(&parser->lexer);
-    put_byte(output, space);
-    put_unsigned(output, take_index(parser, space));
-    expect_close(&parser->lexer);
+    enum space space = parser_take_external_kind(&parser->lexer);
+    output_byte(output, space);
+    output_unsigned(output, parser_take_index(parser, space));
+    lexer_expect_close(&parser->lexer);
 }

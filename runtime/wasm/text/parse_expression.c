@@ -41,7 +41,7 @@ static void unbind_label(struct parser *parser, const struct construct *block)
 static void check_repeated_label(struct parser *parser, const struct construct *block)
 {
     struct text_place place = parser->lexer.token.place;
-    struct bytes name = accept_id(&parser->lexer);
+    struct bytes name = lexer_accept_id(&parser->lexer);
     if (name.size && !bytes_equal(name, block->label))
         lexer_fail_at(&parser->lexer, place, "mismatching label $%s", wasm_printable(name).text);
 }
@@ -85,7 +85,7 @@ static void write_postponed(struct parser *parser, struct output *output, const 
 {
     struct bytes instruction = output_since(&parser->postponed, construct->postponed);
     output_mark(output, construct->place);
-    put_bytes(output, instruction.data, instruction.size);
+    output_bytes(output, instruction.data, instruction.size);
     parser->postponed.bytes.count = construct->postponed;
 }
 
@@ -115,7 +115,7 @@ static void parse_flat_ending(struct parser *parser, struct output *output, enum
 
 static void open_block(struct parser *parser, struct output *output, struct construct block)
 {
-    block.label = accept_id(&parser->lexer);
+    block.label = lexer_accept_id(&parser->lexer);
     write_instruction(parser, output, block.part, block.place);
     bind_label(parser, &block);
     VECTOR_PUSH(parser->arena, &parser->constructs, block);
@@ -124,7 +124,7 @@ static void open_block(struct parser *parser, struct output *output, struct cons
 static void parse_flat(struct parser *parser, struct output *output)
 {
     struct text_place place = parser->lexer.token.place;
-    enum wasm_opcode opcode = take_opcode(parser);
+    enum wasm_opcode opcode = parser_take_opcode(parser);
     if (opens_block(opcode))
         open_block(parser, output, (struct construct){.kind = CONSTRUCT_FLAT_BLOCK, .part = opcode, .place = place});
     else if (ends_part(opcode))
@@ -144,19 +144,19 @@ static void postpone(struct parser *parser, struct construct construct)
 
 static void open_folded(struct parser *parser, struct output *output)
 {
-    expect_open(&parser->lexer);
+    lexer_expect_open(&parser->lexer);
     struct construct construct = {.kind = CONSTRUCT_OPERANDS, .place = parser->lexer.token.place};
-    construct.part = take_opcode(parser);
+    construct.part = parser_take_opcode(parser);
     if (ends_part(construct.part))
         fail_misplaced(parser, construct.part, construct.place);
     if (construct.part == OP_IF) {
         construct.kind = CONSTRUCT_CONDITION;
-        construct.label = accept_id(&parser->lexer);
+        construct.label = lexer_accept_id(&parser->lexer);
         postpone(parser, construct);
     } else if (construct.part == OP_TRY) {
         construct.kind = CONSTRUCT_CLAUSE;
         open_block(parser, output, construct);
-        expect_list(&parser->lexer, "do");
+        lexer_expect_list(&parser->lexer, "do");
     } else if (opens_block(construct.part)) {
         construct.kind = CONSTRUCT_FOLDED_BLOCK;
         open_block(parser, output, construct);
@@ -167,11 +167,11 @@ static void open_folded(struct parser *parser, struct output *output)
 
 static void continue_condition(struct parser *parser, struct output *output, struct construct *construct)
 {
-    if (accept_list(&parser->lexer, "then")) {
+    if (lexer_accept_list(&parser->lexer, "then")) {
         write_postponed(parser, output, construct);
         bind_label(parser, construct);
         construct->kind = CONSTRUCT_CLAUSE;
-    } else if (at_token(&parser->lexer, TOKEN_OPEN)) {
+    } else if (lexer_at_token(&parser->lexer, TOKEN_OPEN)) {
         open_folded(parser, output);
     } else {
         lexer_expected(&parser->lexer, "(then ...)");
@@ -181,15 +181,15 @@ static void continue_condition(struct parser *parser, struct output *output, str
 static void open_clause(struct parser *parser, struct output *output, struct construct *construct)
 {
     struct lexer *lexer = &parser->lexer;
-    expect_open(lexer);
+    lexer_expect_open(lexer);
     struct text_place place = lexer->token.place;
-    enum wasm_opcode opcode = take_opcode(parser);
+    enum wasm_opcode opcode = parser_take_opcode(parser);
     if (!may_follow(construct->part, opcode))
         fail_misplaced(parser, opcode, place);
     if (opcode == OP_DELEGATE) {
         close_block(parser, output, opcode, place);
-        expect_close(lexer);
-        expect_close(lexer);
+        lexer_expect_close(lexer);
+        lexer_expect_close(lexer);
     } else {
         write_instruction(parser, output, opcode, place);
         construct->part = opcode;
@@ -199,7 +199,7 @@ static void open_clause(struct parser *parser, struct output *output, struct con
 
 static void parse_any_form(struct parser *parser, struct output *output)
 {
-    (at_token(&parser->lexer, TOKEN_OPEN) ? open_folded : parse_flat)(parser, output);
+    (lexer_at_token(&parser->lexer, TOKEN_OPEN) ? open_folded : parse_flat)(parser, output);
 }
 
 static void close_parenthesis(struct parser *parser, struct output *output, struct construct *construct)
@@ -219,7 +219,7 @@ static void finish_constructs(struct parser *parser, struct output *output)
         struct construct *construct = &VECTOR_LAST(&parser->constructs);
         if (construct->kind == CONSTRUCT_CONDITION)
             continue_condition(parser, output, construct);
-        else if (at_token(&parser->lexer, TOKEN_CLOSE))
+        else if (lexer_at_token(&parser->lexer, TOKEN_CLOSE))
             close_parenthesis(parser, output, construct);
         else if (construct->kind == CONSTRUCT_CLAUSES)
             open_clause(parser, output, construct);
@@ -232,7 +232,7 @@ static void finish_constructs(struct parser *parser, struct output *output)
 
 void parse_expression(struct parser *parser, struct output *output)
 {
-    while (!at_token(&parser->lexer, TOKEN_CLOSE)) {
+    while (!lexer_at_token(&parser->lexer, TOKEN_CLOSE)) {
         parse_any_form(parser, output);
         finish_constructs(parser, output);
     }
@@ -243,5 +243,5 @@ void parse_folded_expression(struct parser *parser, struct output *output)
 {
     open_folded(parser, output);
     finish_constructs(parser, output);
-    put_opcode(output, OP_END);
+    parser_put_opcode(output, OP_END);
 }

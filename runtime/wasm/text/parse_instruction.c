@@ -19,12 +19,12 @@ static void index_opcodes(void)
     }
 }
 
-enum wasm_opcode take_opcode(struct parser *parser)
+enum wasm_opcode parser_take_opcode(struct parser *parser)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, index_opcodes);
     struct lexer *lexer = &parser->lexer;
-    if (!at_token(lexer, TOKEN_WORD))
+    if (!lexer_at_token(lexer, TOKEN_WORD))
         lexer_expected(lexer, "an instruction");
     const struct symbol *symbol = symbols_find(&opcodes, lexer->token.text);
     if (!symbol && memmem(lexer->token.text.data, lexer->token.text.size, "atomic.", strlen("atomic.")))
@@ -35,23 +35,23 @@ enum wasm_opcode take_opcode(struct parser *parser)
     return symbol->value;
 }
 
-void put_opcode(struct output *output, enum wasm_opcode opcode)
+void parser_put_opcode(struct output *output, enum wasm_opcode opcode)
 {
     uint32_t encoding = wasm_opcodes[opcode].encoding, prefix = encoding >> ENCODING_PREFIX_SHIFT;
-    put_byte(output, (uint8_t)(prefix ? prefix : encoding));
+    output_byte(output, (uint8_t)(prefix ? prefix : encoding));
     if (prefix)
-        put_unsigned(output, encoding - (prefix << ENCODING_PREFIX_SHIFT));
+        output_unsigned(output, encoding - (prefix << ENCODING_PREFIX_SHIFT));
 }
 
-uint32_t take_label(struct parser *parser)
+uint32_t parser_take_label(struct parser *parser)
 {
     struct lexer *lexer = &parser->lexer;
-    if (at_unsigned(lexer))
-        return (uint32_t)take_unsigned(lexer, 32);
-    if (!at_token(lexer, TOKEN_ID))
+    if (literal_at_unsigned(lexer))
+        return (uint32_t)literal_take_unsigned(lexer, 32);
+    if (!lexer_at_token(lexer, TOKEN_ID))
         lexer_expected(lexer, "a label");
     struct text_place place = lexer->token.place;
-    struct bytes name = accept_id(lexer);
+    struct bytes name = lexer_accept_id(lexer);
     const struct symbol *label = symbols_find(&parser->labels, name);
     if (!label || label->value == 0)
         lexer_fail_at(lexer, place, "unknown label $%s", wasm_printable(name).text);
@@ -60,10 +60,10 @@ uint32_t take_label(struct parser *parser)
 
 static void parse_labels(struct parser *parser, struct output *output)
 {
-    uint32_t gap = put_gap(output), count = 0;
-    for (put_unsigned(output, take_label(parser)); at_index(&parser->lexer); count++)
-        put_unsigned(output, take_label(parser));
-    fill_gap(output, gap, count);
+    uint32_t gap = output_gap(output), count = 0;
+    for (output_unsigned(output, parser_take_label(parser)); parser_at_index(&parser->lexer); count++)
+        output_unsigned(output, parser_take_label(parser));
+    output_fill_gap(output, gap, count);
 }
 
 static bool parse_catch_clause(struct parser *parser, struct output *output)
@@ -73,13 +73,13 @@ static bool parse_catch_clause(struct parser *parser, struct output *output)
                                            [WASM_CATCH_ALL] = "catch_all",
                                            [WASM_CATCH_ALL_REF] = "catch_all_ref"};
     for (enum wasm_catch_kind kind = WASM_CATCH; kind <= WASM_CATCH_ALL_REF; kind++) {
-        if (!accept_list(&parser->lexer, keywords[kind]))
+        if (!lexer_accept_list(&parser->lexer, keywords[kind]))
             continue;
-        put_byte(output, kind);
+        output_byte(output, kind);
         if (kind == WASM_CATCH || kind == WASM_CATCH_REF)
-            put_unsigned(output, take_index(parser, SPACE_TAG));
-        put_unsigned(output, take_label(parser));
-        expect_close(&parser->lexer);
+            output_unsigned(output, parser_take_index(parser, SPACE_TAG));
+        output_unsigned(output, parser_take_label(parser));
+        lexer_expect_close(&parser->lexer);
         return true;
     }
     return false;
@@ -87,15 +87,15 @@ static bool parse_catch_clause(struct parser *parser, struct output *output)
 
 static void parse_catch_clauses(struct parser *parser, struct output *output)
 {
-    uint32_t gap = put_gap(output), count = 0;
+    uint32_t gap = output_gap(output), count = 0;
     while (parse_catch_clause(parser, output))
         count++;
-    fill_gap(output, gap, count);
+    output_fill_gap(output, gap, count);
 }
 
 static void parse_index(struct parser *parser, struct output *output, enum space space)
 {
-    put_unsigned(output, take_index(parser, space));
+    output_unsigned(output, parser_take_index(parser, space));
 }
 
 static void parse_type_and_index(struct parser *parser, struct output *output, enum space space)
@@ -106,78 +106,78 @@ static void parse_type_and_index(struct parser *parser, struct output *output, e
 
 static void parse_type_and_field(struct parser *parser, struct output *output)
 {
-    uint32_t type = take_index(parser, SPACE_TYPE);
-    put_unsigned(output, type);
+    uint32_t type = parser_take_index(parser, SPACE_TYPE);
+    output_unsigned(output, type);
     const struct scope *fields = type < parser->types.count ? &parser->types.items[type].fields : &(struct scope){0};
-    put_unsigned(output, take_index_in(parser, fields, "field"));
+    output_unsigned(output, parser_take_index_in(parser, fields, "field"));
 }
 
 static void parse_indirect_callee(struct parser *parser, struct output *output)
 {
-    uint32_t table = take_optional_index(parser, SPACE_TABLE);
-    put_unsigned(output, take_type_use(parser, NULL));
-    put_unsigned(output, table);
+    uint32_t table = parser_take_optional_index(parser, SPACE_TABLE);
+    output_unsigned(output, parser_take_type_use(parser, NULL));
+    output_unsigned(output, table);
 }
 
 static void parse_both_or_neither(struct parser *parser, struct output *output, enum space space)
 {
-    bool are_given = at_index(&parser->lexer);
+    bool are_given = parser_at_index(&parser->lexer);
     for (int i = 0; i < 2; i++)
-        put_unsigned(output, are_given ? take_index(parser, space) : 0);
+        output_unsigned(output, are_given ? parser_take_index(parser, space) : 0);
 }
 
 /* Whether an optional index is there, given that another index or a memory argument must follow it. */
 static bool at_first_of_two(const struct lexer *lexer)
 {
     struct lexer ahead = *lexer;
-    if (!at_index(&ahead))
+    if (!parser_at_index(&ahead))
         return false;
     lexer_advance(&ahead);
-    return at_index(&ahead) ||
-           (at_token(&ahead, TOKEN_WORD) && memchr(ahead.token.text.data, '=', ahead.token.text.size));
+    return parser_at_index(&ahead) ||
+           (lexer_at_token(&ahead, TOKEN_WORD) && memchr(ahead.token.text.data, '=', ahead.token.text.size));
 }
 
 static void parse_segment_and_target(struct parser *parser, struct output *output, enum space segments,
                                      enum space targets)
 {
-    uint32_t target = at_first_of_two(&parser->lexer) ? take_index(parser, targets) : 0;
+    uint32_t target = at_first_of_two(&parser->lexer) ? parser_take_index(parser, targets) : 0;
     parse_index(parser, output, segments);
-    put_unsigned(output, target);
+    output_unsigned(output, target);
 }
 
 static void parse_lane(struct parser *parser, struct output *output)
 {
-    put_byte(output, (uint8_t)take_unsigned(&parser->lexer, 8));
+    output_byte(output, (uint8_t)literal_take_unsigned(&parser->lexer, 8));
 }
 
 static void parse_access(struct parser *parser, struct output *output, enum wasm_opcode opcode, bool has_lane)
 {
     struct lexer *lexer = &parser->lexer;
-    uint32_t memory = !has_lane || at_first_of_two(lexer) ? take_optional_index(parser, SPACE_MEMORY) : 0;
+    uint32_t memory = !has_lane || at_first_of_two(lexer) ? parser_take_optional_index(parser, SPACE_MEMORY) : 0;
     uint64_t offset = 0, alignment = 1U << wasm_opcodes[opcode].alignment;
-    accept_keyed_number(lexer, "offset=", &offset);
+    literal_accept_keyed_number(lexer, "offset=", &offset);
     struct text_place place = lexer->token.place;
-    accept_keyed_number(lexer, "align=", &alignment);
+    literal_accept_keyed_number(lexer, "align=", &alignment);
     if (__builtin_popcountll(alignment) != 1)
         lexer_fail_at(lexer, place, "alignment must be a power of two");
 
-    put_unsigned(output, (unsigned)__builtin_ctzll(alignment) | (memory ? ALIGNMENT_HAS_MEMORY : 0));
+    output_unsigned(output, (unsigned)__builtin_ctzll(alignment) | (memory ? ALIGNMENT_HAS_MEMORY : 0));
     if (memory)
-        put_unsigned(output, memory);
-    put_unsigned(output, offset);
+        output_unsigned(output, memory);
+    output_unsigned(output, offset);
     if (has_lane)
         parse_lane(parser, output);
 }
 
 static void parse_little_endian(struct parser *parser, struct output *output, struct number_type type)
 {
-    uint64_t bits = take_number(&parser->lexer, type);
-    put_bytes(output, &bits, type.bits / 8);
+    uint64_t bits = literal_take_number(&parser->lexer, type);
+    output_bytes(output, &bits, type.bits / 8);
 }
 
 static void parse_vector(struct parser *parser, struct output *output)
 {
-    struct number_type lane = take_vector_shape(&parser->lexer);
+    struct number_type lane = literal_take_vector_shape(&parser->lexer);
     for (unsigned bits = 0; bits < 128; bits += lane.bits)
         parse_little_endian(parser, output, lane);
 }
@@ -190,41 +190,41 @@ static void parse_shuffle(struct parser *parser, struct output *output)
 
 static void parse_branching_cast(struct parser *parser, struct output *output)
 {
-    uint32_t label = take_label(parser);
-    struct spelt_type from = take_reference_type(parser), to = take_reference_type(parser);
-    put_byte(output, (from.code == CODE_NULLABLE_REF ? CAST_FROM_NULLABLE : 0) |
-                         (to.code == CODE_NULLABLE_REF ? CAST_TO_NULLABLE : 0));
-    put_unsigned(output, label);
-    put_signed(output, from.heap);
-    put_signed(output, to.heap);
+    uint32_t label = parser_take_label(parser);
+    struct spelt_type from = parser_take_reference_type(parser), to = parser_take_reference_type(parser);
+    output_byte(output, (from.code == CODE_NULLABLE_REF ? CAST_FROM_NULLABLE : 0) |
+                            (to.code == CODE_NULLABLE_REF ? CAST_TO_NULLABLE : 0));
+    output_unsigned(output, label);
+    output_signed(output, from.heap);
+    output_signed(output, to.heap);
 }
 
 static void parse_cast(struct parser *parser, struct output *output, enum wasm_opcode opcode)
 {
-    struct spelt_type type = take_reference_type(parser);
+    struct spelt_type type = parser_take_reference_type(parser);
     if (type.code == CODE_NULLABLE_REF)
         opcode = opcode == OP_REF_TEST ? OP_REF_TEST_NULL : OP_REF_CAST_NULL;
-    put_opcode(output, opcode);
-    put_signed(output, type.heap);
+    parser_put_opcode(output, opcode);
+    output_signed(output, type.heap);
 }
 
 void parse_instruction(struct parser *parser, struct output *output, enum wasm_opcode opcode)
 {
     struct lexer *lexer = &parser->lexer;
-    if (opcode == OP_SELECT && at_list(lexer, "result"))
+    if (opcode == OP_SELECT && lexer_at_list(lexer, "result"))
         opcode = OP_SELECT_TYPED;
     enum wasm_immediates immediates = wasm_opcodes[opcode].immediates;
     if (immediates != IMM_CAST)
-        put_opcode(output, opcode);
+        parser_put_opcode(output, opcode);
 
     switch (immediates) {
     case IMM_NONE: break;
-    case IMM_LABEL: put_unsigned(output, take_label(parser)); break;
+    case IMM_LABEL: output_unsigned(output, parser_take_label(parser)); break;
     case IMM_FUNCTION: parse_index(parser, output, SPACE_FUNCTION); break;
     case IMM_LOCAL: parse_index(parser, output, SPACE_LOCAL); break;
     case IMM_GLOBAL: parse_index(parser, output, SPACE_GLOBAL); break;
-    case IMM_TABLE: put_unsigned(output, take_optional_index(parser, SPACE_TABLE)); break;
-    case IMM_MEMORY: put_unsigned(output, take_optional_index(parser, SPACE_MEMORY)); break;
+    case IMM_TABLE: output_unsigned(output, parser_take_optional_index(parser, SPACE_TABLE)); break;
+    case IMM_MEMORY: output_unsigned(output, parser_take_optional_index(parser, SPACE_MEMORY)); break;
     case IMM_TAG: parse_index(parser, output, SPACE_TAG); break;
     case IMM_TYPE: parse_index(parser, output, SPACE_TYPE); break;
     case IMM_DATA: parse_index(parser, output, SPACE_DATA); break;
@@ -233,7 +233,7 @@ void parse_instruction(struct parser *parser, struct output *output, enum wasm_o
     case IMM_TYPE_FIELD: parse_type_and_field(parser, output); break;
     case IMM_TYPE_COUNT:
         parse_index(parser, output, SPACE_TYPE);
-        put_unsigned(output, take_unsigned(lexer, 32));
+        output_unsigned(output, literal_take_unsigned(lexer, 32));
         break;
     case IMM_TYPE_DATA: parse_type_and_index(parser, output, SPACE_DATA); break;
     case IMM_TYPE_ELEMENT: parse_type_and_index(parser, output, SPACE_ELEMENT); break;
@@ -249,12 +249,12 @@ void parse_instruction(struct parser *parser, struct output *output, enum wasm_o
         break;
     case IMM_LABELS: parse_labels(parser, output); break;
     case IMM_VALUE_TYPES: parse_results(parser, output); break;
-    case IMM_HEAP_TYPE: put_signed(output, take_heap_type(parser)); break;
+    case IMM_HEAP_TYPE: output_signed(output, parser_take_heap_type(parser)); break;
     case IMM_CAST:
     case IMM_NULLABLE_CAST: parse_cast(parser, output, opcode); break;
     case IMM_LABEL_CAST: parse_branching_cast(parser, output); break;
-    case IMM_I32: put_signed(output, (int32_t)take_number(lexer, (struct number_type){32, false})); break;
-    case IMM_I64: put_signed(output, (int64_t)take_number(lexer, (struct number_type){64, false})); break;
+    case IMM_I32: output_signed(output, (int32_t)literal_take_number(lexer, (struct number_type){32, false})); break;
+    case IMM_I64: output_signed(output, (int64_t)literal_take_number(lexer, (struct number_type){64, false})); break;
     case IMM_F32: parse_little_endian(parser, output, (struct number_type){32, true}); break;
     case IMM_F64: parse_little_endian(parser, output, (struct number_type){64, true}); break;
     case IMM_V128: (opcode == OP_V128_CONST ? parse_vector : parse_shuffle)(parser, output); break;

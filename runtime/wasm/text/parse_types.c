@@ -23,29 +23,29 @@ static const struct {
 /* A byte that stands for a type is a negative number in LEB128. */
 enum { NEGATIVE_BYTE_BIAS = 0x80 };
 
-int64_t take_heap_type(struct parser *parser)
+int64_t parser_take_heap_type(struct parser *parser)
 {
     for (size_t i = 0; i < COUNT_OF(abstract_types); i++)
-        if (accept_word(&parser->lexer, abstract_types[i].name))
+        if (lexer_accept_word(&parser->lexer, abstract_types[i].name))
             return abstract_types[i].byte - NEGATIVE_BYTE_BIAS;
-    return take_index(parser, SPACE_TYPE);
+    return parser_take_index(parser, SPACE_TYPE);
 }
 
 /* The byte of a word such as "funcref", or 0. */
 static uint8_t short_reference_at(const struct lexer *lexer)
 {
     for (size_t i = 0; i < COUNT_OF(abstract_types); i++)
-        if (at_word(lexer, abstract_types[i].reference_name))
+        if (lexer_at_word(lexer, abstract_types[i].reference_name))
             return abstract_types[i].byte;
     return 0;
 }
 
-bool at_reference_type(const struct lexer *lexer)
+bool parser_at_reference_type(const struct lexer *lexer)
 {
-    return short_reference_at(lexer) || at_list(lexer, "ref");
+    return short_reference_at(lexer) || lexer_at_list(lexer, "ref");
 }
 
-struct spelt_type take_reference_type(struct parser *parser)
+struct spelt_type parser_take_reference_type(struct parser *parser)
 {
     struct lexer *lexer = &parser->lexer;
     uint8_t byte = short_reference_at(lexer);
@@ -53,23 +53,24 @@ struct spelt_type take_reference_type(struct parser *parser)
         lexer_advance(lexer);
         return (struct spelt_type){CODE_NULLABLE_REF, byte - NEGATIVE_BYTE_BIAS};
     }
-    if (!accept_list(lexer, "ref"))
+    if (!lexer_accept_list(lexer, "ref"))
         lexer_expected(lexer, "a type");
-    struct spelt_type type = {.code = accept_word(lexer, "null") ? CODE_NULLABLE_REF : CODE_REF};
-    type.heap = take_heap_type(parser);
-    expect_close(lexer);
+    struct spelt_type type = {.code = lexer_accept_word(lexer, "null") ? CODE_NULLABLE_REF : CODE_REF};
+    type.heap = parser_take_heap_type(parser);
+    lexer_expect_close(lexer);
     return type;
 }
 
 static struct spelt_type take_type(struct parser *parser, bool may_be_packed)
 {
     for (size_t i = 0; i < COUNT_OF(plain_types); i++)
-        if ((may_be_packed || !wasm_is_packed(plain_types[i].type)) && accept_word(&parser->lexer, plain_types[i].name))
+        if ((may_be_packed || !wasm_is_packed(plain_types[i].type)) &&
+            lexer_accept_word(&parser->lexer, plain_types[i].name))
             return (struct spelt_type){.code = plain_types[i].byte};
-    return take_reference_type(parser);
+    return parser_take_reference_type(parser);
 }
 
-struct spelt_type take_value_type(struct parser *parser)
+struct spelt_type parser_take_value_type(struct parser *parser)
 {
     return take_type(parser, false);
 }
@@ -79,20 +80,20 @@ static struct spelt_type take_storage_type(struct parser *parser)
     return take_type(parser, true);
 }
 
-void put_type(struct output *output, struct spelt_type type)
+void parser_put_type(struct output *output, struct spelt_type type)
 {
-    put_byte(output, type.code);
+    output_byte(output, type.code);
     if (type.code == CODE_REF || type.code == CODE_NULLABLE_REF)
-        put_signed(output, type.heap);
+        output_signed(output, type.heap);
 }
 
 void parse_mutable_type(struct parser *parser, struct output *output, struct spelt_type (*take)(struct parser *))
 {
-    bool is_mutable = accept_list(&parser->lexer, "mut");
-    put_type(output, take(parser));
-    put_byte(output, is_mutable);
+    bool is_mutable = lexer_accept_list(&parser->lexer, "mut");
+    parser_put_type(output, take(parser));
+    output_byte(output, is_mutable);
     if (is_mutable)
-        expect_close(&parser->lexer);
+        lexer_expect_close(&parser->lexer);
 }
 
 /* Lists such as (param $x i32) (param i32 i32): each has one item with a name, or any number without. */
@@ -101,14 +102,14 @@ static uint32_t parse_lists(struct parser *parser, struct output *output, const 
 {
     struct lexer *lexer = &parser->lexer;
     uint32_t count = 0;
-    for (; accept_list(lexer, keyword); expect_close(lexer)) {
-        if (scope && at_token(lexer, TOKEN_ID)) {
-            declare(parser, scope, keyword);
+    for (; lexer_accept_list(lexer, keyword); lexer_expect_close(lexer)) {
+        if (scope && lexer_at_token(lexer, TOKEN_ID)) {
+            parser_declare(parser, scope, keyword);
             parse_item(parser, output);
             count++;
             continue;
         }
-        for (; !at_token(lexer, TOKEN_CLOSE); count++) {
+        for (; !lexer_at_token(lexer, TOKEN_CLOSE); count++) {
             parse_item(parser, output);
             if (scope)
                 scope->count++;
@@ -119,21 +120,21 @@ static uint32_t parse_lists(struct parser *parser, struct output *output, const 
 
 static void parse_value_type(struct parser *parser, struct output *output)
 {
-    put_type(output, take_value_type(parser));
+    parser_put_type(output, parser_take_value_type(parser));
 }
 
 static uint32_t parse_counted_lists(struct parser *parser, struct output *output, const char *keyword,
                                     struct scope *scope, void (*parse_item)(struct parser *, struct output *))
 {
-    uint32_t gap = put_gap(output);
+    uint32_t gap = output_gap(output);
     uint32_t count = parse_lists(parser, output, keyword, scope, parse_item);
-    fill_gap(output, gap, count);
+    output_fill_gap(output, gap, count);
     return count;
 }
 
 static void parse_local(struct parser *parser, struct output *output)
 {
-    put_unsigned(output, 1);
+    output_unsigned(output, 1);
     parse_value_type(parser, output);
 }
 
@@ -159,7 +160,7 @@ static struct inline_signature take_signature(struct parser *parser, struct scop
     struct inline_signature signature;
     struct output *output = &parser->signature;
     output->bytes.count = 0;
-    put_byte(output, CODE_FUNCTION);
+    output_byte(output, CODE_FUNCTION);
     signature.parameter_count = parse_counted_lists(parser, output, "param", parameters, parse_value_type);
     signature.result_count = parse_counted_lists(parser, output, "result", NULL, parse_value_type);
     signature.binary = output_since(output, 0);
@@ -186,21 +187,21 @@ static uint32_t type_for(struct parser *parser, struct inline_signature signatur
     const struct symbol *known = symbols_find(&parser->signatures, signature.binary);
     if (known)
         return known->value;
-    put_bytes(begin_item(parser, SECTION_TYPE, place), signature.binary.data, signature.binary.size);
+    output_bytes(parser_begin_item(parser, SECTION_TYPE, place), signature.binary.data, signature.binary.size);
     VECTOR_PUSH(parser->arena, &parser->types, function_type(parser, signature));
     offer_last_type(parser);
     return parser->types.count - 1;
 }
 
-uint32_t take_type_use(struct parser *parser, struct scope *parameters)
+uint32_t parser_take_type_use(struct parser *parser, struct scope *parameters)
 {
     struct lexer *lexer = &parser->lexer;
     struct text_place place = lexer->token.place;
-    if (!accept_list(lexer, "type"))
+    if (!lexer_accept_list(lexer, "type"))
         return type_for(parser, take_signature(parser, parameters), place);
 
-    uint32_t index = take_index(parser, SPACE_TYPE);
-    expect_close(lexer);
+    uint32_t index = parser_take_index(parser, SPACE_TYPE);
+    lexer_expect_close(lexer);
     struct inline_signature signature = take_signature(parser, parameters);
     bool is_repeated = signature.parameter_count || signature.result_count;
     if (index >= parser->types.count) {
@@ -219,15 +220,15 @@ uint32_t take_type_use(struct parser *parser, struct scope *parameters)
 void parse_block_type(struct parser *parser, struct output *output)
 {
     struct lexer start = parser->lexer;
-    if (at_list(&start, "type")) {
-        put_signed(output, take_type_use(parser, NULL));
+    if (lexer_at_list(&start, "type")) {
+        output_signed(output, parser_take_type_use(parser, NULL));
         return;
     }
     struct inline_signature signature = take_signature(parser, NULL);
     if (signature.parameter_count || signature.result_count > 1) {
-        put_signed(output, type_for(parser, signature, start.token.place));
+        output_signed(output, type_for(parser, signature, start.token.place));
     } else if (signature.result_count == 0) {
-        put_byte(output, CODE_EMPTY_BLOCK);
+        output_byte(output, CODE_EMPTY_BLOCK);
     } else {
         parser->lexer = start;
         parse_lists(parser, output, "param", NULL, parse_value_type);
@@ -246,20 +247,20 @@ static void parse_composite_type(struct parser *parser, struct output *output)
 {
     struct lexer *lexer = &parser->lexer;
     struct parsed_type type = {0};
-    expect_open(lexer);
-    if (accept_word(lexer, "func")) {
+    lexer_expect_open(lexer);
+    if (lexer_accept_word(lexer, "func")) {
         type = function_type(parser, take_signature(parser, &(struct scope){0}));
-        put_bytes(output, type.signature.data, type.signature.size);
-    } else if (accept_word(lexer, "struct")) {
-        put_byte(output, CODE_STRUCT);
+        output_bytes(output, type.signature.data, type.signature.size);
+    } else if (lexer_accept_word(lexer, "struct")) {
+        output_byte(output, CODE_STRUCT);
         parse_counted_lists(parser, output, "field", &type.fields, parse_field);
-    } else if (accept_word(lexer, "array")) {
-        put_byte(output, CODE_ARRAY);
+    } else if (lexer_accept_word(lexer, "array")) {
+        output_byte(output, CODE_ARRAY);
         parse_field(parser, output);
     } else {
         lexer_expected(lexer, "func, struct or array");
     }
-    expect_close(lexer);
+    lexer_expect_close(lexer);
     VECTOR_PUSH(parser->arena, &parser->types, type);
 }
 
@@ -267,19 +268,19 @@ static void parse_composite_type(struct parser *parser, struct output *output)
 static bool parse_subtype(struct parser *parser, struct output *output)
 {
     struct lexer *lexer = &parser->lexer;
-    accept_id(lexer);
-    if (!accept_list(lexer, "sub")) {
+    lexer_accept_id(lexer);
+    if (!lexer_accept_list(lexer, "sub")) {
         parse_composite_type(parser, output);
         return true;
     }
-    bool is_final = accept_word(lexer, "final");
-    put_byte(output, is_final ? CODE_FINAL_SUBTYPE : CODE_SUBTYPE);
-    uint32_t gap = put_gap(output), supertypes = 0;
-    for (; at_index(lexer); supertypes++)
-        put_unsigned(output, take_index(parser, SPACE_TYPE));
-    fill_gap(output, gap, supertypes);
+    bool is_final = lexer_accept_word(lexer, "final");
+    output_byte(output, is_final ? CODE_FINAL_SUBTYPE : CODE_SUBTYPE);
+    uint32_t gap = output_gap(output), supertypes = 0;
+    for (; parser_at_index(lexer); supertypes++)
+        output_unsigned(output, parser_take_index(parser, SPACE_TYPE));
+    output_fill_gap(output, gap, supertypes);
     parse_composite_type(parser, output);
-    expect_close(lexer);
+    lexer_expect_close(lexer);
     return is_final && supertypes == 0;
 }
 
@@ -287,22 +288,22 @@ static bool parse_subtype(struct parser *parser, struct output *output)
 static bool parse_recursion_group(struct parser *parser, struct output *output)
 {
     struct lexer *lexer = &parser->lexer;
-    put_byte(output, CODE_RECURSION_GROUP);
-    uint32_t gap = put_gap(output), count = 0;
+    output_byte(output, CODE_RECURSION_GROUP);
+    uint32_t gap = output_gap(output), count = 0;
     bool is_plain = false;
-    for (; !at_token(lexer, TOKEN_CLOSE); count++) {
+    for (; !lexer_at_token(lexer, TOKEN_CLOSE); count++) {
         output_mark(output, lexer->token.place);
-        expect_list(lexer, "type");
+        lexer_expect_list(lexer, "type");
         is_plain = parse_subtype(parser, output);
-        expect_close(lexer);
+        lexer_expect_close(lexer);
     }
-    fill_gap(output, gap, count);
+    output_fill_gap(output, gap, count);
     return is_plain && count == 1;
 }
 
 void parse_type_field(struct parser *parser, struct text_place place, bool is_group)
 {
-    struct output *output = begin_item(parser, SECTION_TYPE, place);
+    struct output *output = parser_begin_item(parser, SECTION_TYPE, place);
     if (is_group ? parse_recursion_group(parser, output) : parse_subtype(parser, output))
         offer_last_type(parser);
 }

@@ -14,15 +14,15 @@ static const struct {
     [SPACE_LOCAL] = {"local", "local"},
 };
 
-const char *space_keyword(enum space space)
+const char *parser_space_keyword(enum space space)
 {
     return spaces[space].keyword;
 }
 
-uint32_t declare(struct parser *parser, struct scope *scope, const char *kind)
+uint32_t parser_declare(struct parser *parser, struct scope *scope, const char *kind)
 {
     struct text_place place = parser->lexer.token.place;
-    struct bytes name = accept_id(&parser->lexer);
+    struct bytes name = lexer_accept_id(&parser->lexer);
     if (name.size) {
         if (symbols_find(&scope->names, name))
             lexer_fail_at(&parser->lexer, place, "duplicate %s $%s", kind, wasm_printable(name).text);
@@ -31,18 +31,18 @@ uint32_t declare(struct parser *parser, struct scope *scope, const char *kind)
     return scope->count++;
 }
 
-bool at_index(const struct lexer *lexer)
+bool parser_at_index(const struct lexer *lexer)
 {
-    return at_token(lexer, TOKEN_ID) || at_unsigned(lexer);
+    return lexer_at_token(lexer, TOKEN_ID) || literal_at_unsigned(lexer);
 }
 
-uint32_t take_index_in(struct parser *parser, const struct scope *scope, const char *kind)
+uint32_t parser_take_index_in(struct parser *parser, const struct scope *scope, const char *kind)
 {
     struct lexer *lexer = &parser->lexer;
-    if (at_unsigned(lexer))
-        return (uint32_t)take_unsigned(lexer, 32);
+    if (literal_at_unsigned(lexer))
+        return (uint32_t)literal_take_unsigned(lexer, 32);
     struct text_place place = lexer->token.place;
-    struct bytes name = accept_id(lexer);
+    struct bytes name = lexer_accept_id(lexer);
     if (name.size == 0)
         lexer_expected(lexer, arena_format(parser->arena, "the name or index of the %s", kind));
     const struct symbol *symbol = symbols_find(&scope->names, name);
@@ -51,26 +51,26 @@ uint32_t take_index_in(struct parser *parser, const struct scope *scope, const c
     return symbol->value;
 }
 
-uint32_t take_index(struct parser *parser, enum space space)
+uint32_t parser_take_index(struct parser *parser, enum space space)
 {
-    return take_index_in(parser, &parser->scopes[space], spaces[space].noun);
+    return parser_take_index_in(parser, &parser->scopes[space], spaces[space].noun);
 }
 
-uint32_t take_optional_index(struct parser *parser, enum space space)
+uint32_t parser_take_optional_index(struct parser *parser, enum space space)
 {
-    return at_index(&parser->lexer) ? take_index(parser, space) : 0;
+    return parser_at_index(&parser->lexer) ? parser_take_index(parser, space) : 0;
 }
 
-enum space take_external_kind(struct lexer *lexer)
+enum space parser_take_external_kind(struct lexer *lexer)
 {
-    expect_open(lexer);
+    lexer_expect_open(lexer);
     for (enum space space = SPACE_FUNCTION; space <= SPACE_TAG; space++)
-        if (accept_word(lexer, space_keyword(space)))
+        if (lexer_accept_word(lexer, parser_space_keyword(space)))
             return space;
     lexer_expected(lexer, "func, table, memory, global or tag");
 }
 
-struct output *begin_item(struct parser *parser, enum wasm_section section, struct text_place place)
+struct output *parser_begin_item(struct parser *parser, enum wasm_section section, struct text_place place)
 {
     struct output *output = &parser->sections[section];
     output->item_count++;

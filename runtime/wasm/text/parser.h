@@ -60,25 +60,25 @@ struct parser {
 /* Names and indices. */
 
 /* Gives the scope one more item, named by the next token if that is an identifier. */
-uint32_t declare(struct parser *parser, struct scope *scope, const char *kind);
-bool at_index(const struct lexer *lexer);
-uint32_t take_index_in(struct parser *parser, const struct scope *scope, const char *kind);
-uint32_t take_index(struct parser *parser, enum space space);
+uint32_t parser_declare(struct parser *parser, struct scope *scope, const char *kind);
+bool parser_at_index(const struct lexer *lexer);
+uint32_t parser_take_index_in(struct parser *parser, const struct scope *scope, const char *kind);
+uint32_t parser_take_index(struct parser *parser, enum space space);
 /* 0 if there is none. */
-uint32_t take_optional_index(struct parser *parser, enum space space);
+uint32_t parser_take_optional_index(struct parser *parser, enum space space);
 /* The keyword of the fields that declare such things. */
-const char *space_keyword(enum space space);
+const char *parser_space_keyword(enum space space);
 
 /* Starts an item of a section. */
-struct output *begin_item(struct parser *parser, enum wasm_section section, struct text_place place);
+struct output *parser_begin_item(struct parser *parser, enum wasm_section section, struct text_place place);
 
 /* Types. */
 
-int64_t take_heap_type(struct parser *parser);
-bool at_reference_type(const struct lexer *lexer);
-struct spelt_type take_reference_type(struct parser *parser);
-struct spelt_type take_value_type(struct parser *parser);
-void put_type(struct output *output, struct spelt_type type);
+int64_t parser_take_heap_type(struct parser *parser);
+bool parser_at_reference_type(const struct lexer *lexer);
+struct spelt_type parser_take_reference_type(struct parser *parser);
+struct spelt_type parser_take_value_type(struct parser *parser);
+void parser_put_type(struct output *output, struct spelt_type type);
 /* A type, or (mut type). */
 void parse_mutable_type(struct parser *parser, struct output *output, struct spelt_type (*take)(struct parser *));
 /* Any number of (local ...), or of (result ...), as one list. */
@@ -86,18 +86,18 @@ void parse_locals(struct parser *parser, struct output *output);
 void parse_results(struct parser *parser, struct output *output);
 
 /* Returns the index of the type. `parameters` may be NULL. */
-uint32_t take_type_use(struct parser *parser, struct scope *parameters);
+uint32_t parser_take_type_use(struct parser *parser, struct scope *parameters);
 void parse_block_type(struct parser *parser, struct output *output);
 /* What follows "type" or "rec". */
 void parse_type_field(struct parser *parser, struct text_place place, bool is_group);
 
 /* Instructions. */
 
-enum wasm_opcode take_opcode(struct parser *parser);
-void put_opcode(struct output *output, enum wasm_opcode opcode);
+enum wasm_opcode parser_take_opcode(struct parser *parser);
+void parser_put_opcode(struct output *output, enum wasm_opcode opcode);
 /* Writes an instruction, whose opcode has been taken, with its immediates. */
 void parse_instruction(struct parser *parser, struct output *output, enum wasm_opcode opcode);
-uint32_t take_label(struct parser *parser);
+uint32_t parser_take_label(struct parser *parser);
 
 /* These end what they write with an OP_END. The first stops before a closing parenthesis. */
 void parse_expression(struct parser *parser, struct output *output);
@@ -114,4 +114,4 @@ void parse_data_segment(struct parser *parser, struct text_place place);
 uint32_t parse_inline_elements(struct parser *parser, uint32_t table, bool is_64, struct spelt_type type);
 uint32_t parse_inline_data(struct parser *parser, uint32_t memory, bool is_64);
 /* "(func", "(table" and so on. */
-enum space take_external_kind(struct lexer *lexer);
+enum space parser_take_external_kind(struct lexer *lexer);
