@@ -15,7 +15,7 @@
 enum { SLOTS_SCALE = SLOT_SHIFT + 3, MARKS_SCALE = GRANULE_SHIFT + 3, DESTINATIONS_SCALE = BLOCK_SHIFT - 2 };
 
 #define TABLE_SIZE(scale) (4 * GIB >> (scale))
-#define TABLES_SIZE (TABLE_SIZE(SLOTS_SCALE) + TABLE_SIZE(MARKS_SCALE) + TABLE_SIZE(DESTINATIONS_SCALE))
+#define TABLES_SIZE (TABLE_SIZE(SLOTS_SCALE) + 2 * TABLE_SIZE(MARKS_SCALE) + TABLE_SIZE(DESTINATIONS_SCALE))
 
 static bool reserve_low_addresses(void)
 {
@@ -45,7 +45,8 @@ bool address_space_open(struct side_tables *tables, struct fault *fault)
     }
     tables->slots = (uint64_t *)memory;
     tables->marks = (uint64_t *)(memory + TABLE_SIZE(SLOTS_SCALE));
-    tables->destinations = (uint32_t *)(memory + TABLE_SIZE(SLOTS_SCALE) + TABLE_SIZE(MARKS_SCALE));
+    tables->spilled = (uint64_t *)((char *)tables->marks + TABLE_SIZE(MARKS_SCALE));
+    tables->destinations = (uint32_t *)((char *)tables->spilled + TABLE_SIZE(MARKS_SCALE));
     tables->end = HEAP_START;
     return true;
 }
@@ -78,6 +79,7 @@ bool side_tables_extend(struct side_tables *tables, uint32_t end)
     if (!table_open(low_pointer(CARD_TABLE_START), CARD_SHIFT, tables->end, end) ||
         !table_open(tables->slots, SLOTS_SCALE, tables->end, end) ||
         !table_open(tables->marks, MARKS_SCALE, tables->end, end) ||
+        !table_open(tables->spilled, MARKS_SCALE, tables->end, end) ||
         !table_open(tables->destinations, DESTINATIONS_SCALE, tables->end, end))
         return false;
     tables->end = end;
@@ -91,9 +93,14 @@ void side_tables_discard(const struct side_tables *tables, uint32_t address, siz
     table_discard(tables->marks, MARKS_SCALE, address, size);
 }
 
+void side_tables_discard_spilled(const struct side_tables *tables)
+{
+    madvise(tables->spilled, TABLE_SIZE(MARKS_SCALE), MADV_DONTNEED);
+}
+
 void side_tables_discard_destinations(const struct side_tables *tables)
 {
-    table_discard(tables->destinations, DESTINATIONS_SCALE, HEAP_START, HEAP_END - HEAP_START);
+    madvise(tables->destinations, TABLE_SIZE(DESTINATIONS_SCALE), MADV_DONTNEED);
 }
 
 bool pages_open(uint32_t address, size_t size)

@@ -77,6 +77,14 @@ static inline void heap_unlock(struct heap *heap)
     pthread_mutex_unlock(&heap->lock);
 }
 
+/* `slot` is mature, and points into a young region. */
+static inline void remembered_add_young(struct heap *heap, uint32_t slot)
+{
+    struct word_list *set = &heap->remembered.young;
+    if (LIKELY(set->count < set->capacity) || remembered_grow_young(heap))
+        set->words[set->count++] = slot;
+}
+
 /* An enum region_interest for the region that `ref` points into; 0 for anything that is not in the heap. */
 static inline TOLERATES_RACES unsigned interest_in(const struct heap *heap, gc_ref ref)
 {

@@ -222,7 +222,7 @@ static void drain(struct evacuation *evacuation)
         *slot_at(slot) = moved;
         if (heap->regions.interest[moved.bits >> REGION_SHIFT] & ~heap->regions.interest[slot >> REGION_SHIFT] &
             INTEREST_YOUNG)
-            word_list_push(&heap->remembered.young, heap->budget, slot);
+            remembered_add_young(heap, slot);
     }
     copier_close(&copier);
 }

@@ -155,7 +155,7 @@ void heap_shed_slack(struct heap *heap)
     }
     word_list_free(&heap->evacuation_stack, heap->budget);
     remembered_trim(heap);
-    identities_trim(&heap->identities);
+    identities_trim(heap);
 }
 
 uint64_t heap_matured_bytes(const struct heap *heap)

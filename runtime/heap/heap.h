@@ -29,6 +29,7 @@ struct root_visitor {
     X(CAUSE_ALLOCATION, "allocation")     \
     X(CAUSE_HUMONGOUS, "humongous")       \
     X(CAUSE_CARDS, "cards")               \
+    X(CAUSE_HASHES, "hashes")             \
     X(CAUSE_MARKING_DONE, "marking_done") \
     X(CAUSE_MEMORY_LIMIT, "memory_limit") \
     X(CAUSE_GUEST, "guest")               \
@@ -120,7 +121,8 @@ uint64_t heap_matured_bytes(const struct heap *heap);
 /* From any thread: roots have been dropped that were first filled when that figure was `matured_before`. */
 void heap_abandon(struct heap *heap, uint64_t matured_before);
 
-/* The same for an object wherever it moves; 0 for null and the value for an i31. Fails for lack of memory. */
+/* May collect, but looks after `ref`. The hash is the same for an object wherever it moves, 0 for null and the value
+ * for an i31. Fails when this call has to stop for lack of memory. */
 MUST_CHECK bool heap_identity_hash(struct mutator *mutator, gc_ref ref, uint32_t *hash);
 
 /* May collect, but looks after `referent`. The result has a shape of kind SHAPE_WEAK, or is null as above. */

@@ -2,9 +2,16 @@
  * the regions that it collects. */
 #include "runtime/heap/identity.h"
 
+#include "runtime/base/clock.h"
 #include "runtime/heap/collector.h"
+#include "runtime/heap/handles.h"
 
-enum { FIRST_CAPACITY = 64 };
+#include <sys/random.h>
+
+enum {
+    FIRST_CAPACITY = 64,
+    MOST_SHORTAGES = 4, /* For one hash. Other threads may take the room that was made for it. */
+};
 
 struct identity {
     gc_ref object; /* Null in a free entry. */
@@ -17,6 +24,14 @@ struct identity {
 static uint32_t scramble(uint64_t number)
 {
     return MAX((uint32_t)hash_combine(hash_combine(0, number), 0) >> 1, 1);
+}
+
+/* Each call counts from a random number, so its hashes tell it nothing about other calls. */
+static uint32_t next_hash(struct mutator *mutator)
+{
+    if (mutator->hash_seed == 0 && getrandom(&mutator->hash_seed, sizeof mutator->hash_seed, 0) < 0)
+        mutator->hash_seed = clock_now();
+    return scramble(mutator->hash_seed++);
 }
 
 static uint32_t *bucket_of(const struct identity_table *table, gc_ref object)
@@ -62,57 +77,128 @@ static void add_to_free_list(struct identity_table *table, uint32_t entry)
     table->first_free = entry;
 }
 
-/* Every entry is in use. */
-static bool grow(struct identity_table *table, struct budget *budget)
+static void add(struct heap *heap, gc_ref object, uint32_t hash)
 {
-    uint32_t old_capacity = table->capacity, capacity = MAX(2 * old_capacity, FIRST_CAPACITY);
-    uint32_t *buckets = budget_alloc(budget, capacity * sizeof *buckets);
-    struct identity *entries = buckets ? budget_realloc(budget, table->entries, capacity * sizeof *entries) : NULL;
+    struct identity_table *table = &heap->identities;
+    uint32_t entry = table->first_free;
+    table->first_free = table->entries[entry].next_in_region;
+    table->entries[entry] = (struct identity){.object = object, .hash = hash};
+    table->count++;
+    add_to_bucket(table, entry);
+    add_to_region(heap, entry);
+}
+
+/* `capacity` is more than the count. */
+static bool resize(struct heap *heap, uint32_t capacity)
+{
+    struct identity_table *table = &heap->identities, old = *table;
+    uint32_t *buckets = budget_alloc(heap->budget, capacity * sizeof *buckets);
+    struct identity *entries = buckets ? budget_alloc(heap->budget, capacity * sizeof *entries) : NULL;
     if (!entries) {
         budget_free(buckets);
         return false;
     }
-    budget_free(table->buckets);
     table->buckets = buckets;
     table->entries = entries;
     table->capacity = capacity;
-    for (uint32_t entry = capacity - 1; entry > 0; entry--) {
-        if (entry < old_capacity)
-            add_to_bucket(table, entry);
-        else
-            add_to_free_list(table, entry);
+    table->first_free = table->count = 0;
+    for (uint32_t entry = capacity - 1; entry > 0; entry--)
+        add_to_free_list(table, entry);
+    for (uint32_t entry = 1; entry < old.capacity; entry++) {
+        if (!ref_is_null(old.entries[entry].object))
+            region_of(&heap->regions, old.entries[entry].object.bits)->first_hash = 0;
+    }
+    for (uint32_t entry = 1; entry < old.capacity; entry++) {
+        if (!ref_is_null(old.entries[entry].object))
+            add(heap, old.entries[entry].object, old.entries[entry].hash);
+    }
+    identities_free(&old);
+    return true;
+}
+
+static uint32_t next_capacity(const struct identity_table *table)
+{
+    return MAX(2 * table->capacity, FIRST_CAPACITY);
+}
+
+enum lookup { FOUND, PAUSE_DUE, NO_MEMORY };
+
+static enum lookup find_or_add(struct mutator *mutator, gc_ref object, uint32_t *hash)
+{
+    struct heap *heap = mutator->heap;
+    struct identity_table *table = &heap->identities;
+    uint32_t entry = find(table, object);
+    if (entry) {
+        *hash = table->entries[entry].hash;
+        return FOUND;
+    }
+    bool is_young = region_is_young(region_of(&heap->regions, object.bits));
+    if (is_young && table->young_count >= policy_young_hash_limit(heap))
+        return PAUSE_DUE;
+    if (!table->first_free && !resize(heap, next_capacity(table)))
+        return NO_MEMORY;
+    table->young_count += is_young;
+    *hash = next_hash(mutator);
+    add(heap, object, *hash);
+    return FOUND;
+}
+
+static enum lookup look_up(struct mutator *mutator, gc_ref object, uint32_t *hash)
+{
+    heap_lock(mutator->heap);
+    enum lookup lookup = find_or_add(mutator, object, hash);
+    heap_unlock(mutator->heap);
+    return lookup;
+}
+
+/* A table that is all but full has to grow, or else every few hashes would cost a collection. */
+static size_t bytes_wanted(struct heap *heap)
+{
+    const struct identity_table *table = &heap->identities;
+    heap_lock(heap);
+    bool has_room = table->count < table->capacity - table->capacity / 8;
+    size_t bytes = has_room ? 0 : next_capacity(table) * (sizeof *table->entries + sizeof *table->buckets);
+    heap_unlock(heap);
+    return bytes;
+}
+
+/* Collecting frees the entries of dead objects, as well as memory. */
+static bool make_room(struct mutator *mutator)
+{
+    struct heap *heap = mutator->heap;
+    heap_collect(mutator, COLLECTION_YOUNG, CAUSE_MEMORY_LIMIT);
+    if (budget_available(heap->budget) < bytes_wanted(heap))
+        heap_release_spare(heap);
+    if (budget_available(heap->budget) < bytes_wanted(heap))
+        heap_collect(mutator, COLLECTION_FULL, CAUSE_MEMORY_LIMIT);
+    return heap_demand_room(mutator, bytes_wanted(heap));
+}
+
+static bool collect_until_found(struct mutator *mutator, gc_handle object, enum lookup lookup, uint32_t *hash)
+{
+    for (unsigned shortages = 0; lookup != FOUND; lookup = look_up(mutator, handle_get(object), hash)) {
+        if (lookup == PAUSE_DUE)
+            pause_young(mutator->heap, mutator, CAUSE_HASHES, MARKING_IF_DUE);
+        else if (++shortages > MOST_SHORTAGES || !make_room(mutator))
+            return false;
     }
     return true;
 }
 
-static uint32_t find_or_add(struct heap *heap, gc_ref object)
-{
-    struct identity_table *table = &heap->identities;
-    uint32_t entry = find(table, object);
-    if (entry || (!table->first_free && !grow(table, heap->budget)))
-        return entry;
-    entry = table->first_free;
-    table->first_free = table->entries[entry].next_in_region;
-    table->entries[entry] = (struct identity){.object = object, .hash = scramble(HEAP_START + table->hashes_made++)};
-    table->count++;
-    add_to_bucket(table, entry);
-    add_to_region(heap, entry);
-    return entry;
-}
-
 bool heap_identity_hash(struct mutator *mutator, gc_ref ref, uint32_t *hash)
 {
-    struct heap *heap = mutator->heap;
     if (!ref_is_in_heap(ref)) {
         *hash = ref_is_object(ref) ? scramble(ref.bits) : ref.bits >> 1;
         return true;
     }
-    heap_lock(heap);
-    uint32_t entry = find_or_add(heap, ref);
-    if (entry)
-        *hash = heap->identities.entries[entry].hash;
-    heap_unlock(heap);
-    return entry != 0;
+    enum lookup lookup = look_up(mutator, ref, hash);
+    if (lookup == FOUND)
+        return true;
+    struct handle_scope scope = handle_scope_open(mutator);
+    gc_handle object = handle_new(mutator, ref);
+    bool is_found = object.slot && collect_until_found(mutator, object, lookup, hash);
+    handle_scope_close(mutator, scope);
+    return is_found;
 }
 
 static void settle_entry(struct heap *heap, uint32_t entry, survivor_function *survivor)
@@ -147,15 +233,21 @@ void identities_settle(struct heap *heap, struct region *region, survivor_functi
     heap_unlock(heap);
 }
 
-void identities_trim(struct identity_table *table)
+void identities_trim(struct heap *heap)
 {
+    struct identity_table *table = &heap->identities;
+    uint32_t capacity = FIRST_CAPACITY;
+    while (capacity < 2 * table->count)
+        capacity *= 2;
     if (table->count == 0)
         identities_free(table);
+    else if (capacity < table->capacity / 2)
+        resize(heap, capacity);
 }
 
 void identities_free(struct identity_table *table)
 {
     budget_free(table->entries);
     budget_free(table->buckets);
-    *table = (struct identity_table){.hashes_made = table->hashes_made};
+    *table = (struct identity_table){0};
 }

@@ -10,11 +10,11 @@ struct identity_table {
     uint32_t capacity; /* Of both; 0 or a power of two. */
     uint32_t first_free;
     uint32_t count;
-    uint64_t hashes_made;
+    uint32_t young_count; /* Made for young objects since the last young pause. */
 };
 
 /* Lets the hashes of a region's objects follow them or die with them. Allocates nothing. */
 void identities_settle(struct heap *heap, struct region *region, survivor_function *survivor);
-/* Gives back the table's memory if it holds no hash. */
-void identities_trim(struct identity_table *table);
+/* In a pause: shrinks a table that is mostly empty. */
+void identities_trim(struct heap *heap);
 void identities_free(struct identity_table *table);

@@ -8,6 +8,8 @@ enum {
     ARRAY_PIECE_LENGTH = 1024,
     PIPELINE_LENGTH = 16, /* Objects being fetched from memory while earlier ones are scanned. */
     LOG_BATCH_LENGTH = 1024,
+    STACK_LIMIT = 64 * 1024, /* A stack this long spills its objects rather than grow. */
+    REFILL_LENGTH = 4096,
     LEAST_OBJECT_WORK = 16,
     MOST_OBJECT_WORK = ARRAY_PIECE_LENGTH * sizeof(gc_ref),
 };
@@ -31,10 +33,35 @@ static inline void note_static(struct marker *marker, uint32_t address)
         bitmap_set(marker->static_pages, address >> STATIC_PAGE_SHIFT);
 }
 
+/* Pairs stay. They take at most 8 bytes for each 4 KiB of the heap. */
+static void spill_objects(struct heap *heap)
+{
+    struct word_list *stack = &heap->marker.stack;
+    size_t kept = 0;
+    for (size_t i = 0; i < stack->count; i++) {
+        bool is_in_pair = stack->words[i] & 1 || (i + 1 < stack->count && stack->words[i + 1] & 1);
+        if (is_in_pair)
+            stack->words[kept++] = stack->words[i];
+        else
+            spill_add(&heap->marker.spill, &heap->regions.tables, (gc_ref){stack->words[i]});
+    }
+    stack->count = kept;
+}
+
+/* Leaves at least half of the stack free, so that spilling takes constant time for each push. */
+static void make_room_on_stack(struct heap *heap, size_t room)
+{
+    struct word_list *stack = &heap->marker.stack;
+    if (stack->capacity >= STACK_LIMIT)
+        spill_objects(heap);
+    word_list_reserve(stack, heap->budget, MAX(room, stack->count));
+}
+
 static ALWAYS_INLINE struct tracer tracer_open(struct heap *heap, size_t room)
 {
     struct word_list *stack = &heap->marker.stack;
-    word_list_reserve(stack, heap->budget, room + 1);
+    if (UNLIKELY(room >= stack->capacity - stack->count))
+        make_room_on_stack(heap, room + 1);
     return (struct tracer){heap, heap->regions.tables.marks, stack->words + stack->count,
                            heap->marker.notes_static_pages};
 }
@@ -197,7 +224,10 @@ static size_t reach_logged(struct heap *heap)
 
 size_t marker_step(struct heap *heap, size_t bytes)
 {
-    size_t work = heap->marker.backlog ? reach_logged(heap) : 0;
+    struct marker *marker = &heap->marker;
+    size_t work = marker->backlog ? reach_logged(heap) : 0;
+    if (marker->stack.count == 0 && marker->spill.is_used)
+        spill_take(&marker->spill, &heap->regions.tables, &marker->stack, REFILL_LENGTH);
     return work + drain(heap, bytes);
 }
 
@@ -246,6 +276,7 @@ static void drop_lists(struct heap *heap)
     counter_add(&heap->counters->queue_processed[QUEUE_SATB], heap->marker.log.count);
     word_list_free(&heap->marker.stack, heap->budget);
     word_list_free(&heap->marker.log, heap->budget);
+    spill_reset(&heap->marker.spill, &heap->regions.tables);
     heap->marker.weak_objects = (gc_ref){0};
     set_backlog(heap);
 }

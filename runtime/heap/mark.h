@@ -3,11 +3,13 @@
 #pragma once
 
 #include "runtime/heap/region.h"
+#include "runtime/heap/spill.h"
 #include "runtime/heap/static_pages.h"
 #include "runtime/heap/weak.h"
 
 struct marker {
     struct word_list stack;
+    struct spill spill;
     struct word_list log;        /* What the barriers have logged. Under the heap's lock. */
     _Atomic size_t backlog;      /* Its length. */
     gc_ref weak_objects;         /* Those met so far whose referents were not marked yet. */

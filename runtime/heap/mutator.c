@@ -43,6 +43,7 @@ void mutator_begin_call(struct mutator *mutator)
     mutator_poll(mutator);
     mutator->allocated_bytes = 0;
     mutator->paused_ns = 0;
+    mutator->hash_seed = 0;
     mutator->collector_cpu_ns = 0;
     atomic_store_explicit(&mutator->in_call, true, memory_order_relaxed);
 }

@@ -55,6 +55,7 @@ struct mutator {
     struct mutator *next, *previous;
     uintptr_t tlab_start;
     uint32_t tlab_size;
+    uint64_t hash_seed; /* Of the next identity hash, or 0 before a call's first. */
     _Atomic bool in_call;
     _Atomic bool condemned; /* Its call has been told to stop for lack of memory. */
     bool can_do_without;    /* What it is allocating is not worth stopping a call for. */

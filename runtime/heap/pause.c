@@ -134,6 +134,7 @@ static void empty_eden(struct heap *heap)
     heap->eden_bytes = 0;
     heap->humongous_bytes = 0;
     heap->remembered.young_is_full = false;
+    heap->identities.young_count = 0;
 }
 
 static void collect_young(struct pause *pause, enum marking_request marking)

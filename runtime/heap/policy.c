@@ -9,6 +9,8 @@
 #define MIXED_SHARE 0.75 /* Of that. The cost of candidates is harder to predict, and they can wait. */
 #define CARDS_SHARE 0.25
 #define CANDIDATES_SHARE 0.5
+#define HASHES_SHARE 0.5
+#define HASH_COST 40 /* Nanoseconds, to move or free one identity hash. */
 
 #define SMALLEST_EDEN (256 * KIB)
 #define FIRST_EDEN (2 * MIB)
@@ -34,6 +36,8 @@
 #define LEAST_IDLE_GAIN (64 * KIB)
 #define LEAST_GAIN_PER_SLOT 8 /* Bytes freed, for each slot that evacuating a candidate has to update. */
 #define LAZY_REFINEMENT_FACTOR 8
+#define LEAST_YOUNG_SET_LIMIT (64 * KIB)
+#define LEAST_YOUNG_HASH_LIMIT 4096
 
 static double clamp(double value, double least, double most)
 {
@@ -121,6 +125,16 @@ size_t policy_eden_limit(const struct mutator *mutator)
     return with_grace(heap, heap->policy.eden_target);
 }
 
+size_t policy_young_set_limit(const struct heap *heap)
+{
+    return MAX(policy_headroom(heap) / sizeof(uint32_t), LEAST_YOUNG_SET_LIMIT);
+}
+
+size_t policy_young_hash_limit(const struct heap *heap)
+{
+    return (size_t)MAX(HASHES_SHARE * planned_time(heap) / HASH_COST, LEAST_YOUNG_HASH_LIMIT);
+}
+
 bool policy_is_humongous_pause_due(const struct heap *heap, size_t size)
 {
     if (heap->options.stress)
@@ -150,7 +164,7 @@ static double predicted_evacuation_time(const struct pause *pause)
 static bool may_promote_in_place(const struct pause *pause)
 {
     enum pause_cause cause = pause->report.cause;
-    return cause == CAUSE_ALLOCATION || cause == CAUSE_CARDS || cause == CAUSE_HUMONGOUS;
+    return cause == CAUSE_ALLOCATION || cause == CAUSE_CARDS || cause == CAUSE_HASHES || cause == CAUSE_HUMONGOUS;
 }
 
 static double young_bytes(const struct pause *pause)
@@ -162,6 +176,8 @@ bool policy_promotes_in_place(const struct pause *pause)
 {
     const struct heap *heap = pause->heap;
     const struct policy *policy = &heap->policy;
+    if (heap->remembered.young_has_overflowed)
+        return true;
     if (!may_promote_in_place(pause))
         return pause->report.cause == CAUSE_STRESS && heap->pause_count % 11 == 10;
     double copying = predicted_evacuation_time(pause);

@@ -45,6 +45,10 @@ bool policy_wants_region_prepared(const struct heap *heap);
 bool policy_needs_region_prepared(const struct heap *heap);
 
 size_t policy_eden_limit(const struct mutator *mutator);
+/* The most slots that the young regions' remembered set may hold. */
+size_t policy_young_set_limit(const struct heap *heap);
+/* The most identity hashes that young objects may be given between two pauses. */
+size_t policy_young_hash_limit(const struct heap *heap);
 bool policy_is_humongous_pause_due(const struct heap *heap, size_t size);
 bool policy_promotes_in_place(const struct pause *pause);
 /* During the evacuation of a young pause. */

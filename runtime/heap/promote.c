@@ -35,7 +35,7 @@ static unsigned tracked_interests(struct regions *regions)
     unsigned interests = 0;
     EACH_REGION(region, regions)
         interests |= *region_interest(regions, region);
-    return interests & (INTEREST_CANDIDATE | INTEREST_HUMONGOUS);
+    return interests & MATURE_INTERESTS;
 }
 
 void promote_young_regions(struct pause *pause)
@@ -52,7 +52,7 @@ void promote_young_regions(struct pause *pause)
         region_make_old(regions, region);
         pause->report.promoted_bytes += region_used(regions, region);
     }
-    heap->remembered.young.count = 0;
+    remembered_drop_young(heap);
     pause->work.promoted_in_place = true;
     pause_lap(pause, PHASE_PROMOTE);
 }

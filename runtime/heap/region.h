@@ -35,6 +35,7 @@ enum region_interest {
     INTEREST_YOUNG = 8,
     INTEREST_CANDIDATE = 16, /* Waits for a mixed pause, and has a remembered set. */
     INTEREST_HUMONGOUS = 32, /* Has a remembered set, so a young pause can tell when it is dead. */
+    MATURE_INTERESTS = INTEREST_CANDIDATE | INTEREST_HUMONGOUS,
 };
 
 struct region {

@@ -6,6 +6,7 @@
 #include "runtime/heap/collector.h"
 
 #include <linux/membarrier.h>
+#include <sched.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -14,7 +15,7 @@ enum {
     PREFETCH_DISTANCE = 8,
     LIMIT_CHECK_PERIOD = 1024,
     HUMONGOUS_SET_LIMIT = 32, /* An object with more holders than this will not die soon. */
-    ANY_INTEREST = INTEREST_YOUNG | INTEREST_CANDIDATE | INTEREST_HUMONGOUS,
+    ANY_INTEREST = INTEREST_YOUNG | MATURE_INTERESTS,
 };
 
 void remembered_take_cards(struct heap *heap, struct barrier_queue *queue)
@@ -62,10 +63,16 @@ void remembered_trim(struct heap *heap)
     }
 }
 
+void remembered_drop_young(struct heap *heap)
+{
+    word_list_free(&heap->remembered.young, heap->budget);
+    heap->remembered.young_is_full = heap->remembered.young_has_overflowed = false;
+}
+
 static void stop_tracking(struct heap *heap, struct region *region)
 {
     word_list_free(&region->remembered, heap->budget);
-    *region_interest(&heap->regions, region) &= ~(INTEREST_CANDIDATE | INTEREST_HUMONGOUS);
+    *region_interest(&heap->regions, region) &= ~MATURE_INTERESTS;
 }
 
 void remembered_reset(struct heap *heap)
@@ -73,14 +80,22 @@ void remembered_reset(struct heap *heap)
     const uint32_t *cards;
     while (clean_cards(heap, SIZE_MAX, &cards))
         continue;
-    heap->remembered.young.count = 0;
-    heap->remembered.young_is_full = false;
+    remembered_drop_young(heap);
     remembered_trim(heap);
     EACH_REGION(region, &heap->regions)
         stop_tracking(heap, region);
 }
 
 /* Sets. */
+
+bool remembered_grow_young(struct heap *heap)
+{
+    struct remembered *remembered = &heap->remembered;
+    remembered->young_has_overflowed |= 2 * remembered->young.capacity > policy_young_set_limit(heap);
+    if (!remembered->young_has_overflowed)
+        word_list_grow(&remembered->young, heap->budget, 1);
+    return !remembered->young_has_overflowed;
+}
 
 static bool still_holds(const struct heap *heap, uint32_t slot, gc_ref object)
 {
@@ -135,7 +150,7 @@ static ALWAYS_INLINE void remember_in_region(struct heap *heap, uint32_t slot, g
 static ALWAYS_INLINE void remember_by_interest(struct heap *heap, uint32_t slot, gc_ref value, unsigned interest)
 {
     if (interest & INTEREST_YOUNG)
-        word_list_push(&heap->remembered.young, heap->budget, slot);
+        remembered_add_young(heap, slot);
     else if (interest & ANY_INTEREST)
         remember_in_region(heap, slot, value, interest);
 }
@@ -203,7 +218,7 @@ static void scan_cards(struct heap *heap, const uint32_t *cards, size_t count)
     for (size_t i = 0; i < count; i++) {
         if (i + PREFETCH_DISTANCE < count)
             prefetch_card(heap, cards[i + PREFETCH_DISTANCE]);
-        scan_card(heap, cards[i], ANY_INTEREST);
+        scan_card(heap, cards[i], heap->remembered.young_has_overflowed ? MATURE_INTERESTS : ANY_INTEREST);
     }
 }
 
@@ -238,9 +253,12 @@ bool remembered_refine_batch(struct heap *heap)
     if (count == 0)
         return false;
     /* The post barrier has no fence, so this one runs on every mutator's behalf. After it, a store that saw its card
-     * dirty is visible to us, and any later store dirties the card again. */
-    membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED);
+     * dirty is visible to us, and any later store dirties the card again. It fails only while the kernel is short of
+     * memory. */
+    while (!membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED))
+        sched_yield();
     scan_cards(heap, batch, count);
-    remembered->young_is_full = remembered->young.count > heap->policy.slot_allowance;
+    remembered->young_is_full =
+        remembered->young_has_overflowed || remembered->young.count > heap->policy.slot_allowance;
     return true;
 }

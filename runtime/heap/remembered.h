@@ -1,7 +1,10 @@
 /* Remembered sets, and the refinement of dirty cards into them.
  *
  * If a mature slot points into another region that is young, a candidate or tracked as humongous, then either its card
- * is dirty and queued, or the slot is in that region's set. All young regions share one set. */
+ * is dirty and queued, or the slot is in that region's set. All young regions share one set.
+ *
+ * A set that grows too large is given up. A candidate or a humongous object then waits for the next marking, and the
+ * young regions are promoted in place, which needs no set. */
 #pragma once
 
 #include "runtime/heap/mutator.h"
@@ -15,6 +18,7 @@ struct remembered {
     _Atomic size_t backlog; /* The length of both. */
     struct word_list young;
     _Atomic bool young_is_full; /* A pause could not deal with many more in time. */
+    bool young_has_overflowed;  /* Slots are missing from it. */
     bool can_synchronize;       /* With running mutators, as refinement outside a pause has to. */
     bool has_asked_kernel;
 };
@@ -24,11 +28,15 @@ void remembered_take_cards(struct heap *heap, struct barrier_queue *queue);
 /* Drops the queue and every set, and cleans the cards. */
 void remembered_reset(struct heap *heap);
 
+/* In a pause that leaves no young object. */
+void remembered_drop_young(struct heap *heap);
 /* In a pause: gives back the memory of lists that are empty. */
 void remembered_trim(struct heap *heap);
 
 /* The rest need the background lock. */
 
+/* Makes room in the young set for one more slot, or else notes that it has overflowed. */
+MUST_CHECK bool remembered_grow_young(struct heap *heap);
 /* `slot` is mature, and holds `value`. */
 void remembered_add(struct heap *heap, uint32_t slot, gc_ref value);
 /* For any slot in the heap. */

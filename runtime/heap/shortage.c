@@ -113,14 +113,22 @@ static bool release_until_available(struct heap *heap, size_t size)
     return true;
 }
 
+/* An upper bound on what would be available after collecting. Only the size of regions is known here. */
+static size_t most_available(struct heap *heap)
+{
+    heap_lock(heap);
+    bool has_hashes = heap->identities.capacity > 0;
+    heap_unlock(heap);
+    bool has_retirements = heap->retirements.waiting || heap->retirements.new_bytes || cycle_is_running(&heap->cycle);
+    return has_hashes || has_retirements ? heap->budget->limit : budget_available(heap->budget) + heap->regions.charged;
+}
+
 bool heap_make_room(struct mutator *mutator, size_t size)
 {
     struct heap *heap = mutator->heap;
     if (release_until_available(heap, size))
         return true;
-    bool has_retirements = heap->retirements.waiting || heap->retirements.new_bytes || cycle_is_running(&heap->cycle);
-    size_t most = has_retirements ? heap->budget->limit : budget_available(heap->budget) + heap->regions.charged;
-    if (size > most)
+    if (size > most_available(heap))
         return false;
     heap_collect(mutator, COLLECTION_YOUNG, CAUSE_MEMORY_LIMIT);
     if (release_until_available(heap, size))

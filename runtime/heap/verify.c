@@ -119,8 +119,8 @@ static ALWAYS_INLINE void check_mapped_slot(void *context, uint32_t slot)
     struct heap *heap = verifier->heap;
     gc_ref ref = *slot_at(slot);
     const char *problem = diagnose(&heap->regions, ref);
-    unsigned tracked =
-        INTEREST_YOUNG | INTEREST_HUMONGOUS | (heap->cycle.phase == CYCLE_MIXING ? INTEREST_CANDIDATE : 0);
+    unsigned tracked = INTEREST_HUMONGOUS | (heap->remembered.young_has_overflowed ? 0 : INTEREST_YOUNG) |
+                       (heap->cycle.phase == CYCLE_MIXING ? INTEREST_CANDIDATE : 0);
     if (problem)
         fail(verifier, slot, ref, problem);
     else if (interest_in(heap, ref) & tracked && !same_region(slot, ref.bits) &&

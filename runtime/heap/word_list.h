@@ -8,7 +8,8 @@ struct word_list {
     size_t count, capacity;
 };
 
-/* A collection cannot stop half way, least of all when memory is short, so this overdraws the budget if it must. */
+/* A collection cannot stop half way, least of all when memory is short, so this overdraws the budget if it must. Each
+ * list that grows this way needs a bound of its own: docs/collector.md gives them. */
 void word_list_grow(struct word_list *list, struct budget *budget, size_t extra);
 /* For words that the collector can do without. */
 MUST_CHECK bool word_list_try_push(struct word_list *list, struct budget *budget, uint32_t word);

@@ -161,7 +161,6 @@ static void comparisons_and_control(void **state)
     assert_int_equal(mismatches, 0);
 }
 
-/* An emulator orders memory as its host does, so only the text can show that these are right. */
 int main(void)
 {
     const struct CMUnitTest tests[] = {

@@ -236,13 +236,6 @@ static void weak_references_last_as_long_as_their_referents(void **state)
     }
 }
 
-static uint32_t hash_of(struct test_heap *test, gc_ref ref)
-{
-    uint32_t hash;
-    assert_true(heap_identity_hash(&test->mutator, ref, &hash));
-    return hash;
-}
-
 static void identity_hashes_follow_objects_and_die_with_them(void **state)
 {
     (void)state;
@@ -252,8 +245,9 @@ static void identity_hashes_follow_objects_and_die_with_them(void **state)
     for (uint32_t i = 0; i < COUNT; i++) {
         hash_of(test, new_node(test, 0));
         gc_ref node = new_node(test, 0);
-        node_of(node)->number = hash_of(test, node);
         barrier_store(&test->mutator, &elements_of(test->roots[0])[i], node);
+        uint32_t hash = hash_of(test, node);
+        node_of(elements_of(test->roots[0])[i])->number = hash;
     }
     uint32_t alive = COUNT;
     for (enum collection_kind kind = 0; kind < COLLECTION_KIND_COUNT; kind++) {

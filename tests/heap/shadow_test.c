@@ -204,12 +204,13 @@ static void check_hash(struct actor *actor)
 {
     gc_ref object = any_held(actor);
     struct model_object *model = model_of(actor->world, object);
+    pthread_mutex_t *lock = lock_of(actor->world, object);
     uint32_t hash = 0;
-    pthread_mutex_lock(lock_of(actor->world, object));
-    expect(actor->world,
-           heap_identity_hash(&actor->mutator, object, &hash) && (model->hash == 0 || model->hash == hash));
+    expect(actor->world, heap_identity_hash(&actor->mutator, object, &hash));
+    pthread_mutex_lock(lock);
+    expect(actor->world, model->hash == 0 || model->hash == hash);
     model->hash = hash;
-    pthread_mutex_unlock(lock_of(actor->world, object));
+    pthread_mutex_unlock(lock);
 }
 
 static void allocate_while_pinned(struct actor *actor)

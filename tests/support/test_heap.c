@@ -110,6 +110,13 @@ gc_ref new_references(struct test_heap *test, uint32_t length)
     return checked(heap_new_array(&test->mutator, test->references_shape, length));
 }
 
+uint32_t hash_of(struct test_heap *test, gc_ref ref)
+{
+    uint32_t hash;
+    assert_true(heap_identity_hash(&test->mutator, ref, &hash));
+    return hash;
+}
+
 void grow_list(struct test_heap *test, unsigned root, uint32_t count)
 {
     uint32_t length = ref_is_null(test->roots[root]) ? 0 : node_of(test->roots[root])->number;

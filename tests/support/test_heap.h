@@ -42,6 +42,7 @@ void test_heap_close(struct test_heap *test);
 gc_ref new_node(struct test_heap *test, uint32_t number);
 gc_ref new_bytes(struct test_heap *test, uint32_t length);
 gc_ref new_references(struct test_heap *test, uint32_t length);
+uint32_t hash_of(struct test_heap *test, gc_ref ref);
 
 /* Puts `count` more nodes at the front of the list in a root. They are numbered from its end, and use link 0. */
 void grow_list(struct test_heap *test, unsigned root, uint32_t count);
