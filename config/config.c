@@ -10,7 +10,7 @@ static const struct option_row rows[] = {
 #undef X
 };
 
-const struct option_table daemon_options_table = {rows, COUNT_OF(rows)};
+const struct option_table config_options_table = {rows, COUNT_OF(rows)};
 
 struct config *config_default(struct fault *fault)
 {
@@ -21,7 +21,7 @@ struct config *config_default(struct fault *fault)
     }
     config->arena = arena_open(NULL);
     config->defaults = settings_default();
-    options_reset(&daemon_options_table, config);
+    options_reset(&config_options_table, config);
     return config;
 }
 

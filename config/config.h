@@ -55,7 +55,7 @@ struct config {
     struct arena arena;
 };
 
-extern const struct option_table daemon_options_table;
+extern const struct option_table config_options_table;
 
 /* Both return a config for config_free, or NULL with *fault filled in ("FILE:LINE: cause"). Safe on any thread.
  * Loading checks that TLS has both its files, and that listeners beyond loopback have TLS. */

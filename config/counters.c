@@ -24,8 +24,8 @@ LABEL(FAULT, "outcome", FAULT_KINDS);
 #define HISTOGRAM_ROW(field, name, help) \
     {name, help, METRIC_HISTOGRAM, METRIC_NANOSECONDS, {&NONE_label, &NONE_label}, offsetof(struct counters, field)},
 
-const struct metric metrics[] = {COUNTERS(COUNTER_ROW) HISTOGRAMS(HISTOGRAM_ROW)};
-const size_t metric_count = COUNT_OF(metrics);
+const struct metric metric_rows[] = {COUNTERS(COUNTER_ROW) HISTOGRAMS(HISTOGRAM_ROW)};
+const size_t metric_count = COUNT_OF(metric_rows);
 
 const uint64_t histogram_bounds[HISTOGRAM_BOUND_COUNT] = {
     25 * NS_PER_US,  50 * NS_PER_US,  100 * NS_PER_US, 250 * NS_PER_US,  500 * NS_PER_US,   1 * NS_PER_MS,
@@ -46,7 +46,7 @@ const struct histogram *metric_histogram(const struct metric *metric, const stru
 
 void counters_clear_gauges(struct counters *counters)
 {
-    for (const struct metric *metric = metrics; metric < metrics + metric_count; metric++) {
+    for (const struct metric *metric = metric_rows; metric < metric_rows + metric_count; metric++) {
         if (metric->type != METRIC_GAUGE)
             continue;
         counter *series = (counter *)((char *)counters + metric->offset);

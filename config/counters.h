@@ -121,7 +121,7 @@ struct metric {
     size_t offset;                        /* In struct counters. */
 };
 
-extern const struct metric metrics[];
+extern const struct metric metric_rows[];
 extern const size_t metric_count;
 
 /* The series of a counter or gauge that has the given value of each label. */

@@ -314,7 +314,7 @@ static void read_root(void *context)
         arena_format(loader->arena, "%.*s", (int)(strrchr(loader->path, '/') + 1 - loader->path), loader->path);
     expect_mapping(loader, "the file", loader->root);
     struct postponed postponed = {0};
-    struct scope scope = {&daemon_options_table, loader->config, sections, COUNT_OF(sections), .owner = &postponed};
+    struct scope scope = {&config_options_table, loader->config, sections, COUNT_OF(sections), .owner = &postponed};
     read_mapping(loader, &scope, "", loader->root);
     check_tls(loader, &scope);
     if (postponed.listen)

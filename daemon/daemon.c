@@ -98,7 +98,7 @@ static void watch_signals(struct daemon *daemon)
 
 static bool open_daemon(struct daemon *daemon, struct fault *fault)
 {
-    if (!loop_open(&daemon->loop, fault))
+    if (!wire_loop_open(&daemon->loop, fault))
         return false;
     uv_loop_t *loop = &daemon->loop.uv;
     struct lane *lanes[] = {&daemon->changes, &daemon->reads, &daemon->reloads, &daemon->backups};
@@ -129,7 +129,7 @@ static void close_daemon(struct daemon *daemon)
     stop_workers(daemon);
     while (!is_at_rest(daemon))
         uv_run(&daemon->loop.uv, UV_RUN_ONCE);
-    loop_close(&daemon->loop);
+    wire_loop_close(&daemon->loop);
     INDEX_EACH(tenant, &daemon->tenants, struct tenant)
         tenant_release(tenant);
     index_free(&daemon->tenants);

@@ -1,4 +1,4 @@
-/* Decoding protobuf messages that may be hostile, and building maps. */
+/* Decoding protobuf messages that may be hostile, and building them in an arena. */
 #include "proto/message.h"
 
 #include "runtime/base/utf8.h"
@@ -105,6 +105,14 @@ void message_free(void *message)
     protobuf_c_message_free_unpacked(message, NULL);
 }
 
+void *message_new(struct arena *arena, const ProtobufCMessageDescriptor *type)
+{
+    void *message = arena_alloc(arena, type->sizeof_message);
+    if (message)
+        protobuf_c_message_init(type, message);
+    return message;
+}
+
 void *message_map_add(struct arena *arena, ProtobufCMessage *message, const char *map, const char *key)
 {
     const ProtobufCFieldDescriptor *field = protobuf_c_message_descriptor_get_field_by_name(message->descriptor, map);
@@ -115,12 +123,11 @@ void *message_map_add(struct arena *arena, ProtobufCMessage *message, const char
     void ***entries = (void ***)((char *)message + field->offset);
     bool is_full = (*count & (*count - 1)) == 0; /* Room doubles at each power of two. */
     void **room = is_full ? ARENA_ARRAY(arena, void *, MAX(2 * *count, 1)) : *entries;
-    char *entry = arena_alloc(arena, type->sizeof_message);
+    char *entry = message_new(arena, type);
     if (!room || !entry)
         return NULL;
     if (is_full && *count)
         memcpy(room, *entries, *count * sizeof *room);
-    protobuf_c_message_init(type, entry);
     *(const char **)(entry + type->fields[0].offset) = key;
     room[(*count)++] = entry;
     *entries = room;

@@ -1,4 +1,4 @@
-/* Decoding protobuf messages that may be hostile, and building maps. */
+/* Decoding protobuf messages that may be hostile, and building them in an arena. */
 #pragma once
 
 #include "runtime/base/arena.h"
@@ -14,6 +14,9 @@ void message_free(void *message);
 
 /* The content of a bytes or string field, found without decoding the rest. Empty if it is absent. */
 struct bytes message_peek(struct bytes encoded, uint32_t field_number);
+
+/* An empty message in an arena, or NULL as arena_alloc gives it. */
+void *message_new(struct arena *arena, const ProtobufCMessageDescriptor *type);
 
 /* Adds an entry to the field `map` of `message`, a map from strings. Returns where its value goes, or NULL if memory
  * or the field is missing. `key` is not copied. */

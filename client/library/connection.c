@@ -175,7 +175,7 @@ static void receive(struct tenure_client *client)
 bool connection_pump(struct tenure_client *client, int input, int64_t deadline)
 {
     struct pollfd watched[] = {transport_interest(&client->transport), {.fd = input, .events = POLLIN}};
-    if (!client->session || !poll_until(watched, COUNT_OF(watched), deadline))
+    if (!client->session || !dial_poll(watched, COUNT_OF(watched), deadline))
         return false;
     if (watched[0].revents & ~POLLOUT)
         receive(client);

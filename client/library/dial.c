@@ -12,7 +12,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-bool poll_until(struct pollfd *watched, nfds_t count, int64_t deadline)
+bool dial_poll(struct pollfd *watched, nfds_t count, int64_t deadline)
 {
     for (;;) {
         int64_t left = MAX(deadline - clock_now(), 0);
@@ -66,7 +66,7 @@ static int connect_tcp(const struct address *address, int64_t deadline, const ch
     return fd;
 }
 
-int dial(const struct address *address, int64_t deadline, struct fault *fault)
+int dial_open(const struct address *address, int64_t deadline, struct fault *fault)
 {
     const char *lookup_error = NULL;
     int fd = address->is_unix ? connect_unix(address, deadline) : connect_tcp(address, deadline, &lookup_error);

@@ -11,7 +11,7 @@
 MUST_CHECK bool dial_find_daemon(struct address *address, struct fault *fault);
 
 /* Returns a connected socket, or -1. */
-int dial(const struct address *address, int64_t deadline, struct fault *fault);
+int dial_open(const struct address *address, int64_t deadline, struct fault *fault);
 
 /* Like poll, up to a time on clock_now, and through signals. Returns false if nothing became ready. */
-bool poll_until(struct pollfd *watched, nfds_t count, int64_t deadline);
+bool dial_poll(struct pollfd *watched, nfds_t count, int64_t deadline);

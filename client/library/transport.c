@@ -74,7 +74,7 @@ static bool shake_hands(struct transport *transport, int64_t deadline, struct fa
         if (progress != TLS_UNDER_WAY)
             return progress == TLS_READY;
         struct pollfd interest = transport_interest(transport);
-        if (!poll_until(&interest, 1, deadline))
+        if (!dial_poll(&interest, 1, deadline))
             return fault_set(fault, FAULT_UNAVAILABLE, "no answer");
         if (!transport_flush(transport, fault))
             return false;
@@ -90,7 +90,7 @@ bool transport_open(struct transport *transport, const struct address *address, 
 {
     int64_t timeout_ms = options->connect_timeout_ms ? options->connect_timeout_ms : DEFAULT_CONNECT_TIMEOUT_MS;
     int64_t deadline = clock_now() + timeout_ms * NS_PER_MS;
-    *transport = (struct transport){.fd = dial(address, deadline, fault)};
+    *transport = (struct transport){.fd = dial_open(address, deadline, fault)};
     if (transport->fd < 0 || !wants_tls(address, options))
         return transport->fd >= 0;
     const char *host = address->is_unix ? "localhost" : address->host;

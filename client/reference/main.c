@@ -121,7 +121,7 @@ static void write_cli(void *context)
     write_block(page, page->format->section, "Flags of every command", "\n");
     write_flags(page, FLAGS_GLOBAL);
     write_block(page, page->format->section, "Commands", "\n");
-    for (const struct command *command = commands; command->name; command++)
+    for (const struct command *command = command_rows; command->name; command++)
         write_command(page, command);
 }
 
@@ -140,7 +140,7 @@ static void write_options(struct page *page, const char *title, const struct opt
 static void write_settings(void *page)
 {
     write_options(page, "Settings of a tenant", &settings_table);
-    write_options(page, "Options of the daemon", &daemon_options_table);
+    write_options(page, "Options of the daemon", &config_options_table);
 }
 
 int main(int argc, char **argv)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "client/tenure/client.h"
-#include "client/vmctl/output/text.h"
+#include "client/vmctl/output/figure.h"
 #include "runtime/base/arena.h"
 
 /* Constant, heading, name in JSON, how it is shown. Those that matter most come first, to survive a narrow terminal. */

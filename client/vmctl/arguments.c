@@ -99,7 +99,7 @@ static bool is_named_by(const struct command *command, const word_list *operands
 
 const struct command *arguments_find_command(const word_list *operands)
 {
-    for (const struct command *command = commands; command->name; command++)
+    for (const struct command *command = command_rows; command->name; command++)
         if (is_named_by(command, operands))
             return command;
     return NULL;
@@ -109,7 +109,7 @@ void arguments_fail_on_command(struct cli *cli)
 {
     const char *word = cli_operand(cli, 0), *verbs = "";
     struct spelling spelling = {.word = word};
-    for (const struct command *command = commands; command->name; command++) {
+    for (const struct command *command = command_rows; command->name; command++) {
         spelling_offer(&spelling, arena_format(&cli->arena, "%.*s", (int)strcspn(command->name, " "), command->name));
         if (command_is_in_group(command, word))
             verbs = arena_format(&cli->arena, "%s%s%s", verbs, *verbs ? ", " : "", command->name + strlen(word) + 1);

@@ -12,7 +12,7 @@ const struct flag_row flag_rows[FLAG_COUNT] = {
     "null, or text for an array of bytes. @FILE passes a file's bytes, and data:TEXT any text. Results are printed " \
     "one a line."
 
-const struct command commands[] = {
+const struct command command_rows[] = {
     {"run", command_run, "FILE [-- ARG...]", 1, OPERANDS_ANY,
      WITH(SET) | WITH(ENV) | WITH(INVOKE) | WITH(STATS) | WITH(NO_STDIN), "Runs a module, with no set-up.",
      "vmctl run hello.wasm -- world\n"

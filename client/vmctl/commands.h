@@ -17,7 +17,7 @@ struct command {
 };
 
 /* Ends with a row whose name is NULL. */
-extern const struct command commands[];
+extern const struct command command_rows[];
 
 /* Whether the command is `group` followed by a verb. */
 bool command_is_in_group(const struct command *command, const char *group);

@@ -86,7 +86,7 @@ static void offer_flags(struct cli *cli, const char *typed)
 static void offer_commands(struct cli *cli, const char *typed)
 {
     const char *previous = "";
-    for (const struct command *command = commands; command->name; command++) {
+    for (const struct command *command = command_rows; command->name; command++) {
         const char *first = arena_format(&cli->arena, "%.*s", (int)strcspn(command->name, " "), command->name);
         if (cli->operands.count == 0 && strcmp(first, previous) != 0)
             offer(typed, first);

@@ -2,6 +2,7 @@
 #include "client/vmctl/guest.h"
 
 #include "client/vmctl/arguments.h"
+#include "client/vmctl/output/figure.h"
 #include "client/vmctl/output/json.h"
 #include "client/vmctl/output/text.h"
 #include "client/vmctl/values.h"

@@ -51,7 +51,7 @@ static void print_flags(struct cli *cli, flag_set flags)
 static void print_overview(struct cli *cli)
 {
     puts("vmctl " HELP_SUMMARY ".\n\nUsage: vmctl [FLAG]... COMMAND\n\nCommands:");
-    for (const struct command *command = commands; command->name; command++)
+    for (const struct command *command = command_rows; command->name; command++)
         print_entry(command->name, COMMAND_COLUMN, command->summary);
     print_flags(cli, FLAGS_GLOBAL);
     puts("\nExamples:\n"
@@ -75,7 +75,7 @@ static void print_command(struct cli *cli, const struct command *command)
 static bool print_group(const char *group)
 {
     bool exists = false;
-    for (const struct command *command = commands; command->name; command++) {
+    for (const struct command *command = command_rows; command->name; command++) {
         if (!command_is_in_group(command, group))
             continue;
         if (!exists)

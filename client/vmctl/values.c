@@ -23,8 +23,7 @@ static struct bytes contents_of(struct cli *cli, const char *path)
 
 Tenure__V1__Value *value_parse(struct cli *cli, char *word)
 {
-    Tenure__V1__Value *value = ARENA_NEW(&cli->arena, Tenure__V1__Value);
-    tenure__v1__value__init(value);
+    Tenure__V1__Value *value = message_new(&cli->arena, &tenure__v1__value__descriptor);
     if (strcmp(word, "null") == 0) {
         value->kind_case = TENURE__V1__VALUE__KIND_NULL;
         value->null = true;

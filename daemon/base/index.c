@@ -30,6 +30,13 @@ void *index_find(const struct index *index, const char *name)
     return found ? index->items[position] : NULL;
 }
 
+size_t index_position_after(const struct index *index, const char *name)
+{
+    bool found;
+    size_t position = position_of(index, name, &found);
+    return position + found;
+}
+
 bool index_reserve(struct index *index, size_t extra, struct fault *fault)
 {
     if (index->count + extra <= index->capacity)

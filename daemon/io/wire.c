@@ -141,7 +141,7 @@ void wire_close(struct wire *wire)
     uv_close((uv_handle_t *)&wire->poll, on_closed);
 }
 
-bool loop_open(struct loop *loop, struct fault *fault)
+bool wire_loop_open(struct loop *loop, struct fault *fault)
 {
     int error = uv_loop_init(&loop->uv);
     if (error)
@@ -160,7 +160,7 @@ static void close_handle(uv_handle_t *handle, void *unused)
         uv_close(handle, NULL);
 }
 
-void loop_close(struct loop *loop)
+void wire_loop_close(struct loop *loop)
 {
     uv_walk(&loop->uv, close_handle, NULL);
     uv_run(&loop->uv, UV_RUN_DEFAULT);

@@ -15,9 +15,9 @@ struct loop {
     uint8_t *received; /* Shared by all wires. */
 };
 
-MUST_CHECK bool loop_open(struct loop *loop, struct fault *fault);
+MUST_CHECK bool wire_loop_open(struct loop *loop, struct fault *fault);
 /* Closes every handle that is left. */
-void loop_close(struct loop *loop);
+void wire_loop_close(struct loop *loop);
 
 struct wire;
 

@@ -3,8 +3,8 @@
 
 #include "config/version.h"
 #include "daemon/daemon.h"
+#include "daemon/supervisor/pressure.h"
 #include "daemon/supervisor/process.h"
-#include "daemon/supervisor/watch.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -119,7 +119,7 @@ static void add_values(struct buffer *out, const struct metric *metric, const st
 /* One metric of one tenant. */
 static void add_next(struct page *page)
 {
-    const struct metric *metric = &metrics[page->metric];
+    const struct metric *metric = &metric_rows[page->metric];
     if (page->tenant == 0)
         add_heading(&page->text, metric->name, metric->type, metric->help);
     (metric->type == METRIC_HISTOGRAM ? add_histogram : add_values)(&page->text, metric, &page->tenants[page->tenant]);
@@ -143,7 +143,7 @@ static void add_daemon(struct buffer *out, const struct daemon *daemon)
     add_gauge(out, "tenure_daemon_workers", "", supervisor->worker_count, "Worker processes.");
     add_gauge(out, "tenure_daemon_connections", "", daemon->server.connection_count, "Open gRPC connections.");
     add_gauge(out, "tenure_daemon_memory_bytes", "", supervisor->memory_in_use, "Bytes counted against memory_budget.");
-    add_gauge(out, "tenure_daemon_memory_budget_bytes", "", watch_memory_budget(supervisor), "The memory_budget.");
+    add_gauge(out, "tenure_daemon_memory_budget_bytes", "", pressure_budget(supervisor), "The memory_budget.");
     add_gauge(out, "tenure_daemon_reload_failed", "", daemon->has_reload_failed, "1 if the last reload was refused.");
 }
 

@@ -1,5 +1,4 @@
-/* libmicrohttpd, driven by the daemon's loop through its epoll descriptor. So /healthz answers only if the loop turns.
- */
+/* libmicrohttpd, driven by the daemon's loop, so that /healthz answers only while that turns. */
 #include "daemon/metrics/server.h"
 
 #include "daemon/base/log.h"

@@ -26,7 +26,7 @@ static struct module_file *read_module_file(struct index *files, const char *pat
         return NULL;
     strncat(file->path, path, sizeof file->path - 1);
     index_insert(files, file);
-    file->source = source_new(fault);
+    file->source = module_source_new(fault);
     if (!file->source || !file_read(path, GIB, &file->source->bytes, fault))
         return NULL;
     digest_of(buffer_bytes(&file->source->bytes), file->digest);
@@ -46,7 +46,7 @@ static bool load_module(struct planned_tenant *tenant, const struct declared_mod
     if (!module)
         return false;
     TEXT_COPY(module->digest, file->digest);
-    module->source = source_retain(file->source);
+    module->source = module_source_retain(file->source);
     module->size = file->source->bytes.size;
     module->is_declared = true;
     index_insert(&tenant->modules, module);
@@ -84,7 +84,7 @@ static bool load_tenants(struct plan *plan, struct fault *fault)
     for (size_t i = 0; i < count; i++)
         plan->tenant_names[i] = plan->tenants[i].name;
     INDEX_EACH(file, &files, struct module_file) {
-        source_release(file->source);
+        module_source_release(file->source);
         free(file);
     }
     index_free(&files);

@@ -34,7 +34,7 @@ static bool read_token(char *line, void *context, struct fault *fault)
     if (twin)
         return (twin->role == grant->role && strcmp(twin->tenant, grant->tenant) == 0) ||
                fault_set(fault, FAULT_ARGUMENT, "this token is also declared with other rights (%s%s%s)",
-                         role_name(twin->role), *twin->tenant ? " of " : "", twin->tenant);
+                         token_role_name(twin->role), *twin->tenant ? " of " : "", twin->tenant);
     struct token *token = token_new(hash, grant->role, grant->tenant, fault);
     if (!token)
         return false;

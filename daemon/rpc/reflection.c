@@ -43,13 +43,6 @@ static void read_outline(struct inquiry *inquiry)
         inquiry->files[i] = outline__file__unpack(&allocator, set->files[i].len, set->files[i].data);
 }
 
-static void *new_message(struct inquiry *inquiry, const ProtobufCMessageDescriptor *type)
-{
-    void *message = arena_alloc(&inquiry->arena, type->sizeof_message);
-    protobuf_c_message_init(type, message);
-    return message;
-}
-
 /* What follows `name` and its dot in `symbol`, or NULL if it does not start so. */
 static const char *inside(const char *symbol, const char *name)
 {
@@ -101,7 +94,7 @@ static bool is_named(const Outline__File *file, const char *name)
 static void answer_not_found(struct inquiry *inquiry, const char *name)
 {
     Grpc__Reflection__V1__ErrorResponse *error =
-        new_message(inquiry, &grpc__reflection__v1__error_response__descriptor);
+        message_new(&inquiry->arena, &grpc__reflection__v1__error_response__descriptor);
     error->error_code = GRPC_NOT_FOUND;
     error->error_message = arena_format(&inquiry->arena, "not found: %s", name);
     inquiry->response.message_response_case = ANSWERS(ERROR_RESPONSE);
@@ -126,7 +119,7 @@ static void answer_file(struct inquiry *inquiry, int position)
         return;
     const Outline__File *file = inquiry->files[position];
     Grpc__Reflection__V1__FileDescriptorResponse *answer =
-        new_message(inquiry, &grpc__reflection__v1__file_descriptor_response__descriptor);
+        message_new(&inquiry->arena, &grpc__reflection__v1__file_descriptor_response__descriptor);
     answer->n_file_descriptor_proto = 1 + file->n_imports;
     answer->file_descriptor_proto = ARENA_ARRAY(&inquiry->arena, ProtobufCBinaryData, 1 + file->n_imports);
     answer->file_descriptor_proto[0] = inquiry->set->files[position];
@@ -142,7 +135,7 @@ static void answer_no_extensions(struct inquiry *inquiry, char *type)
         return;
     inquiry->response.message_response_case = ANSWERS(ALL_EXTENSION_NUMBERS_RESPONSE);
     inquiry->response.all_extension_numbers_response =
-        new_message(inquiry, &grpc__reflection__v1__extension_number_response__descriptor);
+        message_new(&inquiry->arena, &grpc__reflection__v1__extension_number_response__descriptor);
     inquiry->response.all_extension_numbers_response->base_type_name = type;
 }
 
@@ -150,12 +143,12 @@ static void answer_no_extensions(struct inquiry *inquiry, char *type)
 static void answer_services(struct inquiry *inquiry)
 {
     Grpc__Reflection__V1__ListServiceResponse *list =
-        new_message(inquiry, &grpc__reflection__v1__list_service_response__descriptor);
+        message_new(&inquiry->arena, &grpc__reflection__v1__list_service_response__descriptor);
     list->n_service = inquiry->set->n_files;
     list->service = ARENA_ARRAY(&inquiry->arena, Grpc__Reflection__V1__ServiceResponse *, list->n_service);
     for (size_t i = 0; i < list->n_service; i++) {
         const Outline__File *file = inquiry->files[i];
-        list->service[i] = new_message(inquiry, &grpc__reflection__v1__service_response__descriptor);
+        list->service[i] = message_new(&inquiry->arena, &grpc__reflection__v1__service_response__descriptor);
         list->service[i]->name = arena_format(&inquiry->arena, "%s.%s", file->package, file->services[0]->name);
     }
     inquiry->response.message_response_case = ANSWERS(LIST_SERVICES_RESPONSE);

@@ -1,11 +1,10 @@
 /* Admission. Rights are checked before existence, so a refusal tells nothing of other tenants. */
 #include "daemon/service/access.h"
 
-#include "daemon/base/log.h"
 #include "daemon/daemon.h"
+#include "daemon/service/audit.h"
 #include "daemon/tenant/token.h"
 
-#include <stdio.h>
 #include <strings.h>
 
 enum { MOST_CALLS_OF_STRANGER = 8 };
@@ -13,32 +12,10 @@ enum { MOST_CALLS_OF_STRANGER = 8 };
 /* What a peer has who is an operator by its credentials, and shows no token. */
 static const struct token by_credentials = {.role = ROLE_OPERATOR};
 
-struct actor actor_of(const struct rpc *rpc)
-{
-    struct actor actor;
-    const char *peer = server_peer_of(rpc)->name;
-    if (*rpc->token_hash)
-        snprintf(actor.text, sizeof actor.text, "token %.*s at %s", TOKEN_ID_SIZE - 1, rpc->token_hash, peer);
-    else
-        snprintf(actor.text, sizeof actor.text, "%s", peer);
-    return actor;
-}
-
-void audit(const struct actor *actor, const struct fault *failure, const char *act, ...)
-{
-    char text[FAULT_MESSAGE_SIZE];
-    va_list arguments;
-    va_start(arguments, act);
-    vsnprintf(text, sizeof text, act, arguments);
-    va_end(arguments);
-    log_line("audit", "%s: %s: %s%s", actor->text, text, failure ? "failed: " : "done",
-             failure ? failure->message : "");
-}
-
 static bool refuse(struct rpc *rpc, enum grpc_status status, const char *reason)
 {
     if (rpc->method->flags & METHOD_AUDITED)
-        log_line("audit", "%s: %s: refused: %s", actor_of(rpc).text, rpc->method->path, reason);
+        audit_refusal(rpc, reason);
     rpc_refuse(rpc, status, "%s", reason);
     return false;
 }

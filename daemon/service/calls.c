@@ -1,11 +1,11 @@
-/* The operator's view of running calls, and of the daemon. */
+/* ListCalls, CancelCall and GetDaemon: the operator's view of what is running. */
 #include "config/version.h"
 #include "daemon/daemon.h"
-#include "daemon/service/access.h"
+#include "daemon/service/audit.h"
 #include "daemon/service/reply.h"
 #include "daemon/service/services.h"
+#include "daemon/supervisor/pressure.h"
 #include "daemon/supervisor/request.h"
-#include "daemon/supervisor/watch.h"
 #include "runtime/base/vector.h"
 
 #include <inttypes.h>
@@ -80,8 +80,8 @@ void serve_cancel_call(struct rpc *rpc, const void *message)
         rpc_failf(rpc, FAULT_NOT_FOUND, "no call %" PRIu64 " is running or waiting", search.number);
         return;
     }
-    struct actor actor = actor_of(rpc);
-    audit(&actor, NULL, "cancel call %" PRIu64 " of tenant %s", search.number, search.found->tenant->name);
+    struct actor actor = audit_actor_of(rpc);
+    audit_act(&actor, NULL, "cancel call %" PRIu64 " of tenant %s", search.number, search.found->tenant->name);
     request_withdraw(search.found, WORKER_CANCEL);
     rpc_reply_empty(rpc);
 }
@@ -98,7 +98,7 @@ void serve_get_daemon(struct rpc *rpc, const void *message)
     response.workers = daemon->supervisor.worker_count;
     response.connections = daemon->server.connection_count;
     response.memory_bytes = daemon->supervisor.memory_in_use;
-    response.memory_budget_bytes = watch_memory_budget(&daemon->supervisor);
+    response.memory_budget_bytes = pressure_budget(&daemon->supervisor);
     response.declared_only = daemon->config->declared_only;
     rpc_reply(rpc, &response.base);
 }

@@ -17,7 +17,7 @@ void *change_new(struct rpc *rpc, size_t size, const char *act, ...)
     change->daemon = rpc->daemon;
     change->rpc = rpc;
     list_init(&change->turn);
-    change->actor = actor_of(rpc);
+    change->actor = audit_actor_of(rpc);
     va_list arguments;
     va_start(arguments, act);
     vsnprintf(change->act, sizeof change->act, act, arguments);
@@ -57,7 +57,7 @@ struct rpc *change_end(struct change *change, bool succeeded)
 {
     struct rpc *rpc = change->rpc;
     struct fault fault = change->job.fault;
-    audit(&change->actor, succeeded ? NULL : &fault, "%s", change->act);
+    audit_act(&change->actor, succeeded ? NULL : &fault, "%s", change->act);
     if (rpc && !list_is_empty(&change->turn))
         pass_turn(change);
     budget_free(change); /* Before the RPC lets go of the tenant that it is charged to. */

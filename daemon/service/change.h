@@ -3,6 +3,7 @@
 
 #include "daemon/daemon.h"
 #include "daemon/service/access.h"
+#include "daemon/service/audit.h"
 
 struct change {
     struct job job;

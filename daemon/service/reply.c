@@ -28,18 +28,16 @@ void reply_with(struct rpc *rpc, reply_builder *build, const void *subject)
     arena_close(&building.arena);
 }
 
+bool reply_check_filter(const struct rpc *rpc, const char *tenant, struct fault *fault)
+{
+    return !*tenant || index_find(&rpc->daemon->tenants, tenant) || tenant_fail_missing(tenant, fault);
+}
+
 void reply_with_list(struct rpc *rpc, const char *tenant, reply_builder *build, const void *subject)
 {
     struct fault fault;
-    if (!*tenant || index_find(&rpc->daemon->tenants, tenant) || tenant_fail_missing(tenant, &fault))
+    if (reply_check_filter(rpc, tenant, &fault))
         reply_with(rpc, build, subject);
     else
         rpc_fail(rpc, &fault);
-}
-
-void *reply_new(struct arena *arena, const ProtobufCMessageDescriptor *type)
-{
-    void *message = arena_alloc(arena, type->sizeof_message);
-    protobuf_c_message_init(type, message);
-    return message;
 }

@@ -2,14 +2,15 @@
 #pragma once
 
 #include "daemon/rpc/rpc.h"
-#include "runtime/base/arena.h"
+#include "proto/message.h"
 
 typedef const ProtobufCMessage *reply_builder(struct arena *arena, const struct rpc *rpc, const void *subject);
 
 /* Ends the RPC with what `build` returns, or with the fault that it passes to arena_fail. */
 void reply_with(struct rpc *rpc, reply_builder *build, const void *subject);
-/* The same, for a list that may be narrowed to one tenant, who must then exist. */
+/* A list may be narrowed to one tenant, who must then exist. */
+MUST_CHECK bool reply_check_filter(const struct rpc *rpc, const char *tenant, struct fault *fault);
+/* reply_with, after that check. */
 void reply_with_list(struct rpc *rpc, const char *tenant, reply_builder *build, const void *subject);
 
-void *reply_new(struct arena *arena, const ProtobufCMessageDescriptor *type);
-#define REPLY_NEW(arena, type) reply_new(arena, &tenure__v1__##type##__descriptor)
+#define REPLY_NEW(arena, type) message_new(arena, &tenure__v1__##type##__descriptor)

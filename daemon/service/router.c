@@ -3,7 +3,7 @@
 #include "daemon/rpc/reflection.h"
 #include "daemon/service/access.h"
 #include "daemon/service/services.h"
-#include "daemon/supervisor/watch.h"
+#include "daemon/supervisor/pressure.h"
 
 #define LARGEST_OPERATOR_MESSAGE MIB
 /* For health checks and reflection, and for the fields beside an upload's source. */
@@ -63,7 +63,7 @@ void services_route(struct rpc *rpc, struct peer *peer, const struct request_hea
     if (!access_admit(rpc, peer, head))
         return;
     server_limit_rpc(rpc, largest_message(rpc), budget_of(rpc), rpc->tenant ? rpc->tenant->lane : NULL);
-    if (rpc->method->flags & METHOD_UPLOAD && !watch_check_memory(&rpc->daemon->supervisor, &fault))
+    if (rpc->method->flags & METHOD_UPLOAD && !pressure_check(&rpc->daemon->supervisor, &fault))
         rpc_abort(rpc, &fault);
 }
 

@@ -6,25 +6,22 @@
 #include "daemon/supervisor/process.h"
 #include "proto/message.h"
 
-#define MAP(field, counters_field)                        \
-    {                                                     \
-#field, offsetof(struct counters, counters_field) \
-    }
+#define COUNTER_AT(field) offsetof(struct counters, field)
 
 /* The maps of GcStats, and the counters that fill them. */
 static const struct {
     const char *field;
     size_t offset;
 } maps[] = {
-    MAP(collections, collections),
-    MAP(heap_bytes, heap_bytes),
-    MAP(barrier_enqueued, barrier_enqueued),
-    MAP(barrier_executions, barrier_executions),
-    MAP(barrier_sites, barrier_sites),
-    MAP(queue_depth, queue_depth),
-    MAP(queue_processed, queue_processed),
-    MAP(calls, calls),
-    MAP(cpu_ns, cpu_time),
+    {"collections", COUNTER_AT(collections)},
+    {"heap_bytes", COUNTER_AT(heap_bytes)},
+    {"barrier_enqueued", COUNTER_AT(barrier_enqueued)},
+    {"barrier_executions", COUNTER_AT(barrier_executions)},
+    {"barrier_sites", COUNTER_AT(barrier_sites)},
+    {"queue_depth", COUNTER_AT(queue_depth)},
+    {"queue_processed", COUNTER_AT(queue_processed)},
+    {"calls", COUNTER_AT(calls)},
+    {"cpu_ns", COUNTER_AT(cpu_time)},
 };
 
 static void fill_map(struct arena *arena, Tenure__V1__GcStats *stats, const char *field, const struct metric *metric,
@@ -62,7 +59,7 @@ Tenure__V1__GcStats *stats_of(struct arena *arena, const struct tenant *tenant)
     struct counters counters;
     process_read_counters(tenant, &counters);
     Tenure__V1__GcStats *stats = REPLY_NEW(arena, gc_stats);
-    for (const struct metric *metric = metrics; metric < metrics + metric_count; metric++)
+    for (const struct metric *metric = metric_rows; metric < metric_rows + metric_count; metric++)
         for (size_t i = 0; i < COUNT_OF(maps); i++)
             if (maps[i].offset == metric->offset)
                 fill_map(arena, stats, maps[i].field, metric, &counters);

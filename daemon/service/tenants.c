@@ -1,63 +1,9 @@
-/* The operator's RPCs about tenants. */
+/* The operator's RPCs that create, change and delete tenants. */
 #include "daemon/service/change.h"
-#include "daemon/service/reply.h"
+#include "daemon/service/roster.h"
 #include "daemon/service/services.h"
-#include "daemon/service/stats.h"
 #include "daemon/store/store.h"
-#include "daemon/supervisor/process.h"
 #include "daemon/supervisor/request.h"
-#include "proto/message.h"
-
-/* ---- Listing */
-
-static const char *state_of(const struct tenant *tenant)
-{
-    if (tenant->is_disabled)
-        return "disabled";
-    if (tenant->terms.is_suspended)
-        return "suspended";
-    return tenant->worker ? "running" : tenant->restart_at ? "restarting" : "idle";
-}
-
-static Tenure__V1__Tenant *describe(struct arena *arena, const struct tenant *tenant)
-{
-    Tenure__V1__Tenant *item = REPLY_NEW(arena, tenant);
-    item->name = (char *)tenant->name;
-    item->state = (char *)state_of(tenant);
-    item->declared = tenant->terms.origin == ORIGIN_DECLARED && !tenant->is_disabled;
-    for (const struct option_row *row = settings_table.rows; row < settings_table.rows + settings_table.count; row++)
-        *(char **)message_map_add(arena, &item->base, "settings", row->key) =
-            arena_format(arena, "%s", option_format(row, tenant_settings(tenant)).text);
-    item->modules = tenant_module_count(tenant);
-    item->calls = tenant->waiting_count;
-    if (tenant->worker) {
-        item->calls += tenant->worker->slots.used;
-        item->instances = tenant->worker->shared->instances;
-        item->worker_pid = tenant->worker->pid;
-    }
-    return item;
-}
-
-static const ProtobufCMessage *list_tenants(struct arena *arena, const struct rpc *rpc, const void *message)
-{
-    const Tenure__V1__ListTenantsRequest *request = message;
-    const struct index *tenants = &rpc->daemon->tenants;
-    Tenure__V1__ListTenantsResponse *response = REPLY_NEW(arena, list_tenants_response);
-    response->tenants = ARENA_ARRAY(arena, Tenure__V1__Tenant *, tenants->count);
-    INDEX_EACH(tenant, tenants, struct tenant) {
-        if (*request->name && strcmp(request->name, tenant->name) != 0)
-            continue;
-        Tenure__V1__Tenant *item = response->tenants[response->n_tenants++] = describe(arena, tenant);
-        item->stats = request->with_stats ? stats_of(arena, tenant) : NULL;
-    }
-    return &response->base;
-}
-
-void serve_list_tenants(struct rpc *rpc, const void *message)
-{
-    const Tenure__V1__ListTenantsRequest *request = message;
-    reply_with_list(rpc, request->name, list_tenants, request);
-}
 
 /* ---- Changing */
 
@@ -119,12 +65,6 @@ static bool check_and_store_terms(struct job *job)
     return terms_check_plugins(&amendment_of(job)->terms.settings, &job->fault) && store_terms(job);
 }
 
-static const ProtobufCMessage *describe_one(struct arena *arena, const struct rpc *rpc, const void *tenant)
-{
-    (void)rpc;
-    return &describe(arena, tenant)->base;
-}
-
 static void adopt_terms(struct job *job, bool succeeded)
 {
     struct amendment *amendment = amendment_of(job);
@@ -138,7 +78,7 @@ static void adopt_terms(struct job *job, bool succeeded)
     }
     struct rpc *rpc = change_end(&amendment->change, succeeded);
     if (rpc)
-        reply_with(rpc, describe_one, tenant);
+        roster_reply(rpc, tenant);
     tenant_release(tenant);
 }
 
@@ -152,7 +92,7 @@ static bool prepare_creation(struct job *job)
         return false;
     if (twin)
         return fault_set(&job->fault, FAULT_ALREADY_EXISTS, "tenant \"%s\" exists already, and is %s", twin->name,
-                         state_of(twin));
+                         roster_state_of(twin));
     if (daemon->tenants.count >= daemon->config->max_tenants)
         return fault_set(&job->fault, FAULT_LIMIT, "the daemon has its `max_tenants` of %u",
                          daemon->config->max_tenants);

@@ -12,7 +12,7 @@ static Tenure__V1__Token describe(struct token *token)
     Tenure__V1__Token item = TENURE__V1__TOKEN__INIT;
     item.id = token->id;
     item.tenant = token->tenant;
-    item.role = (char *)role_name(token->role);
+    item.role = (char *)token_role_name(token->role);
     item.note = token->note;
     item.created_unix_ms = token->created_unix_ms;
     item.declared = token->is_declared;
@@ -98,7 +98,7 @@ static bool store_creation(struct job *job)
     if (!token)
         return false;
     TEXT_COPY(token->note, request->note);
-    change_add_to_act(&creation->change, " %s, role %s, for %s%s", token->id, role_name(role),
+    change_add_to_act(&creation->change, " %s, role %s, for %s%s", token->id, token_role_name(role),
                       *token->tenant ? "tenant " : "all tenants", token->tenant);
     return store_put_token(creation->change.daemon->store, token, &job->fault);
 }

@@ -68,7 +68,7 @@ static bool keep_source(struct job *job)
     struct bytes source = pieces_bytes(&upload->source);
     if (store)
         return store_put_module(store, upload->tenant->name, upload->module, source, &job->fault);
-    upload->module->source = source_new(&job->fault);
+    upload->module->source = module_source_new(&job->fault);
     return (upload->module->source && pieces_hand_over(&upload->source, &upload->module->source->bytes)) ||
            memory_fail(&job->fault);
 }

@@ -34,7 +34,7 @@ struct process {
     bool is_closed, has_ended, was_stopped;
     char cause[CAUSE_SIZE]; /* Completes "the worker ...". */
 
-    /* For watch.c. */
+    /* For watch.c, throttle.c and pressure.c. */
     struct link throttled;
     int64_t last_used, paced_at, cpu_used, cpu_credit;
     uint64_t heartbeat, memory;

@@ -3,8 +3,9 @@
 
 #include "daemon/daemon.h"
 #include "daemon/supervisor/loader.h"
+#include "daemon/supervisor/pressure.h"
 #include "daemon/supervisor/process.h"
-#include "daemon/supervisor/watch.h"
+#include "daemon/supervisor/throttle.h"
 
 /* A call waits this long for a worker that is backing off. If the rest is longer, it is refused. */
 #define LONGEST_RESTART_WAIT NS_PER_SECOND
@@ -121,7 +122,8 @@ static bool send_to(struct process *worker, struct request *request, uint64_t su
     request->timeout = tenant_settings(request->tenant)->timeout;
     list_append(&worker->requests, &request->link);
     atomic_store_explicit(&worker->shared->begun[request->slot], false, memory_order_relaxed);
-    watch_note_use(worker);
+    worker->was_used = true;
+    throttle_note_use(worker);
     if (request->type == WORKER_LOAD)
         send_load(request);
     else
@@ -186,7 +188,7 @@ static bool dispatch(struct request *request, struct fault *fault)
     struct module_entry *module = NULL;
     if (!tenant_check_active(tenant, fault) ||
         (request->module_name && !(module = tenant_find_module(tenant, request->module_name, fault))) ||
-        (is_new_work(request) && !watch_check_memory(&tenant->daemon->supervisor, fault)))
+        (is_new_work(request) && !pressure_check(&tenant->daemon->supervisor, fault)))
         return false;
     int64_t rest = tenant->worker ? 0 : tenant->restart_at - clock_now();
     if (rest > 0)

@@ -18,7 +18,7 @@ struct supervisor {
     uint64_t serial; /* Numbers workers, requests and modules. */
     bool is_closed;
 
-    /* For watch.c. */
+    /* For watch.c, throttle.c and pressure.c. */
     uv_timer_t round_timer, throttle_timer;
     struct link throttled; /* Workers under `cpu` that have been at work lately. */
     uint64_t rounds;

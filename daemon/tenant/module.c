@@ -5,19 +5,19 @@
 #include "daemon/base/text.h"
 #include "daemon/base/time.h"
 
-struct source *source_new(struct fault *fault)
+struct source *module_source_new(struct fault *fault)
 {
     struct source *source = memory_new(sizeof *source, fault);
-    return source ? source_retain(source) : NULL;
+    return source ? module_source_retain(source) : NULL;
 }
 
-struct source *source_retain(struct source *source)
+struct source *module_source_retain(struct source *source)
 {
     source->references++;
     return source;
 }
 
-void source_release(struct source *source)
+void module_source_release(struct source *source)
 {
     if (!source || --source->references)
         return;
@@ -45,7 +45,7 @@ void module_entry_release(struct module_entry *module)
 {
     if (!module || --module->references)
         return;
-    source_release(module->source);
+    module_source_release(module->source);
     free(module);
 }
 

@@ -28,10 +28,10 @@ struct module_entry {
     bool is_loading, is_retired;
 };
 
-struct source *source_new(struct fault *fault);
-struct source *source_retain(struct source *source);
+struct source *module_source_new(struct fault *fault);
+struct source *module_source_retain(struct source *source);
 /* Both release functions take NULL. */
-void source_release(struct source *source);
+void module_source_release(struct source *source);
 
 struct module_entry *module_entry_new(const char *name, struct fault *fault);
 struct module_entry *module_entry_retain(struct module_entry *module);

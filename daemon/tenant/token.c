@@ -11,7 +11,7 @@
 /* Lets a scanner for leaked secrets recognise one. */
 #define SECRET_PREFIX "tenure_"
 
-const char *role_name(enum role role)
+const char *token_role_name(enum role role)
 {
     static const char *const names[] = {[ROLE_CALLS] = "calls", [ROLE_TENANT] = "tenant", [ROLE_OPERATOR] = "operator"};
     return names[role];

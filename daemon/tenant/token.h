@@ -20,7 +20,7 @@ struct token {
     bool is_declared;
 };
 
-const char *role_name(enum role role);
+const char *token_role_name(enum role role);
 
 /* Both return a token for free(). The second makes up the secret. */
 struct token *token_new(const char *hash, enum role role, const char *tenant, struct fault *fault);

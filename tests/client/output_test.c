@@ -1,4 +1,5 @@
 /* What vmctl prints: escaped text, figures, tables, values and JSON. */
+#include "client/vmctl/output/figure.h"
 #include "client/vmctl/output/json.h"
 #include "client/vmctl/output/samples.h"
 #include "client/vmctl/output/table.h"

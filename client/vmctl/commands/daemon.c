@@ -1,5 +1,6 @@
 /* status, reload and backup. */
 #include "client/vmctl/commands.h"
+#include "client/vmctl/output/figure.h"
 #include "client/vmctl/output/json.h"
 #include "client/vmctl/output/saving.h"
 #include "client/vmctl/output/text.h"

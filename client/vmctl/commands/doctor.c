@@ -1,5 +1,6 @@
-/* doctor. */
+/* doctor: what this host has and lacks, ending with a guest run through a private daemon. */
 #include "client/vmctl/commands.h"
+#include "client/vmctl/output/figure.h"
 #include "client/vmctl/output/json.h"
 #include "client/vmctl/output/text.h"
 #include "client/vmctl/private_daemon.h"

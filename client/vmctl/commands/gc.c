@@ -1,5 +1,6 @@
 /* gc and logs. */
 #include "client/vmctl/commands.h"
+#include "client/vmctl/output/figure.h"
 #include "client/vmctl/output/json.h"
 #include "client/vmctl/output/stats.h"
 #include "client/vmctl/output/text.h"

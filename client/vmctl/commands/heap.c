@@ -1,5 +1,6 @@
-/* heap. */
+/* heap: a map of a tenant's regions, its live objects by type, and what retains them. */
 #include "client/vmctl/commands.h"
+#include "client/vmctl/output/figure.h"
 #include "client/vmctl/output/json.h"
 #include "client/vmctl/output/table.h"
 #include "client/vmctl/output/text.h"

@@ -1,6 +1,7 @@
 /* compile, module and instance. */
 #include "client/vmctl/commands.h"
 #include "client/vmctl/guest.h"
+#include "client/vmctl/output/figure.h"
 #include "client/vmctl/output/json.h"
 #include "client/vmctl/output/table.h"
 #include "client/vmctl/output/text.h"

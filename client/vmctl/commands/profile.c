@@ -1,5 +1,6 @@
-/* profile. */
+/* profile: a summary of a tenant's samples, or files for other tools. */
 #include "client/vmctl/commands.h"
+#include "client/vmctl/output/figure.h"
 #include "client/vmctl/output/json.h"
 #include "client/vmctl/output/samples.h"
 #include "client/vmctl/output/saving.h"

@@ -1,5 +1,6 @@
 /* tenant, token and call. */
 #include "client/vmctl/arguments.h"
+#include "client/vmctl/output/figure.h"
 #include "client/vmctl/output/json.h"
 #include "client/vmctl/output/table.h"
 #include "client/vmctl/output/text.h"

@@ -1,4 +1,4 @@
-/* top. */
+/* top: a table of the tenants' activity, live or once. */
 #include "client/vmctl/activity.h"
 #include "client/vmctl/commands.h"
 #include "client/vmctl/output/json.h"

@@ -1,7 +1,9 @@
 /* Writes folded stacks and pprof profiles. */
 #include "client/vmctl/output/samples.h"
 
+#include "client/vmctl/output/figure.h"
 #include "client/vmctl/output/text.h"
+#include "proto/message.h"
 #include "proto/pprof.pb-c.h"
 
 #include <zlib.h>
@@ -21,19 +23,12 @@ void samples_fold(const Tenure__V1__ProfileResponse *profile, struct buffer *out
 
 enum { STRING_SAMPLES = 1, STRING_COUNT, STRING_CPU, STRING_NANOSECONDS, FIRST_NAME };
 
-static void *new_message(struct arena *arena, const ProtobufCMessageDescriptor *type)
-{
-    void *message = arena_alloc(arena, type->sizeof_message);
-    protobuf_c_message_init(type, message);
-    return message;
-}
-
 /* Function and location `index + 1` both stand for the profile's function `index`. */
 static void add_function(struct arena *arena, Pprof__Profile *pprof, size_t index, char *name)
 {
-    Pprof__Function *function = pprof->functions[index] = new_message(arena, &pprof__function__descriptor);
-    Pprof__Location *location = pprof->locations[index] = new_message(arena, &pprof__location__descriptor);
-    Pprof__Line *line = new_message(arena, &pprof__line__descriptor);
+    Pprof__Function *function = pprof->functions[index] = message_new(arena, &pprof__function__descriptor);
+    Pprof__Location *location = pprof->locations[index] = message_new(arena, &pprof__location__descriptor);
+    Pprof__Line *line = message_new(arena, &pprof__line__descriptor);
     function->id = location->id = line->function_id = index + 1;
     function->name = (int64_t)pprof->n_strings;
     pprof->strings[pprof->n_strings++] = name;
@@ -43,7 +38,7 @@ static void add_function(struct arena *arena, Pprof__Profile *pprof, size_t inde
 
 static Pprof__Sample *convert_sample(struct arena *arena, const Tenure__V1__ProfileSample *from, uint64_t period)
 {
-    Pprof__Sample *sample = new_message(arena, &pprof__sample__descriptor);
+    Pprof__Sample *sample = message_new(arena, &pprof__sample__descriptor);
     sample->location_ids = ARENA_ARRAY(arena, uint64_t, from->n_stack);
     sample->n_location_ids = from->n_stack;
     for (size_t i = 0; i < from->n_stack; i++)

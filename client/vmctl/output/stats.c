@@ -1,6 +1,7 @@
 /* Reads the maps and histograms of GcStats, and prints them a line each. */
 #include "client/vmctl/output/stats.h"
 
+#include "client/vmctl/output/figure.h"
 #include "client/vmctl/output/text.h"
 
 #include <math.h>
