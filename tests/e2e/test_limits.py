@@ -1,17 +1,28 @@
 """Each limit of the daemon and of a tenant, just below and just above."""
 
+import os
+import signal
 import socket
 import time
 from pathlib import Path
 
 import pytest
-from api import Service, fails
+from api import Service, fails, message_class
 from harness import is_alive, status_kib, wait_until
+from http2 import Connection
+
+KIB, MIB = 1 << 10, 1 << 20
 
 
 def cpu_seconds(pid):
     tasks = Path(f"/proc/{pid}/task").glob("*/schedstat")
     return sum(int(task.read_text().split()[0]) for task in tasks) / 1e9
+
+
+def room_in(size, message_type, field, **fields):
+    """How long the bytes or string `field` is in a message of `size` bytes."""
+    sample = size - 100
+    return size - (message_class(message_type)(**fields, **{field: b"x" * sample}).ByteSize() - sample)
 
 
 def test_cpu_is_held_to_its_cap(daemon):
@@ -82,9 +93,99 @@ def test_message_and_output_sizes(daemon):
     assert len(vm.call("echo", stdin=bytes(32 << 10)).stdout) == 32 << 10
     with fails("RESOURCE_EXHAUSTED", "max_output"):
         vm.call("echo", stdin=bytes((32 << 10) + 1))
-    assert vm.number("next", stdin=bytes((64 << 10) - 20)) == 1
+    room = room_in(64 * KIB, "tenure.v1.ExecuteRequest", "stdin", module="probe", function="next")
+    assert vm.number("next", stdin=bytes(room)) == 1
     with fails("RESOURCE_EXHAUSTED", "max_message"):
-        vm.call("next", stdin=bytes(64 << 10))
+        vm.call("next", stdin=bytes(room + 1))
+
+
+def test_vmctl_names_the_limit_that_it_meets(daemon, home):
+    daemon.add_tenant("acme", max_module_size="100KiB", max_message="65KiB")
+    for size, code in ((100 * KIB, 0), (100 * KIB + 1, 1)):
+        (home / "m.wat").write_bytes(b"(module)".ljust(size))
+        done = daemon.vmctl("-t", "acme", "compile", home / "m.wat", check=False)
+        assert (done.returncode, b"max_module_size" in done.stderr) == (code, bool(code))
+    assert daemon.vmctl("-t", "acme", "exec", "probe", "echo", stdin=bytes(4 * MIB)).stdout == bytes(4 * MIB)
+
+
+def test_a_name_is_at_most_63_characters(daemon, vm):
+    for make in (
+        lambda name: daemon.admin().CreateTenant(name=name),
+        lambda name: vm.Compile(name=name, source=b"(module)"),
+        lambda name: vm.CreateInstance(name=name, module="probe"),
+    ):
+        make("n" * 63)
+        for name in ("", "n" * 64):
+            with fails("INVALID_ARGUMENT", "1 to 63"):
+                make(name)
+    for delete in (daemon.admin().DeleteTenant, vm.DeleteModule, vm.DeleteInstance):
+        with fails("NOT_FOUND"):
+            delete(name="n" * 64)
+        delete(name="n" * 63)
+
+
+def test_a_note_is_at_most_256_bytes(daemon):
+    assert daemon.admin().CreateToken(tenant="default", note="é" * 128).token.note == "é" * 128
+    with fails("INVALID_ARGUMENT", "256 bytes"):
+        daemon.admin().CreateToken(tenant="default", note="x" * 257)
+
+
+def test_a_message_has_at_most_65536_fields(vm):
+    assert vm.number("next", argv=["x"] * (65536 - 2)) == 1
+    with fails("RESOURCE_EXHAUSTED", "65536 fields"):
+        vm.call("next", argv=["x"] * (65536 - 1))
+
+
+def test_requests_that_are_no_tenants(daemon):
+    health = Service(daemon.channel, "grpc.health.v1.Health")
+    for call, size, message_type, field in (
+        (daemon.admin().ListTenants, MIB, "tenure.v1.ListTenantsRequest", "name"),
+        (health.Check, 4 * KIB, "grpc.health.v1.HealthCheckRequest", "service"),
+    ):
+        room = room_in(size, message_type, field)
+        with fails("NOT_FOUND"):
+            call(**{field: "x" * room})
+        with fails("RESOURCE_EXHAUSTED", f"{size} bytes"):
+            call(**{field: "x" * (room + 1)})
+
+
+def test_a_tenants_messages_in_the_daemon(daemon, vm):
+    """The limit is a little over 16 MiB + 4 x 1 MiB."""
+    sizes = {"max_module_size": "1KiB", "max_message": "1MiB", "max_output": "1KiB"}
+    daemon.admin().UpdateTenant(name="acme", settings=sizes)
+    pid, calls = daemon.worker_pid("acme"), []
+    os.kill(pid, signal.SIGSTOP)
+    for _ in range(20):
+        calls.append(vm.call("next", stdin=bytes(MIB - 100), future=True))
+        wait_until(lambda: daemon.tenant("acme").calls == len(calls))
+    with fails("RESOURCE_EXHAUSTED", "traffic"):
+        vm.call("next", stdin=bytes(MIB - 100))
+    os.kill(pid, signal.SIGCONT)
+    assert [call.result().results[0].i32 for call in calls] == [1] * 20
+
+
+def test_logs_keep_the_last_64_kib(vm):
+    def logged():
+        return [int(entry.source.split()[0][1:]) for entry in vm.GetLogs()]
+
+    def fail(numbers):
+        for number in numbers:
+            with fails("NOT_FOUND"):
+                vm.call("f", module=f"m{number:062}")
+
+    fail(range(250))
+    assert logged() == list(range(250))
+    fail(range(250, 400))
+    assert logged() == list(range(logged()[0], 400))
+    assert 48 * KIB < sum(entry.ByteSize() for entry in vm.GetLogs()) <= 64 * KIB
+
+
+def test_a_worker_holds_modules_up_to_a_quarter_of_memory(daemon):
+    daemon.admin().CreateTenant(name="acme", settings={"memory": "16MiB"})
+    vm = daemon.vm("acme")
+    for name, size, held in (("a", 2 * MIB, 1), ("b", 2 * MIB, 2), ("c", 8, 2)):
+        vm.Compile(name=name, source=b"(module)".ljust(size))
+        assert daemon.metric("tenure_modules", tenant="acme") == held
 
 
 def test_module_size_count_and_storage(daemon):
@@ -153,6 +254,28 @@ def test_idle_strangers_keep_nobody_out(start_daemon):
     wait_until(lambda: daemon.metric("tenure_daemon_connections") <= 8)
     for stranger in strangers:
         stranger.close()
+
+
+def test_past_max_connections_the_one_idle_longest_is_closed(start_daemon):
+    daemon = start_daemon(max_connections=3)
+    vm = daemon.add_tenant("acme")
+    first, second = Connection(daemon), Connection(daemon)
+    assert second.adds() and first.adds() and vm.number("next") == 1
+    assert daemon.metric("tenure_daemon_connections") == 3
+    assert Connection(daemon).adds() and first.adds()
+    assert second.socket.recv(1) == b""
+
+
+def test_when_all_connections_are_busy_only_a_local_operator_gets_in(start_daemon):
+    daemon = start_daemon(max_connections=1)
+    vm = daemon.add_tenant("acme")
+    token = daemon.admin().CreateToken(tenant="acme").secret
+    sleeper = vm.call("sleep", 1_000_000, future=True)
+    wait_until(daemon.running_calls)
+    with daemon.tcp_channel() as channel, fails("UNAVAILABLE"):
+        daemon.vm(token=token, channel=channel).call("next")
+    assert b"sleep" in daemon.vmctl("call", "list").stdout
+    assert sleeper.cancel()
 
 
 def test_a_stranger_may_hold_only_a_few_health_watches(daemon):

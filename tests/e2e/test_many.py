@@ -1,7 +1,9 @@
 """Many tenants on one daemon."""
 
+import contextlib
 import time
 
+import grpc
 from harness import PROBE
 from neighbours import unruly_neighbours
 
@@ -35,3 +37,16 @@ def test_a_thousand_tenants_answer_at_once(start_daemon):
     sums = [vm.call("add", number, 1, instance="kept", future=True) for number, vm in enumerate(clients)]
     assert [each.result().results[0].i32 for each in sums] == list(range(1, 1001))
     assert daemon.metric("tenure_daemon_workers") == daemon.metric("tenure_calls_total", outcome="ok") == 1000
+    listed = daemon.admin().ListTenants(with_stats=True).tenants
+    assert [(each.name, each.stats.calls["ok"]) for each in listed] == [(name, 1) for name in sorted(names)]
+
+
+def test_a_long_list_of_tenants_may_be_abandoned_or_changed_while_it_is_made(start_daemon):
+    names = sorted(f"t{number}" for number in range(2000))
+    admin = start_daemon(tenants=dict.fromkeys(names), state_dir=None).admin()
+    for number in range(5):
+        listing = admin.ListTenants(future=True)
+        with contextlib.suppress(grpc.RpcError):
+            admin.ListTenants(with_stats=True, deadline=0.005)
+        admin.CreateTenant(name=f"a{number}")
+        assert [each.name for each in listing.result().tenants if each.name.startswith("t")] == names

@@ -2,7 +2,6 @@
 
 import gzip
 import random
-import socket
 import struct
 import time
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -10,69 +9,20 @@ from concurrent.futures import ThreadPoolExecutor, wait
 import pytest
 from api import POOL, Service, fails, message_class
 from harness import wait_until
-
-DATA, HEADERS, RST_STREAM, SETTINGS, PING, GOAWAY = 0, 1, 3, 4, 6, 7
-END_STREAM, ACK, END_HEADERS = 1, 1, 4
-PREFACE = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
-ADD = message_class("tenure.v1.ExecuteRequest")(module="probe", function="add", args=[{"i32": 2}, {"i32": 3}])
-
-
-def frame(kind, flags, stream, payload=b""):
-    return len(payload).to_bytes(3, "big") + struct.pack(">BBI", kind, flags, stream) + payload
-
-
-def framed(message, compressed=False):
-    return struct.pack(">BI", compressed, len(message)) + message
-
-
-class Connection:
-    def __init__(self, daemon):
-        self.socket = socket.socket(socket.AF_UNIX)
-        self.socket.settimeout(30)
-        self.socket.connect(str(daemon.socket))
-        self.input = self.socket.makefile("rb")
-        self.stream = -1
-        self.socket.sendall(PREFACE + frame(SETTINGS, 0, 0))
-
-    def request(self, body, *extra, **changed):
-        """The frames of one call. `changed` replaces headers, and `extra` pairs are added."""
-        self.stream += 2
-        headers = {":method": "POST", ":scheme": "http", ":path": "/tenure.v1.Vm/Execute", ":authority": "localhost"}
-        headers |= {"content-type": "application/grpc", "x-tenant": "acme", **changed}
-        fields = [*headers.items(), *extra]
-        block = b"".join(b"\0" + b"".join(bytes([len(text)]) + text.encode() for text in field) for field in fields)
-        return frame(HEADERS, END_HEADERS, self.stream, block) + frame(DATA, END_STREAM, self.stream, body)
-
-    def frames(self):
-        while head := self.input.read(9):
-            yield *struct.unpack(">BBI", head[3:]), self.input.read(int.from_bytes(head[:3], "big"))
-
-    def call(self, body, *extra, **changed):
-        """The data of the answer, which a failure has none of."""
-        self.socket.sendall(self.request(body, *extra, **changed))
-        data = b""
-        for kind, flags, stream, payload in self.frames():
-            data += payload if (kind, stream) == (DATA, self.stream) else b""
-            if (kind, stream) == (HEADERS, self.stream) and flags & END_STREAM:
-                return data
-        pytest.fail("the daemon closed the connection")
-
-    def adds(self, *extra, **changed):
-        data = self.call(framed(ADD.SerializeToString()), *extra, **changed)
-        return bool(data) and message_class("tenure.v1.ExecuteResponse").FromString(data[5:]).results[0].i32 == 5
+from http2 import ACK, ADD, DATA, GOAWAY, PING, RST_STREAM, Connection, frame, framed
 
 
 @pytest.fixture
 def connection(daemon, vm):
     connection = Connection(daemon)
     yield connection
-    connection.input.close()
-    connection.socket.close()
+    connection.close()
 
 
 def test_headers_that_real_clients_send(connection, daemon):
     assert connection.adds(**{":authority": str(daemon.socket)})
     assert connection.adds(**{"grpc-timeout": "99999999H"})
+    assert not connection.adds(**{"grpc-timeout": "100000000H"})
     assert connection.adds(**{"content-type": "application/grpc+proto", "grpc-encoding": "identity"})
 
 
@@ -96,8 +46,9 @@ def test_bad_calls_fail_and_the_connection_goes_on(connection):
 
 def test_a_small_message_that_inflates_past_the_limit_is_refused(connection, daemon):
     daemon.admin().UpdateTenant(name="acme", settings={"max_message": "1MiB"})
-    for size, is_served in ((1 << 19, True), (1 << 23, False)):
-        request = type(ADD)(module="probe", function="next", stdin=bytes(size)).SerializeToString()
+    overhead = type(ADD)(module="probe", function="next", stdin=bytes(1 << 19)).ByteSize() - (1 << 19)
+    for size, is_served in ((1 << 20, True), ((1 << 20) + 1, False), (1 << 23, False)):
+        request = type(ADD)(module="probe", function="next", stdin=bytes(size - overhead)).SerializeToString()
         assert bool(connection.call(framed(gzip.compress(request), True), **{"grpc-encoding": "gzip"})) == is_served
 
 

@@ -11,6 +11,7 @@ import stat
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import grpc
 import pytest
@@ -44,6 +45,32 @@ def test_tenants_tokens_modules_and_suspension_outlast_a_restart(daemon):
     daemon.admin().ResumeTenant(name="rogue")
     assert daemon.vm("rogue").number("next") == 1
     assert stat.S_IMODE((daemon.home / "state/tenure.db").stat().st_mode) == 0o600
+
+
+def test_the_state_of_release_0_1_0_opens_whole(home, start_daemon):
+    (home / "state").mkdir()
+    with contextlib.closing(sqlite3.connect(home / "state/tenure.db")) as database:
+        database.executescript(Path(__file__).with_name("state-0.1.0.sql").read_text())
+        [stored] = database.execute("SELECT settings FROM tenants WHERE name = 'acme'").fetchone()
+    daemon = start_daemon()
+    admin = daemon.admin()
+    states = {each.name: each.state for each in admin.ListTenants().tenants}
+    assert states == {"acme": "idle", "default": "idle", "gone": "disabled", "rogue": "suspended"}
+    assert dict(line.split("=") for line in stored.splitlines()).items() <= dict(daemon.tenant("acme").settings).items()
+    assert daemon.tenant("default").settings["threads"] == "3"
+    assert [(each.tenant, each.role, each.note, each.created_unix_ms) for each in admin.ListTokens().tokens] == [
+        ("", "operator", "on call", 1000),
+        ("", "calls", "back end", 2000),
+        ("acme", "tenant", "déploiement", 3000),
+        ("acme", "calls", "", 4000),
+    ]
+    assert daemon.admin(token="operator-token").GetDaemon().tenants == 4
+    [listed] = daemon.vm(token="tenant-token").ListModules().modules
+    assert (listed.name, listed.size_bytes, listed.created_unix_ms) == ("m", len(module(7)), 5000)
+    for token in ("tenant-token", "calls-token", "all-tenants-token"):
+        assert daemon.vm("acme", token).number("get", module="m") == 7
+    admin.DeleteTenant(name="acme")
+    assert len(daemon.restart().admin().ListTokens().tokens) == 2
 
 
 def test_nothing_acknowledged_is_lost_to_kill_9(start_daemon):
