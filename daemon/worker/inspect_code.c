@@ -23,7 +23,7 @@ struct notes {
 
 static void add_note(struct notes *notes, uint32_t pc, const char *text)
 {
-    Tenure__V1__CodeNote *note = inspection_new_message(notes->arena, &tenure__v1__code_note__descriptor);
+    Tenure__V1__CodeNote *note = message_new(notes->arena, &tenure__v1__code_note__descriptor);
     note->offset = pc;
     note->text = (char *)text;
     VECTOR_PUSH(notes->arena, &notes->list, note);
@@ -90,7 +90,7 @@ static void merge_notes(struct notes *notes)
 static Tenure__V1__Code *describe_code(struct arena *arena, const struct code *code, const char *name, uint32_t from,
                                        uint32_t to)
 {
-    Tenure__V1__Code *listing = inspection_new_message(arena, &tenure__v1__code__descriptor);
+    Tenure__V1__Code *listing = message_new(arena, &tenure__v1__code__descriptor);
     listing->name = (char *)name;
     listing->tier = inspection_tier_name(code);
     listing->address = (uintptr_t)code->start + from;
@@ -155,8 +155,7 @@ static const ProtobufCMessage *build(struct inspection *inspection)
 {
     struct arena *arena = &inspection->arena;
     const Tenure__V1__DisassembleRequest *request = inspection->job.request;
-    Tenure__V1__DisassembleResponse *response =
-        inspection_new_message(arena, &tenure__v1__disassemble_response__descriptor);
+    Tenure__V1__DisassembleResponse *response = message_new(arena, &tenure__v1__disassemble_response__descriptor);
     response->architecture = TARGET_NAME;
     if (inspection->program)
         list_function(arena, inspection->program->module, request->function, response);

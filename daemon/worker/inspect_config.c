@@ -50,8 +50,7 @@ static void add_settings(const struct listing *listing, struct worker *worker)
 
 static const ProtobufCMessage *build(struct inspection *inspection)
 {
-    struct listing listing = {&inspection->arena,
-                              inspection_new_message(&inspection->arena, &tenure__v1__vm_config__descriptor)};
+    struct listing listing = {&inspection->arena, message_new(&inspection->arena, &tenure__v1__vm_config__descriptor)};
     listing.config->architecture = TARGET_NAME;
     listing.config->cpu_features = (char **)target_feature_names();
     while (listing.config->cpu_features[listing.config->n_cpu_features])

@@ -68,7 +68,7 @@ static void add_region(void *context)
     static char *const spaces[] = {SPACE_KINDS(X)};
 #undef X
     struct census *census = context;
-    Tenure__V1__HeapRegion *entry = inspection_new_message(census->arena, &tenure__v1__heap_region__descriptor);
+    Tenure__V1__HeapRegion *entry = message_new(census->arena, &tenure__v1__heap_region__descriptor);
     entry->index = (census->region->address - HEAP_START) >> REGION_SHIFT;
     entry->space = spaces[census->region->space];
     entry->used_bytes = census->region->used_bytes;
@@ -118,8 +118,7 @@ static void add_shape(void *context)
     const struct symbol *known = symbols_find(&census->types_by_name, bytes_of_string(name));
     uint32_t type = known ? known->value : census->types.count;
     if (!known) {
-        VECTOR_PUSH(census->arena, &census->types,
-                    inspection_new_message(census->arena, &tenure__v1__heap_type__descriptor));
+        VECTOR_PUSH(census->arena, &census->types, message_new(census->arena, &tenure__v1__heap_type__descriptor));
         census->types.items[type]->name = name;
         symbols_add(&census->types_by_name, census->arena, bytes_of_string(name), type);
     }
@@ -212,7 +211,7 @@ static void see_object(void *context, gc_ref object, uint32_t size, gc_ref holde
 
 static Tenure__V1__RetainerPath *describe_path(struct census *census, const struct path *path)
 {
-    Tenure__V1__RetainerPath *entry = inspection_new_message(census->arena, &tenure__v1__retainer_path__descriptor);
+    Tenure__V1__RetainerPath *entry = message_new(census->arena, &tenure__v1__retainer_path__descriptor);
     entry->objects = path->objects;
     entry->n_steps = path->depth + 1;
     entry->steps = ARENA_ARRAY(census->arena, char *, entry->n_steps);
@@ -259,7 +258,7 @@ static const ProtobufCMessage *build(struct inspection *inspection)
 {
     struct census *census = (struct census *)inspection;
     Tenure__V1__InspectHeapResponse *response =
-        inspection_new_message(census->arena, &tenure__v1__inspect_heap_response__descriptor);
+        message_new(census->arena, &tenure__v1__inspect_heap_response__descriptor);
     if (census->wanted[0])
         list_retainers(census, response);
     if (census->types.count)

@@ -92,7 +92,7 @@ static const ProtobufCMessage *build(struct inspection *inspection)
     struct program *program = inspection->program;
     if (!program)
         arena_fail(arena, FAULT_ARGUMENT, "the request names no module");
-    Tenure__V1__ModuleDetails *details = inspection_new_message(arena, &tenure__v1__module_details__descriptor);
+    Tenure__V1__ModuleDetails *details = message_new(arena, &tenure__v1__module_details__descriptor);
     details->name = program->label.name;
     details->digest = program->label.digest;
     list_externals(arena, program->module->wasm, details);

@@ -39,18 +39,11 @@ bool inspection_respond(struct job *job, const ProtobufCMessage *(*build)(struct
            job_respond(job, building.response, fault);
 }
 
-void *inspection_new_message(struct arena *arena, const ProtobufCMessageDescriptor *type)
-{
-    void *message = arena_alloc(arena, type->sizeof_message);
-    protobuf_c_message_init(type, message);
-    return message;
-}
-
 void *inspection_new_messages(struct arena *arena, const ProtobufCMessageDescriptor *type, size_t count)
 {
     void **list = ARENA_ARRAY(arena, void *, count);
     for (size_t i = 0; i < count; i++)
-        list[i] = inspection_new_message(arena, type);
+        list[i] = message_new(arena, type);
     return list;
 }
 

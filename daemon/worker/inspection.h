@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/worker/programs.h"
+#include "proto/message.h"
 #include "proto/tenure/v1/vm.pb-c.h"
 #include "runtime/base/vector.h"
 #include "runtime/jit/code.h"
@@ -27,7 +28,6 @@ MUST_CHECK bool inspection_respond(struct job *job, const ProtobufCMessage *(*bu
 
 /* Under arena_run. */
 
-void *inspection_new_message(struct arena *arena, const ProtobufCMessageDescriptor *type);
 /* An array of `count` new messages, as a repeated field holds it. */
 void *inspection_new_messages(struct arena *arena, const ProtobufCMessageDescriptor *type, size_t count);
 

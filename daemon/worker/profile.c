@@ -55,7 +55,7 @@ static void add_sample(void *context)
     struct bytes key = {(const uint8_t *)indices, depth * sizeof *indices};
     const struct symbol *known = symbols_find(&profiling->samples_by_stack, key);
     if (!known) {
-        Tenure__V1__ProfileSample *sample = inspection_new_message(arena, &tenure__v1__profile_sample__descriptor);
+        Tenure__V1__ProfileSample *sample = message_new(arena, &tenure__v1__profile_sample__descriptor);
         sample->stack = arena_copy(arena, key.data, key.size);
         sample->n_stack = depth;
         VECTOR_PUSH(arena, &profiling->samples, sample);
@@ -135,8 +135,7 @@ static bool sample(struct profiling *profiling, struct fault *fault)
 static const ProtobufCMessage *build(struct inspection *inspection)
 {
     const struct profiling *profiling = (struct profiling *)inspection;
-    Tenure__V1__ProfileResponse *response =
-        inspection_new_message(&inspection->arena, &tenure__v1__profile_response__descriptor);
+    Tenure__V1__ProfileResponse *response = message_new(&inspection->arena, &tenure__v1__profile_response__descriptor);
     response->period_ns = (uint64_t)profiling->period;
     response->duration_ns = (uint64_t)profiling->duration;
     response->functions = profiling->names.items;
