@@ -29,7 +29,11 @@ bool thread_out_of_memory(struct thread *thread)
     if (thread->pending == PENDING_FAULT)
         return false;
     thread->pending = PENDING_FAULT;
-    return fault_out_of_memory(&thread->fault);
+    if (thread->vm->budget.limit <= 2 * GIB)
+        return fault_out_of_memory(&thread->fault);
+    return fault_set(&thread->fault, FAULT_OUT_OF_MEMORY,
+                     "out of memory: the `memory` limit is reached, or else the heap's own limit of 3.5 GiB, or of "
+                     "2^31 - 1 elements in an array");
 }
 
 bool thread_exit(struct thread *thread, int32_t code)

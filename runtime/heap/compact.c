@@ -41,6 +41,20 @@ static gc_ref survivor_of(struct heap *heap, gc_ref ref)
 
 /* Planning. */
 
+/* Objects slide only into regions that are in use, so a few of them could keep the free addresses in two halves,
+ * neither long enough for an array. This gives them the lowest free regions to go to, as far as the budget allows. */
+static void claim_low_regions(struct heap *heap)
+{
+    size_t needed = 0, found = 0;
+    EACH_REGION(region, &heap->regions)
+        needed += is_movable(region) ? region->marked_bytes : 0;
+    EACH_REGION(region, &heap->regions) {
+        if (found < needed && region->kind == REGION_FREE)
+            region_try_claim(&heap->regions, region, REGION_OLD, policy_headroom(heap));
+        found += is_movable(region) ? region->capacity : 0;
+    }
+}
+
 /* A group fits at the latest where it stands, so the target never passes the region being planned. */
 static uint32_t place(struct compaction *compaction, uint32_t size)
 {
@@ -188,6 +202,8 @@ void compact_heap(struct pause *pause)
     size_t live = mark_everything(heap);
     pause_lap(pause, PHASE_MARK);
 
+    if (pause->report.cause == CAUSE_MEMORY_LIMIT)
+        claim_low_regions(heap);
     plan(&compaction);
     update_roots(&compaction);
     /* Hashes only move down, to regions that have had their turn. */

@@ -177,17 +177,30 @@ static struct region *find_free_run(struct regions *regions, uint32_t count)
     return NULL;
 }
 
+static bool take_if_affordable(struct regions *regions, struct region *region, enum region_kind kind, size_t headroom)
+{
+    if (regions_affordable(regions, headroom) == 0 || !commit(regions, region, 1))
+        return false;
+    take(regions, region, kind);
+    return true;
+}
+
 struct region *region_claim(struct regions *regions, enum region_kind kind, size_t headroom)
 {
     pthread_mutex_lock(&regions->lock);
     size_t spare = bitmap_next(regions->spare, FIRST_REGION, END_REGION);
     struct region *region = spare < END_REGION ? &regions->all[spare] : find_free_run(regions, 1);
-    if (region && regions_affordable(regions, headroom) > 0 && commit(regions, region, 1))
-        take(regions, region, kind);
-    else
+    if (region && !take_if_affordable(regions, region, kind, headroom))
         region = NULL;
     pthread_mutex_unlock(&regions->lock);
     return region;
+}
+
+void region_try_claim(struct regions *regions, struct region *region, enum region_kind kind, size_t headroom)
+{
+    pthread_mutex_lock(&regions->lock);
+    take_if_affordable(regions, region, kind, headroom);
+    pthread_mutex_unlock(&regions->lock);
 }
 
 bool regions_prepare_spare(struct regions *regions)

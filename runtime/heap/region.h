@@ -81,6 +81,8 @@ void regions_close(struct regions *regions);
 size_t regions_affordable(const struct regions *regions, size_t headroom);
 /* An empty region with its cards set for its kind, or NULL if none is affordable. */
 struct region *region_claim(struct regions *regions, enum region_kind kind, size_t headroom);
+/* The same for one particular free region. */
+void region_try_claim(struct regions *regions, struct region *region, enum region_kind kind, size_t headroom);
 void region_make_old(struct regions *regions, struct region *region);
 /* With all of its continuations, if it is humongous. Its marks are zero. */
 void region_free(struct regions *regions, struct region *region);

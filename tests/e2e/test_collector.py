@@ -4,7 +4,8 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from harness import GUESTS, status_kib, wait_until
+from api import fails
+from harness import BIN, GUESTS, status_kib, wait_until
 
 MIB = 1 << 20
 TIERS = ["baseline", "optimized"]
@@ -65,6 +66,56 @@ def test_old_space_turns_over_with_no_full_collection(daemon):
     collections = vm.GetGcStats().collections
     assert collections["mark"] and collections["mixed"]
     assert collections["full"] == 1  # The one that `prepare` asks for.
+
+
+def shapes(daemon, **settings):
+    """Calls a function of heap_shapes.wat on a fresh instance, and gives its results."""
+    vm = daemon.add_tenant("acme", timeout="2m", **settings)
+    vm.Compile(name="shapes", source=(GUESTS / "heap_shapes.wat").read_bytes())
+    return lambda *call: [result.i32 for result in vm.call(*call, module="shapes", deadline=120).results]
+
+
+@pytest.mark.parametrize(
+    "endless",
+    [("comb", 1 << 20), ("rope", 1 << 20), ("keep_special", 1 << 20, 0), ("keep_special", 1 << 20, 1)],
+    ids=["comb", "rope", "hashes", "weak"],
+)
+def test_no_shape_of_heap_takes_the_worker_far_past_its_memory(daemon, endless):
+    call = shapes(daemon, memory="48MiB")
+    assert call("fan_in", 8_000_000, 3) == [3]
+    with fails("RESOURCE_EXHAUSTED", "`memory`"):
+        call(*endless)
+    assert call("keep", 32) == [32]
+    if "sanitize" not in BIN.parts:
+        assert status_kib(daemon.worker_pid("acme"), "VmHWM") < 58 * 1024
+
+
+def test_arrays_of_the_largest_sizes(daemon):
+    if "sanitize" in BIN.parts:
+        pytest.skip("the sanitizer's shadow leaves the heap under 2 GiB")
+    call = shapes(daemon, memory="8GiB")
+    with fails("RESOURCE_EXHAUSTED", "2^31 - 1 elements"):
+        call("bytes", -(1 << 31))
+    with fails("RESOURCE_EXHAUSTED", "3.5 GiB"):
+        call("longs", 3584 * MIB // 8)
+    assert call("bytes", (1 << 31) - 1) == [7]
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize(("kind", "element_size"), [("longs", 8), ("references", 4)])
+def test_one_array_may_fill_the_heap(daemon, kind, element_size):
+    call = shapes(daemon, memory="8GiB")
+    with fails("RESOURCE_EXHAUSTED", "3.5 GiB"):
+        call(kind, 3575 * MIB // element_size)
+    assert call(kind, 3550 * MIB // element_size) == [7]
+
+
+@pytest.mark.heavy
+def test_the_heap_holds_three_and_a_half_gib(daemon):
+    call = shapes(daemon, memory="8GiB")
+    with fails("RESOURCE_EXHAUSTED", "3.5 GiB"):
+        call("keep", 3590)
+    assert call("keep", 3550) == [3550]
 
 
 def has_collector_thread(pid):

@@ -62,6 +62,35 @@ static void an_array_that_can_never_fit_is_refused_without_a_collection(void **s
     test_heap_close(test);
 }
 
+enum { HEAP_CAPACITY_MIB = (HEAP_END - HEAP_START) / MIB };
+
+/* Arrays of numbers that nobody writes to take no pages, so these two tests are cheap. */
+static void the_heap_fills_its_addresses_but_for_the_reserve(void **state)
+{
+    (void)state;
+    struct test_heap *test = test_heap_open(64 * GIB, (struct heap_options){0});
+    uint32_t half = HEAP_CAPACITY_MIB / 2 * MIB - ARRAY_DATA_OFFSET, reserve = policy_headroom(test->heap);
+    test->roots[0] = new_bytes(test, half);
+    assert_true(ref_is_null(heap_new_array(&test->mutator, test->bytes_shape, half - reserve + MIB + 1)));
+    test->roots[1] = new_bytes(test, half - reserve);
+    test_heap_close(test);
+}
+
+static void small_objects_move_out_of_the_way_of_a_huge_array(void **state)
+{
+    (void)state;
+    struct test_heap *test = test_heap_open(64 * GIB, (struct heap_options){0});
+    test->roots[0] = new_bytes(test, HEAP_CAPACITY_MIB / 2 * MIB);
+    grow_list(test, 1, 100000);
+    collect(test, COLLECTION_FULL);
+    test->roots[0] = (gc_ref){0};
+    collect(test, COLLECTION_YOUNG);
+    heap_release_spare(test->heap);
+    new_bytes(test, (HEAP_CAPACITY_MIB / 2 + 64) * MIB);
+    assert_list(test, 1, 100000);
+    test_heap_close(test);
+}
+
 struct hog {
     struct test_heap *test;
     pthread_barrier_t is_fed;
@@ -186,6 +215,8 @@ int main(void)
         cmocka_unit_test(live_data_may_be_three_quarters_of_memory_in_objects_of_any_size),
         cmocka_unit_test(endless_allocation_is_refused_and_the_heap_goes_on),
         cmocka_unit_test(an_array_that_can_never_fit_is_refused_without_a_collection),
+        cmocka_unit_test(the_heap_fills_its_addresses_but_for_the_reserve),
+        cmocka_unit_test(small_objects_move_out_of_the_way_of_a_huge_array),
         cmocka_unit_test(the_call_that_has_allocated_most_is_the_one_to_stop),
         cmocka_unit_test(a_poll_stays_due_after_a_pause_until_the_limit_is_restored),
         cmocka_unit_test(garbage_gives_way_to_other_users_of_the_budget),
