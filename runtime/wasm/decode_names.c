@@ -33,7 +33,9 @@ static void check_field_names(struct wasm_reader *reader, struct wasm_module *mo
 struct bytes wasm_field_name(const struct wasm_module *module, const struct wasm_defined_type *type, uint32_t field)
 {
     struct wasm_reader reader = wasm_reader_at(module, type->field_names);
-    for (uint32_t left = type->field_names ? reader_u32(&reader) : 0; left > 0; left--) {
+    uint32_t listed = type->field_names ? reader_u32(&reader) : 0;
+    /* A longer list is a broken one, and not worth the time. */
+    for (uint32_t left = MIN(listed, type->field_count); left > 0; left--) {
         uint32_t index = reader_u32(&reader);
         struct bytes name = reader_bytes(&reader, reader_u32(&reader));
         if (index == field)

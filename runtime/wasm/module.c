@@ -39,25 +39,12 @@ const char *wasm_kind_name(enum wasm_kind kind)
     return names[kind];
 }
 
-static const struct wasm_text_position *position_of(const struct wasm_module *module, uint32_t offset)
-{
-    uint32_t low = 0, high = module->position_count;
-    while (high - low > 1) {
-        uint32_t middle = low + (high - low) / 2;
-        if (module->positions[middle].offset <= offset)
-            low = middle;
-        else
-            high = middle;
-    }
-    return &module->positions[low];
-}
-
 struct wasm_place wasm_place_of(const struct wasm_module *module, uint32_t offset)
 {
     struct wasm_place place;
-    if (module->position_count) {
-        const struct wasm_text_position *position = position_of(module, offset);
-        snprintf(place.text, sizeof place.text, "line %u, column %u", position->line, position->column);
+    if (module->position_run_count) {
+        struct wasm_position position = wasm_positions_find(module->position_runs, module->position_run_count, offset);
+        snprintf(place.text, sizeof place.text, "line %u, column %u", position.line, position.column);
     } else {
         snprintf(place.text, sizeof place.text, "offset 0x%x", offset);
     }

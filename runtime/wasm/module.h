@@ -2,7 +2,7 @@
  * constant expression is named by the offset of its first instruction and runs up to an OP_END. */
 #pragma once
 
-#include "runtime/base/arena.h"
+#include "runtime/wasm/positions.h"
 #include "runtime/wasm/symbols.h"
 #include "runtime/wasm/types.h"
 
@@ -105,11 +105,6 @@ struct wasm_allocation {
     struct wasm_origin fields[WASM_TRACKED_FIELDS]; /* The first ones. A default reference is WASM_ORIGIN_NULL. */
 };
 
-/* The bytes from `offset` on were assembled from this place in a text. */
-struct wasm_text_position {
-    uint32_t offset, line, column;
-};
-
 struct wasm_module {
     struct bytes bytes; /* Always the binary format. */
 
@@ -129,9 +124,9 @@ struct wasm_module {
     uint32_t start; /* A function, or WASM_NO_INDEX. */
     struct symbols export_names;
 
-    uint32_t allocation_count, position_count;
-    struct wasm_allocation *allocations;  /* In order of offset. */
-    struct wasm_text_position *positions; /* In order of offset. None if the source was binary. */
+    uint32_t allocation_count, position_run_count;
+    struct wasm_allocation *allocations;     /* In order of offset. */
+    struct wasm_position_run *position_runs; /* None if the source was binary. */
 };
 
 /* Asked now and then during a long load. To end it, `poll` fills in the fault and returns false. */

@@ -29,7 +29,7 @@ static bool write_seeds(struct arena *arena, const char *folder, struct bytes te
         struct bytes source = script.commands.items[i]->source;
         const struct wasm_module *module = wasm_load(arena, source, NULL, fault);
         if (!write_seed(arena, folder, source, fault) ||
-            (module && module->position_count && !write_seed(arena, folder, module->bytes, fault)))
+            (module && module->position_run_count && !write_seed(arena, folder, module->bytes, fault)))
             return false;
     }
     return true;

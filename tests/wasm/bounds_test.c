@@ -4,6 +4,8 @@
 #include "runtime/wasm/text/output.h"
 #include "tests/support/loading.h"
 
+#include <stdlib.h>
+
 static void put_repeated(struct output *output, struct bytes item, uint32_t count)
 {
     while (count--)
@@ -143,14 +145,69 @@ static void limits_the_depth_of_subtypes(void **state)
     buffer_free(&text);
 }
 
-static void limits_fixed_arrays_and_the_whole(void **state)
+static void limits_fixed_arrays(void **state)
 {
     (void)state;
     load_text("(type (array i8)) (func unreachable array.new_fixed 0 10000 drop)");
     assert_text_refused("(type (array i8)) (func unreachable array.new_fixed 0 10001 drop)", FAULT_INVALID,
                         "too many operands");
-    /* It is refused before any of it is read. */
-    assert_refused(((struct bytes){(const uint8_t *)"", WASM_MAX_MODULE_SIZE + 1U}), FAULT_INVALID, "too large");
+}
+
+/* One custom section fills the module. It is never written, so only the loader's copy takes memory. */
+static bool loads_at_size(size_t size, size_t memory, struct fault *fault)
+{
+    uint8_t *source = calloc(1, size);
+    struct budget budget = {.limit = memory};
+    struct arena arena = arena_open(&budget);
+    struct output head = {.arena = &arena};
+    output_bytes(&head, WASM_MAGIC WASM_VERSION, 8);
+    output_byte(&head, SECTION_CUSTOM);
+    uint32_t gap = output_gap(&head);
+    output_fill_gap(&head, gap, size - head.bytes.count);
+    memcpy(source, head.bytes.items, head.bytes.count);
+    bool has_loaded = wasm_load(&arena, (struct bytes){source, size}, NULL, fault);
+    arena_close(&arena);
+    free(source);
+    return has_loaded;
+}
+
+static void limits_the_size_of_the_whole(void **state)
+{
+    (void)state;
+    struct fault fault;
+    assert_true(loads_at_size(WASM_MAX_MODULE_SIZE, WASM_MAX_MODULE_SIZE + MIB, &fault));
+    assert_false(loads_at_size(WASM_MAX_MODULE_SIZE + 1, MIB, &fault));
+    assert_string_equal(fault.message, "the module is too large (1073741825 bytes, and the limit is 1073741824)");
+}
+
+static void text_takes_memory_in_step_with_its_size(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *before, *item, *after;
+        size_t bytes_per_byte;
+    } cases[] = {
+        {"(func ", "nop ", ")", 4},
+        {"(func ", "(drop(i32.const 1))", ")", 3},
+        {"", "(global i32 (i32.const 1))\n", "", 8},
+        {"(data \"", "\\00", "\")", 3},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct buffer text = {0};
+        buffer_printf(&text, "%s", cases[i].before);
+        while (text.size < MIB)
+            buffer_append(&text, cases[i].item, strlen(cases[i].item));
+        buffer_printf(&text, "%s", cases[i].after);
+        for (int has_room = 0; has_room <= 1; has_room++) {
+            struct budget budget = {.limit = has_room ? cases[i].bytes_per_byte * MIB : MIB / 2};
+            struct arena arena = arena_open(&budget);
+            struct fault fault = {0};
+            assert_int_equal(wasm_load(&arena, buffer_bytes(&text), NULL, &fault) != NULL, has_room);
+            assert_int_equal(fault.kind, has_room ? FAULT_NONE : FAULT_OUT_OF_MEMORY);
+            arena_close(&arena);
+        }
+        buffer_free(&text);
+    }
 }
 
 static void nests_without_limit(void **state)
@@ -216,7 +273,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(holds_each_limit_exactly),
         cmocka_unit_test(limits_the_depth_of_subtypes),
-        cmocka_unit_test(limits_fixed_arrays_and_the_whole),
+        cmocka_unit_test(limits_fixed_arrays),
+        cmocka_unit_test(limits_the_size_of_the_whole),
+        cmocka_unit_test(text_takes_memory_in_step_with_its_size),
         cmocka_unit_test(nests_without_limit),
         cmocka_unit_test(finds_locals_that_are_too_many_to_list),
         cmocka_unit_test(a_watchdog_can_end_a_long_load),

@@ -20,7 +20,7 @@ static void decodes_every_section(void **state)
 {
     (void)state;
     const struct wasm_module *module = load_valid(load_text(sample)->bytes);
-    assert_int_equal(module->position_count, 0);
+    assert_int_equal(module->position_run_count, 0);
     assert_int_equal(module->function_count, 2);
     assert_int_equal(module->imported_functions, 1);
     assert_true(bytes_equal(module->imports[0].name, BYTES("log")));

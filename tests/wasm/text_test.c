@@ -4,6 +4,7 @@
 #include "tests/support/loading.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 static struct wasm_instruction constant(const char *type, const char *literal)
 {
@@ -151,6 +152,28 @@ static void the_table_of_opcodes_agrees_with_itself(void **state)
     }
 }
 
+static void knows_the_place_of_every_instruction(void **state)
+{
+    (void)state;
+    enum { LINES = 2000 };
+    struct buffer text = {0};
+    buffer_printf(&text, "(;\xc3\xa9;)(func");
+    for (int i = 0; i < LINES; i++)
+        buffer_printf(&text, "\n%*s(drop%*s(memory.size))", i * 37 % 300, "", 1 + i % 200, "");
+    buffer_printf(&text, ") (;\xc3\xa9;) (func nop) (memory 1)");
+    const struct wasm_module *module = load_valid(buffer_bytes(&text));
+    char expected[sizeof(struct wasm_place)];
+    for (int i = 0; i < LINES; i++) {
+        uint32_t offset = module->functions[0].code_offset + 3 * i;
+        snprintf(expected, sizeof expected, "line %d, column %d", i + 2, i * 37 % 300 + 8 + i % 200);
+        assert_string_equal(wasm_place_of(module, offset + 1).text, expected);
+        snprintf(expected, sizeof expected, "line %d, column %d", i + 2, i * 37 % 300 + 2);
+        assert_string_equal(wasm_place_of(module, offset + 2).text, expected);
+    }
+    assert_string_equal(wasm_place_of(module, module->functions[1].code_offset).text, "line 2001, column 397");
+    buffer_free(&text);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -161,6 +184,7 @@ int main(void)
         cmocka_unit_test(takes_files_as_editors_save_them),
         cmocka_unit_test(says_where_the_mistake_is),
         cmocka_unit_test(the_table_of_opcodes_agrees_with_itself),
+        cmocka_unit_test(knows_the_place_of_every_instruction),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

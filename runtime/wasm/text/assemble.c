@@ -8,11 +8,12 @@ enum field_kind { FIELD_RECURSION_GROUP = SPACE_COUNT, FIELD_IMPORT, FIELD_EXPOR
 
 struct field {
     unsigned kind;
-    struct text_place place;
-    struct lexer contents; /* Just after its keyword. */
+    struct text_place place; /* Of its parenthesis. */
+    uint32_t offset;         /* The same, in bytes. */
 };
 
 struct outline {
+    const uint8_t *text;
     VECTOR(struct field) fields;
     const char *first_definition; /* Its kind. No import may come after it. */
 };
@@ -79,10 +80,9 @@ static void outline_definition(struct parser *parser, struct outline *outline, e
 static void outline_field(struct parser *parser, struct outline *outline)
 {
     struct lexer *lexer = &parser->lexer;
-    struct field field = {.place = lexer->token.place};
+    struct field field = {.place = lexer->token.place, .offset = (uint32_t)(lexer->token.text.data - outline->text)};
     lexer_expect_open(lexer);
     field.kind = take_field_kind(lexer);
-    field.contents = *lexer;
     VECTOR_PUSH(parser->arena, &outline->fields, field);
     if (field.kind <= SPACE_TAG) {
         outline_definition(parser, outline, field.kind, field.place);
@@ -130,7 +130,9 @@ static void parse_fields(struct parser *parser, const struct outline *outline, b
     VECTOR_EACH(field, &outline->fields) {
         if (types != (field->kind == SPACE_TYPE || field->kind == FIELD_RECURSION_GROUP))
             continue;
-        parser->lexer = field->contents;
+        lexer_go_to(&parser->lexer, outline->text + field->offset, field->place);
+        lexer_expect_open(&parser->lexer);
+        lexer_advance(&parser->lexer); /* Past its keyword. */
         switch (field->kind) {
         case SPACE_TYPE: parse_type_field(parser, field->place, false); break;
         case FIELD_RECURSION_GROUP: parse_type_field(parser, field->place, true); break;
@@ -207,14 +209,16 @@ static void put_name_section(struct output *output, const struct parser *parser)
     output_fill_gap_with_size(output, gap);
 }
 
-static void put_section(struct output *output, const struct parser *parser, enum wasm_section id)
+static void put_section(struct output *output, struct parser *parser, enum wasm_section id)
 {
-    const struct output *section = &parser->sections[id];
+    struct output *section = &parser->sections[id];
     uint32_t count = id == SECTION_DATA_COUNT ? parser->sections[SECTION_DATA].item_count : section->item_count;
     if (count == 0 && id != SECTION_DATA_COUNT)
         return;
-    if (section->positions.count)
-        output_mark(output, (struct text_place){section->positions.items[0].line, section->positions.items[0].column});
+    if (section->positions.run_count) {
+        struct wasm_position first = wasm_positions_first(&section->positions);
+        output_mark(output, (struct text_place){first.line, first.column});
+    }
     uint32_t gap = begin_sized(output, id);
     if (id != SECTION_START)
         output_unsigned(output, count);
@@ -222,20 +226,16 @@ static void put_section(struct output *output, const struct parser *parser, enum
     output_fill_gap_with_size(output, gap);
 }
 
-/* It is made in one piece, as a large module's positions are several times its text. */
-static void write_binary(const struct parser *parser, struct wasm_module *module, struct arena *arena)
+static void write_binary(struct parser *parser, struct wasm_module *module, struct arena *arena)
 {
     enum { MOST_SECTION_HEADER = 16 };
     static const enum wasm_section order[] = {WASM_SECTION_ORDER};
     struct output names = {.arena = parser->arena}, output = {.arena = arena};
     put_name_section(&names, parser);
-    size_t size = names.bytes.count + DECODE_PADDING, position_count = 0;
-    for (enum wasm_section id = 0; id < SECTION_COUNT; id++) {
+    size_t size = names.bytes.count + DECODE_PADDING;
+    for (enum wasm_section id = 0; id < SECTION_COUNT; id++)
         size += MOST_SECTION_HEADER + parser->sections[id].bytes.count;
-        position_count += 1 + parser->sections[id].positions.count;
-    }
     VECTOR_RESERVE(arena, &output.bytes, size);
-    VECTOR_RESERVE(arena, &output.positions, position_count);
 
     output_mark(&output, (struct text_place){1, 1});
     output_bytes(&output, WASM_MAGIC WASM_VERSION, sizeof WASM_MAGIC WASM_VERSION - 1);
@@ -243,8 +243,8 @@ static void write_binary(const struct parser *parser, struct wasm_module *module
         put_section(&output, parser, order[i]);
     output_append(&output, &names);
     module->bytes = output_since(&output, 0);
-    module->positions = output.positions.items;
-    module->position_count = output.positions.count;
+    module->position_runs = wasm_positions_copy(&output.positions, arena);
+    module->position_run_count = output.positions.run_count;
 }
 
 void wasm_assemble(struct wasm_module *module, struct bytes text, struct arena *arena, struct arena *scratch,
@@ -252,7 +252,7 @@ void wasm_assemble(struct wasm_module *module, struct bytes text, struct arena *
 {
     struct parser parser = {.lexer = lexer_open(scratch, text, watchdog), .arena = scratch};
     parser.sections[SECTION_TYPE].arena = parser.signature.arena = parser.postponed.arena = scratch;
-    struct outline outline = {0};
+    struct outline outline = {.text = text.data};
     outline_module(&parser, &outline);
     parse_fields(&parser, &outline, true);
     parse_all_but_types(&parser, &outline);

@@ -290,6 +290,14 @@ void lexer_advance(struct lexer *lexer)
         skip_annotation(lexer);
 }
 
+void lexer_go_to(struct lexer *lexer, const uint8_t *token, struct text_place place)
+{
+    lexer->at = token;
+    lexer->line = place.line;
+    lexer->column_base = token - (place.column - 1);
+    lexer_advance(lexer);
+}
+
 struct lexer lexer_open(struct arena *arena, struct bytes text, const struct wasm_watchdog *watchdog)
 {
     static const uint8_t byte_order_mark[] = {0xef, 0xbb, 0xbf};

@@ -37,6 +37,8 @@ struct lexer {
 /* `watchdog` may be NULL. */
 struct lexer lexer_open(struct arena *arena, struct bytes text, const struct wasm_watchdog *watchdog);
 void lexer_advance(struct lexer *lexer);
+/* Makes a token that was read before, from its `text.data` and `place`, the next one. */
+void lexer_go_to(struct lexer *lexer, const uint8_t *token, struct text_place place);
 
 _Noreturn void lexer_fail_at(const struct lexer *lexer, struct text_place place, const char *format, ...)
     PRINTF_LIKE(3, 4);

@@ -4,8 +4,8 @@ enum { GAP_SIZE = 5 };
 
 void output_mark(struct output *output, struct text_place place)
 {
-    VECTOR_PUSH(output->arena, &output->positions,
-                (struct wasm_text_position){output->bytes.count, place.line, place.column});
+    wasm_positions_add(&output->positions, output->arena,
+                       (struct wasm_position){output->bytes.count, place.line, place.column});
 }
 
 void output_byte(struct output *output, uint8_t byte)
@@ -42,13 +42,9 @@ void output_name(struct output *output, struct bytes name)
     output_bytes(output, name.data, name.size);
 }
 
-void output_append(struct output *output, const struct output *other)
+void output_append(struct output *output, struct output *other)
 {
-    VECTOR_RESERVE(output->arena, &output->positions, output->positions.count + other->positions.count);
-    VECTOR_EACH(position, &other->positions) {
-        VECTOR_PUSH(output->arena, &output->positions, *position);
-        VECTOR_LAST(&output->positions).offset += output->bytes.count;
-    }
+    wasm_positions_move(&output->positions, &other->positions, output->bytes.count);
     output_bytes(output, other->bytes.items, other->bytes.count);
 }
 

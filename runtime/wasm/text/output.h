@@ -8,7 +8,7 @@
 struct output {
     struct arena *arena;
     VECTOR(uint8_t) bytes;
-    VECTOR(struct wasm_text_position) positions;
+    struct wasm_position_list positions;
     uint32_t item_count; /* If it is a section. */
 };
 
@@ -20,7 +20,8 @@ void output_bytes(struct output *output, const void *data, size_t size);
 void output_unsigned(struct output *output, uint64_t value);
 void output_signed(struct output *output, int64_t value);
 void output_name(struct output *output, struct bytes name);
-void output_append(struct output *output, const struct output *other);
+/* Takes the positions out of `other`. */
+void output_append(struct output *output, struct output *other);
 
 /* Leaves room for a number that is not known yet, and returns where. */
 uint32_t output_gap(struct output *output);
