@@ -33,12 +33,6 @@ struct emitter *emitter_new(struct arena *arena, struct function *function, enum
     return emitter;
 }
 
-void emitter_stop_if_unwanted(const struct emitter *emitter)
-{
-    if (emitter->module->code->is_going)
-        arena_fail(emitter->arena, FAULT_CANCELLED, "the module is being removed");
-}
-
 uint32_t emitter_add_inlining(struct emitter *emitter, const struct function *callee, struct position call)
 {
     VECTOR_PUSH(emitter->arena, &emitter->inlinings, {callee, call});

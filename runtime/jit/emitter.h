@@ -53,9 +53,6 @@ struct emitter *emitter_new(struct arena *arena, struct function *function, enum
  * entry. `slots_size` includes `first_slot`. `loop_offset` is 0 unless the code is entered inside a loop. */
 struct code *emitter_install(struct emitter *emitter, uint32_t slots_size, uint32_t loop_offset);
 
-/* Fails the arena if the module is being removed. Whoever removes it is waiting, and may be holding up a pause. */
-void emitter_stop_if_unwanted(const struct emitter *emitter);
-
 /* The value for `position.inlining` within the body of `callee`, inlined at `call`. */
 uint32_t emitter_add_inlining(struct emitter *emitter, const struct function *callee, struct position call);
 

@@ -159,7 +159,7 @@ void jit_remove_module(struct module *module)
     if (!code)
         return;
     struct jit *jit = code->jit;
-    code->is_going = true;
+    code->interrupt = FAULT_CANCELLED;
     compile_queue_cancel(&jit->queue, module);
 
     pthread_mutex_lock(&jit->lock);

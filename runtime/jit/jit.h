@@ -23,7 +23,7 @@ void jit_set_perf_map(int fd);
 
 /* Sets module->code, and the entry of each of module->functions, whose other fields are filled in. */
 MUST_CHECK bool jit_add_module(struct jit *jit, struct module *module, struct fault *fault);
-/* Frees the module's code, which no call will run again. It may wait for the optimiser to finish one pass. Call
+/* Frees the module's code, which no call will run again. It may wait a moment for the optimiser to give up. Call
  * it before freeing anything else of the module. Does nothing if the module was never added. */
 void jit_remove_module(struct module *module);
 

@@ -18,7 +18,8 @@ struct settings_version {
 struct module_code {
     struct jit *jit;
     struct module *module; /* NULL for the stubs. */
-    _Atomic bool is_going; /* The module is being removed. */
+    /* FAULT_CANCELLED while the module is being removed. That waits for the optimiser, and may hold up a pause. */
+    _Atomic uint32_t interrupt;
     struct code_arena arena;
     struct code *codes;
     struct static_arena profiles;

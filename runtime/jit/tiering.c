@@ -93,7 +93,7 @@ static bool compile_first(struct function *function, const _Atomic uint32_t *int
     if (function->host)
         code = compile_bridge(function, fault);
     else if (settings->jit_tier == JIT_TIER_OPTIMIZED)
-        code = optimize(function->module->vm, function, 0, fault);
+        code = optimizer_compile(function, 0, interrupt, fault);
     if (!code && !function->host)
         code = baseline_compile(function, interrupt, &profile, fault);
     if (code)
@@ -168,7 +168,8 @@ static void optimize_and_publish(struct function *function, struct loop_profile 
         return;
     struct fault fault;
     int64_t start = clock_thread_cpu();
-    struct code *code = optimize(function->module->vm, function, loop ? loop->offset : 0, &fault);
+    struct code *code =
+        optimizer_compile(function, loop ? loop->offset : 0, &function->module->code->interrupt, &fault);
     counter_add(&jit->counters->cpu_time[ACTIVITY_COMPILE], (uint64_t)(clock_thread_cpu() - start));
     if (code && loop) {
         count_compilation(jit, code);

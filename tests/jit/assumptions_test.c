@@ -1,5 +1,9 @@
 /* What the optimiser must not take for granted, where a script cannot set the scene. */
-#include "tests/support/guest.h"
+#include "tests/support/optimized.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <unistd.h>
 
 static void an_unused_array_still_refuses_a_negative_length(void **state)
 {
@@ -39,11 +43,85 @@ static void an_array_from_the_host_is_not_of_the_modules_only_array_type(void **
     guest_close(guest);
 }
 
+/* Handing a loop back keeps $unset alive, and its phi is the twin of that of $box. */
+static void a_local_that_cannot_be_null_is_null_until_it_is_set(void **state)
+{
+    (void)state;
+    struct subject subject = {
+        "(import \"tenure\" \"gc\" (func $gc))"
+        "(type $box (struct (field i32))) (global $seen (export \"seen\") (mut i32) (i32.const 0))"
+        "(global $kept (mut (ref $box)) (struct.new $box (i32.const 1)))"
+        "(func $subject (export \"f\") (param $state i32) (result i32) (local $box (ref null $box))"
+        "  (local $unset (ref $box)) (local $is_null i32)"
+        "  (if (i32.eqz (local.get $state)) (then (local.set $box (local.tee $unset (global.get $kept)))))"
+        "  (call $gc) (local.set $is_null (ref.is_null (local.get $box)))"
+        "  (loop (block (block (br_table 0 1 (local.get $state))) (global.set $seen (i32.const 1))))"
+        "  (local.get $is_null))",
+        0, 0};
+    free(optimized_graph(subject, ""));
+}
+
+/* The header is first read as that of any $object, and the table has entries only for a $child. */
+static void a_guess_reads_no_table_beyond_its_shapes(void **state)
+{
+    (void)state;
+    struct subject subject = {
+        "(type $method (func (result i32))) (type $class (struct (field (ref $method))))"
+        "(type $object (sub (struct (field (ref $class))))) (type $child (sub $object (struct (field (ref $class)))))"
+        "(func $one (type $method) (i32.const 1)) (func $two (type $method) (i32.const 2))"
+        "(func $three (type $method) (i32.const 3))"
+        "(global $first (ref $class) (struct.new $class (ref.func $one)))"
+        "(global $second (ref $class) (struct.new $class (ref.func $two)))"
+        "(global $third (ref $class) (struct.new $class (ref.func $three)))"
+        "(global $b (mut (ref $object)) (struct.new $child (global.get $second)))"
+        "(func (export \"a\") (global.set $b (struct.new $object (global.get $first))))"
+        "(func (export \"c\") (global.set $b (struct.new $child (global.get $third))))"
+        "(global $class (export \"class\") (mut (ref $class)) (global.get $first))"
+        "(func $class_of (param (ref $child)) (result (ref $class)) (loop) (struct.get $child 0 (local.get 0)))"
+        "(func $subject (export \"f\") (param i32) (result i32) (local $object (ref $object))"
+        "  (global.set $class (struct.get $object 0 (local.tee $object (global.get $b))))"
+        "  (call_ref $method (struct.get $class 0 (call $class_of (ref.cast (ref $child) (local.get $object))))))",
+        0, 2};
+    free(optimized_graph(subject, ""));
+}
+
+static void *interrupt_soon(void *thread)
+{
+    usleep(20000);
+    vm_interrupt(thread, FAULT_DEADLINE);
+    return NULL;
+}
+
+/* The second case heads the outer loop, but only the first, which is a loop of its own, is ever jumped back to. */
+static void a_loop_around_a_peeled_one_may_have_no_poll_of_its_own(void **state)
+{
+    (void)state;
+    struct guest *guest =
+        guest_start("jit.tier=optimized gc.verify=true",
+                    "(global $g (export \"g\") (mut i32) (i32.const 0))"
+                    "(func (export \"spin\") (param $again i32) (local $state i32) (local.set $state (i32.const 1))"
+                    "  (loop $dispatch"
+                    "    (block (block (br_table 0 1 (local.get $state)))"
+                    "      (global.set $g (i32.mul (local.get $again) (local.get $again)))"
+                    "      (if (local.get $again) (then (local.set $state (i32.const 0)) (br $dispatch))))"
+                    "    (global.set $g (i32.const 3)) (local.set $state (i32.const 0)) (br $dispatch)))");
+    struct value never = value_i32(0);
+    pthread_t other;
+    pthread_create(&other, NULL, interrupt_soon, guest->thread);
+    bool returned = guest_try_call(guest, "spin", &never, 1);
+    pthread_join(other, NULL);
+    assert_fault(guest, returned, FAULT_DEADLINE, "deadline");
+    guest_close(guest);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_unused_array_still_refuses_a_negative_length),
         cmocka_unit_test(an_array_from_the_host_is_not_of_the_modules_only_array_type),
+        cmocka_unit_test(a_local_that_cannot_be_null_is_null_until_it_is_set),
+        cmocka_unit_test(a_guess_reads_no_table_beyond_its_shapes),
+        cmocka_unit_test(a_loop_around_a_peeled_one_may_have_no_poll_of_its_own),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -2,6 +2,7 @@
  * its size, and either way it gives the right result. */
 #include "runtime/exec/module.h"
 #include "runtime/jit/optimizer/optimizer.h"
+#include "runtime/jit/optimizer/passes/shape_table.h"
 #include "tests/support/guest.h"
 
 enum { REPEATS = 5000 };
@@ -32,7 +33,7 @@ static void check(struct shape_of_code shape)
     buffer_printf(&text, "local.get 1 i32.add) (func $get (result i32) global.get $one)");
 
     struct guest *guest = guest_start("memory=96MiB jit.tier=optimized", (const char *)text.data);
-    if (!optimize(guest->vm, &guest->module->functions[0], 0, &guest->fault))
+    if (!optimizer_compile(&guest->module->functions[0], 0, &guest->thread->interrupt, &guest->fault))
         assert_int_equal(guest->fault.kind, FAULT_LIMIT);
     assert_int_equal(guest_call(guest, "f", 0), shape.result);
     guest_close(guest);
@@ -60,12 +61,60 @@ static void a_tall_stack_across_calls(void **state)
     check((struct shape_of_code){"call $get ", "", "i32.add ", REPEATS});
 }
 
+static void calls_deep_within_blocks(void **state)
+{
+    (void)state;
+    check((struct shape_of_code){"block call $get drop ", "i32.const 7 local.set 1 ", "end ", 7});
+}
+
+/* Each call could have a table of its own, which would take the most steps for each of thousands of shapes. */
+static void many_calls_that_depend_only_on_a_shape(void **state)
+{
+    (void)state;
+    struct buffer text = {0};
+    buffer_printf(&text, "(rec (type $root (sub (struct)))");
+    append_repeated(&text, "(type (sub $root (struct)))");
+    buffer_printf(&text, ") (func (export \"f\") (param $object (ref null $root)) (result i32) i32.const 0 ");
+    append_repeated(&text, "(call $slow (local.get $object) (i32.const #)) i32.add ");
+    buffer_printf(&text,
+                  ") (func $slow (param (ref null $root) i32) (result i32) (local $i i32)"
+                  "  (drop (ref.as_non_null (local.get 0)))"
+                  "  (loop (br_if 0 (i32.ne (local.tee $i (i32.add (local.get $i) (i32.const 1))) (i32.const 300))))"
+                  "  (local.get 1))"
+                  "(func ");
+    append_repeated(&text, "(drop (struct.new #))");
+    buffer_printf(&text, ")");
+
+    struct guest *guest = guest_start("jit.tier=optimized", (const char *)text.data);
+    if (!optimizer_compile(&guest->module->functions[0], 0, &guest->thread->interrupt, &guest->fault))
+        assert_int_equal(guest->fault.kind, FAULT_LIMIT);
+    unsigned tables = 0;
+    for (const struct shape_table *table = guest->module->functions[1].shape_tables; table; table = table->next)
+        tables += table->exists;
+    assert_in_range(tables, 1, 10);
+    guest_close(guest);
+    buffer_free(&text);
+}
+
+static void an_interruption_ends_the_work(void **state)
+{
+    (void)state;
+    struct guest *guest = guest_start("jit.tier=optimized", "(func)");
+    vm_interrupt(guest->thread, FAULT_DEADLINE);
+    assert_null(optimizer_compile(&guest->module->functions[0], 0, &guest->thread->interrupt, &guest->fault));
+    assert_int_equal(guest->fault.kind, FAULT_DEADLINE);
+    guest_close(guest);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(deep_nesting),
         cmocka_unit_test(many_locals_at_many_joins),
         cmocka_unit_test(a_tall_stack_across_calls),
+        cmocka_unit_test(calls_deep_within_blocks),
+        cmocka_unit_test(many_calls_that_depend_only_on_a_shape),
+        cmocka_unit_test(an_interruption_ends_the_work),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

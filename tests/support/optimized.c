@@ -32,7 +32,7 @@ static void optimize_subject(struct guest *guest, FILE *dumps)
     struct function *function = &guest->module->functions[exported.index];
     FILE *real_stderr = stderr;
     stderr = dumps;
-    const struct code *code = optimize(guest->vm, function, 0, &guest->fault);
+    const struct code *code = optimizer_compile(function, 0, &guest->thread->interrupt, &guest->fault);
     stderr = real_stderr;
     assert_non_null(code);
     function->entry = code ? code->entry : NULL;

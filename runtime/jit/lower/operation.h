@@ -90,6 +90,8 @@ struct operation {
         struct {
             int32_t offset;
             uint32_t alias;
+            /* For a load from one of the optimiser's shape tables, the bases that lead to its entries. */
+            uint32_t first_base, base_span;
         };
         struct {
             uint32_t shape;

@@ -29,6 +29,7 @@ struct job {
     struct graph graph;
     struct function *function;
     uint32_t loop_offset;
+    const _Atomic uint32_t *interrupt;
     uint32_t disabled; /* A bit for each pass. */
     bool dumps, verifies;
     struct code *code;
@@ -46,7 +47,7 @@ static void dump(struct job *job, const char *step)
 
 static void finish_step(struct job *job, const char *step, bool changed)
 {
-    emitter_stop_if_unwanted(job->graph.emitter);
+
     graph_forget_notes(&job->graph);
     arena_close(&job->graph.scratch);
     if (changed && job->dumps)
@@ -172,7 +173,7 @@ static void read_settings(struct job *job, const struct settings *settings)
 static void compile(void *context)
 {
     struct job *job = context;
-    graph_open(&job->graph, &job->arena, job->function);
+    graph_open(&job->graph, &job->arena, job->function, job->interrupt);
     read_settings(job, job->graph.emitter->settings);
     build_function(&job->graph, job->loop_offset);
     flow_analyze(&job->graph);
@@ -183,9 +184,13 @@ static void compile(void *context)
     job->code = generate_code(&job->graph, job->loop_offset);
 }
 
-struct code *optimize(struct vm *vm, struct function *function, uint32_t loop_offset, struct fault *fault)
+struct code *optimizer_compile(struct function *function, uint32_t loop_offset, const _Atomic uint32_t *interrupt,
+                               struct fault *fault)
 {
-    struct job job = {.arena = arena_open(vm_budget(vm)), .function = function, .loop_offset = loop_offset};
+    struct job job = {.arena = arena_open(vm_budget(function->module->vm)),
+                      .function = function,
+                      .loop_offset = loop_offset,
+                      .interrupt = interrupt};
     bool compiled = arena_run(&job.arena, compile, &job, fault);
     arena_close(&job.graph.scratch);
     arena_close(&job.arena);

@@ -24,8 +24,9 @@ struct open_block {
     uint32_t base; /* The operands below its own. */
     struct wasm_signature signature;
     struct merge label;
-    struct merge other;   /* The `else` arm, the next `catch` with the exception, or what follows a loop. */
-    struct merge handler; /* Where the body's exceptions go. */
+    struct merge other;          /* The `else` arm, the next `catch` with the exception, or what follows a loop. */
+    struct merge handler;        /* Where the body's exceptions go. */
+    struct merge *outer_handler; /* Where those of the enclosing block go, or NULL. */
     struct wasm_list clauses;
     struct node *caught;
     struct dispatch *dispatch; /* Of a loop that stands for gotos, and of its cases. */
@@ -82,6 +83,19 @@ static inline void builder_push(struct builder *builder, struct node *value)
 static inline struct node **top_operands(const struct builder *builder, uint32_t count)
 {
     return builder->stack.items + builder->stack.count - count;
+}
+
+/* For a value that stands for a local. One that is not set yet holds null, whatever its declared type. */
+static inline wasm_type builder_local_type(const struct builder *builder, uint32_t local)
+{
+    wasm_type type = builder->local_types[local];
+    return wasm_is_ref(type) ? type | WASM_NULLABLE_BIT : type;
+}
+
+static inline wasm_type merge_type(const struct builder *builder, const struct merge *merge, uint32_t index)
+{
+    return index < merge->local_count ? builder_local_type(builder, index)
+                                      : merge->operand_types[index - merge->local_count];
 }
 
 static inline bool opens_block(enum wasm_opcode opcode)

@@ -25,6 +25,7 @@ static double opposite(double probability)
 struct open_block *open_frame(struct builder *builder, enum block_kind kind, const struct wasm_instruction *instruction)
 {
     struct wasm_signature signature = instruction->block;
+    struct merge *outer_handler = handler_at(builder, 0);
     struct open_block *frame = &builder->frames.items[builder->frames.count++];
     *frame = (struct open_block){
         .kind = kind,
@@ -32,6 +33,7 @@ struct open_block *open_frame(struct builder *builder, enum block_kind kind, con
         .base = builder->stack.count - signature.parameter_count,
         .signature = signature,
         .label = merge_of(builder, signature.results, signature.result_count),
+        .outer_handler = outer_handler,
     };
     return frame;
 }

@@ -8,12 +8,10 @@ static const wasm_type exception_type = WASM_REF(WASM_HEAP_EXN, false);
 
 struct merge *handler_at(const struct builder *builder, uint32_t depth)
 {
-    for (; depth < builder->frames.count; depth++) {
-        struct open_block *frame = frame_at(builder, depth);
-        if (frame->kind == FRAME_TRY || frame->kind == FRAME_TRY_TABLE)
-            return &frame->handler;
-    }
-    return builder->on_throw;
+    if (depth >= builder->frames.count)
+        return builder->on_throw;
+    struct open_block *frame = frame_at(builder, depth);
+    return frame->kind == FRAME_TRY || frame->kind == FRAME_TRY_TABLE ? &frame->handler : frame->outer_handler;
 }
 
 static void throw_from(struct builder *builder, uint32_t depth, struct node *exception)

@@ -5,12 +5,6 @@
  * one way in. A loop that has never run has no profile to optimise by, so such code hands it back to baseline code. */
 #include "runtime/jit/optimizer/builder/builder.h"
 
-/* A local that is not set yet holds null, whatever its type. */
-static wasm_type unset_type(wasm_type type)
-{
-    return wasm_is_ref(type) ? type | WASM_NULLABLE_BIT : type;
-}
-
 /* The values that cross between the tiers at the head of a loop, in their order in the transfer slots. */
 static node_list loop_state(struct builder *builder)
 {
@@ -40,7 +34,7 @@ static void enter_here(struct builder *builder)
     builder->entry_loop = 0;
     builder->block = builder->graph->entry;
     for (; place < builder->local_count; place++)
-        builder->locals[place] = append_arrival(builder, NULL, unset_type(builder->local_types[place]), place, NO_REG);
+        builder->locals[place] = append_arrival(builder, NULL, builder_local_type(builder, place), place, NO_REG);
     VECTOR_EACH(operand, &builder->stack)
         *operand = arrive_like(builder, *operand, place++);
     VECTOR_EACH(frame, &builder->frames) {
@@ -88,11 +82,9 @@ void open_cycle(struct builder *builder, struct merge *header, const bool *assig
     header->values = ARENA_ARRAY(builder_arena(builder), struct node *, count);
     header->is_loop = true;
     for (uint32_t i = 0; i < count; i++) {
-        bool is_local = i < header->local_count;
-        wasm_type type =
-            is_local ? unset_type(builder->local_types[i]) : header->operand_types[i - header->local_count];
-        header->values[i] =
-            is_local && !assigned[i] ? builder->locals[i] : node_new_phi(builder->graph, header->block, type);
+        bool is_invariant = i < header->local_count && !assigned[i];
+        header->values[i] = is_invariant ? builder->locals[i]
+                                         : node_new_phi(builder->graph, header->block, merge_type(builder, header, i));
     }
     merge_jump(builder, header);
     struct merge first_turn = *header;

@@ -22,9 +22,7 @@ static void merge_value(struct builder *builder, struct merge *merge, uint32_t i
         if (phi == value || merge->is_loop)
             return;
         struct node *earlier = phi;
-        wasm_type type =
-            index < merge->local_count ? builder->local_types[index] : merge->operand_types[index - merge->local_count];
-        phi = merge->values[index] = node_new_phi(graph, merge->block, type);
+        phi = merge->values[index] = node_new_phi(graph, merge->block, merge_type(builder, merge, index));
         phi->facts = earlier->facts;
         graph_spend(graph, merge->block->predecessors.count);
         while (phi->inputs.count < merge->block->predecessors.count)

@@ -136,6 +136,8 @@ bool evaluate_load(const struct operation *load, uint64_t base, uint64_t index, 
     uint64_t offset = (index << load->shift) + (uint64_t)(int64_t)load->offset;
     if (!(load->flags & HAS_BASE) || load->alias == ALIAS_MEMORY)
         return false;
+    if (load->base_span && base - load->first_base >= load->base_span)
+        return false;
     if (load->flags & IN_OBJECT ? !ref_is_static(object) || !is_sound_read(load, object, offset)
                                 : base + offset < STATIC_SPACE_START || base + offset >= CARD_TABLE_START)
         return false;

@@ -1,6 +1,7 @@
 #include "runtime/jit/optimizer/ir/fold.h"
 
 #include "runtime/jit/optimizer/ir/evaluate.h"
+#include "runtime/jit/optimizer/ir/field.h"
 
 struct node *narrowest_value(struct graph *graph, struct node *value)
 {
@@ -21,15 +22,10 @@ static bool is_zero(const struct node *node)
     return node_is(node, IR_CONSTANT) && node_bits(node) == 0;
 }
 
-static bool is_allocation(const struct node *node)
-{
-    return node_is(node, DO_NEW_STRUCT) || node_is(node, DO_NEW_ARRAY);
-}
-
 /* A new object is none of the values that there were before the function began. */
 static bool is_newer(const struct node *a, const struct node *b)
 {
-    return is_allocation(a) && (is_allocation(b) || node_is(b, IR_PARAMETER) || node_is(b, IR_CONSTANT));
+    return node_is_allocation(a) && (node_is_allocation(b) || node_is(b, IR_PARAMETER) || node_is(b, IR_CONSTANT));
 }
 
 bool may_be_same_object(const struct node *a, const struct node *b)
@@ -218,52 +214,6 @@ static struct facts facts_of_load(const struct node *load)
     }
 }
 
-static struct node *as_loaded(struct graph *graph, struct node *load, struct node *stored)
-{
-    struct operation cut = {.code = DO_MACHINE, .result = load->operation.result};
-    bool is_wide = cut.result == WASM_I64;
-    unsigned size = machine_type_size(load->operation.type);
-    if (size >= machine_type_size(node_machine_type(load)))
-        return stored;
-    struct node *inputs[] = {stored, graph_constant(graph, cut.result, ((uint64_t)1 << 8 * size) - 1)};
-    switch (load->operation.type) {
-    case MT_S8: cut.machine_op = MOP_I32_EXTEND8_S; break;
-    case MT_S16: cut.machine_op = MOP_I32_EXTEND16_S; break;
-    case MT_S8_TO_I64: cut.machine_op = MOP_I64_EXTEND8_S; break;
-    case MT_S16_TO_I64: cut.machine_op = MOP_I64_EXTEND16_S; break;
-    case MT_S32_TO_I64: cut.machine_op = MOP_I64_EXTEND32_S; break;
-    default: cut.machine_op = is_wide ? MOP_I64_AND : MOP_I32_AND; break;
-    }
-    return node_new_before(graph, load, &cut, inputs, machine_ops[cut.machine_op].input_count);
-}
-
-void load_forward(struct graph *graph, struct node *load, struct node *stored)
-{
-    node_replace(load, as_loaded(graph, load, stored));
-}
-
-struct node *initial_value(struct graph *graph, const struct node *load, const struct node *object)
-{
-    uint64_t bits[2];
-    if (node_has(load, HAS_INDEX))
-        return NULL;
-    if (node_is(object, IR_CONSTANT))
-        return evaluate_load(&load->operation, node_bits(object), 0, bits)
-                   ? graph_wide_constant(graph, load->operation.result, bits)
-                   : NULL;
-    if (!is_allocation(object) || load->operation.alias != ALIAS_IMMUTABLE || node_loads_header(load))
-        return NULL;
-    if (node_has(load, IS_LENGTH))
-        return node_is(object, DO_NEW_ARRAY) ? node_input(object, 0) : NULL;
-    for (const struct node *store = object->next; node_is(store, DO_STORE) && node_has(store, INITIALIZES);
-         store = store->next) {
-        graph_spend(graph, 1);
-        if (store->operation.offset == load->operation.offset)
-            return node_is_like(node_last_input(store), load) ? node_last_input(store) : NULL;
-    }
-    return graph_constant(graph, load->operation.result, 0);
-}
-
 static void fold_index(struct node *access)
 {
     struct operation *operation = &access->operation;
@@ -291,8 +241,8 @@ static struct node *fold_access(struct graph *graph, struct node *access)
     if (!node_is(access, DO_LOAD))
         return access;
     access->facts = facts_both(access->facts, facts_of_load(access));
-    struct node *value = base ? initial_value(graph, access, base) : NULL;
-    return !value ? access : node_is(base, IR_CONSTANT) ? value : as_loaded(graph, access, value);
+    struct node *value = base ? field_initial_value(graph, access, base) : NULL;
+    return !value ? access : node_is(base, IR_CONSTANT) ? value : field_as_loaded(graph, access, value);
 }
 
 /* Calls. */

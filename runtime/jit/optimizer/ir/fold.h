@@ -23,6 +23,11 @@ static inline bool node_loads_header(const struct node *node)
     return node_is(node, DO_LOAD) && node_has(node, IN_OBJECT) && node->operation.offset == 0;
 }
 
+static inline bool node_is_allocation(const struct node *node)
+{
+    return node_is(node, DO_NEW_STRUCT) || node_is(node, DO_NEW_ARRAY);
+}
+
 static inline bool node_is_machine(const struct node *node, enum machine_op op)
 {
     return node_is(node, DO_MACHINE) && node->operation.machine_op == op;
@@ -45,20 +50,6 @@ struct node *value_for_outcome(struct graph *graph, const struct node *node, enu
 
 /* The constant that the value's facts leave it, or the value. */
 struct node *narrowest_value(struct graph *graph, struct node *value);
-
-/* What a new object holds where an immutable load reads, before it is cut to size. NULL if that is not known. */
-struct node *initial_value(struct graph *graph, const struct node *load, const struct node *object);
-
-/* A store to the same field as `store`, of any value, that comes straight after its object is made. */
-static inline struct operation initializing_store(const struct node *store)
-{
-    struct operation operation = store->operation;
-    operation.flags = (operation.flags & ~(MAY_TRAP | NEVER_IN_HEAP)) | INITIALIZES | NEEDS_NO_BARRIER;
-    return operation;
-}
-
-/* Gives a load the value that was stored where it reads, cut to size, and removes it. */
-void load_forward(struct graph *graph, struct node *load, struct node *stored);
 
 /* The part of fold for DO_MACHINE. */
 struct node *fold_machine(struct graph *graph, struct node *node);

@@ -2,7 +2,7 @@
 
 /* These bound time, in steps of about a node's visit, and memory for functions of any shape. */
 enum { BASIC_MEMORY = 24 << 20, MEMORY_PER_BYTE = 200 };
-enum { BASIC_WORK = 6000000, WORK_PER_BYTE = 300, NODE_WORK = 8, BLOCK_WORK = 8 };
+enum { BASIC_WORK = 6000000, WORK_PER_BYTE = 300, NODE_WORK = 8, BLOCK_WORK = 8, TABLE_WORK = 20000000 };
 
 const uint8_t ir_effects[IR_CODE_COUNT] = {
 #define X(code, name, effects) effects,
@@ -10,7 +10,7 @@ const uint8_t ir_effects[IR_CODE_COUNT] = {
 #undef X
 };
 
-void graph_open(struct graph *graph, struct arena *arena, struct function *function)
+void graph_open(struct graph *graph, struct arena *arena, struct function *function, const _Atomic uint32_t *interrupt)
 {
     const struct wasm_function *source = &function->module->wasm->functions[function->index];
     *graph = (struct graph){
@@ -18,6 +18,8 @@ void graph_open(struct graph *graph, struct arena *arena, struct function *funct
         .scratch = arena_open_beside(arena),
         .module = function->module,
         .function = function,
+        .interrupt = interrupt,
+        .table_work_left = TABLE_WORK,
         .epoch = 1,
         .has_allocations = true,
         .most_memory = BASIC_MEMORY + (size_t)MEMORY_PER_BYTE * (source->end_offset - source->code_offset),
@@ -30,6 +32,8 @@ void graph_open(struct graph *graph, struct arena *arena, struct function *funct
 
 void graph_decline(struct graph *graph)
 {
+    if (*graph->interrupt)
+        arena_fail(graph->arena, *graph->interrupt, "interrupted");
     arena_fail(graph->arena, FAULT_LIMIT, "function %u is too complex to optimise", graph->function->index);
 }
 
@@ -163,6 +167,14 @@ struct node *block_body(const struct block *block)
 {
     struct node *node = block->first;
     while (node_is(node, IR_PHI))
+        node = node->next;
+    return node;
+}
+
+struct node *block_poll(const struct block *block)
+{
+    struct node *node = block->first;
+    while (node && !node_is(node, IR_POLL))
         node = node->next;
     return node;
 }

@@ -5,6 +5,7 @@
  * - Constants belong to no block, and equal ones are the same node.
  * - A call is followed by its results and then, if it may throw to a handler here, by IR_CATCH.
  * - An allocation is followed by the stores that initialise it.
+ * - Every cycle holds an IR_POLL, though not always in the header of its loop.
  * - A node does not know its users. To replace one, leave a forwarding address: node_input follows it. */
 #pragma once
 
@@ -111,7 +112,9 @@ struct graph {
     uint32_t node_count, block_count; /* Ever made, so more than any id. */
     struct map constants;
     uint32_t epoch;
+    const _Atomic uint32_t *interrupt; /* See optimizer_compile. */
     int64_t work_left;
+    int64_t table_work_left; /* Once it is gone, no more calls are looked up in shape tables. */
     size_t most_memory;
 
     /* From flow_analyze, and stale after any change to edges. */
@@ -144,14 +147,14 @@ struct graph {
 #define EACH_INPUT(i, of) for (uint32_t i = 0; i < (of)->inputs.count; i++)
 
 /* The graph's scratch arena must be closed afterwards, also on failure. */
-void graph_open(struct graph *graph, struct arena *arena, struct function *function);
-
+void graph_open(struct graph *graph, struct arena *arena, struct function *function, const _Atomic uint32_t *interrupt);
 _Noreturn void graph_decline(struct graph *graph);
 
-/* Declines the function once it has taken too much work or memory. */
+/* Declines the function once it has taken too much work or memory, or is interrupted. */
 static inline void graph_spend(struct graph *graph, uint32_t work)
 {
-    if ((graph->work_left -= work) < 0 || graph->arena->size + graph->scratch.size > graph->most_memory)
+    if ((graph->work_left -= work) < 0 || graph->arena->size + graph->scratch.size > graph->most_memory ||
+        atomic_load_explicit(graph->interrupt, memory_order_relaxed))
         graph_decline(graph);
 }
 
@@ -277,6 +280,9 @@ struct block *block_new(struct graph *graph);
 void block_append(struct block *block, struct node *node);
 /* The first node that is not a phi. */
 struct node *block_body(const struct block *block);
+
+/* NULL if it has none. */
+struct node *block_poll(const struct block *block);
 
 static inline struct block *block_successor(const struct block *block, uint32_t index)
 {

@@ -45,11 +45,36 @@ static const char *check_node(const struct graph *graph, const struct block *blo
     return NULL;
 }
 
+/* Takes away the blocks that poll, and then each that nothing leads to any more. What is left follows a bare cycle. */
+static const struct block *block_after_unpolled_cycle(struct graph *graph)
+{
+    uint32_t *ways_in = ARENA_ARRAY(&graph->scratch, uint32_t, graph->blocks.count);
+    block_list taken = {0};
+    EACH_BLOCK(block, &graph->blocks) {
+        ways_in[block->order] = block_poll(block) ? 0 : block->predecessors.count;
+        if (!ways_in[block->order])
+            VECTOR_PUSH(&graph->scratch, &taken, block);
+    }
+    while (taken.count) {
+        const struct block *block = VECTOR_POP(&taken);
+        VECTOR_EACH(edge, &block->successors) {
+            if (ways_in[edge->to->order] && --ways_in[edge->to->order] == 0)
+                VECTOR_PUSH(&graph->scratch, &taken, edge->to);
+        }
+    }
+    EACH_BLOCK(block, &graph->blocks) {
+        if (ways_in[block->order])
+            return block;
+    }
+    return NULL;
+}
+
 void graph_verify(struct graph *graph, const char *last_pass)
 {
+    const struct block *unpolled = block_after_unpolled_cycle(graph);
     graph_forget_notes(graph);
     EACH_BLOCK(block, &graph->blocks) {
-        const char *problem = check_edges(block);
+        const char *problem = block == unpolled ? "is in or after a cycle that never polls" : check_edges(block);
         for (struct node *node = block->first; node && !problem; node = node->next) {
             problem = check_node(graph, block, node);
             SET_NOTE(graph, node, node);

@@ -4,6 +4,7 @@
  *
  * An object has escaped in a block if it may have on any way there, so where such ways meet others that still need it,
  * it is made at the ends of those others. */
+#include "runtime/jit/optimizer/ir/field.h"
 #include "runtime/jit/optimizer/ir/fold.h"
 #include "runtime/jit/optimizer/ir/ssa.h"
 #include "runtime/jit/optimizer/passes/passes.h"
@@ -108,11 +109,6 @@ static bool is_identity_test(struct use use)
            !(node_is(use.user, DO_SELECT) && node_is_reference(use.user));
 }
 
-static const struct node *accessed_value(const struct node *access)
-{
-    return node_is(access, DO_STORE) ? node_last_input(access) : access;
-}
-
 static struct field *field_of(struct analysis *analysis, const struct node *access)
 {
     for (struct field *field = analysis->fields; field < analysis->fields + analysis->field_count; field++) {
@@ -125,7 +121,15 @@ static struct field *field_of(struct analysis *analysis, const struct node *acce
     return &analysis->fields[analysis->field_count++];
 }
 
-/* Dead code may treat a field as being of any type. */
+static bool is_well_formed(const struct analysis *analysis, const struct node *access)
+{
+    for (unsigned i = 0; i < analysis->field_count; i++) {
+        if (!field_accesses_agree(analysis->fields[i].access, access))
+            return false;
+    }
+    return field_lies_within(access, analysis->candidate->object);
+}
+
 static bool find_fields(struct analysis *analysis)
 {
     analysis->field_count = 0;
@@ -133,7 +137,7 @@ static bool find_fields(struct analysis *analysis)
         if (!is_field_access(*use))
             continue;
         struct field *field = field_of(analysis, use->user);
-        if (!field || !node_is_like(accessed_value(field->access), accessed_value(use->user)))
+        if (!field || !is_well_formed(analysis, use->user))
             return false;
         if (node_is(use->user, DO_STORE))
             field->access = use->user;
@@ -239,7 +243,7 @@ static void define_variables(struct analysis *analysis)
     const struct node *object = analysis->candidate->object;
     analysis->reference = ssa_variable(ssa, object->operation.result);
     for (struct field *field = analysis->fields; field < analysis->fields + analysis->field_count; field++) {
-        wasm_type type = accessed_value(field->access)->operation.result;
+        wasm_type type = field_value_of(field->access)->operation.result;
         field->variable = ssa_variable(ssa, wasm_is_ref(type) ? WASM_ANYREF : type);
         ssa_define(ssa, field->variable, object->block, graph_constant(analysis->graph, type, 0));
     }
@@ -257,7 +261,7 @@ static void define_variables(struct analysis *analysis)
     }
 }
 
-static struct node *field_value(struct analysis *analysis, const struct field *field, struct block *block)
+static struct node *current_value(struct analysis *analysis, const struct field *field, struct block *block)
 {
     if (field->value)
         return node_current(field->value);
@@ -271,7 +275,8 @@ static void rewrite_virtual_use(struct analysis *analysis, struct use use)
     struct graph *graph = analysis->graph;
     struct node *user = use.user;
     if (node_is(user, DO_LOAD)) {
-        load_forward(graph, user, field_value(analysis, field_of(analysis, user), user->block));
+        struct node *held = current_value(analysis, field_of(analysis, user), user->block);
+        node_replace(user, field_as_loaded(graph, user, held));
     } else if (node_is(user, DO_STORE)) {
         struct candidate *held = candidate_for(analysis, node_last_input(user));
         if (held)
@@ -297,8 +302,8 @@ static void make_object(struct analysis *analysis, const struct passage *passage
     for (const struct field *field = analysis->fields; field < analysis->fields + analysis->field_count; field++) {
         if (!node_is(field->access, DO_STORE))
             continue;
-        struct operation store = initializing_store(field->access);
-        struct node *inputs[] = {passage->made, field_value(analysis, field, passage->block)};
+        struct operation store = field_initializing_store(field->access);
+        struct node *inputs[] = {passage->made, current_value(analysis, field, passage->block)};
         node_new_before(analysis->graph, anchor, &store, inputs, 2);
     }
 }

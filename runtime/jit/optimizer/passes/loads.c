@@ -2,6 +2,7 @@
  *
  * A load is tried if an access to its place, or the making of its object, dominates it. A search goes back from it
  * along every path, and succeeds if each leads to a value before anything that may write there. */
+#include "runtime/jit/optimizer/ir/field.h"
 #include "runtime/jit/optimizer/ir/flow.h"
 #include "runtime/jit/optimizer/ir/fold.h"
 #include "runtime/jit/optimizer/ir/ssa.h"
@@ -107,7 +108,7 @@ static bool look_back(struct forwarder *forwarder, struct node *node, const stru
     for (*value = NULL; node; node = node->previous) {
         if (--forwarder->steps_left < 0)
             return true;
-        if (node == base && (node_is(node, DO_NEW_STRUCT) || node_is(node, DO_NEW_ARRAY)) && !index_of(load)) {
+        if (node == base && node_is_allocation(node) && !index_of(load)) {
             *value = graph_constant(forwarder->graph, load->operation.result, 0);
             return true;
         }
@@ -182,7 +183,7 @@ static bool try_to_forward(struct forwarder *forwarder, struct node *load)
     struct node *value = find_value(forwarder, load, false);
     value = value ? value : find_value(forwarder, load, true);
     if (value)
-        load_forward(forwarder->graph, load, value);
+        node_replace(load, field_as_loaded(forwarder->graph, load, value));
     return value;
 }
 
@@ -198,7 +199,7 @@ static bool visit_access(struct forwarder *forwarder, struct node *node)
         earlier = earlier->hidden;
     *place = earlier;
     bool is_covered = earlier && is_same_place(earlier->node, node);
-    bool is_new = base && (node_is(base, DO_NEW_STRUCT) || node_is(base, DO_NEW_ARRAY)) && !index;
+    bool is_new = base && node_is_allocation(base) && !index;
     forwarder->cover = is_covered ? earlier->node : NULL;
     if (node_is(node, DO_LOAD) && (is_covered || is_new) && try_to_forward(forwarder, node))
         return true;

@@ -1,6 +1,7 @@
 /* Where a phi merges new objects of one shape that nothing else has seen, their fields are merged instead, and one
  * object is made after the phi. Escape analysis can then do away with all of them: boxed results of branches, say, or
  * a vector that a loop adds to. */
+#include "runtime/jit/optimizer/ir/field.h"
 #include "runtime/jit/optimizer/ir/flow.h"
 #include "runtime/jit/optimizer/ir/fold.h"
 #include "runtime/jit/optimizer/passes/passes.h"
@@ -55,18 +56,29 @@ static bool is_handed_over(struct graph *graph, const struct node *phi, uint32_t
            object->block->loop == phi->block->predecessors.items[input]->loop;
 }
 
-/* Gives one store for each field that any of the objects sets, or false if there are too many. */
+static bool add_field(const struct node *store, const struct node **fields, unsigned *count)
+{
+    for (unsigned i = 0; i < *count; i++) {
+        if (!field_accesses_agree(fields[i], store))
+            return false;
+        if (fields[i]->operation.offset == store->operation.offset)
+            return true;
+    }
+    if (*count == MOST_FIELDS || node_has(store, HAS_INDEX) || !field_lies_within(store, node_input(store, 0)))
+        return false;
+    fields[(*count)++] = store;
+    return true;
+}
+
+/* Gives one store for each field that any of the objects sets, or false if there are too many or they disagree. */
 static bool find_fields(struct graph *graph, const struct node *phi, const struct node **fields, unsigned *count)
 {
     EACH_INPUT(i, phi) {
-        VECTOR_EACH(store, &summary_of(graph, node_input(phi, i))->stores) {
-            unsigned at = 0;
-            while (at < *count && fields[at]->operation.offset != (*store)->operation.offset)
-                at++;
-            if (at == MOST_FIELDS)
+        const struct usage_summary *summary = summary_of(graph, node_input(phi, i));
+        graph_spend(graph, summary->stores.count);
+        VECTOR_EACH(store, &summary->stores) {
+            if (!add_field(*store, fields, count))
                 return false;
-            fields[at] = *store;
-            *count = MAX(*count, at + 1);
         }
     }
     return true;
@@ -103,7 +115,7 @@ static bool try_to_merge(struct graph *graph, struct node *phi)
     struct node *anchor = block_body(phi->block), *object = node_copy(graph, node_input(phi, 0));
     node_insert_before(anchor, object);
     for (unsigned i = 0; i < count; i++) {
-        struct operation store = initializing_store(fields[i]);
+        struct operation store = field_initializing_store(fields[i]);
         node_new_before(graph, anchor, &store, (struct node *[]){object, merge_field(graph, phi, fields[i])}, 2);
     }
     node_replace(phi, object);

@@ -56,6 +56,12 @@ static bool is_hot(const struct graph *graph, const struct loop *loop)
            loop->header->frequency >= FEWEST_TURNS * entrance->frequency;
 }
 
+/* Code built from gotos may go round an outer cycle with no poll but this loop's. */
+static bool first_turn_needs_poll(const struct graph *graph, const struct loop *loop)
+{
+    return graph->has_tangles || (loop->parent && !block_poll(loop->parent->header));
+}
+
 bool peel_loops(struct graph *graph)
 {
     VECTOR(struct loop *) chosen = {0};
@@ -81,7 +87,7 @@ bool peel_loops(struct graph *graph)
     for (uint32_t i = 0; i < chosen.count; i++) {
         clone_turn(&cloner, chosen.items[i], entrances[i]);
         struct node *first = block_body(block_successor(entrances[i], 0));
-        if (node_is(first, IR_POLL))
+        if (node_is(first, IR_POLL) && !first_turn_needs_poll(graph, chosen.items[i]))
             node_remove(first);
     }
     cloner_finish(&cloner);

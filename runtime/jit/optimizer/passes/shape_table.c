@@ -25,6 +25,8 @@ struct body {
 struct interpreter {
     struct arena arena;
     const struct module *module;
+    const _Atomic uint32_t *interrupt;
+    int64_t work; /* Of building the bodies, and of all runs. */
     struct body bodies[MOST_BODIES];
     unsigned body_count;
     uint32_t shape;
@@ -34,7 +36,6 @@ struct interpreter {
 
     struct function *function;
     struct shape_table *table;
-    uint32_t shape_count;
 };
 
 static struct body *body_of(struct interpreter *interpreter, uint32_t index)
@@ -48,9 +49,11 @@ static struct body *body_of(struct interpreter *interpreter, uint32_t index)
         source->end_offset - source->code_offset > LARGEST_BODY)
         return NULL;
     struct body *body = &interpreter->bodies[interpreter->body_count++];
-    graph_open(&body->graph, &interpreter->arena, &interpreter->module->functions[index]);
+    graph_open(&body->graph, &interpreter->arena, &interpreter->module->functions[index], interpreter->interrupt);
+    int64_t allowance = body->graph.work_left;
     build_function(&body->graph, 0);
     flow_analyze(&body->graph);
+    interpreter->work += allowance - body->graph.work_left;
     body->values = ARENA_ARRAY(&interpreter->arena, uint64_t, body->graph.node_count);
     return body;
 }
@@ -151,6 +154,7 @@ static enum ending run(struct interpreter *interpreter, uint32_t function, const
     struct body *body = body_of(interpreter, function);
     if (!body || body->is_running)
         return UNKNOWABLE;
+    graph_spend(&body->graph, 1);
     body->is_running = true;
     enum ending ending = GOES_ON;
     for (const struct block *block = body->graph.entry; ending == GOES_ON;) {
@@ -172,7 +176,9 @@ static enum ending run_on(struct interpreter *interpreter, uint64_t object)
     memcpy(arguments, interpreter->table->arguments, sizeof arguments);
     arguments[interpreter->table->object] = object;
     interpreter->steps_left = MOST_STEPS;
-    return run(interpreter, interpreter->function->index, arguments);
+    enum ending ending = run(interpreter, interpreter->function->index, arguments);
+    interpreter->work += MOST_STEPS - interpreter->steps_left;
+    return ending;
 }
 
 static bool fill_entry(struct interpreter *interpreter, uint32_t *entry)
@@ -191,7 +197,7 @@ static void fill_table(void *context)
     if (run_on(interpreter, 0) != TRAPPED)
         return;
     table->null_trap = interpreter->trap;
-    for (uint32_t i = 0; i < interpreter->shape_count; i++) {
+    for (uint32_t i = 0; i < table->shape_count; i++) {
         interpreter->shape = table->first_shape + i * SHAPE_SIZE;
         if (!fill_entry(interpreter, &table->entries[i]))
             return;
@@ -205,16 +211,20 @@ static const struct shape_table *make_table(struct graph *graph, struct function
     uint32_t count = (uint32_t)(shapes.max - shapes.min) / SHAPE_SIZE + 1;
     size_t size = sizeof *wanted + count * sizeof *wanted->entries;
     struct interpreter *interpreter = ARENA_NEW(&graph->scratch, struct interpreter);
-    *interpreter = (struct interpreter){
-        .arena = arena_open(graph->arena->budget), .module = graph->module, .function = function, .shape_count = count};
+    *interpreter = (struct interpreter){.arena = arena_open(graph->arena->budget),
+                                        .module = graph->module,
+                                        .interrupt = graph->interrupt,
+                                        .function = function};
     struct shape_table *draft = interpreter->table = arena_alloc(&graph->scratch, size);
     *draft = *wanted;
     draft->first_shape = (uint32_t)shapes.min;
+    draft->shape_count = count;
     struct fault *ignored = ARENA_NEW(&graph->scratch, struct fault);
     bool finished = arena_run(&interpreter->arena, fill_table, interpreter, ignored);
     for (unsigned i = 0; i < interpreter->body_count; i++)
         arena_close(&interpreter->bodies[i].graph.scratch);
     arena_close(&interpreter->arena);
+    graph->table_work_left -= interpreter->work;
 
     size = draft->exists ? size : sizeof *draft;
     struct shape_table *table =
@@ -240,13 +250,16 @@ const struct shape_table *shape_table_for(struct graph *graph, const struct node
     struct shape_table wanted = {.object = object};
     EACH_INPUT(i, call)
         wanted.arguments[i] = i == object ? 0 : node_bits(node_input(call, i));
-    for (const struct shape_table *table = function->shape_tables; table; table = table->next) {
+    for (const struct shape_table *table = function->shape_tables; table && graph->table_work_left > 0;
+         table = table->next) {
+        graph->table_work_left--;
         if (table->object == object && memcmp(table->arguments, wanted.arguments, sizeof wanted.arguments) == 0)
             return table->exists ? table : NULL;
     }
     wasm_type type = wasm_function_signature(graph->module->wasm, function->index)->parameters[object];
     struct facts shapes = facts_of_type(graph->module, type);
-    if ((shapes.kinds & MAY_BE_I31) || shapes.max - shapes.min > MOST_SHAPES * SHAPE_SIZE)
+    if (graph->table_work_left <= 0 || (shapes.kinds & MAY_BE_I31) ||
+        shapes.max - shapes.min > MOST_SHAPES * SHAPE_SIZE)
         return NULL;
     return make_table(graph, function, &wanted, shapes);
 }

@@ -14,7 +14,7 @@ struct shape_table {
     bool exists;                               /* False if the function turned out to depend on more. */
     uint8_t null_trap;                         /* An enum trap. */
     uint32_t traps;                            /* A bit for each enum trap that some entry stands for. */
-    uint32_t first_shape;
+    uint32_t first_shape, shape_count;
     uint32_t entries[];
 };
 
@@ -31,7 +31,8 @@ static inline bool table_entry_traps(uint64_t entry)
     return entry >= table_entry_for_trap(0) && entry < table_entry_for_trap(TRAP_COUNT) && entry % 2 == 0;
 }
 
-/* Finds or makes the table for a call whose arguments are all constants but `object`. NULL if there is none. */
+/* Finds or makes the table for a call whose arguments are all constants but `object`. NULL if there is none, or if the
+ * graph has spent all that it may on tables. */
 const struct shape_table *shape_table_for(struct graph *graph, const struct node *call, uint32_t object);
 
 /* Whether an earlier attempt has shown that the function has none. */

@@ -46,7 +46,9 @@ static struct node *look_up(struct graph *graph, struct node *call, const struct
     struct node *scaled = node_new_before(graph, call, &shift,
                                           (struct node *[]){header, graph_constant(graph, WASM_I32, ENTRY_SHIFT)}, 2);
     load = (struct operation){.code = DO_LOAD, .type = MT_I32, .flags = HAS_BASE, .result = type};
-    load.offset = (int32_t)low_address(table->entries) - (int32_t)(table->first_shape >> ENTRY_SHIFT);
+    load.first_base = table->first_shape >> ENTRY_SHIFT;
+    load.base_span = table->shape_count * sizeof *table->entries;
+    load.offset = (int32_t)low_address(table->entries) - (int32_t)load.first_base;
     return node_new_before(graph, call, &load, &scaled, 1);
 }
 

@@ -1,6 +1,7 @@
 /* Where it is known, on one way into a merge, how the branch at its end will go, that way gets its own copy of the
  * block and skips the branch. This undoes the booleans and nullable results that inlining leaves. */
 #include "runtime/jit/optimizer/ir/clone.h"
+#include "runtime/jit/optimizer/ir/field.h"
 #include "runtime/jit/optimizer/ir/flow.h"
 #include "runtime/jit/optimizer/ir/fold.h"
 #include "runtime/jit/optimizer/passes/knowledge.h"
@@ -38,7 +39,7 @@ static const struct node *as_seen_from(struct graph *graph, const struct block *
         return value;
     const struct node *object = as_seen_from(graph, from, node_input(value, 0), spare);
     if (!node_loads_header(value)) {
-        const struct node *field = initial_value(graph, value, object);
+        const struct node *field = field_initial_value(graph, value, object);
         return field ? field : value;
     }
     *spare = *value;

@@ -1,0 +1,45 @@
+;; An object is read back from a global, and a store that can never run treats it as another type, or reaches past its
+;; end. Once the load is forwarded, escape analysis sees that store among the object's own. It must not shape the stores
+;; that initialise the object.
+(module
+  (type $word (struct (field (mut i32))))
+  (type $byte (struct (field (mut i8))))
+  (type $words (struct (field (mut i32)) (field (mut i32)) (field (mut i32)) (field (mut i32)) (field (mut i32))))
+  (type $vector (struct (field (mut v128))))
+  (type $vectors (array (mut v128)))
+  (global $any (export "any") (mut anyref) (ref.null any))
+  (global $array (export "array") (mut (ref null $vectors)) (ref.null $vectors))
+
+  (func (export "narrower") (param $x i32) (param $never i32)
+    (local $object (ref $word))
+    (local.set $object (struct.new_default $word))
+    (struct.set $word 0 (local.get $object) (local.get $x))
+    (global.set $any (local.get $object))
+    (if (local.get $never) (then (struct.set $byte 0 (ref.cast (ref $byte) (global.get $any)) (i32.const 1)))))
+  (func (export "word") (result i32) (struct.get $word 0 (ref.cast (ref $word) (global.get $any))))
+
+  (func (export "overlapping") (param $x i32) (param $never i32)
+    (local $object (ref $words))
+    (local.set $object (struct.new_default $words))
+    (struct.set $words 4 (local.get $object) (local.get $x))
+    (global.set $any (local.get $object))
+    (if (local.get $never)
+      (then (struct.set $vector 0 (ref.cast (ref $vector) (global.get $any)) (v128.const i64x2 1 1)))))
+  (func (export "last_word") (result i32) (struct.get $words 4 (ref.cast (ref $words) (global.get $any))))
+
+  (func (export "past_the_end") (param $x i32) (param $never i32) (result i32)
+    (local $object (ref $vectors))
+    (local.set $object (array.new_default $vectors (i32.const 1)))
+    (array.set $vectors (local.get $object) (i32.const 0) (i32x4.splat (local.get $x)))
+    (global.set $array (local.get $object))
+    (if (local.get $never)
+      (then (array.set $vectors (global.get $array) (i32.const 60000000) (v128.const i64x2 1 1))))
+    (i32x4.extract_lane 3 (array.get $vectors (local.get $object) (i32.const 0)))))
+
+(invoke "narrower" (i32.const 0x12345678) (i32.const 0))
+(assert_return (invoke "word") (i32.const 0x12345678))
+(assert_trap (invoke "narrower" (i32.const 1) (i32.const 1)) "cast failure")
+(invoke "overlapping" (i32.const 7) (i32.const 0))
+(assert_return (invoke "last_word") (i32.const 7))
+(assert_return (invoke "past_the_end" (i32.const 9) (i32.const 0)) (i32.const 9))
+(assert_trap (invoke "past_the_end" (i32.const 9) (i32.const 1)) "out of bounds array access")
