@@ -2,7 +2,7 @@
 #include "daemon/worker/state.h"
 
 /* Guests have stacks of their own. This one serves loading and inspecting. */
-#define THREAD_STACK_SIZE MIB
+#define THREAD_STACK_SIZE (512 * KIB)
 /* Answers are written together, but none waits longer than this for those of later jobs. */
 #define BATCH_TIME (150 * NS_PER_US)
 /* How long a runner that is not needed stays. */

@@ -3,7 +3,7 @@
 
 #include "daemon/worker/state.h"
 
-enum { CHORES_AT_ONCE = 2 };
+enum { CHORES_AT_ONCE = 2, SLEEPERS_BESIDE_MEMORY = 512 };
 
 static void lane_init(struct lane *lane, unsigned limit)
 {
@@ -263,6 +263,7 @@ static void resume(struct job *job)
         else
             await_post(job, INT64_MAX);
     }
+    job->worker->scheduler.sleepers--;
 }
 
 static bool sleep_is_over(const struct job *job, int64_t deadline, bool (*is_over)(const struct job *job))
@@ -270,16 +271,30 @@ static bool sleep_is_over(const struct job *job, int64_t deadline, bool (*is_ove
     return job_must_stop(job) || (is_over && is_over(job)) || clock_now() >= deadline;
 }
 
+/* Each sleeper keeps a system thread and a stack's reserve. `memory` is charged for neither, but RLIMIT_DATA counts
+ * both, and at that limit the worker could not allocate at all. */
+static bool may_make_way(const struct job *job)
+{
+    const struct worker *worker = job->worker;
+    return !job->type->is_call || worker->scheduler.sleepers < SLEEPERS_BESIDE_MEMORY + worker->settings.memory / MIB;
+}
+
+static void make_way(struct job *job)
+{
+    job->state = JOB_SLEEPING;
+    job->worker->scheduler.sleepers++;
+    lane_leave(lane_of(job));
+    runners_summon(job->worker);
+}
+
 bool scheduler_sleep(struct job *job, int64_t deadline, bool (*is_over)(const struct job *job))
 {
-    if (!sleep_is_over(job, deadline, is_over)) {
-        job->state = JOB_SLEEPING;
-        lane_leave(lane_of(job));
-        runners_summon(job->worker);
-        do
-            await_post(job, deadline);
-        while (!sleep_is_over(job, deadline, is_over));
-        resume(job);
+    while (!sleep_is_over(job, deadline, is_over)) {
+        if (job->state == JOB_RUNNING && may_make_way(job))
+            make_way(job);
+        await_post(job, deadline);
     }
+    if (job->state == JOB_SLEEPING)
+        resume(job);
     return !job_must_stop(job);
 }

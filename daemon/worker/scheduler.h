@@ -25,6 +25,7 @@ struct scheduler {
     struct link begun;
     struct job *by_id[JOB_BUCKETS];
     size_t job_count;
+    unsigned sleepers;          /* Begun, but with no place in a lane. */
     unsigned calls_waiting;     /* Not begun. */
     unsigned calls_out_of_turn; /* Those of them that wait for another call of their instance. */
 };
@@ -59,8 +60,8 @@ void scheduler_settle(struct job *job, const struct fault *fault);
 /* After `threads` has changed. */
 void scheduler_set_threads(struct scheduler *scheduler, unsigned threads);
 
-/* Sleeps, without the lock or a place in the lane, until `deadline` or until `is_over` holds, which may be NULL. False
- * if the job must stop. Its VM thread must not be managed. */
+/* Sleeps without the lock until `deadline`, or until `is_over` holds, which may be NULL. Meanwhile it gives up its
+ * place in the lane, unless too many have. False if the job must stop. Its VM thread must not be managed. */
 bool scheduler_sleep(struct job *job, int64_t deadline, bool (*is_over)(const struct job *job));
 
 /* Makes this thread a runner for good. */

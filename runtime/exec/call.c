@@ -104,11 +104,12 @@ bool vm_call(struct thread *thread, struct instance *instance, uint32_t function
              size_t argument_count, struct value *results, struct fault *fault)
 {
     const struct wasm_signature *signature = wasm_function_signature(instance->module->wasm, function);
-    thread->backtrace.count = thread->backtrace.omitted = 0;
+    thread_clear_backtrace(thread);
     if (!pass_arguments(thread, instance->module, signature, arguments, argument_count, fault))
         return false;
     if (!enter(thread, instance, instance_function_reference(instance, function)))
         return take_failure(thread, fault);
+    thread_clear_backtrace(thread); /* Of an exception that was caught. */
     for (uint32_t i = 0; i < signature->result_count; i++)
         if (!value_load(thread, signature->results[i], &thread->transfer[i], &results[i], fault))
             return false;

@@ -47,7 +47,6 @@ static struct instance *create(struct thread *thread, struct module *module)
         budget_release(&vm->budget, module->plan->size);
         return NULL;
     }
-    /* Even a linked instance that fails may have put its functions into another's table. */
     instance->matured_before = heap_matured_bytes(vm->heap);
     module_retain(module);
     pthread_mutex_lock(&vm->lock);
@@ -189,7 +188,7 @@ static bool initialize(struct thread *thread, struct instance *instance)
 struct instance *vm_instantiate(struct thread *thread, struct module *module, const struct resolver *resolver,
                                 struct fault *fault)
 {
-    thread->backtrace.count = thread->backtrace.omitted = 0;
+    thread_clear_backtrace(thread);
     struct instance *instance = create(thread, module);
     bool ready =
         instance && (!module->linked || link_instance(thread, instance, resolver)) && initialize(thread, instance);
@@ -234,7 +233,7 @@ void instance_destroy(struct instance *instance)
 /* Unmapping and waiting for the optimiser can be slow, so only the list is changed in the managed state. */
 void instance_release(struct thread *thread, struct instance *instance)
 {
-    /* Other instances may hold its exports, so it lasts as long as the VM. */
+    /* Other instances may hold its functions, even if it failed to start, so it lasts as long as the VM. */
     if (instance->module->linked)
         return;
     if (thread) {

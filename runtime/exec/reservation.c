@@ -10,7 +10,8 @@
 enum {
     MAX_IDLE = 8,
     MOST_RESIDENT = 16 * MIB,
-    ALWAYS_ZEROED = 128 * KIB, /* Quicker than asking which of its pages are in memory. */
+    ALWAYS_ZEROED = 128 * KIB,   /* Quicker than asking which of its pages are in memory. */
+    LARGEST_POOLED_PREFIX = MIB, /* Nothing is charged for the prefix of an idle one. */
     SMALLEST_PAGE = 4 * KIB,
     /* A memory that has grown this far gains more from huge pages than it wastes. */
     HUGE_PAGES_FROM = 4 * MIB,
@@ -196,7 +197,7 @@ static bool book_place(struct reservation_pool *pool, struct reservation *reserv
 {
     pthread_mutex_lock(&pool->lock);
     unlist_surplus(pool, reservation);
-    bool has_room = pool->idle_count < MAX_IDLE;
+    bool has_room = pool->idle_count < MAX_IDLE && reservation->prefix <= LARGEST_POOLED_PREFIX;
     if (has_room) {
         size_t limit = pool->resident_limit, left = limit - MIN(limit, pool->resident);
         *kept = MIN(MAX(reservation->accessible, reservation->resident), left);

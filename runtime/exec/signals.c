@@ -21,10 +21,8 @@ static void *register_value(void *context, reg r)
 
 static bool is_in_guard_pages(const struct instance *instance, uintptr_t address)
 {
-    const struct module *module = instance->module;
-    for (uint32_t i = 0; i < module->wasm->memory_count; i++) {
-        void *place = instance_at(instance, module->memories[i].offset);
-        const struct memory *memory = module->memories[i].place == PLACE_INDIRECT ? *(void **)place : place;
+    for (uint32_t i = 0; i < instance->module->wasm->memory_count; i++) {
+        const struct memory *memory = instance_memory(instance, i);
         uintptr_t offset = address - (uintptr_t)memory->base;
         if (offset >= memory->size && offset < MEMORY32_RESERVATION)
             return true;

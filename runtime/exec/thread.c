@@ -61,8 +61,9 @@ bool thread_take_fault(struct thread *thread, struct fault *fault)
 
 bool thread_poll(struct thread *thread)
 {
-    if (mutator_poll(&thread->mutator) & REQUEST_SAMPLE)
-        thread->vm->listener.sampled(thread->vm->listener.context, thread);
+    const struct vm_listener *listener = &thread->vm->listener;
+    if (mutator_poll(&thread->mutator) & REQUEST_SAMPLE && listener->sampled)
+        listener->sampled(listener->context, thread);
     return thread_check_interruption(thread);
 }
 

@@ -90,6 +90,11 @@ static inline bool thread_poll_if_asked(struct thread *thread)
 /* Moves the pending fault to `fault`, and returns false. */
 bool thread_take_fault(struct thread *thread, struct fault *fault);
 
+static inline void thread_clear_backtrace(struct thread *thread)
+{
+    thread->backtrace.count = thread->backtrace.omitted = 0;
+}
+
 /* Adds a frame to the backtrace, innermost first. `offset` is in the module's bytes. */
 void thread_note_frame(struct thread *thread, const struct function *function, uint32_t offset);
 

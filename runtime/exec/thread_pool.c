@@ -133,7 +133,7 @@ struct thread *vm_begin(struct vm *vm, void *host_context, struct fault *fault)
     thread->host_context = host_context;
     thread->exit_code = 0;
     thread->compile_cpu_ns = 0;
-    thread->backtrace.count = thread->backtrace.omitted = 0;
+    thread_clear_backtrace(thread);
     atomic_store_explicit(&thread->interrupt, FAULT_NONE, memory_order_relaxed);
     mutator_begin_call(&thread->mutator);
     return thread;

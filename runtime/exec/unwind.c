@@ -9,11 +9,6 @@ static void note_frame(void *thread, const struct function *function, uint32_t o
     thread_note_frame(thread, function, offset);
 }
 
-static void start_backtrace(struct thread *thread)
-{
-    thread->backtrace.count = thread->backtrace.omitted = 0;
-}
-
 static void note_catch(struct thread *thread, const struct frame *frame, gc_ref exception)
 {
     thread->last_catch = (struct last_catch){frame->sp, exception, thread->mutator.paused_ns};
@@ -23,7 +18,7 @@ void builtin_note_throw(struct thread *thread, gc_ref exception)
 {
     struct frame frame = frame_first(thread);
     frame_next(&frame);
-    start_backtrace(thread);
+    thread_clear_backtrace(thread);
     frame_trace(&frame, note_frame, thread);
     note_catch(thread, &frame, exception);
 }
@@ -61,7 +56,7 @@ void unwind_pending(struct thread *thread, struct resumption *target)
         frame_next(&frame);
     bool is_rethrown = frame.code && is_thrown_again(thread, &frame);
     if (!is_passed_on && !is_rethrown)
-        start_backtrace(thread);
+        thread_clear_backtrace(thread);
     *target = unwind_from(thread, &frame, is_rethrown);
 }
 
@@ -69,7 +64,7 @@ struct resumption unwind_trap(struct thread *thread, const struct code *code, co
                               struct frame *caller)
 {
     thread_trap(thread, site->trap);
-    start_backtrace(thread);
+    thread_clear_backtrace(thread);
     frame_trace_position(code, site->position, note_frame, thread);
     return unwind_from(thread, caller, false);
 }

@@ -58,8 +58,7 @@ static void throw_new(struct thread *thread, uint32_t tag, const tenure_value *p
         thread_out_of_memory(thread);
         return;
     }
-    *(uint32_t *)object_at(exception, EXCEPTION_TAG_OFFSET) =
-        layout->place == PLACE_CONSTANT ? layout->id : *(uint32_t *)instance_at(thread->instance, layout->offset);
+    *(uint32_t *)object_at(exception, EXCEPTION_TAG_OFFSET) = instance_tag_id(thread->instance, tag);
     for (size_t i = 0; i < count; i++)
         api_initialize(signature->parameters[i], field_at(exception, layout->fields[i]), payload[i]);
     thread_throw(thread, exception);

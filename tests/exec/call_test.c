@@ -3,6 +3,7 @@
 #include "tests/support/guest.h"
 
 #include <pthread.h>
+#include <unistd.h>
 
 static void every_kind_of_value_passes_both_ways(void **state)
 {
@@ -124,14 +125,48 @@ static void an_interruption_ends_one_call(void **state)
 }
 
 /* A request can be taken before its sender has raised the limit. */
+/* A pause that ends before the thread has polled leaves it so. Code that went on polling would never return. */
 static void a_poll_lowers_a_limit_that_was_raised_for_nothing(void **state)
 {
     (void)state;
-    struct guest *guest = guest_open("");
-    struct mutator *mutator = &guest->thread->mutator;
-    mutator->poll_limit = UINTPTR_MAX;
-    assert_true(thread_poll(guest->thread));
-    assert_int_equal(mutator->poll_limit, mutator->stack_limit);
+    static const char *const tiers[] = {"jit.tier=baseline", "jit.tier=optimized"};
+    for (size_t i = 0; i < COUNT_OF(tiers); i++) {
+        struct guest *guest = guest_start(tiers[i], "(func $depth (export \"depth\") (param i32) (result i32)"
+                                                    "  (if (i32.eqz (local.get 0)) (then (return (i32.const 0))))"
+                                                    "  (i32.add (call $depth (i32.sub (local.get 0) (i32.const 1)))"
+                                                    "    (i32.const 1)))");
+        struct mutator *mutator = &guest->thread->mutator;
+        assert_int_equal(guest_call(guest, "depth", 100), 100);
+        mutator->poll_limit = UINTPTR_MAX;
+        alarm(60);
+        assert_int_equal(guest_call(guest, "depth", 100), 100);
+        alarm(0);
+        assert_int_equal(mutator->poll_limit, mutator->stack_limit);
+        guest_close(guest);
+    }
+}
+
+static void a_call_that_returns_leaves_no_backtrace(void **state)
+{
+    (void)state;
+    struct guest *guest = guest_start("", "(tag $oops) (func $throw (throw $oops))"
+                                          "(func (export \"run\") (block (try_table (catch_all 0) (call $throw))))");
+    guest_call(guest, "run", 0);
+    assert_int_equal(vm_backtrace(guest->thread)->count, 0);
+    guest_close(guest);
+}
+
+static void a_payload_shows_five_levels(void **state)
+{
+    (void)state;
+    struct guest *guest = guest_start("", "(type $s (struct (field (mut anyref)))) (tag $t (param anyref))"
+                                          "(func (export \"nest\") (param i32) (local anyref)"
+                                          "  (loop (local.set 1 (struct.new $s (local.get 1)))"
+                                          "    (br_if 0 (local.tee 0 (i32.sub (local.get 0) (i32.const 1)))))"
+                                          "  (throw $t (local.get 1)))");
+    struct value four = value_i32(4), five = value_i32(5);
+    assert_fault(guest, guest_try_call(guest, "nest", &four, 1), FAULT_EXCEPTION, "t(s{s{s{s{null}}}})");
+    assert_fault(guest, guest_try_call(guest, "nest", &five, 1), FAULT_EXCEPTION, "t(s{s{s{s{s{...}}}}})");
     guest_close(guest);
 }
 
@@ -144,6 +179,8 @@ int main(void)
         cmocka_unit_test(an_uncaught_exception_shows_its_payload),
         cmocka_unit_test(an_interruption_ends_one_call),
         cmocka_unit_test(a_poll_lowers_a_limit_that_was_raised_for_nothing),
+        cmocka_unit_test(a_call_that_returns_leaves_no_backtrace),
+        cmocka_unit_test(a_payload_shows_five_levels),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

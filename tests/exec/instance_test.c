@@ -101,6 +101,8 @@ static void memories_and_tables_start_within_their_limits(void **state)
     assert_fault(guest, instantiates(guest, "(table", TABLE_SIZE_LIMIT + 1, "funcref)"), FAULT_LIMIT,
                  "10000000 elements");
     assert_fault(guest, instantiates(guest, "(table i64", UINT64_MAX, "funcref)"), FAULT_LIMIT, "10000000 elements");
+    assert_true(instantiates(guest, "(memory", 65536, ")"));
+    assert_fault(guest, guest_try_load(guest, "(memory 65537)"), FAULT_INVALID, "at most 65536 pages");
     assert_true(instantiates(guest, "(memory i64", 262144, ")"));
     assert_fault(guest, instantiates(guest, "(memory i64", 262145, ")"), FAULT_LIMIT, "262144 pages");
     assert_fault(guest, instantiates(guest, "(memory i64 262144) (memory", 65536, ")"), FAULT_OUT_OF_MEMORY, "memory");

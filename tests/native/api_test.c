@@ -336,6 +336,27 @@ static void endless_calling_back_overflows_the_stack_cleanly(void **state)
     guest_close(guest);
 }
 
+static __attribute__((noinline)) void use_promised_stack(void)
+{
+    volatile uint8_t scratch[128 * KIB];
+    for (size_t i = 0; i < sizeof scratch; i += KIB)
+        scratch[i] = 1;
+}
+
+static tenure_ref use_stack_and_call_back(tenure_call *call, tenure_ref argument)
+{
+    use_promised_stack();
+    return call_back_forever(call, argument);
+}
+
+static void a_function_has_its_stack_even_at_the_guests_limit(void **state)
+{
+    (void)state;
+    struct guest *guest = start(use_stack_and_call_back);
+    assert_fault(guest, guest_try_call(guest, "run", NULL, 0), FAULT_STACK_OVERFLOW, "call stack exhausted");
+    guest_close(guest);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -348,6 +369,7 @@ int main(void)
         cmocka_unit_test(exceptions_pass_in_both_directions),
         cmocka_unit_test(a_plugins_mistakes_are_traps_that_name_them),
         cmocka_unit_test(endless_calling_back_overflows_the_stack_cleanly),
+        cmocka_unit_test(a_function_has_its_stack_even_at_the_guests_limit),
     };
     struct fault fault;
     if (!plugin_add(&(struct tenure_plugin){TENURE_ABI_VERSION, functions, COUNT_OF(functions), NULL}, &fault))

@@ -143,8 +143,85 @@ static void a_profile_shows_running_calls_but_not_sleeping_ones(void **state)
     }
     struct outcome *endless = await_start(profile(600000, 0));
     expect_failure(profile(1, 1001), FAULT_ARGUMENT, "at most 1000 times a second");
+    expect_failure(profile(600001, 0), FAULT_ARGUMENT, "at most 600000 ms");
     notify(WORKER_ABANDON, endless, 0, (struct bytes){0});
     expect_failure(endless, FAULT_CANCELLED, "the client has left");
+}
+
+static void replace_guest(struct bytes source)
+{
+    notify(WORKER_DROP, NULL, GUEST, (struct bytes){0});
+    assert_int_equal(await(load(GUEST, source))->kind, FAULT_NONE);
+}
+
+static void a_tenant_has_one_profile_at_a_time(void **state)
+{
+    (void)state;
+    driver_start("");
+    struct outcome *first = profile(600000, 0), *second = profile(600000, 0);
+    while (!first->is_answered && !second->is_answered)
+        receive();
+    expect_failure(first->is_answered ? first : second, FAULT_PRECONDITION, "being profiled already");
+}
+
+/* The outermost frame of a sample of a call that spins `depth` frames deep. */
+static const char *outermost_frame(const char *depth)
+{
+    struct outcome *call = await_start(CALL(.function = "outer", .arguments = {depth}));
+    for (;; nap()) {
+        const Tenure__V1__ProfileResponse *response =
+            expect_reply(profile(10, 1000), &tenure__v1__profile_response__descriptor);
+        if (response->n_samples != 1 || response->samples[0]->count < 2)
+            continue;
+        notify(WORKER_CANCEL, call, 0, (struct bytes){0});
+        await(call);
+        assert_int_equal(response->samples[0]->n_stack, 128);
+        return response->functions[response->samples[0]->stack[127]];
+    }
+}
+
+static void a_sample_keeps_the_innermost_128_frames(void **state)
+{
+    (void)state;
+    driver_start("timeout=none,jit.tier=baseline");
+    replace_guest(bytes_of_string("(func $outer (export \"outer\") (param i32) (call $inner (local.get 0)))"
+                                  "(func $inner (param i32) (loop (br_if 0 (i32.eq (local.get 0) (i32.const 2))))"
+                                  "  (call $inner (i32.sub (local.get 0) (i32.const 1))))"));
+    assert_string_equal(outermost_frame("128"), "outer");
+    assert_string_equal(outermost_frame("129"), "inner");
+}
+
+/* An instance that holds `chains` leaves, each at the end of `length` objects of other types. */
+static const Tenure__V1__InspectHeapResponse *retainers_of_chains(int chains, int length)
+{
+    struct buffer text = {0};
+    buffer_printf(&text, "(rec (type $leaf (struct (field (mut i32))))");
+    for (int i = 0; i < chains * length; i++)
+        buffer_printf(&text, "(type (struct (field (mut anyref))))");
+    buffer_printf(&text, ")");
+    for (int chain = 0; chain < chains; chain++) {
+        buffer_printf(&text, "(global anyref struct.new_default $leaf");
+        for (int i = 1; i <= length; i++)
+            buffer_printf(&text, " struct.new %d", chain * length + i);
+        buffer_printf(&text, ")");
+    }
+    replace_guest(buffer_bytes(&text));
+    buffer_free(&text);
+    await(create_instance("a", 0));
+    const Tenure__V1__InspectHeapResponse *heap =
+        expect_reply(inspect_heap("leaf"), &tenure__v1__inspect_heap_response__descriptor);
+    await(delete_instance("a"));
+    return heap;
+}
+
+static void retaining_paths_are_cut_at_their_limits(void **state)
+{
+    (void)state;
+    driver_start("");
+    assert_int_equal(retainers_of_chains(20, 1)->n_retainers, 20);
+    assert_int_equal(retainers_of_chains(21, 1)->n_retainers, 20);
+    assert_string_equal(retainers_of_chains(1, 63)->retainers[0]->steps[0], "(root)");
+    assert_string_equal(retainers_of_chains(1, 64)->retainers[0]->steps[0], "...");
 }
 
 int main(void)
@@ -156,6 +233,9 @@ int main(void)
         WORKER_TEST(the_heap_shows_live_types_and_what_retains_them),
         WORKER_TEST(collecting_frees_a_deleted_instances_objects),
         WORKER_TEST(a_profile_shows_running_calls_but_not_sleeping_ones),
+        WORKER_TEST(a_tenant_has_one_profile_at_a_time),
+        WORKER_TEST(a_sample_keeps_the_innermost_128_frames),
+        WORKER_TEST(retaining_paths_are_cut_at_their_limits),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

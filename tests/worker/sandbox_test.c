@@ -89,10 +89,20 @@ static void reaching_outside_is_refused(void **state)
         assert_int_equal(error_in_sandbox(attempts[i]), EPERM);
 }
 
+static bool map_writable(size_t size)
+{
+    return mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0) != MAP_FAILED;
+}
+
+/* The process has a little mapped already. */
+static bool map_nearly_all(void)
+{
+    return map_writable((3 * 16 + 768 - 16) * MIB);
+}
+
 static bool map_too_much(void)
 {
-    return mmap(NULL, 2 * GIB, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0) !=
-           MAP_FAILED;
+    return map_writable((3 * 16 + 768) * MIB);
 }
 
 static void the_kernel_backs_the_memory_setting(void **state)
@@ -101,6 +111,7 @@ static void the_kernel_backs_the_memory_setting(void **state)
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
     skip();
 #endif
+    assert_int_equal(error_in_sandbox(map_nearly_all), 0);
     assert_int_equal(error_in_sandbox(map_too_much), ENOMEM);
 }
 

@@ -1,4 +1,5 @@
 /* Threads, the queue, deadlines, and streams with their windows. */
+#include "daemon/worker/sandbox.h"
 #include "proto/message.h"
 #include "tests/worker/driver.h"
 
@@ -227,6 +228,33 @@ static void whatever_happens_each_request_gets_one_answer(void **state)
     assert_int_equal(driver.shared->counters.queue_depth[QUEUE_CALL], 0);
 }
 
+static void past_the_limit_on_sleepers_a_call_keeps_its_thread(void **state)
+{
+    (void)state;
+    if (sandbox_is_switched_off())
+        skip(); /* An emulator is slow to reserve so many memories. */
+    driver_start("threads=1,timeout=none,memory=128MiB,stack=64KiB");
+    notify(WORKER_DROP, NULL, GUEST, (struct bytes){0});
+    await(
+        load(GUEST, bytes_of_string("(import \"wasi_snapshot_preview1\" \"fd_read\""
+                                    "  (func $read (param i32 i32 i32 i32) (result i32)))"
+                                    "(memory 1) (data (i32.const 4) \"\\01\") (func (export \"quick\"))"
+                                    "(func (export \"_start\")"
+                                    "  (drop (call $read (i32.const 0) (i32.const 0) (i32.const 1) (i32.const 8))))")));
+    for (int i = 0; i < 512 + 128; i++)
+        CALL(.streams = true, .function = "_start");
+    expect_response(CALL(.function = "quick"));
+    struct outcome *one_too_many = await_start(CALL(.streams = true, .function = "_start"));
+    struct outcome *waiting = CALL(.function = "quick");
+    for (int i = 0; i < 20; i++)
+        nap();
+    list_instances();
+    assert_false(driver.shared->begun[worker_slot(waiting->request)]);
+    notify(WORKER_STDIN_END, one_too_many, 0, (struct bytes){0});
+    expect_response(one_too_many);
+    expect_response(waiting);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -244,6 +272,7 @@ int main(void)
         WORKER_TEST(megabytes_pass_through_both_windows_unchanged),
         WORKER_TEST(a_slow_reader_holds_back_its_own_guest_only),
         WORKER_TEST(whatever_happens_each_request_gets_one_answer),
+        WORKER_TEST(past_the_limit_on_sleepers_a_call_keeps_its_thread),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
