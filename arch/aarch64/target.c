@@ -1,7 +1,9 @@
 /* The processor, and its state under Linux. */
 #include "arch/signal_context.h"
 
+#include <errno.h>
 #include <linux/membarrier.h>
+#include <sched.h>
 #include <sys/syscall.h>
 #include <ucontext.h>
 #include <unistd.h>
@@ -47,7 +49,8 @@ void target_publish_code(void *writable, const void *executable, size_t size)
 {
     (void)writable;
     __builtin___clear_cache((char *)executable, (char *)executable + size);
-    syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE, 0, 0);
+    while (syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE, 0, 0) != 0 && errno == ENOMEM)
+        sched_yield();
 }
 
 uintptr_t signal_context_pc(const void *context)

@@ -8,8 +8,6 @@ enum {
     ARRAY_PIECE_LENGTH = 1024,
     PIPELINE_LENGTH = 16, /* Objects being fetched from memory while earlier ones are scanned. */
     LOG_BATCH_LENGTH = 1024,
-    STACK_LIMIT = 64 * 1024, /* A stack this long spills its objects rather than grow. */
-    REFILL_LENGTH = 4096,
     LEAST_OBJECT_WORK = 16,
     MOST_OBJECT_WORK = ARRAY_PIECE_LENGTH * sizeof(gc_ref),
 };
@@ -52,7 +50,7 @@ static void spill_objects(struct heap *heap)
 static void make_room_on_stack(struct heap *heap, size_t room)
 {
     struct word_list *stack = &heap->marker.stack;
-    if (stack->capacity >= STACK_LIMIT)
+    if (stack->capacity >= policy_mark_stack_limit(heap))
         spill_objects(heap);
     word_list_reserve(stack, heap->budget, MAX(room, stack->count));
 }
@@ -227,7 +225,7 @@ size_t marker_step(struct heap *heap, size_t bytes)
     struct marker *marker = &heap->marker;
     size_t work = marker->backlog ? reach_logged(heap) : 0;
     if (marker->stack.count == 0 && marker->spill.is_used)
-        spill_take(&marker->spill, &heap->regions.tables, &marker->stack, REFILL_LENGTH);
+        spill_take(&marker->spill, &heap->regions.tables, &marker->stack, marker->stack.capacity / 8);
     return work + drain(heap, bytes);
 }
 

@@ -38,6 +38,8 @@
 #define LAZY_REFINEMENT_FACTOR 8
 #define LEAST_YOUNG_SET_LIMIT (64 * KIB)
 #define LEAST_YOUNG_HASH_LIMIT 4096
+#define MARK_STACK_LIMIT (64 * KIB)
+#define STRESSED_LIST_LIMIT 64 /* So that small programs make lists overflow too. */
 
 static double clamp(double value, double least, double most)
 {
@@ -127,11 +129,15 @@ size_t policy_eden_limit(const struct mutator *mutator)
 
 size_t policy_young_set_limit(const struct heap *heap)
 {
+    if (heap->options.stress && heap->pause_count % 7 == 6)
+        return STRESSED_LIST_LIMIT;
     return MAX(policy_headroom(heap) / sizeof(uint32_t), LEAST_YOUNG_SET_LIMIT);
 }
 
 size_t policy_young_hash_limit(const struct heap *heap)
 {
+    if (heap->options.stress)
+        return STRESSED_LIST_LIMIT;
     return (size_t)MAX(HASHES_SHARE * planned_time(heap) / HASH_COST, LEAST_YOUNG_HASH_LIMIT);
 }
 
@@ -213,6 +219,11 @@ unsigned policy_tenuring_age(const struct heap *heap)
 }
 
 /* The cycle. */
+
+size_t policy_mark_stack_limit(const struct heap *heap)
+{
+    return heap->options.stress ? STRESSED_LIST_LIMIT : MARK_STACK_LIMIT;
+}
 
 static size_t unexamined_bytes(const struct heap *heap)
 {

@@ -55,6 +55,8 @@ bool policy_promotes_in_place(const struct pause *pause);
 bool policy_cancels_evacuation(const struct pause *pause);
 unsigned policy_tenuring_age(const struct heap *heap);
 
+/* A stack of this many words spills its objects rather than grow. */
+size_t policy_mark_stack_limit(const struct heap *heap);
 bool policy_is_marking_due(const struct heap *heap);
 bool policy_is_marking_due_when_idle(const struct heap *heap);
 bool policy_is_cycle_behind(const struct heap *heap);

@@ -358,24 +358,33 @@ static void every_operation_names_the_instruction_that_faults(void **state)
     }
 }
 
-static void emit_too_much(void *context)
+struct filler {
+    struct arena arena;
+    uint32_t excess, size;
+};
+
+static void emit_up_to_the_limit(void *context)
 {
-    struct masm *masm = masm_new(context);
-    for (unsigned i = 0; i <= MASM_SIZE_LIMIT / MASM_CODE_ALIGNMENT; i++) {
+    struct filler *filler = context;
+    struct masm *masm = masm_new(&filler->arena);
+    for (unsigned i = 0; i < MASM_SIZE_LIMIT / MASM_CODE_ALIGNMENT + filler->excess; i++) {
         masm_trap(masm);
         masm_align(masm, MASM_CODE_ALIGNMENT);
     }
-    masm_finish(masm);
+    filler->size = masm_finish(masm);
 }
 
-static void code_past_the_limit_fails_the_arena(void **state)
+static void only_code_past_the_limit_fails_the_arena(void **state)
 {
     (void)state;
-    struct arena arena = arena_open(NULL);
-    struct fault fault;
-    assert_false(arena_run(&arena, emit_too_much, &arena, &fault));
-    assert_int_equal(fault.kind, FAULT_LIMIT);
-    arena_close(&arena);
+    for (uint32_t excess = 0; excess < 2; excess++) {
+        struct filler filler = {arena_open(NULL), excess, 0};
+        struct fault fault = {0};
+        assert_int_equal(arena_run(&filler.arena, emit_up_to_the_limit, &filler, &fault), !excess);
+        assert_int_equal(fault.kind, excess ? FAULT_LIMIT : FAULT_NONE);
+        assert_int_equal(filler.size, excess ? 0 : MASM_SIZE_LIMIT);
+        arena_close(&filler.arena);
+    }
 }
 
 int main(void)
@@ -392,7 +401,7 @@ int main(void)
         cmocka_unit_test(every_kind_of_call_arrives_from_near_and_far),
         cmocka_unit_test(a_trap_raises_sigill_at_its_own_address),
         cmocka_unit_test(every_operation_names_the_instruction_that_faults),
-        cmocka_unit_test(code_past_the_limit_fails_the_arena),
+        cmocka_unit_test(only_code_past_the_limit_fails_the_arena),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -145,6 +145,16 @@ static void a_full_collection_leaves_no_gaps(void **state)
     assert_defragments(COLLECTION_FULL);
 }
 
+static void an_array_is_humongous_from_half_a_region(void **state)
+{
+    (void)state;
+    struct test_heap *test = open_verified();
+    uint32_t length = 512 * KIB - ARRAY_DATA_OFFSET;
+    assert_int_equal(kind_of(test, new_bytes(test, length - OBJECT_ALIGNMENT)), REGION_EDEN);
+    assert_int_equal(kind_of(test, new_bytes(test, length)), REGION_HUMONGOUS);
+    test_heap_close(test);
+}
+
 static void a_young_pause_frees_dead_humongous_objects(void **state)
 {
     (void)state;
@@ -367,6 +377,7 @@ int main(void)
         cmocka_unit_test(marking_frees_dead_regions_without_moving_the_rest),
         cmocka_unit_test(mixed_pauses_empty_sparse_regions),
         cmocka_unit_test(a_full_collection_leaves_no_gaps),
+        cmocka_unit_test(an_array_is_humongous_from_half_a_region),
         cmocka_unit_test(a_young_pause_frees_dead_humongous_objects),
         cmocka_unit_test(a_pinned_object_stays_in_every_collection),
         cmocka_unit_test(an_evacuation_with_too_little_room_leaves_the_rest_in_place),

@@ -209,6 +209,17 @@ static void static_memory_is_zero_aligned_and_reused(void **state)
     test_heap_close(test);
 }
 
+static void static_space_ends_at_the_card_table(void **state)
+{
+    (void)state;
+    struct test_heap *test = test_heap_open(GIB, (struct heap_options){0});
+    struct static_arena arena = {.budget = &test->budget};
+    assert_null(static_alloc(&arena, CARD_TABLE_START - STATIC_SPACE_START, 8));
+    assert_non_null(static_alloc(&arena, CARD_TABLE_START - STATIC_SPACE_START - 64 * KIB, 8));
+    static_arena_close(&arena);
+    test_heap_close(test);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -222,6 +233,7 @@ int main(void)
         cmocka_unit_test(garbage_gives_way_to_other_users_of_the_budget),
         cmocka_unit_test(an_idle_heap_keeps_only_what_is_alive_and_no_thread),
         cmocka_unit_test(static_memory_is_zero_aligned_and_reused),
+        cmocka_unit_test(static_space_ends_at_the_card_table),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
