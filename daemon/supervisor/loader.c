@@ -148,12 +148,19 @@ static void on_fetched(struct job *job, bool succeeded)
         lane_submit(&load->tenant->daemon->changes, job, &after_changes);
 }
 
+/* A module that was stored under a higher limit still runs, for as long as the daemon may hold it. */
+static bool check_size(const struct tenant *tenant, const struct module_entry *module, struct fault *fault)
+{
+    return module->size <= tenant->traffic.limit ||
+           fault_set(fault, FAULT_LIMIT, "it is far larger than `max_module_size` now is");
+}
+
 void loader_load(struct tenant *tenant, struct module_entry *module)
 {
     if (module->is_loading)
         return;
     struct fault fault;
-    struct load *load = memory_new(sizeof *load, &fault);
+    struct load *load = check_size(tenant, module, &fault) ? memory_new(sizeof *load, &fault) : NULL;
     if (!load) {
         fail_waiters(tenant, module, fault);
         return;

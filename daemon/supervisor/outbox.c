@@ -5,27 +5,36 @@
 
 void outbox_init(struct outbox *outbox, struct wire *wire)
 {
-    outbox->wire = wire;
+    *outbox = (struct outbox){.wire = wire};
     list_init(&outbox->loans);
+}
+
+static struct loan *last_loan(const struct outbox *outbox)
+{
+    return list_is_empty(&outbox->loans) ? NULL : CONTAINER_OF(outbox->loans.previous, struct loan, link);
 }
 
 struct buffer *outbox_tail(struct outbox *outbox)
 {
+    struct loan *last = last_loan(outbox);
     wire_flush_soon(outbox->wire);
-    return list_is_empty(&outbox->loans) ? &outbox->wire->out
-                                         : &CONTAINER_OF(outbox->loans.previous, struct loan, link)->behind;
+    return last ? &last->behind : &outbox->wire->out;
 }
 
 void outbox_lend(struct outbox *outbox, struct loan *loan, struct bytes bytes)
 {
+    const struct loan *last = last_loan(outbox);
     *loan = (struct loan){.rest = bytes};
-    if (bytes.size)
-        list_append(&outbox->loans, &loan->link);
+    if (!bytes.size)
+        return;
+    outbox->sealed += last ? last->behind.size : 0;
+    list_append(&outbox->loans, &loan->link);
     wire_flush_soon(outbox->wire);
 }
 
-static void give_back(struct loan *loan)
+static void give_back(struct outbox *outbox, struct loan *loan)
 {
+    outbox->sealed -= loan != last_loan(outbox) ? loan->behind.size : 0;
     list_remove(&loan->link);
     buffer_free(&loan->behind);
     loan->rest.size = 0;
@@ -44,19 +53,17 @@ void outbox_refill(struct outbox *outbox)
         return;
     buffer_append(out, loan->behind.data, loan->behind.size);
     out->failed |= loan->behind.failed;
-    give_back(loan);
+    give_back(outbox, loan);
 }
 
 size_t outbox_backlog(const struct outbox *outbox)
 {
-    size_t size = wire_backlog(outbox->wire);
-    LIST_EACH(loan, &outbox->loans, struct loan, link)
-        size += loan->behind.size;
-    return size;
+    const struct loan *last = last_loan(outbox);
+    return wire_backlog(outbox->wire) + outbox->sealed + (last ? last->behind.size : 0);
 }
 
 void outbox_clear(struct outbox *outbox)
 {
     LIST_EACH(loan, &outbox->loans, struct loan, link)
-        give_back(loan);
+        give_back(outbox, loan);
 }

@@ -13,6 +13,7 @@ struct loan {
 struct outbox {
     struct wire *wire;
     struct link loans;
+    size_t sealed; /* The bytes behind all loans but the last, which is the only one that grows. */
 };
 
 void outbox_init(struct outbox *outbox, struct wire *wire);

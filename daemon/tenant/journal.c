@@ -6,6 +6,8 @@
 
 #define JOURNAL_SIZE (64 * KIB)
 #define FOLLOWER_BACKLOG (256 * KIB)
+/* Each event costs the loop, which all tenants share, a send for each follower. */
+enum { MOST_FOLLOWERS = 64 };
 
 struct entry {
     struct link link;
@@ -15,6 +17,7 @@ struct entry {
 
 struct follower {
     struct link link;
+    struct journal *journal;
     struct rpc *rpc;
 };
 
@@ -45,6 +48,7 @@ static void stop_following(struct rpc *rpc)
 {
     struct follower *follower = rpc->state;
     list_remove(&follower->link);
+    follower->journal->follower_count--;
     free(follower);
     rpc_failf(rpc, FAULT_UNAVAILABLE, "the daemon is stopping");
 }
@@ -73,6 +77,10 @@ void journal_add(struct journal *journal, const ProtobufCMessage *event)
 void journal_serve(struct journal *journal, struct rpc *rpc, bool follow)
 {
     static const struct rpc_hooks hooks = {.draining = stop_following, .abandoned = on_abandoned};
+    if (follow && journal->follower_count == MOST_FOLLOWERS) {
+        rpc_failf(rpc, FAULT_LIMIT, "%d calls follow this log already, which is the most that may", MOST_FOLLOWERS);
+        return;
+    }
     LIST_EACH(entry, &journal->entries, struct entry, link)
         rpc_send_encoded(rpc, (struct bytes){entry->encoded, entry->size});
     if (!follow || rpc->server->is_draining) {
@@ -85,7 +93,9 @@ void journal_serve(struct journal *journal, struct rpc *rpc, bool follow)
         rpc_fail(rpc, &fault);
         return;
     }
+    follower->journal = journal;
     follower->rpc = rpc;
+    journal->follower_count++;
     list_append(&journal->followers, &follower->link);
     rpc->hooks = &hooks;
 }

@@ -5,7 +5,7 @@
 
 struct journal {
     struct link entries, followers;
-    size_t size;
+    size_t size, follower_count;
 };
 
 void journal_init(struct journal *journal);

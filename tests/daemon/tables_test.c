@@ -77,6 +77,10 @@ static void an_outbox_keeps_messages_and_loans_in_order(void **state)
         else
             buffer_append(outbox_tail(&outbox), bytes.data, bytes.size);
         outbox_refill(&outbox);
+        size_t lent = 0;
+        LIST_EACH(loan, &outbox.loans, struct loan, link)
+            lent += loan->rest.size;
+        assert_int_equal(outbox_backlog(&outbox), expected.size - lent);
     }
     while (!list_is_empty(&outbox.loans))
         outbox_refill(&outbox);

@@ -180,6 +180,32 @@ def test_logs_keep_the_last_64_kib(vm):
     assert 48 * KIB < sum(entry.ByteSize() for entry in vm.GetLogs()) <= 64 * KIB
 
 
+def test_a_log_has_at_most_64_followers(vm):
+    vm.call("warn")
+    followers = [vm.GetLogs(follow=True) for _ in range(64)]
+    assert all(next(follower).text == b"beware\n" for follower in followers)
+    with fails("RESOURCE_EXHAUSTED", "64 calls follow"):
+        next(vm.GetLogs(follow=True))
+    assert len(list(vm.GetLogs())) == 1
+    followers.pop().cancel()
+    vm.ListModules()
+    followers.append(vm.GetLogs(follow=True))
+    assert next(followers[-1]).text == b"beware\n"
+    for follower in followers:
+        follower.cancel()
+
+
+def test_a_module_stored_under_a_higher_max_module_size(daemon, vm):
+    for name, size in (("large", MIB), ("huge", 17 * MIB)):
+        vm.Compile(name=name, source=b'(module (func (export "f") (result i32) i32.const 7))'.ljust(size))
+    sizes = dict.fromkeys(["max_module_size", "max_message", "max_output"], "1KiB")
+    daemon.admin().UpdateTenant(name="acme", settings=sizes)
+    vm = daemon.restart().vm("acme")
+    assert vm.number("f", module="large") == 7
+    with fails("RESOURCE_EXHAUSTED", "max_module_size"):
+        vm.call("f", module="huge")
+
+
 def test_a_worker_holds_modules_up_to_a_quarter_of_memory(daemon):
     daemon.admin().CreateTenant(name="acme", settings={"memory": "16MiB"})
     vm = daemon.vm("acme")
