@@ -103,7 +103,7 @@ const struct command command_rows[] = {
     {"backup", command_backup, "FILE", 1, 1, 0, "Saves a consistent copy of the daemon's state.",
      "vmctl backup tenure.db\n"
      "vmctl backup - | gzip > tenure.db.gz",
-     "The file is replaced only once the copy is whole, and only you can read it."},
+     "The file is replaced only once the copy is whole, and only you can read it. A database in use is not replaced."},
     {"doctor", command_doctor, "", 0, 0, 0, "Checks what this host lacks, and says how to mend it.", "vmctl doctor",
      "It exits with 1 if Tenure cannot work here. Warnings leave the exit code at 0."},
     {"completion", command_completion, "bash|zsh|fish", 1, 1, 0, "Prints a shell's completion script.",

@@ -6,7 +6,7 @@
 #define HELP_SUMMARY "runs WebAssembly programs on Tenure, and operates its daemon"
 #define HELP_EXIT_CODES                                                                                                \
     "run and exec exit with the guest's code, or with 134 on a trap or an uncaught exception. Any command exits with " \
-    "124 on a deadline, 2 on wrong usage, and 1 on any other failure."
+    "124 on a deadline, 2 on wrong usage, 141 when its reader closes the pipe, and 1 on any other failure."
 
 /* "-t, --tenant TENANT" */
 const char *help_flag_usage(struct arena *arena, enum flag flag);
