@@ -6,9 +6,8 @@ enum { FIRST_BUFFER_SIZE = 1024, FIRST_LIST_SIZE = 32 };
 static void replace_buffer(struct masm *masm, size_t size)
 {
     size_t used = assembly_place(masm).offset;
-    uint8_t *buffer = arena_alloc(masm->arena, size);
-    if (used)
-        memcpy(buffer, masm->buffer, used);
+    size_t old_size = masm->buffer ? (size_t)(masm->limit - masm->buffer) + LONGEST_INSTRUCTION : 0;
+    uint8_t *buffer = arena_grow(masm->arena, masm->buffer, old_size, size);
     masm->buffer = buffer;
     masm->cursor = buffer + used;
     masm->limit = buffer + size - LONGEST_INSTRUCTION;
@@ -18,7 +17,6 @@ struct masm *masm_new(struct arena *arena)
 {
     struct masm *masm = ARENA_NEW(arena, struct masm);
     masm->arena = arena;
-    masm->deferred_end = &masm->deferred;
     replace_buffer(masm, FIRST_BUFFER_SIZE);
     VECTOR_RESERVE(arena, &masm->fixups, FIRST_LIST_SIZE);
     VECTOR_RESERVE(arena, &masm->labels, FIRST_LIST_SIZE);
@@ -41,12 +39,12 @@ void assembly_grow(struct masm *masm)
     size_t used = assembly_place(masm).offset;
     if (used > MASM_SIZE_LIMIT)
         assembly_fail_too_large(masm);
-    replace_buffer(masm, 2 * used);
+    replace_buffer(masm, used + (used < MIB ? used : used / 8));
 }
 
 static label add_label(struct masm *masm, struct label_state state)
 {
-    VECTOR_PUSH(masm->arena, &masm->labels, state);
+    VECTOR_PUSH_TIGHTLY(masm->arena, &masm->labels, state);
     return (label){masm->labels.count - 1};
 }
 
@@ -163,21 +161,29 @@ void masm_set_late_size(struct masm *masm, uint32_t slots_size)
 
 void *masm_defer(struct masm *masm, void (*emit)(struct masm *masm, void *context), const void *context, size_t size)
 {
-    struct deferred *deferred = arena_alloc(masm->arena, sizeof *deferred + size);
-    deferred->emit = emit;
+    uint32_t words = (uint32_t)(align_up(sizeof(struct deferred) + size, sizeof(uint64_t)) / sizeof(uint64_t));
+    VECTOR_RESERVE(masm->arena, &masm->deferred, (size_t)masm->deferred.count + words);
+    struct deferred *deferred = (struct deferred *)&masm->deferred.items[masm->deferred.count];
+    masm->deferred.count += words;
+    *deferred = (struct deferred){emit, words};
     if (size)
         memcpy(deferred->context, context, size);
-    *masm->deferred_end = deferred;
-    masm->deferred_end = &deferred->next;
     return deferred->context;
+}
+
+size_t masm_deferred_size(const struct masm *masm)
+{
+    return masm->deferred.count * sizeof *masm->deferred.items;
 }
 
 void masm_emit_deferred(struct masm *masm)
 {
-    for (struct deferred *deferred = masm->deferred; deferred; deferred = deferred->next)
+    for (uint32_t at = 0; at < masm->deferred.count;) {
+        struct deferred *deferred = (struct deferred *)&masm->deferred.items[at];
+        at += deferred->words;
         deferred->emit(masm, deferred->context);
-    masm->deferred = NULL;
-    masm->deferred_end = &masm->deferred;
+    }
+    masm->deferred.count = 0;
 }
 
 uint32_t assembly_add_constant(struct masm *masm, struct operand constant)
@@ -216,7 +222,7 @@ uint32_t assembly_add_table(struct masm *masm, const label *targets, uint32_t co
     uint32_t first = masm->table_entries.count;
     for (uint32_t i = 0; i < count; i++) {
         masm->labels.items[targets[i].id].is_used = true;
-        VECTOR_PUSH(masm->arena, &masm->table_entries, (struct table_entry){first, targets[i]});
+        VECTOR_PUSH_TIGHTLY(masm->arena, &masm->table_entries, (struct table_entry){first, targets[i]});
     }
     return first;
 }

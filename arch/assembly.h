@@ -53,8 +53,8 @@ struct table_entry {
 };
 
 struct deferred {
-    struct deferred *next;
     void (*emit)(struct masm *masm, void *context);
+    uint32_t words; /* With the context. */
     uint64_t context[];
 };
 
@@ -71,7 +71,7 @@ struct masm {
     VECTOR(struct label_state) labels;
     VECTOR(struct constant) constants;
     VECTOR(struct table_entry) table_entries;
-    struct deferred *deferred, **deferred_end;
+    VECTOR(uint64_t) deferred;                        /* One struct deferred after another. */
     uint32_t recent_constants[RECENT_CONSTANT_COUNT]; /* Indices, by hash. */
 };
 
@@ -99,7 +99,9 @@ static inline void assembly_note_access(struct masm *masm)
 
 static inline struct fixup *assembly_add_fixup(struct masm *masm, enum fixup_kind kind, uint32_t index, uint32_t detail)
 {
-    VECTOR_RESERVE(masm->arena, &masm->fixups, (size_t)masm->fixups.count + 1);
+    if (UNLIKELY(masm->fixups.count == masm->fixups.capacity))
+        masm->fixups.items =
+            vector_grow_tightly(masm->arena, masm->fixups.items, &masm->fixups.capacity, sizeof(struct fixup));
     struct fixup *fixup = &masm->fixups.items[masm->fixups.count];
     *fixup = (struct fixup){.offset = assembly_place(masm).offset, .detail = detail, .kind = kind, .index = index};
     masm->fixups.count++;

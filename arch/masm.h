@@ -46,10 +46,12 @@ bool masm_label_is_used(const struct masm *masm, label place);
 /* Pads with no-ops to a power of two, up to MASM_CODE_ALIGNMENT. */
 void masm_align(struct masm *masm, unsigned alignment);
 
-/* Has `emit` called after the body, with a copy of `context`. It may defer more. Returns the copy. */
+/* Has `emit` called after the body, with a copy of `context`. It may defer more. Returns the copy, for reading. */
 void *masm_defer(struct masm *masm, void (*emit)(struct masm *masm, void *context), const void *context, size_t size);
 /* Emits the deferred code now, for a caller that has more to do before masm_finish. */
 void masm_emit_deferred(struct masm *masm);
+/* The memory that holds what is still deferred. */
+size_t masm_deferred_size(const struct masm *masm);
 
 /* Moving data. REG_SP is a legal operand of 64-bit moves, loads, stores, masm_lea and comparisons (as `a`). */
 

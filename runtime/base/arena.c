@@ -102,6 +102,25 @@ void *arena_alloc_in_new_chunk(struct arena *arena, size_t size)
     return chunk->memory;
 }
 
+void *arena_grow(struct arena *arena, void *memory, size_t size, size_t new_size)
+{
+    if (size < LARGEST_CHUNK) {
+        void *larger = arena_alloc(arena, new_size);
+        return larger && size ? memcpy(larger, memory, size) : larger;
+    }
+    /* It was too large to share a chunk. */
+    struct arena_chunk **link = &arena->chunks;
+    while ((*link)->memory != memory)
+        link = &(*link)->next;
+    struct arena_chunk *chunk =
+        new_size > PTRDIFF_MAX ? NULL : budget_realloc(arena->budget, *link, sizeof *chunk + new_size);
+    if (!chunk)
+        return exhausted(arena);
+    *link = chunk;
+    arena->size += new_size - size;
+    return chunk->memory;
+}
+
 void *arena_copy(struct arena *arena, const void *data, size_t size)
 {
     void *copy = arena_alloc(arena, size);

@@ -35,6 +35,9 @@ static inline void *arena_alloc(struct arena *arena, size_t size)
     return memory;
 }
 
+/* Enlarges an allocation of `size` bytes. A large one leaves no copy behind, so no pointer into it stays good, and the
+ * added bytes are not zeroed. */
+void *arena_grow(struct arena *arena, void *memory, size_t size, size_t new_size);
 void *arena_copy(struct arena *arena, const void *data, size_t size);
 char *arena_format(struct arena *arena, const char *format, ...) PRINTF_LIKE(2, 3);
 

@@ -1,10 +1,12 @@
 #include "runtime/base/budget.h"
 
+#include <malloc.h>
 #include <stdalign.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
-enum { HUGE_PAGE = 2 * MIB };
+enum { LARGE_BLOCK = 8 * MIB };
 #define LARGEST_SIZE ((size_t)PTRDIFF_MAX / 2)
 
 struct allocation {
@@ -44,12 +46,14 @@ size_t budget_available(const struct budget *budget)
     return used < limit ? limit - used : 0;
 }
 
-/* Filling a large block, such as a module, takes less time than faulting it in by small pages. */
+/* Filling a large block, such as a module, takes less time than faulting it in by small pages. Advice for only a part
+ * would split its mapping, which realloc could then not move without copying. */
 static void prefer_huge_pages(void *memory, size_t size)
 {
-    uintptr_t start = align_up((uintptr_t)memory, HUGE_PAGE), end = ((uintptr_t)memory + size) & -(uintptr_t)HUGE_PAGE;
-    if (size >= 4 * (size_t)HUGE_PAGE)
-        madvise((void *)start, end - start, MADV_HUGEPAGE);
+    if (size < LARGE_BLOCK)
+        return;
+    uintptr_t start = (uintptr_t)memory & -(uintptr_t)getpagesize();
+    madvise((void *)start, (uintptr_t)memory + malloc_usable_size(memory) - start, MADV_HUGEPAGE);
 }
 
 static void *adopt(struct allocation *allocation, struct budget *budget, size_t size)

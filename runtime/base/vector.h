@@ -27,6 +27,17 @@ void *vector_grow(struct arena *arena, void *items, uint32_t *capacity, size_t n
         (vector)->items[(vector)->count++] = pushed_item;           \
     } while (0)
 
+/* The same for a vector that may grow very long. It takes little more memory than its items, but see arena_grow. */
+void *vector_grow_tightly(struct arena *arena, void *items, uint32_t *capacity, size_t item_size);
+
+#define VECTOR_PUSH_TIGHTLY(arena, vector, ...)                                                                     \
+    do {                                                                                                            \
+        __typeof__(*(vector)->items) pushed_item = __VA_ARGS__;                                                     \
+        if (UNLIKELY((vector)->count == (vector)->capacity))                                                        \
+            (vector)->items = vector_grow_tightly(arena, (vector)->items, &(vector)->capacity, sizeof pushed_item); \
+        (vector)->items[(vector)->count++] = pushed_item;                                                           \
+    } while (0)
+
 #define VECTOR_POP(vector) ((vector)->items[--(vector)->count])
 #define VECTOR_LAST(vector) ((vector)->items[(vector)->count - 1])
 

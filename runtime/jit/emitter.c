@@ -43,7 +43,7 @@ slot_set emitter_add_slots(struct emitter *emitter, slot_set rest, uint32_t offs
 {
     if (count == 0)
         return rest;
-    VECTOR_PUSH(emitter->arena, &emitter->slot_runs, {offset, count, rest});
+    VECTOR_PUSH_TIGHTLY(emitter->arena, &emitter->slot_runs, {offset, count, rest});
     return emitter->slot_runs.count - 1;
 }
 
@@ -65,7 +65,7 @@ slot_set emitter_list_slots(struct emitter *emitter, const uint32_t *offsets, ui
 
 void emit_note(struct emitter *emitter, const char *text)
 {
-    VECTOR_PUSH(emitter->arena, &emitter->notes, {masm_here(emitter->masm).id, text});
+    VECTOR_PUSH_TIGHTLY(emitter->arena, &emitter->notes, {masm_here(emitter->masm).id, text});
 }
 
 /* Deferred code. */
@@ -73,12 +73,12 @@ void emit_note(struct emitter *emitter, const char *text)
 struct deferred {
     struct emitter *emitter;
     void (*emit)(struct emitter *emitter, void *context);
-    void *context;
     label start;
     struct position position;
     struct stack_map map;
     label landing_pad;
     bool in_frame;
+    uint64_t context[32]; /* Only as much of it is kept as is used. */
 };
 
 static void run_deferred(struct masm *masm, void *context)
@@ -96,16 +96,33 @@ static void run_deferred(struct masm *masm, void *context)
 label emit_deferred(struct emitter *emitter, void (*emit)(struct emitter *emitter, void *context), const void *context,
                     size_t size)
 {
-    struct deferred deferred = {.emitter = emitter,
-                                .emit = emit,
-                                .context = arena_copy(emitter->arena, context, size),
-                                .start = masm_label(emitter->masm),
-                                .position = emitter->position,
-                                .map = emitter->map,
-                                .landing_pad = emitter->landing_pad,
-                                .in_frame = emitter->in_frame};
-    masm_defer(emitter->masm, run_deferred, &deferred, sizeof deferred);
+    struct deferred deferred;
+    assert(size <= sizeof deferred.context);
+    deferred.emitter = emitter;
+    deferred.emit = emit;
+    deferred.start = masm_label(emitter->masm);
+    deferred.position = emitter->position;
+    deferred.map = emitter->map;
+    deferred.landing_pad = emitter->landing_pad;
+    deferred.in_frame = emitter->in_frame;
+    memcpy(deferred.context, context, size);
+    masm_defer(emitter->masm, run_deferred, &deferred, offsetof(struct deferred, context) + size);
     return deferred.start;
+}
+
+void emit_backlog(struct emitter *emitter)
+{
+    bool in_frame = emitter->in_frame;
+    masm_emit_deferred(emitter->masm);
+    emitter->in_frame = in_frame;
+    VECTOR_EACH(site, &emitter->trap_labels) {
+        if (!masm_label_is_used(emitter->masm, (label){site->pc}))
+            continue;
+        masm_bind(emitter->masm, (label){site->pc});
+        masm_trap(emitter->masm);
+        VECTOR_PUSH_TIGHTLY(emitter->arena, &emitter->traps, *site);
+    }
+    emitter->trap_labels.count = 0;
 }
 
 /* Entry and exit. */
@@ -161,7 +178,7 @@ void emit_return(struct emitter *emitter)
 
 static void add_trap_site(struct emitter *emitter, label site, enum trap trap, bool in_frame)
 {
-    VECTOR_PUSH(emitter->arena, &emitter->traps, {site.id, emitter->position, (uint8_t)trap, in_frame});
+    VECTOR_PUSH_TIGHTLY(emitter->arena, &emitter->traps, {site.id, emitter->position, (uint8_t)trap, in_frame});
 }
 
 void emit_trap_site(struct emitter *emitter, label site, enum trap trap)
@@ -188,7 +205,8 @@ static void add_safepoint(struct emitter *emitter, struct stack_map map, label l
 {
     assert(emitter->in_frame);
     label return_address = masm_here(emitter->masm);
-    VECTOR_PUSH(emitter->arena, &emitter->safepoints, {return_address.id, emitter->position, map, landing_pad.id});
+    VECTOR_PUSH_TIGHTLY(emitter->arena, &emitter->safepoints,
+                        {return_address.id, emitter->position, map, landing_pad.id});
 }
 
 static void reload_instance(struct emitter *emitter)

@@ -140,3 +140,12 @@ void emit_stub_call(struct emitter *emitter, enum stub stub);
  * this returns is bound before it runs. */
 label emit_deferred(struct emitter *emitter, void (*emit)(struct emitter *emitter, void *context), const void *context,
                     size_t size);
+/* Emits the deferred paths and the traps behind labels, where control does not fall into them. It may change
+ * `position`, `map` and `landing_pad`. Installation does this, but a long function saves memory by doing it now and
+ * then. */
+void emit_backlog(struct emitter *emitter);
+
+static inline size_t emitter_backlog_size(const struct emitter *emitter)
+{
+    return masm_deferred_size(emitter->masm) + emitter->trap_labels.count * sizeof *emitter->trap_labels.items;
+}

@@ -19,17 +19,6 @@ static label emit_checked_entry(struct emitter *emitter, uint32_t span)
     return entry;
 }
 
-static void bind_trap_labels(struct emitter *emitter)
-{
-    VECTOR_EACH(site, &emitter->trap_labels) {
-        if (!masm_label_is_used(emitter->masm, (label){site->pc}))
-            continue;
-        masm_bind(emitter->masm, (label){site->pc});
-        masm_trap(emitter->masm);
-        VECTOR_PUSH(emitter->arena, &emitter->traps, *site);
-    }
-}
-
 static uint32_t resolve(const struct emitter *emitter, uint32_t label_id)
 {
     return masm_offset(emitter->masm, (label){label_id});
@@ -112,8 +101,7 @@ static struct code *pack_tables(const struct emitter *emitter)
 struct code *emitter_install(struct emitter *emitter, uint32_t slots_size, uint32_t loop_offset)
 {
     uint32_t span = frame_span(slots_size);
-    masm_emit_deferred(emitter->masm);
-    bind_trap_labels(emitter);
+    emit_backlog(emitter);
     label entry = span > LARGEST_UNCHECKED_FRAME ? emit_checked_entry(emitter, span) : emitter->start;
     masm_set_late_size(emitter->masm, slots_size);
     uint32_t size = masm_finish(emitter->masm);

@@ -116,6 +116,29 @@ static void running_out_returns_from_the_run(void **state)
     assert_int_equal(budget.used, 0);
 }
 
+static void push_tightly_for_ever(void *arena)
+{
+    VECTOR(uint32_t) numbers = {0};
+    for (uint32_t i = 0;; i++) {
+        VECTOR_PUSH_TIGHTLY(arena, &numbers, i);
+        assert_int_equal(numbers.items[i / 2], i / 2);
+        assert_true(((struct arena *)arena)->budget->used < 2 * MIB + i * sizeof i * 9 / 8);
+    }
+}
+
+static void a_tight_vector_takes_little_more_than_its_items(void **state)
+{
+    (void)state;
+    struct budget budget = {.limit = 10 * MIB};
+    struct arena arena = arena_open(&budget);
+    struct fault fault;
+    assert_false(arena_run(&arena, push_tightly_for_ever, &arena, &fault));
+    assert_int_equal(fault.kind, FAULT_OUT_OF_MEMORY);
+    assert_in_range(budget.used, 8 * MIB, 10 * MIB);
+    arena_close(&arena);
+    assert_int_equal(budget.used, 0);
+}
+
 static void fail_after_an_inner_failure(void *arena)
 {
     struct fault inner;
@@ -144,6 +167,7 @@ int main(void)
         cmocka_unit_test(a_buffer_can_fill_its_budget_and_then_fails_for_good),
         cmocka_unit_test(arena_memory_is_zeroed_aligned_and_apart),
         cmocka_unit_test(running_out_returns_from_the_run),
+        cmocka_unit_test(a_tight_vector_takes_little_more_than_its_items),
         cmocka_unit_test(runs_nest),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -8,7 +8,8 @@
 /* Profiling code is included, and the optimiser is never asked. */
 #define SETTINGS_FOR_SIZE "jit.threshold=1000000000 memory=1GiB"
 
-enum { MOST_BYTES_PER_BYTE = 80 };
+/* For each byte of source: what the code and its tables keep, and what compiling takes at its peak. */
+enum { MOST_BYTES_PER_BYTE = 80, MOST_PEAK_PER_BYTE = 200 };
 
 /* A piece of a function's text. It is repeated `count` times, with its number for any %u. */
 struct piece {
@@ -49,10 +50,13 @@ static void check(const struct piece *pieces, int32_t argument, int32_t expected
     struct guest *guest = start(SETTINGS_FOR_SIZE, pieces);
     struct function *function = &guest->module->functions[1];
     const struct wasm_function *source = &guest->module->wasm->functions[1];
-    size_t before = vm_budget(guest->vm)->used;
-    assert_true(jit_compile(function, &guest->fault));
+    struct budget *budget = vm_budget(guest->vm);
+    size_t before = budget->used, limit = budget->limit;
     size_t size = source->end_offset - source->code_offset + source->local_count;
-    assert_in_range(vm_budget(guest->vm)->used - before, 1, MOST_BYTES_PER_BYTE * size);
+    budget->limit = before + 2 * MIB + MOST_PEAK_PER_BYTE * size;
+    assert_true(jit_compile(function, &guest->fault));
+    budget->limit = limit;
+    assert_in_range(budget->used - before, 1, MOST_BYTES_PER_BYTE * size);
     assert_int_equal(guest_call(guest, "f", argument), expected);
     guest_close(guest);
 }
@@ -92,14 +96,40 @@ static void test_many_loops_over_a_deep_stack(void **state)
           7, 70000);
 }
 
+static void test_many_loops_that_calls_could_move_at(void **state)
+{
+    (void)state;
+    check(PIECES({"(local.get $n)", 64}, {"(loop)", 100000}, {"(i32.add)", 63}), 2, 128);
+}
+
+/* These are emitted in batches along the way, and those of the last batch must work as well as the first. */
+static void test_many_slow_paths_and_traps(void **state)
+{
+    (void)state;
+    const struct piece *pieces =
+        PIECES({"(struct.new $box (i32.const 0))", 1},
+               {"(struct.new $box (i32.add (struct.get $box 0) (i32.div_s (local.get $n) (local.get $n))))", 30000},
+               {"(struct.get $box 0) (drop (i32.div_u (i32.const 1) (i32.sub (local.get $n) (i32.const 1))))", 1});
+    check(pieces, -1, 30000);
+    struct guest *guest = start("jit.tier=baseline", pieces);
+    for (int32_t n = 0; n <= 1; n++)
+        assert_fault(guest, guest_try_call(guest, "f", (struct value[]){value_i32(n)}, 1), FAULT_TRAP,
+                     "divide by zero");
+    guest_close(guest);
+}
+
 static void test_a_body_too_large_to_count_still_runs(void **state)
 {
     (void)state;
-    struct guest *guest =
-        start(SETTINGS_FOR_SIZE, PIECES({"(drop (v128.const i64x2 0 0))", 120000}, {"(local.get $n)", 1}));
-    assert_int_equal(guest_call(guest, "f", 5), 5);
-    assert_null(guest->module->functions[1].profile);
-    guest_close(guest);
+    enum { DROPPED_VECTOR = 19, VECTORS = 110000, GET_AND_END = 3 };
+    for (unsigned size = 2 * MIB; size <= 2 * MIB + 1; size++) {
+        struct guest *guest = start(SETTINGS_FOR_SIZE, PIECES({"(drop (v128.const i64x2 0 0))", VECTORS},
+                                                              {"nop", size - VECTORS * DROPPED_VECTOR - GET_AND_END},
+                                                              {"(local.get $n)", 1}));
+        assert_int_equal(guest_call(guest, "f", 5), 5);
+        assert_int_equal(guest->module->functions[1].profile != NULL, size == 2 * MIB);
+        guest_close(guest);
+    }
 }
 
 static void test_deeply_nested_handlers(void **state)
@@ -150,6 +180,8 @@ int main(void)
         cmocka_unit_test(test_many_locals_and_many_calls),
         cmocka_unit_test(test_deep_nesting_with_a_table_to_every_level),
         cmocka_unit_test(test_many_loops_over_a_deep_stack),
+        cmocka_unit_test(test_many_loops_that_calls_could_move_at),
+        cmocka_unit_test(test_many_slow_paths_and_traps),
         cmocka_unit_test(test_a_body_too_large_to_count_still_runs),
         cmocka_unit_test(test_deeply_nested_handlers),
         cmocka_unit_test(test_a_frame_larger_than_the_stack_overflows_it),

@@ -9,6 +9,9 @@ enum {
     MOST_UNROLLED_CLEAR = 16 * VECTOR_SIZE,
     /* Beyond the operands: what a translation makes, and an exception with its payload. */
     SPARE_VALUES = 16,
+    LARGEST_BACKLOG = 256 * KIB,
+    /* Asking before every instruction would slow the common case. */
+    INSTRUCTIONS_PER_ROUND = 256,
 };
 
 /* Locals. The references lie together, so that one run maps them all. */
@@ -206,10 +209,20 @@ static void compile_instruction(struct compiler *c, struct wasm_instruction *ins
     }
 }
 
+static void clear_backlog(struct compiler *c)
+{
+    label onward = masm_label(c->masm);
+    masm_jump(c->masm, onward);
+    emit_backlog(c->emitter);
+    masm_bind(c->masm, onward);
+}
+
 static void compile_body(struct compiler *c)
 {
     struct wasm_instruction instruction;
-    while (c->depth > 0) {
+    for (uint32_t count = 1; c->depth > 0; count++) {
+        if (count % INSTRUCTIONS_PER_ROUND == 0 && emitter_backlog_size(c->emitter) > LARGEST_BACKLOG)
+            clear_backlog(c);
         if (UNLIKELY(atomic_load_explicit(c->interrupt, memory_order_relaxed)))
             arena_fail(c->arena, *c->interrupt, "interrupted");
         if (c->reachable)

@@ -92,6 +92,7 @@ struct compiler {
     struct profile_memory profile_memory;
     VECTOR(struct loop_entry) loop_entries;
     label leave_loop, enter_loop;
+    uint32_t transfer_costs; /* Of the loops so far. */
 };
 
 static inline struct address frame_slot(uint32_t home)

@@ -36,7 +36,7 @@ uint32_t add_profile_site(struct compiler *c, enum profile_kind kind, size_t siz
     if (!c->profile)
         return 0;
     uint32_t counters = low_address(new_counters(c, size));
-    VECTOR_PUSH(c->arena, &c->sites, {c->emitter->position.offset, counters, kind});
+    VECTOR_PUSH_TIGHTLY(c->arena, &c->sites, {c->emitter->position.offset, counters, kind});
     return counters;
 }
 

@@ -5,8 +5,9 @@
  * loop has code for its operands; the code for the locals is shared. */
 #include "runtime/jit/baseline/compiler.h"
 
-/* Each loop has two moves for each operand, so this keeps the code in step with the function's size. */
-enum { MOST_OPERANDS = 64 };
+/* A loop that calls can move at has two moves for each operand, and a few instructions more. All of them together get
+ * an allowance, in operands, that keeps the code in step with the function's size. */
+enum { MOST_OPERANDS = 64, TRANSFER_COST = 4, BASIC_ALLOWANCE = 4096, BYTES_PER_OPERAND = 4 };
 
 enum direction { TO_TRANSFER, FROM_TRANSFER };
 
@@ -76,7 +77,9 @@ static void emit_alarm(struct emitter *emitter, void *context)
 static bool can_transfer(const struct compiler *c)
 {
     size_t most_values = (size_t)c->source->local_count + c->source->max_operands + c->source->max_blocks;
-    return c->height <= MOST_OPERANDS && c->source->local_count + c->height <= TRANSFER_SLOTS &&
+    uint32_t allowance = BASIC_ALLOWANCE + (c->source->end_offset - c->source->code_offset) / BYTES_PER_OPERAND;
+    return c->height <= MOST_OPERANDS && c->transfer_costs < allowance &&
+           c->source->local_count + c->height <= TRANSFER_SLOTS &&
            most_values * sizeof(union slot) <= STACK_RESERVE / 4;
 }
 
@@ -90,6 +93,7 @@ static void count_turn(struct compiler *c, label head)
     if (loop.profile->can_enter) {
         loop.stack = arena_copy(c->arena, c->stack, c->height * sizeof *c->stack);
         loop.height = c->height;
+        c->transfer_costs += TRANSFER_COST + c->height;
     }
     if (!c->leave_loop.id) {
         c->leave_loop = masm_label(c->masm);
