@@ -64,7 +64,7 @@ static void note_safepoint(struct notes *notes, const struct safepoint *safepoin
 }
 
 /* A safepoint is the return address of the call before it, so it comes before what is said of the next instruction. */
-static void merge_notes(struct notes *notes)
+static void merge_notes(struct inspection *inspection, struct notes *notes)
 {
     const struct code *code = notes->code;
     for (uint32_t safepoint = 0, named = 0, trap = 0;;) {
@@ -74,6 +74,7 @@ static void merge_notes(struct notes *notes)
         uint32_t pc = MIN(safepoint_pc, MIN(named_pc, trap_pc));
         if (pc == UINT32_MAX)
             return;
+        inspection_poll(inspection);
         if (pc == safepoint_pc) {
             note_safepoint(notes, &code->safepoints[safepoint++]);
         } else if (pc == named_pc) {
@@ -112,9 +113,10 @@ static uint32_t find_function(struct arena *arena, const struct wasm_module *was
     return (uint32_t)index;
 }
 
-static void list_function(struct arena *arena, const struct module *module, const char *name,
-                          Tenure__V1__DisassembleResponse *response)
+static void list_function(struct inspection *inspection, const char *name, Tenure__V1__DisassembleResponse *response)
 {
+    struct arena *arena = &inspection->arena;
+    const struct module *module = inspection->program->module;
     struct function *function = &module->functions[find_function(arena, module->wasm, name)];
     struct fault fault;
     if (!jit_compile(function, &fault))
@@ -123,7 +125,7 @@ static void list_function(struct arena *arena, const struct module *module, cons
     if (!code)
         arena_fail(arena, FAULT_UNAVAILABLE, "the function is being compiled anew");
     struct notes notes = {.arena = arena, .code = code};
-    merge_notes(&notes);
+    merge_notes(inspection, &notes);
     Tenure__V1__Code *listing = describe_code(
         arena, code, names_title_of_function(arena, module->wasm, function->index), 0, code->instructions_size);
     listing->notes = notes.list.items;
@@ -158,7 +160,7 @@ static const ProtobufCMessage *build(struct inspection *inspection)
     Tenure__V1__DisassembleResponse *response = message_new(arena, &tenure__v1__disassemble_response__descriptor);
     response->architecture = TARGET_NAME;
     if (inspection->program)
-        list_function(arena, inspection->program->module, request->function, response);
+        list_function(inspection, request->function, response);
     else
         list_barriers(arena, jit_stub_code(inspection->job.worker->vm->jit), response);
     return &response->base;

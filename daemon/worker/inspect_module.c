@@ -1,4 +1,5 @@
 /* GetModule: a module's imports, exports and functions. */
+#include "daemon/base/text.h"
 #include "daemon/worker/inspection.h"
 #include "daemon/worker/names.h"
 #include "daemon/worker/requests.h"
@@ -7,6 +8,9 @@
 #include "runtime/jit/jit.h"
 
 #include <inttypes.h>
+
+/* The text of a longer type is cut. */
+enum { LONGEST_TYPE = 1023 };
 
 static void describe_limits(struct buffer *out, struct wasm_limits limits)
 {
@@ -32,34 +36,37 @@ static void describe_type(struct buffer *out, const struct wasm_module *wasm, en
     }
 }
 
-static void describe_external(struct arena *arena, const struct wasm_module *wasm, struct wasm_export external,
-                              Tenure__V1__External *to)
+static void describe_external(struct inspection *inspection, struct wasm_export external, Tenure__V1__External *to)
 {
+    struct arena *arena = &inspection->arena;
+    inspection_poll(inspection);
     struct buffer text = {0};
-    describe_type(&text, wasm, external.kind, external.index);
-    char type[1024] = "";
+    describe_type(&text, inspection->program->module->wasm, external.kind, external.index);
+    char type[LONGEST_TYPE + 1] = "";
     if (!text.failed)
-        memcpy(type, text.data, MIN(text.size, sizeof type - 1));
+        text_copy(type, sizeof type, buffer_bytes(&text));
     buffer_free(&text);
     to->type = arena_format(arena, "%s", type);
     to->name = names_copy(arena, external.name);
     to->kind = (char *)(external.kind == WASM_KIND_FUNCTION ? "func" : wasm_kind_name(external.kind));
 }
 
-static void list_externals(struct arena *arena, const struct wasm_module *wasm, Tenure__V1__ModuleDetails *details)
+static void list_externals(struct inspection *inspection, Tenure__V1__ModuleDetails *details)
 {
+    struct arena *arena = &inspection->arena;
+    const struct wasm_module *wasm = inspection->program->module->wasm;
     details->n_imports = wasm->import_count;
     details->imports = inspection_new_messages(arena, &tenure__v1__external__descriptor, wasm->import_count);
     for (uint32_t i = 0; i < wasm->import_count; i++) {
         const struct wasm_import *import = &wasm->imports[i];
-        describe_external(arena, wasm, (struct wasm_export){import->name, import->kind, import->index},
+        describe_external(inspection, (struct wasm_export){import->name, import->kind, import->index},
                           details->imports[i]);
         details->imports[i]->module = names_copy(arena, import->module);
     }
     details->n_exports = wasm->export_count;
     details->exports = inspection_new_messages(arena, &tenure__v1__external__descriptor, wasm->export_count);
     for (uint32_t i = 0; i < wasm->export_count; i++)
-        describe_external(arena, wasm, wasm->exports[i], details->exports[i]);
+        describe_external(inspection, wasm->exports[i], details->exports[i]);
 }
 
 static void list_functions(struct arena *arena, const struct module *module, Tenure__V1__ModuleDetails *details)
@@ -95,7 +102,7 @@ static const ProtobufCMessage *build(struct inspection *inspection)
     Tenure__V1__ModuleDetails *details = message_new(arena, &tenure__v1__module_details__descriptor);
     details->name = program->label.name;
     details->digest = program->label.digest;
-    list_externals(arena, program->module->wasm, details);
+    list_externals(inspection, details);
     list_functions(arena, program->module, details);
     return &details->base;
 }

@@ -39,6 +39,17 @@ bool inspection_respond(struct job *job, const ProtobufCMessage *(*build)(struct
            job_respond(job, building.response, fault);
 }
 
+void inspection_poll(struct inspection *inspection)
+{
+    struct job *job = &inspection->job;
+    struct fault fault;
+    worker_lock(job->worker);
+    bool goes_on = !job->stop || job_describe_stop(job, &fault);
+    worker_unlock(job->worker);
+    if (!goes_on)
+        arena_fail(&inspection->arena, fault.kind, "%s", fault.message);
+}
+
 void *inspection_new_messages(struct arena *arena, const ProtobufCMessageDescriptor *type, size_t count)
 {
     void **list = ARENA_ARRAY(arena, void *, count);

@@ -28,6 +28,9 @@ MUST_CHECK bool inspection_respond(struct job *job, const ProtobufCMessage *(*bu
 
 /* Under arena_run. */
 
+/* Fails if the job has been told to stop. Work that a module can make long calls it at each step. */
+void inspection_poll(struct inspection *inspection);
+
 /* An array of `count` new messages, as a repeated field holds it. */
 void *inspection_new_messages(struct arena *arena, const ProtobufCMessageDescriptor *type, size_t count);
 

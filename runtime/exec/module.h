@@ -95,7 +95,8 @@ struct module {
     /* The runtime's own. */
     _Atomic uint32_t references;
     struct arena arena;
-    uint32_t *site_shapes; /* For each of wasm->allocations. */
+    uint32_t *site_shapes;           /* For each of wasm->allocations. */
+    const struct shape *bytes_shape; /* Of its first type of byte array, or else the VM's. */
     struct instance_plan *plan;
     struct retirement retirement;
     struct module *next, *previous;

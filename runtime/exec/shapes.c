@@ -236,6 +236,14 @@ static void make_tag_shapes(struct loader *loader)
     }
 }
 
+static const struct shape *find_bytes_shape(const struct module *module)
+{
+    for (uint32_t i = 0; i < module->wasm->type_count; i++)
+        if (wasm_is_byte_array(&module->wasm->types[i]))
+            return low_pointer(module->types[i].shape);
+    return module->vm->bytes_shape;
+}
+
 void loader_make_shapes(struct loader *loader)
 {
     struct module *module = loader->module;
@@ -254,5 +262,6 @@ void loader_make_shapes(struct loader *loader)
     for (uint32_t i = 0; i < wasm->allocation_count; i++)
         module->site_shapes[i] =
             module->types[wasm->allocations[i].type_index].shape + loader->site_variants[i] * SHAPE_SIZE;
+    module->bytes_shape = find_bytes_shape(module);
     make_tag_shapes(loader);
 }

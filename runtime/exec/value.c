@@ -96,11 +96,6 @@ uint64_t value_host_number(struct value value)
     return *(const uint64_t *)object_at(ref_of(&value), HOST_NUMBER_OFFSET);
 }
 
-static bool is_byte_array(const struct wasm_defined_type *type)
-{
-    return type->form == WASM_FORM_ARRAY && type->fields[0].type == WASM_I8;
-}
-
 /* A parameter of an abstract type gets the module's first type of byte array, so that the guest can cast it. */
 static const struct shape *bytes_shape_for(const struct module *module, wasm_type type)
 {
@@ -109,13 +104,8 @@ static const struct shape *bytes_shape_for(const struct module *module, wasm_typ
         return NULL;
     uint32_t heap = wasm_heap_type(type);
     if (wasm_heap_is_defined(heap))
-        return is_byte_array(&wasm->types[heap]) ? low_pointer(module->types[heap].shape) : NULL;
-    if (heap != WASM_HEAP_EXTERN && !wasm_heap_is_subtype(wasm, WASM_HEAP_ARRAY, heap))
-        return NULL;
-    for (uint32_t i = 0; i < wasm->type_count; i++)
-        if (is_byte_array(&wasm->types[i]))
-            return low_pointer(module->types[i].shape);
-    return module->vm->bytes_shape;
+        return wasm_is_byte_array(&wasm->types[heap]) ? low_pointer(module->types[heap].shape) : NULL;
+    return heap == WASM_HEAP_EXTERN || wasm_heap_is_subtype(wasm, WASM_HEAP_ARRAY, heap) ? module->bytes_shape : NULL;
 }
 
 bool vm_new_bytes(struct thread *thread, const struct module *module, uint32_t function, uint32_t parameter,

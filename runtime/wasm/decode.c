@@ -8,6 +8,7 @@
 struct decoder {
     struct wasm_module *module;
     struct arena *arena, *scratch;
+    const struct wasm_watchdog *watchdog;
     struct validator *validator;
     struct wasm_reader reader; /* Of the current section. */
     struct wasm_reader names;
@@ -337,7 +338,9 @@ static void decode_code(struct decoder *decoder)
 static void decode_section(struct decoder *decoder, enum wasm_section id)
 {
     switch (id) {
-    case SECTION_TYPE: decode_types(&decoder->reader, decoder->module, decoder->arena, decoder->scratch); break;
+    case SECTION_TYPE:
+        decode_types(&decoder->reader, decoder->module, decoder->arena, decoder->scratch, decoder->watchdog);
+        break;
     case SECTION_IMPORT: decode_imports(decoder); break;
     case SECTION_FUNCTION: decode_items(decoder, WASM_KIND_FUNCTION); break;
     case SECTION_TABLE: decode_items(decoder, WASM_KIND_TABLE); break;
@@ -411,9 +414,15 @@ void wasm_decode(struct wasm_module *module, struct arena *arena, struct arena *
     whole.escape = arena;
     read_header(&whole);
     module->start = WASM_NO_INDEX;
-    struct decoder decoder = {module,          arena,
-                              scratch,         validator_open(module, scratch, watchdog),
-                              .reader = whole, .names = read_outline(whole)};
+    struct decoder decoder = {
+        .module = module,
+        .arena = arena,
+        .scratch = scratch,
+        .watchdog = watchdog,
+        .validator = validator_open(module, scratch, watchdog),
+        .reader = whole,
+        .names = read_outline(whole),
+    };
     while (reader_left(&whole)) {
         enum wasm_section id = reader_byte(&whole);
         decoder.reader = reader_part(&whole);

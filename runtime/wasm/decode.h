@@ -11,6 +11,7 @@ void wasm_decode(struct wasm_module *module, struct arena *arena, struct arena *
                  const struct wasm_watchdog *watchdog);
 
 /* The sections that have files of their own. */
-void decode_types(struct wasm_reader *section, struct wasm_module *module, struct arena *arena, struct arena *scratch);
+void decode_types(struct wasm_reader *section, struct wasm_module *module, struct arena *arena, struct arena *scratch,
+                  const struct wasm_watchdog *watchdog);
 /* Names are only a help, so it keeps what it can read and returns whether that was all. */
 bool decode_names(struct wasm_reader section, struct wasm_module *module);

@@ -130,7 +130,24 @@ static bool matches_supertype(const struct wasm_module *module, const struct was
     return signature_matches(module, &type->signature, &above->signature);
 }
 
-void decode_types(struct wasm_reader *section, struct wasm_module *module, struct arena *arena, struct arena *scratch)
+/* `ends` has the end of each type in the section, for messages. */
+static void check_supertypes(struct wasm_reader *section, const struct wasm_module *module, uint32_t count,
+                             const uint8_t *const *ends, const struct wasm_watchdog *watchdog)
+{
+    for (uint32_t i = 0; i < count; i++) {
+        const struct wasm_defined_type *type = &module->types[i];
+        if (type->supertype == WASM_NO_INDEX)
+            continue;
+        wasm_watchdog_check(watchdog, section->escape);
+        if (!matches_supertype(module, type)) {
+            section->at = ends[i];
+            reader_fail(section, FAULT_INVALID, "sub type %u does not match its supertype %u", i, type->supertype);
+        }
+    }
+}
+
+void decode_types(struct wasm_reader *section, struct wasm_module *module, struct arena *arena, struct arena *scratch,
+                  const struct wasm_watchdog *watchdog)
 {
     VECTOR(struct wasm_defined_type) types = {0};
     VECTOR(const uint8_t *) ends = {0};
@@ -152,11 +169,5 @@ void decode_types(struct wasm_reader *section, struct wasm_module *module, struc
     module->types = arena_copy(arena, types.items, module->type_count * sizeof *types.items);
 
     find_canonical_types(module, scratch);
-    for (uint32_t i = 0; i < ends.count; i++) {
-        const struct wasm_defined_type *type = &module->types[i];
-        if (type->supertype != WASM_NO_INDEX && !matches_supertype(module, type)) {
-            section->at = ends.items[i];
-            reader_fail(section, FAULT_INVALID, "sub type %u does not match its supertype %u", i, type->supertype);
-        }
-    }
+    check_supertypes(section, module, ends.count, ends.items, watchdog);
 }

@@ -131,6 +131,11 @@ struct wasm_defined_type {
     struct bytes name;       /* Names are empty if the module gives none. */
 };
 
+static inline bool wasm_is_byte_array(const struct wasm_defined_type *type)
+{
+    return type->form == WASM_FORM_ARRAY && type->fields[0].type == WASM_I8;
+}
+
 struct wasm_module;
 
 bool wasm_is_subtype(const struct wasm_module *module, wasm_type type, wasm_type supertype);

@@ -250,6 +250,7 @@ uint32_t validate_constant(struct validator *validator, struct wasm_reader *read
         wasm_read_instruction(reader, &validator->instruction);
         if (!is_constant(validator->instruction.opcode))
             validator_fail(validator, "constant expression required");
+        validator_spend(validator, 1);
         validate_instruction(validator);
     }
     return offset;

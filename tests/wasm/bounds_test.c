@@ -75,6 +75,25 @@ static void exports(struct output *output, uint32_t count)
     output_fill_gap_with_size(output, gap);
 }
 
+static void subtypes(struct output *output, uint32_t count)
+{
+    output_byte(output, SECTION_TYPE);
+    uint32_t gap = output_gap(output);
+    output_unsigned(output, count);
+    put_repeated(output, BYTES("\x50\0\x5f\0"), 1);
+    put_repeated(output, BYTES("\x50\1\0\x5f\0"), count - 1);
+    output_fill_gap_with_size(output, gap);
+}
+
+static void one_long_constant(struct output *output, uint32_t count)
+{
+    struct output global = {.arena = output->arena};
+    put_repeated(&global, BYTES("\x7f\0\x41\0"), 1);
+    put_repeated(&global, BYTES("\x41\0\x6a"), count);
+    output_byte(&global, wasm_opcodes[OP_END].encoding);
+    put_items(output, SECTION_GLOBAL, 1, output_since(&global, 0));
+}
+
 static void function_size(struct output *output, uint32_t count)
 {
     struct output body = {.arena = output->arena};
@@ -262,6 +281,8 @@ static void a_watchdog_can_end_a_long_load(void **state)
     struct arena arena = arena_open(NULL);
     assert_stopped_at_second_poll(&arena, module_of(&arena, functions, WASM_MAX_FUNCTIONS));
     assert_stopped_at_second_poll(&arena, module_of(&arena, globals, WASM_MAX_GLOBALS));
+    assert_stopped_at_second_poll(&arena, module_of(&arena, one_long_constant, 1 << 20));
+    assert_stopped_at_second_poll(&arena, module_of(&arena, subtypes, 3));
     struct output unclosed = {.arena = &arena};
     put_repeated(&unclosed, BYTES("(func "), 100000);
     assert_stopped_at_second_poll(&arena, output_since(&unclosed, 0));

@@ -224,6 +224,23 @@ static void retaining_paths_are_cut_at_their_limits(void **state)
     assert_string_equal(retainers_of_chains(1, 64)->retainers[0]->steps[0], "...");
 }
 
+static void a_long_listing_ends_at_its_timeout(void **state)
+{
+    (void)state;
+    driver_start("");
+    struct buffer text = {0};
+    buffer_printf(&text, "(func (param");
+    for (int i = 0; i < 1000; i++)
+        buffer_printf(&text, " i32");
+    buffer_printf(&text, "))");
+    for (int i = 0; i < 20000; i++)
+        buffer_printf(&text, "(export \"%d\" (func 0))", i);
+    replace_guest(buffer_bytes(&text));
+    buffer_free(&text);
+    driver_configure("timeout=1ms");
+    expect_failure(request(WORKER_GET_MODULE, GUEST, NULL), FAULT_DEADLINE, "`timeout`");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -236,6 +253,7 @@ int main(void)
         WORKER_TEST(a_tenant_has_one_profile_at_a_time),
         WORKER_TEST(a_sample_keeps_the_innermost_128_frames),
         WORKER_TEST(retaining_paths_are_cut_at_their_limits),
+        WORKER_TEST(a_long_listing_ends_at_its_timeout),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
