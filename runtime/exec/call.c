@@ -1,6 +1,6 @@
 /* Calling into a guest, and finding what it exports. */
+#include "runtime/exec/fault_text.h"
 #include "runtime/exec/instance.h"
-#include "runtime/exec/message.h"
 #include "runtime/exec/payload.h"
 #include "runtime/exec/value.h"
 #include "runtime/jit/jit.h"
@@ -9,18 +9,18 @@ enum { EXPORTS_SUGGESTED = 12 };
 
 static bool report_missing(const struct wasm_module *wasm, struct bytes name, enum wasm_kind kind, struct fault *fault)
 {
-    struct message message = {0};
-    message_add(&message, "the module exports no %s ", wasm_kind_name(kind));
-    message_add_quoted(&message, name);
+    struct fault_text message = {0};
+    fault_text_add(&message, "the module exports no %s ", wasm_kind_name(kind));
+    fault_text_add_quoted(&message, name);
     for (uint32_t i = 0, listed = 0; i < wasm->export_count; i++) {
         if (wasm->exports[i].kind != kind)
             continue;
-        if (listed == EXPORTS_SUGGESTED || message_is_full(&message)) {
-            message_add(&message, " and more");
+        if (listed == EXPORTS_SUGGESTED || fault_text_is_full(&message)) {
+            fault_text_add(&message, " and more");
             break;
         }
-        message_add(&message, "%s", listed++ ? ", " : "; it has ");
-        message_add_quoted(&message, wasm->exports[i].name);
+        fault_text_add(&message, "%s", listed++ ? ", " : "; it has ");
+        fault_text_add_quoted(&message, wasm->exports[i].name);
     }
     return fault_set(fault, FAULT_NOT_FOUND, "%s", message.text);
 }
@@ -58,9 +58,9 @@ bool vm_get_global(struct thread *thread, const struct instance *instance, struc
 
 static bool report_argument_count(const struct wasm_signature *signature, size_t count, struct fault *fault)
 {
-    struct message message = {0};
-    for (uint32_t i = 0; i < signature->parameter_count && !message_is_full(&message); i++)
-        message_add(&message, "%s%s", i ? ", " : "", wasm_type_name(signature->parameters[i]).text);
+    struct fault_text message = {0};
+    for (uint32_t i = 0; i < signature->parameter_count && !fault_text_is_full(&message); i++)
+        fault_text_add(&message, "%s%s", i ? ", " : "", wasm_type_name(signature->parameters[i]).text);
     return fault_set(fault, FAULT_ARGUMENT, "the function takes %u argument%s (%s), but got %zu",
                      signature->parameter_count, signature->parameter_count == 1 ? "" : "s", message.text, count);
 }

@@ -1,6 +1,6 @@
 #include "runtime/exec/link.h"
 
-#include "runtime/exec/message.h"
+#include "runtime/exec/fault_text.h"
 #include "runtime/exec/plan.h"
 #include "runtime/exec/runtime.h"
 #include "runtime/jit/jit.h"
@@ -38,23 +38,23 @@ static bool host_has_signature(const struct host_function *host, const struct wa
     return rest && !*rest;
 }
 
-static void add_host_signature(struct message *message, const char *letters)
+static void add_host_signature(struct fault_text *message, const char *letters)
 {
     static const char *const names[] = {
         ['i'] = "i32", ['I'] = "i64", ['f'] = "f32", ['F'] = "f64", ['v'] = "v128", ['r'] = "ref"};
-    message_add(message, "(");
+    fault_text_add(message, "(");
     for (const char *at = letters; *at; at++) {
         if (*at == ':')
-            message_add(message, ") -> (");
+            fault_text_add(message, ") -> (");
         else
-            message_add(message, "%s%s", at == letters || at[-1] == ':' ? "" : ", ", names[(uint8_t)*at]);
+            fault_text_add(message, "%s%s", at == letters || at[-1] == ':' ? "" : ", ", names[(uint8_t)*at]);
     }
-    message_add(message, ")");
+    fault_text_add(message, ")");
 }
 
 /* The imports that cannot be met. */
 struct problems {
-    struct message message;
+    struct fault_text message;
     uint32_t count, listed;
     bool wants_javascript;
 };
@@ -72,24 +72,24 @@ static bool is_javascript_module(struct bytes name)
 /* False if the list has no room for it. */
 static bool add_problem(struct problems *problems, const char *what, const struct wasm_import *import)
 {
-    struct message *message = &problems->message;
+    struct fault_text *message = &problems->message;
     problems->count++;
     problems->wants_javascript |= is_javascript_module(import->module);
-    if (message_is_full(message))
+    if (fault_text_is_full(message))
         return false;
-    message_add(message, "%s%s %s ", problems->listed++ ? "; " : "", what, wasm_kind_name(import->kind));
-    message_add_quoted(message, import->module);
-    message_add(message, " ");
-    message_add_quoted(message, import->name);
+    fault_text_add(message, "%s%s %s ", problems->listed++ ? "; " : "", what, wasm_kind_name(import->kind));
+    fault_text_add_quoted(message, import->module);
+    fault_text_add(message, " ");
+    fault_text_add_quoted(message, import->name);
     return true;
 }
 
 static const char *summarize(struct problems *problems)
 {
     if (problems->count > problems->listed)
-        message_add(&problems->message, "; and %u more", problems->count - problems->listed);
+        fault_text_add(&problems->message, "; and %u more", problems->count - problems->listed);
     if (problems->wants_javascript)
-        message_add(&problems->message, "; the module needs JavaScript imports: build it for WASI preview 1");
+        fault_text_add(&problems->message, "; the module needs JavaScript imports: build it for WASI preview 1");
     return problems->message.text;
 }
 
@@ -106,7 +106,7 @@ static bool link_to_host(struct module *module, const struct wasm_import *import
         return true;
     }
     if (add_problem(problems, "incompatible import type:", import)) {
-        message_add(&problems->message, " is provided as a function ");
+        fault_text_add(&problems->message, " is provided as a function ");
         add_host_signature(&problems->message, host->signature);
     }
     return false;

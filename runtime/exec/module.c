@@ -46,7 +46,7 @@ static void run_steps(void *context)
     loader_fill_folded_values(loader);
 }
 
-static bool lay_out(struct module *module, struct fault *fault)
+static bool run_loader(struct module *module, struct fault *fault)
 {
     struct loader loader = {.module = module, .wasm = module->wasm, .arena = &module->arena};
     bool done = arena_run(&module->arena, run_steps, &loader, fault);
@@ -90,7 +90,7 @@ static struct module *load(struct thread *thread, struct bytes source, enum link
     module->arena = arena_open(&vm->budget);
     module->statics.budget = &vm->budget;
     module->wasm = wasm_load(&module->arena, source, &(struct wasm_watchdog){thread, keep_loading}, fault);
-    bool loaded = module->wasm && lay_out(module, fault) && (module->linked || link_sealed(module, fault)) &&
+    bool loaded = module->wasm && run_loader(module, fault) && (module->linked || link_sealed(module, fault)) &&
                   jit_add_module(vm->jit, module, fault);
     /* Even a linked module that failed may have made shapes that later ones will use. */
     if (loaded || (module->linked && module->wasm))

@@ -1,4 +1,4 @@
-#include "runtime/exec/message.h"
+#include "runtime/exec/fault_text.h"
 
 #include "runtime/base/utf8.h"
 
@@ -6,17 +6,17 @@
 
 enum { FINISHING_ROOM = 400, LONGEST_TEXT = 300, CLOSING_ROOM = 128 };
 
-static size_t room_left(const struct message *message)
+static size_t room_left(const struct fault_text *message)
 {
     return sizeof message->text - message->size;
 }
 
-bool message_is_full(const struct message *message)
+bool fault_text_is_full(const struct fault_text *message)
 {
     return room_left(message) < FINISHING_ROOM;
 }
 
-void message_add(struct message *message, const char *format, ...)
+void fault_text_add(struct fault_text *message, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -39,16 +39,16 @@ static bool is_unprintable(uint32_t c)
            is_surrogate(c);
 }
 
-static void add_character(struct message *message, uint32_t c)
+static void add_character(struct fault_text *message, uint32_t c)
 {
     if (c == '"' || c == '\\' || c == '\n') {
-        message_add(message, "\\%c", c == '\n' ? 'n' : (int)c);
+        fault_text_add(message, "\\%c", c == '\n' ? 'n' : (int)c);
     } else if (is_unprintable(c)) {
-        message_add(message, "\\u{%x}", c);
+        fault_text_add(message, "\\u{%x}", c);
     } else {
         uint8_t encoded[UTF8_MAX_SIZE];
         int size = (int)utf8_encode(c, encoded);
-        message_add(message, "%.*s", size, (const char *)encoded);
+        fault_text_add(message, "%.*s", size, (const char *)encoded);
     }
 }
 
@@ -61,15 +61,15 @@ static uint32_t decode_character(const uint8_t *bytes, size_t size)
 }
 
 /* Marks the cut, if the text that began at `start` has to end here. */
-static bool cut_here(struct message *message, size_t start)
+static bool cut_here(struct fault_text *message, size_t start)
 {
     if (message->size - start < LONGEST_TEXT && room_left(message) > CLOSING_ROOM)
         return false;
-    message_add(message, "...");
+    fault_text_add(message, "...");
     return true;
 }
 
-void message_add_text(struct message *message, struct bytes text)
+void fault_text_add_text(struct fault_text *message, struct bytes text)
 {
     size_t start = message->size;
     for (size_t at = 0; at < text.size && !cut_here(message, start);) {
@@ -77,19 +77,19 @@ void message_add_text(struct message *message, struct bytes text)
         if (size)
             add_character(message, decode_character(text.data + at, size));
         else
-            message_add(message, "\\%02x", text.data[at]);
+            fault_text_add(message, "\\%02x", text.data[at]);
         at += MAX(size, 1);
     }
 }
 
-void message_add_quoted(struct message *message, struct bytes text)
+void fault_text_add_quoted(struct fault_text *message, struct bytes text)
 {
-    message_add(message, "\"");
-    message_add_text(message, text);
-    message_add(message, "\"");
+    fault_text_add(message, "\"");
+    fault_text_add_text(message, text);
+    fault_text_add(message, "\"");
 }
 
-void message_add_utf16(struct message *message, const uint16_t *units, size_t count)
+void fault_text_add_utf16(struct fault_text *message, const uint16_t *units, size_t count)
 {
     size_t start = message->size;
     for (size_t at = 0; at < count && !cut_here(message, start);) {
