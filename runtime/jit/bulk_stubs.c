@@ -34,7 +34,7 @@ static void fill_ends(struct masm *masm, unsigned size)
     masm_bind(masm, shorter);
 }
 
-void generate_fill(struct masm *masm)
+void stub_generate_fill(struct masm *masm)
 {
     label is_short = masm_label(masm);
     jump_if(masm, REG_TMP1, COND_LT_U, operand_imm(VECTOR_SIZE), is_short);
@@ -103,7 +103,7 @@ static void copy_vectors(struct masm *masm, bool upwards)
     finish_copy(masm);
 }
 
-void generate_copy(struct masm *masm)
+void stub_generate_copy(struct masm *masm)
 {
     label is_long = masm_label(masm), downwards = masm_label(masm);
     start_copy(masm);
@@ -124,7 +124,7 @@ void generate_copy(struct masm *masm)
 
 enum { REFERENCE_SIZE = sizeof(gc_ref) };
 
-void generate_fill_references(struct masm *masm)
+void stub_generate_fill_references(struct masm *masm)
 {
     label again = masm_here(masm);
     masm_store(masm, MT_F32, ending_at(REG_TMP0, REG_TMP1, REFERENCE_SIZE), operand_reg(REG_VECTOR_TMP));
@@ -149,7 +149,7 @@ static void copy_references(struct masm *masm, bool upwards)
     finish_copy(masm);
 }
 
-void generate_copy_references(struct masm *masm)
+void stub_generate_copy_references(struct masm *masm)
 {
     label downwards = masm_label(masm);
     start_copy(masm);

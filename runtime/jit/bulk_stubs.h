@@ -3,7 +3,7 @@
 
 #include "arch/masm.h"
 
-void generate_copy(struct masm *masm);
-void generate_fill(struct masm *masm);
-void generate_copy_references(struct masm *masm);
-void generate_fill_references(struct masm *masm);
+void stub_generate_copy(struct masm *masm);
+void stub_generate_fill(struct masm *masm);
+void stub_generate_copy_references(struct masm *masm);
+void stub_generate_fill_references(struct masm *masm);

@@ -224,10 +224,10 @@ static void generate(struct masm *masm, enum stub stub, label unwind)
     case STUB_BUILTIN_KEEPING: generate_exit(masm, EXIT_TRAP, NULL, unwind); break;
     case STUB_THROW: generate_throw(masm, unwind); break;
     case STUB_UNWIND: generate_unwind(masm); break;
-    case STUB_COPY: generate_copy(masm); break;
-    case STUB_FILL: generate_fill(masm); break;
-    case STUB_COPY_REFERENCES: generate_copy_references(masm); break;
-    case STUB_FILL_REFERENCES: generate_fill_references(masm); break;
+    case STUB_COPY: stub_generate_copy(masm); break;
+    case STUB_FILL: stub_generate_fill(masm); break;
+    case STUB_COPY_REFERENCES: stub_generate_copy_references(masm); break;
+    case STUB_FILL_REFERENCES: stub_generate_fill_references(masm); break;
     case STUB_SURPRISE: generate_surprise(masm); break;
     case STUB_PROFILE_VALUE: generate_profile_value(masm); break;
     case STUB_COUNT: UNREACHABLE();

@@ -11,7 +11,7 @@ enum {
     SURPRISES_PER_ALARM = 50000,
 };
 
-bool surprises_are_watched(const struct emitter *emitter)
+bool surprise_is_watched(const struct emitter *emitter)
 {
     return emitter->settings->jit_tier == JIT_TIER_TIERED && tiering_can_demote(emitter->function);
 }

@@ -17,7 +17,7 @@ struct surprise_watch {
 void emit_surprise(struct emitter *emitter);
 
 /* Whether the function may still be optimised anew. If not, emit_surprise has no use. */
-bool surprises_are_watched(const struct emitter *emitter);
+bool surprise_is_watched(const struct emitter *emitter);
 
 /* A countdown has run out in the body with this `inlining`. */
 void surprise_alarm(struct surprise_watch *watch, uint32_t inlining);

@@ -51,11 +51,19 @@ static void assert_contents(struct guest *guest, const uint32_t *model, uint32_t
         assert_int_equal(guest_call(guest, "get", (int32_t)i), model[i]);
 }
 
+/* All short counts, then a few. Those include, for each size of element, the most that fit in 512 bytes and one more.
+ */
+static uint32_t next_count(uint32_t count)
+{
+    bool is_power_of_two = (count & (count - 1)) == 0;
+    return count < 70 || is_power_of_two ? count + 1 : (uint32_t)align_up(count + 1, 64);
+}
+
 /* The storage starts as LENGTH zeros. */
 static void compare_with_model(struct guest *guest, uint32_t mask, bool collects)
 {
     uint32_t model[LENGTH] = {0};
-    for (uint32_t count = 0; count < LENGTH - 40; count += count < 70 ? 1 : 37) {
+    for (uint32_t count = 0; count < LENGTH - 40; count = next_count(count)) {
         for (uint32_t i = 0; i < count + 40; i++) {
             model[i] = (count * 997 + i) & mask;
             assert_true(call(guest, "fill", i, count * 997 + i, 1));

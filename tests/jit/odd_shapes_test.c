@@ -96,6 +96,34 @@ static void many_calls_that_depend_only_on_a_shape(void **state)
     buffer_free(&text);
 }
 
+/* The tier of a function that keeps this many vectors in its frame across a call. */
+static enum tier tier_with_vectors(unsigned count)
+{
+    struct buffer text = {0};
+    buffer_printf(&text,
+                  "(import \"tenure\" \"gc\" (func $gc)) (memory 1) (func (export \"f\") (param i32) (result i32)"
+                  "(v128.store (i32.const 0) (i32x4.splat (local.get 0)))");
+    for (unsigned i = 0; i < count; i++)
+        buffer_printf(&text, "(v128.load offset=%u (i32.const 0))", 16 * i);
+    buffer_printf(&text, "(call $gc)");
+    for (unsigned i = 1; i < count; i++)
+        buffer_printf(&text, "(i32x4.add)");
+    buffer_printf(&text, "(i32x4.extract_lane 2))");
+    struct guest *guest = guest_start("jit.tier=optimized", (const char *)text.data);
+    assert_int_equal(guest_call(guest, "f", 7), 7);
+    enum tier tier = guest->module->functions[1].tier;
+    guest_close(guest);
+    buffer_free(&text);
+    return tier;
+}
+
+static void a_large_frame_is_left_to_the_baseline_compiler(void **state)
+{
+    (void)state;
+    assert_int_equal(tier_with_vectors(16 * KIB / 16), TIER_OPTIMIZED);
+    assert_int_equal(tier_with_vectors(16 * KIB / 16 + 1), TIER_BASELINE);
+}
+
 static void an_interruption_ends_the_work(void **state)
 {
     (void)state;
@@ -114,6 +142,7 @@ int main(void)
         cmocka_unit_test(a_tall_stack_across_calls),
         cmocka_unit_test(calls_deep_within_blocks),
         cmocka_unit_test(many_calls_that_depend_only_on_a_shape),
+        cmocka_unit_test(a_large_frame_is_left_to_the_baseline_compiler),
         cmocka_unit_test(an_interruption_ends_the_work),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -3,6 +3,7 @@
 #include "runtime/exec/module.h"
 #include "runtime/exec/runtime.h"
 #include "runtime/jit/jit.h"
+#include "runtime/jit/tiering.h"
 #include "runtime/native/host.h"
 #include "tests/support/guest.h"
 
@@ -150,6 +151,39 @@ static void test_a_running_loop_moves_up_with_all_its_state(void **state)
     guest_close(guest);
 }
 
+/* Whether a call that has this many locals and operands moves to optimised code within its loop. */
+static bool moves_up_with(unsigned locals, unsigned operands)
+{
+    struct buffer text = {0};
+    buffer_printf(&text, "(import \"test\" \"is_optimized\" (func $is_optimized (result i32)))"
+                         "(func (export \"f\") (param $turns i32) (result i32) (local");
+    for (unsigned i = 1; i < locals; i++)
+        buffer_printf(&text, " i32");
+    buffer_printf(&text, ")");
+    for (unsigned i = 0; i < operands; i++)
+        buffer_printf(&text, "(local.get $turns)");
+    buffer_printf(&text, "(loop (br_if 0 (i32.and (i32.eqz (call $is_optimized))"
+                         "  (i32.ne (local.tee $turns (i32.sub (local.get $turns) (i32.const 1))) (i32.const 0)))))"
+                         "(call $is_optimized)");
+    for (unsigned i = 0; i < operands; i++)
+        buffer_printf(&text, "(i32.add)");
+    buffer_printf(&text, ")");
+    struct guest *guest = guest_start("jit.threshold=10", (const char *)text.data);
+    int32_t moved = guest_call(guest, "f", 200) - 200 * (int32_t)operands;
+    assert_in_range(moved, false, true);
+    guest_close(guest);
+    buffer_free(&text);
+    return moved;
+}
+
+static void test_a_loop_moves_up_only_if_its_state_fits(void **state)
+{
+    (void)state;
+    assert_true(moves_up_with(1024 - 64, 64));
+    assert_false(moves_up_with(1024 - 64 + 1, 64));
+    assert_false(moves_up_with(1, 64 + 1));
+}
+
 /* The second loop has never run when the first is optimised, so it starts in baseline code, and then moves up too. */
 static const char two_loops[] =
     "(module (import \"test\" \"is_optimized\" (func $is_optimized (result i32))) (type $box (struct (field i32)))"
@@ -237,6 +271,19 @@ static const struct code *call_until_optimized(struct guest *guest, const char *
     return function_code(awaited);
 }
 
+static void test_a_function_goes_back_to_baseline_code_only_four_times(void **state)
+{
+    (void)state;
+    struct guest *guest = guest_start("jit.threshold=10", caller_and_callee);
+    for (int demotions = 0; demotions <= 4; demotions++) {
+        const struct code *code = call_until_optimized(guest, "g", 0, 0, NULL);
+        assert_true(demotions < 4 || !code->is_watched);
+        tiering_demote(&guest->module->functions[0]);
+        assert_int_equal(tier_of(guest, 0), demotions < 4 ? TIER_BASELINE : TIER_OPTIMIZED);
+    }
+    guest_close(guest);
+}
+
 static void test_an_optimised_caller_follows_its_callee_to_new_code(void **state)
 {
     (void)state;
@@ -277,6 +324,8 @@ int main(void)
         cmocka_unit_test(test_a_change_of_tier_has_functions_compiled_anew),
         cmocka_unit_test(test_discarded_code_gives_its_memory_back_and_is_made_anew),
         cmocka_unit_test(test_a_running_loop_moves_up_with_all_its_state),
+        cmocka_unit_test(test_a_loop_moves_up_only_if_its_state_fits),
+        cmocka_unit_test(test_a_function_goes_back_to_baseline_code_only_four_times),
         cmocka_unit_test(test_optimised_code_hands_a_new_loop_back),
         cmocka_unit_test(test_code_is_made_anew_when_its_profile_goes_stale),
         cmocka_unit_test(test_an_optimised_caller_follows_its_callee_to_new_code),

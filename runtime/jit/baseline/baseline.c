@@ -2,6 +2,7 @@
 #include "runtime/jit/baseline/baseline.h"
 
 #include "runtime/jit/baseline/compiler.h"
+#include "runtime/jit/nesting.h"
 #include "runtime/jit/state.h"
 
 enum {
@@ -65,17 +66,17 @@ static void set_local(struct compiler *c, uint32_t local, struct operand value)
 static void compile_local_set(struct compiler *c, const struct wasm_instruction *instruction)
 {
     value_id top = c->height - 1;
-    detach_from_local(c, instruction->index, top);
+    baseline_detach_from_local(c, instruction->index, top);
     set_local(c, instruction->index, value_operand(&c->stack[top]));
     if (instruction->opcode == OP_LOCAL_SET)
-        pop_to(c, top);
+        baseline_pop_to(c, top);
 }
 
 static void enter_function(struct compiler *c, const struct wasm_signature *signature)
 {
     if (c->source->has_calls)
         emit_entry_poll(c->emitter);
-    open_profile(c);
+    baseline_open_profile(c);
     emit_enter_frame(c->emitter);
     if (c->source->local_count > signature->parameter_count)
         clear_locals(c);
@@ -88,51 +89,27 @@ static void enter_function(struct compiler *c, const struct wasm_signature *sign
 
 /* Instructions. */
 
+/* It skips those that cannot be reached. */
 static void read_instruction(struct compiler *c, struct wasm_instruction *instruction)
 {
     wasm_read_instruction(&c->reader, instruction);
+    if (!c->reachable)
+        skip_rest_of_arm(&c->reader, instruction);
     c->emitter->position.offset = instruction->offset;
-}
-
-/* Reads on to the instruction that ends or divides the innermost block. */
-static void skip_unreachable(struct compiler *c, struct wasm_instruction *instruction)
-{
-    for (uint32_t nesting = 0;;) {
-        read_instruction(c, instruction);
-        switch (instruction->opcode) {
-        case OP_BLOCK:
-        case OP_LOOP:
-        case OP_IF:
-        case OP_TRY:
-        case OP_TRY_TABLE: nesting++; break;
-        case OP_ELSE:
-        case OP_CATCH:
-        case OP_CATCH_ALL:
-            if (nesting == 0)
-                return;
-            break;
-        case OP_END:
-        case OP_DELEGATE:
-            if (nesting-- == 0)
-                return;
-            break;
-        default: break;
-        }
-    }
 }
 
 static void compile_conditional(struct compiler *c, const struct wasm_instruction *instruction, const struct test *test)
 {
     if (instruction->opcode == OP_IF)
-        compile_if(c, instruction, test);
+        baseline_if(c, instruction, test);
     else
-        branch_if(c, instruction->index, test, true);
+        baseline_branch_if(c, instruction->index, test, true);
 }
 
 static void compile_conditional_on_value(struct compiler *c, const struct wasm_instruction *instruction)
 {
-    struct test test = test_zero(c, c->height - 1, COND_NE);
-    pop_to(c, c->height - 1);
+    struct test test = baseline_test_zero(c, c->height - 1, COND_NE);
+    baseline_pop_to(c, c->height - 1);
     compile_conditional(c, instruction, &test);
 }
 
@@ -146,20 +123,20 @@ static bool is_conditional_next(const struct compiler *c)
 static void compile_plain(struct compiler *c, struct wasm_instruction *instruction)
 {
     struct test test;
-    if (is_conditional_next(c) && test_instruction(c, instruction, &test)) {
+    if (is_conditional_next(c) && baseline_test_instruction(c, instruction, &test)) {
         read_instruction(c, instruction);
         compile_conditional(c, instruction, &test);
     } else {
-        compile_translated(c, instruction);
+        baseline_translate(c, instruction);
     }
 }
 
 static void compile_leaving(struct compiler *c, const struct wasm_instruction *instruction)
 {
     switch (instruction->opcode) {
-    case OP_BR: branch_to(c, block_at(c, instruction->index)); break;
-    case OP_BR_TABLE: compile_br_table(c, instruction); break;
-    case OP_RETURN: branch_to(c, c->blocks); break;
+    case OP_BR: baseline_branch_to(c, block_at(c, instruction->index)); break;
+    case OP_BR_TABLE: baseline_br_table(c, instruction); break;
+    case OP_RETURN: baseline_branch_to(c, c->blocks); break;
     default: emit_trap(c->emitter, TRAP_UNREACHABLE); break;
     }
     c->reachable = false;
@@ -169,23 +146,23 @@ static void compile_instruction(struct compiler *c, struct wasm_instruction *ins
 {
     switch (instruction->opcode) {
     case OP_NOP: break;
-    case OP_DROP: pop_to(c, c->height - 1); break;
-    case OP_I32_CONST: push_constant(c, WASM_I32, (uint64_t[2]){instruction->bits}); break;
-    case OP_I64_CONST: push_constant(c, WASM_I64, (uint64_t[2]){instruction->bits}); break;
-    case OP_LOCAL_GET: push_local(c, instruction->index); break;
+    case OP_DROP: baseline_pop_to(c, c->height - 1); break;
+    case OP_I32_CONST: baseline_push_constant(c, WASM_I32, (uint64_t[2]){instruction->bits}); break;
+    case OP_I64_CONST: baseline_push_constant(c, WASM_I64, (uint64_t[2]){instruction->bits}); break;
+    case OP_LOCAL_GET: baseline_push_local(c, instruction->index); break;
     case OP_LOCAL_SET:
     case OP_LOCAL_TEE: compile_local_set(c, instruction); break;
     case OP_BLOCK:
     case OP_TRY:
-    case OP_TRY_TABLE: open_block(c, instruction); break;
-    case OP_LOOP: compile_loop(c, instruction); break;
+    case OP_TRY_TABLE: baseline_open_block(c, instruction); break;
+    case OP_LOOP: baseline_loop(c, instruction); break;
     case OP_IF:
     case OP_BR_IF: compile_conditional_on_value(c, instruction); break;
-    case OP_ELSE: compile_else(c); break;
+    case OP_ELSE: baseline_else(c); break;
     case OP_CATCH:
-    case OP_CATCH_ALL: compile_catch(c, instruction); break;
+    case OP_CATCH_ALL: baseline_catch(c, instruction); break;
     case OP_END:
-    case OP_DELEGATE: compile_end(c, instruction); break;
+    case OP_DELEGATE: baseline_end(c, instruction); break;
     case OP_BR:
     case OP_BR_TABLE:
     case OP_RETURN:
@@ -193,16 +170,16 @@ static void compile_instruction(struct compiler *c, struct wasm_instruction *ins
     case OP_BR_ON_NULL:
     case OP_BR_ON_NON_NULL:
     case OP_BR_ON_CAST:
-    case OP_BR_ON_CAST_FAIL: compile_br_on(c, instruction); break;
+    case OP_BR_ON_CAST_FAIL: baseline_br_on(c, instruction); break;
     case OP_THROW:
     case OP_THROW_REF:
-    case OP_RETHROW: compile_throw(c, instruction); break;
+    case OP_RETHROW: baseline_throw(c, instruction); break;
     case OP_CALL:
     case OP_CALL_REF:
     case OP_CALL_INDIRECT:
     case OP_RETURN_CALL:
     case OP_RETURN_CALL_REF:
-    case OP_RETURN_CALL_INDIRECT: compile_call(c, instruction); break;
+    case OP_RETURN_CALL_INDIRECT: baseline_call(c, instruction); break;
     case OP_ANY_CONVERT_EXTERN: c->stack[c->height - 1].type = WASM_ANYREF; break;
     case OP_EXTERN_CONVERT_ANY: c->stack[c->height - 1].type = WASM_EXTERNREF; break;
     default: compile_plain(c, instruction); break;
@@ -225,10 +202,7 @@ static void compile_body(struct compiler *c)
             clear_backlog(c);
         if (UNLIKELY(atomic_load_explicit(c->interrupt, memory_order_relaxed)))
             arena_fail(c->arena, *c->interrupt, "interrupted");
-        if (c->reachable)
-            read_instruction(c, &instruction);
-        else
-            skip_unreachable(c, &instruction);
+        read_instruction(c, &instruction);
         compile_instruction(c, &instruction);
     }
 }
@@ -247,14 +221,14 @@ static void compile(void *context)
     c->masm = c->emitter->masm;
     c->stack = ARENA_ARRAY(c->arena, struct stack_value, stack_capacity(c->source));
     c->blocks = ARENA_ARRAY(c->arena, struct block, c->source->max_blocks);
-    open_sink(c);
+    baseline_open_sink(c);
     lay_out_locals(c);
     enter_function(c, wasm_function_signature(c->module->wasm, c->function->index));
     compile_body(c);
-    emit_loop_transfers(c);
-    close_profile(c);
+    baseline_emit_loop_transfers(c);
+    baseline_close_profile(c);
     c->code = emitter_install(c->emitter, c->frame_size, 0);
-    publish_loop_entries(c);
+    baseline_publish_loop_entries(c);
 }
 
 struct code *baseline_compile(struct function *function, const _Atomic uint32_t *interrupt, struct profile **profile,

@@ -16,7 +16,7 @@ static void plan_moves(struct compiler *c, value_id first, uint32_t count)
         add_move(c, id, convention_next(&convention, wasm_machine_type(c->stack[id].type)));
 }
 
-void return_values(struct compiler *c, const struct wasm_signature *signature)
+void baseline_return(struct compiler *c, const struct wasm_signature *signature)
 {
     plan_moves(c, c->height - signature->result_count, signature->result_count);
     moves_emit(c->masm, c->moves.items, c->moves.count);
@@ -27,16 +27,17 @@ static void push_results(struct compiler *c, const struct wasm_signature *signat
 {
     struct convention convention = {0};
     for (uint32_t i = 0; i < signature->result_count; i++)
-        push_from(c, signature->results[i], convention_next(&convention, wasm_machine_type(signature->results[i])));
+        baseline_push_from(c, signature->results[i],
+                           convention_next(&convention, wasm_machine_type(signature->results[i])));
 }
 
 static void count_call(struct compiler *c, bool is_direct)
 {
     /* The funcrefs of a linked module differ from one instance to the next. */
     if (is_direct || c->module->linked)
-        count_site(c, PROFILE_COUNT);
+        baseline_count_site(c, PROFILE_COUNT);
     else
-        count_value(c);
+        baseline_count_value(c);
 }
 
 /* Pops the arguments, and the funcref above them unless the call is direct. That goes to REG_TMP0. */
@@ -44,15 +45,15 @@ static void pass_arguments(struct compiler *c, uint32_t count, bool is_direct, b
 {
     uint32_t base = c->height - count - !is_direct;
     if (!is_tail)
-        settle(c, base);
+        baseline_settle(c, base);
     plan_moves(c, base, count);
     if (!is_direct)
         add_move(c, c->height - 1, operand_reg(REG_TMP0));
     moves_emit(c->masm, c->moves.items, c->moves.count);
-    pop_to(c, base);
+    baseline_pop_to(c, base);
 }
 
-void compile_call(struct compiler *c, const struct wasm_instruction *instruction)
+void baseline_call(struct compiler *c, const struct wasm_instruction *instruction)
 {
     enum wasm_opcode opcode = instruction->opcode;
     bool is_direct = opcode == OP_CALL || opcode == OP_RETURN_CALL;
@@ -63,7 +64,7 @@ void compile_call(struct compiler *c, const struct wasm_instruction *instruction
 
     if (opcode == OP_CALL_INDIRECT || opcode == OP_RETURN_CALL_INDIRECT) {
         value_id index = c->height - 1;
-        replace_top(c, index, translate_indirect_callee(&c->sink, instruction, index));
+        baseline_replace_top(c, index, translate_indirect_callee(&c->sink, instruction, index));
     }
     pass_arguments(c, signature->parameter_count, is_direct, is_tail);
     count_call(c, is_direct);
@@ -75,8 +76,8 @@ void compile_call(struct compiler *c, const struct wasm_instruction *instruction
         c->reachable = false;
         return;
     }
-    update_map(c, c->height);
-    c->emitter->landing_pad = current_pad(c);
+    baseline_update_map(c, c->height);
+    c->emitter->landing_pad = baseline_current_pad(c);
     if (is_direct)
         emit_call(c->emitter, instruction->index);
     else

@@ -157,88 +157,88 @@ static inline void release_registers(struct compiler *c)
     c->held_regs = 0;
 }
 
-struct stack_value *push_at_home(struct compiler *c, wasm_type type);
-void push_register(struct compiler *c, wasm_type type, reg r);
-void push_constant(struct compiler *c, wasm_type type, const uint64_t bits[2]);
-void push_local(struct compiler *c, uint32_t local);
+struct stack_value *baseline_push_at_home(struct compiler *c, wasm_type type);
+void baseline_push_register(struct compiler *c, wasm_type type, reg r);
+void baseline_push_constant(struct compiler *c, wasm_type type, const uint64_t bits[2]);
+void baseline_push_local(struct compiler *c, uint32_t local);
 /* From a register that is free, or from memory outside the frame. */
-void push_from(struct compiler *c, wasm_type type, struct operand source);
-void pop_to(struct compiler *c, uint32_t height);
+void baseline_push_from(struct compiler *c, wasm_type type, struct operand source);
+void baseline_pop_to(struct compiler *c, uint32_t height);
 /* Pops to `height`, and pushes what was `value`. */
-void replace_top(struct compiler *c, uint32_t height, value_id value);
+void baseline_replace_top(struct compiler *c, uint32_t height, value_id value);
 
 /* These two hold the register. The first takes one that holds no value. */
-reg take_register(struct compiler *c, wasm_type type);
-reg value_register(struct compiler *c, value_id value);
+reg baseline_take_register(struct compiler *c, wasm_type type);
+reg baseline_value_register(struct compiler *c, value_id value);
 
 /* Sends all values below `height` home, but for constants. */
-void settle(struct compiler *c, uint32_t height);
+void baseline_settle(struct compiler *c, uint32_t height);
 /* Sends the whole stack home, and the constants among the top `count` as well. */
-void settle_for_label(struct compiler *c, uint32_t count);
+void baseline_settle_for_label(struct compiler *c, uint32_t count);
 /* Before the local changes. */
-void detach_from_local(struct compiler *c, uint32_t local, uint32_t height);
+void baseline_detach_from_local(struct compiler *c, uint32_t local, uint32_t height);
 /* Gives the emitter the map of the locals and of the values below `height`. */
-void update_map(struct compiler *c, uint32_t height);
+void baseline_update_map(struct compiler *c, uint32_t height);
 
 /* operations.c: instructions that are made of operations. */
 
-void open_sink(struct compiler *c);
-void compile_translated(struct compiler *c, const struct wasm_instruction *instruction);
+void baseline_open_sink(struct compiler *c);
+void baseline_translate(struct compiler *c, const struct wasm_instruction *instruction);
 /* The ids of the top `count` values. */
-const value_id *top_values(struct compiler *c, uint32_t count);
+const value_id *baseline_top_values(struct compiler *c, uint32_t count);
 
 /* These leave their inputs on the stack, and hold their registers. */
-struct test test_zero(struct compiler *c, value_id value, enum condition condition);
-struct test test_type(struct compiler *c, value_id value, wasm_type source, wasm_type target);
+struct test baseline_test_zero(struct compiler *c, value_id value, enum condition condition);
+struct test baseline_test_type(struct compiler *c, value_id value, wasm_type source, wasm_type target);
 /* If the instruction is a test, makes it and pops its operands. */
-bool test_instruction(struct compiler *c, const struct wasm_instruction *instruction, struct test *test);
+bool baseline_test_instruction(struct compiler *c, const struct wasm_instruction *instruction, struct test *test);
 /* Jumps if the outcome is `sense`, and releases the registers. */
-void test_branch(struct compiler *c, const struct test *test, bool sense, label target);
+void baseline_test_branch(struct compiler *c, const struct test *test, bool sense, label target);
 
 /* control.c: blocks and branches. */
 
-struct block *open_block(struct compiler *c, const struct wasm_instruction *instruction);
-void compile_if(struct compiler *c, const struct wasm_instruction *instruction, const struct test *test);
-void compile_else(struct compiler *c);
+struct block *baseline_open_block(struct compiler *c, const struct wasm_instruction *instruction);
+void baseline_if(struct compiler *c, const struct wasm_instruction *instruction, const struct test *test);
+void baseline_else(struct compiler *c);
 /* Ends an arm of the innermost block by a jump to its end. */
-void finish_arm(struct compiler *c);
-void compile_end(struct compiler *c, const struct wasm_instruction *instruction);
+void baseline_finish_arm(struct compiler *c);
+void baseline_end(struct compiler *c, const struct wasm_instruction *instruction);
 /* Passes the top values to the block's label. It changes nothing that the compiler knows. */
-void branch_to(struct compiler *c, const struct block *block);
-void branch_if(struct compiler *c, uint32_t label_index, const struct test *test, bool sense);
-void compile_br_on(struct compiler *c, const struct wasm_instruction *instruction);
-void compile_br_table(struct compiler *c, const struct wasm_instruction *instruction);
+void baseline_branch_to(struct compiler *c, const struct block *block);
+void baseline_branch_if(struct compiler *c, uint32_t label_index, const struct test *test, bool sense);
+void baseline_br_on(struct compiler *c, const struct wasm_instruction *instruction);
+void baseline_br_table(struct compiler *c, const struct wasm_instruction *instruction);
 
 /* loops.c: loops, and moving between tiers at their heads. */
 
-void compile_loop(struct compiler *c, const struct wasm_instruction *instruction);
-void emit_loop_transfers(struct compiler *c);
-void publish_loop_entries(const struct compiler *c);
+void baseline_loop(struct compiler *c, const struct wasm_instruction *instruction);
+void baseline_emit_loop_transfers(struct compiler *c);
+void baseline_publish_loop_entries(const struct compiler *c);
 
 /* calls.c */
 
-void compile_call(struct compiler *c, const struct wasm_instruction *instruction);
-void return_values(struct compiler *c, const struct wasm_signature *signature);
+void baseline_call(struct compiler *c, const struct wasm_instruction *instruction);
+void baseline_return(struct compiler *c, const struct wasm_signature *signature);
 
 /* exceptions.c */
 
 /* The landing pad for what may throw here, or none. */
-label current_pad(struct compiler *c);
-void compile_throw(struct compiler *c, const struct wasm_instruction *instruction);
-void compile_catch(struct compiler *c, const struct wasm_instruction *instruction);
+label baseline_current_pad(struct compiler *c);
+void baseline_throw(struct compiler *c, const struct wasm_instruction *instruction);
+void baseline_catch(struct compiler *c, const struct wasm_instruction *instruction);
 /* Emits what is left of the handler of a block that has just been closed. Control does not come out of it. */
-void finish_handler(struct compiler *c, const struct block *block, const struct wasm_instruction *instruction);
+void baseline_finish_handler(struct compiler *c, const struct block *block, const struct wasm_instruction *instruction);
 
 /* counting.c: the profile. Without one, these do nothing and give 0. */
 
-void open_profile(struct compiler *c);
-void close_profile(struct compiler *c);
+void baseline_open_profile(struct compiler *c);
+void baseline_close_profile(struct compiler *c);
 /* The address of zeroed counters for the instruction in hand. */
-uint32_t add_profile_site(struct compiler *c, enum profile_kind kind, size_t size);
-void count_at(struct compiler *c, uint32_t counters, uint32_t index);
+uint32_t baseline_add_profile_site(struct compiler *c, enum profile_kind kind, size_t size);
+void baseline_count_at(struct compiler *c, uint32_t counters, uint32_t index);
 /* Adds a site of plain counters, and counts in the first. */
-uint32_t count_site(struct compiler *c, enum profile_kind kind);
+uint32_t baseline_count_site(struct compiler *c, enum profile_kind kind);
 /* Records the value in REG_TMP0. */
-void count_value(struct compiler *c);
+void baseline_count_value(struct compiler *c);
 /* Jumps when the function's hotness runs out. */
-void count_hotness(struct compiler *c, label alarm);
+void baseline_count_hotness(struct compiler *c, label alarm);

@@ -39,13 +39,13 @@ static void pass_values(struct compiler *c, const struct block *block)
 static void push_at_homes(struct compiler *c, const wasm_type *types, uint32_t count)
 {
     for (uint32_t i = 0; i < count; i++)
-        push_at_home(c, types[i]);
+        baseline_push_at_home(c, types[i]);
 }
 
-void branch_to(struct compiler *c, const struct block *block)
+void baseline_branch_to(struct compiler *c, const struct block *block)
 {
     if (block == c->blocks) {
-        return_values(c, &block->signature);
+        baseline_return(c, &block->signature);
         return;
     }
     pass_values(c, block);
@@ -59,11 +59,11 @@ static bool needs_only_a_jump(const struct compiler *c, const struct block *bloc
 
 /* Blocks. */
 
-struct block *open_block(struct compiler *c, const struct wasm_instruction *instruction)
+struct block *baseline_open_block(struct compiler *c, const struct wasm_instruction *instruction)
 {
     uint32_t base = c->height - instruction->block.parameter_count;
     bool is_try = instruction->opcode == OP_TRY || instruction->opcode == OP_TRY_TABLE;
-    settle(c, base);
+    baseline_settle(c, base);
     struct block *block = &c->blocks[c->depth];
     *block = (struct block){.opcode = instruction->opcode,
                             .signature = instruction->block,
@@ -76,29 +76,29 @@ struct block *open_block(struct compiler *c, const struct wasm_instruction *inst
     return block;
 }
 
-void compile_if(struct compiler *c, const struct wasm_instruction *instruction, const struct test *test)
+void baseline_if(struct compiler *c, const struct wasm_instruction *instruction, const struct test *test)
 {
-    settle_for_label(c, instruction->block.parameter_count);
-    struct block *block = open_block(c, instruction);
+    baseline_settle_for_label(c, instruction->block.parameter_count);
+    struct block *block = baseline_open_block(c, instruction);
     block->next_arm = masm_label(c->masm);
-    uint32_t counters = count_site(c, PROFILE_IF);
-    test_branch(c, test, false, block->next_arm);
-    count_at(c, counters, 1);
+    uint32_t counters = baseline_count_site(c, PROFILE_IF);
+    baseline_test_branch(c, test, false, block->next_arm);
+    baseline_count_at(c, counters, 1);
 }
 
-void finish_arm(struct compiler *c)
+void baseline_finish_arm(struct compiler *c)
 {
     struct block *block = block_at(c, 0);
     if (c->reachable)
-        branch_to(c, block);
-    pop_to(c, block->base);
+        baseline_branch_to(c, block);
+    baseline_pop_to(c, block->base);
     c->reachable = false;
 }
 
-void compile_else(struct compiler *c)
+void baseline_else(struct compiler *c)
 {
     struct block *block = block_at(c, 0);
-    finish_arm(c);
+    baseline_finish_arm(c);
     masm_bind(c->masm, block->next_arm);
     push_at_homes(c, block->signature.parameters, block->signature.parameter_count);
     block->opcode = OP_ELSE;
@@ -108,26 +108,26 @@ void compile_else(struct compiler *c)
 static void arrive_at_end(struct compiler *c, const struct block *block)
 {
     struct label_values values = values_of(block);
-    pop_to(c, block->base);
+    baseline_pop_to(c, block->base);
     masm_bind(c->masm, block->target);
     if (values.in_register)
-        push_register(c, values.types[0], result_register(values.types[0]));
+        baseline_push_register(c, values.types[0], result_register(values.types[0]));
     else
         push_at_homes(c, values.types, values.count);
     c->reachable = true;
 }
 
-void compile_end(struct compiler *c, const struct wasm_instruction *instruction)
+void baseline_end(struct compiler *c, const struct wasm_instruction *instruction)
 {
     struct block *block = block_at(c, 0);
     if (block->opcode == OP_IF)
-        compile_else(c);
+        baseline_else(c);
     bool is_joined = block != c->blocks && block->opcode != OP_LOOP && masm_label_is_used(c->masm, block->target);
     if (block == c->blocks || is_joined || block->pad.id)
-        finish_arm(c);
+        baseline_finish_arm(c);
     c->depth--;
     if (block->pad.id) {
-        finish_handler(c, block, instruction);
+        baseline_finish_handler(c, block, instruction);
         is_joined = masm_label_is_used(c->masm, block->target);
     }
     if (is_joined)
@@ -136,44 +136,44 @@ void compile_end(struct compiler *c, const struct wasm_instruction *instruction)
 
 /* Conditional branches. */
 
-void branch_if(struct compiler *c, uint32_t label_index, const struct test *test, bool sense)
+void baseline_branch_if(struct compiler *c, uint32_t label_index, const struct test *test, bool sense)
 {
     const struct block *block = block_at(c, label_index);
-    uint32_t counters = count_site(c, PROFILE_BRANCH);
+    uint32_t counters = baseline_count_site(c, PROFILE_BRANCH);
     if (needs_only_a_jump(c, block)) {
-        test_branch(c, test, sense, block->target);
+        baseline_test_branch(c, test, sense, block->target);
     } else {
         label not_taken = masm_label(c->masm);
-        test_branch(c, test, !sense, not_taken);
-        branch_to(c, block);
+        baseline_test_branch(c, test, !sense, not_taken);
+        baseline_branch_to(c, block);
         masm_bind(c->masm, not_taken);
     }
-    count_at(c, counters, 1);
+    baseline_count_at(c, counters, 1);
 }
 
 static void compile_br_on_null(struct compiler *c, uint32_t label_index)
 {
     value_id top = c->height - 1;
     wasm_type type = c->stack[top].type;
-    reg reference = value_register(c, top);
-    struct test test = test_zero(c, top, COND_EQ);
-    pop_to(c, top);
-    branch_if(c, label_index, &test, true);
-    push_register(c, wasm_non_null(type), reference);
+    reg reference = baseline_value_register(c, top);
+    struct test test = baseline_test_zero(c, top, COND_EQ);
+    baseline_pop_to(c, top);
+    baseline_branch_if(c, label_index, &test, true);
+    baseline_push_register(c, wasm_non_null(type), reference);
 }
 
-void compile_br_on(struct compiler *c, const struct wasm_instruction *instruction)
+void baseline_br_on(struct compiler *c, const struct wasm_instruction *instruction)
 {
     value_id top = c->height - 1;
     if (instruction->opcode == OP_BR_ON_NULL) {
         compile_br_on_null(c, instruction->index);
     } else if (instruction->opcode == OP_BR_ON_NON_NULL) {
-        struct test test = test_zero(c, top, COND_NE);
-        branch_if(c, instruction->index, &test, true);
-        pop_to(c, top);
+        struct test test = baseline_test_zero(c, top, COND_NE);
+        baseline_branch_if(c, instruction->index, &test, true);
+        baseline_pop_to(c, top);
     } else {
-        struct test test = test_type(c, top, instruction->source_type, instruction->type);
-        branch_if(c, instruction->index, &test, instruction->opcode == OP_BR_ON_CAST);
+        struct test test = baseline_test_type(c, top, instruction->source_type, instruction->type);
+        baseline_branch_if(c, instruction->index, &test, instruction->opcode == OP_BR_ON_CAST);
     }
 }
 
@@ -200,16 +200,16 @@ static void choose_table_entry(struct compiler *c, uint32_t last)
 {
     struct operand entry = operand_reg(REG_TMP0);
     masm_move(c->masm, MT_I32, REG_TMP0, value_operand(&c->stack[c->height - 1]));
-    pop_to(c, c->height - 1);
+    baseline_pop_to(c, c->height - 1);
     masm_move(c->masm, MT_I32, REG_TMP1, operand_imm(last));
     masm_select(c->masm, MT_I32, REG_TMP0, comparison_of(MT_I32, COND_LT_U, entry, operand_reg(REG_TMP1)), entry,
                 operand_reg(REG_TMP1));
-    uint32_t counters = add_profile_site(c, PROFILE_TABLE, (last + 1) * sizeof(uint32_t));
+    uint32_t counters = baseline_add_profile_site(c, PROFILE_TABLE, (last + 1) * sizeof(uint32_t));
     if (counters)
         masm_update(c->masm, MOP_I32_ADD, address_indexed(NO_REG, REG_TMP0, 2, (int32_t)counters), operand_imm(1));
 }
 
-void compile_br_table(struct compiler *c, const struct wasm_instruction *instruction)
+void baseline_br_table(struct compiler *c, const struct wasm_instruction *instruction)
 {
     uint32_t count = instruction->list.count + 1;
     label *targets = ARENA_ARRAY(c->arena, label, count);
@@ -226,6 +226,6 @@ void compile_br_table(struct compiler *c, const struct wasm_instruction *instruc
             continue;
         block->table_offset = 0;
         masm_bind(c->masm, block->table_target);
-        branch_to(c, block);
+        baseline_branch_to(c, block);
     }
 }

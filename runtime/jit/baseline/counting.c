@@ -12,17 +12,17 @@ static void *new_counters(struct compiler *c, size_t size)
     return counters;
 }
 
-void open_profile(struct compiler *c)
+void baseline_open_profile(struct compiler *c)
 {
     if (c->emitter->settings->jit_tier != JIT_TIER_TIERED ||
         c->source->end_offset - c->source->code_offset > LARGEST_PROFILED_BODY)
         return;
     c->profile = new_counters(c, sizeof *c->profile);
-    count_hotness(c, emit_entry_path(c->emitter, STUB_HOT_ENTRY));
-    count_at(c, low_address(&c->profile->entries), 0);
+    baseline_count_hotness(c, emit_entry_path(c->emitter, STUB_HOT_ENTRY));
+    baseline_count_at(c, low_address(&c->profile->entries), 0);
 }
 
-void close_profile(struct compiler *c)
+void baseline_close_profile(struct compiler *c)
 {
     if (!c->profile || c->sites.count == 0)
         return;
@@ -31,7 +31,7 @@ void close_profile(struct compiler *c)
     c->profile->site_count = c->sites.count;
 }
 
-uint32_t add_profile_site(struct compiler *c, enum profile_kind kind, size_t size)
+uint32_t baseline_add_profile_site(struct compiler *c, enum profile_kind kind, size_t size)
 {
     if (!c->profile)
         return 0;
@@ -40,28 +40,29 @@ uint32_t add_profile_site(struct compiler *c, enum profile_kind kind, size_t siz
     return counters;
 }
 
-void count_at(struct compiler *c, uint32_t counters, uint32_t index)
+void baseline_count_at(struct compiler *c, uint32_t counters, uint32_t index)
 {
     if (counters)
         masm_update(c->masm, MOP_I32_ADD, address_absolute(counters + index * sizeof(uint32_t)), operand_imm(1));
 }
 
-uint32_t count_site(struct compiler *c, enum profile_kind kind)
+uint32_t baseline_count_site(struct compiler *c, enum profile_kind kind)
 {
-    uint32_t counters = add_profile_site(c, kind, 2 * sizeof(uint32_t));
-    count_at(c, counters, 0);
+    uint32_t counters = baseline_add_profile_site(c, kind, 2 * sizeof(uint32_t));
+    baseline_count_at(c, counters, 0);
     return counters;
 }
 
-void count_value(struct compiler *c)
+void baseline_count_value(struct compiler *c)
 {
     if (!c->profile)
         return;
-    masm_move(c->masm, MT_I32, REG_TMP1, operand_imm(add_profile_site(c, PROFILE_VALUE, sizeof(struct value_profile))));
+    masm_move(c->masm, MT_I32, REG_TMP1,
+              operand_imm(baseline_add_profile_site(c, PROFILE_VALUE, sizeof(struct value_profile))));
     masm_call_near(c->masm, c->emitter->stubs->entries[STUB_PROFILE_VALUE]);
 }
 
-void count_hotness(struct compiler *c, label alarm)
+void baseline_count_hotness(struct compiler *c, label alarm)
 {
     masm_count_down(c->masm, address_absolute(low_address(c->function) + FUNCTION_HOTNESS), 1, alarm);
 }

@@ -14,7 +14,7 @@ static label pad_within(struct compiler *c, const struct block *block)
     return handler->pad;
 }
 
-label current_pad(struct compiler *c)
+label baseline_current_pad(struct compiler *c)
 {
     return pad_within(c, block_at(c, 0));
 }
@@ -38,11 +38,11 @@ static const struct wasm_signature *payload_of(const struct compiler *c, uint32_
     return wasm_tag_signature(c->module->wasm, tag);
 }
 
-void compile_throw(struct compiler *c, const struct wasm_instruction *instruction)
+void baseline_throw(struct compiler *c, const struct wasm_instruction *instruction)
 {
     value_id exception = c->height - 1;
     if (instruction->opcode == OP_THROW) {
-        const value_id *payload = top_values(c, payload_of(c, instruction->index)->parameter_count);
+        const value_id *payload = baseline_top_values(c, payload_of(c, instruction->index)->parameter_count);
         exception = translate_new_exception(&c->sink, instruction->index, payload);
     } else if (instruction->opcode == OP_RETHROW) {
         exception = block_at(c, instruction->index)->base;
@@ -56,8 +56,8 @@ void compile_throw(struct compiler *c, const struct wasm_instruction *instructio
 
 static void push_exception(struct compiler *c)
 {
-    push_at_home(c, wasm_non_null(WASM_EXNREF))->is_caught = true;
-    settle(c, c->height);
+    baseline_push_at_home(c, wasm_non_null(WASM_EXNREF))->is_caught = true;
+    baseline_settle(c, c->height);
 }
 
 static void land(struct compiler *c, const struct block *block)
@@ -71,20 +71,20 @@ static void land(struct compiler *c, const struct block *block)
 static label match_tag(struct compiler *c, value_id exception, uint32_t tag)
 {
     label mismatch = masm_label(c->masm);
-    struct test test = test_zero(c, translate_tag_test(&c->sink, exception, tag), COND_EQ);
-    test_branch(c, &test, true, mismatch);
-    pop_to(c, exception + 1);
+    struct test test = baseline_test_zero(c, translate_tag_test(&c->sink, exception, tag), COND_EQ);
+    baseline_test_branch(c, &test, true, mismatch);
+    baseline_pop_to(c, exception + 1);
     for (uint32_t i = 0; i < payload_of(c, tag)->parameter_count; i++)
-        replace_top(c, exception + 1 + i, translate_payload(&c->sink, exception, tag, i));
+        baseline_replace_top(c, exception + 1 + i, translate_payload(&c->sink, exception, tag, i));
     return mismatch;
 }
 
-void compile_catch(struct compiler *c, const struct wasm_instruction *instruction)
+void baseline_catch(struct compiler *c, const struct wasm_instruction *instruction)
 {
     struct block *block = block_at(c, 0);
     bool is_first = block->opcode == OP_TRY;
     block->handler = block[-1].handler;
-    finish_arm(c);
+    baseline_finish_arm(c);
     if (!block->pad.id)
         return;
     block->opcode = instruction->opcode;
@@ -107,12 +107,12 @@ static bool dispatch_clauses(struct compiler *c, const struct block *block)
         struct wasm_catch clause = wasm_next_catch(&clauses);
         label mismatch = clause.has_tag ? match_tag(c, exception, clause.tag) : (label){0};
         if (clause.has_reference) {
-            reg copy = value_register(c, exception);
+            reg copy = baseline_value_register(c, exception);
             release_registers(c);
-            push_register(c, c->stack[exception].type, copy);
+            baseline_push_register(c, c->stack[exception].type, copy);
         }
-        branch_to(c, block_at(c, clause.label));
-        pop_to(c, exception + 1);
+        baseline_branch_to(c, block_at(c, clause.label));
+        baseline_pop_to(c, exception + 1);
         if (!clause.has_tag)
             return false;
         masm_bind(c->masm, mismatch);
@@ -120,7 +120,7 @@ static bool dispatch_clauses(struct compiler *c, const struct block *block)
     return true;
 }
 
-void finish_handler(struct compiler *c, const struct block *block, const struct wasm_instruction *instruction)
+void baseline_finish_handler(struct compiler *c, const struct block *block, const struct wasm_instruction *instruction)
 {
     if (block->opcode == OP_CATCH_ALL)
         return;

@@ -86,7 +86,7 @@ static bool can_transfer(const struct compiler *c)
 static void count_turn(struct compiler *c, label head)
 {
     struct loop_head loop = {.compiler = c, .head = head};
-    loop.profile = low_pointer(add_profile_site(c, PROFILE_LOOP, sizeof *loop.profile));
+    loop.profile = low_pointer(baseline_add_profile_site(c, PROFILE_LOOP, sizeof *loop.profile));
     loop.profile->function = low_address(c->function);
     loop.profile->offset = c->emitter->position.offset;
     loop.profile->can_enter = can_transfer(c);
@@ -99,26 +99,26 @@ static void count_turn(struct compiler *c, label head)
         c->leave_loop = masm_label(c->masm);
         c->enter_loop = masm_label(c->masm);
     }
-    count_hotness(c, emit_deferred(c->emitter, emit_alarm, &loop, sizeof loop));
-    count_at(c, low_address(&loop.profile->turns), 0);
+    baseline_count_hotness(c, emit_deferred(c->emitter, emit_alarm, &loop, sizeof loop));
+    baseline_count_at(c, low_address(&loop.profile->turns), 0);
 }
 
-void compile_loop(struct compiler *c, const struct wasm_instruction *instruction)
+void baseline_loop(struct compiler *c, const struct wasm_instruction *instruction)
 {
     const struct wasm_signature *signature = &instruction->block;
-    settle_for_label(c, signature->parameter_count);
-    struct block *block = open_block(c, instruction);
+    baseline_settle_for_label(c, signature->parameter_count);
+    struct block *block = baseline_open_block(c, instruction);
     /* A later turn may bring any value of the declared type. */
     for (uint32_t i = 0; i < signature->parameter_count; i++)
         c->stack[block->base + i].type = signature->parameters[i];
     masm_bind(c->masm, block->target);
-    update_map(c, c->height);
+    baseline_update_map(c, c->height);
     emit_poll(c->emitter);
     if (c->profile)
         count_turn(c, block->target);
 }
 
-void emit_loop_transfers(struct compiler *c)
+void baseline_emit_loop_transfers(struct compiler *c)
 {
     masm_emit_deferred(c->masm);
     if (c->loop_entries.count == 0)
@@ -135,7 +135,7 @@ void emit_loop_transfers(struct compiler *c)
     masm_jump_to(c->masm, operand_reg(REG_TMP0));
 }
 
-void publish_loop_entries(const struct compiler *c)
+void baseline_publish_loop_entries(const struct compiler *c)
 {
     VECTOR_EACH(entry, &c->loop_entries)
         entry->loop->baseline_entry = c->code->start + masm_offset(c->masm, entry->place);

@@ -11,7 +11,7 @@ static struct compiler *compiler_of(struct sink *sink)
 
 static value_id make_constant(struct sink *sink, wasm_type type, const uint64_t bits[2])
 {
-    push_constant(compiler_of(sink), type, bits);
+    baseline_push_constant(compiler_of(sink), type, bits);
     return compiler_of(sink)->height - 1;
 }
 
@@ -31,7 +31,7 @@ static void hold_inputs(struct compiler *c, const struct operation *operation, c
         const struct stack_value *input = &c->stack[inputs[i]];
         const uint64_t *bits = input->type == WASM_V128 ? input->v128 : &input->bits;
         if (lower_needs_register(operation, i, input->place == IS_CONSTANT ? bits : NULL))
-            operands[i] = operand_reg(value_register(c, inputs[i]));
+            operands[i] = operand_reg(baseline_value_register(c, inputs[i]));
     }
 }
 
@@ -40,26 +40,26 @@ static value_id apply(struct sink *sink, const struct operation *operation, cons
     struct compiler *c = compiler_of(sink);
     unsigned effects = operation_effects(operation);
     if (effects & EFFECT_CALL)
-        settle(c, c->height);
+        baseline_settle(c, c->height);
     struct operand operands[OPERATION_MAX_INPUTS];
     hold_inputs(c, operation, inputs, count, operands);
-    reg result = operation->result ? take_register(c, operation->result) : NO_REG;
+    reg result = operation->result ? baseline_take_register(c, operation->result) : NO_REG;
     if (effects & (EFFECT_CALL | EFFECT_SAFEPOINT))
-        update_map(c, c->height);
+        baseline_update_map(c, c->height);
     lower_operation(c->emitter, operation, result, operands, count);
     release_registers(c);
     if (!operation->result)
         return NO_VALUE;
-    push_register(c, operation->result, result);
+    baseline_push_register(c, operation->result, result);
     return c->height - 1;
 }
 
-void open_sink(struct compiler *c)
+void baseline_open_sink(struct compiler *c)
 {
     c->sink = (struct sink){c->module, make_constant, apply, type_of};
 }
 
-const value_id *top_values(struct compiler *c, uint32_t count)
+const value_id *baseline_top_values(struct compiler *c, uint32_t count)
 {
     VECTOR_RESERVE(c->arena, &c->operands, count);
     for (uint32_t i = 0; i < count; i++)
@@ -67,15 +67,15 @@ const value_id *top_values(struct compiler *c, uint32_t count)
     return c->operands.items;
 }
 
-void compile_translated(struct compiler *c, const struct wasm_instruction *instruction)
+void baseline_translate(struct compiler *c, const struct wasm_instruction *instruction)
 {
     uint32_t count = translate_operand_count(c->module, instruction);
     uint32_t base = c->height - count;
-    value_id result = translate_instruction(&c->sink, instruction, top_values(c, count));
+    value_id result = translate_instruction(&c->sink, instruction, baseline_top_values(c, count));
     if (result == NO_VALUE)
-        pop_to(c, base);
+        baseline_pop_to(c, base);
     else
-        replace_top(c, base, result);
+        baseline_replace_top(c, base, result);
 }
 
 /* Tests that feed a branch, and so need no value. */
@@ -86,27 +86,27 @@ static struct test test_pair(enum machine_type type, enum condition condition, s
     return (struct test){compare, {a, b}};
 }
 
-struct test test_zero(struct compiler *c, value_id value, enum condition condition)
+struct test baseline_test_zero(struct compiler *c, value_id value, enum condition condition)
 {
     return test_pair(wasm_machine_type(c->stack[value].type), condition, hold_value(c, value), operand_imm(0));
 }
 
-struct test test_type(struct compiler *c, value_id value, wasm_type source, wasm_type target)
+struct test baseline_test_type(struct compiler *c, value_id value, wasm_type source, wasm_type target)
 {
     struct test test = {.operation = translate_type_test(c->module, source, target)};
     hold_inputs(c, &test.operation, &value, 1, test.inputs);
     return test;
 }
 
-bool test_instruction(struct compiler *c, const struct wasm_instruction *instruction, struct test *test)
+bool baseline_test_instruction(struct compiler *c, const struct wasm_instruction *instruction, struct test *test)
 {
     enum wasm_opcode opcode = instruction->opcode;
     enum condition condition = COND_EQ;
     value_id top = c->height - 1;
     if (opcode == OP_I32_EQZ || opcode == OP_I64_EQZ || opcode == OP_REF_IS_NULL) {
-        *test = test_zero(c, top, COND_EQ);
+        *test = baseline_test_zero(c, top, COND_EQ);
     } else if (opcode == OP_REF_TEST || opcode == OP_REF_TEST_NULL) {
-        *test = test_type(c, top, c->stack[top].type, instruction->type);
+        *test = baseline_test_type(c, top, c->stack[top].type, instruction->type);
     } else if (opcode == OP_REF_EQ ||
                (wasm_opcode_is_numeric(opcode) && machine_op_condition(wasm_machine_op(opcode), &condition))) {
         *test = test_pair(wasm_machine_type(c->stack[top].type), condition, hold_value(c, top - 1), hold_value(c, top));
@@ -114,11 +114,11 @@ bool test_instruction(struct compiler *c, const struct wasm_instruction *instruc
     } else {
         return false;
     }
-    pop_to(c, top);
+    baseline_pop_to(c, top);
     return true;
 }
 
-void test_branch(struct compiler *c, const struct test *test, bool sense, label target)
+void baseline_test_branch(struct compiler *c, const struct test *test, bool sense, label target)
 {
     lower_branch(c->emitter, &test->operation, test->inputs, sense, target);
     release_registers(c);

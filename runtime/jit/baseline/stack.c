@@ -23,7 +23,7 @@ static void send_home(struct compiler *c, struct stack_value *value)
     claim_home(c, value);
 }
 
-void settle(struct compiler *c, uint32_t height)
+void baseline_settle(struct compiler *c, uint32_t height)
 {
     for (; c->settled < height; c->settled++) {
         if (c->stack[c->settled].place != IS_CONSTANT)
@@ -31,15 +31,15 @@ void settle(struct compiler *c, uint32_t height)
     }
 }
 
-void settle_for_label(struct compiler *c, uint32_t count)
+void baseline_settle_for_label(struct compiler *c, uint32_t count)
 {
-    settle(c, c->height);
+    baseline_settle(c, c->height);
     for (uint32_t i = c->height - count; i < c->height; i++)
         send_home(c, &c->stack[i]);
     c->mapped = MIN(c->mapped, c->height - count);
 }
 
-void detach_from_local(struct compiler *c, uint32_t local, uint32_t height)
+void baseline_detach_from_local(struct compiler *c, uint32_t local, uint32_t height)
 {
     for (uint32_t i = c->settled; i < height; i++) {
         if (c->stack[i].place == IN_LOCAL && c->stack[i].local_home == c->local_homes[local])
@@ -52,7 +52,7 @@ void detach_from_local(struct compiler *c, uint32_t local, uint32_t height)
 static inline struct stack_value *push(struct compiler *c, wasm_type type, enum stack_place place)
 {
     if (c->height - c->settled >= MOST_UNSETTLED)
-        settle(c, c->settled + 1);
+        baseline_settle(c, c->settled + 1);
     uint32_t end = homes_end(c, c->height);
     struct stack_value *value = &c->stack[c->height++];
     value->type = type;
@@ -62,20 +62,20 @@ static inline struct stack_value *push(struct compiler *c, wasm_type type, enum 
     return value;
 }
 
-struct stack_value *push_at_home(struct compiler *c, wasm_type type)
+struct stack_value *baseline_push_at_home(struct compiler *c, wasm_type type)
 {
     struct stack_value *value = push(c, type, AT_HOME);
     claim_home(c, value);
     return value;
 }
 
-void push_register(struct compiler *c, wasm_type type, reg r)
+void baseline_push_register(struct compiler *c, wasm_type type, reg r)
 {
     push(c, type, IN_REGISTER)->reg = r;
     c->free_regs &= ~REG_BIT(r);
 }
 
-void push_constant(struct compiler *c, wasm_type type, const uint64_t bits[2])
+void baseline_push_constant(struct compiler *c, wasm_type type, const uint64_t bits[2])
 {
     struct stack_value *value = push(c, type, IS_CONSTANT);
     if (type == WASM_V128)
@@ -84,20 +84,20 @@ void push_constant(struct compiler *c, wasm_type type, const uint64_t bits[2])
         value->bits = bits[0];
 }
 
-void push_local(struct compiler *c, uint32_t local)
+void baseline_push_local(struct compiler *c, uint32_t local)
 {
     push(c, c->local_types[local], IN_LOCAL)->local_home = c->local_homes[local];
 }
 
-void push_from(struct compiler *c, wasm_type type, struct operand source)
+void baseline_push_from(struct compiler *c, wasm_type type, struct operand source)
 {
     if (source.kind == OPERAND_REG)
-        push_register(c, type, source.reg);
+        baseline_push_register(c, type, source.reg);
     else
-        masm_store(c->masm, wasm_machine_type(type), frame_slot(push_at_home(c, type)->home), source);
+        masm_store(c->masm, wasm_machine_type(type), frame_slot(baseline_push_at_home(c, type)->home), source);
 }
 
-void pop_to(struct compiler *c, uint32_t height)
+void baseline_pop_to(struct compiler *c, uint32_t height)
 {
     for (uint32_t i = MAX(height, c->settled); i < c->height; i++) {
         if (c->stack[i].place == IN_REGISTER)
@@ -108,22 +108,22 @@ void pop_to(struct compiler *c, uint32_t height)
     c->mapped = MIN(c->mapped, height);
 }
 
-void replace_top(struct compiler *c, uint32_t height, value_id value)
+void baseline_replace_top(struct compiler *c, uint32_t height, value_id value)
 {
     if (value == height) {
-        pop_to(c, height + 1);
+        baseline_pop_to(c, height + 1);
         return;
     }
     const struct stack_value *kept = &c->stack[value];
     if (kept->place == IS_CONSTANT || kept->place == IN_LOCAL) {
-        pop_to(c, height);
+        baseline_pop_to(c, height);
         push(c, kept->type, kept->place)->bits = kept->bits;
         return;
     }
-    reg r = kept->place == IN_REGISTER ? kept->reg : value_register(c, value);
+    reg r = kept->place == IN_REGISTER ? kept->reg : baseline_value_register(c, value);
     release_registers(c);
-    pop_to(c, height);
-    push_register(c, kept->type, r);
+    baseline_pop_to(c, height);
+    baseline_push_register(c, kept->type, r);
 }
 
 /* Registers. */
@@ -133,7 +133,7 @@ static reg_set registers_for(wasm_type type)
     return machine_type_is_vector_class(wasm_machine_type(type)) ? ALLOCATABLE_VECTOR : ALLOCATABLE_GENERAL;
 }
 
-reg take_register(struct compiler *c, wasm_type type)
+reg baseline_take_register(struct compiler *c, wasm_type type)
 {
     reg_set wanted = registers_for(type) & ~c->held_regs;
     for (uint32_t i = c->settled; !(c->free_regs & wanted); i++) {
@@ -147,13 +147,13 @@ reg take_register(struct compiler *c, wasm_type type)
     return taken;
 }
 
-reg value_register(struct compiler *c, value_id id)
+reg baseline_value_register(struct compiler *c, value_id id)
 {
     struct stack_value *value = &c->stack[id];
     struct operand now = hold_value(c, id);
     if (now.kind == OPERAND_REG)
         return now.reg;
-    reg loaded = take_register(c, value->type);
+    reg loaded = baseline_take_register(c, value->type);
     masm_move(c->masm, wasm_machine_type(value->type), loaded, now);
     if (id >= c->settled && value->place != IS_CONSTANT) {
         value->place = IN_REGISTER;
@@ -171,7 +171,7 @@ static slot_set add_value(struct compiler *c, slot_set slots, const struct stack
     return is_root ? emitter_add_slots(c->emitter, slots, value->home, 1) : slots;
 }
 
-void update_map(struct compiler *c, uint32_t height)
+void baseline_update_map(struct compiler *c, uint32_t height)
 {
     uint32_t settled = MIN(c->settled, height), known = MIN(c->mapped, height);
     struct stack_map map = {.slots = known ? c->stack[known - 1].slots : c->local_slots};

@@ -91,8 +91,8 @@ value_id step_bulk(struct sink *sink, enum builtin builtin, wasm_type element, w
     return apply_builtin(sink, operation, arguments, count);
 }
 
-struct place place_in_instance(struct sink *sink, enum place_kind kind, uint32_t offset, int32_t member,
-                               enum machine_type type, uint32_t alias)
+struct place step_place_in_instance(struct sink *sink, enum place_kind kind, uint32_t offset, int32_t member,
+                                    enum machine_type type, uint32_t alias)
 {
     struct place place = {NO_VALUE, NO_VALUE, {.type = MT_I64, .offset = (int32_t)offset}};
     if (kind == PLACE_INDIRECT) {
@@ -105,7 +105,7 @@ struct place place_in_instance(struct sink *sink, enum place_kind kind, uint32_t
     return place;
 }
 
-struct place place_of_element(value_id array, value_id index, wasm_type type, uint32_t alias)
+struct place step_place_of_element(value_id array, value_id index, wasm_type type, uint32_t alias)
 {
     enum machine_type stored = wasm_machine_type(type);
     uint16_t shift = element_shift(type);

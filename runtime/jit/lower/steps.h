@@ -37,10 +37,10 @@ value_id step_bulk(struct sink *sink, enum builtin builtin, wasm_type element, w
     step_builtin(sink, builtin, result, (value_id[]){__VA_ARGS__}, sizeof((value_id[]){__VA_ARGS__}) / sizeof(value_id))
 
 /* A member of what an instance keeps, or points at, at `offset`. */
-struct place place_in_instance(struct sink *sink, enum place_kind kind, uint32_t offset, int32_t member,
-                               enum machine_type type, uint32_t alias);
+struct place step_place_in_instance(struct sink *sink, enum place_kind kind, uint32_t offset, int32_t member,
+                                    enum machine_type type, uint32_t alias);
 /* An element of an array that is not null, at an index that is in bounds. */
-struct place place_of_element(value_id array, value_id index, wasm_type type, uint32_t alias);
+struct place step_place_of_element(value_id array, value_id index, wasm_type type, uint32_t alias);
 
 /* The alias class for a global, or for a field or the elements of a type that does not inherit them. */
 static inline uint32_t declared_alias(uint32_t declaration, uint32_t field)

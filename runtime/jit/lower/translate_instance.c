@@ -10,8 +10,8 @@ static struct place place_of_global(struct sink *sink, uint32_t index)
     const struct wasm_global *global = &sink->module->wasm->globals[index];
     const struct global_layout *layout = &sink->module->globals[index];
     uint32_t alias = layout->place == PLACE_INDIRECT ? ALIAS_IMPORTED_GLOBAL : declared_alias(index, UINT32_MAX);
-    return place_in_instance(sink, layout->place, layout->offset, 0, wasm_machine_type(global->type),
-                             global->is_mutable ? alias : ALIAS_IMMUTABLE);
+    return step_place_in_instance(sink, layout->place, layout->offset, 0, wasm_machine_type(global->type),
+                                  global->is_mutable ? alias : ALIAS_IMMUTABLE);
 }
 
 static value_id translate_global_get(struct sink *sink, uint32_t index)
@@ -30,7 +30,7 @@ value_id translate_function_reference(struct sink *sink, uint32_t function)
     if (!module->linked)
         return step_constant(sink, type, low_address(&module->functions[function]));
     uint32_t offset = module->closures_offset + function * (uint32_t)sizeof(gc_ref);
-    return step_load(sink, place_in_instance(sink, PLACE_INSTANCE, offset, 0, MT_I32, ALIAS_IMMUTABLE), type);
+    return step_load(sink, step_place_in_instance(sink, PLACE_INSTANCE, offset, 0, MT_I32, ALIAS_IMMUTABLE), type);
 }
 
 /* Tables. */
@@ -44,7 +44,7 @@ static value_id table_member(struct sink *sink, uint32_t index, int32_t member, 
 {
     const struct table_layout *layout = &sink->module->tables[index];
     uint32_t alias = table_alias(sink->module, index);
-    return step_load(sink, place_in_instance(sink, layout->place, layout->offset, member, MT_I32, alias), type);
+    return step_load(sink, step_place_in_instance(sink, layout->place, layout->offset, member, MT_I32, alias), type);
 }
 
 /* In the table's address type. */
@@ -65,7 +65,7 @@ static struct place checked_table_element(struct sink *sink, uint32_t index, val
                if_outside);
     value_id elements = ref_is_null(constant) ? table_member(sink, index, TABLE_ELEMENTS, array)
                                               : step_constant(sink, array, constant.bits);
-    return place_of_element(elements, at, table->type, table_alias(sink->module, index));
+    return step_place_of_element(elements, at, table->type, table_alias(sink->module, index));
 }
 
 value_id translate_indirect_callee(struct sink *sink, const struct wasm_instruction *instruction, value_id index)
@@ -85,7 +85,8 @@ value_id translate_indirect_callee(struct sink *sink, const struct wasm_instruct
 static value_id memory_member(struct sink *sink, uint32_t index, int32_t member, uint32_t alias)
 {
     const struct memory_layout *layout = &sink->module->memories[index];
-    return step_load(sink, place_in_instance(sink, layout->place, layout->offset, member, MT_I64, alias), WASM_I64);
+    return step_load(sink, step_place_in_instance(sink, layout->place, layout->offset, member, MT_I64, alias),
+                     WASM_I64);
 }
 
 static value_id memory_bytes(struct sink *sink, uint32_t index)

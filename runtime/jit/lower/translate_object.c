@@ -98,7 +98,7 @@ static wasm_type element_type(const struct sink *sink, uint32_t type)
 
 static struct place element_of(const struct sink *sink, uint32_t type, value_id array, value_id index)
 {
-    return place_of_element(array, index, element_type(sink, type), field_alias(sink->module->wasm, type, 0));
+    return step_place_of_element(array, index, element_type(sink, type), field_alias(sink->module->wasm, type, 0));
 }
 
 static value_id length_of(struct sink *sink, value_id array)
@@ -225,7 +225,7 @@ static value_id tag_id(struct sink *sink, uint32_t tag)
     const struct tag_layout *layout = &sink->module->tags[tag];
     if (layout->place == PLACE_CONSTANT)
         return step_constant(sink, WASM_I32, layout->id);
-    return step_load(sink, place_in_instance(sink, layout->place, layout->offset, 0, MT_I32, ALIAS_IMMUTABLE),
+    return step_load(sink, step_place_in_instance(sink, layout->place, layout->offset, 0, MT_I32, ALIAS_IMMUTABLE),
                      WASM_I32);
 }
 

@@ -181,7 +181,7 @@ static void compile(void *context)
     run_passes(job);
     if (job->dumps)
         dump(job, "all");
-    job->code = generate_code(&job->graph, job->loop_offset);
+    job->code = backend_generate(&job->graph, job->loop_offset);
 }
 
 struct code *optimizer_compile(struct function *function, uint32_t loop_offset, const _Atomic uint32_t *interrupt,

@@ -42,11 +42,11 @@ static inline bool reg_is_in(reg r, reg_set set)
 }
 
 /* The register that the phis which a value feeds would like it in, or NO_REG. */
-reg reg_of_fed_phi(const struct allocator *allocator, const struct node *value);
+reg allocator_fed_reg(const struct allocator *allocator, const struct node *value);
 
 /* Decides where the values are at the start of a block with several predecessors. */
-void choose_merge_state(struct allocator *allocator, const struct block *block);
+void allocator_enter_merge(struct allocator *allocator, const struct block *block);
 /* Passes the state at the end of the block at hand on to its successors. */
-void record_exit_state(struct allocator *allocator);
+void allocator_leave_block(struct allocator *allocator);
 /* Adds the spills that jumps make to the values' frequencies. */
-void count_spills_at_jumps(struct allocator *allocator);
+void allocator_count_jump_spills(struct allocator *allocator);

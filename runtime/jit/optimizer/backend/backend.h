@@ -3,4 +3,4 @@
 
 #include "runtime/jit/optimizer/ir/graph.h"
 
-struct code *generate_code(struct graph *graph, uint32_t loop_offset);
+struct code *backend_generate(struct graph *graph, uint32_t loop_offset);

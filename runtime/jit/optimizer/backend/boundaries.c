@@ -11,7 +11,7 @@ static struct holding holding_of(const struct allocator *allocator, struct node 
                               : (struct holding){value, NO_REG, false};
 }
 
-void record_exit_state(struct allocator *allocator)
+void allocator_leave_block(struct allocator *allocator)
 {
     const struct block *block = allocator->block;
     VECTOR_EACH(edge, &block->successors) {
@@ -71,7 +71,7 @@ static void assign(struct merging *merging, uint32_t index, reg r)
 static void assign_any(struct merging *merging, uint32_t index)
 {
     const struct node *value = merging->plan->at_start[index].value;
-    assign(merging, index, reg_of_fed_phi(merging->allocator, value));
+    assign(merging, index, allocator_fed_reg(merging->allocator, value));
     assign(merging, index, state_of(merging->allocator, value)->last_reg);
     reg_set choices = merging->free & regs_for(value);
     if (choices)
@@ -91,7 +91,7 @@ static bool is_in_slot_on_arrival(const struct merging *merging, uint32_t index)
     return true;
 }
 
-void choose_merge_state(struct allocator *allocator, const struct block *block)
+void allocator_enter_merge(struct allocator *allocator, const struct block *block)
 {
     const struct block *latch = allocator->is_trial ? NULL : likeliest_predecessor(block, false);
     struct merging merging = {allocator, block, block_plan(allocator->plan, block), likeliest_predecessor(block, true),
@@ -122,7 +122,7 @@ void choose_merge_state(struct allocator *allocator, const struct block *block)
             holdings[i].reg == NO_REG || (!is_phi_of(holdings[i].value, block) && is_in_slot_on_arrival(&merging, i));
 }
 
-void count_spills_at_jumps(struct allocator *allocator)
+void allocator_count_jump_spills(struct allocator *allocator)
 {
     struct plan *plan = allocator->plan;
     EACH_BLOCK(block, &allocator->graph->blocks) {

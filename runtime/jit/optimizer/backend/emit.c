@@ -27,9 +27,9 @@ static void add_jump_moves(struct generator *generator, const struct block *from
     const struct block_plan *target = block_plan(&generator->plan, to);
     for (uint32_t i = 0; block_is_merge(to) && i < target->live.count; i++) {
         struct holding before = block_plan(&generator->plan, from)->at_jump[i], after = target->at_start[i];
-        struct operand source = operand_for(generator, before.value, before.reg);
+        struct operand source = generator_operand(generator, before.value, before.reg);
         if (after.reg != NO_REG)
-            add_move(generator, after.value, operand_reg(after.reg), source);
+            generator_add_move(generator, after.value, operand_reg(after.reg), source);
         if (!after.in_slot)
             continue;
         if (before.in_slot ||
@@ -37,7 +37,7 @@ static void add_jump_moves(struct generator *generator, const struct block *from
             if (node_plan(&generator->plan, before.value)->slot == node_plan(&generator->plan, after.value)->slot)
                 continue;
         }
-        add_move(generator, after.value, operand_for(generator, after.value, NO_REG), source);
+        generator_add_move(generator, after.value, generator_operand(generator, after.value, NO_REG), source);
     }
 }
 
@@ -45,7 +45,7 @@ static void add_jump_moves(struct generator *generator, const struct block *from
 static bool is_empty(struct generator *generator, const struct block *block)
 {
     if (!node_is(block->first, IR_JUMP) || block_is_merge(block) || !block->dominator ||
-        is_surprising(generator->graph, block))
+        block_is_surprising(generator->graph, block))
         return false;
     add_jump_moves(generator, block);
     bool has_moves = generator->moves.count;
@@ -65,20 +65,20 @@ static void emit_branch(struct generator *generator, const struct block *block, 
     struct operand inputs[2];
     test.code = node_is(branch, IR_BRANCH) ? DO_COMPARE : DO_TEST_TYPE;
     EACH_INPUT(i, branch)
-        inputs[i] = input_operand(generator, branch, i);
+        inputs[i] = generator_input(generator, branch, i);
     uint32_t taken = destination(generator, block, 0) == next   ? 1
                      : destination(generator, block, 1) == next ? 0
                                                                 : block->successors.items[0].probability < 0.5;
     generator->emitter->position = branch->position;
     lower_branch(generator->emitter, &test, inputs, taken == 0, label_of(generator, block, taken));
-    note_operand_trap(generator, branch);
+    generator_note_operand_trap(generator, branch);
     masm_jump(generator->masm, label_of(generator, block, 1 - taken));
 }
 
 static void emit_switch(struct generator *generator, const struct block *block)
 {
     struct masm *masm = generator->masm;
-    struct operand index = input_operand(generator, block->last, 0);
+    struct operand index = generator_input(generator, block->last, 0);
     uint32_t count = block->cases.count - 1, fallback = block->cases.items[count];
     label *targets = ARENA_ARRAY(&generator->graph->scratch, label, count);
     bool compares_all = count <= MOST_CASES_COMPARED, has_compared = false;
@@ -130,12 +130,12 @@ static void emit_block_body(struct generator *generator, const struct block *blo
     const struct block_plan *own = block_plan(&generator->plan, block);
     for (const struct holding *holding = own->at_start; holding < own->at_start + own->live.count; holding++) {
         if (is_phi_of(holding->value, block))
-            emit_early_spill(generator, holding->value, holding->reg);
+            generator_spill_early(generator, holding->value, holding->reg);
     }
     for (const struct node *node = block_body(block); node; node = node->next) {
-        emit_transfers(generator, node);
+        generator_emit_transfers(generator, node);
         if (node->next || !block->successors.count)
-            emit_node(generator, node);
+            generator_emit_node(generator, node);
     }
     if (block_ends_in(block, IR_SWITCH)) {
         emit_switch(generator, block);
@@ -144,7 +144,7 @@ static void emit_block_body(struct generator *generator, const struct block *blo
     } else if (block->successors.count) {
         if (block_ends_in(block, IR_JUMP))
             add_jump_moves(generator, block);
-        flush_moves(generator);
+        generator_flush_moves(generator);
         if (destination(generator, block, 0) != next && repeats_target(generator, block))
             emit_block_body(generator, destination(generator, block, 0), next);
         else
@@ -177,7 +177,7 @@ static void emit_block(struct generator *generator, const struct block *block, c
         emit_landing_pad(generator->emitter, start);
     else
         masm_bind(generator->masm, start);
-    if (is_surprising(generator->graph, block)) {
+    if (block_is_surprising(generator->graph, block)) {
         generator->emitter->position = block->predecessors.items[0]->last->position;
         emit_surprise(generator->emitter);
     }
@@ -209,7 +209,7 @@ static void emit_prologue(struct generator *generator, bool is_entered_in_loop)
     bool has_calls = false, has_surprises = false,
          has_frame = generator->plan.slots_size > generator->emitter->first_slot;
     EACH_BLOCK(block, &generator->graph->blocks) {
-        has_surprises |= is_surprising(generator->graph, block);
+        has_surprises |= block_is_surprising(generator->graph, block);
         EACH_NODE(node, block) {
             has_calls |= node_is_call(node);
             has_frame |= needs_frame(node);
@@ -222,7 +222,7 @@ static void emit_prologue(struct generator *generator, bool is_entered_in_loop)
         emit_enter_frame(generator->emitter);
 }
 
-struct code *generate_code(struct graph *graph, uint32_t loop_offset)
+struct code *backend_generate(struct graph *graph, uint32_t loop_offset)
 {
     struct generator generator = {.graph = graph, .emitter = graph->emitter, .masm = graph->emitter->masm};
     struct plan *plan = &generator.plan;
@@ -236,7 +236,7 @@ struct code *generate_code(struct graph *graph, uint32_t loop_offset)
         graph_decline(graph);
 
     name_blocks(&generator);
-    block_list layout = lay_out(&generator);
+    block_list layout = generator_lay_out(&generator);
     emit_prologue(&generator, loop_offset != 0);
     for (uint32_t i = 0; i < layout.count; i++)
         emit_block(&generator, layout.items[i], i ? layout.items[i - 1] : NULL,

@@ -21,22 +21,22 @@ static inline struct block *destination(const struct generator *generator, const
 }
 
 /* The blocks that stand for themselves, in their order in the code. */
-block_list lay_out(struct generator *generator);
+block_list generator_lay_out(struct generator *generator);
 
 /* A value in a register or, with NO_REG, in its slot or as a constant. */
-struct operand operand_for(const struct generator *generator, const struct node *value, reg r);
-struct operand input_operand(const struct generator *generator, const struct node *node, uint32_t input);
+struct operand generator_operand(const struct generator *generator, const struct node *value, reg r);
+struct operand generator_input(const struct generator *generator, const struct node *node, uint32_t input);
 /* Call after emitting a node, which may have read a load's memory itself. */
-void note_operand_trap(struct generator *generator, const struct node *node);
+void generator_note_operand_trap(struct generator *generator, const struct node *node);
 
-void add_move(struct generator *generator, const struct node *value, struct operand to, struct operand from);
+void generator_add_move(struct generator *generator, const struct node *value, struct operand to, struct operand from);
 /* Emits the moves that have been added, as if all at once. */
-void flush_moves(struct generator *generator);
+void generator_flush_moves(struct generator *generator);
 
-void emit_transfers(struct generator *generator, const struct node *node);
+void generator_emit_transfers(struct generator *generator, const struct node *node);
 /* Any node but a phi, or a terminator that has successors. */
-void emit_node(struct generator *generator, const struct node *node);
-void emit_early_spill(struct generator *generator, const struct node *value, reg from);
+void generator_emit_node(struct generator *generator, const struct node *node);
+void generator_spill_early(struct generator *generator, const struct node *value, reg from);
 
 /* Whether the profile has next to never seen the way into this block. */
-bool is_surprising(const struct graph *graph, const struct block *block);
+bool block_is_surprising(const struct graph *graph, const struct block *block);

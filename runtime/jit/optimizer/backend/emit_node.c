@@ -2,7 +2,7 @@
 #include "runtime/jit/optimizer/backend/emit.h"
 #include "runtime/jit/profile.h"
 
-struct operand operand_for(const struct generator *generator, const struct node *value, reg r)
+struct operand generator_operand(const struct generator *generator, const struct node *value, reg r)
 {
     if (r != NO_REG)
         return operand_reg(r);
@@ -12,18 +12,18 @@ struct operand operand_for(const struct generator *generator, const struct node 
                                                 : operand_imm((int64_t)node_bits(value));
 }
 
-struct operand input_operand(const struct generator *generator, const struct node *node, uint32_t input)
+struct operand generator_input(const struct generator *generator, const struct node *node, uint32_t input)
 {
     const struct node *value = node_input(node, input);
     if (!node_plan(&generator->plan, value)->is_operand)
-        return operand_for(generator, value, node_plan(&generator->plan, node)->input_regs[input]);
+        return generator_operand(generator, value, node_plan(&generator->plan, node)->input_regs[input]);
     struct operand inputs[2];
     EACH_INPUT(i, value)
-        inputs[i] = input_operand(generator, value, i);
+        inputs[i] = generator_input(generator, value, i);
     return operand_mem(lower_address(&value->operation, inputs));
 }
 
-void note_operand_trap(struct generator *generator, const struct node *node)
+void generator_note_operand_trap(struct generator *generator, const struct node *node)
 {
     const struct node *load = node->previous;
     if (!load || !node_plan(&generator->plan, load)->is_operand || !node_has(load, MAY_TRAP))
@@ -32,7 +32,7 @@ void note_operand_trap(struct generator *generator, const struct node *node)
     emit_trap_site(generator->emitter, masm_fault_site(generator->masm), load->operation.trap);
 }
 
-void add_move(struct generator *generator, const struct node *value, struct operand to, struct operand from)
+void generator_add_move(struct generator *generator, const struct node *value, struct operand to, struct operand from)
 {
     bool stays = to.kind == OPERAND_REG ? operand_is_reg(from, to.reg)
                                         : from.kind == OPERAND_MEMORY && from.address.base == to.address.base &&
@@ -41,7 +41,7 @@ void add_move(struct generator *generator, const struct node *value, struct oper
         VECTOR_PUSH(generator->graph->arena, &generator->moves, {node_machine_type(value), to, from});
 }
 
-void flush_moves(struct generator *generator)
+void generator_flush_moves(struct generator *generator)
 {
     if (generator->moves.count)
         moves_emit(generator->masm, generator->moves.items, generator->moves.count);
@@ -50,22 +50,23 @@ void flush_moves(struct generator *generator)
 
 static void emit_spill(struct generator *generator, const struct node *value, reg from)
 {
-    masm_store(generator->masm, node_machine_type(value), operand_for(generator, value, NO_REG).address,
+    masm_store(generator->masm, node_machine_type(value), generator_operand(generator, value, NO_REG).address,
                operand_reg(from));
 }
 
-void emit_early_spill(struct generator *generator, const struct node *value, reg from)
+void generator_spill_early(struct generator *generator, const struct node *value, reg from)
 {
     if (from != NO_REG && node_plan(&generator->plan, value)->is_spilled_early)
         emit_spill(generator, value, from);
 }
 
-void emit_transfers(struct generator *generator, const struct node *node)
+void generator_emit_transfers(struct generator *generator, const struct node *node)
 {
     VECTOR_EACH(transfer, &node_plan(&generator->plan, node)->transfers) {
         const struct node *value = transfer->value;
         if (!transfer->is_spill)
-            masm_move(generator->masm, node_machine_type(value), transfer->reg, operand_for(generator, value, NO_REG));
+            masm_move(generator->masm, node_machine_type(value), transfer->reg,
+                      generator_operand(generator, value, NO_REG));
         else if (!node_plan(&generator->plan, value)->is_spilled_early)
             emit_spill(generator, value, transfer->reg);
     }
@@ -91,16 +92,14 @@ static void pass_values(struct generator *generator, const struct node *node, ui
     struct convention convention = {0};
     for (uint32_t i = 0; i < count; i++) {
         const struct node *value = node_input(node, i);
-        add_move(generator, value, convention_next(&convention, node_machine_type(value)),
-                 input_operand(generator, node, i));
+        generator_add_move(generator, value, convention_next(&convention, node_machine_type(value)),
+                           generator_input(generator, node, i));
     }
 }
 
 static label landing_pad_of(const struct generator *generator, const struct node *call)
 {
-    const struct node *following = call->next;
-    while (node_is(following, IR_RESULT))
-        following = following->next;
+    const struct node *following = node_after_results(call);
     return node_is(following, IR_CATCH) ? block_plan(&generator->plan, block_successor(call->block, 1))->label
                                         : (label){0};
 }
@@ -112,8 +111,9 @@ static void emit_call_node(struct generator *generator, const struct node *call)
     uint32_t count = call->inputs.count - !is_direct;
     pass_values(generator, call, count);
     if (!is_direct)
-        add_move(generator, node_input(call, count), operand_reg(REG_TMP0), input_operand(generator, call, count));
-    flush_moves(generator);
+        generator_add_move(generator, node_input(call, count), operand_reg(REG_TMP0),
+                           generator_input(generator, call, count));
+    generator_flush_moves(generator);
     emitter->landing_pad = landing_pad_of(generator, call);
     if (is_direct)
         (node_has(call, IS_TAIL_CALL) ? emit_tail_call : emit_call)(emitter, call->operation.callee);
@@ -127,21 +127,21 @@ static void emit_handover(struct generator *generator, const struct node *node)
 {
     EACH_INPUT(i, node)
         masm_store(generator->masm, node_machine_type(node_input(node, i)), transfer_slot(i),
-                   input_operand(generator, node, i));
+                   generator_input(generator, node, i));
     emit_leave_frame(generator->emitter);
     masm_jump_near(generator->masm, profile_baseline_entry(generator->emitter->profile, node->position.offset));
 }
 
 static void emit_next_object(struct generator *generator, const struct node *node, reg dst)
 {
-    reg leader = input_operand(generator, node, 0).reg;
+    reg leader = generator_input(generator, node, 0).reg;
     masm_lea(generator->masm, MT_I32, dst, address_at(leader, (int32_t)node->operation.spare));
     masm_store(generator->masm, MT_I32, address_at(dst, 0), operand_imm(node->operation.shape));
 }
 
 static reg input_in_reg(struct generator *generator, const struct node *node, uint32_t input, reg spare)
 {
-    struct operand operand = input_operand(generator, node, input);
+    struct operand operand = generator_input(generator, node, input);
     if (operand.kind == OPERAND_REG)
         return operand.reg;
     masm_move(generator->masm, node_machine_type(node), spare, operand);
@@ -165,15 +165,15 @@ static void emit_operation(struct generator *generator, const struct node *node,
 {
     struct operand inputs[OPERATION_MAX_INPUTS] = {0};
     EACH_INPUT(i, node)
-        inputs[i] = input_operand(generator, node, i);
+        inputs[i] = generator_input(generator, node, i);
     if (wraps_nothing(node))
-        masm_move(generator->masm, MT_I32, dst, input_operand(generator, node, 0));
+        masm_move(generator->masm, MT_I32, dst, generator_input(generator, node, 0));
     else if (!node_plan(&generator->plan, node)->is_operand)
         lower_operation(generator->emitter, &node->operation, dst, inputs, node->inputs.count);
-    note_operand_trap(generator, node);
+    generator_note_operand_trap(generator, node);
 }
 
-void emit_node(struct generator *generator, const struct node *node)
+void generator_emit_node(struct generator *generator, const struct node *node)
 {
     struct emitter *emitter = generator->emitter;
     reg dst = node_plan(&generator->plan, node)->dst;
@@ -190,15 +190,15 @@ void emit_node(struct generator *generator, const struct node *node)
     case IR_SUM: emit_sum(generator, node, dst); break;
     case IR_RETURN:
         pass_values(generator, node, node->inputs.count);
-        flush_moves(generator);
+        generator_flush_moves(generator);
         emit_return(emitter);
         break;
-    case IR_THROW: emit_throw(emitter, input_operand(generator, node, 0)); break;
+    case IR_THROW: emit_throw(emitter, generator_input(generator, node, 0)); break;
     case IR_TRAP: emit_trap(emitter, node->operation.trap); break;
     case IR_TO_BASELINE: emit_handover(generator, node); break;
     case IR_CAUGHT:
     case IR_GONE: break;
     default: emit_operation(generator, node, dst); break;
     }
-    emit_early_spill(generator, node, dst);
+    generator_spill_early(generator, node, dst);
 }

@@ -66,7 +66,7 @@ static void place(struct layout *layout, struct block *block)
     VECTOR_PUSH(&layout->generator->graph->scratch, &layout->order, block);
 }
 
-block_list lay_out(struct generator *generator)
+block_list generator_lay_out(struct generator *generator)
 {
     struct graph *graph = generator->graph;
     struct layout layout = {

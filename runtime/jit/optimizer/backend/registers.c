@@ -59,7 +59,7 @@ static reg best_victim(const struct allocator *allocator, reg_set choices)
     return best;
 }
 
-reg reg_of_fed_phi(const struct allocator *allocator, const struct node *value)
+reg allocator_fed_reg(const struct allocator *allocator, const struct node *value)
 {
     reg found = NO_REG;
     for (unsigned i = 0; i < LONGEST_PHI_CHAIN && found == NO_REG && (value = state_of(allocator, value)->feeds); i++)
@@ -71,7 +71,7 @@ reg reg_of_fed_phi(const struct allocator *allocator, const struct node *value)
 static reg preferred_reg(const struct allocator *allocator, const struct node *value, reg_set choices, reg reusable)
 {
     const struct value_state *state = state_of(allocator, value);
-    reg preferences[] = {state->last_reg, reg_of_fed_phi(allocator, value), state->wanted_reg, reusable};
+    reg preferences[] = {state->last_reg, allocator_fed_reg(allocator, value), state->wanted_reg, reusable};
     for (size_t i = 0; i < COUNT_OF(preferences); i++) {
         if (reg_is_in(preferences[i], choices))
             return preferences[i];
@@ -276,7 +276,7 @@ static void allocate_block(struct allocator *allocator, const struct block *bloc
     allocator->block = block;
     find_next_uses(allocator, block);
     if (block_is_merge(block))
-        choose_merge_state(allocator, block);
+        allocator_enter_merge(allocator, block);
     for (const struct holding *holding = own->at_start; holding < own->at_start + own->live.count; holding++) {
         state_of(allocator, holding->value)->in_slot = holding->in_slot;
         if (holding->reg != NO_REG)
@@ -285,7 +285,7 @@ static void allocate_block(struct allocator *allocator, const struct block *bloc
     own->regs_at_start = ALLOCATABLE_REGS & ~allocator->free;
     for (struct node *node = block_body(block); node; node = node->next)
         allocate_node(allocator, node);
-    record_exit_state(allocator);
+    allocator_leave_block(allocator);
 }
 
 static void prepare_block(struct allocator *allocator, const struct block *block)
@@ -339,5 +339,5 @@ void plan_registers(struct plan *plan)
     if (graph->loops.count || graph->has_tangles)
         sweep(&allocator, true);
     sweep(&allocator, false);
-    count_spills_at_jumps(&allocator);
+    allocator_count_jump_spills(&allocator);
 }

@@ -20,9 +20,9 @@ static double probability_of(const struct block *block, const struct block *from
     return from->frequency > 0 ? block->frequency / from->frequency : 1;
 }
 
-bool is_surprising(const struct graph *graph, const struct block *block)
+bool block_is_surprising(const struct graph *graph, const struct block *block)
 {
-    if (block->predecessors.count != 1 || !surprises_are_watched(graph->emitter))
+    if (block->predecessors.count != 1 || !surprise_is_watched(graph->emitter))
         return false;
     const struct block *from = block->predecessors.items[0];
     if (block_ends_in(from, IR_JUMP) || block_ends_in(from, IR_CATCH) || node_has(from->last, IS_UNPROFILED))

@@ -6,8 +6,6 @@
 
 #define THROW_PROBABILITY 0.002
 
-static const wasm_type exception_type = WASM_REF(WASM_HEAP_EXN, false);
-
 static void catch_after_call(struct builder *builder, struct merge *handler)
 {
     struct block *from = builder->block;
@@ -33,8 +31,8 @@ static struct operation prepare_call(struct builder *builder, const struct wasm_
         call.signature = builder->wasm->functions[instruction->index].type_index;
         break;
     case IMM_TYPE_TABLE:
-        builder_push(builder, node_of(builder, translate_indirect_callee(&builder->sink, instruction,
-                                                                         pop_values(builder, 1)[0])));
+        builder_push(builder, builder_node_of(builder, translate_indirect_callee(&builder->sink, instruction,
+                                                                                 builder_pop_values(builder, 1)[0])));
         break;
     default: break;
     }
@@ -54,7 +52,7 @@ void build_call(struct builder *builder, const struct wasm_instruction *instruct
     struct node *call = builder_append(builder, &operation, top_operands(builder, count), count);
     builder->stack.count -= count;
     if (!builder->entry_loop)
-        fold(builder->graph, call);
+        fold_node(builder->graph, call);
     if (builder->calls)
         VECTOR_PUSH(builder_arena(builder), builder->calls, call);
     if (node_has(call, IS_TAIL_CALL)) {
@@ -62,9 +60,9 @@ void build_call(struct builder *builder, const struct wasm_instruction *instruct
         return;
     }
     VECTOR_RESERVE(builder_arena(builder), &builder->stack, builder->stack.count + signature->result_count);
-    append_arrivals(builder, call, signature->results, signature->result_count, top_operands(builder, 0));
+    builder_append_arrivals(builder, call, signature->results, signature->result_count, top_operands(builder, 0));
     builder->stack.count += signature->result_count;
-    struct merge *handler = returns ? builder->on_throw : handler_at(builder, 0);
+    struct merge *handler = returns ? builder->on_throw : builder_handler_at(builder, 0);
     if (handler)
         catch_after_call(builder, handler);
     if (returns)
@@ -76,10 +74,10 @@ void build_function(struct graph *graph, uint32_t loop_offset)
     struct builder builder;
     builder_open(&builder, graph, graph->function, 0);
     builder.entry_loop = loop_offset;
-    builder.scopes = loop_offset ? find_local_scopes(&builder) : NULL;
+    builder.scopes = loop_offset ? builder_find_scopes(&builder) : NULL;
     builder.block = loop_offset ? block_new(graph) : graph->entry;
     const struct wasm_signature *signature = wasm_function_signature(builder.wasm, graph->function->index);
-    append_arrivals(&builder, NULL, signature->parameters, signature->parameter_count, builder.locals);
+    builder_append_arrivals(&builder, NULL, signature->parameters, signature->parameter_count, builder.locals);
     build_body(&builder);
     if (builder.entry_loop)
         graph_decline(graph);
@@ -115,9 +113,7 @@ void build_inlined(struct graph *graph, struct node *call, node_list *calls)
     EACH_INPUT(i, call)
         builder.locals[i] = node_input(call, i);
 
-    struct node *following = call->next;
-    while (node_is(following, IR_RESULT))
-        following = following->next;
+    struct node *following = node_after_results(call);
     struct block *pad = node_is(following, IR_CATCH) ? block_successor(call->block, 1) : NULL;
     if (pad)
         block_keep_successor(graph, call->block, 0);

@@ -3,8 +3,11 @@
 #pragma once
 
 #include "runtime/jit/lower/translate.h"
+#include "runtime/jit/nesting.h"
 #include "runtime/jit/optimizer/ir/graph.h"
 #include "runtime/jit/profile.h"
+
+static const wasm_type exception_type = WASM_REF(WASM_HEAP_EXN, false);
 
 /* A place that several paths lead to. It holds the locals, if it has any, and then some operands. */
 struct merge {
@@ -98,21 +101,6 @@ static inline wasm_type merge_type(const struct builder *builder, const struct m
                                       : merge->operand_types[index - merge->local_count];
 }
 
-static inline bool opens_block(enum wasm_opcode opcode)
-{
-    return wasm_opcodes[opcode].immediates == IMM_BLOCK || opcode == OP_TRY_TABLE;
-}
-
-static inline bool parts_block(enum wasm_opcode opcode)
-{
-    return opcode == OP_ELSE || opcode == OP_CATCH || opcode == OP_CATCH_ALL;
-}
-
-static inline bool closes_block(enum wasm_opcode opcode)
-{
-    return opcode == OP_END || opcode == OP_DELEGATE;
-}
-
 /* values.c */
 
 void builder_open(struct builder *builder, struct graph *graph, const struct function *function, uint32_t inlining);
@@ -121,16 +109,16 @@ struct node *builder_append(struct builder *builder, const struct operation *ope
                             uint32_t count);
 /* Appends a terminator that has no successor. */
 void builder_leave(struct builder *builder, enum ir_code code, struct node *const *inputs, uint32_t count);
-void leave_by_trap(struct builder *builder, enum trap trap);
+void builder_trap(struct builder *builder, enum trap trap);
 /* Appends a parameter or a result. */
-struct node *append_arrival(struct builder *builder, struct node *call, wasm_type type, uint32_t place, reg in);
+struct node *builder_append_arrival(struct builder *builder, struct node *call, wasm_type type, uint32_t place, reg in);
 /* Appends the parameters of the function, or the results of a call, and stores them in `values`. */
-void append_arrivals(struct builder *builder, struct node *call, const wasm_type *types, uint32_t count,
-                     struct node **values);
-value_id value_of(struct builder *builder, struct node *node);
+void builder_append_arrivals(struct builder *builder, struct node *call, const wasm_type *types, uint32_t count,
+                             struct node **values);
+value_id builder_value_of(struct builder *builder, struct node *node);
 /* Names the top operands for a translation, and pops them. */
-const value_id *pop_values(struct builder *builder, uint32_t count);
-struct node *node_of(const struct builder *builder, value_id value);
+const value_id *builder_pop_values(struct builder *builder, uint32_t count);
+struct node *builder_node_of(const struct builder *builder, value_id value);
 
 /* merge.c */
 
@@ -146,45 +134,46 @@ struct fork {
 };
 
 /* `test` is a DO_COMPARE or a DO_TEST_TYPE. A negative `probability` stands for an unknown one. */
-struct fork branch_on(struct builder *builder, struct operation test, struct node *const *inputs, double probability);
-struct fork branch_if_nonzero(struct builder *builder, struct node *value, double probability);
+struct fork builder_branch(struct builder *builder, struct operation test, struct node *const *inputs,
+                           double probability);
+struct fork builder_branch_if_nonzero(struct builder *builder, struct node *value, double probability);
 
 /* control.c */
 
 void build_body(struct builder *builder);
-struct open_block *open_frame(struct builder *builder, enum block_kind kind,
-                              const struct wasm_instruction *instruction);
+struct open_block *builder_open_frame(struct builder *builder, enum block_kind kind,
+                                      const struct wasm_instruction *instruction);
 /* Ends the innermost frame. */
-void close_frame(struct builder *builder);
-void jump_to_label(struct builder *builder, uint32_t depth);
+void builder_close_frame(struct builder *builder);
+void builder_jump_to_label(struct builder *builder, uint32_t depth);
 void build_return(struct builder *builder);
 void build_br_table(struct builder *builder, const struct wasm_instruction *instruction);
 
 /* loops.c */
 
 void build_loop(struct builder *builder, const struct wasm_instruction *instruction);
-void end_loop(struct builder *builder);
+void builder_end_loop(struct builder *builder);
 /* Which locals the loop that has just begun sets. */
-const bool *find_assigned_locals(struct builder *builder);
+const bool *builder_assigned_locals(struct builder *builder);
 /* Goes on from a merge that later code may jump back to. The block at hand, if there is one, leads into it. */
-void open_cycle(struct builder *builder, struct merge *header, const bool *assigned, uint32_t base);
+void builder_open_cycle(struct builder *builder, struct merge *header, const bool *assigned, uint32_t base);
 /* These are for the loop whose opcode is at hand. */
-bool can_hand_back(const struct builder *builder);
-void hand_back(struct builder *builder);
+bool builder_can_hand_back(const struct builder *builder);
+void builder_hand_back(struct builder *builder);
 
 /* dispatch.c */
 
 /* NULL unless the loop that has just been read stands for gotos. */
-struct dispatch *find_dispatch(struct builder *builder, const struct wasm_instruction *loop);
+struct dispatch *dispatch_find(struct builder *builder, const struct wasm_instruction *loop);
 /* Builds the head of that loop, whose frame is open. */
-void open_dispatch(struct builder *builder, struct dispatch *dispatch);
-void jump_to_state(struct builder *builder, struct dispatch *dispatch);
-void begin_next_case(struct builder *builder);
+void dispatch_open(struct builder *builder, struct dispatch *dispatch);
+void dispatch_jump(struct builder *builder, struct dispatch *dispatch);
+void dispatch_next_case(struct builder *builder);
 
 /* local_scopes.c */
 
-struct local_scope *find_local_scopes(struct builder *builder);
-bool local_may_be_live(const struct builder *builder, uint32_t local);
+struct local_scope *builder_find_scopes(struct builder *builder);
+bool builder_local_may_be_live(const struct builder *builder, uint32_t local);
 
 /* build.c */
 
@@ -193,6 +182,6 @@ void build_call(struct builder *builder, const struct wasm_instruction *instruct
 /* exceptions.c */
 
 /* Where an exception goes that is thrown in the frame at `depth`, or NULL if it leaves the function. */
-struct merge *handler_at(const struct builder *builder, uint32_t depth);
+struct merge *builder_handler_at(const struct builder *builder, uint32_t depth);
 void build_exception_instruction(struct builder *builder, const struct wasm_instruction *instruction);
-void end_try(struct builder *builder);
+void builder_end_try(struct builder *builder);

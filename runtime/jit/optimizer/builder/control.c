@@ -22,10 +22,11 @@ static double opposite(double probability)
     return probability < 0 ? probability : 1 - probability;
 }
 
-struct open_block *open_frame(struct builder *builder, enum block_kind kind, const struct wasm_instruction *instruction)
+struct open_block *builder_open_frame(struct builder *builder, enum block_kind kind,
+                                      const struct wasm_instruction *instruction)
 {
     struct wasm_signature signature = instruction->block;
-    struct merge *outer_handler = handler_at(builder, 0);
+    struct merge *outer_handler = builder_handler_at(builder, 0);
     struct open_block *frame = &builder->frames.items[builder->frames.count++];
     *frame = (struct open_block){
         .kind = kind,
@@ -38,7 +39,7 @@ struct open_block *open_frame(struct builder *builder, enum block_kind kind, con
     return frame;
 }
 
-void close_frame(struct builder *builder)
+void builder_close_frame(struct builder *builder)
 {
     struct open_block *frame = &VECTOR_POP(&builder->frames);
     if (frame->label.block) {
@@ -56,21 +57,21 @@ void build_return(struct builder *builder)
         builder_leave(builder, IR_RETURN, top_operands(builder, count), count);
 }
 
-void jump_to_label(struct builder *builder, uint32_t depth)
+void builder_jump_to_label(struct builder *builder, uint32_t depth)
 {
     struct open_block *frame = frame_at(builder, depth);
     if (frame->kind == FRAME_BODY)
         build_return(builder);
     else if (frame->kind == FRAME_LOOP && frame->dispatch)
-        jump_to_state(builder, frame->dispatch);
+        dispatch_jump(builder, frame->dispatch);
     else
         merge_jump(builder, &frame->label);
 }
 
 static void build_if(struct builder *builder, const struct wasm_instruction *instruction)
 {
-    struct fork fork = branch_if_nonzero(builder, VECTOR_POP(&builder->stack), probability_taken(builder));
-    struct open_block *frame = open_frame(builder, FRAME_IF, instruction);
+    struct fork fork = builder_branch_if_nonzero(builder, VECTOR_POP(&builder->stack), probability_taken(builder));
+    struct open_block *frame = builder_open_frame(builder, FRAME_IF, instruction);
     frame->other = merge_of(builder, frame->signature.parameters, frame->signature.parameter_count);
     builder->block = fork.no;
     merge_jump(builder, &frame->other);
@@ -92,39 +93,39 @@ static void build_end(struct builder *builder)
         build_return(builder);
         builder->frames.count--;
         return;
-    case FRAME_LOOP: end_loop(builder); return;
-    case FRAME_CASE: begin_next_case(builder); return;
+    case FRAME_LOOP: builder_end_loop(builder); return;
+    case FRAME_CASE: dispatch_next_case(builder); return;
     case FRAME_IF: build_else(builder); break;
     case FRAME_BLOCK: break;
-    default: end_try(builder); return;
+    default: builder_end_try(builder); return;
     }
-    close_frame(builder);
+    builder_close_frame(builder);
 }
 
 static void jump_on(struct builder *builder, struct block *taken, struct block *not_taken, uint32_t depth)
 {
     builder->block = taken;
-    jump_to_label(builder, depth);
+    builder_jump_to_label(builder, depth);
     builder->block = not_taken;
 }
 
 static void build_br_if(struct builder *builder, uint32_t depth)
 {
-    struct fork fork = branch_if_nonzero(builder, VECTOR_POP(&builder->stack), probability_taken(builder));
+    struct fork fork = builder_branch_if_nonzero(builder, VECTOR_POP(&builder->stack), probability_taken(builder));
     jump_on(builder, fork.yes, fork.no, depth);
 }
 
 static void build_br_on_null(struct builder *builder, uint32_t depth)
 {
     struct node *reference = VECTOR_POP(&builder->stack);
-    struct fork fork = branch_if_nonzero(builder, reference, opposite(probability_taken(builder)));
+    struct fork fork = builder_branch_if_nonzero(builder, reference, opposite(probability_taken(builder)));
     jump_on(builder, fork.no, fork.yes, depth);
     builder_push(builder, reference);
 }
 
 static void build_br_on_non_null(struct builder *builder, uint32_t depth)
 {
-    struct fork fork = branch_if_nonzero(builder, VECTOR_LAST(&builder->stack), probability_taken(builder));
+    struct fork fork = builder_branch_if_nonzero(builder, VECTOR_LAST(&builder->stack), probability_taken(builder));
     jump_on(builder, fork.yes, fork.no, depth);
     builder->stack.count--;
 }
@@ -134,7 +135,7 @@ static void build_br_on_cast(struct builder *builder, const struct wasm_instruct
     bool on_success = instruction->opcode == OP_BR_ON_CAST;
     double taken = probability_taken(builder);
     struct operation test = translate_type_test(builder->graph->module, instruction->source_type, instruction->type);
-    struct fork fork = branch_on(builder, test, top_operands(builder, 1), on_success ? taken : opposite(taken));
+    struct fork fork = builder_branch(builder, test, top_operands(builder, 1), on_success ? taken : opposite(taken));
     jump_on(builder, on_success ? fork.yes : fork.no, on_success ? fork.no : fork.yes, instruction->index);
 }
 
@@ -156,7 +157,7 @@ void build_br_table(struct builder *builder, const struct wasm_instruction *inst
     struct wasm_list labels = instruction->list;
     graph_spend(graph, labels.count + builder->frames.count / 8);
     if (!labels.count || (node_is(index, IR_CONSTANT) && !builder->entry_loop)) {
-        jump_to_label(builder, table_label(labels, instruction->index, node_bits(index)));
+        builder_jump_to_label(builder, table_label(labels, instruction->index, node_bits(index)));
         return;
     }
     struct block *from = builder->block;
@@ -189,10 +190,11 @@ void build_br_table(struct builder *builder, const struct wasm_instruction *inst
 
 static void build_plain(struct builder *builder, const struct wasm_instruction *instruction)
 {
-    const value_id *operands = pop_values(builder, translate_operand_count(builder->graph->module, instruction));
+    const value_id *operands =
+        builder_pop_values(builder, translate_operand_count(builder->graph->module, instruction));
     value_id result = translate_instruction(&builder->sink, instruction, operands);
     if (result != NO_VALUE)
-        builder_push(builder, node_of(builder, result));
+        builder_push(builder, builder_node_of(builder, result));
 }
 
 static void build_instruction(struct builder *builder, const struct wasm_instruction *instruction)
@@ -203,13 +205,13 @@ static void build_instruction(struct builder *builder, const struct wasm_instruc
     case OP_LOCAL_SET: builder->locals[index] = VECTOR_POP(&builder->stack); break;
     case OP_LOCAL_TEE: builder->locals[index] = VECTOR_LAST(&builder->stack); break;
     case OP_DROP: builder->stack.count--; break;
-    case OP_UNREACHABLE: leave_by_trap(builder, TRAP_UNREACHABLE); break;
-    case OP_BLOCK: open_frame(builder, FRAME_BLOCK, instruction); break;
+    case OP_UNREACHABLE: builder_trap(builder, TRAP_UNREACHABLE); break;
+    case OP_BLOCK: builder_open_frame(builder, FRAME_BLOCK, instruction); break;
     case OP_LOOP: build_loop(builder, instruction); break;
     case OP_IF: build_if(builder, instruction); break;
     case OP_ELSE: build_else(builder); break;
     case OP_END: build_end(builder); break;
-    case OP_BR: jump_to_label(builder, index); break;
+    case OP_BR: builder_jump_to_label(builder, index); break;
     case OP_BR_IF: build_br_if(builder, index); break;
     case OP_BR_TABLE: build_br_table(builder, instruction); break;
     case OP_BR_ON_NULL: build_br_on_null(builder, index); break;
@@ -235,30 +237,14 @@ static void build_instruction(struct builder *builder, const struct wasm_instruc
     }
 }
 
-/* Reads on to the instruction that ends the arm at hand. */
-static void skip_dead_code(struct builder *builder, struct wasm_instruction *instruction)
-{
-    for (uint32_t depth = 0;; wasm_read_instruction(&builder->reader, instruction)) {
-        enum wasm_opcode opcode = instruction->opcode;
-        graph_spend(builder->graph, 1);
-        if (opens_block(opcode))
-            depth++;
-        else if (depth == 0 && (closes_block(opcode) || parts_block(opcode)))
-            return;
-        else if (closes_block(opcode))
-            depth--;
-    }
-}
-
 void build_body(struct builder *builder)
 {
     struct wasm_instruction instruction = {0};
-    open_frame(builder, FRAME_BODY, &instruction);
+    builder_open_frame(builder, FRAME_BODY, &instruction);
     while (builder->frames.count) {
         wasm_read_instruction(&builder->reader, &instruction);
-        if (!builder->block)
-            skip_dead_code(builder, &instruction);
-        graph_spend(builder->graph, 1);
+        uint32_t skipped = builder->block ? 0 : skip_rest_of_arm(&builder->reader, &instruction);
+        graph_spend(builder->graph, 1 + skipped);
         builder->position.offset = instruction.offset;
         build_instruction(builder, &instruction);
         if (builder->has_trapped)

@@ -106,7 +106,7 @@ static bool find_cycles(struct builder *builder, struct dispatch *dispatch)
     }
 }
 
-struct dispatch *find_dispatch(struct builder *builder, const struct wasm_instruction *loop)
+struct dispatch *dispatch_find(struct builder *builder, const struct wasm_instruction *loop)
 {
     struct dispatch dispatch = {.first_frame = builder->frames.count};
     if (builder->entry_loop || loop->block.parameter_count || !read_head(builder, &dispatch) ||
@@ -115,7 +115,7 @@ struct dispatch *find_dispatch(struct builder *builder, const struct wasm_instru
     return arena_copy(builder_arena(builder), &dispatch, sizeof dispatch);
 }
 
-void jump_to_state(struct builder *builder, struct dispatch *dispatch)
+void dispatch_jump(struct builder *builder, struct dispatch *dispatch)
 {
     if (!builder->block)
         return;
@@ -129,26 +129,26 @@ void jump_to_state(struct builder *builder, struct dispatch *dispatch)
 static void enter_at_first_case(struct builder *builder, struct dispatch *dispatch)
 {
     struct node **state = &builder->locals[dispatch->state];
-    struct fork fork = branch_if_nonzero(builder, *state, 1 - FIRST_CASE_PROBABILITY);
+    struct fork fork = builder_branch_if_nonzero(builder, *state, 1 - FIRST_CASE_PROBABILITY);
     builder->block = fork.yes;
     if (fork.yes)
-        hand_back(builder);
+        builder_hand_back(builder);
     builder->block = fork.no;
     *state = graph_constant(builder->graph, WASM_I32, 0);
 }
 
-void open_dispatch(struct builder *builder, struct dispatch *dispatch)
+void dispatch_open(struct builder *builder, struct dispatch *dispatch)
 {
     const struct node *state = builder->locals[dispatch->state];
-    if (!builder->scopes && node_is(state, IR_PARAMETER) && can_hand_back(builder) &&
+    if (!builder->scopes && node_is(state, IR_PARAMETER) && builder_can_hand_back(builder) &&
         profile_table_entry(builder->profile, dispatch->table.offset, 0) >= profile_entries(builder->profile) / 2)
         enter_at_first_case(builder, dispatch);
     frame_at(builder, 0)->dispatch = dispatch;
-    dispatch->assigned = find_assigned_locals(builder);
+    dispatch->assigned = builder_assigned_locals(builder);
     dispatch->entry_locals =
         arena_copy(builder_arena(builder), builder->locals, builder->local_count * sizeof *builder->locals);
     for (uint32_t i = 0; i < dispatch->case_count; i++)
-        open_frame(builder, FRAME_CASE, &(struct wasm_instruction){0})->dispatch = dispatch;
+        builder_open_frame(builder, FRAME_CASE, &(struct wasm_instruction){0})->dispatch = dispatch;
     builder->reader = dispatch->after_table;
     if (!builder->block)
         return;
@@ -156,18 +156,18 @@ void open_dispatch(struct builder *builder, struct dispatch *dispatch)
     build_br_table(builder, &dispatch->table);
 }
 
-void begin_next_case(struct builder *builder)
+void dispatch_next_case(struct builder *builder)
 {
     struct open_block *frame = frame_at(builder, 0);
     struct dispatch *dispatch = frame->dispatch;
     struct dispatch_case *next = &dispatch->cases[dispatch->cases_begun++];
-    close_frame(builder);
+    builder_close_frame(builder);
     if (!next->is_cyclic)
         return;
     /* Its only ways in may be yet to come. */
     if (!builder->block)
         memcpy(builder->locals, dispatch->entry_locals, builder->local_count * sizeof *builder->locals);
     next->header = merge_of(builder, NULL, 0);
-    open_cycle(builder, &next->header, dispatch->assigned, frame->base);
+    builder_open_cycle(builder, &next->header, dispatch->assigned, frame->base);
     builder->block->frequency = MAX(builder->block->frequency, builder->graph->entry->frequency);
 }

@@ -4,9 +4,7 @@
 
 #define TAG_MATCHES 0.9
 
-static const wasm_type exception_type = WASM_REF(WASM_HEAP_EXN, false);
-
-struct merge *handler_at(const struct builder *builder, uint32_t depth)
+struct merge *builder_handler_at(const struct builder *builder, uint32_t depth)
 {
     if (depth >= builder->frames.count)
         return builder->on_throw;
@@ -16,7 +14,7 @@ struct merge *handler_at(const struct builder *builder, uint32_t depth)
 
 static void throw_from(struct builder *builder, uint32_t depth, struct node *exception)
 {
-    struct merge *handler = handler_at(builder, depth);
+    struct merge *handler = builder_handler_at(builder, depth);
     if (!builder->block)
         return;
     builder_push(builder, exception);
@@ -35,15 +33,15 @@ static struct node *resume_with_exception(struct builder *builder, struct merge 
 
 static struct fork branch_on_tag(struct builder *builder, struct node *exception, uint32_t tag)
 {
-    value_id matches = translate_tag_test(&builder->sink, value_of(builder, exception), tag);
-    return branch_if_nonzero(builder, node_of(builder, matches), TAG_MATCHES);
+    value_id matches = translate_tag_test(&builder->sink, builder_value_of(builder, exception), tag);
+    return builder_branch_if_nonzero(builder, builder_node_of(builder, matches), TAG_MATCHES);
 }
 
 static void push_payload(struct builder *builder, struct node *exception, uint32_t tag)
 {
-    value_id thrown = value_of(builder, exception);
+    value_id thrown = builder_value_of(builder, exception);
     for (uint32_t i = 0; builder->block && i < wasm_tag_signature(builder->wasm, tag)->parameter_count; i++)
-        builder_push(builder, node_of(builder, translate_payload(&builder->sink, thrown, tag, i)));
+        builder_push(builder, builder_node_of(builder, translate_payload(&builder->sink, thrown, tag, i)));
 }
 
 /* The try_table's own frame is gone, as its labels expect. */
@@ -59,7 +57,7 @@ static void dispatch_clauses(struct builder *builder, struct open_block *frame)
             push_payload(builder, exception, clause.tag);
         if (clause.has_reference)
             builder_push(builder, exception);
-        jump_to_label(builder, clause.label);
+        builder_jump_to_label(builder, clause.label);
         builder->stack.count = frame->base;
         builder->block = fork.no;
     }
@@ -80,7 +78,7 @@ static void end_try_by(struct builder *builder, uint32_t depth)
     merge_resume(builder, &frame->label, frame->base);
 }
 
-void end_try(struct builder *builder)
+void builder_end_try(struct builder *builder)
 {
     end_try_by(builder, 0);
 }
@@ -105,7 +103,7 @@ static void build_catch(struct builder *builder, const struct wasm_instruction *
 
 static void open_try(struct builder *builder, enum block_kind kind, const struct wasm_instruction *instruction)
 {
-    struct open_block *frame = open_frame(builder, kind, instruction);
+    struct open_block *frame = builder_open_frame(builder, kind, instruction);
     frame->handler = frame->other = merge_of(builder, &exception_type, 1);
     if (kind == FRAME_TRY_TABLE)
         frame->clauses = instruction->list;
@@ -113,19 +111,19 @@ static void open_try(struct builder *builder, enum block_kind kind, const struct
 
 static void build_throw(struct builder *builder, uint32_t tag)
 {
-    const value_id *payload = pop_values(builder, wasm_tag_signature(builder->wasm, tag)->parameter_count);
+    const value_id *payload = builder_pop_values(builder, wasm_tag_signature(builder->wasm, tag)->parameter_count);
     value_id exception = translate_new_exception(&builder->sink, tag, payload);
-    if (builder->position.inlining && handler_at(builder, 0))
+    if (builder->position.inlining && builder_handler_at(builder, 0))
         translate_note_throw(&builder->sink, exception);
-    throw_from(builder, 0, node_of(builder, exception));
+    throw_from(builder, 0, builder_node_of(builder, exception));
 }
 
 static void build_throw_ref(struct builder *builder)
 {
-    value_id exception = pop_values(builder, 1)[0];
+    value_id exception = builder_pop_values(builder, 1)[0];
     translate_null_check(&builder->sink, exception, TRAP_NULL_EXCEPTION);
     if (!builder->has_trapped)
-        throw_from(builder, 0, node_of(builder, exception));
+        throw_from(builder, 0, builder_node_of(builder, exception));
 }
 
 void build_exception_instruction(struct builder *builder, const struct wasm_instruction *instruction)

@@ -6,7 +6,7 @@ struct arm {
     bool is_open;
 };
 
-struct local_scope *find_local_scopes(struct builder *builder)
+struct local_scope *builder_find_scopes(struct builder *builder)
 {
     struct arena *arena = builder_arena(builder);
     struct local_scope *scopes = ARENA_ARRAY(arena, struct local_scope, builder->local_count);
@@ -37,7 +37,7 @@ struct local_scope *find_local_scopes(struct builder *builder)
     }
 }
 
-bool local_may_be_live(const struct builder *builder, uint32_t local)
+bool builder_local_may_be_live(const struct builder *builder, uint32_t local)
 {
     if (!builder->scopes)
         return true;

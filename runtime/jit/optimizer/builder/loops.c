@@ -11,7 +11,8 @@ static node_list loop_state(struct builder *builder)
     node_list state = {0};
     for (uint32_t i = 0; i < builder->local_count; i++) {
         struct node *unused = graph_constant(builder->graph, builder->local_types[i], 0);
-        VECTOR_PUSH(builder_arena(builder), &state, local_may_be_live(builder, i) ? builder->locals[i] : unused);
+        VECTOR_PUSH(builder_arena(builder), &state,
+                    builder_local_may_be_live(builder, i) ? builder->locals[i] : unused);
     }
     VECTOR_EACH(operand, &builder->stack)
         VECTOR_PUSH(builder_arena(builder), &state, *operand);
@@ -24,8 +25,8 @@ static node_list loop_state(struct builder *builder)
 
 static struct node *arrive_like(struct builder *builder, const struct node *model, uint32_t place)
 {
-    return append_arrival(builder, NULL, node_is_reference(model) ? WASM_ANYREF : model->operation.result, place,
-                          NO_REG);
+    return builder_append_arrival(builder, NULL, node_is_reference(model) ? WASM_ANYREF : model->operation.result,
+                                  place, NO_REG);
 }
 
 static void enter_here(struct builder *builder)
@@ -34,31 +35,32 @@ static void enter_here(struct builder *builder)
     builder->entry_loop = 0;
     builder->block = builder->graph->entry;
     for (; place < builder->local_count; place++)
-        builder->locals[place] = append_arrival(builder, NULL, builder_local_type(builder, place), place, NO_REG);
+        builder->locals[place] =
+            builder_append_arrival(builder, NULL, builder_local_type(builder, place), place, NO_REG);
     VECTOR_EACH(operand, &builder->stack)
         *operand = arrive_like(builder, *operand, place++);
     VECTOR_EACH(frame, &builder->frames) {
         if (frame->caught)
-            frame->caught = append_arrival(builder, NULL, wasm_non_null(WASM_EXNREF), place++, NO_REG);
+            frame->caught = builder_append_arrival(builder, NULL, wasm_non_null(WASM_EXNREF), place++, NO_REG);
         frame->label.block = frame->other.block = frame->handler.block = NULL;
         frame->label.is_loop = false;
         frame->is_partial = frame->kind == FRAME_LOOP;
     }
 }
 
-bool can_hand_back(const struct builder *builder)
+bool builder_can_hand_back(const struct builder *builder)
 {
     return !builder->position.inlining && !builder->entry_loop &&
            profile_baseline_entry(builder->graph->emitter->profile, builder->position.offset);
 }
 
-void hand_back(struct builder *builder)
+void builder_hand_back(struct builder *builder)
 {
     node_list state = loop_state(builder);
     builder_leave(builder, IR_TO_BASELINE, state.items, state.count);
 }
 
-const bool *find_assigned_locals(struct builder *builder)
+const bool *builder_assigned_locals(struct builder *builder)
 {
     bool *assigned = ARENA_ARRAY(builder_arena(builder), bool, builder->local_count);
     struct wasm_reader reader = builder->reader;
@@ -74,7 +76,7 @@ const bool *find_assigned_locals(struct builder *builder)
     return assigned;
 }
 
-void open_cycle(struct builder *builder, struct merge *header, const bool *assigned, uint32_t base)
+void builder_open_cycle(struct builder *builder, struct merge *header, const bool *assigned, uint32_t base)
 {
     uint32_t count = header->local_count + header->operand_count;
     header->block = block_new(builder->graph);
@@ -97,15 +99,15 @@ void build_loop(struct builder *builder, const struct wasm_instruction *instruct
     double turns = profile_count(builder->profile, instruction->offset);
     if (instruction->offset == builder->entry_loop)
         enter_here(builder);
-    else if (builder->scopes && !turns && can_hand_back(builder))
-        hand_back(builder);
-    struct dispatch *dispatch = builder->block ? find_dispatch(builder, instruction) : NULL;
-    struct open_block *frame = open_frame(builder, FRAME_LOOP, instruction);
+    else if (builder->scopes && !turns && builder_can_hand_back(builder))
+        builder_hand_back(builder);
+    struct dispatch *dispatch = builder->block ? dispatch_find(builder, instruction) : NULL;
+    struct open_block *frame = builder_open_frame(builder, FRAME_LOOP, instruction);
     frame->label = merge_of(builder, frame->signature.parameters, frame->signature.parameter_count);
     if (dispatch) {
-        open_dispatch(builder, dispatch);
+        dispatch_open(builder, dispatch);
     } else if (builder->block) {
-        open_cycle(builder, &frame->label, find_assigned_locals(builder), frame->base);
+        builder_open_cycle(builder, &frame->label, builder_assigned_locals(builder), frame->base);
         builder->block->frequency *= MAX(turns / MAX(profile_entries(builder->profile), 1), 1);
     }
 }
@@ -127,7 +129,7 @@ static void repeat_whole(struct builder *builder)
     builder->frames.items[whole].other = after;
 }
 
-void end_loop(struct builder *builder)
+void builder_end_loop(struct builder *builder)
 {
     struct open_block *frame = frame_at(builder, 0);
     if (frame->is_partial && frame->label.block) {
@@ -135,5 +137,5 @@ void end_loop(struct builder *builder)
         return;
     }
     frame->label = frame->other;
-    close_frame(builder);
+    builder_close_frame(builder);
 }

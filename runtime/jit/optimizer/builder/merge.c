@@ -70,14 +70,15 @@ void merge_resume(struct builder *builder, struct merge *merge, uint32_t base)
         builder_push(builder, merge->values[merge->local_count + i]);
 }
 
-struct fork branch_on(struct builder *builder, struct operation test, struct node *const *inputs, double probability)
+struct fork builder_branch(struct builder *builder, struct operation test, struct node *const *inputs,
+                           double probability)
 {
     struct graph *graph = builder->graph;
     struct block *from = builder->block;
     test.code = test.code == DO_COMPARE ? IR_BRANCH : IR_BRANCH_TYPE;
     test.result = WASM_BOTTOM;
     struct node *branch = builder_append(builder, &test, inputs, test.code == IR_BRANCH ? 2 : 1);
-    enum outcome outcome = builder->entry_loop ? OUTCOME_UNKNOWN : decide_node(graph, fold(graph, branch));
+    enum outcome outcome = builder->entry_loop ? OUTCOME_UNKNOWN : fold_decide_node(graph, fold_node(graph, branch));
     if (outcome != OUTCOME_UNKNOWN) {
         node_remove(branch);
         return outcome == OUTCOME_TRUE ? (struct fork){from, NULL} : (struct fork){NULL, from};
@@ -90,9 +91,9 @@ struct fork branch_on(struct builder *builder, struct operation test, struct nod
     return (struct fork){yes, block_branch_off(graph, from, 1 - probability)};
 }
 
-struct fork branch_if_nonzero(struct builder *builder, struct node *value, double probability)
+struct fork builder_branch_if_nonzero(struct builder *builder, struct node *value, double probability)
 {
     struct node *inputs[] = {value, graph_constant(builder->graph, value->operation.result, 0)};
-    return branch_on(builder, (struct operation){.code = DO_COMPARE, .type = MT_I32, .condition = COND_NE}, inputs,
-                     probability);
+    return builder_branch(builder, (struct operation){.code = DO_COMPARE, .type = MT_I32, .condition = COND_NE}, inputs,
+                          probability);
 }

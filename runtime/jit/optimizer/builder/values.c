@@ -16,13 +16,13 @@ void builder_leave(struct builder *builder, enum ir_code code, struct node *cons
     builder->block = NULL;
 }
 
-void leave_by_trap(struct builder *builder, enum trap trap)
+void builder_trap(struct builder *builder, enum trap trap)
 {
     builder_append(builder, &(struct operation){.code = IR_TRAP, .trap = trap}, NULL, 0);
     builder->block = NULL;
 }
 
-struct node *append_arrival(struct builder *builder, struct node *call, wasm_type type, uint32_t place, reg in)
+struct node *builder_append_arrival(struct builder *builder, struct node *call, wasm_type type, uint32_t place, reg in)
 {
     struct operation arrival = {.code = call ? IR_RESULT : IR_PARAMETER, .arrival_reg = in, .result = type};
     arrival.place = place;
@@ -30,37 +30,37 @@ struct node *append_arrival(struct builder *builder, struct node *call, wasm_typ
 }
 
 /* Those in registers come first, so that loading the others cannot overwrite them. */
-void append_arrivals(struct builder *builder, struct node *call, const wasm_type *types, uint32_t count,
-                     struct node **values)
+void builder_append_arrivals(struct builder *builder, struct node *call, const wasm_type *types, uint32_t count,
+                             struct node **values)
 {
     for (int in_memory = false; in_memory <= true; in_memory++) {
         struct convention convention = {0};
         for (uint32_t i = 0; i < count; i++) {
             struct operand place = convention_next(&convention, wasm_machine_type(types[i]));
             if ((place.kind == OPERAND_MEMORY) == in_memory)
-                values[i] = append_arrival(builder, call, types[i], i, in_memory ? NO_REG : place.reg);
+                values[i] = builder_append_arrival(builder, call, types[i], i, in_memory ? NO_REG : place.reg);
         }
     }
 }
 
-value_id value_of(struct builder *builder, struct node *node)
+value_id builder_value_of(struct builder *builder, struct node *node)
 {
     VECTOR_PUSH(builder_arena(builder), &builder->values, node);
     return builder->values.count - 1;
 }
 
-struct node *node_of(const struct builder *builder, value_id value)
+struct node *builder_node_of(const struct builder *builder, value_id value)
 {
     return builder->values.items[value];
 }
 
-const value_id *pop_values(struct builder *builder, uint32_t count)
+const value_id *builder_pop_values(struct builder *builder, uint32_t count)
 {
     static const value_id few[] = {0, 1, 2, 3, 4, 5, 6, 7};
     value_id *many = count > COUNT_OF(few) ? ARENA_ARRAY(builder_arena(builder), value_id, count) : NULL;
     builder->values.count = 0;
     for (uint32_t i = 0; i < count; i++) {
-        value_id value = value_of(builder, top_operands(builder, count)[i]);
+        value_id value = builder_value_of(builder, top_operands(builder, count)[i]);
         if (many)
             many[i] = value;
     }
@@ -71,17 +71,17 @@ const value_id *pop_values(struct builder *builder, uint32_t count)
 static value_id sink_constant(struct sink *sink, wasm_type type, const uint64_t bits[2])
 {
     struct builder *builder = CONTAINER_OF(sink, struct builder, sink);
-    return value_of(builder, graph_wide_constant(builder->graph, type, bits));
+    return builder_value_of(builder, graph_wide_constant(builder->graph, type, bits));
 }
 
 static void settle_check(struct builder *builder, struct node *check)
 {
-    enum outcome outcome = decide_node(builder->graph, check);
+    enum outcome outcome = fold_decide_node(builder->graph, check);
     if (outcome == OUTCOME_UNKNOWN)
         return;
     node_remove(check);
     if (outcome == OUTCOME_FALSE) {
-        leave_by_trap(builder, check->operation.trap);
+        builder_trap(builder, check->operation.trap);
         builder->block = block_new(builder->graph);
         builder->has_trapped = true;
     }
@@ -92,22 +92,22 @@ static value_id sink_apply(struct sink *sink, const struct operation *operation,
     struct builder *builder = CONTAINER_OF(sink, struct builder, sink);
     struct node *nodes[OPERATION_MAX_INPUTS];
     for (unsigned i = 0; i < count; i++)
-        nodes[i] = node_of(builder, inputs[i]);
+        nodes[i] = builder_node_of(builder, inputs[i]);
     struct node *node = builder_append(builder, operation, nodes, count), *value = node;
     if (!builder->entry_loop && !builder->has_trapped) {
-        value = fold(builder->graph, node);
+        value = fold_node(builder->graph, node);
         if (value != node)
             node_remove(node);
         else if (!node_has_value(node))
             settle_check(builder, node);
     }
-    return node_has_value(value) ? value_of(builder, value) : NO_VALUE;
+    return node_has_value(value) ? builder_value_of(builder, value) : NO_VALUE;
 }
 
 /* Facts say more of a reference than the type of the node that made it, which a cast may have outdated. */
 static wasm_type sink_type_of(struct sink *sink, value_id value)
 {
-    const struct node *node = node_of(CONTAINER_OF(sink, struct builder, sink), value);
+    const struct node *node = builder_node_of(CONTAINER_OF(sink, struct builder, sink), value);
     return node_is_reference(node) ? WASM_ANYREF : node->operation.result;
 }
 

@@ -84,7 +84,7 @@ static struct block *copy_edge(struct cloner *cloner, struct block *block, uint3
     return copy;
 }
 
-struct block *clone_block(struct cloner *cloner, struct block *block, struct block *from, int successor)
+struct block *cloner_copy_block(struct cloner *cloner, struct block *block, struct block *from, int successor)
 {
     struct graph *graph = cloner->ssa.graph;
     struct block *copy = copy_nodes(cloner, block);
@@ -116,7 +116,7 @@ static void link_turn(struct cloner *cloner, const struct loop *loop, struct blo
     }
 }
 
-void clone_turn(struct cloner *cloner, const struct loop *loop, struct block *from)
+void cloner_copy_turn(struct cloner *cloner, const struct loop *loop, struct block *from)
 {
     struct graph *graph = cloner->ssa.graph;
     EACH_BLOCK(block, &loop->blocks)

@@ -15,9 +15,9 @@ struct cloner cloner_open(struct graph *graph);
 
 /* Copies `block` for `from`, which jumps to it and then jumps to the copy. If it is known which successor the copy
  * goes to, it gets only that one. */
-struct block *clone_block(struct cloner *cloner, struct block *block, struct block *from, int successor);
+struct block *cloner_copy_block(struct cloner *cloner, struct block *block, struct block *from, int successor);
 
 /* Copies one turn of a loop, to run between `from` and the loop. */
-void clone_turn(struct cloner *cloner, const struct loop *loop, struct block *from);
+void cloner_copy_turn(struct cloner *cloner, const struct loop *loop, struct block *from);
 
 void cloner_finish(struct cloner *cloner);

@@ -109,7 +109,7 @@ bool evaluate_comparison(const struct operation *comparison, uint64_t a, uint64_
         return true;
     }
     *holds = facts_orderings(facts_of_constant(comparison->type, a), facts_of_constant(comparison->type, b)) &
-             condition_orderings(comparison->condition);
+             orderings_of_condition(comparison->condition);
     return true;
 }
 

@@ -89,7 +89,7 @@ struct facts facts_both(struct facts a, struct facts b)
 
 /* Order. */
 
-unsigned condition_orderings(enum condition condition)
+unsigned orderings_of_condition(enum condition condition)
 {
     static const uint8_t orderings[CONDITION_COUNT] = {
         [COND_EQ] = ORDER_EQUAL, [COND_NE] = LESS | GREATER,

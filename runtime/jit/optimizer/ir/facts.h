@@ -49,7 +49,7 @@ struct facts facts_either(struct facts a, struct facts b);
 struct facts facts_both(struct facts a, struct facts b);
 
 /* The orderings in which an integer condition holds, or 0 if it is not about order. */
-unsigned condition_orderings(enum condition condition);
+unsigned orderings_of_condition(enum condition condition);
 /* The same relation, seen from the other value. */
 unsigned orderings_swapped(unsigned orderings);
 /* The orderings that are possible between two integers, or two references. */

@@ -58,7 +58,7 @@ void flow_order(struct graph *graph)
 
 /* Dominators, by iterating to a fixed point. */
 
-struct block *common_dominator(struct graph *graph, struct block *a, struct block *b)
+struct block *block_common_dominator(struct graph *graph, struct block *a, struct block *b)
 {
     while (a != b) {
         graph_spend(graph, 1);
@@ -78,7 +78,7 @@ static bool update_dominator(struct graph *graph, struct block *block)
     for (uint32_t i = block->predecessors.count; i-- > 0;) {
         struct block *predecessor = block->predecessors.items[i];
         if (predecessor->dominator || predecessor == graph->entry)
-            found = found ? common_dominator(graph, found, predecessor) : predecessor;
+            found = found ? block_common_dominator(graph, found, predecessor) : predecessor;
     }
     bool changed = found != block->dominator;
     block->dominator = found;
@@ -96,7 +96,7 @@ static void find_dominators(struct graph *graph)
     EACH_BLOCK(block, &graph->blocks) {
         VECTOR_EACH(edge, &block->successors)
             graph->has_tangles |=
-                edge->to->order <= block->order && common_dominator(graph, edge->to, block) != edge->to;
+                edge->to->order <= block->order && block_common_dominator(graph, edge->to, block) != edge->to;
     }
     for (bool changed = graph->has_tangles; changed;) {
         changed = false;

@@ -29,4 +29,4 @@ bool blocks_lead_to_the_same(const struct block *a, const struct block *b);
 bool loop_contains(const struct loop *loop, const struct block *block);
 /* The one block that jumps into the loop from outside, or NULL if there are several. */
 struct block *loop_entrance(const struct loop *loop);
-struct block *common_dominator(struct graph *graph, struct block *a, struct block *b);
+struct block *block_common_dominator(struct graph *graph, struct block *a, struct block *b);

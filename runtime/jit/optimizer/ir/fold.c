@@ -3,7 +3,7 @@
 #include "runtime/jit/optimizer/ir/evaluate.h"
 #include "runtime/jit/optimizer/ir/field.h"
 
-struct node *narrowest_value(struct graph *graph, struct node *value)
+struct node *fold_narrowest(struct graph *graph, struct node *value)
 {
     wasm_type type = value->operation.result;
     if (node_is(value, IR_CONSTANT))
@@ -28,13 +28,13 @@ static bool is_newer(const struct node *a, const struct node *b)
     return node_is_allocation(a) && (node_is_allocation(b) || node_is(b, IR_PARAMETER) || node_is(b, IR_CONSTANT));
 }
 
-bool may_be_same_object(const struct node *a, const struct node *b)
+bool fold_may_be_same_object(const struct node *a, const struct node *b)
 {
     return a == b || (!is_newer(a, b) && !is_newer(b, a) && (facts_orderings(a->facts, b->facts) & ORDER_EQUAL));
 }
 
-enum outcome decide(const struct graph *graph, const struct node *test, const struct node *a, const struct node *b,
-                    unsigned orderings)
+enum outcome fold_decide(const struct graph *graph, const struct node *test, const struct node *a, const struct node *b,
+                         unsigned orderings)
 {
     const struct operation *operation = &test->operation;
     if (node_tests_type(test))
@@ -42,24 +42,24 @@ enum outcome decide(const struct graph *graph, const struct node *test, const st
     bool holds = false;
     if (node_is(a, IR_CONSTANT) && node_is(b, IR_CONSTANT))
         return evaluate_comparison(operation, node_bits(a), node_bits(b), &holds) ? holds : OUTCOME_UNKNOWN;
-    unsigned wanted = condition_orderings(operation->condition);
+    unsigned wanted = orderings_of_condition(operation->condition);
     if (!wanted || machine_type_is_vector_class(operation->type))
         return OUTCOME_UNKNOWN;
     orderings &= a == b ? ORDER_EQUAL : facts_orderings(a->facts, b->facts);
-    if (node_is_reference(a) && !may_be_same_object(a, b))
+    if (node_is_reference(a) && !fold_may_be_same_object(a, b))
         orderings &= ~ORDER_EQUAL;
     return !(orderings & wanted) ? OUTCOME_FALSE : orderings & ~wanted ? OUTCOME_UNKNOWN : OUTCOME_TRUE;
 }
 
-enum outcome decide_node(const struct graph *graph, const struct node *node)
+enum outcome fold_decide_node(const struct graph *graph, const struct node *node)
 {
     if (node_tests_type(node))
-        return decide(graph, node, node_input(node, 0), NULL, ANY_ORDER);
-    return node_compares(node) ? decide(graph, node, node_input(node, 0), node_input(node, 1), ANY_ORDER)
+        return fold_decide(graph, node, node_input(node, 0), NULL, ANY_ORDER);
+    return node_compares(node) ? fold_decide(graph, node, node_input(node, 0), node_input(node, 1), ANY_ORDER)
                                : OUTCOME_UNKNOWN;
 }
 
-struct node *value_for_outcome(struct graph *graph, const struct node *node, enum outcome outcome)
+struct node *fold_outcome_value(struct graph *graph, const struct node *node, enum outcome outcome)
 {
     if (node_is(node, DO_SELECT))
         return node_input(node, outcome == OUTCOME_TRUE ? 2 : 3);
@@ -101,7 +101,7 @@ static bool absorb_test(struct graph *graph, struct node *node)
     if (node_is(a, DO_COMPARE)) {
         enum condition inner = a->operation.condition;
         set_comparison(node, a->operation.type, negated ? condition_negate(inner) : inner,
-                       narrowest_value(graph, node_input(a, 0)), narrowest_value(graph, node_input(a, 1)));
+                       fold_narrowest(graph, node_input(a, 0)), fold_narrowest(graph, node_input(a, 1)));
         return true;
     }
     if (node_is(a, DO_TEST_TYPE) && node_is(node, IR_BRANCH) && node->block->successors.count)
@@ -112,11 +112,11 @@ static bool absorb_test(struct graph *graph, struct node *node)
 /* The value of a comparison of the same two integers as `model`, when they stand in this one ordering; or -1. */
 static int value_in_ordering(const struct node *value, const struct node *model, unsigned ordering)
 {
-    if (!node_is(value, DO_COMPARE) || !condition_orderings(value->operation.condition) ||
+    if (!node_is(value, DO_COMPARE) || !orderings_of_condition(value->operation.condition) ||
         machine_type_is_vector_class(value->operation.type) || value->operation.type != model->operation.type ||
         node_input(value, 0) != node_input(model, 0) || node_input(value, 1) != node_input(model, 1))
         return -1;
-    return (condition_orderings(value->operation.condition) & ordering) != 0;
+    return (orderings_of_condition(value->operation.condition) & ordering) != 0;
 }
 
 /* A three-way comparison such as (a >= b) - (a <= b), compared with a constant, is one comparison of a with b. */
@@ -138,7 +138,7 @@ static bool absorb_three_way(struct node *node)
         orderings |= holds ? ordering : 0;
     }
     for (enum condition condition = COND_EQ; condition <= COND_LE_U; condition++) {
-        if (condition_orderings(condition) == orderings) {
+        if (orderings_of_condition(condition) == orderings) {
             set_comparison(node, model->operation.type, condition, node_input(model, 0), node_input(model, 1));
             return true;
         }
@@ -158,7 +158,7 @@ static struct node *unextended(struct graph *graph, const struct node *value)
 
 static bool narrow_comparison(struct graph *graph, struct node *node)
 {
-    if (node->operation.type != MT_I64 || !condition_orderings(node->operation.condition))
+    if (node->operation.type != MT_I64 || !orderings_of_condition(node->operation.condition))
         return false;
     struct node *a = unextended(graph, node_input(node, 0)), *b = a ? unextended(graph, node_input(node, 1)) : NULL;
     if (b)
@@ -175,9 +175,9 @@ static struct node *fold_condition(struct graph *graph, struct node *node)
         changed = absorb_test(graph, node) ||
                   (node_compares(node) && (absorb_three_way(node) || narrow_comparison(graph, node)));
     }
-    enum outcome outcome = node_has_value(node) ? decide_node(graph, node) : OUTCOME_UNKNOWN;
+    enum outcome outcome = node_has_value(node) ? fold_decide_node(graph, node) : OUTCOME_UNKNOWN;
     if (outcome != OUTCOME_UNKNOWN)
-        return value_for_outcome(graph, node, outcome);
+        return fold_outcome_value(graph, node, outcome);
     if (node_is(node, DO_SELECT)) {
         struct node *yes = node_input(node, 2), *no = node_input(node, 3);
         node->facts = facts_both(node->facts, facts_either(yes->facts, no->facts));
@@ -292,10 +292,10 @@ static struct node *fold_by_code(struct graph *graph, struct node *node)
     }
 }
 
-struct node *fold(struct graph *graph, struct node *node)
+struct node *fold_node(struct graph *graph, struct node *node)
 {
     EACH_INPUT(i, node)
-        node->inputs.items[i] = narrowest_value(graph, node_input(node, i));
+        node->inputs.items[i] = fold_narrowest(graph, node_input(node, i));
     struct node *value = fold_by_code(graph, node);
-    return value == node && node_has(node, MAY_TRAP) ? node : narrowest_value(graph, value);
+    return value == node && node_has(node, MAY_TRAP) ? node : fold_narrowest(graph, value);
 }

@@ -5,7 +5,7 @@
 #include "runtime/jit/optimizer/ir/graph.h"
 
 /* Improves a node in its block, and its facts. Returns the node, or a value that should replace it. */
-struct node *fold(struct graph *graph, struct node *node);
+struct node *fold_node(struct graph *graph, struct node *node);
 
 /* Whether the node compares its first two inputs by a `condition`. */
 static inline bool node_compares(const struct node *node)
@@ -38,18 +38,18 @@ static inline bool node_extends_i32(const struct node *node)
     return node_is_machine(node, MOP_I64_EXTEND_I32_S) || node_is_machine(node, MOP_I64_EXTEND_I32_U);
 }
 
-bool may_be_same_object(const struct node *a, const struct node *b);
+bool fold_may_be_same_object(const struct node *a, const struct node *b);
 
 /* How a comparison or type test comes out for these inputs. `orderings` are those known to be possible between them. */
-enum outcome decide(const struct graph *graph, const struct node *test, const struct node *a, const struct node *b,
-                    unsigned orderings);
+enum outcome fold_decide(const struct graph *graph, const struct node *test, const struct node *a, const struct node *b,
+                         unsigned orderings);
 /* The same for the node's own inputs, by their facts alone. Unknown for other kinds of node. */
-enum outcome decide_node(const struct graph *graph, const struct node *node);
+enum outcome fold_decide_node(const struct graph *graph, const struct node *node);
 /* The value of a compare, select or type test that comes out so. */
-struct node *value_for_outcome(struct graph *graph, const struct node *node, enum outcome outcome);
+struct node *fold_outcome_value(struct graph *graph, const struct node *node, enum outcome outcome);
 
 /* The constant that the value's facts leave it, or the value. */
-struct node *narrowest_value(struct graph *graph, struct node *value);
+struct node *fold_narrowest(struct graph *graph, struct node *value);
 
-/* The part of fold for DO_MACHINE. */
+/* The part of fold_node for DO_MACHINE. */
 struct node *fold_machine(struct graph *graph, struct node *node);

@@ -252,6 +252,15 @@ static inline uint64_t node_bits(const struct node *constant)
     return bits;
 }
 
+/* The first node after a call and its results. */
+static inline struct node *node_after_results(const struct node *call)
+{
+    struct node *following = call->next;
+    while (node_is(following, IR_RESULT))
+        following = following->next;
+    return following;
+}
+
 /* Where a parameter or result arrives. */
 struct operand node_arrival(const struct node *node);
 

@@ -85,7 +85,7 @@ static struct group after_node(struct graph *graph, struct group group, struct n
     return group;
 }
 
-bool group_allocations(struct graph *graph)
+bool pass_group_allocations(struct graph *graph)
 {
     EACH_BLOCK(block, &graph->blocks) {
         struct group *group = ARENA_NEW(&graph->scratch, struct group);

@@ -87,7 +87,7 @@ static void convert(struct graph *graph, struct block *block)
     block_keep_successor(graph, block, 0);
 }
 
-bool choose_without_branching(struct graph *graph)
+bool pass_choose_without_branching(struct graph *graph)
 {
     bool changed = false;
     EACH_BLOCK(block, &graph->blocks) {

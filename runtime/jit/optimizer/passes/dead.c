@@ -18,7 +18,7 @@ static void mark(struct graph *graph, struct node *node, node_list *pending)
     VECTOR_PUSH(&graph->scratch, pending, node);
 }
 
-bool remove_dead_nodes(struct graph *graph)
+bool pass_remove_dead_nodes(struct graph *graph)
 {
     node_list pending = {0};
     bool changed = false;

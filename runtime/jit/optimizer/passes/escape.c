@@ -362,7 +362,7 @@ static bool try_to_delay(struct analysis *analysis, struct candidate *candidate)
     return true;
 }
 
-bool delay_allocations(struct graph *graph)
+bool pass_delay_allocations(struct graph *graph)
 {
     struct analysis analysis = {
         .graph = graph,

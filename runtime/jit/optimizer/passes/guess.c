@@ -96,7 +96,7 @@ static void choose_guesses(const struct graph *graph, struct site *site)
     for (unsigned i = 0; i < PROFILE_VALUES && profile.seen[i].value && total > 0; i++) {
         const struct function *callee = low_pointer(profile.seen[i].value);
         double share = profile.seen[i].count / total;
-        if (share >= LEAST_SHARE && is_worth_inlining(graph, callee, share * block_importance(graph, call->block)))
+        if (share >= LEAST_SHARE && inline_is_worthwhile(graph, callee, share * block_importance(graph, call->block)))
             site->guesses[site->count++] = (struct guess){.function = profile.seen[i].value, .share = share};
     }
 }
@@ -118,9 +118,7 @@ static struct node *start_of_lookup(const struct site *site)
 /* Gives the call, and the part of the lookup that a test of the header makes needless, a block of their own. */
 static void isolate(struct graph *graph, struct site *site)
 {
-    struct node *following = site->call->next;
-    while (node_is(following, IR_RESULT))
-        following = following->next;
+    struct node *following = node_after_results(site->call);
     if (!node_is(following, IR_CATCH) && !node_is(following, IR_GONE))
         block_end_in_jump(graph, site->call->block, block_split_before(graph, following));
     struct block *before = site->call->block;
@@ -152,13 +150,13 @@ static void add_guards(struct cloner *cloner, const struct site *site)
         struct block *right = block_branch_off(graph, block, probability);
         block = block_branch_off(graph, block, 1 - probability);
         block_end_in_jump(graph, right, site->copied);
-        make_direct(graph, clone_block(cloner, site->copied, right, ALL_SUCCESSORS), guess->function);
+        make_direct(graph, cloner_copy_block(cloner, site->copied, right, ALL_SUCCESSORS), guess->function);
         rest -= guess->share;
     }
     block_end_in_jump(graph, block, site->copied);
 }
 
-bool guess_callees(struct graph *graph)
+bool pass_guess_callees(struct graph *graph)
 {
     VECTOR(struct site) sites = {0};
     EACH_BLOCK(block, &graph->blocks) {

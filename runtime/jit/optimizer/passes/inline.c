@@ -44,7 +44,7 @@ static bool passes_references(const struct graph *graph, uint32_t function)
     return signature->result_count && wasm_is_ref(signature->results[0]);
 }
 
-bool is_worth_inlining(const struct graph *graph, const struct function *callee, double importance)
+bool inline_is_worthwhile(const struct graph *graph, const struct function *callee, double importance)
 {
     uint32_t size = source_size(graph, callee->index);
     if (callee->index < graph->module->wasm->imported_functions || importance < COLD_IMPORTANCE)
@@ -79,7 +79,7 @@ static bool is_candidate(const struct graph *graph, const struct node *call)
     if (!node_is(call, IR_CALL))
         return false;
     const struct function *callee = &graph->module->functions[call->operation.callee];
-    return is_worth_inlining(graph, callee, block_importance(graph, call->block)) &&
+    return inline_is_worthwhile(graph, callee, block_importance(graph, call->block)) &&
            !nests_too_deeply(graph, call, callee);
 }
 
@@ -88,7 +88,7 @@ static bool is_tiny(const struct graph *graph, const struct node *call)
 {
     const struct wasm_function *source = &graph->module->wasm->functions[call->operation.callee];
     return source_size(graph, call->operation.callee) <= TINY_CALLEE && !source->has_loops &&
-           (!source->has_calls || !may_be_tabulated(graph, call));
+           (!source->has_calls || !tabulate_may_apply(graph, call));
 }
 
 /* A large callee brings calls of its own, which must still find room. */
@@ -118,7 +118,7 @@ static void inline_with_tiny_callees(struct graph *graph, struct node *call, uin
     }
 }
 
-bool inline_calls(struct graph *graph)
+bool pass_inline_calls(struct graph *graph)
 {
     VECTOR(struct candidate) candidates = {0};
     EACH_BLOCK(block, &graph->blocks) {

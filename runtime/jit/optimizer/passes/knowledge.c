@@ -19,7 +19,7 @@ void knowledge_close(struct knowledge *knowledge)
     forget_back_to(knowledge, 0);
 }
 
-void learn_facts(struct knowledge *knowledge, struct node *value, struct facts facts)
+void knowledge_learn(struct knowledge *knowledge, struct node *value, struct facts facts)
 {
     struct facts before = value->facts, after = facts_both(before, facts);
     if (node_is(value, IR_CONSTANT) || facts_equal(before, after))
@@ -28,7 +28,7 @@ void learn_facts(struct knowledge *knowledge, struct node *value, struct facts f
     value->facts = after;
     if (node_loads_header(value)) {
         int64_t first = (int64_t)align_up((uint64_t)after.min, SHAPE_SIZE);
-        learn_facts(knowledge, node_input(value, 0), (struct facts){first, after.max & -SHAPE_SIZE, MAY_BE_OBJECT});
+        knowledge_learn(knowledge, node_input(value, 0), (struct facts){first, after.max & -SHAPE_SIZE, MAY_BE_OBJECT});
     }
 }
 
@@ -51,9 +51,9 @@ static void learn_relation(struct knowledge *knowledge, struct node *a, struct n
     orderings &= ~(uintptr_t)*ruled_out;
     *ruled_out = (void *)(uintptr_t)(ANY_ORDER & ~orderings);
     if (!node_is(a, IR_CONSTANT))
-        learn_facts(knowledge, a, facts_given_order(a->facts, orderings, b->facts));
+        knowledge_learn(knowledge, a, facts_given_order(a->facts, orderings, b->facts));
     if (!node_is(b, IR_CONSTANT))
-        learn_facts(knowledge, b, facts_given_order(b->facts, orderings_swapped(orderings), a->facts));
+        knowledge_learn(knowledge, b, facts_given_order(b->facts, orderings_swapped(orderings), a->facts));
 }
 
 static void learn_outcome(struct knowledge *knowledge, const struct node *test, bool outcome)
@@ -61,22 +61,23 @@ static void learn_outcome(struct knowledge *knowledge, const struct node *test, 
     const struct operation *operation = &test->operation;
     struct node *a = node_input(test, 0);
     if (node_tests_type(test)) {
-        learn_facts(knowledge, a, facts_given_type(knowledge->graph->module, a->facts, operation, outcome));
+        knowledge_learn(knowledge, a, facts_given_type(knowledge->graph->module, a->facts, operation, outcome));
         return;
     }
-    unsigned orderings = condition_orderings(outcome ? operation->condition : condition_negate(operation->condition));
+    unsigned orderings =
+        orderings_of_condition(outcome ? operation->condition : condition_negate(operation->condition));
     if (orderings && !machine_type_is_vector_class(operation->type))
         learn_relation(knowledge, a, node_input(test, 1), orderings);
 }
 
-void learn_from_node(struct knowledge *knowledge, const struct node *node)
+void knowledge_learn_from(struct knowledge *knowledge, const struct node *node)
 {
     if (node_is(node, DO_CHECK) || node_is(node, DO_CHECK_TYPE))
         learn_outcome(knowledge, node, true);
     else if (node_is(node, DO_NEW_ARRAY))
-        learn_facts(knowledge, node_input(node, 0), facts_range(0, INT32_MAX));
+        knowledge_learn(knowledge, node_input(node, 0), facts_range(0, INT32_MAX));
     else if (node_has(node, IN_OBJECT) && node_has(node, MAY_TRAP))
-        learn_facts(knowledge, node_input(node, 0), (struct facts){0, HEAP_START, MAY_BE_OBJECT});
+        knowledge_learn(knowledge, node_input(node, 0), (struct facts){0, HEAP_START, MAY_BE_OBJECT});
 }
 
 void knowledge_enter(struct knowledge *knowledge, const struct block *block)
@@ -92,5 +93,5 @@ void knowledge_enter(struct knowledge *knowledge, const struct block *block)
 enum outcome knowledge_decide(const struct knowledge *knowledge, const struct node *test, const struct node *a,
                               const struct node *b)
 {
-    return decide(knowledge->graph, test, a, b, b ? known_orderings(knowledge, a, b) : ANY_ORDER);
+    return fold_decide(knowledge->graph, test, a, b, b ? known_orderings(knowledge, a, b) : ANY_ORDER);
 }

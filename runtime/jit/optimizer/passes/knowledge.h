@@ -28,9 +28,9 @@ void knowledge_enter(struct knowledge *knowledge, const struct block *block);
 /* Gives every node its own facts back. */
 void knowledge_close(struct knowledge *knowledge);
 
-void learn_facts(struct knowledge *knowledge, struct node *value, struct facts facts);
+void knowledge_learn(struct knowledge *knowledge, struct node *value, struct facts facts);
 /* Learns what follows from getting past a node. */
-void learn_from_node(struct knowledge *knowledge, const struct node *node);
+void knowledge_learn_from(struct knowledge *knowledge, const struct node *node);
 
 /* How a node that compares or tests would come out here, with these inputs. A type test has no `b`. */
 enum outcome knowledge_decide(const struct knowledge *knowledge, const struct node *test, const struct node *a,

@@ -71,7 +71,7 @@ static bool may_overlap(const struct node *store, const struct node *load)
     }
     if (same_origin || !node_has(load, IN_OBJECT) || !node_has(store, IN_OBJECT) || base_of(store) == base_of(load))
         return true;
-    return !node_has(store, INITIALIZES) && may_be_same_object(base_of(store), base_of(load));
+    return !node_has(store, INITIALIZES) && fold_may_be_same_object(base_of(store), base_of(load));
 }
 
 static bool builtin_may_write(enum builtin builtin, const struct node *load)
@@ -208,7 +208,7 @@ static bool visit_access(struct forwarder *forwarder, struct node *node)
     return false;
 }
 
-bool forward_loads(struct graph *graph)
+bool pass_forward_loads(struct graph *graph)
 {
     struct forwarder forwarder = {.graph = graph, .ssa = {.graph = graph}};
     bool changed = false;

@@ -122,7 +122,7 @@ static bool try_to_merge(struct graph *graph, struct node *phi)
     return true;
 }
 
-bool merge_objects(struct graph *graph)
+bool pass_merge_objects(struct graph *graph)
 {
     bool changed = false;
     graph_spend(graph, graph->size);

@@ -4,25 +4,25 @@
 #include "runtime/jit/optimizer/ir/graph.h"
 
 /* Columns: name, function, the word for it in jit.disable and in dumps, and whether it can change edges. */
-#define PASSES(X)                                       \
-    X(SIMPLIFY, simplify, "simplify", true)             \
-    X(THREAD, thread_jumps, "thread", true)             \
-    X(DEAD, remove_dead_nodes, "dead", false)           \
-    X(PHIS, remove_needless_phis, "phis", false)        \
-    X(GUESS, guess_callees, "guess", true)              \
-    X(TABULATE, tabulate_calls, "tabulate", true)       \
-    X(INLINE, inline_calls, "inline", true)             \
-    X(LOADS, forward_loads, "loads", false)             \
-    X(MERGE, merge_objects, "merge", false)             \
-    X(ESCAPE, delay_allocations, "escape", false)       \
-    X(PEEL, peel_loops, "peel", true)                   \
-    X(RANGES, merge_range_tests, "ranges", true)        \
-    X(CHOOSE, choose_without_branching, "choose", true) \
-    X(STEPS, delay_steps, "steps", false)               \
-    X(UNROLL, unroll_loops, "unroll", true)             \
-    X(SINK, sink_nodes, "sink", false)                  \
-    X(ALLOCATE, group_allocations, "allocate", false)   \
-    X(SELECT, select_instructions, "select", false)
+#define PASSES(X)                                            \
+    X(SIMPLIFY, pass_simplify, "simplify", true)             \
+    X(THREAD, pass_thread_jumps, "thread", true)             \
+    X(DEAD, pass_remove_dead_nodes, "dead", false)           \
+    X(PHIS, pass_remove_needless_phis, "phis", false)        \
+    X(GUESS, pass_guess_callees, "guess", true)              \
+    X(TABULATE, pass_tabulate_calls, "tabulate", true)       \
+    X(INLINE, pass_inline_calls, "inline", true)             \
+    X(LOADS, pass_forward_loads, "loads", false)             \
+    X(MERGE, pass_merge_objects, "merge", false)             \
+    X(ESCAPE, pass_delay_allocations, "escape", false)       \
+    X(PEEL, pass_peel_loops, "peel", true)                   \
+    X(RANGES, pass_merge_range_tests, "ranges", true)        \
+    X(CHOOSE, pass_choose_without_branching, "choose", true) \
+    X(STEPS, pass_delay_steps, "steps", false)               \
+    X(UNROLL, pass_unroll_loops, "unroll", true)             \
+    X(SINK, pass_sink_nodes, "sink", false)                  \
+    X(ALLOCATE, pass_group_allocations, "allocate", false)   \
+    X(SELECT, pass_select_instructions, "select", false)
 
 enum pass {
 #define X(pass, function, name, moves_edges) PASS_##pass,
@@ -48,6 +48,6 @@ static inline double block_importance(const struct graph *graph, const struct bl
 #define COLD_IMPORTANCE 0.004
 
 /* Whether the inliner would take this callee at a call of such importance, if there is room. */
-bool is_worth_inlining(const struct graph *graph, const struct function *callee, double importance);
-/* Whether a direct call has the form of one that tabulate_calls replaces. */
-bool may_be_tabulated(const struct graph *graph, const struct node *call);
+bool inline_is_worthwhile(const struct graph *graph, const struct function *callee, double importance);
+/* Whether a direct call has the form of one that pass_tabulate_calls replaces. */
+bool tabulate_may_apply(const struct graph *graph, const struct node *call);

@@ -1,6 +1,5 @@
 /* Copies the first turn of a hot loop out in front of it. Whatever the loop loads, checks or computes that does not
- * change is then done before it, where simplify and forward_loads find it, and nothing is run that might not have been.
- */
+ * change is then done before it, where later passes find it, and nothing is run that might not have been. */
 #include "runtime/jit/optimizer/ir/clone.h"
 #include "runtime/jit/optimizer/ir/flow.h"
 #include "runtime/jit/optimizer/passes/passes.h"
@@ -62,7 +61,7 @@ static bool first_turn_needs_poll(const struct graph *graph, const struct loop *
     return graph->has_tangles || (loop->parent && !block_poll(loop->parent->header));
 }
 
-bool peel_loops(struct graph *graph)
+bool pass_peel_loops(struct graph *graph)
 {
     VECTOR(struct loop *) chosen = {0};
     /* A header is noted once a hot loop has been found within its own. */
@@ -85,7 +84,7 @@ bool peel_loops(struct graph *graph)
     }
     struct cloner cloner = cloner_open(graph);
     for (uint32_t i = 0; i < chosen.count; i++) {
-        clone_turn(&cloner, chosen.items[i], entrances[i]);
+        cloner_copy_turn(&cloner, chosen.items[i], entrances[i]);
         struct node *first = block_body(block_successor(entrances[i], 0));
         if (node_is(first, IR_POLL) && !first_turn_needs_poll(graph, chosen.items[i]))
             node_remove(first);

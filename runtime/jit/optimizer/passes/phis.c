@@ -111,7 +111,7 @@ static bool find_twins(struct graph *graph)
     return true;
 }
 
-bool remove_needless_phis(struct graph *graph)
+bool pass_remove_needless_phis(struct graph *graph)
 {
     bool changed = find_sources(graph) && replace_by_notes(graph);
     return (find_twins(graph) && replace_by_notes(graph)) || changed;

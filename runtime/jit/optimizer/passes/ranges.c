@@ -58,7 +58,7 @@ static bool merge_tests(struct graph *graph, struct block *first)
     return true;
 }
 
-bool merge_range_tests(struct graph *graph)
+bool pass_merge_range_tests(struct graph *graph)
 {
     bool changed = false;
     EACH_BLOCK(block, &graph->blocks)

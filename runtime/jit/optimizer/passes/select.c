@@ -269,7 +269,7 @@ static void select_for(struct graph *graph, struct node *node)
 }
 
 /* Addresses go first, since they take uses away from sums. */
-bool select_instructions(struct graph *graph)
+bool pass_select_instructions(struct graph *graph)
 {
     count_uses(graph);
     EACH_BLOCK(block, &graph->blocks) {

@@ -78,7 +78,7 @@ static void arrive_at_phis(struct graph *graph, const struct block *from)
         struct node *input = phi_input_from(phi, from);
         struct arrivals *arrivals = NOTE_OF(graph, phi);
         if (node_is_reference(input))
-            phi->inputs.items[from->jump_index] = input = narrowest_value(graph, input);
+            phi->inputs.items[from->jump_index] = input = fold_narrowest(graph, input);
         struct facts facts = facts_arriving(phi, input, arrivals);
         if (!arrivals) {
             arrivals = ARENA_NEW(&graph->scratch, struct arrivals);
@@ -125,7 +125,7 @@ static enum outcome outcome_of(const struct simplifier *simplifier, const struct
 static void settle(struct simplifier *simplifier, struct node *node, enum outcome outcome)
 {
     if (node_has_value(node))
-        node_replace(node, value_for_outcome(simplifier->graph, node, outcome));
+        node_replace(node, fold_outcome_value(simplifier->graph, node, outcome));
     else if (node == node->block->last)
         block_keep_successor(simplifier->graph, node->block, outcome == OUTCOME_TRUE ? 0 : 1);
     else if (outcome == OUTCOME_TRUE)
@@ -146,7 +146,7 @@ static void simplify_switch(struct simplifier *simplifier, struct block *block)
 
 static void simplify_node(struct simplifier *simplifier, struct node *node)
 {
-    struct node *value = fold(simplifier->graph, node);
+    struct node *value = fold_node(simplifier->graph, node);
     enum outcome outcome = value == node ? outcome_of(simplifier, node) : OUTCOME_UNKNOWN;
     if (outcome != OUTCOME_UNKNOWN) {
         settle(simplifier, node, outcome);
@@ -155,13 +155,13 @@ static void simplify_node(struct simplifier *simplifier, struct node *node)
     if (value == node && node_is_repeatable(node))
         value = earlier_twin(simplifier, node);
     if (value != node) {
-        learn_facts(&simplifier->knowledge, value, node->facts);
+        knowledge_learn(&simplifier->knowledge, value, node->facts);
         node_replace(node, value);
         return;
     }
     if (node_tests_type(node) || (node_is(node, DO_STORE) && node_has(node, STORES_REFERENCE)))
         flag_known_reference(node, node_last_input(node));
-    learn_from_node(&simplifier->knowledge, node);
+    knowledge_learn_from(&simplifier->knowledge, node);
     if (node_is(node, IR_SWITCH))
         simplify_switch(simplifier, node->block);
 }
@@ -194,7 +194,7 @@ static void simplify_block(struct simplifier *simplifier, struct block *block)
     narrow_phis(simplifier->graph, block);
     EACH_PHI(phi, block) {
         if (phi->inputs.count == 1) {
-            learn_facts(&simplifier->knowledge, node_input(phi, 0), phi->facts);
+            knowledge_learn(&simplifier->knowledge, node_input(phi, 0), phi->facts);
             node_replace(phi, node_input(phi, 0));
         }
     }
@@ -215,7 +215,7 @@ static void drop_dominated_blocks(const struct graph *graph, const struct block 
 }
 
 /* A change, for this pass, is one that another walk could make more of. */
-bool simplify(struct graph *graph)
+bool pass_simplify(struct graph *graph)
 {
     struct simplifier simplifier = {.graph = graph, .knowledge = {.graph = graph}};
     graph_spend(graph, 2 * graph->size);

@@ -9,7 +9,7 @@ static void note_use(struct graph *graph, struct node *value, struct block *bloc
 {
     struct block *earlier = NOTE_OF(graph, value);
     if (value->block)
-        SET_NOTE(graph, value, earlier ? common_dominator(graph, earlier, block) : block);
+        SET_NOTE(graph, value, earlier ? block_common_dominator(graph, earlier, block) : block);
 }
 
 /* The rarest block on the way down the dominator tree, and the last of those that are about as rare. */
@@ -37,7 +37,7 @@ static bool try_to_sink(struct graph *graph, struct node *node)
     return true;
 }
 
-bool sink_nodes(struct graph *graph)
+bool pass_sink_nodes(struct graph *graph)
 {
     bool changed = false;
     EACH_BLOCK(block, &graph->blocks) {

@@ -38,7 +38,7 @@ static node_list find_steps(struct graph *graph)
 /* Uses come in the order of their blocks, but for those of phis. */
 static void note_use(struct graph *graph, struct step *step, struct block *block, struct node *user)
 {
-    struct block *latest = step->latest ? common_dominator(graph, step->latest, block) : block;
+    struct block *latest = step->latest ? block_common_dominator(graph, step->latest, block) : block;
     if (latest != step->latest)
         step->first_use = NULL;
     if (latest == block && !step->first_use)
@@ -72,7 +72,7 @@ static void delay(struct node *node)
     node_insert_before(anchor, node);
 }
 
-bool delay_steps(struct graph *graph)
+bool pass_delay_steps(struct graph *graph)
 {
     node_list steps = find_steps(graph);
     if (steps.count)

@@ -22,7 +22,7 @@ static uint32_t varying_object(const struct node *call)
 }
 
 /* A callee with no loop and no call is as good when it is inlined. */
-bool may_be_tabulated(const struct graph *graph, const struct node *call)
+bool tabulate_may_apply(const struct graph *graph, const struct node *call)
 {
     const struct wasm_module *wasm = graph->module->wasm;
     const struct wasm_function *callee = &wasm->functions[call->operation.callee];
@@ -75,20 +75,20 @@ static void replace_call(struct graph *graph, struct node *call, const struct sh
     node_remove(call);
 }
 
-bool tabulate_calls(struct graph *graph)
+bool pass_tabulate_calls(struct graph *graph)
 {
     node_list calls = {0};
     bool changed = false;
     EACH_BLOCK(block, &graph->blocks) {
         EACH_NODE(node, block) {
             if (node_is(node, IR_CALL) && block_importance(graph, block) >= COLD_IMPORTANCE / 100 &&
-                may_be_tabulated(graph, node))
+                tabulate_may_apply(graph, node))
                 VECTOR_PUSH(&graph->scratch, &calls, node);
         }
     }
     VECTOR_EACH(call, &calls) {
         const struct shape_table *table =
-            may_be_tabulated(graph, *call) ? shape_table_for(graph, *call, varying_object(*call)) : NULL;
+            tabulate_may_apply(graph, *call) ? shape_table_for(graph, *call, varying_object(*call)) : NULL;
         if (table)
             replace_call(graph, *call, table);
         changed |= table != NULL;

@@ -78,7 +78,7 @@ static void divert_flow(struct block *merge, uint32_t successor, double frequenc
     merge->frequency *= total;
 }
 
-bool thread_jumps(struct graph *graph)
+bool pass_thread_jumps(struct graph *graph)
 {
     struct knowledge knowledge = {.graph = graph};
     VECTOR(struct shortcut) shortcuts = {0};
@@ -86,7 +86,7 @@ bool thread_jumps(struct graph *graph)
     EACH_BLOCK(block, &graph->tree_order) {
         knowledge_enter(&knowledge, block);
         EACH_NODE(node, block)
-            learn_from_node(&knowledge, node);
+            knowledge_learn_from(&knowledge, node);
         int successor = block_ends_in(block, IR_JUMP) ? find_shortcut(&knowledge, block) : NO_SHORTCUT;
         if (successor != NO_SHORTCUT && is_small(graph, block_successor(block, 0)))
             VECTOR_PUSH(&graph->scratch, &shortcuts, {block, successor});
@@ -98,7 +98,7 @@ bool thread_jumps(struct graph *graph)
         struct block *merge = block_successor(shortcut->from, 0);
         if (shortcut->successor != ALL_SUCCESSORS)
             divert_flow(merge, (uint32_t)shortcut->successor, shortcut->from->frequency);
-        clone_block(&cloner, merge, shortcut->from, shortcut->successor);
+        cloner_copy_block(&cloner, merge, shortcut->from, shortcut->successor);
     }
     cloner_finish(&cloner);
     return shortcuts.count;

@@ -30,7 +30,7 @@ static bool gains_by_unrolling(const struct graph *graph, const struct loop *loo
            header->frequency >= FEWEST_TURNS * entrance->frequency && is_small_and_plain(loop);
 }
 
-bool unroll_loops(struct graph *graph)
+bool pass_unroll_loops(struct graph *graph)
 {
     VECTOR(struct turn {
         struct loop *loop;
@@ -45,7 +45,7 @@ bool unroll_loops(struct graph *graph)
     }
     struct cloner cloner = cloner_open(graph);
     VECTOR_EACH(turn, &chosen) {
-        clone_turn(&cloner, turn->loop, turn->latch);
+        cloner_copy_turn(&cloner, turn->loop, turn->latch);
         struct node *first = block_body(block_successor(turn->latch, 0));
         if (node_is(first, IR_POLL))
             node_remove(first);
