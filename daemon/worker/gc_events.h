@@ -4,4 +4,4 @@
 #include "runtime/heap/heap.h"
 
 /* The VM's listener. The event leaves with the next answer, or at the monitor's next look. */
-void gc_event_send(void *worker, const struct pause_report *report);
+void gc_events_send(void *worker, const struct pause_report *report);

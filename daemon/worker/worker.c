@@ -119,7 +119,7 @@ static bool open_vm(struct worker *worker, struct fault *fault)
     if (!open_perf_map(&worker->settings, fault))
         return false;
     struct vm_listener listener = {
-        .context = worker, .paused = gc_event_send, .interrupted = wake_call, .sampled = profile_take_sample};
+        .context = worker, .paused = gc_events_send, .interrupted = wake_call, .sampled = profile_take_sample};
     worker->vm = vm_open(&worker->settings, &worker->shared->counters, &listener, fault);
     return worker->vm;
 }

@@ -21,13 +21,13 @@ static bool hold_new_array(struct thread *thread, const struct shape *shape, uin
 static void fill_held(struct thread *thread, uint32_t at, const void *value, uint32_t count)
 {
     struct elements elements = elements_of(object_shape(thread->held[0]));
-    bulk_fill(thread, position_in_array(&thread->held[0], at, elements), value, count, elements);
+    bulk_fill(thread, location_in_array(&thread->held[0], at, elements), value, count, elements);
 }
 
-static void copy_to_held(struct thread *thread, uint32_t at, struct position from, uint32_t count)
+static void copy_to_held(struct thread *thread, uint32_t at, struct location from, uint32_t count)
 {
     struct elements elements = elements_of(object_shape(thread->held[0]));
-    bulk_copy(thread, position_in_array(&thread->held[0], at, elements), from, count, elements);
+    bulk_copy(thread, location_in_array(&thread->held[0], at, elements), from, count, elements);
 }
 
 static bool check_range(struct thread *thread, gc_ref array, uint32_t at, uint32_t count)
@@ -37,18 +37,18 @@ static bool check_range(struct thread *thread, gc_ref array, uint32_t at, uint32
     return (uint64_t)at + count <= array_length(array) || thread_trap(thread, TRAP_ARRAY_BOUNDS);
 }
 
-static bool find_data(struct thread *thread, uint32_t segment, uint32_t from, uint64_t size, struct position *found)
+static bool find_data(struct thread *thread, uint32_t segment, uint32_t from, uint64_t size, struct location *found)
 {
     struct bytes data = instance_data_segment(thread->instance, segment);
-    *found = (struct position){NULL, (uintptr_t)data.data + from};
+    *found = (struct location){NULL, (uintptr_t)data.data + from};
     return range_fits(from, size, data.size) || thread_trap(thread, TRAP_MEMORY_BOUNDS);
 }
 
 static bool find_elements(struct thread *thread, uint32_t segment, uint32_t from, uint32_t count,
-                          struct position *found)
+                          struct location *found)
 {
     const gc_ref *root = instance_element_segment(thread->instance, segment);
-    *found = position_in_array(root, from, REFERENCE_ELEMENTS);
+    *found = location_in_array(root, from, REFERENCE_ELEMENTS);
     return range_fits(from, count, element_segment_length(*root)) || thread_trap(thread, TRAP_TABLE_BOUNDS);
 }
 
@@ -72,7 +72,7 @@ uint64_t builtin_array_new_filled_ref(struct thread *thread, const struct shape 
 uint64_t builtin_array_new_data(struct thread *thread, const struct shape *shape, uint32_t segment, uint32_t from,
                                 uint32_t length)
 {
-    struct position data;
+    struct location data;
     if (find_data(thread, segment, from, (uint64_t)length << shape->element_shift, &data) &&
         hold_new_array(thread, shape, length))
         copy_to_held(thread, 0, data, length);
@@ -82,7 +82,7 @@ uint64_t builtin_array_new_data(struct thread *thread, const struct shape *shape
 uint64_t builtin_array_new_elem(struct thread *thread, const struct shape *shape, uint32_t segment, uint32_t from,
                                 uint32_t length)
 {
-    struct position elements;
+    struct location elements;
     if (find_elements(thread, segment, from, length, &elements) && hold_new_array(thread, shape, length))
         copy_to_held(thread, 0, elements, length);
     return thread_drop_held(thread).bits;
@@ -121,14 +121,14 @@ void builtin_array_copy(struct thread *thread, gc_ref array, uint32_t at, gc_ref
     }
     thread->held[0] = array;
     thread->held[1] = source;
-    copy_to_held(thread, at, position_in_array(&thread->held[1], from, elements), count);
+    copy_to_held(thread, at, location_in_array(&thread->held[1], from, elements), count);
     thread_drop_held(thread);
 }
 
 void builtin_array_init_data(struct thread *thread, gc_ref array, uint32_t at, uint32_t segment, uint32_t from,
                              uint32_t count)
 {
-    struct position data;
+    struct location data;
     thread->held[0] = array;
     if (check_range(thread, array, at, count) &&
         find_data(thread, segment, from, (uint64_t)count << object_shape(array)->element_shift, &data))
@@ -139,7 +139,7 @@ void builtin_array_init_data(struct thread *thread, gc_ref array, uint32_t at, u
 void builtin_array_init_elem(struct thread *thread, gc_ref array, uint32_t at, uint32_t segment, uint32_t from,
                              uint32_t count)
 {
-    struct position elements;
+    struct location elements;
     thread->held[0] = array;
     if (check_range(thread, array, at, count) && find_elements(thread, segment, from, count, &elements))
         copy_to_held(thread, at, elements, count);

@@ -1,13 +1,13 @@
 /* Long copies and fills, cut into pieces that do not hold up a pause or a deadline. */
 #include "runtime/exec/bulk.h"
 
-static void *address_of(struct position position, uint64_t index, struct elements elements)
+static void *address_of(struct location location, uint64_t index, struct elements elements)
 {
-    uintptr_t base = position.object ? position.object->bits : 0;
-    return (void *)(base + position.offset + (index << elements.shift));
+    uintptr_t base = location.object ? location.object->bits : 0;
+    return (void *)(base + location.offset + (index << elements.shift));
 }
 
-bool bulk_copy(struct thread *thread, struct position to, struct position from, uint64_t count,
+bool bulk_copy(struct thread *thread, struct location to, struct location from, uint64_t count,
                struct elements elements)
 {
     bool backwards = (uintptr_t)address_of(to, 0, elements) > (uintptr_t)address_of(from, 0, elements);
@@ -38,7 +38,7 @@ static bool repeats_one_byte(const uint8_t *value, size_t size)
     return size == 1 || memcmp(value, value + 1, size - 1) == 0;
 }
 
-bool bulk_fill(struct thread *thread, struct position to, const void *value, uint64_t count, struct elements elements)
+bool bulk_fill(struct thread *thread, struct location to, const void *value, uint64_t count, struct elements elements)
 {
     size_t value_size = (size_t)1 << elements.shift;
     for (uint64_t done = 0; done < count; done += BULK_PIECE) {

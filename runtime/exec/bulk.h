@@ -8,7 +8,7 @@
 enum { BULK_PIECE = BARRIER_RANGE_STEP }; /* Elements. */
 
 /* An address that follows its object when that moves. */
-struct position {
+struct location {
     const gc_ref *object; /* A root, or NULL if `offset` is the whole address. */
     uintptr_t offset;
 };
@@ -27,14 +27,14 @@ static inline struct elements elements_of(const struct shape *shape)
     return (struct elements){shape->element_shift, shape->has_references};
 }
 
-static inline struct position position_at(const void *address)
+static inline struct location location_at(const void *address)
 {
-    return (struct position){NULL, (uintptr_t)address};
+    return (struct location){NULL, (uintptr_t)address};
 }
 
-static inline struct position position_in_array(const gc_ref *array, uint64_t index, struct elements elements)
+static inline struct location location_in_array(const gc_ref *array, uint64_t index, struct elements elements)
 {
-    return (struct position){array, ARRAY_DATA_OFFSET + (index << elements.shift)};
+    return (struct location){array, ARRAY_DATA_OFFSET + (index << elements.shift)};
 }
 
 /* Whether `count` items from `start` lie within `size`. Nothing overflows. */
@@ -59,7 +59,7 @@ static inline void bulk_copy_piece(struct thread *thread, void *to, const void *
 }
 
 /* The ranges may overlap. */
-bool bulk_copy(struct thread *thread, struct position to, struct position from, uint64_t count,
+bool bulk_copy(struct thread *thread, struct location to, struct location from, uint64_t count,
                struct elements elements);
 /* `value` points at one element. If that is a reference, it is a root. */
-bool bulk_fill(struct thread *thread, struct position to, const void *value, uint64_t count, struct elements elements);
+bool bulk_fill(struct thread *thread, struct location to, const void *value, uint64_t count, struct elements elements);

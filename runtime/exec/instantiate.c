@@ -146,7 +146,7 @@ static bool copy_placed_data(struct evaluator *evaluator, uint32_t index)
         return true;
     uint8_t *to =
         instance_memory(evaluator->instance, segment->memory)->base + evaluator->module->plan->data_positions[index];
-    return bulk_copy(evaluator->thread, position_at(to), position_at(segment->bytes.data), segment->bytes.size,
+    return bulk_copy(evaluator->thread, location_at(to), location_at(segment->bytes.data), segment->bytes.size,
                      BYTE_ELEMENTS);
 }
 

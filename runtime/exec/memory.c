@@ -72,7 +72,7 @@ void builtin_memory_fill(struct thread *thread, uint64_t at, uint32_t value, uin
     if (to && count <= BULK_PIECE)
         memset(to, (uint8_t)value, count);
     else if (to)
-        bulk_fill(thread, position_at(to), &(uint8_t){value}, count, BYTE_ELEMENTS);
+        bulk_fill(thread, location_at(to), &(uint8_t){value}, count, BYTE_ELEMENTS);
 }
 
 void builtin_memory_copy(struct thread *thread, uint64_t at, uint64_t from, uint64_t count, uint32_t index,
@@ -85,7 +85,7 @@ void builtin_memory_copy(struct thread *thread, uint64_t at, uint64_t from, uint
     if (count <= BULK_PIECE)
         memmove(to, source, count);
     else
-        bulk_copy(thread, position_at(to), position_at(source), count, BYTE_ELEMENTS);
+        bulk_copy(thread, location_at(to), location_at(source), count, BYTE_ELEMENTS);
 }
 
 void builtin_memory_init(struct thread *thread, uint64_t at, uint32_t from, uint32_t count, uint32_t index,
@@ -96,7 +96,7 @@ void builtin_memory_init(struct thread *thread, uint64_t at, uint32_t from, uint
     if (!range_fits(from, count, data.size))
         thread_trap(thread, TRAP_MEMORY_BOUNDS);
     else if (to && count)
-        bulk_copy(thread, position_at(to), position_at(data.data + from), count, BYTE_ELEMENTS);
+        bulk_copy(thread, location_at(to), location_at(data.data + from), count, BYTE_ELEMENTS);
 }
 
 void builtin_data_drop(struct thread *thread, uint32_t segment)

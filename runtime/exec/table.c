@@ -5,9 +5,9 @@
 #include "runtime/exec/runtime.h"
 #include "runtime/exec/storage.h"
 
-static struct position element_position(const struct table *table, uint64_t index)
+static struct location element_location(const struct table *table, uint64_t index)
 {
-    return position_in_array(&table->elements, index, REFERENCE_ELEMENTS);
+    return location_in_array(&table->elements, index, REFERENCE_ELEMENTS);
 }
 
 bool table_open(struct thread *thread, struct table *table, const struct module *module, uint32_t index,
@@ -28,7 +28,7 @@ bool table_open(struct thread *thread, struct table *table, const struct module 
     if (ref_is_null(table->elements))
         return false;
     return ref_is_null(*initial) ||
-           bulk_fill(thread, element_position(table, 0), initial, table->size, REFERENCE_ELEMENTS);
+           bulk_fill(thread, element_location(table, 0), initial, table->size, REFERENCE_ELEMENTS);
 }
 
 /* Room for `size` elements, and for as many as `wanted` if the table may grow that far. Null if there is no memory. */
@@ -46,8 +46,8 @@ static bool reserve(struct thread *thread, struct table *table, uint32_t size)
     thread->held[0] = try_new_elements(thread, table, size, ample);
     if (ref_is_null(thread->held[0]) && size < ample)
         thread->held[0] = try_new_elements(thread, table, size, capacity + capacity / 16);
-    if (ref_is_null(thread->held[0]) || !bulk_copy(thread, position_in_array(&thread->held[0], 0, REFERENCE_ELEMENTS),
-                                                   element_position(table, 0), table->size, REFERENCE_ELEMENTS))
+    if (ref_is_null(thread->held[0]) || !bulk_copy(thread, location_in_array(&thread->held[0], 0, REFERENCE_ELEMENTS),
+                                                   element_location(table, 0), table->size, REFERENCE_ELEMENTS))
         return false;
     table->elements = thread->held[0];
     return true;
@@ -59,7 +59,7 @@ uint64_t builtin_table_grow(struct thread *thread, gc_ref value, uint64_t count,
     uint32_t old_size = table->size;
     thread->held[1] = value;
     bool grown = count <= table->max_size - old_size && reserve(thread, table, old_size + count) &&
-                 bulk_fill(thread, element_position(table, old_size), &thread->held[1], count, REFERENCE_ELEMENTS);
+                 bulk_fill(thread, element_location(table, old_size), &thread->held[1], count, REFERENCE_ELEMENTS);
     thread_drop_held(thread);
     if (!grown)
         return table->is_64 ? UINT64_MAX : UINT32_MAX;
@@ -77,7 +77,7 @@ void builtin_table_fill(struct thread *thread, uint64_t at, gc_ref value, uint64
     const struct table *table = instance_table(thread->instance, index);
     thread->held[1] = value;
     if (check_range(thread, at, count, table->size))
-        bulk_fill(thread, element_position(table, at), &thread->held[1], count, REFERENCE_ELEMENTS);
+        bulk_fill(thread, element_location(table, at), &thread->held[1], count, REFERENCE_ELEMENTS);
     thread_drop_held(thread);
 }
 
@@ -87,7 +87,7 @@ void builtin_table_copy(struct thread *thread, uint64_t at, uint64_t from, uint6
     const struct table *table = instance_table(thread->instance, index);
     const struct table *source = instance_table(thread->instance, source_index);
     if (check_range(thread, at, count, table->size) && check_range(thread, from, count, source->size))
-        bulk_copy(thread, element_position(table, at), element_position(source, from), count, REFERENCE_ELEMENTS);
+        bulk_copy(thread, element_location(table, at), element_location(source, from), count, REFERENCE_ELEMENTS);
 }
 
 void builtin_table_init(struct thread *thread, uint64_t at, uint32_t from, uint32_t count, uint32_t index,
@@ -97,7 +97,7 @@ void builtin_table_init(struct thread *thread, uint64_t at, uint32_t from, uint3
     const gc_ref *source = instance_element_segment(thread->instance, segment);
     if (check_range(thread, at, count, table->size) &&
         check_range(thread, from, count, element_segment_length(*source)))
-        bulk_copy(thread, element_position(table, at), position_in_array(source, from, REFERENCE_ELEMENTS), count,
+        bulk_copy(thread, element_location(table, at), location_in_array(source, from, REFERENCE_ELEMENTS), count,
                   REFERENCE_ELEMENTS);
 }
 

@@ -122,8 +122,8 @@ bool vm_new_bytes(struct thread *thread, const struct module *module, uint32_t f
     if (data.size > UINT32_MAX)
         return fault_out_of_memory(fault);
     thread->held[0].bits = builtin_array_new(thread, shape, data.size);
-    bool filled = !ref_is_null(thread->held[0]) && bulk_copy(thread, position_in_array(thread->held, 0, BYTE_ELEMENTS),
-                                                             position_at(data.data), data.size, BYTE_ELEMENTS);
+    bool filled = !ref_is_null(thread->held[0]) && bulk_copy(thread, location_in_array(thread->held, 0, BYTE_ELEMENTS),
+                                                             location_at(data.data), data.size, BYTE_ELEMENTS);
     gc_ref array = thread_drop_held(thread);
     return filled ? wrap(thread, array, value, fault) : thread_take_fault(thread, fault);
 }

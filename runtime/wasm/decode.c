@@ -192,13 +192,8 @@ static uint32_t read_exported_index(struct decoder *decoder, enum wasm_kind kind
     const uint32_t counts[] = {module->function_count, module->table_count, module->memory_count, module->global_count,
                                module->tag_count};
     uint32_t index = reader_index(&decoder->reader, counts[kind], wasm_kind_name(kind));
-    switch (kind) {
-    case WASM_KIND_FUNCTION: module->functions[index].is_referenced = true; break;
-    case WASM_KIND_TABLE: module->tables[index].is_exported = true; break;
-    case WASM_KIND_MEMORY: module->memories[index].is_exported = true; break;
-    case WASM_KIND_GLOBAL: module->globals[index].is_exported = true; break;
-    case WASM_KIND_TAG: break;
-    }
+    if (kind == WASM_KIND_FUNCTION)
+        module->functions[index].is_referenced = true;
     return index;
 }
 

@@ -30,9 +30,9 @@ struct wasm_function {
     uint32_t local_count; /* With the parameters. */
     /* No fewer than the most operands, and the most open blocks with the body itself, that it has at any time. */
     uint32_t max_operands, max_blocks;
-    bool
-        is_referenced; /* It is exported, or named in a segment or constant expression, so a funcref to it may exist. */
-    bool has_calls;    /* Tail calls included. */
+    /* It is exported, or named in a segment or constant expression, so a funcref to it may exist. */
+    bool is_referenced;
+    bool has_calls; /* Tail calls included. */
     bool has_loops;
     bool has_handlers; /* It has a try or a try_table. */
     struct bytes name;
@@ -49,19 +49,16 @@ struct wasm_table {
     wasm_type type;
     struct wasm_limits limits;
     uint32_t initializer; /* 0 if there is none. */
-    bool is_exported;
-    bool is_written; /* Some instruction sets, grows, fills, copies to or initialises it. */
+    bool is_written;      /* Some instruction sets, grows, fills, copies to or initialises it. */
 };
 
 struct wasm_memory {
     struct wasm_limits limits; /* In pages. */
-    bool is_exported;
 };
 
 struct wasm_global {
     wasm_type type;
     bool is_mutable;
-    bool is_exported;
     bool is_written;      /* Some instruction sets it. */
     uint32_t initializer; /* 0 for an import. */
 };

@@ -15,7 +15,7 @@ static const char list_module[] =
     "(func (export \"sum\") (param $count i32) (result i32) (local $at (ref null $link))"
     "  (loop (global.set $head (struct.new $link (global.get $class) (global.get $head)))"
     "    (br_if 0 (local.tee $count (i32.sub (local.get $count) (i32.const 1)))))"
-    "  (local.set $at (global.get $head))"
+    "  (local.set $at (global.get $head)) (drop (memory.grow (i32.const 1))) (drop (memory.grow (i32.const 4)))"
     "  (loop (i32.store (i32.const 150000)"
     "      (i32.add (i32.load (i32.const 150000)) (struct.get $class 0 (struct.get $link 0 (local.get $at)))))"
     "    (br_if 0 (i32.eqz (ref.is_null (local.tee $at (struct.get $link 1 (local.get $at)))))))"

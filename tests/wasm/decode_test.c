@@ -26,7 +26,7 @@ static void decodes_every_section(void **state)
     assert_true(bytes_equal(module->imports[0].name, BYTES("log")));
     assert_int_equal(wasm_find_export(module, BYTES("main"))->index, 1);
     assert_null(wasm_find_export(module, BYTES("mai")));
-    assert_true(module->memories[0].limits.is_64 && module->memories[0].is_exported);
+    assert_true(module->memories[0].limits.is_64);
     assert_int_equal(module->memories[0].limits.maximum, 3);
     assert_int_equal(module->tables[0].limits.maximum, UINT32_MAX);
     assert_int_equal(module->elements[0].items[0], 1);
