@@ -3,22 +3,25 @@
 
 FUZZERS ?= $(patsubst tests/fuzz/%_fuzzer.c,%,$(wildcard tests/fuzz/*_fuzzer.c))
 FUZZ_SECONDS ?= 600
-FUZZ_CFLAGS := -O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all -DARENA_ALLOCATES_SINGLY
+# Unlike GCC, clang 14 does not define __SANITIZE_ADDRESS__.
+FUZZ_CFLAGS := -O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all -D__SANITIZE_ADDRESS__ \
+               -DARENA_ALLOCATES_SINGLY
 CORPUS := $(BUILD)/corpus
 LIB_FUZZED := $(BUILD)/lib/libfuzzed.a
 
-$(LIB_FUZZED): $(call objects_of,$(call sources_in,runtime/wasm) arch/machine_ops.c \
-               tests/fuzz/modules.c tests/fuzz/messages.c tests/wast/script.c)
+$(LIB_FUZZED): $(call objects_of,tests/fuzz/modules.c tests/fuzz/messages.c tests/wast/script.c)
 
-$(BUILD)/bin/%_fuzzer: $(BUILD)/obj/tests/fuzz/%_fuzzer.o $(LIB_FUZZED) $(LIB_PROTO) $(LIB_CONFIG) $(LIB_BASE)
-	$(link) -fsanitize=fuzzer $(PROTO_LIBS) -lyaml
+$(BUILD)/bin/%_fuzzer: $(BUILD)/obj/tests/fuzz/%_fuzzer.o $(LIB_FUZZED) $(LIB_PROTO) $(LIB_RUNTIME) $(LIB_CONFIG) \
+                       $(LIB_BASE)
+	$(link) -fsanitize=fuzzer $(PROTO_LIBS) -lyaml -lm
 
-$(BUILD)/bin/write-seeds: $(BUILD)/obj/tests/fuzz/seeds.o $(LIB_FUZZED) $(LIB_CONFIG) $(LIB_BASE)
+$(BUILD)/bin/write-seeds: $(BUILD)/obj/tests/fuzz/seeds.o $(LIB_FUZZED) $(LIB_RUNTIME) $(LIB_CONFIG) $(LIB_BASE)
 	$(link)
 
 $(CORPUS)/seeded: | $(BUILD)/bin/write-seeds
-	mkdir -p $(addprefix $(@D)/,binary text grpc worker settings)
+	mkdir -p $(addprefix $(@D)/,binary text compilers grpc worker settings)
 	@$(BUILD)/bin/write-seeds $(@D) $(wildcard tests/cases/*.wast $(SHARED)/spec/*.wast $(SHARED)/spec/*/*.wast)
+	cp -r $(@D)/binary/. $(@D)/text/. $(@D)/compilers
 	cp config/tenure.yaml $(@D)/settings/sample
 	sed -E 's/^( *)# ?( *[a-z_-]+[: ])/\1\2/' config/tenure.yaml > $(@D)/settings/uncommented
 	printf 'memory=1.5GiB\ntimeout=1m30s\ncpu=250m\njit.tier=baseline\njit.disable=a,b\n' > $(@D)/settings/assignments

@@ -135,7 +135,7 @@ struct graph {
 
 #define EACH_BLOCK(each, list)                            \
     for (struct block **each##_at = (list)->items, *each; \
-         each##_at != (list)->items + (list)->count && (each = *each##_at); each##_at++)
+         each##_at && each##_at != (list)->items + (list)->count && (each = *each##_at); each##_at++)
 /* The loop may remove the node that it is at, and does not visit nodes that it inserts beside it. */
 #define EACH_NODE(each, in) \
     for (struct node *each = (in)->first, *each##_next; each && (each##_next = each->next, true); each = each##_next)

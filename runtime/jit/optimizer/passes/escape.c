@@ -224,7 +224,8 @@ static double place_allocations(struct analysis *analysis)
 
 static const struct use *uses_in(const struct analysis *analysis, const struct passage *passage)
 {
-    return analysis->candidate->uses.items + passage->first_use;
+    const struct use *uses = analysis->candidate->uses.items;
+    return uses ? uses + passage->first_use : NULL;
 }
 
 /* How many of the block's uses come before the object is made. */
