@@ -9,6 +9,7 @@
 static node_list loop_state(struct builder *builder)
 {
     node_list state = {0};
+    graph_spend(builder->graph, builder->scopes ? builder->local_count * builder->frames.count / 16 : 0);
     for (uint32_t i = 0; i < builder->local_count; i++) {
         struct node *unused = graph_constant(builder->graph, builder->local_types[i], 0);
         VECTOR_PUSH(builder_arena(builder), &state,

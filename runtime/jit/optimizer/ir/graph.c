@@ -171,6 +171,14 @@ struct node *block_body(const struct block *block)
     return node;
 }
 
+struct node *block_find_body(struct graph *graph, const struct block *block)
+{
+    struct node *node = block->first;
+    for (; node_is(node, IR_PHI); node = node->next)
+        graph_spend(graph, 1);
+    return node;
+}
+
 struct node *block_poll(const struct block *block)
 {
     struct node *node = block->first;

@@ -290,6 +290,8 @@ void block_append(struct block *block, struct node *node);
 /* The first node that is not a phi. */
 struct node *block_body(const struct block *block);
 
+/* The same, for a pass that may ask often about one block. It counts as work. */
+struct node *block_find_body(struct graph *graph, const struct block *block);
 /* NULL if it has none. */
 struct node *block_poll(const struct block *block);
 

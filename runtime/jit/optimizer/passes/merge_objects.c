@@ -112,7 +112,7 @@ static bool try_to_merge(struct graph *graph, struct node *phi)
     }
     if (!find_fields(graph, phi, fields, &count))
         return false;
-    struct node *anchor = block_body(phi->block), *object = node_copy(graph, node_input(phi, 0));
+    struct node *anchor = block_find_body(graph, phi->block), *object = node_copy(graph, node_input(phi, 0));
     node_insert_before(anchor, object);
     for (unsigned i = 0; i < count; i++) {
         struct operation store = field_initializing_store(fields[i]);

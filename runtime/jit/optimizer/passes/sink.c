@@ -31,7 +31,7 @@ static bool try_to_sink(struct graph *graph, struct node *node)
     struct block *best = best_block(graph, node->block, NOTE_OF(graph, node));
     if (best == node->block)
         return false;
-    struct node *first = block_body(best);
+    struct node *first = block_find_body(graph, best);
     node_remove(node);
     node_insert_before(node_is(first, IR_CAUGHT) ? first->next : first, node);
     return true;

@@ -96,6 +96,7 @@ bool pass_thread_jumps(struct graph *graph)
     struct cloner cloner = cloner_open(graph);
     VECTOR_EACH(shortcut, &shortcuts) {
         struct block *merge = block_successor(shortcut->from, 0);
+        graph_spend(graph, merge->successors.count / 8);
         if (shortcut->successor != ALL_SUCCESSORS)
             divert_flow(merge, (uint32_t)shortcut->successor, shortcut->from->frequency);
         cloner_copy_block(&cloner, merge, shortcut->from, shortcut->successor);
