@@ -8,6 +8,47 @@ struct variable {
     const char *key, *value;
 };
 
+static int compare_keys(const char *a, const char *b)
+{
+    for (; *a == *b && *a != '=' && *a; a++, b++)
+        continue;
+    return (unsigned char)*a - (unsigned char)*b;
+}
+
+static int by_key_and_place(const void *left, const void *right)
+{
+    const char *a = *(char *const *)left, *b = *(char *const *)right;
+    int order = compare_keys(a, b);
+    return order ? order : (a > b) - (a < b);
+}
+
+/* Of the entries with one key, leaves only the last. `text` is that of `variables`. False for lack of memory. */
+static bool drop_overridden(uint8_t *text, struct wasi_strings *variables)
+{
+    if (variables->count < 2)
+        return true;
+    char **entries = calloc(variables->count, sizeof *entries), *entry = (char *)text;
+    if (!entries)
+        return false;
+    for (uint32_t i = 0; i < variables->count; i++, entry += strlen(entry) + 1)
+        entries[i] = entry;
+    qsort(entries, variables->count, sizeof *entries, by_key_and_place);
+    for (uint32_t i = 0; i + 1 < variables->count; i++)
+        if (compare_keys(entries[i], entries[i + 1]) == 0)
+            memset(entries[i], 0, strlen(entries[i]));
+    free(entries);
+
+    size_t size = 0;
+    variables->count = 0;
+    for (size_t i = 0; i < variables->text.size; i++)
+        if (text[i] || (size && text[size - 1])) {
+            variables->count += !text[i];
+            text[size++] = text[i];
+        }
+    variables->text.size = size;
+    return true;
+}
+
 struct environment *environment_new(struct bytes entries)
 {
     struct environment *environment = malloc(sizeof *environment + entries.size);
@@ -20,7 +61,10 @@ struct environment *environment_new(struct bytes entries)
             environment->variables.count++;
             environment->variables.text.size = i + 1;
         }
-    return environment;
+    if (drop_overridden(environment->text, &environment->variables))
+        return environment;
+    free(environment);
+    return NULL;
 }
 
 struct environment *environment_retain(struct environment *environment)
@@ -44,30 +88,14 @@ static struct variable variable_at(struct invocation invocation, size_t index)
                              *(const char *const *)((const char *)entry + fields[1].offset)};
 }
 
-static bool is_overridden(struct invocation invocation, const char *entry)
-{
-    struct bytes key = {(const uint8_t *)entry, strcspn(entry, "=")};
-    for (size_t i = 0; i < invocation.variable_count; i++)
-        if (bytes_equal(key, bytes_of_string(variable_at(invocation, i).key)))
-            return true;
-    return false;
-}
-
 static void append_string(struct buffer *storage, const char *text)
 {
     buffer_append(storage, text, strlen(text) + 1);
 }
 
-static bool append_variables(struct invocation invocation, struct wasi_strings inherited, struct buffer *storage,
-                             uint32_t *count, struct fault *fault)
+static bool append_variables(struct invocation invocation, struct buffer *storage, struct fault *fault)
 {
-    const char *entry = (const char *)inherited.text.data;
-    for (uint32_t i = 0; i < inherited.count; i++, entry += strlen(entry) + 1)
-        if (!is_overridden(invocation, entry)) {
-            append_string(storage, entry);
-            ++*count;
-        }
-    for (size_t i = 0; i < invocation.variable_count; i++, ++*count) {
+    for (size_t i = 0; i < invocation.variable_count; i++) {
         struct variable variable = variable_at(invocation, i);
         if (!variable.key[0] || strchr(variable.key, '='))
             return fault_set(fault, FAULT_ARGUMENT, "env: the name \"%.100s\" is empty or holds '='", variable.key);
@@ -89,12 +117,14 @@ bool environment_expand(struct invocation invocation, const struct environment *
     for (size_t i = 0; i < invocation.argument_count; i++)
         append_string(storage, invocation.arguments[i]);
     size_t split = storage->size;
-    uint32_t variable_count = 0;
-    if (!append_variables(invocation, environment->variables, storage, &variable_count, fault))
+    buffer_append(storage, environment->variables.text.data, environment->variables.text.size);
+    if (!append_variables(invocation, storage, fault))
         return false;
     if (storage->failed)
         return fault_out_of_memory(fault);
     wasi->arguments = (struct wasi_strings){{storage->data, split}, (uint32_t)invocation.argument_count + 1};
-    wasi->environment = (struct wasi_strings){{storage->data + split, storage->size - split}, variable_count};
-    return true;
+    wasi->environment = (struct wasi_strings){{storage->data + split, storage->size - split},
+                                              environment->variables.count + (uint32_t)invocation.variable_count};
+    return !invocation.variable_count || drop_overridden(storage->data + split, &wasi->environment) ||
+           fault_out_of_memory(fault);
 }
