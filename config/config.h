@@ -23,7 +23,8 @@
       "The memory that all workers together may have in use. With none set, 80% of the host's or the cgroup's.") \
     X(drain_timeout, "drain_timeout", DURATION, "30s", OPTION_RANGE(0, SETTINGS_DAY),                            \
       "How long running calls may go on after SIGTERM.")                                                         \
-    X(max_connections, "max_connections", COUNT, "4096", OPTION_RANGE(1, 1000000), "Open client connections.")   \
+    X(max_connections, "max_connections", COUNT, "4096", OPTION_RANGE(1, 1000000),                               \
+      "Clients' connections, once they have shown a token.")                                                     \
     X(max_streams, "max_streams", COUNT, "256", OPTION_RANGE(1, 100000), "Calls in flight on one connection.")   \
     X(max_tenants, "max_tenants", COUNT, "10000", OPTION_RANGE(1, 1000000), "Tenants, declared ones included.")
 

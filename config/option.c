@@ -19,7 +19,7 @@ static const struct {
     [OPTION_CORES] = {"a number of cores", .is_quantity = true, .quantity = QUANTITY_CORES},
     [OPTION_CHOICE] = {.noun = "one of"},
     [OPTION_TEXT] = {"text", .is_text = true},
-    [OPTION_LIST] = {"a list of names", .is_text = true},
+    [OPTION_LIST] = {"any of", .is_text = true},
     [OPTION_PATH] = {"a path", .is_text = true},
     [OPTION_PATHS] = {"a list of paths", .is_text = true},
 };
@@ -35,18 +35,18 @@ bool option_list_next(const char **list, struct bytes *item)
     return size != 0;
 }
 
-static int list_index(const char *list, const char *word)
+static int list_index(const char *list, struct bytes word)
 {
     struct bytes item;
     for (int index = 0; option_list_next(&list, &item); index++)
-        if (bytes_equal(item, bytes_of_string(word)))
+        if (bytes_equal(item, word))
             return index;
     return -1;
 }
 
 bool option_list_contains(const char *list, const char *word)
 {
-    return list_index(list, word) >= 0;
+    return list_index(list, bytes_of_string(word)) >= 0;
 }
 
 static bool is_among(const char *list, const char *text)
@@ -64,7 +64,7 @@ static bool parse_number(const struct option_row *row, const char *text, uint64_
         return *value || is_among("false,no,off,0", text);
     }
     if (row->type == OPTION_CHOICE) {
-        *value = (uint64_t)list_index(row->choices, text);
+        *value = (uint64_t)list_index(row->choices, bytes_of_string(text));
         return *value != UINT64_MAX;
     }
     *value = 0;
@@ -80,6 +80,11 @@ static bool set_text(const struct option_row *row, char *field, const char *text
     size_t size = strlen(text);
     if (size >= OPTION_TEXT_SIZE)
         return fault_set(fault, FAULT_ARGUMENT, "%s: longer than %d bytes", row->key, OPTION_TEXT_SIZE - 1);
+    struct bytes item;
+    for (const char *rest = text; row->choices && option_list_next(&rest, &item);)
+        if (list_index(row->choices, item) < 0)
+            return fault_set(fault, FAULT_ARGUMENT, "%s: expected %s, not \"%.*s\"", row->key,
+                             option_describe(row).text, (int)MIN(item.size, 80), (const char *)item.data);
     memset(field, 0, OPTION_TEXT_SIZE);
     memcpy(field, text, size + 1);
     return true;
@@ -101,6 +106,20 @@ bool option_set(const struct option_row *row, void *values, const char *text, st
     else
         *(uint32_t *)field = (uint32_t)value;
     return true;
+}
+
+void option_list_drop_unknown(const struct option_row *row, char *list)
+{
+    char *end = list;
+    struct bytes item;
+    for (const char *rest = list; option_list_next(&rest, &item);) {
+        if (list_index(row->choices, item) < 0)
+            continue;
+        if (end != list)
+            *end++ = ',';
+        end = (char *)memmove(end, item.data, item.size) + item.size;
+    }
+    *end = 0;
 }
 
 static struct option_text text_of(struct bytes bytes)

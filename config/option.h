@@ -14,7 +14,7 @@ enum option_type {
     OPTION_CORES,    /* Thousandths of a core. */
     OPTION_CHOICE,   /* An index into `choices`. */
     OPTION_TEXT,
-    OPTION_LIST,  /* Words, joined by commas. */
+    OPTION_LIST,  /* Some of `choices`, joined by commas. */
     OPTION_PATH,  /* In a file, relative to that file. */
     OPTION_PATHS, /* A list of paths. */
 };
@@ -72,3 +72,5 @@ struct option_text option_describe(const struct option_row *row);
 /* Takes the next item off a comma-joined list. Returns false at its end. */
 bool option_list_next(const char **list, struct bytes *item);
 bool option_list_contains(const char *list, const char *word);
+/* Leaves only the items that are among the row's choices. */
+void option_list_drop_unknown(const struct option_row *row, char *list);

@@ -2,6 +2,7 @@
 #include "daemon/rpc/connection.h"
 
 #include "daemon/base/log.h"
+#include "daemon/rpc/seats.h"
 
 #include <stdlib.h>
 
@@ -172,6 +173,7 @@ static void on_closed(struct wire *wire)
     for (struct rpc *rpc; (rpc = LIST_FRONT(&connection->rpcs, struct rpc, link));)
         rpc_on_stream_close(rpc);
     nghttp2_session_del(connection->session);
+    seats_give_up(connection);
     list_remove(&connection->link);
     free(connection);
     server->connection_count--;

@@ -38,6 +38,7 @@ struct connection {
     struct sieve sieve;
     nghttp2_session *session;
     struct peer peer;
+    struct party *party; /* NULL without a seat. */
     struct header_block headers;
     bool has_said_goodbye;
 };

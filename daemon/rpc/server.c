@@ -1,5 +1,6 @@
 /* The set of connections: admitting, visiting and draining them. */
 #include "daemon/rpc/connection.h"
+#include "daemon/rpc/seats.h"
 
 #include <unistd.h>
 
@@ -8,35 +9,11 @@ void server_init(struct server *server)
     list_init(&server->connections);
 }
 
-/* Strangers go first, so that holding connections open keeps nobody out; then the one idle for longest. */
-static struct connection *choose_to_evict(struct server *server)
-{
-    struct connection *idle = NULL;
-    LIST_EACH(connection, &server->connections, struct connection, link) {
-        if (connection->wire.is_closing)
-            continue;
-        if (peer_is_stranger(&connection->peer))
-            return connection;
-        if (!idle && list_is_empty(&connection->rpcs) && !wire_backlog(&connection->wire))
-            idle = connection;
-    }
-    return idle;
-}
-
-static bool make_room(struct server *server, const struct peer *peer)
-{
-    if (server->connection_count < server->max_connections)
-        return true;
-    struct connection *evicted = choose_to_evict(server);
-    if (evicted)
-        wire_close(&evicted->wire);
-    return evicted || peer->is_operator;
-}
-
 void server_adopt(struct server *server, int fd, struct tls_context *tls, const struct peer *peer)
 {
     struct tls_session *session = tls ? tls_session_new(tls, fd) : NULL;
-    if ((tls && !session) || !make_room(server, peer) || !connection_open(server, fd, session, peer)) {
+    seats_make_room_for_stranger(server);
+    if ((tls && !session) || !connection_open(server, fd, session, peer)) {
         tls_session_free(session);
         close(fd);
     }
@@ -47,6 +24,11 @@ void server_limit_rpc(struct rpc *rpc, size_t max_message, struct budget *budget
     rpc->reader.limit = max_message;
     rpc->reader.partial.budget = rpc->reader.inflated.budget = rpc->undecoded.budget = rpc->out.budget = budget;
     rpc->lane = lane;
+}
+
+void server_allow_messages(struct rpc *rpc, size_t size)
+{
+    rpc->reader.limit = MAX(rpc->reader.limit, size);
 }
 
 void server_each_rpc(struct server *server, void (*visit)(struct rpc *rpc, void *context), void *context)

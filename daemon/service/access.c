@@ -94,7 +94,7 @@ static bool enter_tenant(struct rpc *rpc, const struct token *token, const char 
     return check_standing(rpc, token);
 }
 
-bool access_admit(struct rpc *rpc, struct peer *peer, const struct request_head *head)
+bool access_admit(struct rpc *rpc, const struct peer *peer, const struct request_head *head)
 {
     if (rpc->method->access == ACCESS_ANYONE)
         return !peer_is_stranger(peer) || server_count_siblings(rpc) <= MOST_CALLS_OF_STRANGER ||
@@ -105,7 +105,9 @@ bool access_admit(struct rpc *rpc, struct peer *peer, const struct request_head 
     const char *tenant = tenant_meant(token, head->tenant);
     if (!check_rights(rpc, token, tenant))
         return false;
-    peer->is_known = true;
+    struct fault fault;
+    if (!server_seat(rpc, token->tenant, token->role == ROLE_OPERATOR, &fault))
+        return refuse_for(rpc, &fault);
     if (rpc->method->flags & METHOD_CHANGES && rpc->daemon->config->declared_only)
         return refuse(rpc, GRPC_FAILED_PRECONDITION,
                       "this daemon runs with `declared_only`: change its configuration file, and reload");

@@ -51,7 +51,7 @@ static struct budget *budget_of(const struct rpc *rpc)
     return rpc->method->access == ACCESS_KNOWN ? &rpc->daemon->reflection_traffic : NULL;
 }
 
-void services_route(struct rpc *rpc, struct peer *peer, const struct request_head *head)
+void services_route(struct rpc *rpc, const struct peer *peer, const struct request_head *head)
 {
     rpc->daemon = CONTAINER_OF(rpc->server, struct daemon, server);
     rpc->method = find_method(head->path);

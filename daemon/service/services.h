@@ -52,7 +52,7 @@ void serve_health_check(struct rpc *rpc, const void *message);
 void serve_health_watch(struct rpc *rpc, const void *message);
 
 /* For struct server. */
-void services_route(struct rpc *rpc, struct peer *peer, const struct request_head *head);
+void services_route(struct rpc *rpc, const struct peer *peer, const struct request_head *head);
 void services_release(struct rpc *rpc);
 
 /* What Reload does, for SIGHUP. */

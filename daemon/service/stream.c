@@ -1,9 +1,13 @@
 /* ExecuteStream. Each direction has a window, so a slow reader holds back its own writer and costs bounded memory. */
+#include "daemon/rpc/server.h"
 #include "daemon/service/relay.h"
 #include "daemon/service/services.h"
 
 /* A worker stops at the window, and its last message may be another window and some framing. */
 #define MOST_OUTPUT_IN_FLIGHT (3 * WORKER_STREAM_WINDOW)
+
+/* Clients cannot know `max_message`, so stdin may always come in pieces of a pipe's size. */
+#define STDIN_MESSAGE (65 * KIB)
 
 static void forward_input(struct request *request)
 {
@@ -98,5 +102,6 @@ void serve_execute_stream(struct rpc *rpc, const void *message)
     relay->request.hooks = &request_hooks;
     relay->input.budget = &rpc->tenant->traffic;
     rpc->hooks = &rpc_hooks;
+    server_allow_messages(rpc, STDIN_MESSAGE);
     request_submit(&relay->request, rpc->encoded);
 }

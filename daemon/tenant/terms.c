@@ -59,6 +59,10 @@ bool terms_parse(struct terms *terms, const char *lines, struct fault *fault)
         snprintf(line, sizeof line, "%.*s", (int)(end - lines), lines);
         char *value = line;
         const char *key = strsep(&value, "=");
+        const struct option_row *row = options_find(&settings_table, key, fault);
+        /* Another version may have stored names that this one does not know. */
+        if (row && row->type == OPTION_LIST && value)
+            option_list_drop_unknown(row, value);
         if (!terms_set(terms, key, value ? value : "", fault))
             return false;
     }

@@ -99,8 +99,17 @@ def test_message_and_output_sizes(daemon):
         vm.call("next", stdin=bytes(room + 1))
 
 
+def test_a_piece_of_stdin_may_pass_a_small_max_message(daemon):
+    vm = daemon.add_tenant("acme", max_message="1KiB")
+    first = {"module": "probe", "function": "echo"}
+    assert sum(len(reply.stdout) for reply in vm.ExecuteStream([first, {"stdin": bytes(64 * KIB)}])) == 64 * KIB
+    for messages in ([first, {"stdin": bytes(65 * KIB)}], [{**first, "stdin": bytes(KIB)}]):
+        with fails("RESOURCE_EXHAUSTED", "max_message"):
+            list(vm.ExecuteStream(messages))
+
+
 def test_vmctl_names_the_limit_that_it_meets(daemon, home):
-    daemon.add_tenant("acme", max_module_size="100KiB", max_message="65KiB")
+    daemon.add_tenant("acme", max_module_size="100KiB", max_message="1KiB")
     for size, code in ((100 * KIB, 0), (100 * KIB + 1, 1)):
         (home / "m.wat").write_bytes(b"(module)".ljust(size))
         done = daemon.vmctl("-t", "acme", "compile", home / "m.wat", check=False)
@@ -274,10 +283,10 @@ def test_idle_strangers_keep_nobody_out(start_daemon):
     daemon.add_tenant("acme")
     token = daemon.admin().CreateToken(tenant="acme").secret
     host, port = daemon.tcp_address.split(":")
-    strangers = [socket.create_connection((host, int(port))) for _ in range(30)]
+    strangers = [socket.create_connection((host, int(port))) for _ in range(100)]
     with daemon.tcp_channel() as channel:
         assert daemon.vm(token=token, channel=channel).number("add", 1, 2) == 3
-    wait_until(lambda: daemon.metric("tenure_daemon_connections") <= 8)
+    wait_until(lambda: daemon.metric("tenure_daemon_connections") <= 8 + 64)
     for stranger in strangers:
         stranger.close()
 
@@ -292,16 +301,36 @@ def test_past_max_connections_the_one_idle_longest_is_closed(start_daemon):
     assert second.socket.recv(1) == b""
 
 
-def test_when_all_connections_are_busy_only_a_local_operator_gets_in(start_daemon):
-    daemon = start_daemon(max_connections=1)
-    vm = daemon.add_tenant("acme")
-    token = daemon.admin().CreateToken(tenant="acme").secret
-    sleeper = vm.call("sleep", 1_000_000, future=True)
+def test_busy_connections_are_shared_among_tenants_and_keep_no_operator_out(start_daemon):
+    daemon = start_daemon(max_connections=5)
+    for name in ("greedy", "modest"):
+        daemon.add_tenant(name)
+    tokens = {name: daemon.admin().CreateToken(tenant=name).secret for name in ("greedy", "modest")}
+    operator = daemon.vmctl("token", "create", "--operator").stdout.decode().strip()
+    own = daemon.vm("modest").call("sleep", 1_000_000, future=True)
+
+    def connect(name):
+        return daemon.vm(token=tokens[name], channel=daemon.tcp_channel())
+
+    def hold(name):
+        before = {call.id for call in daemon.running_calls()}
+        call = connect(name).call("sleep", 1_000_000, future=True)
+        wait_until(lambda: {call.id for call in daemon.running_calls()} - before)
+        return call
+
     wait_until(daemon.running_calls)
-    with daemon.tcp_channel() as channel, fails("UNAVAILABLE"):
-        daemon.vm(token=token, channel=channel).call("next")
+    greedy = [hold("greedy") for _ in range(4)]
+    with fails("UNAVAILABLE", "max_connections"):
+        connect("greedy").call("next")
+    modest = [hold("modest") for _ in range(2)]
+    assert [call.exception().code().name for call in greedy[:2]] == ["UNAVAILABLE"] * 2
+    assert "tenant greedy holds 4 of `max_connections`" in daemon.log()
+    with fails("UNAVAILABLE", "max_connections"):
+        connect("modest").call("next")
+    with daemon.tcp_channel() as channel:
+        assert daemon.admin(operator, channel).GetDaemon().pid == daemon.process.pid
     assert b"sleep" in daemon.vmctl("call", "list").stdout
-    assert sleeper.cancel()
+    assert all(call.cancel() for call in [own, *greedy[2:], *modest])
 
 
 def test_a_stranger_may_hold_only_a_few_health_watches(daemon):

@@ -73,6 +73,14 @@ def test_the_state_of_release_0_1_0_opens_whole(home, start_daemon):
     assert len(daemon.restart().admin().ListTokens().tokens) == 2
 
 
+def test_a_stored_name_of_a_pass_that_does_not_exist_is_dropped(daemon, home):
+    daemon.add_tenant("acme")
+    daemon.stop()
+    with contextlib.closing(sqlite3.connect(home / "state/tenure.db")) as database, database:
+        database.execute("UPDATE tenants SET settings = ? WHERE name = 'acme'", ["jit.disable=old, peel,x,sink,y\n"])
+    assert daemon.start().tenant("acme").settings["jit.disable"] == "peel,sink"
+
+
 def test_nothing_acknowledged_is_lost_to_kill_9(start_daemon):
     daemon = start_daemon(defaults={"max_modules": 100000})
     generator, numbers, acknowledged = random.Random(5), itertools.count(), {}

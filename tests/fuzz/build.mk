@@ -24,7 +24,7 @@ $(CORPUS)/seeded: | $(BUILD)/bin/write-seeds
 	cp -r $(@D)/binary/. $(@D)/text/. $(@D)/compilers
 	cp config/tenure.yaml $(@D)/settings/sample
 	sed -E 's/^( *)# ?( *[a-z_-]+[: ])/\1\2/' config/tenure.yaml > $(@D)/settings/uncommented
-	printf 'memory=1.5GiB\ntimeout=1m30s\ncpu=250m\njit.tier=baseline\njit.disable=a,b\n' > $(@D)/settings/assignments
+	printf 'memory=1.5GiB\ntimeout=1m30s\ncpu=250m\njit.tier=baseline\njit.disable=peel,sink\n' > $(@D)/settings/assignments
 	touch $@
 
 run-fuzzer/%: $(BUILD)/bin/%_fuzzer $(CORPUS)/seeded

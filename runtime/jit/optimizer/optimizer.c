@@ -147,21 +147,11 @@ static void run_passes(struct job *job)
     run(job, PASS_SELECT);
 }
 
-static bool lists_word(const char *list, const char *word)
-{
-    size_t length = strlen(word);
-    for (const char *at = list; (at = strstr(at, word)); at++) {
-        if ((at == list || at[-1] == ',') && (at[length] == ',' || !at[length]))
-            return true;
-    }
-    return false;
-}
-
 static void read_settings(struct job *job, const struct settings *settings)
 {
     struct bytes name = job->function->module->wasm->functions[job->function->index].name;
     for (unsigned pass = 0; pass < PASS_COUNT; pass++)
-        job->disabled |= (uint32_t)lists_word(settings->jit_disable, passes[pass].name) << pass;
+        job->disabled |= (uint32_t)option_list_contains(settings->jit_disable, passes[pass].name) << pass;
     if (*settings->jit_dump) {
         const char *title = arena_format(&job->arena, "#%u:%.*s", job->function->index, (int)name.size,
                                          name.size ? (const char *)name.data : "");
