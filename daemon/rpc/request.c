@@ -99,6 +99,15 @@ void rpc_keep_request(struct rpc *rpc)
     rpc->kept_request = rpc_take_request(rpc);
 }
 
+struct buffer rpc_take_large_encoding(struct rpc *rpc)
+{
+    struct buffer *home = rpc->reader.inflated.data ? &rpc->reader.inflated : &rpc->reader.partial, taken = *home;
+    if (rpc->encoded.size <= LARGEST_ON_LOOP)
+        return (struct buffer){0};
+    *home = (struct buffer){.budget = taken.budget};
+    return taken;
+}
+
 static void deliver(struct rpc *rpc)
 {
     if (!rpc->is_handled) {

@@ -78,6 +78,9 @@ struct rpc {
 void rpc_keep_request(struct rpc *rpc);
 /* The message being handled, for message_free. */
 void *rpc_take_request(struct rpc *rpc);
+/* The buffer that `encoded` lies in, which is charged to the RPC's budget, if copying it would hold up the loop. For a
+ * smaller message the buffer is empty. */
+struct buffer rpc_take_large_encoding(struct rpc *rpc);
 void rpc_stop_listening(struct rpc *rpc);
 /* While paused, the client is given no more room to send. What it had room for still arrives. */
 void rpc_pause(struct rpc *rpc, bool paused);

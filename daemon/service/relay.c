@@ -148,15 +148,17 @@ struct relay *relay_new_call(struct rpc *rpc, enum worker_message_type type, con
     return relay;
 }
 
-static void submit(struct relay *relay)
+void relay_submit(struct relay *relay)
 {
-    if (relay)
-        request_submit(&relay->request, relay->rpc->encoded);
+    if (!relay)
+        return;
+    relay->request.saved_body = rpc_take_large_encoding(relay->rpc).data;
+    request_submit(&relay->request, relay->rpc->encoded);
 }
 
 void serve_execute(struct rpc *rpc, const void *message)
 {
-    submit(relay_new_call(rpc, WORKER_EXECUTE, message));
+    relay_submit(relay_new_call(rpc, WORKER_EXECUTE, message));
 }
 
 void serve_create_instance(struct rpc *rpc, const void *message)
@@ -166,34 +168,34 @@ void serve_create_instance(struct rpc *rpc, const void *message)
         check_name(rpc, "instance", request->name) ? relay_new(rpc, WORKER_CREATE_INSTANCE, request->module) : NULL;
     if (relay)
         TEXT_COPY(relay->instance, request->name);
-    submit(relay);
+    relay_submit(relay);
 }
 
 void serve_list_instances(struct rpc *rpc, const void *message)
 {
     (void)message;
     if (rpc->tenant->worker)
-        submit(relay_new(rpc, WORKER_LIST_INSTANCES, NULL));
+        relay_submit(relay_new(rpc, WORKER_LIST_INSTANCES, NULL));
     else
         rpc_reply_empty(rpc);
 }
 
 void serve_get_module(struct rpc *rpc, const void *message)
 {
-    submit(relay_new(rpc, WORKER_GET_MODULE, ((const Tenure__V1__GetModuleRequest *)message)->name));
+    relay_submit(relay_new(rpc, WORKER_GET_MODULE, ((const Tenure__V1__GetModuleRequest *)message)->name));
 }
 
 void serve_disassemble(struct rpc *rpc, const void *message)
 {
     const Tenure__V1__DisassembleRequest *request = message;
-    submit(relay_new(rpc, WORKER_DISASSEMBLE, *request->module ? request->module : NULL));
+    relay_submit(relay_new(rpc, WORKER_DISASSEMBLE, *request->module ? request->module : NULL));
 }
 
 #define SERVE_WITHOUT_MODULE(handler, type)            \
     void handler(struct rpc *rpc, const void *message) \
     {                                                  \
         (void)message;                                 \
-        submit(relay_new(rpc, type, NULL));            \
+        relay_submit(relay_new(rpc, type, NULL));      \
     }
 
 SERVE_WITHOUT_MODULE(serve_delete_instance, WORKER_DELETE_INSTANCE)

@@ -10,14 +10,16 @@ struct relay {
     char module[NAME_LONGEST + 1], instance[NAME_LONGEST + 1], function[NAME_LONGEST + 1];
 
     /* For ExecuteStream. */
-    struct buffer input; /* What the worker has had no room for. */
-    size_t input_in_flight, output_in_flight;
+    struct buffer input; /* From `input_sent` on, what the worker has had no room for. */
+    size_t input_sent, input_in_flight, output_in_flight;
     bool has_input_ended;
 };
 
 /* Sets rpc->state. `module` may be NULL. Returns NULL if it has failed the RPC. */
 struct relay *relay_new(struct rpc *rpc, enum worker_message_type type, const char *module);
 struct relay *relay_new_call(struct rpc *rpc, enum worker_message_type type, const Tenure__V1__ExecuteRequest *request);
+/* Sends the message being handled. Takes NULL. */
+void relay_submit(struct relay *relay);
 
 /* The hooks of a plain relay, for a stream to build on. */
 void relay_on_ended(struct request *request, const struct fault *fault, struct bytes body);

@@ -2,6 +2,9 @@
 #include "daemon/rpc/server.h"
 #include "daemon/service/relay.h"
 #include "daemon/service/services.h"
+#include "proto/message.h"
+
+enum { STDIN_FIELD = 7 };
 
 /* A worker stops at the window, and its last message may be another window and some framing. */
 #define MOST_OUTPUT_IN_FLIGHT (3 * WORKER_STREAM_WINDOW)
@@ -13,15 +16,34 @@ static void forward_input(struct request *request)
 {
     struct relay *relay = CONTAINER_OF(request, struct relay, request);
     if (request->worker && relay->input.size && relay->input_in_flight < WORKER_STREAM_WINDOW) {
-        request_notify(request, WORKER_STDIN, 0, buffer_bytes(&relay->input));
-        relay->input_in_flight += relay->input.size;
+        size_t size = MIN(relay->input.size - relay->input_sent, WORKER_STREAM_WINDOW);
+        request_notify(request, WORKER_STDIN, 0, (struct bytes){relay->input.data + relay->input_sent, size});
+        relay->input_in_flight += size;
+        relay->input_sent += size;
+    }
+    if (relay->input_sent == relay->input.size) {
         buffer_free(&relay->input);
+        relay->input_sent = 0;
     }
     if (request->worker && !relay->input.size && relay->has_input_ended) {
         request_notify(request, WORKER_STDIN_END, 0, (struct bytes){0});
         relay->has_input_ended = false;
     }
     rpc_pause(relay->rpc, relay->input.size > 0);
+}
+
+/* A large message that ends in its stdin becomes the queue, and is not copied. */
+static void queue_input(struct relay *relay, struct bytes input)
+{
+    struct bytes encoded = relay->rpc->encoded, field = message_peek(encoded, STDIN_FIELD);
+    bool is_at_end = field.size && field.data + field.size == encoded.data + encoded.size;
+    struct buffer whole = is_at_end && !relay->input.size ? rpc_take_large_encoding(relay->rpc) : (struct buffer){0};
+    if (whole.data) {
+        relay->input = whole;
+        relay->input_sent = field.data - whole.data;
+    } else {
+        buffer_append(&relay->input, input.data, input.size);
+    }
 }
 
 static void on_message(struct rpc *rpc, const void *message)
@@ -35,7 +57,7 @@ static void on_message(struct rpc *rpc, const void *message)
         rpc_abort(rpc, &fault);
         return;
     }
-    buffer_append(&relay->input, request->stdin.data, request->stdin.len);
+    queue_input(relay, bytes_of_field(request->stdin));
     if (relay->input.failed) {
         rpc_fail_traffic(&fault);
         rpc_abort(rpc, &fault);
@@ -103,5 +125,5 @@ void serve_execute_stream(struct rpc *rpc, const void *message)
     relay->input.budget = &rpc->tenant->traffic;
     rpc->hooks = &rpc_hooks;
     server_allow_messages(rpc, STDIN_MESSAGE);
-    request_submit(&relay->request, rpc->encoded);
+    relay_submit(relay);
 }

@@ -21,12 +21,14 @@ struct buffer *outbox_tail(struct outbox *outbox)
     return last ? &last->behind : &outbox->wire->out;
 }
 
-void outbox_lend(struct outbox *outbox, struct loan *loan, struct bytes bytes)
+void outbox_lend(struct outbox *outbox, struct loan *loan, struct bytes bytes, void *memory)
 {
     const struct loan *last = last_loan(outbox);
-    *loan = (struct loan){.rest = bytes};
-    if (!bytes.size)
+    *loan = (struct loan){.rest = bytes, .memory = memory};
+    if (!bytes.size) {
+        budget_free(memory);
         return;
+    }
     outbox->sealed += last ? last->behind.size : 0;
     list_append(&outbox->loans, &loan->link);
     wire_flush_soon(outbox->wire);
@@ -37,6 +39,7 @@ static void give_back(struct outbox *outbox, struct loan *loan)
     outbox->sealed -= loan != last_loan(outbox) ? loan->behind.size : 0;
     list_remove(&loan->link);
     buffer_free(&loan->behind);
+    budget_free(loan->memory);
     loan->rest.size = 0;
 }
 

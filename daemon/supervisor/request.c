@@ -9,6 +9,7 @@
 
 /* A call waits this long for a worker that is backing off. If the rest is longer, it is refused. */
 #define LONGEST_RESTART_WAIT NS_PER_SECOND
+#define LARGEST_COPIED MIB
 
 static uint64_t id_of(const struct request *request)
 {
@@ -18,7 +19,7 @@ static uint64_t id_of(const struct request *request)
 struct request *request_find(const struct process *worker, uint64_t id)
 {
     struct request *request = slots_find(&worker->slots, worker_slot(id));
-    /* It cannot be about a module that the worker has not been sent all of. */
+    /* It cannot be about a body that the worker has not been sent all of. */
     return request && id_of(request) == id && !request->source.rest.size ? request : NULL;
 }
 
@@ -109,7 +110,15 @@ static void send_load(struct request *request)
     buffer_append(out, &header, sizeof header);
     buffer_append(out, module->name, name_size);
     buffer_append(out, module->digest, DIGEST_SIZE);
-    outbox_lend(&request->worker->outbox, &request->source, request->body);
+    outbox_lend(&request->worker->outbox, &request->source, request->body, NULL);
+}
+
+static void send_saved(struct request *request, uint64_t subject)
+{
+    struct worker_header header = {request->body.size, request->type, id_of(request), subject};
+    buffer_append(outbox_tail(&request->worker->outbox), &header, sizeof header);
+    outbox_lend(&request->worker->outbox, &request->source, request->body, request->saved_body);
+    request->saved_body = NULL;
 }
 
 static bool send_to(struct process *worker, struct request *request, uint64_t subject, struct fault *fault)
@@ -126,6 +135,8 @@ static bool send_to(struct process *worker, struct request *request, uint64_t su
     throttle_note_use(worker);
     if (request->type == WORKER_LOAD)
         send_load(request);
+    else if (request->saved_body && request->body.size > LARGEST_COPIED)
+        send_saved(request, subject);
     else
         request_notify(request, request->type, subject, request->body);
     drop_body(request);

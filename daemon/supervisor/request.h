@@ -26,6 +26,7 @@ struct request {
     struct module_entry *loads; /* For WORKER_LOAD. */
     const struct rpc *origin;   /* What ListCalls shows. NULL hides the request. */
     const char *instance, *function;
+    void *saved_body; /* NULL, or memory for budget_free in which the body lies. The request takes it over. */
 
     /* For all to read. */
     uint64_t number;
@@ -35,7 +36,6 @@ struct request {
     /* For daemon/supervisor/. */
     struct link link;
     struct bytes body;
-    void *saved_body;
     struct loan source;
     const struct module_entry *awaited;
     uint32_t slot;

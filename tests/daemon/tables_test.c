@@ -73,7 +73,7 @@ static void an_outbox_keeps_messages_and_loans_in_order(void **state)
         struct bytes bytes = {source + i, i % 10 ? rand_r(&seed) % (sizeof source - ITEMS) : 0};
         buffer_append(&expected, bytes.data, bytes.size);
         if (rand_r(&seed) % 2)
-            outbox_lend(&outbox, &loans[i], bytes);
+            outbox_lend(&outbox, &loans[i], bytes, NULL);
         else
             buffer_append(outbox_tail(&outbox), bytes.data, bytes.size);
         outbox_refill(&outbox);

@@ -1,11 +1,13 @@
 """Each limit of the daemon and of a tenant, just below and just above."""
 
 import os
+import random
 import signal
 import socket
 import time
 from pathlib import Path
 
+import grpc
 import pytest
 from api import Service, fails, message_class
 from harness import is_alive, status_kib, wait_until
@@ -97,6 +99,24 @@ def test_message_and_output_sizes(daemon):
     assert vm.number("next", stdin=bytes(room)) == 1
     with fails("RESOURCE_EXHAUSTED", "max_message"):
         vm.call("next", stdin=bytes(room + 1))
+
+
+@pytest.mark.parametrize("compression", [None, grpc.Compression.Gzip])
+def test_large_messages_arrive_whole_and_in_order(daemon, compression):
+    vm = daemon.add_tenant("acme", max_output="8MiB")
+    pieces = [random.Random(size).randbytes(size) for size in (3 * MIB, 10, 2 * MIB + 1, MIB, MIB + 9, 5)]
+    daemon.admin().SuspendTenant(name="acme")
+    daemon.admin().ResumeTenant(name="acme")
+    calls = [vm.call("echo", stdin=piece, compression=compression, future=True) for piece in pieces]
+    assert [call.result().stdout for call in calls] == pieces
+    messages = [{"stdin": piece} for piece in pieces]
+    messages[0] |= {"module": "probe", "function": "echo"}
+    assert b"".join(reply.stdout for reply in vm.ExecuteStream(messages, compression=compression)) == b"".join(pieces)
+    with fails("NOT_FOUND"):
+        vm.call("echo", module="missing", stdin=pieces[0], compression=compression)
+    with fails("RESOURCE_EXHAUSTED", "memory"):
+        daemon.add_tenant("small", memory="2MiB").call("echo", stdin=pieces[0], compression=compression)
+    assert daemon.metric("tenure_worker_restarts_total") == 0
 
 
 def test_a_piece_of_stdin_may_pass_a_small_max_message(daemon):
