@@ -202,4 +202,21 @@ SERVE_WITHOUT_MODULE(serve_delete_instance, WORKER_DELETE_INSTANCE)
 SERVE_WITHOUT_MODULE(serve_collect, WORKER_COLLECT)
 SERVE_WITHOUT_MODULE(serve_get_vm_config, WORKER_GET_VM_CONFIG)
 SERVE_WITHOUT_MODULE(serve_inspect_heap, WORKER_INSPECT_HEAP)
-SERVE_WITHOUT_MODULE(serve_profile, WORKER_PROFILE)
+
+static void end_for_draining(struct rpc *rpc)
+{
+    struct fault fault;
+    fault_set(&fault, FAULT_UNAVAILABLE, "the daemon is stopping");
+    rpc_abort(rpc, &fault);
+}
+
+/* A profile may last for minutes, and is no reason to put off a restart. */
+void serve_profile(struct rpc *rpc, const void *message)
+{
+    static const struct rpc_hooks hooks = {.draining = end_for_draining, .abandoned = relay_on_abandoned};
+    (void)message;
+    struct relay *relay = relay_new(rpc, WORKER_PROFILE, NULL);
+    if (relay)
+        rpc->hooks = &hooks;
+    relay_submit(relay);
+}

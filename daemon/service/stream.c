@@ -51,8 +51,8 @@ static void on_message(struct rpc *rpc, const void *message)
     const Tenure__V1__ExecuteRequest *request = message;
     struct relay *relay = rpc->state;
     struct fault fault;
-    if (*request->module || *request->instance || *request->function || request->n_args || request->n_argv ||
-        request->n_env) {
+    if (*request->module || *request->instance || *request->instance_id || *request->function || request->n_args ||
+        request->n_argv || request->n_env) {
         fault_set(&fault, FAULT_ARGUMENT, "only the first message of ExecuteStream may carry more than stdin");
         rpc_abort(rpc, &fault);
         return;

@@ -36,6 +36,7 @@ enum { PATH_SIZE = OPTION_TEXT_SIZE + 32 };
 struct store {
     int folder; /* Holds the lock. */
     char path[PATH_SIZE], backup_path[PATH_SIZE];
+    struct stat file; /* The database, as it was opened. */
     struct database *writer, *reader;
 };
 
@@ -82,6 +83,7 @@ static bool open_writer(struct store *store, struct fault *fault)
     int file = open_private_file(store->path, fault);
     if (file < 0)
         return false;
+    fstat(file, &store->file);
     close(file);
     int64_t version = 0;
     store->writer = database_open(store->path, fault);
@@ -189,9 +191,20 @@ bool store_restore(struct store *store, struct daemon *daemon, struct fault *fau
 
 /* ---- Writing */
 
+/* SQLite would go on writing to a file that has been deleted or replaced, and the next start would not find it. */
+static bool check_in_place(const struct store *store, struct fault *fault)
+{
+    struct stat now;
+    if (stat(store->path, &now) != 0)
+        return fail_file("find", store->path, fault);
+    return (now.st_dev == store->file.st_dev && now.st_ino == store->file.st_ino) ||
+           fault_set(fault, FAULT_PRECONDITION, "`state_dir`: %s was replaced while in use; restart the daemon",
+                     store->path);
+}
+
 static bool write_row(struct store *store, const char *statement, const struct cell *cells, struct fault *fault)
 {
-    return !store || database_run(store->writer, statement, cells, fault);
+    return !store || (check_in_place(store, fault) && database_run(store->writer, statement, cells, fault));
 }
 
 bool store_put_tenant(struct store *store, const char *name, const struct terms *terms, struct fault *fault)
@@ -214,10 +227,12 @@ bool store_claim_tenants(struct store *store, const char *const *names, size_t c
 {
     static const char statement[] = "INSERT INTO tenants (name, origin) VALUES (?1, ?2)"
                                     "  ON CONFLICT DO UPDATE SET origin = ?2, settings = '' WHERE origin != ?2";
+    if (!store)
+        return true;
     bool ok = write_row(store, "BEGIN", NULL, fault);
     for (size_t i = 0; ok && i < count; i++)
-        ok = write_row(store, statement, CELLS(TEXT(names[i]), NUMBER(origin)), fault);
-    return ok && write_row(store, "COMMIT", NULL, fault);
+        ok = database_run(store->writer, statement, CELLS(TEXT(names[i]), NUMBER(origin)), fault);
+    return ok && database_run(store->writer, "COMMIT", NULL, fault);
 }
 
 bool store_delete_tenant(struct store *store, const char *name, struct fault *fault)
@@ -278,7 +293,7 @@ bool store_read_source(struct store *store, const char *tenant, const struct mod
 
 int store_backup(struct store *store, struct fault *fault)
 {
-    int copy = open_private_file(store->backup_path, fault);
+    int copy = check_in_place(store, fault) ? open_private_file(store->backup_path, fault) : -1;
     if (copy < 0)
         return -1;
     struct database *database = database_open(store->path, fault);

@@ -126,9 +126,12 @@ def test_sigterm_lets_running_calls_end(daemon, vm):
     health = Service(daemon.channel, "grpc.health.v1.Health").Watch()
     logs = vm.GetLogs(follow=True)
     assert next(health).status == 1
+    profile = vm.Profile(duration_ms=600_000, future=True)
     sleeper = vm.call("sleep", 1500, future=True)
-    wait_until(daemon.running_calls)
+    wait_until(lambda: any(call.function == "sleep" for call in daemon.running_calls()))
     daemon.process.terminate()
+    with fails("UNAVAILABLE", "the daemon is stopping"):
+        profile.result()
     assert [reply.status for reply in health] == [2]
     with pytest.raises(urllib.error.HTTPError, match="503"):
         daemon.get("/healthz")

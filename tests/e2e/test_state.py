@@ -176,6 +176,22 @@ def test_a_backup_taken_during_uploads_starts_another_daemon(start_daemon, home)
         assert not each.name.startswith("m") or restored.number("get", module=each.name) == int(each.name[1:])
 
 
+def test_no_change_is_acknowledged_that_a_restart_would_not_find(daemon, vm, home):
+    (home / "state").rename(home / "moved")
+    with fails("FAILED_PRECONDITION", "cannot find", "tenure.db"):
+        daemon.admin().CreateTenant(name="lost")
+    (home / "state").mkdir()
+    (home / "state/tenure.db").touch()
+    with fails("FAILED_PRECONDITION", "was replaced"):
+        vm.Compile(name="lost", source=module(1))
+    assert b"was replaced" in daemon.vmctl("backup", home / "copy.db", check=False).stderr
+    assert vm.number("add", 1, 2) == 3
+    (home / "state/tenure.db").unlink()
+    (home / "moved").rename(home / "state")
+    daemon.admin().CreateTenant(name="kept")
+    assert [each.name for each in daemon.restart().admin().ListTenants().tenants] == ["acme", "default", "kept"]
+
+
 def test_a_backup_does_not_replace_the_database_in_use(daemon):
     path = daemon.home / "state/tenure.db"
     inode = path.stat().st_ino
