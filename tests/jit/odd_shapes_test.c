@@ -67,6 +67,26 @@ static void calls_deep_within_blocks(void **state)
     check((struct shape_of_code){"block call $get drop ", "i32.const 7 local.set 1 ", "end ", 7});
 }
 
+/* The compilers run on the guest's stack, so no pass may recurse along a chain of values. */
+static void a_long_chain_of_loads_after_a_join(void **state)
+{
+    (void)state;
+    struct buffer text = {0};
+    buffer_printf(&text, "(type (struct (field (mut (ref null 0))))) (global (mut (ref null 0)) (ref.null 0))"
+                         "(func (export \"f\") (param i32) (result i32) (local (ref null 0))"
+                         "  (global.set 0 (local.tee 1 (struct.new_default 0)))"
+                         "  (struct.set 0 0 (local.get 1) (local.get 1))"
+                         "  (if (result (ref null 0)) (local.get 0) (then (call $get)) (else (local.get 1)))");
+    append_repeated(&text, " struct.get 0 0 struct.get 0 0 struct.get 0 0 struct.get 0 0");
+    buffer_printf(&text,
+                  " ref.is_null (if (then (global.set 0 (ref.null 0)))) (ref.is_null (global.get 0)))"
+                  "(func $get (result (ref null 0)) (drop (memory.grow (i32.const 0))) (global.get 0)) (memory 0)");
+    struct guest *guest = guest_start("stack=64KiB jit.tier=optimized", (const char *)text.data);
+    assert_int_equal(guest_call(guest, "f", 1), 0);
+    guest_close(guest);
+    buffer_free(&text);
+}
+
 /* Each call could have a table of its own, which would take the most steps for each of thousands of shapes. */
 static void many_calls_that_depend_only_on_a_shape(void **state)
 {
@@ -141,6 +161,7 @@ int main(void)
         cmocka_unit_test(many_locals_at_many_joins),
         cmocka_unit_test(a_tall_stack_across_calls),
         cmocka_unit_test(calls_deep_within_blocks),
+        cmocka_unit_test(a_long_chain_of_loads_after_a_join),
         cmocka_unit_test(many_calls_that_depend_only_on_a_shape),
         cmocka_unit_test(a_large_frame_is_left_to_the_baseline_compiler),
         cmocka_unit_test(an_interruption_ends_the_work),

@@ -27,7 +27,8 @@ static bool is_small(const struct graph *graph, const struct block *block)
     return true;
 }
 
-/* A value of the merge as it would be on the way from `from`. `spare` may stand in for the header of a phi. */
+/* A value of the merge as it would be on the way from `from`. `spare` may stand in for the header of a phi. The
+ * merge has to be small, since this recurses along its loads. */
 static const struct node *as_seen_from(struct graph *graph, const struct block *from, const struct node *value,
                                        struct node *spare)
 {
@@ -52,7 +53,7 @@ static int find_shortcut(const struct knowledge *knowledge, const struct block *
     const struct block *merge = block_successor(from, 0);
     const struct node *test = merge->last;
     if (!block_is_merge(merge) || block_is_header(merge) || merge->order <= from->order || !test->inputs.count ||
-        merge->successors.count < 2)
+        merge->successors.count < 2 || !is_small(knowledge->graph, merge))
         return NO_SHORTCUT;
     struct node spares[2];
     const struct node *a = as_seen_from(knowledge->graph, from, node_input(test, 0), &spares[0]);
@@ -88,7 +89,7 @@ bool pass_thread_jumps(struct graph *graph)
         EACH_NODE(node, block)
             knowledge_learn_from(&knowledge, node);
         int successor = block_ends_in(block, IR_JUMP) ? find_shortcut(&knowledge, block) : NO_SHORTCUT;
-        if (successor != NO_SHORTCUT && is_small(graph, block_successor(block, 0)))
+        if (successor != NO_SHORTCUT)
             VECTOR_PUSH(&graph->scratch, &shortcuts, {block, successor});
     }
     knowledge_close(&knowledge);
