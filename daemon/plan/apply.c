@@ -5,6 +5,9 @@
 #include "daemon/store/store.h"
 #include "daemon/supervisor/loader.h"
 #include "daemon/supervisor/request.h"
+#include "daemon/tenant/token.h"
+
+#include <stdlib.h>
 
 #define SWAP(a, b)                \
     do {                          \
@@ -60,7 +63,7 @@ bool plan_prepare(struct plan *plan, struct daemon *daemon, struct fault *fault)
 
 bool plan_record(const struct plan *plan, struct daemon *daemon, struct fault *fault)
 {
-    return store_claim_tenants(daemon->store, plan->tenant_names, plan->tenant_count, origin_of(plan), fault);
+    return store_claim(daemon->store, plan->tenant_names, plan->tenant_count, origin_of(plan), &plan->tokens, fault);
 }
 
 /* A module whose bytes are the same stays as it is, and so keeps its compiled code. */
@@ -112,6 +115,8 @@ void plan_apply(struct plan *plan, struct daemon *daemon)
         if (tenant->is_disabled || tenant->terms.origin == ORIGIN_CREATED)
             apply_defaults(tenant, &plan->config->defaults);
     }
+    INDEX_EACH(token, &plan->tokens, struct token)
+        free(index_remove(&daemon->stored_tokens, token->hash));
     SWAP(daemon->config, plan->config);
     SWAP(daemon->tls, plan->tls);
     SWAP(daemon->declared_tokens, plan->tokens);

@@ -191,6 +191,8 @@ bool store_restore(struct store *store, struct daemon *daemon, struct fault *fau
 
 /* ---- Writing */
 
+static const char delete_token[] = "DELETE FROM tokens WHERE hash = ?";
+
 /* SQLite would go on writing to a file that has been deleted or replaced, and the next start would not find it. */
 static bool check_in_place(const struct store *store, struct fault *fault)
 {
@@ -222,8 +224,8 @@ bool store_put_tenant(struct store *store, const char *name, const struct terms 
     return ok;
 }
 
-bool store_claim_tenants(struct store *store, const char *const *names, size_t count, enum origin origin,
-                         struct fault *fault)
+bool store_claim(struct store *store, const char *const *names, size_t count, enum origin origin,
+                 const struct index *tokens, struct fault *fault)
 {
     static const char statement[] = "INSERT INTO tenants (name, origin) VALUES (?1, ?2)"
                                     "  ON CONFLICT DO UPDATE SET origin = ?2, settings = '' WHERE origin != ?2";
@@ -232,6 +234,8 @@ bool store_claim_tenants(struct store *store, const char *const *names, size_t c
     bool ok = write_row(store, "BEGIN", NULL, fault);
     for (size_t i = 0; ok && i < count; i++)
         ok = database_run(store->writer, statement, CELLS(TEXT(names[i]), NUMBER(origin)), fault);
+    INDEX_EACH(token, tokens, struct token)
+        ok = ok && database_run(store->writer, delete_token, CELLS(TEXT(token->hash)), fault);
     return ok && database_run(store->writer, "COMMIT", NULL, fault);
 }
 
@@ -250,7 +254,7 @@ bool store_put_token(struct store *store, const struct token *token, struct faul
 
 bool store_delete_token(struct store *store, const char *hash, struct fault *fault)
 {
-    return write_row(store, "DELETE FROM tokens WHERE hash = ?", CELLS(TEXT(hash)), fault);
+    return write_row(store, delete_token, CELLS(TEXT(hash)), fault);
 }
 
 bool store_put_module(struct store *store, const char *tenant, const struct module_entry *module, struct bytes source,

@@ -16,9 +16,10 @@ void store_close(struct store *store);
 MUST_CHECK bool store_restore(struct store *store, struct daemon *daemon, struct fault *fault);
 
 MUST_CHECK bool store_put_tenant(struct store *store, const char *name, const struct terms *terms, struct fault *fault);
-/* Records that these tenants owe their existence to the file, so that they are disabled once it lacks them. */
-MUST_CHECK bool store_claim_tenants(struct store *store, const char *const *names, size_t count, enum origin origin,
-                                    struct fault *fault);
+/* Records that these tenants owe their existence to the file, so that they are disabled once it lacks them. Stored
+ * tokens that are among `tokens` become the file's likewise, and are forgotten here. */
+MUST_CHECK bool store_claim(struct store *store, const char *const *names, size_t count, enum origin origin,
+                            const struct index *tokens, struct fault *fault);
 /* With its tokens and modules. */
 MUST_CHECK bool store_delete_tenant(struct store *store, const char *name, struct fault *fault);
 MUST_CHECK bool store_put_token(struct store *store, const struct token *token, struct fault *fault);

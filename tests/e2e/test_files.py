@@ -53,6 +53,19 @@ def test_the_last_value_of_a_variable_counts(daemon, load):
     assert daemon.vmctl("-t", "acme", "exec", *flags, "probe", "environment").stdout == b"B=\0A=4=4\0C=6\0AB=\0D=8\0"
 
 
+def test_a_created_token_that_a_file_lists_is_revoked_by_taking_it_out(daemon, vm, load):
+    listed, other = (daemon.admin().CreateToken(tenant="acme").secret for _ in range(2))
+    load("token_file", listed.encode())
+    assert sorted(token.declared for token in daemon.admin().ListTokens().tokens) == [False, True]
+    assert daemon.vm(token=listed).number("next") == 1
+    load("token_file", b"")
+    for _ in range(2):
+        with fails("UNAUTHENTICATED"):
+            daemon.vm(token=listed).call("next")
+        assert daemon.vm(token=other).number("next") == 1
+        daemon.restart()
+
+
 def test_a_token_is_8_to_256_characters(daemon, load):
     load("token_file", b"a" * 8 + b"\n" + b"b" * 256)
     for token in ("a" * 8, "b" * 256):

@@ -243,3 +243,5 @@ def test_status_reload_and_doctor(daemon):
     assert data(daemon, "reload") == {"tenants": 1}
     verdicts = {check["name"]: check["verdict"] for check in data(daemon, "doctor")["checks"]}
     assert (verdicts["daemon"], verdicts["trial guest"]) == ("ok", "ok")
+    limited = ["prlimit", "--fsize=1000000", BIN / "vmctl", "--addr", daemon.address, "doctor"]
+    assert b"warning  file size: at most" in subprocess.run(limited, capture_output=True).stdout

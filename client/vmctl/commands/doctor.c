@@ -101,6 +101,13 @@ static struct finding check_address_space(struct cli *cli)
         "Workers reserve far more addresses than they use: run `ulimit -v unlimited`, or set LimitAS=infinity.");
 }
 
+static struct finding check_file_size(struct cli *cli)
+{
+    return judge_limit(
+        cli, RLIMIT_FSIZE, RLIM_INFINITY, VERDICT_WARNING,
+        "Workers keep code in a large, sparse memfd: run `ulimit -f unlimited`, or set LimitFSIZE=infinity.");
+}
+
 static struct finding check_files(struct cli *cli)
 {
     return judge_limit(cli, RLIMIT_NOFILE, ENOUGH_FILES, VERDICT_WARNING,
@@ -196,6 +203,7 @@ void command_doctor(struct cli *cli)
         {"executable memory", check_executable_memory},
         {"membarrier", check_membarrier},
         {"address space", check_address_space},
+        {"file size", check_file_size},
         {"open files", check_files},
         {"processes", check_processes},
         {"vm.overcommit_memory", check_overcommit},
