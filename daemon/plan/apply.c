@@ -8,6 +8,7 @@
 #include "daemon/tenant/token.h"
 
 #include <stdlib.h>
+#include <sys/resource.h>
 
 #define SWAP(a, b)                \
     do {                          \
@@ -105,6 +106,14 @@ static void apply_defaults(struct tenant *tenant, const struct settings *default
     replace_declared_modules(tenant, &(struct index){0});
 }
 
+/* Without a descriptor, a newcomer could not be accepted to claim its share, nor a worker be started. */
+static uint32_t connection_limit(const struct config *config)
+{
+    struct rlimit files = {RLIM_INFINITY, RLIM_INFINITY};
+    getrlimit(RLIMIT_NOFILE, &files);
+    return MIN(config->max_connections, files.rlim_cur / 4 * 3);
+}
+
 void plan_apply(struct plan *plan, struct daemon *daemon)
 {
     INDEX_EACH(tenant, &daemon->tenants, struct tenant)
@@ -120,7 +129,7 @@ void plan_apply(struct plan *plan, struct daemon *daemon)
     SWAP(daemon->config, plan->config);
     SWAP(daemon->tls, plan->tls);
     SWAP(daemon->declared_tokens, plan->tokens);
-    daemon->server.max_connections = daemon->config->max_connections;
+    daemon->server.max_connections = connection_limit(daemon->config);
     daemon->server.max_streams = daemon->config->max_streams;
     access_review(daemon);
     INDEX_EACH(tenant, &daemon->tenants, struct tenant)

@@ -2,6 +2,7 @@
 
 import os
 import random
+import resource
 import signal
 import socket
 import time
@@ -319,6 +320,19 @@ def test_past_max_connections_the_one_idle_longest_is_closed(start_daemon):
     assert daemon.metric("tenure_daemon_connections") == 3
     assert Connection(daemon).adds() and first.adds()
     assert second.socket.recv(1) == b""
+
+
+def test_connections_leave_a_quarter_of_the_descriptors(daemon):
+    resource.prlimit(daemon.process.pid, resource.RLIMIT_NOFILE, (200, 200))
+    daemon.reload()
+    daemon.add_tenant("acme")
+    connections = []
+    for _ in range(250):
+        connections.append(Connection(daemon))
+        assert connections[-1].adds()
+    wait_until(lambda: daemon.metric("tenure_daemon_connections") == 150)
+    for connection in connections:
+        connection.close()
 
 
 def test_busy_connections_are_shared_among_tenants_and_keep_no_operator_out(start_daemon):

@@ -192,8 +192,9 @@ def test_no_change_is_acknowledged_that_a_restart_would_not_find(daemon, vm, hom
     assert [each.name for each in daemon.restart().admin().ListTenants().tenants] == ["acme", "default", "kept"]
 
 
-def test_a_backup_does_not_replace_the_database_in_use(daemon):
-    path = daemon.home / "state/tenure.db"
+@pytest.mark.parametrize("ending", ["", "-wal", "-shm"])
+def test_a_backup_does_not_replace_the_database_in_use(daemon, ending):
+    path = daemon.home / f"state/tenure.db{ending}"
     inode = path.stat().st_ino
     done = daemon.vmctl("backup", path, check=False)
     assert done.returncode == 1 and b"a database in use" in done.stderr

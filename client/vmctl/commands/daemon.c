@@ -34,8 +34,13 @@ void command_reload(struct cli *cli)
 static void check_not_in_use(struct cli *cli, const char *path)
 {
     char resolved[PATH_MAX];
-    if (realpath(path, resolved) && access(arena_format(&cli->arena, "%s-wal", resolved), F_OK) == 0)
-        cli_fail(cli, "will not replace %s: it is a database in use, with %s-wal beside it", path, basename(resolved));
+    if (!realpath(path, resolved))
+        return;
+    char *ending = strrchr(resolved, '-');
+    if (ending && (strcmp(ending, "-wal") == 0 || strcmp(ending, "-shm") == 0))
+        *ending = 0;
+    if (access(resolved, F_OK) == 0 && access(arena_format(&cli->arena, "%s-wal", resolved), F_OK) == 0)
+        cli_fail(cli, "will not replace %s: %s is a database in use, with a log beside it", path, basename(resolved));
 }
 
 void command_backup(struct cli *cli)
