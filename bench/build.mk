@@ -11,8 +11,9 @@ WASI_CFLAGS := --target=wasm32-wasi -O2 -Wall -Wextra -s -mbulk-memory -msign-ex
 guests_in = $(patsubst bench/guests/$(1)/%.$(2),$(BENCH)/wasm/%.wasm,$(wildcard bench/guests/$(1)/*.$(2)))
 KOTLIN_SHARED := $(wildcard bench/guests/kotlin/*/*.kt)
 HAS_KOTLIN := $(wildcard $(PEERS)/npm/node_modules/kotlin-compiler)
-# Go has had a WASI target since 1.21.
-HAS_GO := $(and $(filter bench-guests,$(MAKECMDGOALS)),$(shell go tool dist list 2>/dev/null | grep wasip1))
+# Debian's Go is too old to have a WASI target.
+GO ?= $(PEERS)/go/bin/go
+GO_BUILD = GOOS=wasip1 GOARCH=wasm $(GO) build -trimpath -buildvcs=false -ldflags='-s -w'
 
 .PHONY: bench bench-serve bench-crossings bench-startup bench-guests
 
@@ -35,10 +36,10 @@ bench-startup: all $(BENCH)/large/compile.wasm
 	@$(BENCH_PYTHON) bench/startup.py $(BENCH_FLAGS) $(BENCH)/large/compile.wasm -V
 
 $(BENCH)/large/compile.wasm:
-	GOOS=wasip1 GOARCH=wasm go build -trimpath -ldflags='-s -w' -o $@ cmd/compile
+	$(GO_BUILD) -o $@ cmd/compile
 
 bench-guests: $(call guests_in,c,c) $(call guests_in,cpp,cpp) $(if $(HAS_KOTLIN),$(BENCH)/kotlin.stamp) \
-              $(if $(HAS_GO),$(call guests_in,go,go))
+              $(if $(shell command -v $(GO)),$(call guests_in,go,go))
 
 $(BENCH)/wasm/imagefilter.wasm: WASI_CFLAGS += -msimd128
 
@@ -51,7 +52,7 @@ $(BENCH)/wasm/%.wasm: bench/guests/cpp/%.cpp
 	clang++ $(WASI_CFLAGS) -std=c++17 -fno-exceptions -o $@ $<
 
 $(BENCH)/wasm/%.wasm: bench/guests/go/%.go
-	GOOS=wasip1 GOARCH=wasm go build -trimpath -buildvcs=false -ldflags='-s -w' -o $@ $<
+	$(GO_BUILD) -o $@ $<
 
 # One run of the compiler builds all that changed, as it is slow to start.
 $(BENCH)/kotlin.stamp: $(wildcard bench/guests/kotlin/*.kt) $(KOTLIN_SHARED)
