@@ -85,6 +85,41 @@ static void a_guess_reads_no_table_beyond_its_shapes(void **state)
     free(optimized_graph(subject, ""));
 }
 
+/* The fields of $near and $far are at one offset, and their numbers are such as a hash of both would confuse. The dead
+ * load must not give its type to the phi of $value. */
+static void fields_of_different_types_are_never_one_place(void **state)
+{
+    (void)state;
+    enum { NEAR_TYPE = 96, NEAR_FIELD = 4067, FAR_TYPE = 1085 };
+    struct buffer text = {0};
+    buffer_printf(&text, "(type $base (sub (struct))) (type $child (sub $base (struct))) (type $other (array i8))");
+    for (unsigned type = 3; type < FAR_TYPE; type++) {
+        buffer_printf(&text, "(type %s (struct (field", type == NEAR_TYPE ? "$near" : "");
+        for (unsigned field = 0; type == NEAR_TYPE && field < NEAR_FIELD; field++)
+            buffer_printf(&text, " i64");
+        buffer_printf(&text, ") (field $held (mut (ref null $base)))))");
+    }
+    buffer_printf(
+        &text, "(type $far (struct (field (mut (ref $other))))) (global $any (mut anyref) (ref.null any))"
+               "(global $near (mut (ref $near)) (struct.new_default $near))"
+               "(global $a (mut (ref $base)) (struct.new $child)) (global $b (mut (ref $base)) (struct.new $base))"
+               "(func (global.set $near (global.get $near)) (global.set $a (global.get $b))"
+               "  (global.set $b (global.get $a)))"
+               "(func (export \"f\") (param $way i32) (result i32) (local $near (ref $near)) (local $value (ref $base))"
+               "  (global.set $any (local.tee $near (global.get $near)))"
+               "  (struct.set $near $held (local.get $near) (local.tee $value (global.get $a)))"
+               "  (if (i32.eq (local.get $way) (i32.const 1))"
+               "    (then (struct.set $near $held (local.get $near) (local.tee $value (global.get $b)))))"
+               "  (if (i32.eqz (i32.popcnt (i32.xor (local.get $way) (i32.const 2))))"
+               "    (then (global.set $any (struct.get $far 0 (ref.cast (ref $far) (global.get $any))))))"
+               "  (ref.test (ref $child) (local.get $value)))");
+    struct guest *guest = guest_start("jit.tier=optimized", (const char *)text.data);
+    assert_true(guest_call(guest, "f", 0));
+    assert_false(guest_call(guest, "f", 1));
+    guest_close(guest);
+    buffer_free(&text);
+}
+
 static void *interrupt_soon(void *thread)
 {
     usleep(20000);
@@ -121,6 +156,7 @@ int main(void)
         cmocka_unit_test(an_array_from_the_host_is_not_of_the_modules_only_array_type),
         cmocka_unit_test(a_local_that_cannot_be_null_is_null_until_it_is_set),
         cmocka_unit_test(a_guess_reads_no_table_beyond_its_shapes),
+        cmocka_unit_test(fields_of_different_types_are_never_one_place),
         cmocka_unit_test(a_loop_around_a_peeled_one_may_have_no_poll_of_its_own),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -42,10 +42,16 @@ struct place step_place_in_instance(struct sink *sink, enum place_kind kind, uin
 /* An element of an array that is not null, at an index that is in bounds. */
 struct place step_place_of_element(value_id array, value_id index, wasm_type type, uint32_t alias);
 
-/* The alias class for a global, or for a field or the elements of a type that does not inherit them. */
-static inline uint32_t declared_alias(uint32_t declaration, uint32_t field)
+/* The alias class for the fields or elements that a type does not inherit. No other type shares it, so two accesses
+ * of one class at one offset are to values of one type. */
+static inline uint32_t alias_of_type(uint32_t canonical)
 {
-    return FIRST_DECLARED_ALIAS + (uint32_t)(hash_combine(declaration + 1, (uint64_t)field << 32) >> 33);
+    return FIRST_DECLARED_ALIAS + 2 * canonical;
+}
+
+static inline uint32_t alias_of_global(uint32_t index)
+{
+    return FIRST_DECLARED_ALIAS + 2 * index + 1;
 }
 
 value_id translate_object_instruction(struct sink *sink, const struct wasm_instruction *instruction,

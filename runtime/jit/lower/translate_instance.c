@@ -9,7 +9,7 @@ static struct place place_of_global(struct sink *sink, uint32_t index)
 {
     const struct wasm_global *global = &sink->module->wasm->globals[index];
     const struct global_layout *layout = &sink->module->globals[index];
-    uint32_t alias = layout->place == PLACE_INDIRECT ? ALIAS_IMPORTED_GLOBAL : declared_alias(index, UINT32_MAX);
+    uint32_t alias = layout->place == PLACE_INDIRECT ? ALIAS_IMPORTED_GLOBAL : alias_of_global(index);
     return step_place_in_instance(sink, layout->place, layout->offset, 0, wasm_machine_type(global->type),
                                   global->is_mutable ? alias : ALIAS_IMMUTABLE);
 }

@@ -10,7 +10,7 @@ static uint32_t field_alias(const struct wasm_module *wasm, uint32_t type, uint3
         if (field >= wasm->types[above].field_count)
             break;
     }
-    return declared_alias(wasm->types[type].canonical, field);
+    return alias_of_type(wasm->types[type].canonical);
 }
 
 static struct place place_in_object(value_id object, uint32_t offset, wasm_type type, uint32_t alias)

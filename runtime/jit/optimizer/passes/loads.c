@@ -149,9 +149,19 @@ static bool search(struct forwarder *forwarder, const struct node *load)
     return true;
 }
 
+/* The phis may run though the load is dead, and a new object of another type holds null where it reads. */
+static wasm_type merged_type(const struct forwarder *forwarder, const struct node *load)
+{
+    VECTOR_EACH(sighting, &forwarder->sightings) {
+        if (sighting->value->facts.kinds & MAY_BE_NULL)
+            return load->operation.result | WASM_NULLABLE_BIT;
+    }
+    return load->operation.result;
+}
+
 static struct node *merged_value(struct forwarder *forwarder, struct node *load)
 {
-    const struct variable *variable = ssa_variable(&forwarder->ssa, load->operation.result);
+    const struct variable *variable = ssa_variable(&forwarder->ssa, merged_type(forwarder, load));
     struct node *only = forwarder->sightings.items[0].value;
     VECTOR_EACH(sighting, &forwarder->sightings) {
         if (sighting->value != only && sighting->value != load)
