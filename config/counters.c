@@ -71,3 +71,11 @@ uint64_t histogram_count(const struct histogram *histogram)
         count += counter_read(&histogram->buckets[i]);
     return count;
 }
+
+bool collection_kind_parse(const char *name, enum collection_kind *kind, struct fault *fault)
+{
+    for (*kind = 0; *kind < COLLECTION_KIND_COUNT; ++*kind)
+        if (*name ? strcmp(name, COLLECTION_values[*kind]) == 0 : *kind == COLLECTION_FULL)
+            return true;
+    return fault_set(fault, FAULT_ARGUMENT, "a collection is young, mixed, mark or full, not \"%.100s\"", name);
+}

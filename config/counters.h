@@ -41,6 +41,9 @@ enum space_kind { SPACE_KINDS(LABEL_ENUMERATOR) SPACE_KIND_COUNT };
 enum activity_kind { ACTIVITY_KINDS(LABEL_ENUMERATOR) ACTIVITY_KIND_COUNT };
 enum counted_tier { TIER_LABELS(LABEL_ENUMERATOR) COUNTED_TIER_COUNT };
 
+/* No name stands for a full collection. */
+MUST_CHECK bool collection_kind_parse(const char *name, enum collection_kind *kind, struct fault *fault);
+
 typedef _Atomic uint64_t counter;
 
 /* X(field, dimensions, name, type, unit, first label, second label, help) */

@@ -4,17 +4,6 @@
 #include "proto/tenure/v1/vm.pb-c.h"
 #include "runtime/exec/thread.h"
 
-static bool parse_kind(const char *name, enum collection_kind *kind, struct fault *fault)
-{
-#define X(constant, label) label,
-    static const char *const names[] = {COLLECTION_KINDS(X)};
-#undef X
-    for (*kind = 0; *kind < COLLECTION_KIND_COUNT; ++*kind)
-        if (strcmp(name[0] ? name : names[COLLECTION_FULL], names[*kind]) == 0)
-            return true;
-    return fault_set(fault, FAULT_ARGUMENT, "a collection is young, mixed, mark or full, not \"%.100s\"", name);
-}
-
 static uint64_t heap_bytes(const struct counters *counters)
 {
     uint64_t total = 0;
@@ -27,7 +16,7 @@ static bool run(struct job *job, struct fault *fault)
 {
     const struct counters *counters = &job->worker->shared->counters;
     enum collection_kind kind;
-    if (!parse_kind(((const Tenure__V1__CollectRequest *)job->request)->kind, &kind, fault))
+    if (!collection_kind_parse(((const Tenure__V1__CollectRequest *)job->request)->kind, &kind, fault))
         return false;
     struct thread *thread = job_enter_vm(job, NULL, fault);
     if (!thread)

@@ -98,6 +98,7 @@ def test_exit_codes(args, code, said):
         (["-t", "", "module", "list"], "is empty"),
         (["--addr", "nowhere", "status"], "unix:PATH or HOST:PORT"),
         (["--timeout", "5", "status"], "a duration"),
+        (["gc", "run", "ful"], "young, mixed, mark or full"),
         (["compile", "-"], "choose one with --name"),
         (["token", "create", "acme", "--operator"], "exactly one"),
     ],

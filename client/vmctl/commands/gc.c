@@ -4,6 +4,7 @@
 #include "client/vmctl/output/json.h"
 #include "client/vmctl/output/stats.h"
 #include "client/vmctl/output/text.h"
+#include "config/counters.h"
 #include "proto/message.h"
 
 void command_gc_stats(struct cli *cli)
@@ -18,6 +19,10 @@ void command_gc_run(struct cli *cli)
 {
     Tenure__V1__CollectRequest request = TENURE__V1__COLLECT_REQUEST__INIT;
     request.kind = cli_operand(cli, 0);
+    enum collection_kind kind;
+    struct fault fault;
+    if (request.kind && !collection_kind_parse(request.kind, &kind, &fault))
+        cli_fail_usage(cli, "%s", fault.message);
     Tenure__V1__CollectResponse *reply = cli_call(cli, "Collect", &request.base);
     if (!json_handles(cli, &reply->base))
         printf("collected in %s: %s -> %s\n", figure_duration(reply->elapsed_ns).text,

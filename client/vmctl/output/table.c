@@ -56,7 +56,8 @@ void table_add_row(struct table *table, const char *const *cells, size_t count)
         add_cell(table, i, *cells[i] ? cells[i] : "-");
 }
 
-size_t table_row_count(const struct table *table)
+/* Counting the headings. */
+static size_t row_count(const struct table *table)
 {
     return table->cells.count / table->columns;
 }
@@ -85,7 +86,7 @@ size_t table_columns_within(const struct table *table, size_t width)
 
 void table_print(const struct table *table)
 {
-    for (size_t row = 0; row < table_row_count(table); row++)
+    for (size_t row = 0; row < row_count(table); row++)
         puts(table_format_row(table, row, table->columns));
 }
 

@@ -21,8 +21,6 @@ void table_add_row(struct table *table, const char *const *cells, size_t count);
 #define TABLE_OPEN(arena, ...) table_open(arena, TABLE_CELLS(__VA_ARGS__))
 #define TABLE_ROW(table, ...) table_add_row(table, TABLE_CELLS(__VA_ARGS__))
 
-/* Counting the headings. */
-size_t table_row_count(const struct table *table);
 /* The row's first `columns` cells as one line. */
 const char *table_format_row(const struct table *table, size_t row, size_t columns);
 /* How many columns fit in `width`; at least one. */

@@ -43,7 +43,7 @@ void parser_put_opcode(struct output *output, enum wasm_opcode opcode)
         output_unsigned(output, encoding - (prefix << ENCODING_PREFIX_SHIFT));
 }
 
-uint32_t parser_take_label(struct parser *parser)
+static uint32_t take_label(struct parser *parser)
 {
     struct lexer *lexer = &parser->lexer;
     if (literal_at_unsigned(lexer))
@@ -61,8 +61,8 @@ uint32_t parser_take_label(struct parser *parser)
 static void parse_labels(struct parser *parser, struct output *output)
 {
     uint32_t gap = output_gap(output), count = 0;
-    for (output_unsigned(output, parser_take_label(parser)); parser_at_index(&parser->lexer); count++)
-        output_unsigned(output, parser_take_label(parser));
+    for (output_unsigned(output, take_label(parser)); parser_at_index(&parser->lexer); count++)
+        output_unsigned(output, take_label(parser));
     output_fill_gap(output, gap, count);
 }
 
@@ -78,7 +78,7 @@ static bool parse_catch_clause(struct parser *parser, struct output *output)
         output_byte(output, kind);
         if (kind == WASM_CATCH || kind == WASM_CATCH_REF)
             output_unsigned(output, parser_take_index(parser, SPACE_TAG));
-        output_unsigned(output, parser_take_label(parser));
+        output_unsigned(output, take_label(parser));
         lexer_expect_close(&parser->lexer);
         return true;
     }
@@ -190,7 +190,7 @@ static void parse_shuffle(struct parser *parser, struct output *output)
 
 static void parse_branching_cast(struct parser *parser, struct output *output)
 {
-    uint32_t label = parser_take_label(parser);
+    uint32_t label = take_label(parser);
     struct spelt_type from = parser_take_reference_type(parser), to = parser_take_reference_type(parser);
     output_byte(output, (from.code == CODE_NULLABLE_REF ? CAST_FROM_NULLABLE : 0) |
                             (to.code == CODE_NULLABLE_REF ? CAST_TO_NULLABLE : 0));
@@ -219,7 +219,7 @@ void parse_instruction(struct parser *parser, struct output *output, enum wasm_o
 
     switch (immediates) {
     case IMM_NONE: break;
-    case IMM_LABEL: output_unsigned(output, parser_take_label(parser)); break;
+    case IMM_LABEL: output_unsigned(output, take_label(parser)); break;
     case IMM_FUNCTION: parse_index(parser, output, SPACE_FUNCTION); break;
     case IMM_LOCAL: parse_index(parser, output, SPACE_LOCAL); break;
     case IMM_GLOBAL: parse_index(parser, output, SPACE_GLOBAL); break;

@@ -97,7 +97,6 @@ enum wasm_opcode parser_take_opcode(struct parser *parser);
 void parser_put_opcode(struct output *output, enum wasm_opcode opcode);
 /* Writes an instruction, whose opcode has been taken, with its immediates. */
 void parse_instruction(struct parser *parser, struct output *output, enum wasm_opcode opcode);
-uint32_t parser_take_label(struct parser *parser);
 
 /* These end what they write with an OP_END. The first stops before a closing parenthesis. */
 void parse_expression(struct parser *parser, struct output *output);
