@@ -194,7 +194,10 @@ static void limits_the_size_of_the_whole(void **state)
 {
     (void)state;
     struct fault fault;
-    assert_true(loads_at_size(WASM_MAX_MODULE_SIZE, WASM_MAX_MODULE_SIZE + MIB, &fault));
+    assert_true(loads_at_size(16 * MIB, 17 * MIB, &fault));
+    /* At the limit, only the lack of room for its copy stops it. */
+    assert_false(loads_at_size(WASM_MAX_MODULE_SIZE, MIB, &fault));
+    assert_int_equal(fault.kind, FAULT_OUT_OF_MEMORY);
     assert_false(loads_at_size(WASM_MAX_MODULE_SIZE + 1, MIB, &fault));
     assert_string_equal(fault.message, "the module is too large (1073741825 bytes, and the limit is 1073741824)");
 }
