@@ -87,7 +87,8 @@ def test_no_shape_of_heap_takes_the_worker_far_past_its_memory(daemon, endless):
         call(*endless)
     assert call("keep", 32) == [32]
     if "sanitize" not in BIN.parts:
-        assert status_kib(daemon.worker_pid("acme"), "VmHWM") < 58 * 1024
+        # Beside `memory`: the program, two remembered sets of 3 MiB, and an evacuation's stack.
+        assert status_kib(daemon.worker_pid("acme"), "VmHWM") < 64 * 1024
 
 
 def test_arrays_of_the_largest_sizes(daemon):
