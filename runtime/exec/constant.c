@@ -181,7 +181,7 @@ const struct constant *constant_evaluate(struct evaluator *evaluator, uint32_t o
     struct thread *thread = evaluator->thread;
     struct wasm_reader reader = wasm_reader_at(evaluator->module->wasm, offset);
     struct wasm_instruction instruction;
-    bool failed = thread && !thread_poll_if_asked(thread);
+    bool failed = false;
     while (!failed && (wasm_read_instruction(&reader, &instruction), instruction.opcode != OP_END)) {
         uint32_t count = constant_operand_count(evaluator->module->wasm, &instruction);
         struct constant *operands = &evaluator->stack[evaluator->count - count];
@@ -189,7 +189,10 @@ const struct constant *constant_evaluate(struct evaluator *evaluator, uint32_t o
             (evaluator->loader ? compute_if_known : compute)(evaluator, &instruction, operands, count);
         evaluator->count -= count;
         evaluator->stack[evaluator->count++] = result;
-        failed = thread && thread->pending != PENDING_NONE;
+        if (evaluator->loader)
+            loader_spend(evaluator->loader, 1);
+        else
+            failed = thread->pending != PENDING_NONE || !thread_poll_if_asked(thread);
     }
     evaluator->count = 0;
     return failed ? NULL : evaluator->stack;

@@ -86,6 +86,7 @@ static uint32_t variant_of(struct loader *loader, struct symbols *variants, uint
 {
     const struct wasm_allocation *allocation = &loader->wasm->allocations[site];
     struct variant_key key = {.type = loader->wasm->types[allocation->type_index].canonical};
+    loader_spend(loader, 1);
     if (!loader->folded_fields[key.type])
         return 0;
     for (uint32_t i = 0; i < WASM_TRACKED_FIELDS; i++) {

@@ -12,6 +12,8 @@ struct loader {
     const struct wasm_module *wasm;
     struct arena *arena; /* The module's. */
     struct arena scratch;
+    const struct wasm_watchdog *watchdog;
+    int64_t work_until_poll;
 
     /* A value is known if it can be computed now and serve all instances. */
     bool *immutable_types;
@@ -30,6 +32,9 @@ void loader_make_shapes(struct loader *loader);
 void loader_make_plan(struct loader *loader);
 void loader_share_constants(struct loader *loader);
 void loader_fill_folded_values(struct loader *loader);
+
+/* Counts instructions, fields and the like, and now and then asks the watchdog whether to go on. */
+void loader_spend(struct loader *loader, uint32_t work);
 
 /* Zeroed static memory that the module owns. */
 void *loader_static_alloc(struct loader *loader, size_t size, size_t alignment);

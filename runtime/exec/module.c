@@ -5,6 +5,17 @@
 #include "runtime/exec/runtime.h"
 #include "runtime/jit/jit.h"
 
+enum { WORK_BETWEEN_POLLS = 1 << 14 };
+
+void loader_spend(struct loader *loader, uint32_t work)
+{
+    loader->work_until_poll -= work;
+    if (loader->work_until_poll >= 0)
+        return;
+    wasm_watchdog_check(loader->watchdog, loader->arena);
+    loader->work_until_poll = WORK_BETWEEN_POLLS;
+}
+
 void loader_out_of_memory(struct arena *arena)
 {
     struct fault fault;
@@ -46,9 +57,9 @@ static void run_steps(void *context)
     loader_fill_folded_values(loader);
 }
 
-static bool run_loader(struct module *module, struct fault *fault)
+static bool run_loader(struct module *module, const struct wasm_watchdog *watchdog, struct fault *fault)
 {
-    struct loader loader = {.module = module, .wasm = module->wasm, .arena = &module->arena};
+    struct loader loader = {.module = module, .wasm = module->wasm, .arena = &module->arena, .watchdog = watchdog};
     bool done = arena_run(&module->arena, run_steps, &loader, fault);
     arena_close(&loader.scratch);
     return done;
@@ -89,9 +100,10 @@ static struct module *load(struct thread *thread, struct bytes source, enum link
     module->references = module->linked ? 2 : 1;
     module->arena = arena_open(&vm->budget);
     module->statics.budget = &vm->budget;
-    module->wasm = wasm_load(&module->arena, source, &(struct wasm_watchdog){thread, keep_loading}, fault);
-    bool loaded = module->wasm && run_loader(module, fault) && (module->linked || link_sealed(module, fault)) &&
-                  jit_add_module(vm->jit, module, fault);
+    struct wasm_watchdog watchdog = {thread, keep_loading};
+    module->wasm = wasm_load(&module->arena, source, &watchdog, fault);
+    bool loaded = module->wasm && run_loader(module, &watchdog, fault) &&
+                  (module->linked || link_sealed(module, fault)) && jit_add_module(vm->jit, module, fault);
     /* Even a linked module that failed may have made shapes that later ones will use. */
     if (loaded || (module->linked && module->wasm))
         enlist(module);

@@ -42,6 +42,7 @@ static void lay_out_type(struct loader *loader, uint32_t index)
 {
     const struct wasm_defined_type *type = &loader->wasm->types[index];
     struct type_layout *layout = &loader->module->types[index];
+    loader_spend(loader, 1 + type->field_count);
     layout->depth = type->depth;
     layout->size = ARRAY_DATA_OFFSET;
     if (type->form == WASM_FORM_STRUCT)
@@ -201,6 +202,7 @@ static void lay_out_payload(struct loader *loader, uint32_t index, struct shape 
 {
     const struct wasm_signature *payload = wasm_tag_signature(loader->wasm, index);
     struct field_layout *places = ARENA_ARRAY(loader->arena, struct field_layout, payload->parameter_count);
+    loader_spend(loader, 1 + payload->parameter_count);
     struct packer packer = {.end = EXCEPTION_TAG_OFFSET + sizeof(uint32_t)};
     for (uint32_t i = 0; i < payload->parameter_count; i++)
         places[i].offset = pack(&packer, storage_size(payload->parameters[i]));

@@ -28,6 +28,7 @@ static bool survey_expression(struct survey *survey, uint32_t offset)
     assert(survey->stack.items);
     while (wasm_read_instruction(&reader, &instruction), instruction.opcode != OP_END) {
         uint32_t count = constant_operand_count(loader->wasm, &instruction);
+        loader_spend(loader, 1);
         if (instruction.opcode == OP_STRUCT_NEW && count)
             note_known_operands(loader, instruction.offset, &survey->stack.items[survey->stack.count - count], count);
         bool is_known = constant_can_be_known(loader, &instruction);
@@ -126,6 +127,7 @@ static const gc_ref *known_elements(struct evaluator *evaluator, const struct wa
 {
     gc_ref *elements = ARENA_ARRAY(&evaluator->loader->scratch, gc_ref, segment->count);
     bool is_known = true;
+    loader_spend(evaluator->loader, 1 + segment->count);
     for (uint32_t i = 0; i < segment->count; i++) {
         const struct constant *value = constant_evaluate_element(evaluator, segment, i);
         elements[i] = value->ref;

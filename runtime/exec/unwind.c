@@ -49,6 +49,7 @@ static bool is_thrown_again(const struct thread *thread, const struct frame *thr
 
 void unwind_pending(struct thread *thread, struct resumption *target)
 {
+    thread_check_interruption(thread);
     struct frame frame = frame_first(thread);
     /* A host function may be passing on the failure of a call that it made, whose frames are noted already. */
     bool is_passed_on = frame.kind == FRAME_BRIDGE && !thread->last_catch.sp;

@@ -11,7 +11,8 @@ struct resumption {
 };
 
 /* For what is pending in a thread that has called C. A landing pad takes the exception over from the thread. Otherwise
- * it stays pending, and the backtrace says where it came from. */
+ * it stays pending, and the backtrace says where it came from. If the call has been told to stop, that fault takes the
+ * place of an exception, and nothing need be pending. */
 void unwind_pending(struct thread *thread, struct resumption *target);
 
 /* The same for a trap at `site`, in a frame whose caller is `caller`. */

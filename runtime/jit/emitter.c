@@ -9,6 +9,9 @@
 /* Calls in a linked module may change INSTANCE, so its frames keep a copy. */
 enum { INSTANCE_SLOT = 0 };
 
+/* Coming back up a deep stack passes no poll, so a function that has more bytes than this tests for an interrupt. */
+enum { LONGEST_UNTESTED_BODY = 2 * KIB };
+
 struct emitter *emitter_new(struct arena *arena, struct function *function, enum code_kind kind)
 {
     struct jit *jit = jit_of(function);
@@ -168,9 +171,20 @@ void emit_leave_frame(struct emitter *emitter)
         masm_leave_frame(emitter->masm, MASM_LATE_SIZE);
 }
 
+static void leave_function(struct emitter *emitter)
+{
+    const struct wasm_function *source = &emitter->module->wasm->functions[emitter->function->index];
+    emit_leave_frame(emitter);
+    if (!source->has_calls || source->end_offset - source->code_offset <= LONGEST_UNTESTED_BODY)
+        return;
+    if (!emitter->stop.id)
+        emitter->stop = emit_entry_path(emitter, STUB_STOP);
+    stub_branch_if_interrupted(emitter->masm, emitter->stop);
+}
+
 void emit_return(struct emitter *emitter)
 {
-    emit_leave_frame(emitter);
+    leave_function(emitter);
     masm_return(emitter->masm);
 }
 
@@ -272,14 +286,14 @@ void emit_call_reference(struct emitter *emitter, struct operand callee, enum tr
 void emit_tail_call(struct emitter *emitter, uint32_t index)
 {
     load_callee(emitter, index);
-    emit_leave_frame(emitter);
+    leave_function(emitter);
     masm_jump_to(emitter->masm, callee_entry());
 }
 
 void emit_tail_call_reference(struct emitter *emitter, struct operand callee, enum trap if_null)
 {
     masm_move(emitter->masm, MT_I32, REG_TMP0, callee);
-    emit_leave_frame(emitter);
+    leave_function(emitter);
     masm_jump_to(emitter->masm, callee_entry());
     add_trap_site(emitter, masm_fault_site(emitter->masm), if_null, false);
 }

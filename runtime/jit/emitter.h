@@ -36,7 +36,7 @@ struct emitter {
     /* The emitter's own. Until installation each pc and landing pad is a label's id. */
     enum code_kind kind;
     const struct stubs *stubs;
-    label start;
+    label start, stop;
     struct surprise_watch *watch;
     VECTOR(struct safepoint) safepoints;
     VECTOR(struct trap_site) traps, trap_labels;
@@ -77,7 +77,7 @@ label emit_entry_path(struct emitter *emitter, enum stub stub);
 void emit_enter_frame(struct emitter *emitter);
 /* Leaves the frame if `in_frame`, which stays as it is for the code that follows. */
 void emit_leave_frame(struct emitter *emitter);
-/* Leaves the frame likewise, and returns. */
+/* Leaves the frame likewise, and returns. This and the tail calls of a long function test for an interrupt. */
 void emit_return(struct emitter *emitter);
 
 /* Traps. */

@@ -1,5 +1,5 @@
 /* Generates the stubs. Those that call C share one shape: open an exit frame, save what must survive, call, unwind if
- * something is pending, restore and leave. */
+ * something is pending or the call has been told to stop, restore and leave. */
 #include "runtime/jit/stubs.h"
 
 #include "runtime/exec/builtins.h"
@@ -116,6 +116,12 @@ void stub_open_exit_frame(struct masm *masm, enum exit_kind kind, uint32_t slots
     masm_store(masm, MT_I64, thread_field(THREAD_INSTANCE), operand_reg(REG_INSTANCE));
 }
 
+void stub_branch_if_interrupted(struct masm *masm, label target)
+{
+    struct operand interrupt = operand_mem(thread_field(THREAD_INTERRUPT));
+    masm_branch(masm, comparison_of(MT_I32, COND_NE, interrupt, operand_imm(FAULT_NONE)), target);
+}
+
 /* Calls `path` with what is in REG_TMP0 or, without one, the builtin whose address is there. */
 static void call_c(struct masm *masm, slow_path *path)
 {
@@ -141,6 +147,7 @@ static void generate_exit(struct masm *masm, enum exit_kind kind, slow_path *pat
     call_c(masm, path);
     struct operand pending = operand_mem(thread_field(THREAD_PENDING));
     masm_branch(masm, comparison_of(MT_I32, COND_NE, pending, operand_imm(PENDING_NONE)), unwind);
+    stub_branch_if_interrupted(masm, unwind);
     masm_restore_registers(masm, saved, table);
     if (kind == EXIT_ENTRY)
         masm_load(masm, MT_I32, REG_TMP0, stack_at(offsetof(struct exit_frame, function)));
@@ -149,6 +156,12 @@ static void generate_exit(struct masm *masm, enum exit_kind kind, slow_path *pat
         jump_to_entry(masm);
     else
         masm_return(masm);
+}
+
+static void generate_stop(struct masm *masm, label unwind)
+{
+    stub_open_exit_frame(masm, EXIT_ENTRY, sizeof(struct exit_frame), 0);
+    masm_jump(masm, unwind);
 }
 
 static void generate_throw(struct masm *masm, label unwind)
@@ -217,6 +230,7 @@ static void generate(struct masm *masm, enum stub stub, label unwind)
     case STUB_ENTRY_POLL: generate_exit(masm, EXIT_ENTRY, slow_poll, unwind); break;
     case STUB_HOT_ENTRY: generate_exit(masm, EXIT_ENTRY, slow_hot_entry, unwind); break;
     case STUB_STACK_OVERFLOW: generate_exit(masm, EXIT_ENTRY, slow_stack_overflow, unwind); break;
+    case STUB_STOP: generate_stop(masm, unwind); break;
     case STUB_POLL: generate_exit(masm, EXIT_TRAP, slow_poll, unwind); break;
     case STUB_REFILL: generate_exit(masm, EXIT_TRAP, slow_refill, unwind); break;
     case STUB_HOT_LOOP: generate_exit(masm, EXIT_TRAP, slow_hot_loop, unwind); break;

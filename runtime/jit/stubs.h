@@ -13,15 +13,16 @@
     X(ENTRY_POLL, "entry_poll")           /* entry: sp is below the poll limit */                                 \
     X(HOT_ENTRY, "hot_entry")             /* entry: the function's hotness has run out */                         \
     X(STACK_OVERFLOW, "stack_overflow")   /* entry: the frame would not fit */                                    \
+    X(STOP, "stop")                       /* entry, with no arguments: thread->interrupt is set */                \
     X(POLL, "poll")                       /* keeps registers */                                                   \
     X(REFILL, "refill")                   /* TMP0 the size; keeps registers */                                    \
     X(HOT_LOOP, "hot_loop")               /* TMP0 the loop's profile; keeps registers; TMP0 code to enter or 0 */ \
     X(BUILTIN, "builtin")                 /* TMP0 the C function; arguments in the transfer slots; TMP0 result */ \
     X(BUILTIN_KEEPING, "builtin_keeping") /* the same, and keeps registers */                                     \
     X(THROW, "throw")                     /* TMP0 the exception */                                                \
-    X(UNWIND, "unwind")                   /* jumped to in an open exit frame, with thread->pending set */         \
-    X(COPY, "copy")                       /* TMP0 to, TMP1 from, bytes in transfer slot 0 */                      \
-    X(FILL, "fill")                       /* TMP0 to, kept; TMP1 bytes; VECTOR_TMP the value */                   \
+    X(UNWIND, "unwind") /* jumped to in an open exit frame, with something pending or an interrupt */             \
+    X(COPY, "copy")     /* TMP0 to, TMP1 from, bytes in transfer slot 0 */                                        \
+    X(FILL, "fill")     /* TMP0 to, kept; TMP1 bytes; VECTOR_TMP the value */                                     \
     X(COPY_REFERENCES, "copy_references") /* these two write one whole reference at a time, and at least one */   \
     X(FILL_REFERENCES, "fill_references")                                                                         \
     X(SURPRISE, "surprise")           /* TMP0 and TMP1 as for surprise_alarm; keeps registers */                  \
@@ -48,6 +49,9 @@ const char *barrier_routine_name(enum barrier_routine routine);
 
 /* Emits all stubs, and gives a bound label for each. */
 void stubs_generate(struct masm *masm, label entries[STUB_COUNT]);
+
+/* Jumps if the call has been told to stop. Unlike a poll it is no safepoint, so `target` has to unwind. */
+void stub_branch_if_interrupted(struct masm *masm, label target);
 
 /* For code that managed code has called, and that calls C. Enters a frame with `slots_size` bytes of slots, puts a
  * struct exit_frame at sp + `offset`, and stores its address and INSTANCE in the thread. Changes only REG_TMP1. An

@@ -22,6 +22,7 @@
     X(THREAD_DIRTY_CARDS_COUNT, thread, mutator.dirty_cards.count, 4)        \
     X(THREAD_DIRTY_CARDS_ENTRIES, thread, mutator.dirty_cards.entries[0], 4) \
     X(THREAD_PENDING, thread, pending, 4)                                    \
+    X(THREAD_INTERRUPT, thread, interrupt, 4)                                \
     X(THREAD_EXCEPTION, thread, exception, 4)                                \
     X(THREAD_INSTANCE, thread, instance, 8)                                  \
     X(THREAD_LAST_FRAME, thread, last_frame, 8)                              \

@@ -1,5 +1,8 @@
 /* Values in and out of calls, and what a failed call says. */
 #include "runtime/base/utf8.h"
+#include "runtime/exec/instance.h"
+#include "runtime/exec/runtime.h"
+#include "runtime/jit/jit.h"
 #include "tests/support/guest.h"
 
 #include <pthread.h>
@@ -170,6 +173,71 @@ static void a_payload_shows_five_levels(void **state)
     guest_close(guest);
 }
 
+/* The function has run once, so all that it needs is compiled. The interrupt comes without a request, so no poll
+ * fires. */
+static bool returns_though_interrupted(const char *settings, unsigned padding, const char *body)
+{
+    struct buffer text = {0};
+    buffer_printf(&text,
+                  "(type $bytes (array i8)) (type $f (func)) (tag $t) (memory 0) (global (mut anyref) (ref.null any))"
+                  "(func (export \"f\") ");
+    while (padding--)
+        buffer_printf(&text, "nop ");
+    buffer_printf(&text,
+                  "%s) (func $idle (export \"idle\") (type $f)) (func $throw (throw $t))"
+                  "(global $callee (mut (ref $f)) (ref.func $throw)) (func (global.set $callee (ref.func $idle)))",
+                  body);
+    struct guest *guest = guest_start(settings, (const char *)text.data);
+    guest_call(guest, "f", 0);
+    guest->thread->interrupt = FAULT_DEADLINE;
+    bool returned = jit_call(guest->thread, guest->instance, instance_function_reference(guest->instance, 0));
+    if (!returned)
+        assert_fault(guest, thread_take_fault(guest->thread, &guest->fault), FAULT_DEADLINE, "deadline");
+    guest_close(guest);
+    buffer_free(&text);
+    return returned;
+}
+
+static void code_that_passes_no_poll_is_stopped_too(void **state)
+{
+    (void)state;
+    static const char *const tiers[] = {"jit.tier=baseline", "jit.tier=optimized jit.disable=inline"};
+    for (const char *const *tier = tiers; tier < tiers + COUNT_OF(tiers); tier++) {
+        assert_true(returns_though_interrupted(*tier, 2 * KIB - 3, "(call $idle)"));
+        assert_false(returns_though_interrupted(*tier, 2 * KIB - 2, "(call $idle)"));
+        assert_false(returns_though_interrupted(*tier, 2 * KIB, "(return_call $idle)"));
+        assert_false(returns_though_interrupted(*tier, 2 * KIB, "(return_call_ref $f (ref.func $idle))"));
+        assert_false(
+            returns_though_interrupted(*tier, 0, "(global.set 0 (array.new_default $bytes (i32.const 1000000)))"));
+        assert_false(returns_though_interrupted(*tier, 0, "(drop (memory.grow (i32.const 1)))"));
+        assert_false(returns_though_interrupted(
+            *tier, 0, "(block (try_table (catch_all 0) (call_ref $f (global.get $callee))))"));
+    }
+}
+
+static void interrupt_in_pause(void *thread, const struct pause_report *report)
+{
+    (void)report;
+    vm_interrupt(thread, FAULT_DEADLINE);
+}
+
+static void a_constant_expression_is_stopped_midway(void **state)
+{
+    (void)state;
+    struct buffer text = {0};
+    buffer_printf(&text, "(type $bytes (array i8)) (type $list (array anyref)) (global anyref");
+    for (unsigned i = 0; i < 1000; i++)
+        buffer_printf(&text, "(array.new $list (array.new_default $bytes (i32.const 100000)) (i32.const 0))");
+    buffer_printf(&text, "(array.new_fixed $list 1000))");
+    struct guest *guest = guest_open("memory=32MiB");
+    guest_load(guest, (const char *)text.data);
+    guest->vm->listener = (struct vm_listener){.context = guest->thread, .paused = interrupt_in_pause};
+    assert_fault(guest, guest_try_instantiate(guest), FAULT_DEADLINE, "deadline");
+    guest->vm->listener = (struct vm_listener){0};
+    guest_close(guest);
+    buffer_free(&text);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -178,6 +246,8 @@ int main(void)
         cmocka_unit_test(all_bad_imports_are_listed),
         cmocka_unit_test(an_uncaught_exception_shows_its_payload),
         cmocka_unit_test(an_interruption_ends_one_call),
+        cmocka_unit_test(code_that_passes_no_poll_is_stopped_too),
+        cmocka_unit_test(a_constant_expression_is_stopped_midway),
         cmocka_unit_test(a_poll_lowers_a_limit_that_was_raised_for_nothing),
         cmocka_unit_test(a_call_that_returns_leaves_no_backtrace),
         cmocka_unit_test(a_payload_shows_five_levels),
