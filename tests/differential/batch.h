@@ -6,3 +6,6 @@
 struct batch_header {
     uint32_t seed, size;
 };
+
+/* How often each module's run() is called, with 0, 1 and so on. */
+enum { RUNS = 8 };

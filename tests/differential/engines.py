@@ -12,7 +12,7 @@ from pathlib import Path
 REFERENCE = "baseline"
 CONFIGURATIONS = {
     REFERENCE: ["jit.tier=baseline"],
-    "optimized": ["jit.tier=optimized"],
+    "optimized": ["jit.tier=optimized", "gc.verify=true"],
     "tiered": ["jit.tier=tiered", "jit.threshold=1"],
     "stress": ["jit.tier=tiered", "jit.threshold=10", "gc.stress=true"],
 }

@@ -53,12 +53,22 @@ static struct wasm_field new_field(struct generator *g, uint32_t holder)
 {
     struct wasm_field field = {.type = any_type(g)};
     field.is_mutable = !one_in(g, 4);
-    if (one_in(g, 6))
+    if (one_in(g, 4))
         field.type = one_in(g, 2) ? WASM_I8 : WASM_I16;
     else if (wasm_is_ref(field.type) && wasm_heap_is_defined(wasm_heap_type(field.type)) &&
              wasm_heap_type(field.type) >= holder)
         field.type |= WASM_NULLABLE_BIT;
     return field;
+}
+
+/* A subtype may say more about what an immutable field holds. */
+static void narrow_field(struct generator *g, struct wasm_field *field, uint32_t holder)
+{
+    if (field->is_mutable || !wasm_is_ref(field->type))
+        return;
+    uint32_t heap = any_type_below(g, WASM_FORM_STRUCT, wasm_heap_type(field->type));
+    if (heap < holder)
+        field->type = WASM_REF(heap, wasm_is_nullable(field->type) && one_in(g, 2));
 }
 
 static void plan_struct(struct generator *g, uint32_t index)
@@ -83,8 +93,13 @@ static void plan_type(struct generator *g, uint32_t index)
     if (type->supertype != WASM_NO_INDEX) {
         *plan = g->plans[type->supertype];
         type->field_count = g->types[type->supertype].field_count;
+        for (uint32_t i = 0; i < type->field_count; i++)
+            narrow_field(g, &plan->fields[i], index);
     } else if (type->form == WASM_FORM_FUNCTION) {
         plan->parameters = any_types(g, one_in(g, 4) ? MOST_VALUES : 4);
+        plan->is_resumable = plan->parameters.count && one_in(g, 5);
+        if (plan->is_resumable)
+            plan->parameters.items[0] = WASM_I32;
         plan->results = index && one_in(g, 2) ? g->plans[index - 1].results : any_types(g, one_in(g, 8) ? 12 : 2);
     } else if (type->form == WASM_FORM_ARRAY) {
         plan->fields[type->field_count++] = new_field(g, index);
@@ -103,7 +118,7 @@ static void plan_module(struct generator *g)
     uint32_t signatures = 1 + below(g, 4);
     add_types(g, WASM_FORM_FUNCTION, signatures, 5);
     add_types(g, WASM_FORM_STRUCT, 2 + below(g, 6), 2);
-    add_types(g, WASM_FORM_ARRAY, 1 + below(g, 3), 5);
+    add_types(g, WASM_FORM_ARRAY, 1 + below(g, 3), 3);
     g->palette = just(WASM_I32);
     for (uint32_t count = 2 + below(g, 10); count > 0; count--)
         g->palette.items[g->palette.count++] = new_palette_type(g);
@@ -187,6 +202,9 @@ static void write_declarations(struct generator *g)
     write_text(g, "(elem (table $functions) (i32.const 0) func");
     for (uint32_t i = 0; i < g->function_count; i++)
         write_text(g, " $f%u", i);
+    write_text(g, ")\n(elem $references anyref");
+    for (uint32_t i = 0; i <= SHORTEST_ARRAY; i++)
+        write_text(g, " %k", WASM_REF(any_of_form(g, WASM_FORM_STRUCT), true));
     write_text(g, ")\n");
 }
 
@@ -197,19 +215,32 @@ static void add_variable(struct generator *g, wasm_type type)
     g->locals[add_local(g, type)] = (struct local){type, true, true};
 }
 
-static void write_ordinary_body(struct generator *g, const struct types *results)
+static void write_variables(struct generator *g)
 {
-    bool is_tiny = one_in(g, 4);
-    for (uint32_t count = is_tiny ? 0 : below(g, one_in(g, 4) ? 32 : 8); count > 0; count--) {
+    for (uint32_t count = below(g, one_in(g, 4) ? 32 : 8); count > 0; count--) {
         wasm_type type = any_type(g);
         g->depth = (int)below(g, 3);
         g->size_left = 8;
+        if (one_in(g, 10) && set_late(g, type))
+            continue;
         uint32_t local = add_local(g, type);
         if (!wasm_is_defaultable(type) || !one_in(g, 4))
             write_text(g, "\n(local.set %u %e)", local, type);
         g->locals[local] = (struct local){type, true, true};
     }
-    g->size_left = is_tiny ? (int)below(g, 8) : 20 + (int)below(g, 160);
+}
+
+static void write_ordinary_body(struct generator *g, const struct types *results)
+{
+    bool is_tiny = one_in(g, 4), resumes = !is_tiny && g->plans[g->functions[g->function].type].is_resumable;
+    if (resumes)
+        g->locals[0].is_writable = false;
+    if (!is_tiny)
+        write_variables(g);
+    g->size_left = is_tiny ? (int)below(g, 8) : 20 + (int)below(g, 100);
+    g->depth = 3;
+    if (resumes)
+        write_states(g, 0);
     while (g->size_left > 0) {
         g->depth = 2 + (int)below(g, 5);
         write_statements(g);
@@ -229,7 +260,7 @@ static void write_ordinary_body(struct generator *g, const struct types *results
 static void write_run_body(struct generator *g, const struct types *results)
 {
     (void)results;
-    write_text(g, "(global.set $fuel (i32.const %u))", FUEL_PER_RUN);
+    write_text(g, "(call $begin_run (local.get 0) (i32.const %u))", FUEL_PER_RUN);
     for (uint32_t i = 0; i < g->function_count; i++) {
         const struct type_plan *plan = &g->plans[g->functions[i].type];
         g->size_left = 8;
@@ -237,7 +268,7 @@ static void write_run_body(struct generator *g, const struct types *results)
         write_text(g, "\n(if (i32.ne (i32.rem_u (local.get 0) (i32.const %u)) (i32.const %u)) (then ",
                    g->function_count + 1, i);
         write_text(g, g->has_legacy_exceptions ? "(try (do " : "(try_table (catch_all 0) ");
-        write_text(g, "(call $f%u%v) ", i, &plan->parameters);
+        write_text(g, "(call $f%u%A) ", i, g->functions[i].type);
         write_consumers(g, &plan->results);
         write_text(g, g->has_legacy_exceptions ? ") (catch_all))))" : ")))");
     }

@@ -22,7 +22,7 @@ static void write_new_instance(struct generator *g, const char *value)
 static void write_pure(struct generator *g, unsigned depth)
 {
     static const char *const operators[] = {"add", "mul", "xor", "shl", "lt_s", "eq", "and"};
-    switch (below(g, depth ? 9 : 5)) {
+    switch (below(g, depth ? 12 : 5)) {
     case 0: write_text(g, one_in(g, 2) ? "(local.get $n)" : "%k", WASM_I32); return;
     case 1: write_text(g, "(struct.get $vtable $id (struct.get $class0 0 (local.get $this)))"); return;
     case 2: write_text(g, "(ref.test (ref $class%u) (local.get $this))", below(g, g->class_count)); return;
@@ -38,6 +38,19 @@ static void write_pure(struct generator *g, unsigned depth)
         write_text(g, ") (else ");
         write_pure(g, depth - 1);
         write_text(g, "))");
+        return;
+    case 6:
+        write_text(g, "(block (result i32) (drop (block (result i32) (br_table 0 1 0 1 (i32.const 7) ");
+        write_pure(g, depth - 1);
+        write_text(g, is_reckless(g) ? "))) (unreachable))" : "))) %k)", WASM_I32);
+        return;
+    case 7:
+        write_text(g, "(ref.test (ref %s) (struct.get $class0 1 (local.get $this)))", one_in(g, 2) ? "$ids" : "struct");
+        return;
+    case 8:
+        for (int i = 0; i < 3; i++)
+            write_pure(g, depth - 1);
+        write_text(g, "(select)");
         return;
     default:
         write_pure(g, depth - 1);
@@ -78,6 +91,16 @@ static void write_method(struct generator *g, uint32_t index)
     write_text(g, "))\n");
 }
 
+/* Finds a vtable for an object of one class or its subclasses, as the search for an interface does. */
+static void write_finder(struct generator *g, uint32_t class)
+{
+    write_text(g,
+               "(func $find%u (param $this (ref null $class%u)) (result (ref $vtable))\n"
+               " (if (call $extends (local.get $this) (i32.const %u)) (then (return (global.get $vtable%u))))\n"
+               " (struct.get $class0 0 (local.get $this)))\n",
+               class, class, below(g, 2 * MOST_CLASSES), below(g, g->class_count));
+}
+
 static const char searches[] =
     "(func $extends (param $this (ref null $class0)) (param $n i32) (result i32) (local $at (ref null $vtable))\n"
     " (local.set $at (struct.get $class0 0 (local.get $this)))\n"
@@ -107,6 +130,8 @@ void write_classes(struct generator *g)
     write_text(g, ")\n(tag $failure)\n%s", searches);
     for (uint32_t class = 0; class < g->class_count; class ++)
         write_vtable(g, class, parents[class]);
+    for (uint32_t class = 0; class < g->class_count; class ++)
+        write_finder(g, class);
     for (uint32_t method = 0; method < g->class_count * METHOD_SLOTS; method++)
         write_method(g, method);
     for (uint32_t query = 0; query < QUERY_COUNT; query++) {
@@ -134,6 +159,16 @@ static void write_instance(struct generator *g)
         write_text(g, "(array.get $instances (global.get $instances) (i32.and %i (i32.const %u)))", INSTANCE_COUNT - 1);
 }
 
+static void write_interface_call(struct generator *g, uint32_t local)
+{
+    uint32_t class = below(g, g->class_count);
+    write_text(g, "(if (result i32) (ref.test (ref $class%u) (local.get %u))", class, local);
+    write_text(g, " (then (call_ref $method (local.get %u) %i", local);
+    write_text(g, " (struct.get $vtable %u (call $find%u (ref.cast (ref $class%u) (local.get %u))))))",
+               below(g, METHOD_SLOTS), class, class, local);
+    write_text(g, " (else %k))", WASM_I32);
+}
+
 bool use_instance(struct generator *g, wasm_type type)
 {
     if (type != WASM_I32 || g->class_count == 0)
@@ -150,6 +185,8 @@ bool use_instance(struct generator *g, wasm_type type)
             write_text(
                 g, one_in(g, 5) ? "(call $query%u (local.get %u) %i)" : "(call $query%u (local.get %u) (i32.const 1))",
                 below(g, QUERY_COUNT), local);
+        else if (one_in(g, 3))
+            write_interface_call(g, local);
         else
             write_text(
                 g, "(call_ref $method (local.get %u) %i (struct.get $vtable %u (struct.get $class0 0 (local.get %u))))",

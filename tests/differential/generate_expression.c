@@ -24,9 +24,23 @@ static bool read_global(struct generator *g, wasm_type type)
     return false;
 }
 
+void write_noise(struct generator *g, wasm_type type)
+{
+    switch (type) {
+    case WASM_I32: write_text(g, "(i32.wrap_i64 (global.get $hash))"); break;
+    case WASM_I64: write_text(g, "(global.get $hash)"); break;
+    case WASM_F32:
+    case WASM_F64: write_text(g, "(%t.convert_i64_s (global.get $hash))", type); break;
+    case WASM_V128: write_text(g, "(i64x2.splat (global.get $hash))"); break;
+    default: write_constant(g, type); break;
+    }
+}
+
 static bool leaf(struct generator *g, wasm_type type)
 {
-    if (one_in(g, 4) || !(read_local(g, type) || read_global(g, type)))
+    if (one_in(g, 12))
+        write_noise(g, type);
+    else if (one_in(g, 4) || !(read_local(g, type) || read_global(g, type)))
         write_constant(g, type);
     return true;
 }
@@ -120,9 +134,12 @@ static bool arithmetic(struct generator *g, wasm_type type)
 void write_condition(struct generator *g)
 {
     wasm_type type = one_in(g, 4) ? WASM_I64 : WASM_I32;
-    switch (below(g, 4)) {
-    case 0: write_text(g, "%i"); break;
-    case 1: write_text(g, "(i32.and %i (i32.const %u))", 1U << below(g, 3)); break;
+    switch (below(g, 8)) {
+    case 0:
+    case 1: write_text(g, "%i"); break;
+    case 2:
+    case 3: write_text(g, "(i32.and %i (i32.const %u))", 1U << below(g, 3)); break;
+    case 4: write_text(g, one_in(g, 2) ? "%r" : "(i32.eqz %r)"); break;
     default: write_text(g, "(%t.%C %e %e)", type, type, type); break;
     }
 }
@@ -256,7 +273,7 @@ void write_element(struct generator *g, uint32_t array)
     }
 }
 
-void write_new_struct(struct generator *g, uint32_t index)
+static void write_new_struct(struct generator *g, uint32_t index)
 {
     const struct wasm_defined_type *type = &g->types[index];
     if (type->is_defaultable && one_in(g, 4)) {
@@ -287,6 +304,9 @@ static void write_new_array(struct generator *g, uint32_t index)
     } else if (!wasm_is_ref(element) && one_in(g, 4)) {
         write_text(g, "(array.new_data %u $bytes (i32.and %i (i32.const 63)) (i32.const %u))", index,
                    SHORTEST_ARRAY + below(g, 8));
+    } else if (element == WASM_ANYREF && one_in(g, 4)) {
+        write_text(g, "(array.new_elem %u $references (i32.and %i (i32.const 1)) (i32.const %u))", index,
+                   SHORTEST_ARRAY);
     } else {
         bool is_default = g->types[index].is_defaultable && one_in(g, 3);
         write_text(g, is_default ? "(array.new_default %u " : "(array.new %u %e ", index, element);
@@ -295,16 +315,21 @@ static void write_new_array(struct generator *g, uint32_t index)
     }
 }
 
+void write_new(struct generator *g, uint32_t index)
+{
+    (g->types[index].form == WASM_FORM_STRUCT ? write_new_struct : write_new_array)(g, index);
+}
+
 static bool allocate(struct generator *g, wasm_type type)
 {
     enum wasm_form form = one_in(g, 3) ? WASM_FORM_ARRAY : WASM_FORM_STRUCT;
     uint32_t index = wasm_is_ref(type) ? any_type_below(g, form, wasm_heap_type(type)) : WASM_NO_INDEX;
     if (index != WASM_NO_INDEX)
-        (form == WASM_FORM_STRUCT ? write_new_struct : write_new_array)(g, index);
+        write_new(g, index);
     return index != WASM_NO_INDEX;
 }
 
-static const char *extension(struct generator *g, wasm_type stored)
+const char *any_extension(struct generator *g, wasm_type stored)
 {
     return !wasm_is_packed(stored) ? "" : one_in(g, 2) ? "_s" : "_u";
 }
@@ -318,9 +343,9 @@ static bool read_field(struct generator *g, wasm_type type)
             if (!fits(g, wasm_unpacked(stored), type))
                 continue;
             if (holder->form == WASM_FORM_STRUCT) {
-                write_text(g, "(struct.get%s %u %u %o)", extension(g, stored), index, field, index);
+                write_text(g, "(struct.get%s %u %u %o)", any_extension(g, stored), index, field, index);
             } else {
-                write_text(g, "(array.get%s %u ", extension(g, stored), index);
+                write_text(g, "(array.get%s %u ", any_extension(g, stored), index);
                 write_element(g, index);
                 write_text(g, ")");
             }
@@ -396,7 +421,7 @@ static bool inspect(struct generator *g, wasm_type type)
         break;
     case 2: write_text(g, "(array.len %o)", any_of_form(g, WASM_FORM_ARRAY)); break;
     case 3:
-        write_text(g, "(i31.get%s %e)", extension(g, WASM_I8),
+        write_text(g, "(i31.get%s %e)", any_extension(g, WASM_I8),
                    WASM_REF(WASM_HEAP_I31, false) | (is_reckless(g) ? WASM_NULLABLE_BIT : 0));
         break;
     case 4: write_text(g, "(ref.test %s %e)", ANY_OF(g, abstract), WASM_ANYREF); break;

@@ -2,8 +2,6 @@
  * so that near misses come up too. */
 #include "tests/differential/generator.h"
 
-static const struct types nothing;
-
 /* Sets a local that only the caller uses, and returns it. */
 static uint32_t write_temporary(struct generator *g, wasm_type type)
 {
@@ -35,6 +33,11 @@ static void write_rotation(struct generator *g)
 
 static void write_wide_sum(struct generator *g)
 {
+    if (one_in(g, 3)) {
+        write_text(g, "(i32.wrap_i64 (i64.add (i64.add %e (i64.shl %e (i64.const %u))) %k))", WASM_I64, WASM_I64,
+                   below(g, 4), WASM_I64);
+        return;
+    }
     write_text(g, "(i32.wrap_i64 (i64.add (i64.extend_i32_%s %i) ", one_in(g, 2) ? "s" : "u");
     write_text(g, one_in(g, 2) ? "%k))" : "(i64.extend_i32_u %i)))", WASM_I64);
 }
@@ -87,31 +90,6 @@ bool compute_by_idiom(struct generator *g, wasm_type type)
 
 /* Statements. */
 
-/* A loop whose variable may go either way, and may wrap. A second counter ends it. */
-bool wander(struct generator *g, wasm_type type)
-{
-    enum { TURNS = 6 };
-    static const char *const steps[] = {"1", "1", "-1", "2", "-3", "0x40000000", "0x7fffffff"};
-    if (g->repeats * TURNS > MOST_REPEATS)
-        return false;
-    type = type == WASM_I64 ? type : WASM_I32;
-    uint32_t turns = add_local(g, WASM_I32), variable = add_local(g, type);
-    write_text(g, one_in(g, 2) ? "(block (local.set %u %k)" : "(block (local.set %u %e)", variable, type);
-    uint32_t bound = write_temporary(g, type);
-    write_text(g, "(local.set %u (i32.const %u)) (loop ", turns, TURNS);
-    bool tests_first = one_in(g, 2);
-    if (tests_first)
-        write_text(g, "(br_if 1 (%t.%C (local.get %u) (local.get %u)))", type, variable, bound);
-    write_text(g, "(call $mix_i32 (%t.%C (local.get %u) %k))", type, variable, type);
-    write_repeated(g, variable, TURNS);
-    write_text(g, "(local.set %u (%t.add (local.get %u) (%t.const %s)))", variable, type, variable, type,
-               ANY_OF(g, steps));
-    if (!tests_first)
-        write_text(g, "(br_if 1 (%t.%C (local.get %u) (local.get %u)))", type, variable, bound);
-    write_text(g, "(br_if 0 (local.tee %u (i32.sub (local.get %u) (i32.const 1))))))", turns, turns);
-    return true;
-}
-
 static void write_use_of_box(struct generator *g, uint32_t index, uint32_t box)
 {
     const struct wasm_defined_type *type = &g->types[index];
@@ -135,44 +113,15 @@ bool pass_a_box(struct generator *g, wasm_type type)
     type = WASM_REF(index, true);
     uint32_t box = add_local(g, type), alias = add_local(g, type);
     write_text(g, "(block (local.set %u (local.tee %u ", alias, box);
-    write_new_struct(g, index);
+    write_new(g, index);
     write_text(g, one_in(g, 2) ? ")) (loop " : ")) (block ");
     write_use_of_box(g, index, box);
     write_text(g, "(if %c (then (local.set %u ", box);
-    write_new_struct(g, index);
+    write_new(g, index);
     write_text(g, ")))");
     write_use_of_box(g, index, one_in(g, 3) ? alias : box);
     write_text(g, "(br_if 0 (i32.and (call $take_fuel) %c)))");
     write_use_of_box(g, index, box);
     write_text(g, ")");
-    return true;
-}
-
-/* Gotos as Go's compiler writes them: a loop around a br_table on a local. */
-bool go_through_states(struct generator *g, wasm_type type)
-{
-    (void)type;
-    uint32_t cases = 2 + below(g, 4), state = any_local(g, WASM_I32, true), exit = open_label(g, &nothing, true);
-    write_text(g, "(block $l%u ", exit);
-    if (state == WASM_NO_INDEX || one_in(g, 2))
-        state = write_temporary(g, WASM_I32);
-    write_text(g, "(loop $states%u ", exit);
-    for (uint32_t i = 0; i < cases; i++)
-        write_text(g, "(block ");
-    write_text(g, "(br_table");
-    for (uint32_t i = 0; i < cases; i++)
-        write_text(g, " %u", one_in(g, 5) ? below(g, cases) : i);
-    write_text(g, " (local.get %u))", state);
-    for (uint32_t i = 0; i < cases; i++) {
-        write_text(g, ") %S");
-        if (!one_in(g, 3))
-            write_text(g, "(if (i32.and (call $take_fuel) %c) (then (local.set %u (i32.const %u)) (br $states%u)))",
-                       state, below(g, cases + 1), exit);
-        if (one_in(g, 4))
-            write_text(g, "(br_if $l%u (i32.eqz (call $take_fuel))) (local.set %u (i32.const %u)) (br $states%u)", exit,
-                       state, below(g, cases), exit);
-    }
-    write_text(g, "))");
-    close_label(g);
     return true;
 }

@@ -99,6 +99,9 @@ static bool set_element(struct generator *g, wasm_type type)
     } else if (!wasm_is_ref(type) && one_in(g, 8)) {
         write_text(g, "(array.init_data %u $bytes %o (i32.const %u) (i32.and %i (i32.const 63)) (i32.const %u))", array,
                    array, from, length);
+    } else if (type == WASM_ANYREF && one_in(g, 4)) {
+        write_text(g, "(array.init_elem %u $references %o (i32.const %u) (i32.const %u) (i32.const %u))", array, array,
+                   to, from, length);
     } else {
         write_text(g, "(array.set %u ", array);
         write_element(g, array);
@@ -175,6 +178,19 @@ static bool if_else(struct generator *g, wasm_type type)
     open_label(g, &nothing, true);
     write_text(g, one_in(g, 2) ? " (then %S))" : " (then %S) (else %S))");
     close_label(g);
+    return true;
+}
+
+/* Code that hardly ever runs may do without guards. The compiler sees casts and checks in it that must fail. */
+static bool stray(struct generator *g, wasm_type type)
+{
+    (void)type;
+    unsigned recklessness = g->recklessness;
+    write_text(g, "(if %d (then ");
+    g->recklessness = 400;
+    write_statements(g);
+    g->recklessness = recklessness;
+    write_text(g, "))");
     return true;
 }
 
@@ -329,16 +345,15 @@ static bool fuelled_loop(struct generator *g, wasm_type type)
 
 static void write_any_call(struct generator *g, uint32_t type, const char *prefix)
 {
-    const struct types *parameters = &g->plans[type].parameters;
     uint32_t one = any_function(g, type),
              other = is_reckless(g) ? below(g, g->function_count + 2) : any_function(g, type);
     if (one_in(g, 4))
-        write_text(g, "(%scall $f%u%v)", prefix, one, parameters);
+        write_text(g, "(%scall $f%u%A)", prefix, one, type);
     else if (one_in(g, 3))
-        write_text(g, "(%scall_indirect $functions (type %u)%v (select (i32.const %u) (i32.const %u) %c))", prefix,
-                   type, parameters, one, other);
+        write_text(g, "(%scall_indirect $functions (type %u)%A (select (i32.const %u) (i32.const %u) %c))", prefix,
+                   type, type, one, other);
     else
-        write_text(g, "(%scall_ref %u%v %o)", prefix, type, parameters, type);
+        write_text(g, "(%scall_ref %u%A %o)", prefix, type, type, type);
 }
 
 void write_call(struct generator *g, uint32_t type, bool is_tail)
@@ -349,7 +364,7 @@ void write_call(struct generator *g, uint32_t type, bool is_tail)
     uint64_t cost = g->functions[callee].cost * g->repeats;
     if (callee < g->function && cost < MOST_CALL_COST && !one_in(g, 4)) {
         g->functions[g->function].cost += cost;
-        write_text(g, "(%scall $f%u%v)", prefix, callee, &plan->parameters);
+        write_text(g, "(%scall $f%u%A)", prefix, callee, type);
         return;
     }
     write_text(g, "(if (result%l) (call $take_fuel) (then ", is_tail ? &nothing : &plan->results);
@@ -482,12 +497,14 @@ static bool try_statements(struct generator *g, wasm_type type)
 void write_statements(struct generator *g)
 {
     static const struct production productions[] = {
-        {8, observe},        {24, set_local},   {4, set_global},   {3, shuffle_values},
-        {6, store},          {10, set_field},   {6, set_element},  {1, change_memory},
-        {2, change_table},   {2, collect},      {8, if_else},      {2, block_with_values},
-        {6, branch},         {2, switch_cases}, {6, counted_loop}, {3, array_loop},
-        {2, fuelled_loop},   {6, call},         {2, tail_call},    {4, throw_sometimes},
-        {4, try_statements}, {3, wander},       {3, pass_a_box},   {3, go_through_states},
+        {8, observe},        {24, set_local},   {4, set_global},       {3, shuffle_values},
+        {6, store},          {10, set_field},   {6, set_element},      {1, change_memory},
+        {2, change_table},   {2, collect},      {8, if_else},          {2, block_with_values},
+        {6, branch},         {2, switch_cases}, {6, counted_loop},     {3, array_loop},
+        {2, fuelled_loop},   {6, call},         {2, tail_call},        {4, throw_sometimes},
+        {4, try_statements}, {3, wander},       {2, pass_a_box},       {4, go_through_states},
+        {4, go_to},          {2, stray},        {9, follow_an_object}, {3, set_late},
+        {4, probe_edges},
     };
     for (uint32_t count = 1 + below(g, 3); count > 0 && g->depth > 0 && g->size_left > 0; count--) {
         write_text(g, "\n");

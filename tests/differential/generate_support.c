@@ -20,6 +20,16 @@ static const char scalar_support[] =
     "(func $mix_f32 (param f32) (call $mix_i32 (i32.reinterpret_f32 (call $canonical_f32 (local.get 0)))))\n"
     "(func $mix_f64 (param f64) (call $mix_i64 (i64.reinterpret_f64 (call $canonical_f64 (local.get 0)))))\n";
 
+/* $drift is 0, 0, 0, -1, 1, -1, 2 and -2 in turn. The rest is for an object's detours. */
+static const char run_support[] =
+    "(global $run (mut i32) (i32.const 0)) (global $drift (mut i64) (i64.const 0))\n"
+    "(func $begin_run (param $run i32) (param $fuel i32)\n"
+    "  (global.set $run (local.get $run)) (global.set $fuel (local.get $fuel))\n"
+    "  (global.set $drift (i64.extend_i32_s (i32.mul (i32.div_u (local.get $run) (i32.const 3))\n"
+    "    (select (i32.const -1) (i32.const 1) (i32.and (local.get $run) (i32.const 1)))))))\n"
+    "(type $cell (struct (field (mut anyref)))) (global $cell (ref $cell) (struct.new_default $cell))\n"
+    "(global $shelf (mut anyref) (ref.null none)) (func $same (param anyref) (result anyref) (local.get 0))\n";
+
 static void write_vector_support(struct generator *g)
 {
     static const char *const shapes[][2] = {{"f32x4", "nan nan nan nan"}, {"f64x2", "nan nan"}};
@@ -82,6 +92,7 @@ static void write_object_hash(struct generator *g)
 static void write_state(struct generator *g)
 {
     write_text(g, "(func (export \"state\") (result i64) (local $i i32)");
+    write_text(g, "\n (call $mix_object (global.get $shelf) (i32.const 1))");
     for (uint32_t i = 0; i < g->global_count; i++) {
         write_text(g, "\n (block (global.get $g%u) ", i);
         write_observation(g, g->globals[i]);
@@ -101,7 +112,9 @@ static void write_state(struct generator *g)
 
 void write_support(struct generator *g)
 {
-    write_text(g, "%s", scalar_support);
+    write_text(g, "%s%s", scalar_support, run_support);
+    if (one_in(g, 25))
+        write_text(g, "(func (export \"linked\"))\n");
     if (g->has_vectors)
         write_vector_support(g);
     write_object_hash(g);

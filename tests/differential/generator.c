@@ -56,6 +56,27 @@ static void write_list(struct generator *g, const struct types *types, bool as_v
         write_text(g, as_values ? " %e" : " %t", types->items[i]);
 }
 
+static void write_arguments(struct generator *g, uint32_t type)
+{
+    const struct type_plan *plan = &g->plans[type];
+    if (plan->is_resumable)
+        write_text(g, " (select (i32.const %u) (i32.const 0) %r)", 1 + below(g, 3));
+    for (uint32_t i = plan->is_resumable; i < plan->parameters.count; i++)
+        write_text(g, " %e", plan->parameters.items[i]);
+}
+
+static void write_bits(struct generator *g, wasm_type type, uint64_t bits)
+{
+    buffer_printf(g->text, "(%s.const %#" PRIx64 ")", wasm_type_name(type).text,
+                  type == WASM_I32 ? (uint32_t)bits : bits);
+}
+
+static void write_run_test(struct generator *g, uint32_t first, uint32_t choices)
+{
+    const char *comparison = one_in(g, 2) ? "eq" : "ge_u";
+    write_text(g, "(i32.%s (global.get $run) (i32.const %u))", comparison, first + below(g, choices));
+}
+
 void write_text(struct generator *g, const char *template, ...)
 {
     static const char *const comparisons[] = {"eq",   "ne",   "lt_s", "lt_u", "gt_s",
@@ -81,6 +102,14 @@ void write_text(struct generator *g, const char *template, ...)
         case 'e': write_expression(g, va_arg(arguments, wasm_type)); break;
         case 'k': write_constant(g, va_arg(arguments, wasm_type)); break;
         case 'o': write_object(g, va_arg(arguments, uint32_t)); break;
+        case 'A': write_arguments(g, va_arg(arguments, uint32_t)); break;
+        case 'r': write_run_test(g, RUNS / 2, RUNS / 2); break;
+        case 'd': write_run_test(g, RUNS - 1, 10); break;
+        case 'K': {
+            wasm_type type = va_arg(arguments, wasm_type);
+            write_bits(g, type, va_arg(arguments, uint64_t));
+            break;
+        }
         case 'S': write_statements(g); break;
         default: UNREACHABLE();
         }
@@ -90,14 +119,14 @@ void write_text(struct generator *g, const char *template, ...)
 
 /* Constants. */
 
-static uint64_t telling_integer(struct generator *g, unsigned bits)
+uint64_t telling_integer(struct generator *g, unsigned bits)
 {
     switch (below(g, 8)) {
     case 0: return random_bits(g);
     case 1: return -(uint64_t)below(g, 10);
     case 2: {
         uint64_t power = UINT64_C(1) << below(g, bits);
-        return power + below(g, 3) - 1;
+        return (one_in(g, 4) ? -power : power) + below(g, 3) - 1;
     }
     case 3: return (UINT64_C(1) << (bits - 1)) - below(g, 2);
     case 4: return below(g, 300);
@@ -232,7 +261,7 @@ uint32_t any_local(struct generator *g, wasm_type type, bool is_written)
 uint32_t open_label(struct generator *g, const struct types *types, bool is_target)
 {
     assert(g->label_count < MOST_LABELS);
-    g->labels[g->label_count] = (struct label){*types, is_target, false};
+    g->labels[g->label_count] = (struct label){*types, is_target};
     return g->label_count++;
 }
 

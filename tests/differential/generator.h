@@ -7,6 +7,7 @@
 
 #include "runtime/wasm/module.h"
 #include "runtime/wasm/opcodes.h"
+#include "tests/differential/batch.h"
 #include "tests/differential/generate.h"
 
 enum {
@@ -34,17 +35,26 @@ struct type_plan {
     struct types parameters, results;
     struct wasm_field fields[MOST_VALUES];
     uint32_t constant_fields; /* So many come first that are only ever given constants, like a vtable. */
+    bool is_resumable;        /* The first parameter says where a function starts, and is nearly always 0. */
 };
 
 struct local {
     wasm_type type;
     bool is_readable, is_writable;
+    bool is_spare; /* It cannot be null, and must be set again before it is read. */
+};
+
+/* Of a loop that stands for gotos. */
+struct gotos {
+    uint32_t state, turns; /* Locals. */
+    uint32_t cases, current;
 };
 
 struct label {
     struct types types;
     bool is_target; /* Any code may branch to it. */
     bool is_catch;  /* Of a legacy catch. */
+    struct gotos gotos;
 };
 
 struct function_plan {
@@ -88,6 +98,7 @@ uint64_t random_bits(struct generator *g);
 uint32_t below(struct generator *g, uint32_t bound);
 bool one_in(struct generator *g, uint32_t cases);
 bool is_reckless(struct generator *g);
+uint64_t telling_integer(struct generator *g, unsigned bits);
 #define ANY_OF(g, array) ((array)[below(g, COUNT_OF(array))])
 
 /* Writing. In a template, these stand for:
@@ -96,18 +107,28 @@ bool is_reckless(struct generator *g);
  *     %i  any i32         %c  a condition    %e  a value of a wasm_type      %v  values of a struct types *
  *     %k  a constant of a wasm_type          %S  some statements             %o  an object of a defined type
  *     %C  a comparison, such as lt_s         %a  an address in a memory
+ *     %A  arguments for a function type      %K  a constant of a wasm_type, with the bits of a uint64_t
+ *     %r  a rare condition, which holds only in late runs, after a profile has been taken
+ *     %d  a condition for code that is doomed to trap: it holds in the last run at most
  */
 void write_text(struct generator *g, const char *template, ...);
 
 void write_constant(struct generator *g, wasm_type type);
 void write_expression(struct generator *g, wasm_type type);
+/* A value whose every bit is likely to matter, so that it shows if any is lost. */
+void write_noise(struct generator *g, wasm_type type);
 void write_condition(struct generator *g);
 /* Not null, unless it is reckless. */
 void write_object(struct generator *g, uint32_t type);
 void write_statements(struct generator *g);
 /* The body of a loop, which may read its counter. */
 void write_repeated(struct generator *g, uint32_t counter, uint32_t turns);
-void write_new_struct(struct generator *g, uint32_t index);
+/* A new struct or array of exactly this type. */
+void write_new(struct generator *g, uint32_t index);
+/* What follows `get` for a field of this type. */
+const char *any_extension(struct generator *g, wasm_type stored);
+/* A loop of gotos, which starts at the case that this local names. */
+void write_states(struct generator *g, uint32_t state);
 /* Takes a value off the stack and folds it into the hash. */
 void write_observation(struct generator *g, wasm_type type);
 /* Takes values off the stack, into locals or the hash. */
@@ -137,10 +158,14 @@ struct production {
 void write_production(struct generator *g, const struct production *productions, const uint8_t *bias, size_t count,
                       wasm_type type);
 
-/* Those of generate_idioms.c: one for expressions, and then some for statements. */
+/* Those that have files of their own: one for expressions, and then some for statements. */
 bool compute_by_idiom(struct generator *g, wasm_type type);
-bool wander(struct generator *g, wasm_type type);
 bool pass_a_box(struct generator *g, wasm_type type);
+bool follow_an_object(struct generator *g, wasm_type type);
+bool set_late(struct generator *g, wasm_type type);
+bool probe_edges(struct generator *g, wasm_type type);
+bool wander(struct generator *g, wasm_type type);
+bool go_to(struct generator *g, wasm_type type);
 bool go_through_states(struct generator *g, wasm_type type);
 
 /* Types, locals and labels. */

@@ -10,8 +10,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { RUNS = 8 };
-
 static _Noreturn void give_up(const struct fault *fault)
 {
     fprintf(stderr, "%s: %s\n", fault_kind_name(fault->kind), fault->message);
@@ -60,11 +58,22 @@ static bool is_the_modules_fault(const struct fault *fault)
     return fault->kind == FAULT_MALFORMED || fault->kind == FAULT_INVALID || fault->kind == FAULT_TRAP;
 }
 
+/* A module asks to be linked, and so to be compiled without knowing all types, by exporting a function of that name. */
+static struct module *load(struct thread *thread, struct bytes source, struct fault *fault)
+{
+    struct exported_function marker;
+    struct module *module = vm_load(thread, source, LINKAGE_SEALED, fault);
+    if (!module || !module_find_function(module, bytes_of_string("linked"), &marker, NULL))
+        return module;
+    module_release(module);
+    return vm_load(thread, source, LINKAGE_LINKED, fault);
+}
+
 static void print_transcript(struct vm *vm, uint32_t seed, struct bytes source)
 {
     struct fault fault;
     struct thread *thread = vm_begin(vm, NULL, &fault);
-    struct module *module = thread ? vm_load(thread, source, LINKAGE_SEALED, &fault) : NULL;
+    struct module *module = thread ? load(thread, source, &fault) : NULL;
     struct instance *instance = module ? vm_instantiate(thread, module, NULL, &fault) : NULL;
     if (!instance && !is_the_modules_fault(&fault))
         give_up(&fault);
