@@ -16,6 +16,7 @@ from api import ROOT, Service, Vm
 
 BUILD = Path(os.environ.get("TENURE_BUILD", ROOT / "build"))
 BIN = BUILD / "bin"
+IS_SANITIZED = BUILD.name == "sanitize"
 SHARED = Path(os.environ.get("TENURE_SHARED", ROOT.parent / "shared"))
 GUESTS = Path(__file__).parent / "guests"
 PROBE = GUESTS / "probe.wat"
@@ -61,11 +62,22 @@ def children_of(pid):
     return [int(child) for file in lists for child in file.read_text().split()]
 
 
-def is_alive(pid):
+def state_of(task):
+    """The letter that ps shows for this folder of /proc. What has gone counts as a zombie."""
     try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
+        return (task / "stat").read_text().rpartition(") ")[2][0]
     except (FileNotFoundError, ProcessLookupError):
-        return False
+        return "Z"
+
+
+def is_alive(pid):
+    return state_of(Path(f"/proc/{pid}")) != "Z"
+
+
+def freeze(pid):
+    """Waits for every thread, since one that is running goes on for a moment after the signal."""
+    os.kill(pid, signal.SIGSTOP)
+    wait_until(lambda: all(state_of(task) in "TZ" for task in Path(f"/proc/{pid}/task").iterdir()))
 
 
 class Daemon:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from api import fails
-from harness import BIN, GUESTS, status_kib, wait_until
+from harness import GUESTS, IS_SANITIZED, status_kib, wait_until
 
 MIB = 1 << 20
 TIERS = ["baseline", "optimized"]
@@ -86,13 +86,13 @@ def test_no_shape_of_heap_takes_the_worker_far_past_its_memory(daemon, endless):
     with fails("RESOURCE_EXHAUSTED", "`memory`"):
         call(*endless)
     assert call("keep", 32) == [32]
-    if "sanitize" not in BIN.parts:
+    if not IS_SANITIZED:
         # Beside `memory`: the program, two remembered sets of 3 MiB, and an evacuation's stack.
         assert status_kib(daemon.worker_pid("acme"), "VmHWM") < 64 * 1024
 
 
 def test_arrays_of_the_largest_sizes(daemon):
-    if "sanitize" in BIN.parts:
+    if IS_SANITIZED:
         pytest.skip("the sanitizer's shadow leaves the heap under 2 GiB")
     call = shapes(daemon, memory="8GiB")
     with fails("RESOURCE_EXHAUSTED", "2^31 - 1 elements"):
@@ -134,5 +134,7 @@ def test_an_idle_tenant_gives_back_memory_and_its_collector_thread(daemon):
     call.result()
     busy_kib = status_kib(worker, "RssAnon")
     vm.DeleteInstance(name="one")
-    wait_until(lambda: vm.GetGcStats().memory_bytes < 4 * MIB and status_kib(worker, "RssAnon") < busy_kib / 5)
+    wait_until(lambda: vm.GetGcStats().memory_bytes < 4 * MIB)
+    # The sanitizer keeps what is freed.
+    wait_until(lambda: IS_SANITIZED or status_kib(worker, "RssAnon") < busy_kib / 5)
     wait_until(lambda: not has_collector_thread(worker))

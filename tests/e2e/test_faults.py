@@ -8,7 +8,7 @@ import urllib.error
 import grpc
 import pytest
 from api import Service, fails
-from harness import BUILD, GUESTS, children_of, is_alive, wait_until
+from harness import BUILD, GUESTS, children_of, freeze, is_alive, wait_until
 
 WORKER_MESSAGE_TYPES = 32
 
@@ -81,7 +81,7 @@ def test_a_worker_that_keeps_dying_backs_off_and_comes_back(daemon):
 
 def test_workers_that_hang_are_killed(daemon, vm):
     stuck_in_plugin = add_rogue(daemon, timeout="200ms").call("hang", module="rogue", future=True)
-    os.kill(daemon.worker_pid("acme"), signal.SIGSTOP)
+    freeze(daemon.worker_pid("acme"))
     with fails("UNAVAILABLE", "hung"):
         vm.call("next")
     with fails("INTERNAL", "was killed"):

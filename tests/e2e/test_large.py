@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import grpc
 import pytest
 from api import fails
-from harness import status_kib, wait_until
+from harness import freeze, status_kib, wait_until
 from http2 import ADD, DATA, Connection, framed
 
 pytestmark = pytest.mark.heavy
@@ -72,7 +72,7 @@ def test_a_tenant_has_at_most_65536_calls(start_daemon):
 
 def test_a_worker_may_stand_still_for_under_10_seconds(daemon, vm):
     pid = daemon.worker_pid("acme")
-    os.kill(pid, signal.SIGSTOP)
+    freeze(pid)
     call = vm.call("next", future=True)
     time.sleep(9)
     os.kill(pid, signal.SIGCONT)

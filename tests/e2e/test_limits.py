@@ -11,7 +11,7 @@ from pathlib import Path
 import grpc
 import pytest
 from api import Service, fails, message_class
-from harness import is_alive, status_kib, wait_until
+from harness import freeze, is_alive, status_kib, wait_until
 from http2 import Connection
 
 KIB, MIB = 1 << 10, 1 << 20
@@ -184,7 +184,7 @@ def test_a_tenants_messages_in_the_daemon(daemon, vm):
     sizes = {"max_module_size": "1KiB", "max_message": "1MiB", "max_output": "1KiB"}
     daemon.admin().UpdateTenant(name="acme", settings=sizes)
     pid, calls = daemon.worker_pid("acme"), []
-    os.kill(pid, signal.SIGSTOP)
+    freeze(pid)
     for _ in range(20):
         calls.append(vm.call("next", stdin=bytes(MIB - 100), future=True))
         wait_until(lambda: daemon.tenant("acme").calls == len(calls))

@@ -1,13 +1,11 @@
 """/metrics, GetGcStats and WatchGc."""
 
-import os
 import shutil
-import signal
 import subprocess
 import urllib.error
 
 import pytest
-from harness import wait_until
+from harness import freeze, wait_until
 
 
 def test_collector_figures_belong_to_the_tenant_that_ran(daemon):
@@ -37,7 +35,7 @@ def test_pauses_are_numbered_and_can_be_followed(vm):
 
 def test_figures_are_served_while_the_worker_stands_still(daemon, vm):
     vm.call("keep", 100)
-    os.kill(daemon.worker_pid("acme"), signal.SIGSTOP)
+    freeze(daemon.worker_pid("acme"))
     assert daemon.metric("tenure_allocated_bytes_total", tenant="acme") == vm.GetGcStats().allocated_bytes > 0
 
 
