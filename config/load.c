@@ -244,6 +244,19 @@ static struct address address_of(struct loader *loader, const char *key, const s
     return address;
 }
 
+static bool is_same_port(const struct address *a, const struct address *b)
+{
+    return a->port && a->port == b->port && strcmp(a->host, b->host) == 0;
+}
+
+static bool is_port_listed(const struct config *config, const struct address *address)
+{
+    for (size_t i = 0; i < config->listen_count; i++)
+        if (is_same_port(address, &config->listen[i]))
+            return true;
+    return config->metrics && is_same_port(address, config->metrics);
+}
+
 static void read_listen(struct loader *loader, const struct document_entry *entry)
 {
     struct config *config = loader->config;
@@ -254,6 +267,8 @@ static void read_listen(struct loader *loader, const struct document_entry *entr
         if (!address_is_loopback(&address) && !*config->tls_cert_file)
             FAIL(loader, item->value, "listen: %s is beyond loopback, which needs tls.cert_file and tls.key_file",
                  item->value->text);
+        if (is_port_listed(config, &address))
+            FAIL(loader, item->value, "listen: %s is given twice, here or as `metrics`", item->value->text);
         config->listen[config->listen_count++] = address;
     }
 }

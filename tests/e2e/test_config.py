@@ -170,6 +170,8 @@ def test_yaml_as_people_write_it(home):
         ("defaults:\n  memroy: 1GiB\n", 't.yaml:2: unknown key "memroy"; the nearest is "memory"'),
         ("metrics: off\nmetrics: off\n", "t.yaml:2: duplicate key"),
         ("listen: 0.0.0.0:7070\n", "t.yaml:1: listen: 0.0.0.0:7070 is beyond loopback"),
+        ("listen:\n- localhost:7070\n- localhost:7070\n", "t.yaml:3: listen: localhost:7070 is given twice"),
+        ("listen: localhost:7070\nmetrics: localhost:7070\n", "t.yaml:1: listen: localhost:7070 is given twice"),
         ("tenants: {a: {modules: {m: t.yaml}}}\n", "tenant a: module m: "),
         ("operator_token_file: t.yaml\n", "t.yaml:1: a token is"),
     ],
