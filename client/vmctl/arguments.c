@@ -26,41 +26,47 @@ enum flag arguments_find_flag(const char *word)
     return flag;
 }
 
-static _Noreturn void fail_on_flag(struct cli *cli, const char *word)
+static const char *describe_unknown_flag(struct cli *cli, const char *word)
 {
     struct spelling spelling = {.word = word + strspn(word, "-")};
     for (enum flag flag = 0; flag < FLAG_COUNT; flag++)
         spelling_offer(&spelling, flag_rows[flag].name);
     cli->command = arguments_find_command(&cli->operands);
     if (cli->command && strstr(cli->command->operands, "--"))
-        cli_fail_usage(cli, "unknown flag %s; the guest's own flags go after \"--\"", word);
+        return arena_format(&cli->arena, "unknown flag %s; the guest's own flags go after \"--\"", word);
     if (spelling_is_close(&spelling))
-        cli_fail_usage(cli, "unknown flag %s; did you mean --%s?", word, spelling.nearest);
-    cli_fail_usage(cli, "unknown flag %s", word);
+        return arena_format(&cli->arena, "unknown flag %s; did you mean --%s?", word, spelling.nearest);
+    return arena_format(&cli->arena, "unknown flag %s", word);
 }
 
-/* Returns how many words the flag takes up. */
-static int read_flag(struct cli *cli, char **words)
+/* Returns how many words the flag takes up. Keeps the first mistake for later, since --output may yet follow. */
+static int read_flag(struct cli *cli, char **words, const char **mistake)
 {
     char *word = words[0], *equals = strchr(word, '=');
     enum flag flag = arguments_find_flag(word);
-    if (flag == FLAG_COUNT)
-        fail_on_flag(cli, word);
+    if (flag == FLAG_COUNT) {
+        *mistake = *mistake ? *mistake : describe_unknown_flag(cli, word);
+        return 1;
+    }
     const struct flag_row *row = &flag_rows[flag];
     char *attached = word[1] == '-' ? (equals ? equals + 1 : NULL) : word[2] ? word + 2 + (word[2] == '=') : NULL;
-    if (attached && !row->value_name)
-        cli_fail_usage(cli, "%s: --%s takes no value", word, row->name);
+    if (attached && !row->value_name && !*mistake)
+        *mistake = arena_format(&cli->arena, "%s: --%s takes no value", word, row->name);
     bool takes_next = row->value_name && !attached;
-    if (takes_next && !words[1])
-        cli_fail_usage(cli, "--%s lacks its %s", row->name, row->value_name);
+    if (takes_next && !words[1]) {
+        *mistake = *mistake ? *mistake : arena_format(&cli->arena, "--%s lacks its %s", row->name, row->value_name);
+        return 1;
+    }
     VECTOR_PUSH(&cli->arena, &cli->flags[flag], takes_next ? words[1] : attached ? attached : "");
     return 1 + takes_next;
 }
 
-static void check_global_flags(struct cli *cli)
+static void check_flags(struct cli *cli, const char *mistake)
 {
     const char *format = cli_flag(cli, FLAG_OUTPUT), *address = cli_flag(cli, FLAG_ADDR);
     cli->wants_json = format && strcmp(format, "json") == 0;
+    if (mistake)
+        cli_fail_usage(cli, "%s", mistake);
     if (format && !cli->wants_json && strcmp(format, "text") != 0)
         cli_fail_usage(cli, "--output: expected text or json, not \"%s\"", format);
     if (cli_flag(cli, FLAG_TLS) && cli_flag(cli, FLAG_PLAINTEXT))
@@ -77,15 +83,16 @@ static void check_global_flags(struct cli *cli)
 
 void arguments_read(struct cli *cli, char **words)
 {
+    const char *mistake = NULL;
     while (*words && strcmp(*words, "--") != 0) {
         if (looks_like_flag(*words))
-            words += read_flag(cli, words);
+            words += read_flag(cli, words, &mistake);
         else
             VECTOR_PUSH(&cli->arena, &cli->operands, *words++);
     }
     while (*words && *++words)
         VECTOR_PUSH(&cli->arena, &cli->trailing, *words);
-    check_global_flags(cli);
+    check_flags(cli, mistake);
 }
 
 static bool is_named_by(const struct command *command, const word_list *operands)

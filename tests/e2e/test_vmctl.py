@@ -245,3 +245,17 @@ def test_status_reload_and_doctor(daemon):
     assert (verdicts["daemon"], verdicts["trial guest"]) == ("ok", "ok")
     limited = ["prlimit", "--fsize=1000000", BIN / "vmctl", "--addr", daemon.address, "doctor"]
     assert b"warning  file size: at most" in subprocess.run(limited, capture_output=True).stdout
+
+
+@pytest.mark.parametrize(
+    ("words", "fragment"),
+    [
+        ("-o json status --bogus", "unknown flag --bogus"),
+        ("status --bogus --worse -o json", "unknown flag --bogus"),
+        ("status --tls=yes -ojson", "--tls takes no value"),
+        ("-o json status --tenant", "--tenant lacks"),
+    ],
+)
+def test_a_wrong_flag_is_reported_as_json_wherever_that_is_asked_for(words, fragment):
+    done = subprocess.run([BIN / "vmctl", *words.split()], capture_output=True, text=True, timeout=30)
+    assert done.returncode == 2 and fragment in json.loads(done.stderr)["error"]["message"]
