@@ -93,6 +93,14 @@ static bool check_size(const struct grpc_reader *reader, size_t size, struct fau
            fault_set(fault, FAULT_LIMIT, "a message is larger than the limit of %zu bytes", reader->limit);
 }
 
+/* The reader's owner may keep the buffer of a large message, and should not be charged for twice its size. */
+static struct bytes whole_message(struct buffer *buffer)
+{
+    if (buffer->size > MIB)
+        buffer_trim(buffer);
+    return buffer_bytes(buffer);
+}
+
 static bool inflate_all(struct grpc_reader *reader, z_stream *stream, struct fault *fault)
 {
     struct buffer *out = &reader->inflated;
@@ -127,7 +135,7 @@ static bool open_frame(struct grpc_reader *reader, struct bytes frame, struct by
         return fault_out_of_memory(fault);
     bool inflated = inflate_all(reader, &stream, fault);
     inflateEnd(&stream);
-    *message = buffer_bytes(&reader->inflated);
+    *message = whole_message(&reader->inflated);
     return inflated;
 }
 
@@ -164,7 +172,7 @@ enum grpc_read grpc_reader_next(struct grpc_reader *reader, struct bytes *input,
         enum grpc_read result = gather(reader, input, fault);
         if (result != GRPC_READ_MESSAGE)
             return result;
-        frame = buffer_bytes(&reader->partial);
+        frame = whole_message(&reader->partial);
     }
     return open_frame(reader, frame, message, fault) ? GRPC_READ_MESSAGE : GRPC_READ_FAILED;
 }

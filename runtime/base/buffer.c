@@ -66,6 +66,15 @@ void buffer_drop_front(struct buffer *buffer, size_t size)
         memmove(buffer->data, buffer->data + size, buffer->size);
 }
 
+void buffer_trim(struct buffer *buffer)
+{
+    uint8_t *data = buffer->size < buffer->capacity ? budget_realloc(buffer->budget, buffer->data, buffer->size) : NULL;
+    if (data) {
+        buffer->data = data;
+        buffer->capacity = buffer->size;
+    }
+}
+
 void buffer_free(struct buffer *buffer)
 {
     budget_free(buffer->data);

@@ -21,6 +21,8 @@ void buffer_append_byte(struct buffer *buffer, uint8_t byte);
 void buffer_printf(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2, 3);
 void buffer_printf_list(struct buffer *buffer, const char *format, va_list arguments) PRINTF_LIKE(2, 0);
 void buffer_drop_front(struct buffer *buffer, size_t size);
+/* Gives back the room past the end, if it can. The data may move. */
+void buffer_trim(struct buffer *buffer);
 void buffer_free(struct buffer *buffer);
 
 static inline struct bytes buffer_bytes(const struct buffer *buffer)

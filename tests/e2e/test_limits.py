@@ -405,3 +405,17 @@ def test_the_memory_budget_stops_idle_workers_and_then_refuses_work(start_daemon
     wait_until(lambda: "accepting new work" in daemon.log())
     assert idle.number("next") == 1
     assert daemon.metric("tenure_worker_restarts_total") == 0
+
+
+@pytest.mark.parametrize("compression", [None, grpc.Compression.Gzip])
+def test_large_requests_that_wait_for_a_worker_are_charged_only_their_size(daemon, compression):
+    vm = daemon.add_tenant("acme", max_module_size="1MiB", max_message="2MiB", max_output="2MiB")
+    assert vm.number("next") == 1
+    pid, calls = daemon.worker_pid("acme"), []
+    os.kill(pid, signal.SIGSTOP)
+    # The daemon may hold 27 MiB for this tenant.
+    while len(calls) < 20 and not any(call.done() for call in calls):
+        calls.append(vm.call("next", stdin=bytes(1_100_000), compression=compression, future=True))
+        wait_until(lambda: calls[-1].done() or daemon.tenant("acme").calls == len(calls))
+    os.kill(pid, signal.SIGCONT)
+    assert [call.result().results[0].i32 for call in calls] == [1] * 20
