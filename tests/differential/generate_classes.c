@@ -134,6 +134,10 @@ void write_classes(struct generator *g)
         write_finder(g, class);
     for (uint32_t method = 0; method < g->class_count * METHOD_SLOTS; method++)
         write_method(g, method);
+    write_text(g, "(table $methods funcref (elem");
+    for (uint32_t method = 0; method < g->class_count * METHOD_SLOTS; method++)
+        write_text(g, " $method%u", method);
+    write_text(g, "))\n");
     for (uint32_t query = 0; query < QUERY_COUNT; query++) {
         write_text(g,
                    "(func $query%u (param $this (ref null $class0)) (param $n i32) (result i32)\n"
@@ -169,6 +173,14 @@ static void write_interface_call(struct generator *g, uint32_t local)
     write_text(g, " (else %k))", WASM_I32);
 }
 
+/* Through a table, by the number of the class or by a test of it. */
+static void write_table_call(struct generator *g, uint32_t local)
+{
+    write_text(g, "(call_indirect $methods (type $method) (local.get %u) %i", local);
+    write_text(g, " (i32.%s (struct.get $vtable $number (struct.get $class0 0 (local.get %u))) (i32.const %u)))",
+               one_in(g, 3) ? "gt_u" : "add", local, below(g, g->class_count));
+}
+
 bool use_instance(struct generator *g, wasm_type type)
 {
     if (type != WASM_I32 || g->class_count == 0)
@@ -187,6 +199,8 @@ bool use_instance(struct generator *g, wasm_type type)
                 below(g, QUERY_COUNT), local);
         else if (one_in(g, 3))
             write_interface_call(g, local);
+        else if (one_in(g, 4))
+            write_table_call(g, local);
         else
             write_text(
                 g, "(call_ref $method (local.get %u) %i (struct.get $vtable %u (struct.get $class0 0 (local.get %u))))",

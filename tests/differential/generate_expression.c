@@ -131,15 +131,34 @@ static bool arithmetic(struct generator *g, wasm_type type)
     return true;
 }
 
+/* Conditions. */
+
+static wasm_type any_supertype(struct generator *g, wasm_type type)
+{
+    uint32_t heap = wasm_heap_type(type);
+    while (wasm_heap_is_defined(heap) && g->types[heap].supertype != WASM_NO_INDEX && !one_in(g, 3))
+        heap = g->types[heap].supertype;
+    if (one_in(g, 3))
+        heap = wasm_heap_top(&g->module, heap);
+    return WASM_REF(heap, wasm_is_nullable(type) || one_in(g, 2));
+}
+
+static void write_type_test(struct generator *g)
+{
+    wasm_type target = WASM_REF(any_of_form(g, WASM_FORM_STRUCT), one_in(g, 4));
+    write_text(g, one_in(g, 2) ? "(ref.test %t %e)" : "(i32.eqz (ref.test %t %e))", target, any_supertype(g, target));
+}
+
 void write_condition(struct generator *g)
 {
     wasm_type type = one_in(g, 4) ? WASM_I64 : WASM_I32;
-    switch (below(g, 8)) {
+    switch (below(g, 9)) {
     case 0:
     case 1: write_text(g, "%i"); break;
     case 2:
     case 3: write_text(g, "(i32.and %i (i32.const %u))", 1U << below(g, 3)); break;
     case 4: write_text(g, one_in(g, 2) ? "%r" : "(i32.eqz %r)"); break;
+    case 5: write_type_test(g); break;
     default: write_text(g, "(%t.%C %e %e)", type, type, type); break;
     }
 }
@@ -356,16 +375,6 @@ static bool read_field(struct generator *g, wasm_type type)
 }
 
 /* Casts. */
-
-static wasm_type any_supertype(struct generator *g, wasm_type type)
-{
-    uint32_t heap = wasm_heap_type(type);
-    while (wasm_heap_is_defined(heap) && g->types[heap].supertype != WASM_NO_INDEX && !one_in(g, 3))
-        heap = g->types[heap].supertype;
-    if (one_in(g, 3))
-        heap = wasm_heap_top(&g->module, heap);
-    return WASM_REF(heap, wasm_is_nullable(type) || one_in(g, 2));
-}
 
 static bool cast(struct generator *g, wasm_type type)
 {
