@@ -19,6 +19,8 @@ from pathlib import Path
 TIERS = ("baseline", "optimized", "tiered")
 STILL_FAILING = Path(__file__).with_name("still_failing.txt")
 SHOWN_LINES = 4
+# Scripts call a function only a few times, which must be enough to move it up a tier.
+SCRIPT_THRESHOLD = "--set=jit.threshold=2"
 
 
 @dataclass
@@ -39,7 +41,8 @@ def settings_flags(options: argparse.Namespace, tier: str) -> list[str]:
 
 
 def script_jobs(options: argparse.Namespace, path: Path, tier: str) -> Iterator[Job]:
-    runner = [*shlex.split(options.wrapper), str(options.bin / "tenure-wast"), *settings_flags(options, tier)]
+    program = str(options.bin / "tenure-wast")
+    runner = [*shlex.split(options.wrapper), program, SCRIPT_THRESHOLD, *settings_flags(options, tier)]
     for script in [path] if path.is_file() else sorted(path.rglob("*.wast")):
         yield Job(f"{script.relative_to(path.parent)} {tier}", [*runner, str(script)])
 

@@ -1,5 +1,7 @@
 #include "tests/wast/runner.h"
 
+#include "runtime/exec/runtime.h"
+#include "runtime/jit/jit.h"
 #include "runtime/wasm/bounds.h"
 #include "tests/wast/expect.h"
 
@@ -131,6 +133,14 @@ static void release_after(struct runner *runner, struct command *owner, const st
         module_release(owner->module);
 }
 
+/* A script would otherwise be over before any of its optimised code was ready. */
+static void await_optimizer(struct runner *runner)
+{
+    vm_block(runner->thread);
+    jit_await_optimizer(runner->vm->jit);
+    vm_unblock(runner->thread);
+}
+
 static bool run_command(struct runner *runner, struct command *command, struct buffer *complaint)
 {
     struct outcome outcome = {.results = runner->results};
@@ -144,6 +154,7 @@ static bool run_command(struct runner *runner, struct command *command, struct b
     else
         outcome.result_count = 0;
     bool passed = expect_outcome(command, &outcome, complaint);
+    await_optimizer(runner);
     release_after(runner, command, command);
     release_after(runner, command->subject, command);
     vm_end(runner->thread, NULL);
