@@ -149,35 +149,15 @@ bool evaluate_load(const struct operation *load, uint64_t base, uint64_t index, 
     return true;
 }
 
-static bool evaluate_type_test(const struct module *module, const struct operation *test, uint64_t reference,
-                               uint64_t *result)
+bool evaluate_operation(const struct operation *operation, uint64_t a, uint64_t b, uint64_t *result)
 {
-    enum outcome outcome = facts_decide_type(module, facts_of_constant(WASM_ANYREF, reference), test);
-    *result = outcome == OUTCOME_TRUE;
-    return outcome != OUTCOME_UNKNOWN;
-}
-
-bool evaluate_operation(const struct module *module, const struct operation *operation, const uint64_t *inputs,
-                        uint64_t *result)
-{
-    bool holds = false;
-    uint64_t words[2];
     if (operation->result == WASM_V128)
         return false;
-    switch (operation->code) {
-    case DO_MACHINE: return evaluate_machine(operation->machine_op, inputs[0], inputs[1], result);
-    case DO_TEST_TYPE: return evaluate_type_test(module, operation, inputs[0], result);
-    case DO_COMPARE:
-    case DO_SELECT:
-        if (!evaluate_comparison(operation, inputs[0], inputs[1], &holds))
-            return false;
-        *result = operation->code == DO_COMPARE ? holds : inputs[holds ? 2 : 3];
-        return true;
-    case DO_LOAD:
-        if (!evaluate_load(operation, inputs[0], operation->flags & HAS_INDEX ? inputs[1] : 0, words))
-            return false;
-        *result = words[0];
-        return true;
-    default: return false;
-    }
+    if (operation->code == DO_MACHINE)
+        return evaluate_machine(operation->machine_op, a, b, result);
+    uint64_t words[2];
+    if (operation->code != DO_LOAD || !evaluate_load(operation, a, operation->flags & HAS_INDEX ? b : 0, words))
+        return false;
+    *result = words[0];
+    return true;
 }

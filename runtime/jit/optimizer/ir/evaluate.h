@@ -9,6 +9,5 @@ bool evaluate_machine(enum machine_op op, uint64_t a, uint64_t b, uint64_t *resu
 bool evaluate_comparison(const struct operation *comparison, uint64_t a, uint64_t b, bool *holds);
 /* Only static space can be read, and it never changes. */
 bool evaluate_load(const struct operation *load, uint64_t base, uint64_t index, uint64_t result[2]);
-/* Any operation that has a result of at most 64 bits. `inputs` has at least four entries. */
-bool evaluate_operation(const struct module *module, const struct operation *operation, const uint64_t *inputs,
-                        uint64_t *result);
+/* Arithmetic or a load, with a result of at most 64 bits. */
+bool evaluate_operation(const struct operation *operation, uint64_t a, uint64_t b, uint64_t *result);

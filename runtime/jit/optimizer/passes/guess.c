@@ -46,17 +46,17 @@ static void trace_lookup(struct site *site)
     }
 }
 
-/* 0 if the lookup would trap. */
-static uint32_t callee_for_shape(const struct graph *graph, const struct site *site, uint32_t shape)
+/* 0 if the lookup would trap, or cannot be run at compile time. */
+static uint32_t callee_for_shape(const struct site *site, uint32_t shape)
 {
-    uint64_t inputs[4] = {shape};
+    uint64_t value = shape;
     for (unsigned i = site->lookup_length - 1; i-- > 0;) {
         const struct node *step = site->lookup[i];
-        inputs[1] = step->inputs.count == 2 ? node_bits(node_input(step, 1)) : 0;
-        if (table_entry_traps(inputs[0]) || !evaluate_operation(graph->module, &step->operation, inputs, &inputs[0]))
+        uint64_t constant = step->inputs.count == 2 ? node_bits(node_input(step, 1)) : 0;
+        if (table_entry_traps(value) || !evaluate_operation(&step->operation, value, constant, &value))
             return 0;
     }
-    return (uint32_t)inputs[0];
+    return (uint32_t)value;
 }
 
 static bool each_guess_has_one_shape(struct graph *graph, struct site *site)
@@ -69,7 +69,7 @@ static bool each_guess_has_one_shape(struct graph *graph, struct site *site)
     if (last - first > MOST_SHAPES * SHAPE_SIZE)
         return false;
     for (int64_t shape = (int64_t)align_up((uint64_t)first, SHAPE_SIZE); shape <= last; shape += SHAPE_SIZE) {
-        uint32_t callee = callee_for_shape(graph, site, (uint32_t)shape);
+        uint32_t callee = callee_for_shape(site, (uint32_t)shape);
         graph_spend(graph, 1);
         for (struct guess *guess = site->guesses; guess < site->guesses + site->count; guess++) {
             if (guess->function == callee) {

@@ -130,7 +130,7 @@ static enum ending run_node(struct interpreter *interpreter, struct body *body, 
             *value = interpreter->shape;
             return GOES_ON;
         }
-        return evaluate_operation(interpreter->module, &node->operation, inputs, value) ? GOES_ON : UNKNOWABLE;
+        return evaluate_operation(&node->operation, inputs[0], inputs[1], value) ? GOES_ON : UNKNOWABLE;
     }
 }
 
