@@ -8,8 +8,9 @@
 /* Profiling code is included, and the optimiser is never asked. */
 #define SETTINGS_FOR_SIZE "jit.threshold=1000000000 memory=1GiB"
 
-/* For each byte of source: what the code and its tables keep, and what compiling takes at its peak. */
-enum { MOST_BYTES_PER_BYTE = 80, MOST_PEAK_PER_BYTE = 200 };
+/* For each byte of source: what the code and its tables keep, and what compiling takes at its peak. AArch64
+ * needs the most. */
+enum { MOST_BYTES_PER_BYTE = 80, MOST_PEAK_PER_BYTE = 250 };
 
 /* A piece of a function's text. It is repeated `count` times, with its number for any %u. */
 struct piece {
