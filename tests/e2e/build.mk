@@ -17,7 +17,8 @@ soak: all
 bench-latency: all
 	TENURE_BUILD=$(abspath $(BUILD)) $(PYTHON) tests/e2e/latency.py $(BENCH_FLAGS)
 
-# The limits that take gigabytes or minutes to reach.
+# The limits that take gigabytes or minutes to reach. The cap on data is for the daemon: workers set their own.
 .PHONY: test-limits
 test-limits:
-	@$(MAKE) --no-print-directory test-e2e PYTEST_FLAGS="-m heavy $(PYTEST_FLAGS)"
+	@ulimit -S -d $$((8 << 20)) && timeout 1200 $(MAKE) --no-print-directory test-e2e \
+	    PYTEST_FLAGS="-m heavy $(PYTEST_FLAGS)"

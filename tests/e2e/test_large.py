@@ -41,6 +41,14 @@ def test_a_stored_module_is_under_a_billion_bytes(start_daemon):
     assert status_kib(daemon.process.pid, "VmHWM") < 4 << 20
 
 
+def test_a_module_is_at_most_1_gib(start_daemon):
+    daemon = start_daemon(state_dir=None, defaults={"memory": "4GiB", "max_module_size": "1GiB", "timeout": "5m"})
+    with fails("RESOURCE_EXHAUSTED", "max_module_size"):
+        upload(daemon.vm(), 1024 * MIB + 1)
+    assert upload(daemon.vm(), 1024 * MIB).size_bytes == 1024 * MIB
+    assert status_kib(daemon.process.pid, "VmHWM") < 4 << 20
+
+
 def test_a_reply_is_at_most_256_mib(daemon):
     vm = daemon.add_tenant("acme", memory="2GiB", max_output="1GiB", timeout="1m")
     function = '(func (export "f") (param i32) (result (ref $b)) (array.new_default $b (local.get 0)))'

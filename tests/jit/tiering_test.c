@@ -151,25 +151,37 @@ static void test_a_running_loop_moves_up_with_all_its_state(void **state)
     guest_close(guest);
 }
 
-/* Whether a call that has this many locals and operands moves to optimised code within its loop. */
-static bool moves_up_with(unsigned locals, unsigned operands)
+enum { MOST_TURNS = 30000 };
+
+/* What a function has beside its one parameter and its last loop. */
+struct surroundings {
+    unsigned locals, operands, nested_blocks, earlier_loops;
+};
+
+static void repeat(struct buffer *text, const char *piece, unsigned count)
+{
+    while (count--)
+        buffer_printf(text, "%s", piece);
+}
+
+/* Whether a call moves to optimised code within that loop. */
+static bool moves_up_with(struct surroundings around)
 {
     struct buffer text = {0};
     buffer_printf(&text, "(import \"test\" \"is_optimized\" (func $is_optimized (result i32)))"
-                         "(func (export \"f\") (param $turns i32) (result i32) (local");
-    for (unsigned i = 1; i < locals; i++)
-        buffer_printf(&text, " i32");
-    buffer_printf(&text, ")");
-    for (unsigned i = 0; i < operands; i++)
-        buffer_printf(&text, "(local.get $turns)");
+                         "(func (export \"f\") (param $turns i32) (result i32)");
+    repeat(&text, "(local i32)", around.locals);
+    repeat(&text, "(block", around.nested_blocks);
+    repeat(&text, ")", around.nested_blocks);
+    repeat(&text, "(loop)", around.earlier_loops);
+    repeat(&text, "(local.get $turns)", around.operands);
     buffer_printf(&text, "(loop (br_if 0 (i32.and (i32.eqz (call $is_optimized))"
                          "  (i32.ne (local.tee $turns (i32.sub (local.get $turns) (i32.const 1))) (i32.const 0)))))"
                          "(call $is_optimized)");
-    for (unsigned i = 0; i < operands; i++)
-        buffer_printf(&text, "(i32.add)");
+    repeat(&text, "(i32.add)", around.operands);
     buffer_printf(&text, ")");
-    struct guest *guest = guest_start("jit.threshold=10", (const char *)text.data);
-    int32_t moved = guest_call(guest, "f", 200) - 200 * (int32_t)operands;
+    struct guest *guest = guest_start("jit.threshold=1000", (const char *)text.data);
+    int32_t moved = guest_call(guest, "f", MOST_TURNS) - MOST_TURNS * (int32_t)around.operands;
     assert_in_range(moved, false, true);
     guest_close(guest);
     buffer_free(&text);
@@ -179,9 +191,25 @@ static bool moves_up_with(unsigned locals, unsigned operands)
 static void test_a_loop_moves_up_only_if_its_state_fits(void **state)
 {
     (void)state;
-    assert_true(moves_up_with(1024 - 64, 64));
-    assert_false(moves_up_with(1024 - 64 + 1, 64));
-    assert_false(moves_up_with(1, 64 + 1));
+    assert_true(moves_up_with((struct surroundings){.locals = 1023 - 64, .operands = 64}));
+    assert_false(moves_up_with((struct surroundings){.locals = 1024 - 64, .operands = 64}));
+    assert_false(moves_up_with((struct surroundings){.operands = 65}));
+}
+
+static void test_a_loop_moves_up_only_in_a_small_frame(void **state)
+{
+    (void)state;
+    /* The parameter, three operands and the function's own block count too. */
+    assert_true(moves_up_with((struct surroundings){.nested_blocks = 4096 - 5}));
+    assert_false(moves_up_with((struct surroundings){.nested_blocks = 4096 - 4}));
+}
+
+static void test_a_loop_moves_up_only_if_earlier_ones_have_left_it_an_allowance(void **state)
+{
+    (void)state;
+    /* Each costs 4, and its three bytes earn 3/4. */
+    assert_true(moves_up_with((struct surroundings){.earlier_loops = 1261}));
+    assert_false(moves_up_with((struct surroundings){.earlier_loops = 1262}));
 }
 
 /* The second loop has never run when the first is optimised, so it starts in baseline code, and then moves up too. */
@@ -325,6 +353,8 @@ int main(void)
         cmocka_unit_test(test_discarded_code_gives_its_memory_back_and_is_made_anew),
         cmocka_unit_test(test_a_running_loop_moves_up_with_all_its_state),
         cmocka_unit_test(test_a_loop_moves_up_only_if_its_state_fits),
+        cmocka_unit_test(test_a_loop_moves_up_only_in_a_small_frame),
+        cmocka_unit_test(test_a_loop_moves_up_only_if_earlier_ones_have_left_it_an_allowance),
         cmocka_unit_test(test_a_function_goes_back_to_baseline_code_only_four_times),
         cmocka_unit_test(test_optimised_code_hands_a_new_loop_back),
         cmocka_unit_test(test_code_is_made_anew_when_its_profile_goes_stale),
