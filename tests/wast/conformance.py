@@ -1,8 +1,7 @@
 #!/usr/bin/env python3
 """Runs every .wast script and every guest program under the given paths, on each tier.
 
-A guest is a row of a manifest.tsv. A failure is allowed only if still_failing.txt lists it, and what
-is listed there must fail, so that the list only shrinks.
+A guest is a row of a manifest.tsv.
 """
 
 import argparse
@@ -17,7 +16,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 TIERS = ("baseline", "optimized", "tiered")
-STILL_FAILING = Path(__file__).with_name("still_failing.txt")
 SHOWN_LINES = 4
 # Scripts call a function only a few times, which must be enough to move it up a tier.
 SCRIPT_THRESHOLD = "--set=jit.threshold=2"
@@ -106,19 +104,15 @@ def main() -> int:
     if not jobs:
         sys.exit(f"No scripts or guests in {', '.join(map(str, options.paths))}.")
 
-    listed = {line for line in STILL_FAILING.read_text().splitlines() if not line.startswith("#")}
-    passed = commands = surprises = 0
+    passed = commands = 0
     with ThreadPoolExecutor(options.jobs) as pool:
         for job, result in zip(jobs, pool.map(lambda job: run(job, options.timeout), jobs), strict=True):
             passed += not result.complaint
             commands += result.commands
-            if bool(result.complaint) != (job.name in listed):
-                surprises += 1
-                print(
-                    f"{job.name}: {result.complaint or f'passes, so take it out of {STILL_FAILING.name}'}", flush=True
-                )
-    print(f"{passed} of {len(jobs)} runs passed, with {commands} script commands; {surprises} unexpected")
-    return 1 if surprises else 0
+            if result.complaint:
+                print(f"{job.name}: {result.complaint}", flush=True)
+    print(f"{passed} of {len(jobs)} runs passed, with {commands} script commands")
+    return 0 if passed == len(jobs) else 1
 
 
 if __name__ == "__main__":
