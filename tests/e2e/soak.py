@@ -25,16 +25,21 @@ GROWTH_ALLOWANCE = {
     "workers KiB": 32768,
     "daemon mappings": 40,
     "worker mappings": 500,
+    "spared KiB": 2048,
+    "spared mappings": 100,
     "files": 20,
 }
+# One tenant in this many keeps its first worker, since a leak in a worker that is soon killed would never show.
+SPARED_EVERY = 5
 
 
 class Tenant:
     """One tenant, and what its replies must be. Only one thread drives it, so those are known exactly."""
 
-    def __init__(self, daemon, name, generator):
-        self.daemon, self.name, self.random = daemon, name, generator
+    def __init__(self, daemon, number, generator):
+        self.daemon, self.name, self.random = daemon, f"t{number}", generator
         self.create()
+        self.spared_worker = daemon.worker_pid(self.name) if number % SPARED_EVERY == 0 else None
 
     def create(self):
         self.daemon.add_tenant(self.name, memory="32MiB", timeout="60s")
@@ -45,6 +50,10 @@ class Tenant:
     def new_instance(self):
         self.instance_id = self.vm.CreateInstance(name="kept", module="probe").instance_id
         self.count = 0
+
+    def replace_instance(self):
+        self.vm.DeleteInstance(name="kept")
+        self.new_instance()
 
     def call(self):
         self.count += 1
@@ -114,7 +123,10 @@ def drive(tenants, generator, pause, over):
     done = collections.Counter()
     while not over.wait(pause):
         [action] = generator.choices(list(ACTIONS), ACTIONS.values())
-        action(generator.choice(tenants))
+        tenant = generator.choice(tenants)
+        if tenant.spared_worker and action in (Tenant.kill_worker, Tenant.recreate):
+            action = Tenant.replace_instance
+        action(tenant)
         done[action.__name__] += 1
     return done
 
@@ -123,13 +135,15 @@ def mappings(pid):
     return Path(f"/proc/{pid}/maps").read_text().count("\n")
 
 
-def sample(daemon):
+def sample(daemon, spared_workers):
     pid = daemon.process.pid
     figures = collections.Counter({"daemon KiB": status_kib(pid, "RssAnon"), "daemon mappings": mappings(pid)})
     figures["files"] = len(os.listdir(f"/proc/{pid}/fd"))
     for worker in children_of(children_of(pid)[0]):
         with contextlib.suppress(OSError, AttributeError):  # It may end meanwhile.
             figures.update({"workers KiB": status_kib(worker, "RssAnon"), "worker mappings": mappings(worker)})
+    for worker in spared_workers:
+        figures.update({"spared KiB": status_kib(worker, "RssAnon"), "spared mappings": mappings(worker)})
     assert daemon.metric("tenure_daemon_tenants") > 0
     return figures
 
@@ -152,14 +166,15 @@ def soak(daemon, options):
     over, samples = threading.Event(), []
     generators = [random.Random(options.seed + number) for number in range(options.threads)]
     groups = [
-        [Tenant(daemon, f"t{number}", generator) for number in range(first, options.tenants, options.threads)]
+        [Tenant(daemon, number, generator) for number in range(first, options.tenants, options.threads)]
         for first, generator in enumerate(generators)
     ]
+    spared_workers = [tenant.spared_worker for group in groups for tenant in group if tenant.spared_worker]
     with ThreadPoolExecutor(options.threads) as pool:
         loops = [pool.submit(drive, *each, options.pause, over) for each in zip(groups, generators, strict=True)]
         try:
             while len(samples) < SAMPLES and not wait(loops, options.minutes * 60 / SAMPLES, FIRST_EXCEPTION).done:
-                samples.append(sample(daemon))
+                samples.append(sample(daemon, spared_workers))
         finally:
             over.set()
     done = sum((loop.result() for loop in loops), collections.Counter())
