@@ -160,10 +160,16 @@ static void an_instance_can_be_released_outside_a_call(void **state)
     guest_close(guest);
 }
 
+/* For a page beyond its memory's size. It is readable for the moment, since qemu-user refuses mincore otherwise. */
 static bool is_in_memory(const uint8_t *address)
 {
     unsigned char state = 0;
-    return mincore((void *)address, (size_t)getpagesize(), &state) == 0 && state & 1;
+    void *page = (void *)address;
+    size_t size = (size_t)getpagesize();
+    assert_int_equal(mprotect(page, size, PROT_READ), 0);
+    assert_int_equal(mincore(page, size, &state), 0);
+    assert_int_equal(mprotect(page, size, PROT_NONE), 0);
+    return state & 1;
 }
 
 static void pooled_pages_count_and_go_when_memory_is_short(void **state)
