@@ -84,7 +84,11 @@ static void integer_binary(struct masm *masm, enum machine_op op, reg dst, struc
             b.immediate &= width_of(type) - 1;
         }
         if (leaves_unchanged(op, b.immediate)) {
-            masm_move(masm, type, dst, a);
+            /* A move of a register to itself would be dropped, and leave the upper half. */
+            if (!is_wide(type) && operand_is_reg(a, dst))
+                backend_extend(masm, MT_I32, dst, dst);
+            else
+                masm_move(masm, type, dst, a);
             return;
         }
     }

@@ -88,7 +88,10 @@ struct machine_instruction {
 unsigned machine_instruction_traps(const struct machine_instruction *instruction);
 
 /* Integer add, sub, mul, logic, shifts, rotations by a constant, bit counts, extensions and comparisons keep the
- * temporaries. Any other operation may change them, and takes them only as its destination. */
+ * temporaries. Any other operation may change them, and takes them only as its destination.
+ *
+ * The 32-bit add, sub, mul, logic, shifts and rotations ignore the upper halves of their inputs, and clear that of
+ * their result, whatever the operands are. */
 void masm_op(struct masm *masm, const struct machine_instruction *instruction);
 /* Shorthands for operations that cannot trap. */
 void masm_unary(struct masm *masm, enum machine_op op, reg dst, struct operand a);

@@ -251,6 +251,27 @@ static void scalar_operations_match_the_model(void **state)
         check_op(op, trials(100));
 }
 
+/* The constants include those that leave the other input as it is, for which no arithmetic is emitted. */
+static void narrow_arithmetic_ignores_and_clears_upper_halves(void **state)
+{
+    (void)state;
+    static const uint32_t constants[] = {0, 1, 2, 3, 32, UINT8_MAX, UINT32_MAX};
+    for (enum machine_op op = MOP_I32_ADD; op <= MOP_I32_ROTR; op++) {
+        for (unsigned n = 0; n < trials(100) && !(machine_ops[op].flags & MOP_TRAPS); n++) {
+            struct trial trial;
+            begin(&trial, (uint64_t)n << 16 | op, ALLOCATABLE_REGS);
+            struct machine_instruction instruction = {.op = op};
+            for (unsigned i = 0; i < 2; i++) {
+                union bits value = {.u32 = {constants[below(&trial, COUNT_OF(constants))]}};
+                struct operand input = instruction.inputs[i] = place_value(&trial, MT_I32, value, any_kind(&trial));
+                if (input.kind == OPERAND_REG)
+                    machine_set(&trial.machine, input.reg, trial.memory[i]);
+            }
+            check_instruction(&trial, &instruction);
+        }
+    }
+}
+
 static void vector_operations_match_the_model(void **state)
 {
     (void)state;
@@ -449,6 +470,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(scalar_operations_match_the_model),
+        cmocka_unit_test(narrow_arithmetic_ignores_and_clears_upper_halves),
         cmocka_unit_test(vector_operations_match_the_model),
         cmocka_unit_test(division_by_a_constant_is_exact_beside_its_multiples),
         cmocka_unit_test(comparisons_decide_branches_flags_and_choices),

@@ -67,8 +67,9 @@ struct node {
     struct block *block; /* NULL for a constant, and once it is removed. */
     struct facts facts;
     struct position position;
+    bool takes_low_halves; /* From `select` on: an i64 may stand for an i32 input, and only its low half is read. */
     uint32_t note_epoch;
-    void *note; /* See node_note. */
+    void *note; /* See NOTE_OF. */
 };
 
 struct edge {

@@ -97,6 +97,7 @@ static void become_sum(struct graph *graph, struct node *node, struct node *base
     node->operation = (struct operation){.code = IR_SUM, .shift = (uint16_t)shift, .result = node->operation.result};
     node->operation.offset = offset;
     node_set_inputs(graph, node, inputs, base ? 2 : 1);
+    node->takes_low_halves = node->operation.result == WASM_I32;
 }
 
 static void select_sum_with_constant(struct graph *graph, struct node *node)
@@ -182,7 +183,8 @@ static void select_address(struct graph *graph, struct node *access)
 
 /* Widths. */
 
-/* Such an instruction reads the low half of a register or slot, and clears the high half of its result. */
+/* Such an instruction reads the low half of a register or slot, and clears the high half of its result. That holds
+ * for any other operand, since an input may become a constant after the last folding. */
 static bool ignores_high_half(const struct node *node, uint32_t input)
 {
     if (node_compares(node))
@@ -192,8 +194,7 @@ static bool ignores_high_half(const struct node *node, uint32_t input)
     if (node_is(node, DO_STORE))
         return input == node->inputs.count - 1;
     enum machine_op op = node->operation.machine_op;
-    return node_is(node, DO_MACHINE) && op >= MOP_I32_ADD && op <= MOP_I32_ROTR &&
-           !(machine_ops[op].flags & MOP_TRAPS) && !node_is(node_input(node, 1), IR_CONSTANT);
+    return node_is(node, DO_MACHINE) && op >= MOP_I32_ADD && op <= MOP_I32_ROTR && !(machine_ops[op].flags & MOP_TRAPS);
 }
 
 static void bypass_wraps(struct graph *graph, struct node *node)
@@ -203,6 +204,7 @@ static void bypass_wraps(struct graph *graph, struct node *node)
         if (node_is_machine(wrap, MOP_I32_WRAP_I64) && !node_is_reference(wrap) && serves_only(graph, wrap, node) &&
             ignores_high_half(node, i)) {
             node->inputs.items[i] = node_input(wrap, 0);
+            node->takes_low_halves = true;
             absorb(graph, wrap);
         }
     }
@@ -265,10 +267,10 @@ static void select_for(struct graph *graph, struct node *node)
         select_sum(graph, node);
     else if (node_is_machine(node, MOP_I32_WRAP_I64))
         select_narrow_sum(graph, node);
-    bypass_wraps(graph, node);
 }
 
-/* Addresses go first, since they take uses away from sums. */
+/* Addresses go first, since they take uses away from sums. Wraps are bypassed in a sweep of their own, after all
+ * else: the other rules take the inputs of a 32-bit operation for i32 values. */
 bool pass_select_instructions(struct graph *graph)
 {
     count_uses(graph);
@@ -279,6 +281,10 @@ bool pass_select_instructions(struct graph *graph)
         }
         EACH_NODE(node, block)
             select_for(graph, node);
+    }
+    EACH_BLOCK(block, &graph->blocks) {
+        EACH_NODE(node, block)
+            bypass_wraps(graph, node);
     }
     return true;
 }
