@@ -22,12 +22,11 @@ LIB_RUNTIME := $(BUILD)/lib/libruntime.a
 .DELETE_ON_ERROR:
 .SECONDARY:
 
-$(LIB_BASE): $(call objects_of,$(call sources_in,runtime/base))
+$(LIB_BASE): $(call objects_of,$(call sources_in,base))
 $(LIB_CONFIG): $(call objects_of,$(call sources_in,config))
-$(LIB_RUNTIME): $(call objects_of,$(wildcard arch/*.c) \
-                $(filter-out runtime/base/%,$(call sources_in,arch/$(ARCH) runtime)))
+$(LIB_RUNTIME): $(call objects_of,$(wildcard arch/*.c) $(call sources_in,arch/$(ARCH) runtime))
 
-include $(wildcard runtime/native/build.mk proto/build.mk client/build.mk daemon/build.mk examples/build.mk bench/build.mk)
+include $(addsuffix /build.mk,runtime/native proto client worker daemon bench)
 include $(wildcard tests/build.mk tests/*/build.mk deploy/build.mk)
 
 # What the targets that install packages go on with. A new make finds the compiler that they may have installed.

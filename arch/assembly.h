@@ -5,7 +5,7 @@
 #pragma once
 
 #include "arch/masm.h"
-#include "runtime/base/vector.h"
+#include "base/vector.h"
 
 enum fixup_kind {
     FIXUP_JUMP, /* These five name a label. */

@@ -1,7 +1,7 @@
 /* Every pure numeric operation, named as its WebAssembly instruction is and with the same meaning. */
 #pragma once
 
-#include "runtime/base/common.h"
+#include "base/common.h"
 
 /* What a register holds. After MT_V128 come forms that only memory has: they say how a load widens or a store cuts. */
 enum machine_type {

@@ -10,7 +10,7 @@
 #pragma once
 
 #include "arch/operand.h"
-#include "runtime/base/arena.h"
+#include "base/arena.h"
 
 struct masm;
 

@@ -15,7 +15,7 @@
  */
 #pragma once
 
-#include "runtime/base/fault.h"
+#include "base/fault.h"
 
 /* 0 to 31 are general registers and 32 to 63 vector registers, which also hold floats. */
 typedef uint8_t reg;

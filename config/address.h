@@ -1,7 +1,7 @@
 /* Where a daemon listens and a client connects: unix:PATH or HOST:PORT. */
 #pragma once
 
-#include "runtime/base/fault.h"
+#include "base/fault.h"
 
 enum { ADDRESS_PATH_SIZE = 108, ADDRESS_HOST_SIZE = 256 };
 

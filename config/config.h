@@ -1,9 +1,9 @@
 /* The daemon's configuration: its own options, the defaults for tenants, and the tenants that the file declares. */
 #pragma once
 
+#include "base/arena.h"
 #include "config/address.h"
 #include "config/settings.h"
-#include "runtime/base/arena.h"
 
 /* Field, key, type, default, range, help. Text that is not set is empty. */
 #define DAEMON_OPTIONS(X)                                                                                        \

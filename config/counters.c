@@ -1,7 +1,7 @@
 /* The counters' names and labels, as data. */
 #include "config/counters.h"
 
-#include "runtime/base/clock.h"
+#include "base/clock.h"
 
 #define LABEL_VALUE(constant, name) name,
 #define LABEL(id, name, LIST)                                     \

@@ -2,8 +2,8 @@
  * them without waiting and trusts none of the values. The daemon writes those about calls and restarts. */
 #pragma once
 
-#include "runtime/base/common.h"
-#include "runtime/base/fault.h"
+#include "base/common.h"
+#include "base/fault.h"
 
 #include <stdatomic.h>
 

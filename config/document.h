@@ -1,7 +1,7 @@
 /* A YAML document as a tree, with aliases and merge keys resolved. It has no cycles and no duplicate keys. */
 #pragma once
 
-#include "runtime/base/vector.h"
+#include "base/vector.h"
 
 enum node_kind { NODE_NULL, NODE_SCALAR, NODE_SEQUENCE, NODE_MAPPING };
 

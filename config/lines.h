@@ -1,7 +1,7 @@
 /* Files of one entry a line, as people save them: with a BOM, any line ends, blank lines and # comments. */
 #pragma once
 
-#include "runtime/base/fault.h"
+#include "base/fault.h"
 
 /* `line` is trimmed and not empty. It may be changed, and lasts until this returns. */
 typedef bool line_reader(char *line, void *context, struct fault *fault);

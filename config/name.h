@@ -1,7 +1,7 @@
 /* The names of tenants, modules and instances. They are safe as they stand in paths, labels, headers and logs. */
 #pragma once
 
-#include "runtime/base/fault.h"
+#include "base/fault.h"
 
 enum { NAME_LONGEST = 63 };
 

@@ -1,8 +1,8 @@
 /* A table of options describes the fields of a struct, so that they can be set, shown and documented by name. */
 #pragma once
 
-#include "runtime/base/clock.h"
-#include "runtime/base/fault.h"
+#include "base/clock.h"
+#include "base/fault.h"
 
 enum { OPTION_TEXT_SIZE = 512 };
 

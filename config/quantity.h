@@ -1,7 +1,7 @@
 /* Numbers with units, as people write them: 512M, "1.5 GiB", 250ms, 1m30s, 0.5. */
 #pragma once
 
-#include "runtime/base/common.h"
+#include "base/common.h"
 
 enum quantity_kind {
     QUANTITY_COUNT,

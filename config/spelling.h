@@ -1,7 +1,7 @@
 /* Finds the known word nearest to a misspelt one. */
 #pragma once
 
-#include "runtime/base/common.h"
+#include "base/common.h"
 
 /* Set `word`, offer each known word, then read `nearest`. */
 struct spelling {

@@ -1,8 +1,8 @@
-# tenured. OpenSSL, SQLite, libmicrohttpd and libsystemd are not linked: runtime/base/library.h loads each on first use.
+# tenured. OpenSSL, SQLite, libmicrohttpd and libsystemd are not linked: base/library.h loads each on first use.
 
 LIB_DAEMON := $(BUILD)/lib/libdaemon.a
-DAEMON_ARCHIVES := $(LIB_DAEMON) $(LIB_PROTO) $(LIB_RUNTIME) $(LIB_CONFIG) $(LIB_BASE)
-DAEMON_LIBS := -luv -lnettle -lnghttp2 -lseccomp -lyaml -lm $(PROTO_LIBS)
+DAEMON_ARCHIVES := $(LIB_DAEMON) $(LIB_PROTO) $(LIB_CONFIG) $(LIB_BASE)
+DAEMON_LIBS := -luv -lnettle -lnghttp2 -lyaml -lm $(PROTO_LIBS)
 # Sanitizers bring their own allocator.
 ALLOCATOR := $(if $(findstring -fsanitize,$(CFLAGS)),,-l:libjemalloc_pic.a)
 
@@ -12,8 +12,5 @@ $(BUILD)/obj/daemon/rpc/reflection.o: $(DESCRIPTORS)
 
 $(BUILD)/bin/tenured: $(BUILD)/obj/daemon/main.o $(DAEMON_ARCHIVES) | $(BUILD)/bin/tenure-worker
 	$(link) $(ALLOCATOR) $(DAEMON_LIBS)
-
-$(BUILD)/bin/tenure-worker: $(BUILD)/obj/daemon/worker/main.o $(PLUGIN_API) $(DAEMON_ARCHIVES)
-	$(link) $(PLUGIN_LDFLAGS) $(DAEMON_LIBS)
 
 PROGRAMS += $(BUILD)/bin/tenured

@@ -1,7 +1,7 @@
 /* gRPC's message framing, status codes and header encodings. */
 #include "proto/grpc.h"
 
-#include "runtime/base/clock.h"
+#include "base/clock.h"
 
 #include <ctype.h>
 #include <stdio.h>

@@ -1,8 +1,8 @@
 /* gRPC's layer over HTTP/2, for both ends: message framing, status codes, and the encodings of header values. */
 #pragma once
 
-#include "runtime/base/buffer.h"
-#include "runtime/base/fault.h"
+#include "base/buffer.h"
+#include "base/fault.h"
 
 #include <protobuf-c/protobuf-c.h>
 

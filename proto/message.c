@@ -1,7 +1,7 @@
 /* Decoding protobuf messages that may be hostile, and building them in an arena. */
 #include "proto/message.h"
 
-#include "runtime/base/utf8.h"
+#include "base/utf8.h"
 
 static bool skip(struct bytes *input, uint64_t size)
 {

@@ -1,7 +1,7 @@
 /* Decoding protobuf messages that may be hostile, and building them in an arena. */
 #pragma once
 
-#include "runtime/base/arena.h"
+#include "base/arena.h"
 
 #include <protobuf-c/protobuf-c.h>
 

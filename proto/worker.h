@@ -6,8 +6,8 @@
  * not, and nothing after that; other messages about a request that has been answered are ignored. */
 #pragma once
 
-#include "runtime/base/buffer.h"
-#include "runtime/base/fault.h"
+#include "base/buffer.h"
+#include "base/fault.h"
 
 enum worker_message_type {
     /* Set-up. The daemon opens with SETTINGS, ENVIRONMENT, a PLUGIN for each, and START, and may send requests straight

@@ -6,9 +6,9 @@
  * take no thread are safe from any system thread unless they say otherwise. */
 #pragma once
 
+#include "base/buffer.h"
 #include "config/counters.h"
 #include "config/settings.h"
-#include "runtime/base/buffer.h"
 #include "runtime/heap/heap.h"
 
 struct function;

@@ -1,8 +1,8 @@
 /* Drives nghttp2 over a transport, and hands what arrives to the call that it belongs to. */
 #include "client/library/connection.h"
 
+#include "base/clock.h"
 #include "config/version.h"
-#include "runtime/base/clock.h"
 
 #include <stdio.h>
 #include <stdlib.h>

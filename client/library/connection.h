@@ -1,9 +1,9 @@
 /* One HTTP/2 connection and the calls on it. Nothing here blocks but connection_pump. */
 #pragma once
 
+#include "base/arena.h"
 #include "client/library/status.h"
 #include "client/library/transport.h"
-#include "runtime/base/arena.h"
 
 #include <nghttp2/nghttp2.h>
 

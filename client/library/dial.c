@@ -1,7 +1,7 @@
 /* Opens a socket to a daemon, within a deadline. */
 #include "client/library/dial.h"
 
-#include "runtime/base/clock.h"
+#include "base/clock.h"
 
 #include <errno.h>
 #include <netdb.h>

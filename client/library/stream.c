@@ -1,6 +1,6 @@
 /* Calls as the library's user sees them: messages in, messages out, and a status at the end. */
+#include "base/clock.h"
 #include "client/library/connection.h"
-#include "runtime/base/clock.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 /* TLS through OpenSSL, over a pair of memory BIOs. */
 #include "client/library/tls.h"
 
-#include "runtime/base/library.h"
+#include "base/library.h"
 
 #include <openssl/err.h>
 #include <openssl/ssl.h>

@@ -1,9 +1,9 @@
 /* The client's side of TLS, from buffer to buffer. It never touches a socket. */
 #pragma once
 
+#include "base/buffer.h"
+#include "base/fault.h"
 #include "client/tenure/client.h"
-#include "runtime/base/buffer.h"
-#include "runtime/base/fault.h"
 
 /* The peer must show a certificate for `server_name`, which is a host name or an IP address. */
 struct tls *tls_open(const struct tenure_options *options, const char *server_name, struct fault *fault);

@@ -1,7 +1,7 @@
 /* Moves bytes between a socket and buffers, through TLS where that is in use. */
 #include "client/library/transport.h"
 
-#include "runtime/base/clock.h"
+#include "base/clock.h"
 
 #include <errno.h>
 #include <sys/socket.h>

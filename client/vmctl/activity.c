@@ -1,8 +1,8 @@
 /* Turns totals into rates. */
 #include "client/vmctl/activity.h"
 
+#include "base/clock.h"
 #include "client/vmctl/output/stats.h"
-#include "runtime/base/clock.h"
 
 #include <stdlib.h>
 

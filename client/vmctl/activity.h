@@ -1,9 +1,9 @@
 /* What each tenant did between two readings of its counters: the rows of `vmctl top`. */
 #pragma once
 
+#include "base/arena.h"
 #include "client/tenure/client.h"
 #include "client/vmctl/output/figure.h"
-#include "runtime/base/arena.h"
 
 /* Constant, heading, name in JSON, how it is shown. Those that matter most come first, to survive a narrow terminal. */
 #define ACTIVITY_COLUMNS(X)                                        \

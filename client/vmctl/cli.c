@@ -1,13 +1,13 @@
 /* One run of vmctl: its flags' values, its calls, and the report of its failure. */
 #include "client/vmctl/cli.h"
 
+#include "base/clock.h"
 #include "client/vmctl/commands.h"
 #include "client/vmctl/output/json.h"
 #include "client/vmctl/output/text.h"
 #include "config/lines.h"
 #include "proto/grpc.h"
 #include "proto/message.h"
-#include "runtime/base/clock.h"
 
 #include <errno.h>
 #include <poll.h>

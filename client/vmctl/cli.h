@@ -4,11 +4,11 @@
  * that is held here, so commands read as the steps of their success. */
 #pragma once
 
+#include "base/buffer.h"
+#include "base/vector.h"
 #include "client/tenure/client.h"
 #include "client/vmctl/flags.h"
 #include "config/quantity.h"
-#include "runtime/base/buffer.h"
-#include "runtime/base/vector.h"
 
 enum exit_code {
     EXIT_CODE_FAILURE = 1,

@@ -1,7 +1,7 @@
 /* Every flag of vmctl. A flag means the same to each command that takes it. */
 #pragma once
 
-#include "runtime/base/common.h"
+#include "base/common.h"
 
 /* Constant, name, letter, what its value is called (NULL if it has none), environment variable, help. */
 #define GLOBAL_FLAGS(X)                                                                                               \

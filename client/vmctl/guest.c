@@ -1,13 +1,13 @@
 /* Streams modules and stdio to the daemon, and output back. */
 #include "client/vmctl/guest.h"
 
+#include "base/clock.h"
 #include "client/vmctl/arguments.h"
 #include "client/vmctl/output/figure.h"
 #include "client/vmctl/output/json.h"
 #include "client/vmctl/output/text.h"
 #include "client/vmctl/values.h"
 #include "proto/message.h"
-#include "runtime/base/clock.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 /* SHA-256, through Nettle, which is as fast as OpenSSL's and loads in a tenth of the time. */
 #include "daemon/base/digest.h"
 
-#include "daemon/base/text.h"
+#include "base/text.h"
 
 #include <nettle/sha2.h>
 

@@ -1,7 +1,7 @@
 /* SHA-256, for modules and tokens. */
 #pragma once
 
-#include "runtime/base/common.h"
+#include "base/common.h"
 
 enum { DIGEST_SIZE = 65 };
 

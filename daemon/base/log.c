@@ -1,8 +1,8 @@
 /* The daemon's log, and the thread that writes it. */
 #include "daemon/base/log.h"
 
-#include "runtime/base/clock.h"
-#include "runtime/base/escape.h"
+#include "base/clock.h"
+#include "base/escape.h"
 
 #include <pthread.h>
 #include <stdio.h>

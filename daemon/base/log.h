@@ -2,7 +2,7 @@
  * A thread does the writing, so a stalled reader never stalls the loop; past a backlog, lines are counted and lost. */
 #pragma once
 
-#include "runtime/base/common.h"
+#include "base/common.h"
 
 /* Until this is called, lines are dropped: a private daemon shares its stderr with the guest. */
 void log_open(void);

@@ -1,7 +1,7 @@
 /* Time as the API shows it. */
 #pragma once
 
-#include "runtime/base/clock.h"
+#include "base/clock.h"
 
 static inline int64_t time_unix_ms(void)
 {

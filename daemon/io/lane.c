@@ -1,7 +1,7 @@
 /* Jobs that run off the loop, one at a time. */
 #include "daemon/io/lane.h"
 
-#include "daemon/base/memory.h"
+#include "base/memory.h"
 
 static void advance(struct lane *lane);
 

@@ -1,8 +1,8 @@
 /* Work that would block the loop. A lane runs its jobs on libuv's threads, one at a time and in order. */
 #pragma once
 
-#include "daemon/base/list.h"
-#include "runtime/base/fault.h"
+#include "base/fault.h"
+#include "base/list.h"
 
 #include <uv.h>
 

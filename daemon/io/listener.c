@@ -1,9 +1,9 @@
 /* Binding, accepting, and peers' credentials. */
 #include "daemon/io/listener.h"
 
+#include "base/memory.h"
+#include "base/text.h"
 #include "daemon/base/log.h"
-#include "daemon/base/memory.h"
-#include "daemon/base/text.h"
 
 #include <errno.h>
 #include <libgen.h>

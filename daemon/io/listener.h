@@ -1,8 +1,8 @@
 /* Listening sockets, and who is at the other end of what they accept. */
 #pragma once
 
+#include "base/list.h"
 #include "config/address.h"
-#include "daemon/base/list.h"
 
 #include <uv.h>
 

@@ -1,7 +1,7 @@
 /* libsystemd, loaded only under a service manager. */
 #include "daemon/io/systemd.h"
 
-#include "runtime/base/library.h"
+#include "base/library.h"
 
 #include <stdlib.h>
 #include <systemd/sd-daemon.h>

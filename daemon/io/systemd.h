@@ -1,7 +1,7 @@
 /* The service manager's protocols: notices, the watchdog and socket activation. Outside systemd they do nothing. */
 #pragma once
 
-#include "runtime/base/fault.h"
+#include "base/fault.h"
 
 enum { SYSTEMD_FIRST_SOCKET = 3 };
 

@@ -1,8 +1,8 @@
 /* TLS through OpenSSL. A context is an SSL_CTX, and a session an SSL. */
 #include "daemon/io/tls.h"
 
-#include "daemon/base/memory.h"
-#include "runtime/base/library.h"
+#include "base/library.h"
+#include "base/memory.h"
 
 #include <errno.h>
 #include <limits.h>

@@ -1,7 +1,7 @@
 /* The server's side of TLS, for HTTP/2. */
 #pragma once
 
-#include "runtime/base/fault.h"
+#include "base/fault.h"
 
 #include <sys/types.h>
 

@@ -1,7 +1,7 @@
 /* Buffered sockets on the loop. */
 #include "daemon/io/wire.h"
 
-#include "daemon/base/memory.h"
+#include "base/memory.h"
 
 #include <errno.h>
 #include <sys/socket.h>

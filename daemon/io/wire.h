@@ -2,9 +2,9 @@
  * call, just before the loop waits again. */
 #pragma once
 
-#include "daemon/base/list.h"
+#include "base/buffer.h"
+#include "base/list.h"
 #include "daemon/io/tls.h"
-#include "runtime/base/buffer.h"
 
 #include <uv.h>
 

@@ -2,7 +2,7 @@
  * time, so that a thousand tenants cost the loop no long turn. */
 #pragma once
 
-#include "runtime/base/common.h"
+#include "base/common.h"
 
 struct daemon;
 struct page;

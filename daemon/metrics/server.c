@@ -1,11 +1,11 @@
 /* libmicrohttpd, driven by the daemon's loop, so that /healthz answers only while that turns. */
 #include "daemon/metrics/server.h"
 
+#include "base/library.h"
+#include "base/memory.h"
 #include "daemon/base/log.h"
-#include "daemon/base/memory.h"
 #include "daemon/daemon.h"
 #include "daemon/metrics/page.h"
-#include "runtime/base/library.h"
 
 #include <microhttpd.h>
 #include <unistd.h>

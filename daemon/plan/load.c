@@ -1,7 +1,7 @@
 /* Reads what a configuration names: certificates, tokens, environments and modules. */
+#include "base/memory.h"
+#include "base/text.h"
 #include "config/file.h"
-#include "daemon/base/memory.h"
-#include "daemon/base/text.h"
 #include "daemon/io/tls.h"
 #include "daemon/plan/plan.h"
 #include "daemon/plan/secrets.h"

@@ -2,9 +2,9 @@
  * one does neither, so a reload happens whole or not at all. */
 #pragma once
 
+#include "base/buffer.h"
+#include "base/index.h"
 #include "config/config.h"
-#include "daemon/base/index.h"
-#include "runtime/base/buffer.h"
 
 struct daemon;
 

@@ -1,8 +1,8 @@
 /* What a line means in a file of tokens, and in one of variables. */
 #include "daemon/plan/secrets.h"
 
+#include "base/memory.h"
 #include "config/lines.h"
-#include "daemon/base/memory.h"
 
 #include <ctype.h>
 

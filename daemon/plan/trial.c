@@ -1,8 +1,8 @@
 /* Walks a plan's modules, and has a worker validate each that is new. */
 #include "daemon/plan/trial.h"
 
+#include "base/memory.h"
 #include "daemon/base/log.h"
-#include "daemon/base/memory.h"
 #include "daemon/daemon.h"
 #include "daemon/supervisor/process.h"
 #include "daemon/supervisor/request.h"

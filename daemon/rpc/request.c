@@ -1,8 +1,8 @@
 /* An RPC's request: its headers and deadline, and its messages on their way to the handler. */
-#include "daemon/base/memory.h"
+#include "base/clock.h"
+#include "base/memory.h"
 #include "daemon/rpc/connection.h"
 #include "proto/message.h"
-#include "runtime/base/clock.h"
 
 /* A message is gathered and decoded off the loop once it has passed this size, and always if it may be compressed. */
 #define LARGEST_ON_LOOP MIB

@@ -1,5 +1,5 @@
 /* An RPC's answer on the wire: headers, messages and trailers. */
-#include "daemon/base/text.h"
+#include "base/text.h"
 #include "daemon/rpc/connection.h"
 #include "proto/google/rpc/status.pb-c.h"
 #include "proto/message.h"

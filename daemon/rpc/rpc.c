@@ -1,5 +1,5 @@
 /* An RPC's life and its end. The open stream holds it, and so does the handler. */
-#include "daemon/base/memory.h"
+#include "base/memory.h"
 #include "daemon/rpc/connection.h"
 #include "proto/message.h"
 

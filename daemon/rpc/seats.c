@@ -1,10 +1,10 @@
 /* Counts the connections of each tenant, and chooses the one to close. */
 #include "daemon/rpc/seats.h"
 
+#include "base/memory.h"
+#include "base/text.h"
 #include "config/name.h"
 #include "daemon/base/log.h"
-#include "daemon/base/memory.h"
-#include "daemon/base/text.h"
 #include "daemon/rpc/connection.h"
 
 /* Strangers have this much room even when every seat is taken, so that a newcomer gets as far as its token. */

@@ -1,7 +1,7 @@
 /* gRPC over HTTP/2: the connections of one daemon, whichever listener they came from. */
 #pragma once
 
-#include "daemon/base/index.h"
+#include "base/index.h"
 #include "daemon/io/listener.h"
 #include "daemon/io/wire.h"
 #include "daemon/rpc/rpc.h"

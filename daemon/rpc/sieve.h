@@ -2,7 +2,7 @@
  * one when a call is cancelled before its headers have left. nghttp2 would end the connection, and all calls on it. */
 #pragma once
 
-#include "runtime/base/common.h"
+#include "base/common.h"
 
 enum { FRAME_HEADER_SIZE = 9 };
 

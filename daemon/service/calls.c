@@ -1,4 +1,5 @@
 /* ListCalls, CancelCall and GetDaemon: the operator's view of what is running. */
+#include "base/vector.h"
 #include "config/version.h"
 #include "daemon/daemon.h"
 #include "daemon/service/audit.h"
@@ -6,7 +7,6 @@
 #include "daemon/service/services.h"
 #include "daemon/supervisor/pressure.h"
 #include "daemon/supervisor/request.h"
-#include "runtime/base/vector.h"
 
 #include <inttypes.h>
 #include <unistd.h>

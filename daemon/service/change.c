@@ -1,7 +1,7 @@
 /* What all changes have in common. */
 #include "daemon/service/change.h"
 
-#include "daemon/base/memory.h"
+#include "base/memory.h"
 
 #include <stdio.h>
 

@@ -1,9 +1,9 @@
 /* The source of an upload, kept in the messages that brought it until it can be joined off the loop. */
 #pragma once
 
+#include "base/buffer.h"
+#include "base/fault.h"
 #include "proto/tenure/v1/vm.pb-c.h"
-#include "runtime/base/buffer.h"
-#include "runtime/base/fault.h"
 
 struct pieces {
     struct buffer messages; /* Of pointers to CompileRequest. */

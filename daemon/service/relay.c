@@ -1,8 +1,8 @@
 /* Execute, and the other RPCs that are one request to a worker and one reply. */
 #include "daemon/service/relay.h"
 
-#include "daemon/base/memory.h"
-#include "daemon/base/text.h"
+#include "base/memory.h"
+#include "base/text.h"
 #include "daemon/service/services.h"
 #include "daemon/supervisor/process.h"
 #include "proto/message.h"

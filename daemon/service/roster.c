@@ -2,8 +2,8 @@
  * Encoded lists join into one list. */
 #include "daemon/service/roster.h"
 
-#include "daemon/base/memory.h"
-#include "daemon/base/text.h"
+#include "base/memory.h"
+#include "base/text.h"
 #include "daemon/daemon.h"
 #include "daemon/service/reply.h"
 #include "daemon/service/services.h"

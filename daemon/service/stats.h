@@ -1,8 +1,8 @@
 /* A tenant's counters as a message. */
 #pragma once
 
+#include "base/arena.h"
 #include "daemon/tenant/tenant.h"
-#include "runtime/base/arena.h"
 
 /* For use under arena_run. */
 Tenure__V1__GcStats *stats_of(struct arena *arena, const struct tenant *tenant);

@@ -1,5 +1,5 @@
 /* The operator's RPCs about tokens. */
-#include "daemon/base/text.h"
+#include "base/text.h"
 #include "daemon/service/change.h"
 #include "daemon/service/reply.h"
 #include "daemon/service/services.h"

@@ -1,6 +1,6 @@
 /* Compile and CompileStream. An upload is gathered, hashed, validated by the tenant's worker, stored, and only then
  * given its name. */
-#include "daemon/base/memory.h"
+#include "base/memory.h"
 #include "daemon/service/change.h"
 #include "daemon/service/pieces.h"
 #include "daemon/service/services.h"

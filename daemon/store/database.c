@@ -1,7 +1,7 @@
 /* SQLite. A database is an sqlite3, and a row a statement that has stepped to one. */
 #include "daemon/store/database.h"
 
-#include "runtime/base/library.h"
+#include "base/library.h"
 
 #include <errno.h>
 #include <sqlite3.h>

@@ -1,7 +1,7 @@
 /* A thin layer over SQLite: statements with their values, and errors as faults. Every function blocks. */
 #pragma once
 
-#include "runtime/base/fault.h"
+#include "base/fault.h"
 
 struct database;
 struct database_row;

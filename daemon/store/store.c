@@ -1,8 +1,8 @@
 /* The folder, the schema and the statements of the store. */
 #include "daemon/store/store.h"
 
-#include "daemon/base/memory.h"
-#include "daemon/base/text.h"
+#include "base/memory.h"
+#include "base/text.h"
 #include "daemon/daemon.h"
 #include "daemon/store/database.h"
 

@@ -1,7 +1,7 @@
 /* Brings modules to workers, and takes them away. */
 #include "daemon/supervisor/loader.h"
 
-#include "daemon/base/memory.h"
+#include "base/memory.h"
 #include "daemon/daemon.h"
 #include "daemon/store/store.h"
 #include "daemon/supervisor/process.h"

@@ -1,9 +1,9 @@
 /* A worker's life, from its socket and shared memory to the cause of its end. */
 #include "daemon/supervisor/process.h"
 
+#include "base/memory.h"
+#include "base/text.h"
 #include "daemon/base/log.h"
-#include "daemon/base/memory.h"
-#include "daemon/base/text.h"
 #include "daemon/daemon.h"
 #include "daemon/supervisor/request.h"
 

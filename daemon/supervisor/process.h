@@ -9,7 +9,7 @@
 #include "daemon/supervisor/slots.h"
 #include "daemon/supervisor/supervisor.h"
 #include "daemon/tenant/tenant.h"
-#include "daemon/worker/shared.h"
+#include "proto/worker_shared.h"
 
 struct process {
     struct supervisor *supervisor;

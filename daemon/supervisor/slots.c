@@ -1,7 +1,7 @@
 /* A table with a free list. The last slot given back is the next taken, so a quiet worker touches few of them. */
 #include "daemon/supervisor/slots.h"
 
-#include "daemon/base/memory.h"
+#include "base/memory.h"
 #include "proto/worker.h"
 
 enum { FIRST_CAPACITY = 4 };

@@ -1,7 +1,7 @@
 /* The requests that a worker holds, by slot. A zeroed table is empty. */
 #pragma once
 
-#include "runtime/base/fault.h"
+#include "base/fault.h"
 
 struct request;
 

@@ -1,6 +1,6 @@
 /* Orders to the template, and its reports. */
+#include "base/memory.h"
 #include "daemon/base/log.h"
-#include "daemon/base/memory.h"
 #include "daemon/daemon.h"
 #include "daemon/supervisor/process.h"
 #include "daemon/supervisor/watch.h"

@@ -1,8 +1,8 @@
 /* All workers of a daemon, and the template that forks them. */
 #pragma once
 
-#include "daemon/base/list.h"
-#include "daemon/worker/template.h"
+#include "base/list.h"
+#include "daemon/supervisor/template.h"
 
 #include <uv.h>
 

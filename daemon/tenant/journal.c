@@ -1,7 +1,7 @@
 /* Recent events, kept encoded. */
 #include "daemon/tenant/journal.h"
 
-#include "daemon/base/memory.h"
+#include "base/memory.h"
 #include "daemon/rpc/server.h"
 
 #define JOURNAL_SIZE (64 * KIB)

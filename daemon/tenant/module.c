@@ -1,8 +1,8 @@
 /* The lifetimes of modules and their sources. */
 #include "daemon/tenant/module.h"
 
-#include "daemon/base/memory.h"
-#include "daemon/base/text.h"
+#include "base/memory.h"
+#include "base/text.h"
 #include "daemon/base/time.h"
 
 struct source *module_source_new(struct fault *fault)

@@ -1,10 +1,10 @@
 /* What the daemon knows of a module, whose bytes it never parses. */
 #pragma once
 
+#include "base/buffer.h"
+#include "base/index.h"
 #include "config/name.h"
 #include "daemon/base/digest.h"
-#include "daemon/base/index.h"
-#include "runtime/base/buffer.h"
 
 /* Bytes in memory, which the declared modules of many tenants may share. Counted, like a module. */
 struct source {

@@ -1,8 +1,8 @@
 /* A tenant's lifetime, standing and modules. */
 #include "daemon/tenant/tenant.h"
 
-#include "daemon/base/memory.h"
-#include "daemon/base/text.h"
+#include "base/memory.h"
+#include "base/text.h"
 #include "daemon/base/time.h"
 #include "daemon/daemon.h"
 #include "proto/message.h"

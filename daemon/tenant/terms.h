@@ -1,8 +1,8 @@
 /* What an operator has decided about a tenant: the part of it that the store keeps. */
 #pragma once
 
+#include "base/buffer.h"
 #include "config/settings.h"
-#include "runtime/base/buffer.h"
 
 /* The store holds these numbers. */
 enum origin {

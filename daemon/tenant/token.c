@@ -1,8 +1,8 @@
 /* Making and finding tokens. */
 #include "daemon/tenant/token.h"
 
-#include "daemon/base/memory.h"
-#include "daemon/base/text.h"
+#include "base/memory.h"
+#include "base/text.h"
 #include "daemon/base/time.h"
 
 #include <errno.h>

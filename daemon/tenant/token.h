@@ -1,9 +1,9 @@
 /* Bearer tokens. The daemon keeps only their hashes. */
 #pragma once
 
+#include "base/index.h"
 #include "config/name.h"
 #include "daemon/base/digest.h"
-#include "daemon/base/index.h"
 
 /* The store holds these numbers. */
 enum role { ROLE_CALLS = 0, ROLE_TENANT = 1, ROLE_OPERATOR = 2 };

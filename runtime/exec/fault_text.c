@@ -1,6 +1,6 @@
 #include "runtime/exec/fault_text.h"
 
-#include "runtime/base/utf8.h"
+#include "base/utf8.h"
 
 #include <stdio.h>
 

@@ -2,7 +2,7 @@
  * stays one line of valid UTF-8. A zeroed one is empty. */
 #pragma once
 
-#include "runtime/base/fault.h"
+#include "base/fault.h"
 
 struct fault_text {
     size_t size;

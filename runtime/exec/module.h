@@ -5,7 +5,7 @@
  * shapes. A linked module may import and export anything, and has none of this. */
 #pragma once
 
-#include "runtime/base/arena.h"
+#include "base/arena.h"
 #include "runtime/exec/function.h"
 #include "runtime/heap/heap.h"
 #include "runtime/wasm/module.h"

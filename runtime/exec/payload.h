@@ -1,7 +1,7 @@
 /* Showing what an uncaught exception carries, so that its author can read the message in it. */
 #pragma once
 
-#include "runtime/base/fault.h"
+#include "base/fault.h"
 #include "runtime/heap/object.h"
 
 /* Sets FAULT_EXCEPTION and returns false. Not a safepoint. */

@@ -1,7 +1,7 @@
 /* How to make an instance of a module: an image to copy, and what is left to compute after that. */
 #pragma once
 
-#include "runtime/base/vector.h"
+#include "base/vector.h"
 #include "runtime/exec/instance.h"
 #include "runtime/exec/module.h"
 

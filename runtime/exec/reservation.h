@@ -3,7 +3,7 @@
  * The other pages that stay in memory are the budget's `cached`. */
 #pragma once
 
-#include "runtime/base/budget.h"
+#include "base/budget.h"
 
 #include <pthread.h>
 #include <stdatomic.h>

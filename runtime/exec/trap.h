@@ -1,7 +1,7 @@
 /* Why guest code can trap. Where the specification's tests name a trap, the message is theirs. */
 #pragma once
 
-#include "runtime/base/fault.h"
+#include "base/fault.h"
 
 /* Name, kind of fault, message. */
 #define TRAPS(X)                                                    \

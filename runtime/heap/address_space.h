@@ -3,7 +3,7 @@
 #pragma once
 
 #include "arch/target.h"
-#include "runtime/base/fault.h"
+#include "base/fault.h"
 #include "runtime/heap/object.h"
 
 #ifdef __SANITIZE_ADDRESS__

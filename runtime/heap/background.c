@@ -1,6 +1,6 @@
 #include "runtime/heap/background.h"
 
-#include "runtime/base/clock.h"
+#include "base/clock.h"
 #include "runtime/heap/collector.h"
 
 #include <signal.h>

@@ -1,7 +1,7 @@
 /* Arrays of bits. None of this is atomic. */
 #pragma once
 
-#include "runtime/base/common.h"
+#include "base/common.h"
 
 /* `bit` is the number of each set bit of `word` in turn, from the lowest. */
 #define EACH_SET_BIT(bit, word)                                                                   \

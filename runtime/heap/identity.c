@@ -2,7 +2,7 @@
  * the regions that it collects. */
 #include "runtime/heap/identity.h"
 
-#include "runtime/base/clock.h"
+#include "base/clock.h"
 #include "runtime/heap/collector.h"
 #include "runtime/heap/handles.h"
 

@@ -1,7 +1,7 @@
 /* The life of a mutator and of its calls, and the figures that it keeps. Its states are in safepoint.c. */
 #include "runtime/heap/mutator.h"
 
-#include "runtime/base/clock.h"
+#include "base/clock.h"
 #include "runtime/heap/collector.h"
 #include "runtime/heap/handles.h"
 

@@ -1,7 +1,7 @@
 /* References, objects and shapes: the layout that the collector and compiled code agree on. */
 #pragma once
 
-#include "runtime/base/common.h"
+#include "base/common.h"
 
 /* The low 4 GiB of a worker's address space. Nothing is ever mapped below STATIC_SPACE_START, so any access
  * through null faults. Static space holds what never moves: shapes, functions, constants and profiles. */

@@ -1,6 +1,6 @@
 #include "runtime/heap/pause.h"
 
-#include "runtime/base/clock.h"
+#include "base/clock.h"
 #include "runtime/heap/collector.h"
 #include "runtime/heap/compact.h"
 #include "runtime/heap/evacuate.h"

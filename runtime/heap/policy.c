@@ -1,6 +1,6 @@
 #include "runtime/heap/policy.h"
 
-#include "runtime/base/clock.h"
+#include "base/clock.h"
 #include "runtime/heap/collector.h"
 #include "runtime/heap/evacuate.h"
 

@@ -1,6 +1,6 @@
 #include "runtime/heap/shortage.h"
 
-#include "runtime/base/clock.h"
+#include "base/clock.h"
 #include "runtime/heap/collector.h"
 
 enum remedy { REMEDY_YOUNG, REMEDY_CYCLE, REMEDY_FULL };

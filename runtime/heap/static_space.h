@@ -2,7 +2,7 @@
  * It exists while a heap is open. */
 #pragma once
 
-#include "runtime/base/budget.h"
+#include "base/budget.h"
 #include "runtime/heap/object.h"
 
 /* Static memory that is freed all at once. Safe from any thread. Zeroed, with `budget` set, it is empty. */

@@ -1,7 +1,7 @@
 /* The collector's growable lists of 32-bit words: its stacks, queues and remembered sets. A zeroed list is empty. */
 #pragma once
 
-#include "runtime/base/budget.h"
+#include "base/budget.h"
 
 struct word_list {
     uint32_t *words;

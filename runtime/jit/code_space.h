@@ -2,8 +2,8 @@
  * this is safe from any thread. */
 #pragma once
 
-#include "runtime/base/budget.h"
-#include "runtime/base/fault.h"
+#include "base/budget.h"
+#include "base/fault.h"
 #include "runtime/jit/code.h"
 
 /* Code that is freed all at once. Zeroed, with `budget` set, it is empty. */

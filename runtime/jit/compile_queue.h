@@ -2,8 +2,8 @@
  * work, ends when there has been none for a while, and never touches the heap. All of this is safe from any thread. */
 #pragma once
 
+#include "base/budget.h"
 #include "config/counters.h"
-#include "runtime/base/budget.h"
 #include "runtime/jit/profile.h"
 
 #include <pthread.h>

@@ -5,8 +5,8 @@
 #pragma once
 
 #include "arch/masm.h"
+#include "base/vector.h"
 #include "runtime/barrier/emit.h"
-#include "runtime/base/vector.h"
 #include "runtime/exec/builtins.h"
 #include "runtime/exec/module.h"
 #include "runtime/jit/code.h"

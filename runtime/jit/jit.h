@@ -2,9 +2,9 @@
  * the optimiser when it has grown hot. A process has one JIT at a time. */
 #pragma once
 
+#include "base/buffer.h"
 #include "config/counters.h"
 #include "config/settings.h"
-#include "runtime/base/buffer.h"
 #include "runtime/exec/thread.h"
 #include "runtime/jit/code.h"
 

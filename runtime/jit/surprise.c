@@ -1,6 +1,6 @@
 #include "runtime/jit/surprise.h"
 
-#include "runtime/base/clock.h"
+#include "base/clock.h"
 #include "runtime/jit/state.h"
 #include "runtime/jit/tiering.h"
 

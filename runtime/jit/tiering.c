@@ -4,7 +4,7 @@
  * has one job in the queue at a time, and its further alarms move that job forward. */
 #include "runtime/jit/tiering.h"
 
-#include "runtime/base/clock.h"
+#include "base/clock.h"
 #include "runtime/jit/baseline/baseline.h"
 #include "runtime/jit/emitter.h"
 #include "runtime/jit/optimizer/optimizer.h"

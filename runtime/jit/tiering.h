@@ -1,7 +1,7 @@
 /* Which compiler a function gets, and when. */
 #pragma once
 
-#include "runtime/base/fault.h"
+#include "base/fault.h"
 #include "runtime/jit/profile.h"
 
 /* Leaves a function without code, so that its next call compiles it. The caller holds the JIT's lock, or nothing else

@@ -13,7 +13,7 @@
  * One result is returned as in C. If there are several, or a `v`, the function returns nothing and fills `results`. */
 #pragma once
 
-#include "runtime/base/fault.h"
+#include "base/fault.h"
 #include "runtime/heap/object.h"
 
 #include <pthread.h>

@@ -1,7 +1,7 @@
 /* Loading native plug-ins. */
 #pragma once
 
-#include "runtime/base/fault.h"
+#include "base/fault.h"
 #include "runtime/native/tenure/native.h"
 
 /* Both make a plug-in's functions known for the rest of the process's life, as host_add_library does. */

@@ -1,5 +1,5 @@
 /* The table of WASI's functions, and those for arguments, environment, clocks, randomness and exit. */
-#include "runtime/base/clock.h"
+#include "base/clock.h"
 #include "runtime/exec/thread.h"
 #include "runtime/native/wasi_abi.h"
 

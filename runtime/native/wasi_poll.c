@@ -1,5 +1,5 @@
 /* poll_oneoff: sleeping, and waiting for stdin. */
-#include "runtime/base/clock.h"
+#include "base/clock.h"
 #include "runtime/native/wasi_abi.h"
 
 enum { SUBSCRIPTION_LIMIT = 1 << 16 };

@@ -1,6 +1,6 @@
 #include "runtime/wasm/decode.h"
 
-#include "runtime/base/vector.h"
+#include "base/vector.h"
 #include "runtime/wasm/validate.h"
 
 #include <inttypes.h>

@@ -2,7 +2,7 @@
  * in runs: one position in full, and then the steps to the next ones, of about three bytes each. */
 #pragma once
 
-#include "runtime/base/arena.h"
+#include "base/arena.h"
 
 /* The bytes from `offset` on come from this line and column. */
 struct wasm_position {

@@ -1,6 +1,6 @@
 #include "runtime/wasm/reader.h"
 
-#include "runtime/base/utf8.h"
+#include "base/utf8.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,7 @@
 /* Decides which defined types are equivalent, within a module or across several. */
 #pragma once
 
-#include "runtime/base/vector.h"
+#include "base/vector.h"
 #include "runtime/wasm/module.h"
 #include "runtime/wasm/symbols.h"
 

@@ -1,7 +1,7 @@
 /* A map from strings of bytes to numbers, in an arena, for use under arena_run. A zeroed map is empty. */
 #pragma once
 
-#include "runtime/base/arena.h"
+#include "base/arena.h"
 
 struct symbol {
     const uint8_t *data; /* NULL in a free slot. */

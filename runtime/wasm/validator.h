@@ -1,7 +1,7 @@
 /* What the files of the validator share: its state, and its stacks of operands and blocks. */
 #pragma once
 
-#include "runtime/base/vector.h"
+#include "base/vector.h"
 #include "runtime/wasm/validate.h"
 
 struct typed_operand {

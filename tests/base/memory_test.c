@@ -1,6 +1,6 @@
 /* Budgets, and the arenas, vectors and buffers that draw on them. */
-#include "runtime/base/buffer.h"
-#include "runtime/base/vector.h"
+#include "base/buffer.h"
+#include "base/vector.h"
 
 #include <setjmp.h>
 #include <stdlib.h>

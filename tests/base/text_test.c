@@ -1,7 +1,7 @@
 /* UTF-8, escaping, and the messages of faults. */
-#include "runtime/base/escape.h"
-#include "runtime/base/fault.h"
-#include "runtime/base/utf8.h"
+#include "base/escape.h"
+#include "base/fault.h"
+#include "base/utf8.h"
 
 #include <setjmp.h>
 

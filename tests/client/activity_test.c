@@ -1,7 +1,7 @@
 /* The rates that `vmctl top` derives from two readings. */
+#include "base/clock.h"
 #include "client/vmctl/activity.h"
 #include "proto/message.h"
-#include "runtime/base/clock.h"
 
 #include <setjmp.h>
 

@@ -1,4 +1,5 @@
 /* What vmctl prints: escaped text, figures, tables, values and JSON. */
+#include "base/utf8.h"
 #include "client/vmctl/output/figure.h"
 #include "client/vmctl/output/json.h"
 #include "client/vmctl/output/samples.h"
@@ -6,7 +7,6 @@
 #include "client/vmctl/output/text.h"
 #include "client/vmctl/values.h"
 #include "proto/message.h"
-#include "runtime/base/utf8.h"
 
 #include <math.h>
 #include <setjmp.h>

@@ -1,6 +1,6 @@
 /* Numbers with units: what people write, what is refused, and that writing and reading agree. */
+#include "base/clock.h"
 #include "config/quantity.h"
-#include "runtime/base/clock.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

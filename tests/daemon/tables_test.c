@@ -1,5 +1,5 @@
 /* The daemon's index, slots and outbox, each against a plain model. */
-#include "daemon/base/index.h"
+#include "base/index.h"
 #include "daemon/supervisor/outbox.h"
 #include "daemon/supervisor/slots.h"
 #include "proto/worker.h"

@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "runtime/base/buffer.h"
+#include "base/buffer.h"
 
 /* Appends the module's text. */
 void generate_module(uint64_t seed, struct buffer *text);

@@ -1,5 +1,5 @@
 /* Values in and out of calls, and what a failed call says. */
-#include "runtime/base/utf8.h"
+#include "base/utf8.h"
 #include "runtime/exec/instance.h"
 #include "runtime/exec/runtime.h"
 #include "runtime/jit/jit.h"

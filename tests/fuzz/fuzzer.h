@@ -2,7 +2,7 @@
  * any input. */
 #pragma once
 
-#include "runtime/base/fault.h"
+#include "base/fault.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,5 +1,5 @@
 /* Functions of extreme shapes: they give the right answer, from code and maps that grow in step with their size. */
-#include "runtime/base/buffer.h"
+#include "base/buffer.h"
 #include "runtime/exec/module.h"
 #include "runtime/jit/jit.h"
 #include "runtime/wasm/module.h"

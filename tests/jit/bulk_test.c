@@ -1,5 +1,5 @@
 /* Copies and fills of every short length and overlap, and some long ones, against the same done by a plain loop. */
-#include "runtime/base/buffer.h"
+#include "base/buffer.h"
 #include "tests/support/guest.h"
 
 enum { LENGTH = 700 };

@@ -8,14 +8,14 @@ from pathlib import Path
 
 LONGEST_FILE = 800
 
-# The first folder that holds a file gives its rule. Every folder may include itself and runtime/base/.
+# The first folder that holds a file gives its rule. Every folder may include itself and base/.
 MAY_INCLUDE = {
-    "runtime/base/": (),
+    "base/": (),
     "arch/": (),
     "config/": (),
-    "proto/": (),
+    "proto/": ("config/",),
     "runtime/": ("arch/", "config/"),
-    "daemon/worker/": ("daemon/", "proto/", "config/", "runtime/", "arch/"),
+    "worker/": ("proto/", "config/", "runtime/", "arch/"),
     "daemon/": ("proto/", "config/"),
     "client/": ("proto/", "config/"),
 }
@@ -26,7 +26,7 @@ INCLUDE = re.compile(r'\s*#\s*include\s*([<"])(.+?)[>"]')
 
 def is_allowed(folder: str, header: str, is_ours: bool) -> bool:
     if is_ours:
-        return header.startswith((folder, "runtime/base/", *MAY_INCLUDE[folder])) and ".." not in header
+        return header.startswith((folder, "base/", *MAY_INCLUDE[folder])) and ".." not in header
     return not (folder.startswith(ENGINE_FOLDERS) and header.startswith(SERVICE_LIBRARIES))
 
 

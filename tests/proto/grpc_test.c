@@ -1,6 +1,6 @@
 /* gRPC's framing and the encodings of its headers. */
+#include "base/clock.h"
 #include "proto/grpc.h"
-#include "runtime/base/clock.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,7 +1,7 @@
 /* The checks that protobuf-c leaves out. */
+#include "base/buffer.h"
 #include "proto/message.h"
 #include "proto/tenure/v1/vm.pb-c.h"
-#include "runtime/base/buffer.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

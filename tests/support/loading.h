@@ -1,7 +1,7 @@
 /* Loads modules without a VM. */
 #pragma once
 
-#include "runtime/base/buffer.h"
+#include "base/buffer.h"
 #include "runtime/wasm/module.h"
 
 #include <setjmp.h>

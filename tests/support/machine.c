@@ -1,6 +1,6 @@
 #include "tests/support/machine.h"
 
-#include "runtime/base/buffer.h"
+#include "base/buffer.h"
 
 #include <capstone/capstone.h>
 #include <stdlib.h>

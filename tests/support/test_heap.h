@@ -1,8 +1,8 @@
 /* A heap with no VM around it: one mutator in a call, some roots, and a few shapes. */
 #pragma once
 
+#include "base/clock.h"
 #include "runtime/barrier/barrier.h"
-#include "runtime/base/clock.h"
 #include "runtime/heap/collector.h"
 #include "runtime/heap/handles.h"
 

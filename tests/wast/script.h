@@ -1,7 +1,7 @@
 /* A script in the format of the WebAssembly test suite, parsed into commands. */
 #pragma once
 
-#include "runtime/base/vector.h"
+#include "base/vector.h"
 #include "runtime/vm.h"
 #include "runtime/wasm/text/literals.h"
 

@@ -1,7 +1,7 @@
 #include "tests/worker/driver.h"
 
-#include "daemon/worker/channel.h"
 #include "proto/message.h"
+#include "worker/channel.h"
 
 #include <poll.h>
 #include <stdio.h>

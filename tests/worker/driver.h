@@ -2,9 +2,9 @@
 #pragma once
 
 #include "config/settings.h"
-#include "daemon/worker/shared.h"
-#include "daemon/worker/template.h"
+#include "daemon/supervisor/template.h"
 #include "proto/tenure/v1/vm.pb-c.h"
+#include "proto/worker_shared.h"
 
 #include <setjmp.h>
 

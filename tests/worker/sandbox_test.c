@@ -1,6 +1,6 @@
 /* What a process can and cannot do once its sandbox has closed. Each attempt runs in a child of its own. */
-#include "daemon/worker/sandbox.h"
 #include "tests/worker/driver.h"
+#include "worker/sandbox.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 /* Threads, the queue, deadlines, and streams with their windows. */
-#include "daemon/worker/sandbox.h"
 #include "proto/message.h"
 #include "tests/worker/driver.h"
+#include "worker/sandbox.h"
 
 #include <stdio.h>
 #include <stdlib.h>

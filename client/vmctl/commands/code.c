@@ -1,9 +1,9 @@
 /* disasm and config: the generated code, and what it knows of the runtime. */
+#include "base/library.h"
 #include "client/vmctl/commands.h"
 #include "client/vmctl/output/json.h"
 #include "client/vmctl/output/table.h"
 #include "client/vmctl/output/text.h"
-#include "runtime/base/library.h"
 
 #include <capstone/capstone.h>
 #include <inttypes.h>

@@ -1,11 +1,11 @@
 /* top: a table of the tenants' activity, live or once. */
+#include "base/clock.h"
 #include "client/vmctl/activity.h"
 #include "client/vmctl/commands.h"
 #include "client/vmctl/output/json.h"
 #include "client/vmctl/output/screen.h"
 #include "client/vmctl/output/table.h"
 #include "config/name.h"
-#include "runtime/base/clock.h"
 
 #include <stdlib.h>
 #include <unistd.h>

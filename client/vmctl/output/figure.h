@@ -1,7 +1,7 @@
 /* Numbers as people read them. */
 #pragma once
 
-#include "runtime/base/common.h"
+#include "base/common.h"
 
 struct figure {
     char text[40];

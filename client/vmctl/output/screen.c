@@ -1,7 +1,7 @@
 /* The little of ncurses that a live table needs. */
 #include "client/vmctl/output/screen.h"
 
-#include "runtime/base/library.h"
+#include "base/library.h"
 
 #define NCURSES_NOMACROS
 #include <curses.h>

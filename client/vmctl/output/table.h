@@ -1,7 +1,7 @@
 /* Rows of text in aligned columns. */
 #pragma once
 
-#include "runtime/base/vector.h"
+#include "base/vector.h"
 
 enum { TABLE_MOST_COLUMNS = 16, TABLE_GAP = 2 };
 

@@ -1,7 +1,7 @@
 /* Text for people. Names and messages may come from guests, so nothing reaches a terminal unescaped. */
 #pragma once
 
-#include "runtime/base/escape.h"
+#include "base/escape.h"
 
 #include <stdio.h>
 

@@ -1,7 +1,7 @@
 /* The baseline compiler: one pass over a function, in time and memory that grow in step with its size. */
 #pragma once
 
-#include "runtime/base/fault.h"
+#include "base/fault.h"
 #include "runtime/jit/code.h"
 
 /* `interrupt` is an enum fault_kind: the compilation fails with it once it is no longer FAULT_NONE. Sets *profile to

@@ -1,7 +1,7 @@
 /* The optimising tier. */
 #pragma once
 
-#include "runtime/base/fault.h"
+#include "base/fault.h"
 
 struct code;
 struct function;

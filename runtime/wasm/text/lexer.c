@@ -1,6 +1,6 @@
 #include "runtime/wasm/text/lexer.h"
 
-#include "runtime/base/utf8.h"
+#include "base/utf8.h"
 #include "runtime/wasm/text/literals.h"
 
 enum { BYTES_BETWEEN_POLLS = 1 << 18 };

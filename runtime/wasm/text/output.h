@@ -1,7 +1,7 @@
 /* A piece of a binary module being written, with the places in the text that its bytes came from. Under arena_run. */
 #pragma once
 
-#include "runtime/base/vector.h"
+#include "base/vector.h"
 #include "runtime/wasm/module.h"
 #include "runtime/wasm/text/lexer.h"
 

@@ -1,7 +1,7 @@
 /* For debugging the optimiser. */
 #pragma once
 
-#include "runtime/base/buffer.h"
+#include "base/buffer.h"
 #include "runtime/jit/optimizer/ir/graph.h"
 
 /* These come after flow_analyze. */

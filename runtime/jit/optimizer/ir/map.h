@@ -1,7 +1,7 @@
 /* A hash table from numbers to pointers, in an arena. A zeroed map is empty. */
 #pragma once
 
-#include "runtime/base/arena.h"
+#include "base/arena.h"
 
 struct map {
     struct map_entry {

@@ -1,0 +1,143 @@
+/* Running guest code for a request: its world, its usage, and the details of its failure. */
+#include "worker/call.h"
+
+#include "proto/message.h"
+#include "runtime/exec/function.h"
+#include "worker/names.h"
+#include "worker/state.h"
+
+/* A shorter call has had the processor throughout, or nearly, and is spared the system call that would say so. */
+#define BRIEF_CALL (50 * NS_PER_US)
+/* The time of shorter calls reaches the counters with the next heartbeat. */
+#define LONG_CALL NS_PER_MS
+
+void call_open(struct call *call, struct bytes input)
+{
+    struct worker *worker = call->job.worker;
+    stdio_open(&call->stdio, &call->job, input);
+    call->environment = environment_retain(worker->environment);
+    call->strings.budget = &worker->messages;
+    call->arena = arena_open(&worker->messages);
+}
+
+void call_release(struct job *job)
+{
+    struct call *call = (struct call *)job;
+    arena_close(&call->arena);
+    buffer_free(&call->strings);
+    stdio_close(&call->stdio);
+    environment_release(call->environment);
+    named_instance_release(call->named);
+    program_release(call->program);
+}
+
+static Tenure__V1__Frame *describe_frame(struct arena *arena, struct backtrace_frame from)
+{
+    Tenure__V1__Frame *frame = ARENA_NEW(arena, Tenure__V1__Frame);
+    if (!frame)
+        return NULL;
+    tenure__v1__frame__init(frame);
+    frame->function = names_of_function(arena, module_wasm(from.function->module), from.function->index);
+    frame->function_index = from.function->index;
+    frame->offset = from.offset;
+    return frame->function ? frame : NULL;
+}
+
+/* As much of the backtrace as there is memory for. */
+static void take_details(struct call *call, const struct thread *thread, const struct fault *fault)
+{
+    Tenure__V1__Fault *details = &call->details;
+    const struct backtrace *backtrace = vm_backtrace(thread);
+    details->exit_code = fault->kind == FAULT_EXIT ? vm_exit_code(thread) : 0;
+    details->backtrace = ARENA_ARRAY(&call->arena, Tenure__V1__Frame *, backtrace->count);
+    while (details->backtrace && details->n_backtrace < backtrace->count) {
+        Tenure__V1__Frame *frame = describe_frame(&call->arena, backtrace->frames[details->n_backtrace]);
+        if (!frame)
+            break;
+        details->backtrace[details->n_backtrace++] = frame;
+    }
+}
+
+static void answer_with_details(struct call *call, const struct fault *fault)
+{
+    call->details.kind = (char *)fault_kind_name(fault->kind);
+    call->details.usage = &call->usage;
+    call->details.stderr = field_of_bytes(stdio_error_tail(&call->stdio));
+    buffer_free(&call->job.answer);
+    channel_encode(&call->job.answer, &call->details.base);
+}
+
+static void leave_vm(struct call *call, int64_t began)
+{
+    struct usage usage;
+    job_leave_vm(&call->job, &usage);
+    int64_t elapsed = clock_now() - began;
+    int64_t cpu_ns = elapsed < BRIEF_CALL ? elapsed : clock_thread_cpu() - call->stdio.wasi.cpu_origin;
+    call->usage.cpu_ns = (uint64_t)cpu_ns;
+    call->usage.allocated_bytes = usage.allocated_bytes;
+    call->usage.paused_ns = (uint64_t)usage.paused_ns;
+    if (cpu_ns > LONG_CALL) {
+        worker_lock(call->job.worker);
+        worker_publish_cpu(call->job.worker);
+        worker_unlock(call->job.worker);
+    }
+}
+
+/* Brief calls in a row share one reading, so a long one among them may be charged up to BRIEF_CALL too much. */
+static int64_t recent_thread_cpu(int64_t now)
+{
+    static _Thread_local int64_t reading, read_at;
+    if (now - read_at >= BRIEF_CALL) {
+        reading = clock_thread_cpu();
+        read_at = now;
+    }
+    return reading;
+}
+
+bool call_run(struct call *call, struct invocation invocation,
+              bool (*work)(struct call *call, struct thread *thread, struct fault *fault), struct fault *fault)
+{
+    struct wasi *wasi = &call->stdio.wasi;
+    if (!environment_expand(invocation, call->environment, &call->strings, wasi, fault))
+        return false;
+    tenure__v1__usage__init(&call->usage);
+    tenure__v1__fault__init(&call->details);
+    int64_t began = clock_now();
+    wasi->cpu_origin = recent_thread_cpu(began);
+    struct thread *thread = job_enter_vm(&call->job, wasi, fault);
+    if (!thread)
+        return false;
+    bool succeeded = work(call, thread, fault);
+    if (!succeeded)
+        take_details(call, thread, fault);
+    leave_vm(call, began);
+    stdio_finish(&call->stdio);
+    if (!succeeded)
+        answer_with_details(call, fault);
+    return succeeded;
+}
+
+bool call_check_outcome(const struct thread *thread, bool succeeded, struct fault *fault)
+{
+    enum fault_kind interruption = vm_interruption(thread);
+    if (!succeeded || interruption == FAULT_NONE)
+        return succeeded;
+    return interruption == FAULT_OUT_OF_MEMORY ? fault_out_of_memory(fault)
+                                               : fault_set(fault, interruption, "the call was stopped");
+}
+
+struct instance *call_instantiate(struct call *call, struct thread *thread, bool initializes, struct fault *fault)
+{
+    const struct program *program = call->program;
+    call->stdio.is_instantiating = true;
+    struct instance *instance = vm_instantiate(thread, program->module, NULL, fault);
+    bool succeeded = instance && (!initializes || !program->has_initializer ||
+                                  vm_call(thread, instance, program->initializer, NULL, 0, NULL, fault));
+    call->stdio.is_instantiating = false;
+    if (call_check_outcome(thread, succeeded, fault))
+        return instance;
+    if (instance)
+        instance_release(thread, instance);
+    fault_prefix(fault, "while instantiating: ");
+    return NULL;
+}

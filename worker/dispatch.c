@@ -1,0 +1,90 @@
+/* What each message from the daemon leads to. */
+#include "worker/pipes.h"
+#include "worker/programs.h"
+#include "worker/requests.h"
+#include "worker/state.h"
+
+static const struct job_type *const job_types[WORKER_MESSAGE_TYPE_COUNT] = {
+    [WORKER_LOAD] = &load_job,
+    [WORKER_EXECUTE] = &execute_job,
+    [WORKER_EXECUTE_STREAM] = &execute_job,
+    [WORKER_CREATE_INSTANCE] = &create_instance_job,
+    [WORKER_LIST_INSTANCES] = &list_instances_job,
+    [WORKER_DELETE_INSTANCE] = &delete_instance_job,
+    [WORKER_COLLECT] = &collect_job,
+    [WORKER_GET_MODULE] = &get_module_job,
+    [WORKER_GET_VM_CONFIG] = &get_vm_config_job,
+    [WORKER_DISASSEMBLE] = &disassemble_job,
+    [WORKER_INSPECT_HEAP] = &inspect_heap_job,
+    [WORKER_PROFILE] = &profile_job,
+};
+
+static bool submit(struct job *job, struct bytes body, struct fault *fault)
+{
+    struct worker *worker = job->worker;
+    worker_lock(worker);
+    bool is_admitted = scheduler_submit(job, body, fault);
+    worker_unlock(worker);
+    if (!is_admitted)
+        job_free(job);
+    return is_admitted;
+}
+
+static void take_request(struct worker *worker, struct worker_header header, struct bytes body)
+{
+    struct fault fault;
+    struct job *job = job_new(worker, job_types[header.type], header, body, &fault);
+    if (!job || !submit(job, body, &fault))
+        job_send_refusal(worker, header.request, &fault, (struct bytes){0});
+}
+
+static void abandon(struct job *job)
+{
+    bool has_begun = !list_is_empty(&job->in_begun);
+    if (has_begun && job->outlives_client)
+        stdio_disconnect(job->stdio);
+    else
+        scheduler_stop(job, STOP_ABANDONED);
+}
+
+static void notify(struct job *job, struct worker_header header, struct bytes body)
+{
+    if (header.type == WORKER_ABANDON)
+        abandon(job);
+    else if (header.type == WORKER_CANCEL)
+        scheduler_stop(job, STOP_CANCELLED);
+    else if (job->header.type == WORKER_EXECUTE_STREAM)
+        stdio_notify(job->stdio, header, body);
+}
+
+static void take_notice(struct worker *worker, struct worker_header header, struct bytes body)
+{
+    worker_lock(worker);
+    struct job *job = scheduler_find(&worker->scheduler, header.request);
+    if (job)
+        notify(job, header, body);
+    worker_unlock(worker);
+}
+
+static void dispatch(struct worker *worker, struct worker_header header, struct bytes body)
+{
+    if (header.type < COUNT_OF(job_types) && job_types[header.type])
+        take_request(worker, header, body);
+    else if (header.type == WORKER_DROP)
+        programs_drop(worker, header.subject);
+    else if (header.request)
+        take_notice(worker, header, body);
+    else
+        worker_apply_setup(worker, header, body);
+}
+
+void worker_receive(struct worker *worker)
+{
+    struct worker_header header;
+    struct bytes body;
+    while (!channel_next(&worker->channel, &header, &body))
+        channel_receive(&worker->channel);
+    do
+        dispatch(worker, header, body);
+    while (channel_next(&worker->channel, &header, &body));
+}

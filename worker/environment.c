@@ -1,0 +1,130 @@
+/* Joining a tenant's environment and a request's own. */
+#include "worker/environment.h"
+
+#include <protobuf-c/protobuf-c.h>
+#include <stdlib.h>
+
+struct variable {
+    const char *key, *value;
+};
+
+static int compare_keys(const char *a, const char *b)
+{
+    for (; *a == *b && *a != '=' && *a; a++, b++)
+        continue;
+    return (unsigned char)*a - (unsigned char)*b;
+}
+
+static int by_key_and_place(const void *left, const void *right)
+{
+    const char *a = *(char *const *)left, *b = *(char *const *)right;
+    int order = compare_keys(a, b);
+    return order ? order : (a > b) - (a < b);
+}
+
+/* Of the entries with one key, leaves only the last. `text` is that of `variables`. False for lack of memory. */
+static bool drop_overridden(uint8_t *text, struct wasi_strings *variables)
+{
+    if (variables->count < 2)
+        return true;
+    char **entries = calloc(variables->count, sizeof *entries), *entry = (char *)text;
+    if (!entries)
+        return false;
+    for (uint32_t i = 0; i < variables->count; i++, entry += strlen(entry) + 1)
+        entries[i] = entry;
+    qsort(entries, variables->count, sizeof *entries, by_key_and_place);
+    for (uint32_t i = 0; i + 1 < variables->count; i++)
+        if (compare_keys(entries[i], entries[i + 1]) == 0)
+            memset(entries[i], 0, strlen(entries[i]));
+    free(entries);
+
+    size_t size = 0;
+    variables->count = 0;
+    for (size_t i = 0; i < variables->text.size; i++)
+        if (text[i] || (size && text[size - 1])) {
+            variables->count += !text[i];
+            text[size++] = text[i];
+        }
+    variables->text.size = size;
+    return true;
+}
+
+struct environment *environment_new(struct bytes entries)
+{
+    struct environment *environment = malloc(sizeof *environment + entries.size);
+    if (!environment)
+        return NULL;
+    environment->references = 1;
+    environment->variables = (struct wasi_strings){{environment->text, 0}, 0};
+    for (size_t i = 0; i < entries.size; i++)
+        if ((environment->text[i] = entries.data[i]) == 0) {
+            environment->variables.count++;
+            environment->variables.text.size = i + 1;
+        }
+    if (drop_overridden(environment->text, &environment->variables))
+        return environment;
+    free(environment);
+    return NULL;
+}
+
+struct environment *environment_retain(struct environment *environment)
+{
+    environment->references++;
+    return environment;
+}
+
+void environment_release(struct environment *environment)
+{
+    if (environment && --environment->references == 0)
+        free(environment);
+}
+
+/* Each map has an entry type of its own, so this goes by the descriptor. */
+static struct variable variable_at(struct invocation invocation, size_t index)
+{
+    const ProtobufCMessage *entry = ((const ProtobufCMessage *const *)invocation.variables)[index];
+    const ProtobufCFieldDescriptor *fields = entry->descriptor->fields;
+    return (struct variable){*(const char *const *)((const char *)entry + fields[0].offset),
+                             *(const char *const *)((const char *)entry + fields[1].offset)};
+}
+
+static void append_string(struct buffer *storage, const char *text)
+{
+    buffer_append(storage, text, strlen(text) + 1);
+}
+
+static bool append_variables(struct invocation invocation, struct buffer *storage, struct fault *fault)
+{
+    for (size_t i = 0; i < invocation.variable_count; i++) {
+        struct variable variable = variable_at(invocation, i);
+        if (!variable.key[0] || strchr(variable.key, '='))
+            return fault_set(fault, FAULT_ARGUMENT, "env: the name \"%.100s\" is empty or holds '='", variable.key);
+        buffer_printf(storage, "%s=", variable.key);
+        append_string(storage, variable.value);
+    }
+    return true;
+}
+
+bool environment_expand(struct invocation invocation, const struct environment *environment, struct buffer *storage,
+                        struct wasi *wasi, struct fault *fault)
+{
+    wasi->arguments = (struct wasi_strings){{(const uint8_t *)invocation.name, strlen(invocation.name) + 1}, 1};
+    wasi->environment = environment->variables;
+    if (invocation.argument_count == 0 && invocation.variable_count == 0)
+        return true;
+
+    append_string(storage, invocation.name);
+    for (size_t i = 0; i < invocation.argument_count; i++)
+        append_string(storage, invocation.arguments[i]);
+    size_t split = storage->size;
+    buffer_append(storage, environment->variables.text.data, environment->variables.text.size);
+    if (!append_variables(invocation, storage, fault))
+        return false;
+    if (storage->failed)
+        return fault_out_of_memory(fault);
+    wasi->arguments = (struct wasi_strings){{storage->data, split}, (uint32_t)invocation.argument_count + 1};
+    wasi->environment = (struct wasi_strings){{storage->data + split, storage->size - split},
+                                              environment->variables.count + (uint32_t)invocation.variable_count};
+    return !invocation.variable_count || drop_overridden(storage->data + split, &wasi->environment) ||
+           fault_out_of_memory(fault);
+}

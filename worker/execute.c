@@ -1,0 +1,186 @@
+/* Execute and ExecuteStream, on a fresh instance or a named one. */
+#include "base/text.h"
+#include "config/quantity.h"
+#include "proto/message.h"
+#include "worker/call.h"
+#include "worker/requests.h"
+#include "worker/values.h"
+
+#include <stdio.h>
+
+#define DEFAULT_FUNCTION "_start"
+
+/* As many arguments and results as need no allocation. */
+enum { FEW_VALUES = 8 };
+
+struct execution {
+    struct call call;
+    struct callee callee;
+    struct value *arguments, *results;
+    struct value few_values[FEW_VALUES];
+};
+
+static bool admit(struct job *job, struct bytes body, struct fault *fault)
+{
+    (void)body;
+    struct call *call = (struct call *)job;
+    const Tenure__V1__ExecuteRequest *request = job->request;
+    call_open(call, bytes_of_field(request->stdin));
+    if (!request->module[0] == !request->instance[0])
+        return fault_set(fault, FAULT_ARGUMENT, "a call names either a module or an instance");
+    if (request->module[0] && request->instance_id[0])
+        return fault_set(fault, FAULT_ARGUMENT, "instance_id goes with an instance, not with a module");
+    job->outlives_client = request->instance[0];
+    if (request->instance[0])
+        call->named = instances_require(job, request->instance, request->instance_id, fault);
+    else
+        call->program = programs_require(job, fault);
+    return call->named || call->program;
+}
+
+static bool import_arguments(struct execution *execution, struct thread *thread, struct fault *fault)
+{
+    const Tenure__V1__ExecuteRequest *request = execution->call.job.request;
+    struct exported_function function = execution->callee.function;
+    uint32_t count = function.parameter_count + function.result_count;
+    execution->arguments =
+        count <= FEW_VALUES ? execution->few_values : ARENA_ARRAY(&execution->call.arena, struct value, count);
+    if (!execution->arguments)
+        return fault_out_of_memory(fault);
+    execution->results = execution->arguments + function.parameter_count;
+    for (uint32_t i = 0; i < function.parameter_count; i++)
+        if (!values_import(thread, &execution->callee, i, request->args[i], &execution->arguments[i], fault))
+            return false;
+    return true;
+}
+
+static size_t output_size(const struct stdio *stdio)
+{
+    return stdio->output[WASI_STDOUT].size + stdio->output[WASI_STDERR].size;
+}
+
+/* Results may lie in the heap, so they are encoded while the thread is managed. Encoded messages of one type can be
+ * joined, and the rest of the response follows later. */
+static bool encode_results(struct execution *execution, struct fault *fault)
+{
+    struct call *call = &execution->call;
+    Tenure__V1__Value value;
+    Tenure__V1__ExecuteResponse part = TENURE__V1__EXECUTE_RESPONSE__INIT;
+    part.results = (Tenure__V1__Value *[]){&value};
+    part.n_results = 1;
+    uint64_t size = call->stdio.is_stream ? 0 : output_size(&call->stdio);
+    for (uint32_t i = 0; i < execution->callee.function.result_count; i++) {
+        if (!values_export(&execution->callee, i, &execution->results[i], &value, fault))
+            return false;
+        size += value.kind_case == TENURE__V1__VALUE__KIND_DATA ? value.data.len : 0;
+        if (size > call->job.max_output)
+            return fault_set(fault, FAULT_LIMIT, "the results and output are larger than the `max_output` of %s",
+                             quantity_format(QUANTITY_SIZE, call->job.max_output).text);
+        if (!job_respond(&call->job, &part.base, fault))
+            return false;
+    }
+    return true;
+}
+
+static bool invoke(struct execution *execution, struct thread *thread, struct instance *instance, struct fault *fault)
+{
+    struct call *call = &execution->call;
+    struct exported_function function = execution->callee.function;
+    call->has_run = true;
+    bool returned = vm_call(thread, instance, function.index, execution->arguments, function.parameter_count,
+                            execution->results, fault);
+    if (call_check_outcome(thread, returned, fault))
+        return encode_results(execution, fault);
+    call->stops_instance = fault->kind != FAULT_EXCEPTION && fault->kind != FAULT_ARGUMENT;
+    return fault->kind == FAULT_EXIT && vm_exit_code(thread) == 0;
+}
+
+static bool execute_named(struct call *call, struct thread *thread, struct fault *fault)
+{
+    struct execution *execution = (struct execution *)call;
+    bool succeeded =
+        import_arguments(execution, thread, fault) && invoke(execution, thread, call->named->instance, fault);
+    if (call->stops_instance)
+        named_instance_clear(call->named, thread);
+    return succeeded;
+}
+
+static bool execute_fresh(struct call *call, struct thread *thread, struct fault *fault)
+{
+    struct execution *execution = (struct execution *)call;
+    if (!import_arguments(execution, thread, fault))
+        return false;
+    bool calls_initializer = execution->callee.function.index == call->program->initializer;
+    struct instance *instance = call_instantiate(call, thread, !calls_initializer, fault);
+    if (!instance)
+        return false;
+    bool succeeded = invoke(execution, thread, instance, fault);
+    instance_release(thread, instance);
+    return succeeded;
+}
+
+static bool find_program(struct call *call, struct fault *fault)
+{
+    if (!call->named)
+        return program_check(call->program, fault);
+    if (!named_instance_check(call->named, fault))
+        return false;
+    call->program = program_retain(call->named->program);
+    return true;
+}
+
+static bool respond(struct call *call, struct fault *fault)
+{
+    Tenure__V1__ExecuteResponse response = TENURE__V1__EXECUTE_RESPONSE__INIT;
+    response.stdout = field_of_bytes(buffer_bytes(&call->stdio.output[WASI_STDOUT]));
+    response.stderr = field_of_bytes(buffer_bytes(&call->stdio.output[WASI_STDERR]));
+    response.digest = call->program->label.digest;
+    response.usage = &call->usage;
+    return job_respond(&call->job, &response.base, fault);
+}
+
+static bool run(struct job *job, struct fault *fault)
+{
+    struct execution *execution = (struct execution *)job;
+    struct call *call = &execution->call;
+    const Tenure__V1__ExecuteRequest *request = job->request;
+    const char *function = request->function[0] ? request->function : DEFAULT_FUNCTION;
+    if (!find_program(call, fault) ||
+        !values_find_callee(&execution->callee, call->program->module, function, request->n_args, fault))
+        return false;
+    struct invocation invocation = {call->program->label.name, request->argv, request->n_argv, request->env,
+                                    request->n_env};
+    return call_run(call, invocation, call->named ? execute_named : execute_fresh, fault) && respond(call, fault);
+}
+
+static void record_stop(const struct execution *execution, const struct fault *fault)
+{
+    char reason[2 * STOP_TEXT_SIZE];
+    if (fault->kind == FAULT_NONE)
+        snprintf(reason, sizeof reason, "exit in %.100s: exited with code 0", execution->callee.name);
+    else
+        snprintf(reason, sizeof reason, "%s in %.100s: %.*s", fault_kind_name(fault->kind), execution->callee.name,
+                 STOP_TEXT_SIZE, fault->message);
+    TEXT_COPY(execution->call.named->stopped, reason);
+}
+
+static void settle(struct job *job, const struct fault *fault)
+{
+    const struct call *call = (struct call *)job;
+    if (!call->named)
+        return;
+    call->named->calls += call->has_run;
+    instances_touch(job->worker, call->named);
+    if (call->stops_instance)
+        record_stop((struct execution *)job, fault);
+}
+
+const struct job_type execute_job = {
+    .request = &tenure__v1__execute_request__descriptor,
+    .size = sizeof(struct execution),
+    .is_call = true,
+    .admit = admit,
+    .run = run,
+    .settle = settle,
+    .release = call_release,
+};

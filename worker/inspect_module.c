@@ -1,0 +1,115 @@
+/* GetModule: a module's imports, exports and functions. */
+#include "base/text.h"
+#include "runtime/exec/module.h"
+#include "runtime/jit/jit.h"
+#include "worker/inspection.h"
+#include "worker/names.h"
+#include "worker/requests.h"
+#include "worker/values.h"
+
+#include <inttypes.h>
+
+/* The text of a longer type is cut. */
+enum { LONGEST_TYPE = 1023 };
+
+static void describe_limits(struct buffer *out, struct wasm_limits limits)
+{
+    buffer_printf(out, "%s%" PRIu64, limits.is_64 ? "i64 " : "", limits.minimum);
+    if (limits.has_maximum)
+        buffer_printf(out, " %" PRIu64, limits.maximum);
+}
+
+static void describe_type(struct buffer *out, const struct wasm_module *wasm, enum wasm_kind kind, uint32_t index)
+{
+    switch (kind) {
+    case WASM_KIND_FUNCTION: values_describe_signature(out, wasm_function_signature(wasm, index)); break;
+    case WASM_KIND_TAG: values_describe_signature(out, wasm_tag_signature(wasm, index)); break;
+    case WASM_KIND_MEMORY: describe_limits(out, wasm->memories[index].limits); break;
+    case WASM_KIND_TABLE:
+        describe_limits(out, wasm->tables[index].limits);
+        buffer_printf(out, " %s", wasm_type_name(wasm->tables[index].type).text);
+        break;
+    case WASM_KIND_GLOBAL:
+        buffer_printf(out, "%s%s", wasm->globals[index].is_mutable ? "mut " : "",
+                      wasm_type_name(wasm->globals[index].type).text);
+        break;
+    }
+}
+
+static void describe_external(struct inspection *inspection, struct wasm_export external, Tenure__V1__External *to)
+{
+    struct arena *arena = &inspection->arena;
+    inspection_poll(inspection);
+    struct buffer text = {0};
+    describe_type(&text, inspection->program->module->wasm, external.kind, external.index);
+    char type[LONGEST_TYPE + 1] = "";
+    if (!text.failed)
+        text_copy(type, sizeof type, buffer_bytes(&text));
+    buffer_free(&text);
+    to->type = arena_format(arena, "%s", type);
+    to->name = names_copy(arena, external.name);
+    to->kind = (char *)(external.kind == WASM_KIND_FUNCTION ? "func" : wasm_kind_name(external.kind));
+}
+
+static void list_externals(struct inspection *inspection, Tenure__V1__ModuleDetails *details)
+{
+    struct arena *arena = &inspection->arena;
+    const struct wasm_module *wasm = inspection->program->module->wasm;
+    details->n_imports = wasm->import_count;
+    details->imports = inspection_new_messages(arena, &tenure__v1__external__descriptor, wasm->import_count);
+    for (uint32_t i = 0; i < wasm->import_count; i++) {
+        const struct wasm_import *import = &wasm->imports[i];
+        describe_external(inspection, (struct wasm_export){import->name, import->kind, import->index},
+                          details->imports[i]);
+        details->imports[i]->module = names_copy(arena, import->module);
+    }
+    details->n_exports = wasm->export_count;
+    details->exports = inspection_new_messages(arena, &tenure__v1__external__descriptor, wasm->export_count);
+    for (uint32_t i = 0; i < wasm->export_count; i++)
+        describe_external(inspection, wasm->exports[i], details->exports[i]);
+}
+
+static void list_functions(struct arena *arena, const struct module *module, Tenure__V1__ModuleDetails *details)
+{
+    const struct wasm_module *wasm = module->wasm;
+    uint32_t first = wasm->imported_functions;
+    details->n_functions = wasm->function_count - first;
+    details->functions =
+        inspection_new_messages(arena, &tenure__v1__function_details__descriptor, details->n_functions);
+    for (uint32_t i = first; i < wasm->function_count; i++) {
+        Tenure__V1__FunctionDetails *entry = details->functions[i - first];
+        const struct code *code = function_code(&module->functions[i]);
+        entry->index = i;
+        entry->name = names_copy(arena, wasm->functions[i].name);
+        entry->tier = inspection_tier_name(code);
+        entry->wasm_bytes = wasm->functions[i].end_offset - wasm->functions[i].locals_offset;
+        entry->code_bytes = code ? code->size : 0;
+    }
+    for (uint32_t i = 0; i < wasm->export_count; i++) {
+        const struct wasm_export *export = &wasm->exports[i];
+        if (export->kind == WASM_KIND_FUNCTION && export->index >= first &&
+            !details->functions[export->index - first]->name[0])
+            details->functions[export->index - first]->name = details->exports[i]->name;
+    }
+}
+
+static const ProtobufCMessage *build(struct inspection *inspection)
+{
+    struct arena *arena = &inspection->arena;
+    struct program *program = inspection->program;
+    if (!program)
+        arena_fail(arena, FAULT_ARGUMENT, "the request names no module");
+    Tenure__V1__ModuleDetails *details = message_new(arena, &tenure__v1__module_details__descriptor);
+    details->name = program->label.name;
+    details->digest = program->label.digest;
+    list_externals(inspection, details);
+    list_functions(arena, program->module, details);
+    return &details->base;
+}
+
+static bool run(struct job *job, struct fault *fault)
+{
+    return inspection_respond(job, build, fault);
+}
+
+const struct job_type get_module_job = INSPECTION_JOB(get_module, struct inspection, run);

@@ -1,0 +1,160 @@
+/* Making, answering and freeing jobs. */
+#include "worker/job.h"
+
+#include "config/quantity.h"
+#include "proto/message.h"
+#include "worker/state.h"
+
+#include <stdlib.h>
+
+/* About what protobuf-c allocates for one item of a repeated field. */
+enum { DECODED_ITEM_SIZE = 96 };
+
+void job_gate_init(struct gate *gate)
+{
+    list_init(&gate->waiting);
+    gate->holder = NULL;
+}
+
+static size_t decoded_size(const ProtobufCMessage *message, size_t encoded_size)
+{
+    size_t items = message->n_unknown_fields;
+    const ProtobufCMessageDescriptor *type = message->descriptor;
+    for (unsigned i = 0; i < type->n_fields; i++)
+        if (type->fields[i].label == PROTOBUF_C_LABEL_REPEATED)
+            items += *(const size_t *)((const char *)message + type->fields[i].quantifier_offset);
+    return encoded_size + items * DECODED_ITEM_SIZE;
+}
+
+static bool decode_request(struct job *job, struct bytes body, struct fault *fault)
+{
+    if (job->type->request && !(job->request = message_decode(job->type->request, body, fault)))
+        return false;
+    size_t charge = job->type->size + (job->request ? decoded_size(job->request, body.size) : 0);
+    if (!budget_charge(&job->worker->messages, charge))
+        return worker_messages_full(fault);
+    job->charge = charge;
+    return true;
+}
+
+struct job *job_new(struct worker *worker, const struct job_type *type, struct worker_header header, struct bytes body,
+                    struct fault *fault)
+{
+    struct job *job = calloc(1, type->size);
+    if (!job) {
+        fault_out_of_memory(fault);
+        return NULL;
+    }
+    job->type = type;
+    job->worker = worker;
+    job->header = header;
+    list_init(&job->in_queue);
+    list_init(&job->in_begun);
+    sem_init(&job->wake, 0, 0);
+    if (decode_request(job, body, fault))
+        return job;
+    job_free(job);
+    return NULL;
+}
+
+void job_free(struct job *job)
+{
+    if (job->type->release)
+        job->type->release(job);
+    if (job->request)
+        message_free(job->request);
+    buffer_free(&job->answer);
+    budget_release(&job->worker->messages, job->charge);
+    sem_destroy(&job->wake);
+    free(job);
+}
+
+bool job_respond(struct job *job, const ProtobufCMessage *response, struct fault *fault)
+{
+    channel_encode(&job->answer, response);
+    if (!job->answer.failed && job->answer.size <= WORKER_REPLY_LIMIT)
+        return true;
+    bool is_too_large = !job->answer.failed;
+    buffer_free(&job->answer);
+    return is_too_large ? fault_set(fault, FAULT_LIMIT, "the reply is larger than %zu MiB", WORKER_REPLY_LIMIT / MIB)
+                        : fault_out_of_memory(fault);
+}
+
+void job_send_refusal(struct worker *worker, uint64_t request, const struct fault *fault, struct bytes details)
+{
+    struct bytes message = {(const uint8_t *)fault->message, strlen(fault->message) + 1};
+    struct buffer body = {0};
+    buffer_append(&body, message.data, message.size);
+    buffer_append(&body, details.data, details.size);
+    struct worker_header header = {.type = WORKER_FAILED, .request = request, .subject = fault->kind};
+    channel_send(&worker->channel, header, body.failed ? message : buffer_bytes(&body));
+    buffer_free(&body);
+}
+
+void job_send_answer(struct job *job, const struct fault *fault)
+{
+    struct worker_header reply = {.type = WORKER_REPLY, .request = job->header.request};
+    if (!reply.request)
+        return;
+    if (fault->kind == FAULT_NONE)
+        channel_send(&job->worker->channel, reply, buffer_bytes(&job->answer));
+    else
+        job_send_refusal(job->worker, reply.request, fault, buffer_bytes(&job->answer));
+}
+
+struct thread *job_enter_vm(struct job *job, void *host_context, struct fault *fault)
+{
+    struct thread *thread = vm_begin(job->worker->vm, host_context, fault);
+    worker_lock(job->worker);
+    job->thread = thread;
+    if (thread && job->stop)
+        vm_interrupt(thread, job_stop_fault_kind(job->stop));
+    worker_unlock(job->worker);
+    return thread;
+}
+
+void job_leave_vm(struct job *job, struct usage *usage)
+{
+    worker_lock(job->worker);
+    struct thread *thread = job->thread;
+    job->thread = NULL;
+    worker_unlock(job->worker);
+    vm_end(thread, usage);
+}
+
+bool job_must_stop(const struct job *job)
+{
+    return job->stop || (job->thread && vm_interruption(job->thread) != FAULT_NONE);
+}
+
+enum fault_kind job_stop_fault_kind(enum stop_reason reason)
+{
+    static const enum fault_kind kinds[] = {
+        [STOP_TIMEOUT] = FAULT_DEADLINE,  [STOP_ABANDONED] = FAULT_CANCELLED, [STOP_CANCELLED] = FAULT_CANCELLED,
+        [STOP_DELETED] = FAULT_NOT_FOUND, [STOP_OUTPUT] = FAULT_LIMIT,        [STOP_MEMORY] = FAULT_OUT_OF_MEMORY,
+    };
+    return kinds[reason];
+}
+
+bool job_describe_stop(const struct job *job, struct fault *fault)
+{
+    enum fault_kind kind = job_stop_fault_kind(job->stop);
+    switch (job->stop) {
+    case STOP_TIMEOUT:
+        return fault_set(fault, kind, "it took longer than the `timeout` of %s",
+                         quantity_format(QUANTITY_DURATION, (uint64_t)job->timeout).text);
+    case STOP_OUTPUT:
+        return fault_set(fault, kind, "the output is larger than the `max_output` of %s; a stream has no such limit",
+                         quantity_format(QUANTITY_SIZE, job->max_output).text);
+    case STOP_ABANDONED: return fault_set(fault, kind, "the client has left");
+    case STOP_CANCELLED: return fault_set(fault, kind, "an operator cancelled the call");
+    case STOP_DELETED: return fault_set(fault, kind, "the instance was deleted");
+    default: return worker_messages_full(fault);
+    }
+}
+
+void job_explain(const struct job *job, struct fault *fault)
+{
+    if (job->stop && fault->kind == job_stop_fault_kind(job->stop))
+        job_describe_stop(job, fault);
+}

@@ -1,0 +1,93 @@
+/* A request, from its arrival to its answer.
+ *
+ *     admitted -> waits at gates -> ready in a lane -> runs, and perhaps sleeps -> settled -> answered -> released
+ *
+ * A job that is stopped before it has begun skips straight to being settled. Unless a comment says otherwise, fields
+ * and functions here need the worker's lock. No thread waits for the collector while it holds that lock. */
+#pragma once
+
+#include "base/list.h"
+#include "runtime/vm.h"
+#include "worker/channel.h"
+
+#include <semaphore.h>
+
+struct job;
+struct worker;
+
+/* What a kind of request does at each step. `run` is required. */
+struct job_type {
+    const ProtobufCMessageDescriptor *request; /* NULL if the body is no protobuf message. */
+    size_t size;                               /* Of a struct that starts with struct job. */
+    bool is_call;                              /* It counts towards `threads` and `queue`. */
+    bool is_unstoppable;
+
+    /* With the lock. Finds what the job needs and names its gates. */
+    bool (*admit)(struct job *job, struct bytes body, struct fault *fault);
+    /* Without it. Leaves the encoded response in `answer`; on failure, the encoded Fault if there is one. */
+    bool (*run)(struct job *job, struct fault *fault);
+    /* With the lock, for every job that was admitted, before its gate opens. The fault's kind may be FAULT_NONE. */
+    void (*settle)(struct job *job, const struct fault *fault);
+    /* Without it, for every job. */
+    void (*release)(struct job *job);
+};
+
+/* Jobs wait here in order of arrival while it has a holder. */
+struct gate {
+    struct link waiting;
+    struct job *holder;
+};
+
+enum job_state { JOB_NEW, JOB_AT_GATE, JOB_READY, JOB_DOOMED, JOB_RUNNING, JOB_SLEEPING, JOB_WAKING };
+
+enum stop_reason { STOP_NONE, STOP_TIMEOUT, STOP_ABANDONED, STOP_CANCELLED, STOP_DELETED, STOP_OUTPUT, STOP_MEMORY };
+
+struct job {
+    /* These do not change after admission, and need no lock. */
+    const struct job_type *type;
+    struct worker *worker;
+    struct worker_header header; /* `request` is 0 if the worker made the job up, and nobody is answered. */
+    void *request;               /* Decoded. */
+    size_t charge;               /* To the budget for messages. */
+    struct gate *turn;           /* Held from when it is free until the job is settled. */
+    struct gate *prerequisite;   /* Only passed through. */
+    struct stdio *stdio;         /* If it has any. */
+    bool outlives_client;        /* Once begun, it runs on when it is abandoned. */
+    int64_t timeout;             /* 0 for none. */
+    uint64_t max_output;
+
+    struct buffer answer; /* The running thread's own. */
+
+    enum job_state state;
+    enum stop_reason stop;
+    int64_t deadline; /* Once stopped, the time at which that happened. */
+    struct thread *thread;
+    struct link in_queue;   /* Of a gate or a lane. */
+    struct link in_begun;   /* From its start until it is settled. */
+    struct job *next_by_id; /* In a bucket of the scheduler's. */
+    sem_t wake;             /* Posted, with or without the lock, when what it sleeps for may have happened. */
+};
+
+void job_gate_init(struct gate *gate);
+
+/* These need no lock. */
+struct job *job_new(struct worker *worker, const struct job_type *type, struct worker_header header, struct bytes body,
+                    struct fault *fault);
+void job_free(struct job *job);
+/* Encodes the response. */
+MUST_CHECK bool job_respond(struct job *job, const ProtobufCMessage *response, struct fault *fault);
+/* Queues the one answer that every request gets. */
+void job_send_answer(struct job *job, const struct fault *fault);
+void job_send_refusal(struct worker *worker, uint64_t request, const struct fault *fault, struct bytes details);
+
+/* Without the lock. In between, stopping the job interrupts the VM. */
+struct thread *job_enter_vm(struct job *job, void *host_context, struct fault *fault);
+void job_leave_vm(struct job *job, struct usage *usage);
+
+/* Whether it has been stopped, by the worker or by the VM. */
+bool job_must_stop(const struct job *job);
+enum fault_kind job_stop_fault_kind(enum stop_reason reason);
+/* Fills in why a job was stopped. Returns false. */
+bool job_describe_stop(const struct job *job, struct fault *fault);
+/* If the job has failed because it was stopped, puts the reason in place of the VM's plain words. */
+void job_explain(const struct job *job, struct fault *fault);

@@ -1,0 +1,38 @@
+/* The modules that the daemon has sent, by its ids for them. */
+#pragma once
+
+#include "config/name.h"
+#include "worker/job.h"
+
+enum { DIGEST_TEXT_SIZE = 65 };
+
+struct module_label {
+    char name[NAME_LONGEST + 1];
+    char digest[DIGEST_TEXT_SIZE];
+};
+
+struct program {
+    uint64_t id;
+    struct module_label label;
+    _Atomic uint32_t references;
+    struct program *next; /* In its bucket. */
+    struct gate loading;
+
+    /* These do not change once `loading` has opened. */
+    struct module *module; /* NULL if it could not be loaded. */
+    struct fault *failure; /* Then why, if there was memory to say so. */
+    bool has_initializer;
+    uint32_t initializer; /* The function `_initialize`. */
+};
+
+/* With the worker's lock. Gives a reference to the program that a request's `subject` names, and makes the job wait
+ * until it is loaded. */
+struct program *programs_require(struct job *job, struct fault *fault);
+
+/* Without it. */
+void programs_drop(struct worker *worker, uint64_t id);
+/* Whether loading succeeded. */
+MUST_CHECK bool program_check(const struct program *program, struct fault *fault);
+struct program *program_retain(struct program *program);
+/* `program` may be NULL. */
+void program_release(struct program *program);

@@ -1,0 +1,14 @@
+/* What the kernel holds a worker to, should its own checks fail. */
+#pragma once
+
+#include "base/fault.h"
+#include "proto/template.h"
+
+#include <sys/types.h>
+
+/* Sets RLIMIT_DATA of a process (0 for this one) to back the setting `memory`. */
+bool sandbox_limit_memory(pid_t pid, uint64_t memory);
+
+/* From here on no thread of this process can open files or sockets, start programs, signal others or change its limits:
+ * such system calls fail with EPERM. It reads nothing but `socket`. */
+MUST_CHECK bool sandbox_close(int socket, uint64_t memory, struct fault *fault);

@@ -1,0 +1,71 @@
+/* Everything that a worker holds. */
+#pragma once
+
+#include "base/index.h"
+#include "proto/worker_shared.h"
+#include "worker/scheduler.h"
+
+enum { PROGRAM_BUCKETS = 64 };
+
+struct instance_table {
+    struct index by_name; /* Of struct named_instance. */
+    int64_t next_expiry;  /* No later than that of any instance. */
+};
+
+struct worker {
+    /* These look after their own safety. */
+    struct channel channel;
+    struct worker_shared *shared;
+    struct vm *vm;
+    uint64_t inherited_cpu; /* What the counters held of earlier workers' time. */
+    /* Requests, input and output in hand. This is as large as `memory`, but apart from it, so that a guest which fills
+     * the heap cannot keep other calls from arriving. */
+    struct budget messages;
+
+    pthread_mutex_t lock; /* For what follows. */
+    struct settings settings;
+    struct environment *environment;
+    struct scheduler scheduler;
+    struct runners runners;
+    struct monitor monitor;
+    struct program *programs[PROGRAM_BUCKETS];
+    struct instance_table instances;
+    struct profiling *profiling; /* The Profile request that is taking samples, if any. */
+    unsigned discards;
+    uint64_t compile_time_at_discard;
+    struct link unsent; /* Of struct stdio: streams with output that is waiting for more. */
+};
+
+static inline void worker_lock(struct worker *worker)
+{
+    pthread_mutex_lock(&worker->lock);
+}
+
+static inline void worker_unlock(struct worker *worker)
+{
+    pthread_mutex_unlock(&worker->lock);
+}
+
+/* With the lock. False once `deadline`, by clock_now, has passed. */
+static inline bool worker_wait(struct worker *worker, pthread_cond_t *condition, int64_t deadline)
+{
+    struct timespec until = {deadline / NS_PER_SECOND, deadline % NS_PER_SECOND};
+    return pthread_cond_clockwait(condition, &worker->lock, CLOCK_MONOTONIC, &until) == 0;
+}
+
+static inline bool worker_messages_full(struct fault *fault)
+{
+    fault_set(fault, FAULT_OUT_OF_MEMORY, "the tenant's waiting requests and output take more than its `memory`");
+    return false;
+}
+
+/* With the lock. Counts as the guests' all of the process's time that the collector and the compilers have not claimed.
+ */
+void worker_publish_cpu(struct worker *worker);
+
+/* Without the lock. */
+
+/* Waits for messages, unless some are in hand, and acts on them. */
+void worker_receive(struct worker *worker);
+/* Takes in a message that is neither a request nor about one. */
+void worker_apply_setup(struct worker *worker, struct worker_header header, struct bytes body);

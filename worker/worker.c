@@ -1,0 +1,162 @@
+/* A worker's start, its settings and its CPU time. */
+#include "worker/worker.h"
+
+#include "runtime/jit/jit.h"
+#include "runtime/native/plugin.h"
+#include "worker/environment.h"
+#include "worker/gc_events.h"
+#include "worker/pipes.h"
+#include "worker/profile.h"
+#include "worker/sandbox.h"
+#include "worker/state.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+static void set_settings(struct worker *worker, struct bytes body)
+{
+    struct settings settings;
+    if (body.size != sizeof settings)
+        _exit(EXIT_FAILURE);
+    memcpy(&settings, body.data, sizeof settings);
+    if (worker->vm)
+        vm_configure(worker->vm, &settings);
+    worker_lock(worker);
+    worker->settings = settings;
+    worker->messages.limit = settings.memory;
+    scheduler_set_threads(&worker->scheduler, settings.threads);
+    worker_unlock(worker);
+}
+
+static void set_environment(struct worker *worker, struct bytes body)
+{
+    struct environment *environment = environment_new(body);
+    if (!environment)
+        _exit(EXIT_FAILURE);
+    worker_lock(worker);
+    environment_release(worker->environment);
+    worker->environment = environment;
+    worker_unlock(worker);
+}
+
+void worker_apply_setup(struct worker *worker, struct worker_header header, struct bytes body)
+{
+    if (header.type == WORKER_SETTINGS)
+        set_settings(worker, body);
+    else if (header.type == WORKER_ENVIRONMENT)
+        set_environment(worker, body);
+}
+
+static uint64_t cpu_counted(const struct counters *counters)
+{
+    uint64_t total = 0;
+    for (int activity = 0; activity < ACTIVITY_KIND_COUNT; activity++)
+        total += counter_read(&counters->cpu_time[activity]);
+    return total;
+}
+
+void worker_publish_cpu(struct worker *worker)
+{
+    struct counters *counters = &worker->shared->counters;
+    int64_t uncounted = clock_read(CLOCK_PROCESS_CPUTIME_ID) - (int64_t)(cpu_counted(counters) - worker->inherited_cpu);
+    if (uncounted > 0)
+        counter_add(&counters->cpu_time[ACTIVITY_GUEST], (uint64_t)uncounted);
+}
+
+static bool load_plugin(struct bytes name, struct fault *fault)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%.*s", (int)name.size, (const char *)name.data);
+    return plugin_load(path, fault);
+}
+
+/* Reads up to WORKER_START. */
+static bool set_up(struct worker *worker, struct fault *fault)
+{
+    for (;;) {
+        struct worker_header header;
+        struct bytes body;
+        while (!channel_next(&worker->channel, &header, &body))
+            channel_receive(&worker->channel);
+        if (header.type == WORKER_START)
+            return true;
+        if (header.type == WORKER_PLUGIN && !load_plugin(body, fault))
+            return false;
+        worker_apply_setup(worker, header, body);
+    }
+}
+
+static void wake_call(void *context, void *host_context)
+{
+    (void)context;
+    if (host_context)
+        sem_post(&stdio_of(host_context)->job->wake);
+}
+
+/* The file must be opened now, so jit.perf_map takes effect when a worker starts. */
+static bool open_perf_map(const struct settings *settings, struct fault *fault)
+{
+    if (!settings->jit_perf_map)
+        return true;
+    char path[32];
+    snprintf(path, sizeof path, "/tmp/perf-%d.map", getpid());
+    unlink(path);
+    int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_APPEND, 0600);
+    if (file < 0)
+        return fault_set(fault, FAULT_PRECONDITION, "jit.perf_map: cannot create %s: %s", path, strerror(errno));
+    jit_set_perf_map(file);
+    return true;
+}
+
+static bool open_vm(struct worker *worker, struct fault *fault)
+{
+    if (!open_perf_map(&worker->settings, fault))
+        return false;
+    struct vm_listener listener = {
+        .context = worker, .paused = gc_events_send, .interrupted = wake_call, .sampled = profile_take_sample};
+    worker->vm = vm_open(&worker->settings, &worker->shared->counters, &listener, fault);
+    return worker->vm;
+}
+
+static bool map_shared(struct worker *worker, int shared, struct fault *fault)
+{
+    worker->shared = mmap(NULL, sizeof *worker->shared, PROT_READ | PROT_WRITE, MAP_SHARED, shared, 0);
+    if (worker->shared == MAP_FAILED)
+        return fault_set(fault, FAULT_UNAVAILABLE, "cannot map the worker's counters: %s", strerror(errno));
+    close(shared);
+    worker->compile_time_at_discard = counter_read(&worker->shared->counters.cpu_time[ACTIVITY_COMPILE]);
+    worker->inherited_cpu = cpu_counted(&worker->shared->counters);
+    return true;
+}
+
+static struct worker *worker_new(int socket)
+{
+    static struct worker worker = {.lock = PTHREAD_MUTEX_INITIALIZER, .instances.next_expiry = INT64_MAX};
+    fcntl(socket, F_SETFL, 0);
+    channel_open(&worker.channel, socket);
+    list_init(&worker.unsent);
+    scheduler_init(&worker);
+    set_environment(&worker, (struct bytes){0});
+    return &worker;
+}
+
+void worker_run(int socket, int shared)
+{
+    prctl(PR_SET_NAME, "tenure-worker");
+    struct worker *worker = worker_new(socket);
+    struct fault fault;
+    if (map_shared(worker, shared, &fault) && set_up(worker, &fault) && open_vm(worker, &fault) &&
+        sandbox_close(socket, worker->settings.memory, &fault)) {
+        worker_lock(worker);
+        runners_serve(worker);
+    }
+    job_send_refusal(worker, 0, &fault, (struct bytes){0});
+    channel_flush(&worker->channel);
+    _exit(EXIT_FAILURE);
+}
