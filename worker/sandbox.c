@@ -22,7 +22,8 @@ enum { FILE_COUNT_LIMIT = 16, FIRST_PRIVILEGED_ADVICE = 100 };
 #define THREAD_FLAGS (CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD | CLONE_SYSVSEM)
 #define OPTIONAL_THREAD_FLAGS (CLONE_SETTLS | CLONE_PARENT_SETTID | CLONE_CHILD_SETTID | CLONE_CHILD_CLEARTID)
 
-/* These reach only the process's own memory, threads and descriptors. */
+/* These change nothing outside the process and its descriptors. The systemd unit must allow every call that is named in
+ * this file, and a test checks that by searching for SCMP_SYS. */
 static const int harmless_calls[] = {
     SCMP_SYS(futex),
     SCMP_SYS(write),
@@ -55,6 +56,7 @@ static const int harmless_calls[] = {
     SCMP_SYS(exit),
     SCMP_SYS(exit_group),
     SCMP_SYS(sched_getaffinity),
+    SCMP_SYS(sysinfo), /* glibc's qsort asks how much memory the machine has. */
 };
 
 /* A call that is allowed if one argument passes a test. */

@@ -10,6 +10,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/sysinfo.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -133,12 +134,26 @@ static void threads_can_be_started(void **state)
     assert_int_equal(error_in_sandbox(start_thread), 0);
 }
 
+static bool ask_for_memory_size(void)
+{
+    struct sysinfo info;
+    return sysinfo(&info) == 0;
+}
+
+/* Refused, glibc's qsort would size its scratch space by uninitialised numbers. */
+static void the_size_of_memory_can_be_asked(void **state)
+{
+    (void)state;
+    assert_int_equal(error_in_sandbox(ask_for_memory_size), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(reaching_outside_is_refused),
         cmocka_unit_test(the_kernel_backs_the_memory_setting),
         cmocka_unit_test(threads_can_be_started),
+        cmocka_unit_test(the_size_of_memory_can_be_asked),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
