@@ -47,6 +47,13 @@ enum worker_message_type {
     WORKER_STDIN_TAKEN, /* `subject` more bytes of STDIN bodies have been consumed. */
     WORKER_GC_EVENT,    /* A GcEvent, without `sequence`. Sent for every pause, unless the socket is backed up. */
 
+    /* Both ways, about the stream numbered `stream`: see stream.h. */
+    WORKER_STREAM_OPEN,   /* `subject` is the service that is wanted, and the body has its parameters. */
+    WORKER_STREAM_DATA,   /* Never empty. */
+    WORKER_STREAM_CREDIT, /* `subject` more bytes have been consumed. */
+    WORKER_STREAM_END,    /* The sender has sent everything. */
+    WORKER_STREAM_RESET,  /* Cuts off both ways. `subject` is an enum fault_kind. */
+
     WORKER_MESSAGE_TYPE_COUNT
 };
 
@@ -55,6 +62,7 @@ struct worker_header {
     uint32_t type;
     uint64_t request; /* Chosen by the daemon, never 0, and not used twice. */
     uint64_t subject;
+    uint64_t stream;
 };
 
 /* The low bits of `request` are its slot, which differs among the requests that a worker holds. */
