@@ -72,7 +72,7 @@ static void leave_vm(struct call *call, int64_t began)
     struct usage usage;
     job_leave_vm(&call->job, &usage);
     int64_t elapsed = clock_now() - began;
-    int64_t cpu_ns = elapsed < BRIEF_CALL ? elapsed : clock_thread_cpu() - call->stdio.wasi.cpu_origin;
+    int64_t cpu_ns = elapsed < BRIEF_CALL ? elapsed : job_cpu_time(&call->job);
     call->usage.cpu_ns = (uint64_t)cpu_ns;
     call->usage.allocated_bytes = usage.allocated_bytes;
     call->usage.paused_ns = (uint64_t)usage.paused_ns;
@@ -103,7 +103,7 @@ bool call_run(struct call *call, struct invocation invocation,
     tenure__v1__usage__init(&call->usage);
     tenure__v1__fault__init(&call->details);
     int64_t began = clock_now();
-    wasi->cpu_origin = recent_thread_cpu(began);
+    wasi->cpu_origin = call->job.cpu_origin = recent_thread_cpu(began);
     struct thread *thread = job_enter_vm(&call->job, wasi, fault);
     if (!thread)
         return false;

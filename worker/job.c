@@ -122,6 +122,11 @@ void job_leave_vm(struct job *job, struct usage *usage)
     vm_end(thread, usage);
 }
 
+int64_t job_cpu_time(const struct job *job)
+{
+    return clock_thread_cpu() - job->cpu_origin;
+}
+
 bool job_must_stop(const struct job *job)
 {
     return job->stop || (job->thread && vm_interruption(job->thread) != FAULT_NONE);

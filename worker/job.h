@@ -56,7 +56,9 @@ struct job {
     int64_t timeout;             /* 0 for none. */
     uint64_t max_output;
 
-    struct buffer answer; /* The running thread's own. */
+    /* The running thread's own. */
+    struct buffer answer;
+    int64_t cpu_origin; /* What the CPU clock of its system thread would read had the job used no time. */
 
     enum job_state state;
     enum stop_reason stop;
@@ -83,6 +85,9 @@ void job_send_refusal(struct worker *worker, uint64_t request, const struct faul
 /* Without the lock. In between, stopping the job interrupts the VM. */
 struct thread *job_enter_vm(struct job *job, void *host_context, struct fault *fault);
 void job_leave_vm(struct job *job, struct usage *usage);
+
+/* From the job itself, without the lock: the CPU time of a call so far. */
+int64_t job_cpu_time(const struct job *job);
 
 /* Whether it has been stopped, by the worker or by the VM. */
 bool job_must_stop(const struct job *job);

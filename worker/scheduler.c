@@ -298,3 +298,8 @@ bool scheduler_sleep(struct job *job, int64_t deadline, bool (*is_over)(const st
         resume(job);
     return !job_must_stop(job);
 }
+
+void scheduler_wake(struct job *job)
+{
+    sem_post(&job->wake);
+}

@@ -64,6 +64,9 @@ void scheduler_set_threads(struct scheduler *scheduler, unsigned threads);
  * place in the lane, unless too many have. False if the job must stop. Its VM thread must not be managed. */
 bool scheduler_sleep(struct job *job, int64_t deadline, bool (*is_over)(const struct job *job));
 
+/* What the job sleeps for may have happened. */
+void scheduler_wake(struct job *job);
+
 /* Makes this thread a runner for good. */
 _Noreturn void runners_serve(struct worker *worker);
 /* Whether the socket or a job is unattended. */

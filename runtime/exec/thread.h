@@ -55,6 +55,7 @@ struct thread {
     struct backtrace backtrace;
     struct last_catch last_catch;
     int64_t compile_cpu_ns; /* The compilers add what they spend on this thread. ACTIVITY_COMPILE has it already. */
+    uint32_t plugin_depth;  /* Plug-in functions on the stack. While there is one, the thread is never suspended. */
 
     /* The runtime's own. */
     gc_ref held[2];              /* Roots for the arguments of the running builtin. */
