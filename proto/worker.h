@@ -46,6 +46,8 @@ enum worker_message_type {
     WORKER_OUTPUT,      /* An ExecuteResponse with output of a stream. */
     WORKER_STDIN_TAKEN, /* `subject` more bytes of STDIN bodies have been consumed. */
     WORKER_GC_EVENT,    /* A GcEvent, without `sequence`. Sent for every pause, unless the socket is backed up. */
+    WORKER_BORROW, /* Asks for `subject` bytes of `memory_budget`. The answer comes through struct worker_shared. */
+    WORKER_LOG,    /* A line of text for the tenant's log and the daemon's. */
 
     /* Both ways, about the stream numbered `stream`: see stream.h. */
     WORKER_STREAM_OPEN,   /* `subject` is the service that is wanted, and the body has its parameters. */
