@@ -27,8 +27,11 @@ struct table {
     bool is_64;
 };
 
+struct host_state;
+
 struct instance {
     struct module *module;
+    struct host_state *host; /* What host functions keep for this instance, such as its handles. May be NULL. */
     struct instance *next, *previous; /* In the VM's list, for the collector. */
     uint64_t matured_before;          /* heap_matured_bytes when it was made. */
 };

@@ -1,7 +1,7 @@
 /* References, objects and shapes: the layout that the collector and compiled code agree on. */
 #pragma once
 
-#include "base/common.h"
+#include "runtime/heap/gc_assert.h"
 
 /* The low 4 GiB of a worker's address space. Nothing is ever mapped below STATIC_SPACE_START, so any access
  * through null faults. Static space holds what never moves: shapes, functions, constants and profiles. */
@@ -20,10 +20,13 @@ enum {
     SHAPE_FOLDED_FIELDS = 4,
 };
 
-/* Null (0), an i31 (low bit set) or the address of an object. Stale after any call that may collect. */
+/* Null (0), an i31 (low bit set) or the address of an object. Stale after any call that may collect. Only the
+ * accessors in this file touch the member. */
 typedef struct {
     uint32_t bits;
 } gc_ref;
+
+#define NULL_REF ((gc_ref){0})
 
 /* Updated by the collector until its scope closes. */
 typedef struct {
@@ -51,16 +54,33 @@ struct shape {
 
 static_assert(sizeof(struct shape) == SHAPE_SIZE, "casts compare shape addresses as a range");
 
+/* A reference of any kind, as generated code holds it. */
+static inline uint32_t ref_bits(gc_ref ref)
+{
+    return ref.bits;
+}
+
+static inline gc_ref ref_from_bits(uint32_t bits)
+{
+    return (gc_ref){.bits = bits};
+}
+
+static inline bool ref_equal(gc_ref a, gc_ref b)
+{
+    return ref_bits(a) == ref_bits(b);
+}
+
 static inline bool ref_is_null(gc_ref ref)
 {
-    return ref.bits == 0;
+    return ref_bits(ref) == 0;
 }
 
 static inline bool ref_is_i31(gc_ref ref)
 {
-    return ref.bits & 1;
+    return ref_bits(ref) & 1;
 }
 
+/* In the heap or in static space. */
 static inline bool ref_is_object(gc_ref ref)
 {
     return !ref_is_null(ref) && !ref_is_i31(ref);
@@ -68,9 +88,46 @@ static inline bool ref_is_object(gc_ref ref)
 
 static inline bool ref_is_in_heap(gc_ref ref)
 {
-    return ref.bits >= HEAP_START && !ref_is_i31(ref);
+    return ref_bits(ref) >= HEAP_START && !ref_is_i31(ref);
 }
 
+/* Keeps the low 31 bits. */
+static inline gc_ref ref_from_i31(uint32_t value)
+{
+    return ref_from_bits(value << 1 | 1);
+}
+
+static inline int32_t ref_i31_signed(gc_ref ref)
+{
+    GC_ASSERT(ref_is_i31(ref));
+    return (int32_t)ref_bits(ref) >> 1;
+}
+
+static inline uint32_t ref_i31_unsigned(gc_ref ref)
+{
+    GC_ASSERT(ref_is_i31(ref));
+    return ref_bits(ref) >> 1;
+}
+
+static inline bool is_object_address(uint32_t address)
+{
+    return address >= STATIC_SPACE_START &&
+           address % (address < HEAP_START ? OBJECT_HEADER_SIZE : OBJECT_ALIGNMENT) == 0;
+}
+
+static inline uint32_t ref_address(gc_ref object)
+{
+    GC_ASSERT(is_object_address(ref_bits(object)));
+    return ref_bits(object);
+}
+
+static inline gc_ref ref_from_address(uint32_t address)
+{
+    GC_ASSERT(is_object_address(address));
+    return ref_from_bits(address);
+}
+
+/* Between pointers into the low 4 GiB and their 32-bit form. */
 static inline void *low_pointer(uint32_t address)
 {
     return (void *)(uintptr_t)address;
@@ -78,25 +135,35 @@ static inline void *low_pointer(uint32_t address)
 
 static inline uint32_t low_address(const void *pointer)
 {
+    GC_ASSERT((uintptr_t)pointer <= UINT32_MAX);
     return (uint32_t)(uintptr_t)pointer;
+}
+
+static inline gc_ref ref_from_pointer(const void *object)
+{
+    return ref_from_address(low_address(object));
 }
 
 static inline void *object_at(gc_ref object, uint32_t offset)
 {
-    return low_pointer(object.bits + offset);
+    return low_pointer(ref_address(object) + offset);
 }
 
 static inline const struct shape *object_shape(gc_ref object)
 {
-    return low_pointer(*(const uint32_t *)object_at(object, 0));
+    uint32_t header = *(const uint32_t *)object_at(object, 0);
+    GC_ASSERT(header >= STATIC_SPACE_START && header < CARD_TABLE_START && header % SHAPE_SIZE == 0);
+    return low_pointer(header);
 }
 
 static inline uint32_t array_length(gc_ref array)
 {
+    GC_ASSERT(object_shape(array)->kind == SHAPE_ARRAY);
     return *(const uint32_t *)object_at(array, ARRAY_LENGTH_OFFSET);
 }
 
 static inline void *array_data(gc_ref array)
 {
+    GC_ASSERT(object_shape(array)->kind == SHAPE_ARRAY);
     return object_at(array, ARRAY_DATA_OFFSET);
 }
