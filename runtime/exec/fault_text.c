@@ -60,10 +60,10 @@ static uint32_t decode_character(const uint8_t *bytes, size_t size)
     return c;
 }
 
-/* Marks the cut, if the text that began at `start` has to end here. */
-static bool cut_here(struct fault_text *message, size_t start)
+/* Adds an ellipsis and returns true once the message has reached `limit`, or is nearly full. */
+static bool cut_here(struct fault_text *message, size_t limit)
 {
-    if (message->size - start < LONGEST_TEXT && room_left(message) > CLOSING_ROOM)
+    if (message->size < limit && room_left(message) > CLOSING_ROOM)
         return false;
     fault_text_add(message, "...");
     return true;
@@ -71,8 +71,8 @@ static bool cut_here(struct fault_text *message, size_t start)
 
 void fault_text_add_text(struct fault_text *message, struct bytes text)
 {
-    size_t start = message->size;
-    for (size_t at = 0; at < text.size && !cut_here(message, start);) {
+    size_t limit = message->size + LONGEST_TEXT;
+    for (size_t at = 0; at < text.size && !cut_here(message, limit);) {
         size_t size = utf8_character_size((struct bytes){text.data + at, text.size - at});
         if (size)
             add_character(message, decode_character(text.data + at, size));
@@ -89,13 +89,24 @@ void fault_text_add_quoted(struct fault_text *message, struct bytes text)
     fault_text_add(message, "\"");
 }
 
-void fault_text_add_utf16(struct fault_text *message, const uint16_t *units, size_t count)
+static void add_units(struct fault_text *message, const uint16_t *units, size_t count, size_t limit)
 {
-    size_t start = message->size;
-    for (size_t at = 0; at < count && !cut_here(message, start);) {
+    fault_text_add(message, "\"");
+    for (size_t at = 0; at < count && !cut_here(message, limit);) {
         uint32_t c = units[at++];
         if ((c & 0xfc00) == 0xd800 && at < count && (units[at] & 0xfc00) == 0xdc00)
             c = 0x10000 + ((c & 0x3ff) << 10 | (units[at++] & 0x3ff));
         add_character(message, c);
     }
+    fault_text_add(message, "\"");
+}
+
+void fault_text_add_utf16(struct fault_text *message, const uint16_t *units, size_t count)
+{
+    add_units(message, units, count, message->size + LONGEST_TEXT);
+}
+
+void fault_text_add_string(struct fault_text *message, const uint16_t *units, size_t count)
+{
+    add_units(message, units, count, SIZE_MAX);
 }

@@ -16,4 +16,7 @@ void fault_text_add(struct fault_text *message, const char *format, ...) PRINTF_
 /* Long text is cut, and bytes that are not UTF-8 show as escapes. */
 void fault_text_add_text(struct fault_text *message, struct bytes text);
 void fault_text_add_quoted(struct fault_text *message, struct bytes text);
+/* In quotes too. */
 void fault_text_add_utf16(struct fault_text *message, const uint16_t *units, size_t count);
+/* The same for what is known to be a string, and so is cut only where the room ends. */
+void fault_text_add_string(struct fault_text *message, const uint16_t *units, size_t count);
