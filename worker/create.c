@@ -9,6 +9,7 @@ static bool admit(struct job *job, struct bytes body, struct fault *fault)
     struct call *call = (struct call *)job;
     const Tenure__V1__CreateInstanceRequest *request = job->request;
     call_open(call, (struct bytes){0});
+    call->stdio.wasi.stdout_is_terminal = true;
     call->program = programs_require(job, fault);
     if (call->program)
         call->named = instances_reserve(job, request->name, call->program, request->idle_timeout_ms, fault);

@@ -30,6 +30,10 @@ static bool admit(struct job *job, struct bytes body, struct fault *fault)
         return fault_set(fault, FAULT_ARGUMENT, "a call names either a module or an instance");
     if (request->module[0] && request->instance_id[0])
         return fault_set(fault, FAULT_ARGUMENT, "instance_id goes with an instance, not with a module");
+    if (request->instance[0] && (request->n_argv || request->n_env))
+        return fault_set(fault, FAULT_ARGUMENT,
+                         "a call of a named instance takes no %s: give it when the instance is created",
+                         request->n_argv ? "argv" : "env");
     job->outlives_client = request->instance[0];
     if (request->instance[0])
         call->named = instances_require(job, request->instance, request->instance_id, fault);
@@ -119,6 +123,27 @@ static bool execute_fresh(struct call *call, struct thread *thread, struct fault
     return succeeded;
 }
 
+/* Whatever the guest made of a read that failed, the cause was that its client had gone. */
+static bool fail_for_cut_stdin(bool succeeded, struct fault *fault)
+{
+    if (succeeded)
+        return fault_set(fault, FAULT_CANCELLED, "stdin was cut off");
+    if (fault->kind != FAULT_TRAP && fault->kind != FAULT_EXCEPTION && fault->kind != FAULT_EXIT)
+        return false;
+    fault->kind = FAULT_CANCELLED;
+    return fault_prefix(fault, "stdin was cut off, and then: ");
+}
+
+static bool execute(struct call *call, struct thread *thread, struct fault *fault)
+{
+    bool succeeded = call->named ? execute_named(call, thread, fault) : execute_fresh(call, thread, fault);
+    if (call->stdio.wasi.read_was_cut)
+        succeeded = fail_for_cut_stdin(succeeded, fault);
+    if (!succeeded && !call->stdio.is_stream)
+        call->details.stdout = field_of_bytes(buffer_bytes(&call->stdio.output[WASI_STDOUT]));
+    return succeeded;
+}
+
 static bool find_program(struct call *call, struct fault *fault)
 {
     if (!call->named)
@@ -150,7 +175,9 @@ static bool run(struct job *job, struct fault *fault)
         return false;
     struct invocation invocation = {call->program->label.name, request->argv, request->n_argv, request->env,
                                     request->n_env};
-    return call_run(call, invocation, call->named ? execute_named : execute_fresh, fault) && respond(call, fault);
+    /* Only a command flushes its output by itself, as it exits. */
+    call->stdio.wasi.stdout_is_terminal = call->named || strcmp(function, DEFAULT_FUNCTION) != 0;
+    return call_run(call, invocation, execute, fault) && respond(call, fault);
 }
 
 static void record_stop(const struct execution *execution, const struct fault *fault)

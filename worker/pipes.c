@@ -164,7 +164,7 @@ static struct wasi_input pipe_peek(struct wasi *wasi)
 {
     struct stdio *stdio = stdio_of(wasi);
     worker_lock(stdio->job->worker);
-    struct wasi_input input = {input_available(stdio), stdio->input_has_ended};
+    struct wasi_input input = {input_available(stdio), stdio->input_has_ended, stdio->input_is_cut};
     worker_unlock(stdio->job->worker);
     return input;
 }
@@ -217,6 +217,7 @@ void stdio_notify(struct stdio *stdio, struct worker_header header, struct bytes
 
 void stdio_disconnect(struct stdio *stdio)
 {
+    stdio->input_is_cut |= !stdio->input_has_ended;
     stdio->is_disconnected = stdio->input_has_ended = true;
     sem_post(&stdio->job->wake);
 }

@@ -18,7 +18,7 @@ struct stdio {
     struct bytes input; /* What is left of the request's own. `more_input` follows it. */
     struct buffer more_input;
     size_t more_input_read;
-    bool input_has_ended;
+    bool input_has_ended, input_is_cut;
     struct buffer output[WASI_STREAM_COUNT]; /* Of a stream, at most one is not empty. */
     size_t output_in_flight;
     bool is_disconnected;
@@ -35,7 +35,7 @@ static inline struct stdio *stdio_of(struct wasi *wasi)
 void stdio_open(struct stdio *stdio, struct job *job, struct bytes input);
 /* Takes in STDIN, STDIN_END or OUTPUT_TAKEN. */
 void stdio_notify(struct stdio *stdio, struct worker_header header, struct bytes body);
-/* Nobody listens any more: stdin ends, and a stream's output is dropped. */
+/* Nobody listens any more: stdin is cut off unless it has ended, and a stream's output is dropped. */
 void stdio_disconnect(struct stdio *stdio);
 /* Queues the output that streams have been saving up. */
 void stdio_send_waiting(struct worker *worker);

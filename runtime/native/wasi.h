@@ -14,6 +14,7 @@ struct wasi_strings {
 struct wasi_input {
     size_t available;
     bool ended; /* Nothing follows what is available. */
+    bool cut;   /* Not because the sender had finished. */
 };
 
 struct wasi;
@@ -34,6 +35,8 @@ struct wasi {
     const struct wasi_pipes *pipes;
     struct wasi_strings arguments, environment;
     int64_t cpu_origin; /* The thread's CPU clock less this is the guest's. */
+    bool stdout_is_terminal;
+    bool read_was_cut; /* A read has failed because stdin was cut off. */
 
     bool closed[WASI_STREAM_COUNT];
     uint16_t flags[WASI_STREAM_COUNT];

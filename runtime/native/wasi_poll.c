@@ -45,7 +45,7 @@ static bool check_input(struct poll *poll, const struct wasi_subscription *subsc
     }
     struct wasi_input input = poll->wasi->pipes->peek(poll->wasi);
     event->size = input.available;
-    event->flags = input.ended && !input.available ? WASI_EVENT_HANGUP : 0;
+    event->flags = input.ended && !input.cut && !input.available ? WASI_EVENT_HANGUP : 0;
     poll->wants_input = true;
     return input.available || input.ended;
 }

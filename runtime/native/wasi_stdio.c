@@ -44,12 +44,19 @@ static bool has_room(struct vectors vectors)
 
 static int32_t await_input(struct wasi *wasi)
 {
-    struct wasi_input input = wasi->pipes->peek(wasi);
-    if (input.available || input.ended)
-        return WASI_SUCCESS;
-    if (wasi->flags[WASI_STDIN] & WASI_FLAG_NONBLOCK)
-        return WASI_EAGAIN;
-    return wasi->pipes->wait(wasi, INT64_MAX, true) ? WASI_SUCCESS : WASI_EINTR;
+    for (;;) {
+        struct wasi_input input = wasi->pipes->peek(wasi);
+        if (input.cut && !input.available) {
+            wasi->read_was_cut = true;
+            return WASI_EIO;
+        }
+        if (input.available || input.ended)
+            return WASI_SUCCESS;
+        if (wasi->flags[WASI_STDIN] & WASI_FLAG_NONBLOCK)
+            return WASI_EAGAIN;
+        if (!wasi->pipes->wait(wasi, INT64_MAX, true))
+            return WASI_EINTR;
+    }
 }
 
 static uint32_t scatter_input(struct tenure_call *call, struct wasi *wasi, struct vectors vectors)
@@ -107,13 +114,19 @@ int32_t wasi_fd_close(struct tenure_call *call, uint32_t fd)
     return WASI_SUCCESS;
 }
 
-/* A pipe has the unknown file type, 0. It is no terminal, so a C guest buffers its output in full. */
+/* wasi-libc takes a character device that cannot seek for a terminal, and then flushes every line. */
+static uint8_t file_type(const struct wasi *wasi, uint32_t fd)
+{
+    return fd == WASI_STDOUT && wasi->stdout_is_terminal ? WASI_CHARACTER_DEVICE : WASI_UNKNOWN_FILE;
+}
+
 int32_t wasi_fd_fdstat_get(struct tenure_call *call, uint32_t fd, uint32_t result)
 {
     const struct wasi *wasi = wasi_of(call);
     if (!wasi_is_open(wasi, fd))
         return WASI_EBADF;
     struct wasi_fdstat status = {
+        .filetype = file_type(wasi, fd),
         .flags = wasi->flags[fd],
         .rights = (fd == WASI_STDIN ? WASI_RIGHT_READ : WASI_RIGHT_WRITE) | WASI_RIGHT_SET_FLAGS |
                   WASI_RIGHT_FILESTAT_GET | WASI_RIGHT_POLL,
@@ -134,6 +147,6 @@ int32_t wasi_fd_fdstat_set_flags(struct tenure_call *call, uint32_t fd, uint32_t
 
 int32_t wasi_fd_filestat_get(struct tenure_call *call, uint32_t fd, uint32_t result)
 {
-    struct wasi_filestat status = {.inode = fd + 1, .links = 1};
+    struct wasi_filestat status = {.inode = fd + 1, .filetype = file_type(wasi_of(call), fd), .links = 1};
     return wasi_is_open(wasi_of(call), fd) ? wasi_store(call, result, &status, sizeof status) : WASI_EBADF;
 }
