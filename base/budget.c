@@ -15,33 +15,62 @@ struct allocation {
     alignas(16) char memory[];
 };
 
-bool budget_charge(struct budget *budget, size_t size)
+static bool charge_within_limit(struct budget *budget, size_t size)
 {
-    if (!budget)
-        return true;
     size_t used = budget->used;
     do {
         size_t limit = budget->limit;
         if (size > limit || used > limit - size)
             return false;
     } while (!atomic_compare_exchange_weak(&budget->used, &used, used + size));
+    if (budget->source && !budget->source->take(budget->source, size)) {
+        budget->used -= size;
+        return false;
+    }
     size_t cached = budget->cached;
     if (UNLIKELY(cached && used + size + cached > budget->limit))
         budget->drop_cached(budget);
     return true;
 }
 
+bool budget_charge(struct budget *budget, size_t size)
+{
+    if (!budget)
+        return true;
+    if (!charge_within_limit(budget->parent ? budget->parent : budget, size))
+        return false;
+    if (budget->parent)
+        budget->used += size;
+    return true;
+}
+
+void budget_overdraw(struct budget *budget, size_t size)
+{
+    for (; budget; budget = budget->parent) {
+        budget->used += size;
+        if (budget->source)
+            budget->source->overdraw(budget->source, size);
+    }
+}
+
 void budget_release(struct budget *budget, size_t size)
 {
-    if (budget)
+    for (; budget; budget = budget->parent) {
         budget->used -= size;
+        if (budget->source)
+            budget->source->give_back(budget->source, size);
+    }
 }
 
 size_t budget_available(const struct budget *budget)
 {
     if (!budget)
         return SIZE_MAX;
+    if (budget->parent)
+        budget = budget->parent;
     size_t limit = budget->limit;
+    if (budget->source)
+        limit = MIN(limit, budget->source->ceiling(budget->source));
     size_t used = budget->used;
     return used < limit ? limit - used : 0;
 }

@@ -6,6 +6,14 @@
 
 #include <stdatomic.h>
 
+/* A larger pool that a budget draws on, so that a charge within the limit can still be refused. */
+struct budget_source {
+    bool (*take)(struct budget_source *source, size_t size);     /* May block. */
+    void (*overdraw)(struct budget_source *source, size_t size); /* Takes at once, whatever is left. */
+    void (*give_back)(struct budget_source *source, size_t size);
+    size_t (*ceiling)(const struct budget_source *source); /* About the most that the budget could hold in all. */
+};
+
 struct budget {
     _Atomic size_t limit;
     _Atomic size_t used;
@@ -13,9 +21,14 @@ struct budget {
      * calls `drop_cached`, on any thread and under any lock. */
     _Atomic size_t cached;
     void (*drop_cached)(struct budget *budget);
+    struct budget_source *source; /* May be NULL. */
+    /* If set, this is an account within that budget: it only counts its own part in `used`, and has no limit. */
+    struct budget *parent;
 };
 
 MUST_CHECK bool budget_charge(struct budget *budget, size_t size);
+/* Charges even past the limit, for a small amount that cannot be done without. */
+void budget_overdraw(struct budget *budget, size_t size);
 void budget_release(struct budget *budget, size_t size);
 size_t budget_available(const struct budget *budget);
 

@@ -26,6 +26,11 @@ struct vm_listener {
     void (*interrupted)(void *context, void *host_context);
     /* Answers vm_request_sample, on the sampled thread itself, which is managed and whose frames can be walked. */
     void (*sampled)(void *context, const struct thread *thread);
+    /* A line for the operator's log. From any thread. */
+    void (*warned)(void *context, const char *text);
+    /* Collecting has not found `size` bytes for this thread, which is managed and at a safepoint. True if something
+     * was given up, such as a module, and it is worth trying again. */
+    bool (*reclaim)(void *context, struct thread *thread, size_t size);
 };
 
 /* `listener` and `counters` may be NULL. The counters outlive the VM. */
@@ -40,6 +45,21 @@ void vm_trim(struct vm *vm);
 struct budget *vm_budget(struct vm *vm);
 /* Brings the gauge of memory in use up to date. */
 void vm_publish_memory(struct vm *vm);
+
+/* What the setting `memory` is spent on. */
+#define MEMORY_USES(X)                                                                      \
+    X(MEMORY_HEAP, "heap") /* with the collector's tables */                                \
+    X(MEMORY_LINEAR, "linear_memories")                                                     \
+    X(MEMORY_INSTANCES, "instances") /* globals, and other state of a fixed size */         \
+    X(MEMORY_STACKS, "stacks")                                                              \
+    X(MEMORY_MODULES, "modules") /* decoded, with their shapes and constants */             \
+    X(MEMORY_CODE, "code")       /* with its tables and profiles, and compilers' scratch */ \
+    X(MEMORY_CACHED, "cached")   /* pages of pooled linear memories, given back on demand */
+
+enum memory_use { MEMORY_USES(LABEL_ENUMERATOR) MEMORY_USE_COUNT };
+
+/* The parts add up to all that is charged. */
+void vm_memory_use(const struct vm *vm, uint64_t bytes[MEMORY_USE_COUNT]);
 
 /* Calls. */
 
@@ -82,6 +102,8 @@ struct backtrace {
 /* About the last failure of vm_call or vm_instantiate. The backtrace is good for as long as its module is held. */
 const struct backtrace *vm_backtrace(const struct thread *thread);
 int32_t vm_exit_code(const struct thread *thread);
+/* Whether a memory.grow failed for lack of `memory` in the course of it. */
+bool vm_refused_growth(const struct thread *thread);
 
 /* Modules and instances are counted. Each starts with one reference, and an instance holds one to its module. */
 
@@ -95,6 +117,8 @@ enum linkage {
 struct module *vm_load(struct thread *thread, struct bytes source, enum linkage linkage, struct fault *fault);
 void module_retain(struct module *module);
 void module_release(struct module *module);
+/* About what releasing it would free: its decoded form, shapes, constants, machine code and profiles. */
+size_t module_footprint(const struct module *module);
 /* Its imports, exports, types and names. */
 const struct wasm_module *module_wasm(const struct module *module);
 
@@ -110,6 +134,8 @@ struct instance *vm_instantiate(struct thread *thread, struct module *module, co
 /* Frees its memory at once, unless its module is linked. `thread` is NULL outside a call. */
 void instance_release(struct thread *thread, struct instance *instance);
 struct module *instance_module(const struct instance *instance);
+/* The bytes that it is charged outside the heap. No call is running in it on another thread. */
+size_t instance_footprint(const struct instance *instance);
 /* Memory 0 of the running instance, or empty. For host functions; the base never moves. */
 uint8_t *vm_memory(const struct thread *thread, uint64_t *size);
 

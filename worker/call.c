@@ -110,6 +110,8 @@ bool call_run(struct call *call, struct invocation invocation,
     bool succeeded = work(call, thread, fault);
     if (!succeeded)
         take_details(call, thread, fault);
+    if (call->named)
+        named_instance_measure(call->named);
     leave_vm(call, began);
     stdio_finish(&call->stdio);
     if (!succeeded)
@@ -117,8 +119,20 @@ bool call_run(struct call *call, struct invocation invocation,
     return succeeded;
 }
 
+/* Runtimes such as Go's answer a refused memory.grow with a trap or an exit, which says nothing of the cause. */
+static void blame_memory(const struct thread *thread, struct fault *fault)
+{
+    bool has_died = fault->kind == FAULT_TRAP || (fault->kind == FAULT_EXIT && vm_exit_code(thread) != 0);
+    if (!has_died || !vm_refused_growth(thread))
+        return;
+    fault->kind = FAULT_OUT_OF_MEMORY;
+    fault_prefix(fault, "out of memory: the `memory` limit refused a memory.grow, and the guest then failed: ");
+}
+
 bool call_check_outcome(const struct thread *thread, bool succeeded, struct fault *fault)
 {
+    if (!succeeded)
+        blame_memory(thread, fault);
     enum fault_kind interruption = vm_interruption(thread);
     if (!succeeded || interruption == FAULT_NONE)
         return succeeded;

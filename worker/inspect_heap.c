@@ -7,8 +7,10 @@
 #include "runtime/exec/thread.h"
 #include "runtime/heap/inspect.h"
 #include "worker/inspection.h"
+#include "worker/memory_use.h"
 #include "worker/names.h"
 #include "worker/requests.h"
+#include "worker/state.h"
 
 #include <stdlib.h>
 
@@ -268,6 +270,7 @@ static const ProtobufCMessage *build(struct inspection *inspection)
     response->n_regions = census->regions.count;
     response->types = census->types.items;
     response->n_types = census->types.count;
+    response->memory = memory_use_describe(census->arena, inspection->job.worker->vm);
     return &response->base;
 }
 

@@ -1,4 +1,5 @@
-/* GetModule: a module's imports, exports and functions. */
+/* GetModule: a module's imports, exports and functions. A page's token is the index of its first function and the
+ * module's digest, so that the pages of one listing never mix two versions. */
 #include "base/text.h"
 #include "runtime/exec/module.h"
 #include "runtime/jit/jit.h"
@@ -8,6 +9,7 @@
 #include "worker/values.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 /* The text of a longer type is cut. */
 enum { LONGEST_TYPE = 1023 };
@@ -69,14 +71,14 @@ static void list_externals(struct inspection *inspection, Tenure__V1__ModuleDeta
         describe_external(inspection, wasm->exports[i], details->exports[i]);
 }
 
-static void list_functions(struct arena *arena, const struct module *module, Tenure__V1__ModuleDetails *details)
+static void list_functions(struct arena *arena, const struct module *module, uint32_t first, uint32_t end,
+                           Tenure__V1__ModuleDetails *details)
 {
     const struct wasm_module *wasm = module->wasm;
-    uint32_t first = wasm->imported_functions;
-    details->n_functions = wasm->function_count - first;
+    details->n_functions = end - first;
     details->functions =
         inspection_new_messages(arena, &tenure__v1__function_details__descriptor, details->n_functions);
-    for (uint32_t i = first; i < wasm->function_count; i++) {
+    for (uint32_t i = first; i < end; i++) {
         Tenure__V1__FunctionDetails *entry = details->functions[i - first];
         const struct code *code = function_code(&module->functions[i]);
         entry->index = i;
@@ -87,10 +89,24 @@ static void list_functions(struct arena *arena, const struct module *module, Ten
     }
     for (uint32_t i = 0; i < wasm->export_count; i++) {
         const struct wasm_export *export = &wasm->exports[i];
-        if (export->kind == WASM_KIND_FUNCTION && export->index >= first &&
+        if (export->kind == WASM_KIND_FUNCTION && export->index >= first && export->index < end &&
             !details->functions[export->index - first]->name[0])
-            details->functions[export->index - first]->name = details->exports[i]->name;
+            details->functions[export->index - first]->name = names_copy(arena, export->name);
     }
+}
+
+static uint32_t start_of_page(struct arena *arena, const struct program *program, const char *token)
+{
+    const struct wasm_module *wasm = module_wasm(program->module);
+    if (!token[0])
+        return wasm->imported_functions;
+    char *digest;
+    unsigned long index = strtoul(token, &digest, 10);
+    if (*digest == ':' && strcmp(digest + 1, program->label.digest) != 0)
+        arena_fail(arena, FAULT_PRECONDITION, "the module has been replaced since the first page");
+    if (*digest != ':' || index < wasm->imported_functions || index >= wasm->function_count)
+        arena_fail(arena, FAULT_ARGUMENT, "page_token is not one that GetModule gave");
+    return (uint32_t)index;
 }
 
 static const ProtobufCMessage *build(struct inspection *inspection)
@@ -102,8 +118,16 @@ static const ProtobufCMessage *build(struct inspection *inspection)
     Tenure__V1__ModuleDetails *details = message_new(arena, &tenure__v1__module_details__descriptor);
     details->name = program->label.name;
     details->digest = program->label.digest;
-    list_externals(inspection, details);
-    list_functions(arena, program->module, details);
+    const Tenure__V1__GetModuleRequest *request = inspection->job.request;
+    uint32_t first = start_of_page(arena, program, request->page_token);
+    uint32_t end = module_wasm(program->module)->function_count;
+    if (request->page_size && request->page_size < end - first) {
+        end = first + request->page_size;
+        details->next_page_token = arena_format(arena, "%u:%s", end, program->label.digest);
+    }
+    if (!request->page_token[0])
+        list_externals(inspection, details);
+    list_functions(arena, program->module, first, end, details);
     return &details->base;
 }
 

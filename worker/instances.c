@@ -1,7 +1,6 @@
-/* The table of named instances, and the requests that list and delete them. */
+/* The table of named instances, and the request that deletes one. */
 #include "worker/instances.h"
 
-#include "base/arena.h"
 #include "base/text.h"
 #include "proto/tenure/v1/vm.pb-c.h"
 #include "worker/requests.h"
@@ -24,6 +23,12 @@ void named_instance_release(struct named_instance *named)
         free(named);
 }
 
+void named_instance_measure(struct named_instance *named)
+{
+    size_t size = named->instance ? instance_footprint(named->instance) : 0;
+    atomic_store_explicit(&named->memory_bytes, size, memory_order_relaxed);
+}
+
 void named_instance_clear(struct named_instance *named, struct thread *thread)
 {
     if (named->instance)
@@ -31,6 +36,7 @@ void named_instance_clear(struct named_instance *named, struct thread *thread)
     program_release(named->program);
     named->instance = NULL;
     named->program = NULL;
+    named_instance_measure(named);
 }
 
 static bool fail_not_found(const char *name, struct fault *fault)
@@ -201,49 +207,3 @@ void instances_expire(struct worker *worker, int64_t now)
             instances_touch(worker, named);
     }
 }
-
-static void describe(Tenure__V1__Instance *entry, struct named_instance *named)
-{
-    tenure__v1__instance__init(entry);
-    entry->name = named->name;
-    entry->instance_id = named->id;
-    entry->module = named->label.name;
-    entry->digest = named->label.digest;
-    entry->stopped = named->stopped;
-    entry->calls = named->calls;
-    entry->created_unix_ms = named->created_unix_ms;
-    entry->idle_timeout_ms = named->idle_timeout_ms;
-}
-
-static bool respond_with_list(struct job *job, struct arena *arena, struct fault *fault)
-{
-    const struct index *table = &job->worker->instances.by_name;
-    Tenure__V1__ListInstancesResponse response = TENURE__V1__LIST_INSTANCES_RESPONSE__INIT;
-    Tenure__V1__Instance *entries = ARENA_ARRAY(arena, Tenure__V1__Instance, table->count);
-    response.instances = ARENA_ARRAY(arena, Tenure__V1__Instance *, table->count);
-    if (!entries || !response.instances)
-        return worker_messages_full(fault);
-    INDEX_EACH(named, table, struct named_instance) {
-        if (named->is_created) {
-            describe(entries, named);
-            response.instances[response.n_instances++] = entries++;
-        }
-    }
-    return job_respond(job, &response.base, fault);
-}
-
-static bool run_listing(struct job *job, struct fault *fault)
-{
-    struct arena arena = arena_open(&job->worker->messages);
-    worker_lock(job->worker);
-    bool succeeded = respond_with_list(job, &arena, fault);
-    worker_unlock(job->worker);
-    arena_close(&arena);
-    return succeeded;
-}
-
-const struct job_type list_instances_job = {
-    .request = &tenure__v1__list_instances_request__descriptor,
-    .size = sizeof(struct job),
-    .run = run_listing,
-};

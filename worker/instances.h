@@ -16,6 +16,7 @@ struct named_instance {
     /* These belong to the holder of `turn`. Both are NULL once the instance has stopped. */
     struct program *program;
     struct instance *instance;
+    _Atomic uint64_t memory_bytes; /* Outside the heap, as of the end of its last call. */
 
     /* Under the worker's lock. */
     struct gate turn;
@@ -43,6 +44,8 @@ void instances_expire(struct worker *worker, int64_t now);
 
 /* For the holder of the turn: whether the instance takes calls. */
 MUST_CHECK bool named_instance_check(const struct named_instance *named, struct fault *fault);
+/* For the holder of the turn: brings `memory_bytes` up to date. */
+void named_instance_measure(struct named_instance *named);
 /* For the holder of the turn: gives up the instance's state. `thread` is managed, or NULL. */
 void named_instance_clear(struct named_instance *named, struct thread *thread);
 /* `named` may be NULL. */

@@ -9,6 +9,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/oom.h>
 #include <malloc.h>
 #include <poll.h>
 #include <signal.h>
@@ -64,12 +65,23 @@ static void report(struct template_report content)
     send(TEMPLATE_CONTROL_FD, &content, sizeof content, MSG_NOSIGNAL);
 }
 
+/* When the host or the cgroup runs out of memory, the kernel should kill one tenant's worker and not the daemon. */
+static void volunteer_for_oom_killer(void)
+{
+    int file = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
+    if (file < 0)
+        return;
+    dprintf(file, "%d", OOM_SCORE_ADJ_MAX);
+    close(file);
+}
+
 static _Noreturn void become_worker(struct forker *forker, struct template_order_files files)
 {
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != forker->pid)
         _exit(EXIT_FAILURE);
     close(TEMPLATE_CONTROL_FD);
     close(forker->exits);
+    volunteer_for_oom_killer();
     worker_run(files.socket, files.shared);
 }
 

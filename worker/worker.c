@@ -99,6 +99,13 @@ static void wake_call(void *context, void *host_context)
         sem_post(&stdio_of(host_context)->job->wake);
 }
 
+/* It leaves with the next answer, or when the monitor next looks. */
+static void send_warning(void *context, const char *text)
+{
+    struct worker *worker = context;
+    channel_send(&worker->channel, (struct worker_header){.type = WORKER_LOG}, bytes_of_string(text));
+}
+
 /* The file must be opened now, so jit.perf_map takes effect when a worker starts. */
 static bool open_perf_map(const struct settings *settings, struct fault *fault)
 {
@@ -119,7 +126,12 @@ static bool open_vm(struct worker *worker, struct fault *fault)
     if (!open_perf_map(&worker->settings, fault))
         return false;
     struct vm_listener listener = {
-        .context = worker, .paused = gc_events_send, .interrupted = wake_call, .sampled = profile_take_sample};
+        .context = worker,
+        .paused = gc_events_send,
+        .interrupted = wake_call,
+        .sampled = profile_take_sample,
+        .warned = send_warning,
+    };
     worker->vm = vm_open(&worker->settings, &worker->shared->counters, &listener, fault);
     return worker->vm;
 }

@@ -105,6 +105,8 @@ bool vm_call(struct thread *thread, struct instance *instance, uint32_t function
 {
     const struct wasm_signature *signature = wasm_function_signature(instance->module->wasm, function);
     thread_clear_backtrace(thread);
+    if (!thread->last_frame)
+        thread->refused_growth = false;
     if (!pass_arguments(thread, instance->module, signature, arguments, argument_count, fault))
         return false;
     if (!enter(thread, instance, instance_function_reference(instance, function)))

@@ -11,12 +11,12 @@ bool memory_open(struct thread *thread, struct memory *memory, const struct wasm
     if (limits->minimum > max_pages)
         return thread_fail(thread, FAULT_LIMIT, "a memory is larger than the limit of %d pages", MEMORY_MAX_PAGES);
     uint64_t size = limits->minimum << MEMORY_PAGE_SHIFT;
-    if (!vm_charge(thread, size))
+    if (!vm_charge_to(thread, MEMORY_LINEAR, size))
         return thread_out_of_memory(thread);
     size_t span = MAX(MEMORY32_RESERVATION, (max_pages + 1) << MEMORY_PAGE_SHIFT);
     struct reservation *reservation = reservation_take(&thread->vm->reservations, prefix, span, size);
     if (!reservation) {
-        budget_release(&thread->vm->budget, size);
+        vm_release(thread->vm, MEMORY_LINEAR, size);
         return thread_fail(thread, FAULT_OUT_OF_MEMORY, "out of memory: the system refused to map a linear memory");
     }
     *memory = (struct memory){reservation_memory(reservation), size, max_pages, limits->is_64, reservation};
@@ -28,18 +28,15 @@ void memory_close(struct vm *vm, struct memory memory)
     if (!memory.reservation)
         return;
     reservation_return(&vm->reservations, memory.reservation);
-    budget_release(&vm->budget, memory.size);
+    vm_release(vm, MEMORY_LINEAR, memory.size);
 }
 
-static bool grow(struct thread *thread, struct memory *memory, uint64_t pages)
+static bool extend(struct thread *thread, struct memory *memory, uint64_t added)
 {
-    if (pages > memory->max_pages - (memory->size >> MEMORY_PAGE_SHIFT))
-        return false;
-    uint64_t added = pages << MEMORY_PAGE_SHIFT;
-    if (!vm_charge_if_spare(thread, added))
+    if (!vm_charge_if_spare(thread, MEMORY_LINEAR, added))
         return false;
     if (!reservation_grow(&thread->vm->reservations, memory->reservation, memory->size + added)) {
-        budget_release(&thread->vm->budget, added);
+        vm_release(thread->vm, MEMORY_LINEAR, added);
         return false;
     }
     memory->size += added;
@@ -51,8 +48,11 @@ uint64_t builtin_memory_grow(struct thread *thread, uint64_t pages, uint32_t ind
 {
     struct memory *memory = instance_memory(thread->instance, index);
     uint64_t old_pages = memory->size >> MEMORY_PAGE_SHIFT;
-    if (grow(thread, memory, pages))
-        return old_pages;
+    if (pages <= memory->max_pages - old_pages) {
+        if (extend(thread, memory, pages << MEMORY_PAGE_SHIFT))
+            return old_pages;
+        thread->refused_growth = true;
+    }
     return memory->is_64 ? UINT64_MAX : UINT32_MAX;
 }
 

@@ -26,6 +26,8 @@ struct shared_types {
 
 struct vm {
     struct budget budget;
+    /* Parts of `budget`, by enum memory_use. What is charged to none of them counts as the heap's. */
+    struct budget accounts[MEMORY_USE_COUNT];
     struct counters *counters; /* Never NULL. */
     struct heap *heap;
     struct jit *jit;
@@ -53,10 +55,19 @@ struct vm {
 };
 
 /* These collect before they give up, if the budget refuses. They leave no fault pending. */
+MUST_CHECK bool vm_charge_to(struct thread *thread, enum memory_use use, size_t size);
 MUST_CHECK bool vm_charge(struct thread *thread, size_t size);
 void *vm_alloc(struct thread *thread, size_t size);
 /* Unlike those, this stops no other call for it. */
-MUST_CHECK bool vm_charge_if_spare(struct thread *thread, size_t size);
+MUST_CHECK bool vm_charge_if_spare(struct thread *thread, enum memory_use use, size_t size);
+
+static inline void vm_release(struct vm *vm, enum memory_use use, size_t size)
+{
+    budget_release(&vm->accounts[use], size);
+}
+
+/* Tells the listener. From any thread. */
+void vm_warn(struct vm *vm, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* These free what is left when the VM closes, whatever its count of references. */
 void instance_destroy(struct instance *instance);

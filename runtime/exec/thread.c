@@ -127,3 +127,8 @@ int32_t vm_exit_code(const struct thread *thread)
 {
     return thread->exit_code;
 }
+
+bool vm_refused_growth(const struct thread *thread)
+{
+    return thread->refused_growth;
+}

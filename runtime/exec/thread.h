@@ -61,6 +61,7 @@ struct thread {
     gc_ref held[2];              /* Roots for the arguments of the running builtin. */
     gc_ref uncaught;             /* A root: the exception that the last call failed with. */
     struct evaluator *evaluator; /* Of the constant expression under way, whose operands are roots. */
+    bool refused_growth;         /* See vm_refused_growth. */
     struct thread *next_idle;
     uint8_t *stack;
     size_t stack_size;

@@ -34,7 +34,7 @@ static struct thread *create(struct vm *vm, size_t stack_size)
 static void destroy(struct thread *thread)
 {
     mutator_detach(&thread->mutator);
-    budget_release(&thread->vm->budget, thread->stack_size);
+    vm_release(thread->vm, MEMORY_STACKS, thread->stack_size);
     munmap(thread->stack, mapping_size(thread->stack_size));
 }
 
@@ -101,9 +101,9 @@ void housekeeping_end(struct vm *vm)
 
 static bool charge_stack(struct vm *vm, size_t size)
 {
-    if (budget_charge(&vm->budget, size))
+    if (budget_charge(&vm->accounts[MEMORY_STACKS], size))
         return true;
-    bool charged = vm_charge(housekeeping_begin(vm), size);
+    bool charged = vm_charge_to(housekeeping_begin(vm), MEMORY_STACKS, size);
     housekeeping_end(vm);
     return charged;
 }
@@ -118,7 +118,7 @@ static struct thread *take_or_create(struct vm *vm)
         return thread;
     thread = create(vm, stack_size);
     if (!thread)
-        budget_release(&vm->budget, stack_size);
+        vm_release(vm, MEMORY_STACKS, stack_size);
     return thread;
 }
 
@@ -132,6 +132,7 @@ struct thread *vm_begin(struct vm *vm, void *host_context, struct fault *fault)
     }
     thread->host_context = host_context;
     thread->exit_code = 0;
+    thread->refused_growth = false;
     thread->compile_cpu_ns = 0;
     thread_clear_backtrace(thread);
     atomic_store_explicit(&thread->interrupt, FAULT_NONE, memory_order_relaxed);

@@ -4,25 +4,26 @@
 #include "base/fault.h"
 
 /* Name, kind of fault, message. */
-#define TRAPS(X)                                                    \
-    X(UNREACHABLE, TRAP, "unreachable")                             \
-    X(DIVIDE_BY_ZERO, TRAP, "integer divide by zero")               \
-    X(INTEGER_OVERFLOW, TRAP, "integer overflow")                   \
-    X(INVALID_CONVERSION, TRAP, "invalid conversion to integer")    \
-    X(MEMORY_BOUNDS, TRAP, "out of bounds memory access")           \
-    X(TABLE_BOUNDS, TRAP, "out of bounds table access")             \
-    X(ARRAY_BOUNDS, TRAP, "out of bounds array access")             \
-    X(UNDEFINED_ELEMENT, TRAP, "undefined element")                 \
-    X(UNINITIALIZED_ELEMENT, TRAP, "uninitialized element")         \
-    X(INDIRECT_CALL_TYPE, TRAP, "indirect call type mismatch")      \
-    X(NULL_REFERENCE, TRAP, "null reference")                       \
-    X(NULL_FUNCTION, TRAP, "null function reference")               \
-    X(NULL_STRUCT, TRAP, "null structure reference")                \
-    X(NULL_ARRAY, TRAP, "null array reference")                     \
-    X(NULL_I31, TRAP, "null i31 reference")                         \
-    X(NULL_EXCEPTION, TRAP, "null exception reference")             \
-    X(CAST_FAILURE, TRAP, "cast failure")                           \
-    X(HOST_RESULT, TRAP, "host function result has the wrong type") \
+#define TRAPS(X)                                                                   \
+    X(UNREACHABLE, TRAP, "unreachable")                                            \
+    X(DIVIDE_BY_ZERO, TRAP, "integer divide by zero")                              \
+    X(INTEGER_OVERFLOW, TRAP, "integer overflow")                                  \
+    X(INVALID_CONVERSION, TRAP, "invalid conversion to integer")                   \
+    X(MEMORY_BOUNDS, TRAP, "out of bounds memory access")                          \
+    X(TABLE_BOUNDS, TRAP, "out of bounds table access")                            \
+    X(ARRAY_BOUNDS, TRAP, "out of bounds array access")                            \
+    X(UNDEFINED_ELEMENT, TRAP, "undefined element")                                \
+    X(UNINITIALIZED_ELEMENT, TRAP, "uninitialized element")                        \
+    X(INDIRECT_CALL_TYPE, TRAP, "indirect call type mismatch")                     \
+    X(NULL_REFERENCE, TRAP, "null reference")                                      \
+    X(NULL_FUNCTION, TRAP, "null function reference")                              \
+    X(NULL_STRUCT, TRAP, "null structure reference")                               \
+    X(NULL_ARRAY, TRAP, "null array reference")                                    \
+    X(NULL_I31, TRAP, "null i31 reference")                                        \
+    X(NULL_EXCEPTION, TRAP, "null exception reference")                            \
+    X(CAST_FAILURE, TRAP, "cast failure")                                          \
+    X(HOST_RESULT, TRAP, "host function result has the wrong type")                \
+    X(WRONG_VALUE, INTERNAL, "a value does not fit what the optimiser knew of it") \
     X(STACK_OVERFLOW, STACK_OVERFLOW, "call stack exhausted")
 
 enum trap {

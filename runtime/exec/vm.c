@@ -6,8 +6,6 @@
 
 #include <stdlib.h>
 
-enum { MOST_CHARGE_ATTEMPTS = 16 };
-
 static void visit_mutator(void *context, struct mutator *mutator, struct root_visitor *visitor)
 {
     (void)context;
@@ -96,7 +94,7 @@ static bool open_parts(struct vm *vm, const struct settings *settings, struct fa
         return false;
     if (!make_shapes(vm) || !thread_pool_open(vm))
         return fault_out_of_memory(fault);
-    vm->jit = jit_open(settings, &vm->budget, vm->counters, fault);
+    vm->jit = jit_open(settings, &vm->accounts[MEMORY_CODE], vm->counters, fault);
     return vm->jit;
 }
 
@@ -110,8 +108,10 @@ struct vm *vm_open(const struct settings *settings, struct counters *counters, c
     }
     vm->counters = counters ? counters : &vm->own_counters;
     vm->listener = listener ? *listener : (struct vm_listener){0};
-    vm->statics.budget = &vm->budget;
-    vm->shared_types.arena = arena_open(&vm->budget);
+    for (enum memory_use use = 0; use < MEMORY_USE_COUNT; use++)
+        vm->accounts[use].parent = &vm->budget;
+    vm->statics.budget = &vm->accounts[MEMORY_MODULES];
+    vm->shared_types.arena = arena_open(&vm->accounts[MEMORY_MODULES]);
     pthread_mutex_init(&vm->lock, NULL);
     vm->budget.drop_cached = drop_cached;
     reservation_pool_open(&vm->reservations, &vm->budget);
@@ -174,39 +174,13 @@ void vm_trim(struct vm *vm)
     vm_publish_memory(vm);
 }
 
-struct budget *vm_budget(struct vm *vm)
+void vm_warn(struct vm *vm, const char *format, ...)
 {
-    return &vm->budget;
-}
-
-void vm_publish_memory(struct vm *vm)
-{
-    counter_set(&vm->counters->memory_bytes, vm->budget.used + vm->budget.cached);
-}
-
-/* Another call may take the room that was made. What could never fit is refused without a collection. */
-static bool charge(struct thread *thread, size_t size, bool (*make_room)(struct mutator *mutator, size_t size))
-{
-    struct budget *budget = &thread->vm->budget;
-    for (int attempt = 1; !budget_charge(budget, size); attempt++) {
-        if (attempt == MOST_CHARGE_ATTEMPTS || size > budget->limit || !make_room(&thread->mutator, size))
-            return false;
-    }
-    return true;
-}
-
-bool vm_charge(struct thread *thread, size_t size)
-{
-    return charge(thread, size, heap_demand_room);
-}
-
-bool vm_charge_if_spare(struct thread *thread, size_t size)
-{
-    return charge(thread, size, heap_make_room);
-}
-
-void *vm_alloc(struct thread *thread, size_t size)
-{
-    void *memory = budget_alloc(&thread->vm->budget, size);
-    return memory || !heap_demand_room(&thread->mutator, size) ? memory : budget_alloc(&thread->vm->budget, size);
+    struct fault warning;
+    va_list arguments;
+    va_start(arguments, format);
+    fault_set_list(&warning, FAULT_INTERNAL, format, arguments);
+    va_end(arguments);
+    if (vm->listener.warned)
+        vm->listener.warned(vm->listener.context, warning.message);
 }

@@ -1,0 +1,78 @@
+/* Charging the VM's budget, and telling where it has gone. */
+#include "runtime/exec/plan.h"
+#include "runtime/exec/runtime.h"
+#include "runtime/jit/state.h"
+
+enum { MOST_CHARGE_ATTEMPTS = 16 };
+
+struct budget *vm_budget(struct vm *vm)
+{
+    return &vm->budget;
+}
+
+void vm_publish_memory(struct vm *vm)
+{
+    counter_set(&vm->counters->memory_bytes, vm->budget.used + vm->budget.cached);
+}
+
+void vm_memory_use(const struct vm *vm, uint64_t bytes[MEMORY_USE_COUNT])
+{
+    size_t rest = vm->budget.used;
+    for (enum memory_use use = 0; use < MEMORY_USE_COUNT; use++) {
+        size_t used = vm->accounts[use].used;
+        bytes[use] = MIN(used, rest); /* Other threads may have charged more meanwhile. */
+        rest -= bytes[use];
+    }
+    bytes[MEMORY_HEAP] += rest;
+    bytes[MEMORY_CACHED] = vm->budget.cached;
+}
+
+size_t module_footprint(const struct module *module)
+{
+    return module->arena.size + module->statics.size + module->code->arena.size + module->code->profiles.size;
+}
+
+size_t instance_footprint(const struct instance *instance)
+{
+    const struct wasm_module *wasm = instance->module->wasm;
+    size_t size = instance->module->plan->size;
+    for (uint32_t i = wasm->imported_memories; i < wasm->memory_count; i++)
+        size += instance_memory(instance, i)->size;
+    return size;
+}
+
+/* Another call may take the room that was made. What could never fit is refused without a collection. */
+static bool charge(struct thread *thread, enum memory_use use, size_t size,
+                   bool (*make_room)(struct mutator *mutator, size_t size))
+{
+    struct vm *vm = thread->vm;
+    for (int attempt = 1; !budget_charge(&vm->accounts[use], size); attempt++) {
+        if (attempt == MOST_CHARGE_ATTEMPTS || size > vm->budget.limit || !make_room(&thread->mutator, size))
+            return false;
+    }
+    return true;
+}
+
+bool vm_charge_to(struct thread *thread, enum memory_use use, size_t size)
+{
+    return charge(thread, use, size, heap_demand_room);
+}
+
+bool vm_charge(struct thread *thread, size_t size)
+{
+    while (!budget_charge(&thread->vm->budget, size))
+        if (size > thread->vm->budget.limit || !heap_demand_room(&thread->mutator, size))
+            return false;
+    return true;
+}
+
+bool vm_charge_if_spare(struct thread *thread, enum memory_use use, size_t size)
+{
+    return charge(thread, use, size, heap_make_room);
+}
+
+void *vm_alloc(struct thread *thread, size_t size)
+{
+    void *memory = budget_alloc(&thread->vm->budget, size);
+    return memory || !heap_demand_room(&thread->mutator, size) ? memory : budget_alloc(&thread->vm->budget, size);
+}
