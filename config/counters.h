@@ -72,10 +72,14 @@ typedef _Atomic uint64_t counter;
     X(memory_bytes, , "tenure_memory_bytes", GAUGE, PLAIN, NONE, NONE, "Bytes charged to the memory setting.")         \
     X(functions_compiled, [COUNTED_TIER_COUNT], "tenure_functions_compiled_total", COUNTER, PLAIN, TIER, NONE,         \
       "Functions compiled by each tier.")                                                                              \
+    X(functions_rejected, , "tenure_functions_rejected_total", COUNTER, PLAIN, NONE, NONE,                             \
+      "Compilations that failed the optimiser's own checks, and whose functions stay in baseline code.")               \
     X(code_bytes, , "tenure_code_bytes", GAUGE, PLAIN, NONE, NONE, "Bytes of machine code.")                           \
     X(modules, , "tenure_modules", GAUGE, PLAIN, NONE, NONE, "Modules loaded in the worker.")                          \
     X(instances, , "tenure_instances", GAUGE, PLAIN, NONE, NONE, "Named instances.")                                   \
     X(calls_running, , "tenure_calls_running", GAUGE, PLAIN, NONE, NONE, "Calls that have begun and not ended.")       \
+    X(buffered_bytes, , "tenure_buffered_bytes", GAUGE, PLAIN, NONE, NONE,                                             \
+      "Bytes of requests and replies that the daemon holds.")                                                          \
     X(worker_restarts, , "tenure_worker_restarts_total", COUNTER, PLAIN, NONE, NONE,                                   \
       "Workers that died or were killed.")                                                                             \
     X(calls, [FAULT_KIND_COUNT], "tenure_calls_total", COUNTER, PLAIN, FAULT, NONE, "Calls ended, by outcome.")        \
