@@ -38,13 +38,13 @@ static struct instance *allocate_alone(struct thread *thread, const struct modul
 static struct instance *create(struct thread *thread, struct module *module)
 {
     struct vm *vm = thread->vm;
-    if (!vm_charge(thread, module->plan->size)) {
+    if (!vm_charge_to(thread, MEMORY_INSTANCES, module->plan->size)) {
         thread_out_of_memory(thread);
         return NULL;
     }
     struct instance *instance = (lies_before_memory(module) ? allocate_before_memory : allocate_alone)(thread, module);
     if (!instance) {
-        budget_release(&vm->budget, module->plan->size);
+        vm_release(vm, MEMORY_INSTANCES, module->plan->size);
         return NULL;
     }
     instance->matured_before = heap_matured_bytes(vm->heap);
@@ -219,7 +219,7 @@ static void free_instance(struct instance *instance)
         memory_close(module->vm, *instance_memory(instance, i));
     if (!lies_before_memory(module))
         free(instance);
-    budget_release(&module->vm->budget, module->plan->size);
+    vm_release(module->vm, MEMORY_INSTANCES, module->plan->size);
     vm_publish_memory(module->vm);
     module_release(module);
 }

@@ -90,7 +90,7 @@ static void enlist(struct module *module)
 static struct module *load(struct thread *thread, struct bytes source, enum linkage linkage, struct fault *fault)
 {
     struct vm *vm = thread->vm;
-    struct module *module = budget_alloc(&vm->budget, sizeof *module);
+    struct module *module = budget_alloc(&vm->accounts[MEMORY_MODULES], sizeof *module);
     if (!module) {
         fault_out_of_memory(fault);
         return NULL;
@@ -98,8 +98,8 @@ static struct module *load(struct thread *thread, struct bytes source, enum link
     module->vm = vm;
     module->linked = linkage == LINKAGE_LINKED;
     module->references = module->linked ? 2 : 1;
-    module->arena = arena_open(&vm->budget);
-    module->statics.budget = &vm->budget;
+    module->arena = arena_open(&vm->accounts[MEMORY_MODULES]);
+    module->statics.budget = &vm->accounts[MEMORY_MODULES];
     struct wasm_watchdog watchdog = {thread, keep_loading};
     module->wasm = wasm_load(&module->arena, source, &watchdog, fault);
     bool loaded = module->wasm && run_loader(module, &watchdog, fault) &&

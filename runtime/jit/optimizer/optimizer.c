@@ -6,6 +6,7 @@
 #include "runtime/jit/optimizer/ir/dump.h"
 #include "runtime/jit/optimizer/ir/flow.h"
 #include "runtime/jit/optimizer/passes/passes.h"
+#include "runtime/jit/state.h"
 
 #include <stdio.h>
 
@@ -177,7 +178,7 @@ static void compile(void *context)
 struct code *optimizer_compile(struct function *function, uint32_t loop_offset, const _Atomic uint32_t *interrupt,
                                struct fault *fault)
 {
-    struct job job = {.arena = arena_open(vm_budget(function->module->vm)),
+    struct job job = {.arena = arena_open(jit_of(function)->budget),
                       .function = function,
                       .loop_offset = loop_offset,
                       .interrupt = interrupt};
