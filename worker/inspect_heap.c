@@ -180,7 +180,7 @@ static uint32_t path_of_holder(struct census *census, gc_ref holder)
     for (; !ref_is_null(holder) && census->holders_passed < queue->size;
          census->holders_passed += sizeof(struct holder)) {
         const struct holder *front = (const struct holder *)(queue->data + census->holders_passed);
-        if (front->object.bits == holder.bits)
+        if (ref_equal(front->object, holder))
             return front->path;
     }
     return NO_PATH;

@@ -18,5 +18,5 @@ uint64_t builtin_struct_new(struct thread *thread, const struct shape *shape)
     gc_ref object = heap_new_struct(&thread->mutator, shape);
     if (ref_is_null(object))
         thread_out_of_memory(thread);
-    return object.bits;
+    return ref_bits(object);
 }

@@ -3,7 +3,7 @@
 
 static void *address_of(struct location location, uint64_t index, struct elements elements)
 {
-    uintptr_t base = location.object ? location.object->bits : 0;
+    uintptr_t base = location.object ? ref_bits(*location.object) : 0;
     return (void *)(base + location.offset + (index << elements.shift));
 }
 

@@ -85,7 +85,7 @@ static bool take_failure(struct thread *thread, struct fault *fault)
         return thread_take_fault(thread, fault);
     thread->pending = PENDING_NONE;
     thread->uncaught = thread->exception;
-    thread->exception = (gc_ref){0};
+    thread->exception = NULL_REF;
     return payload_describe(thread->uncaught, fault);
 }
 
@@ -93,7 +93,7 @@ static bool enter(struct thread *thread, struct instance *instance, gc_ref calle
 {
     struct instance *outer = thread->instance;
     thread->instance = instance;
-    thread->uncaught = (gc_ref){0};
+    thread->uncaught = NULL_REF;
     bool returned = thread_check_interruption(thread) && jit_call(thread, instance, callee);
     thread->instance = outer;
     return returned;

@@ -54,7 +54,7 @@ static gc_ref static_object_new(struct loader *loader, const struct shape *shape
 {
     uint32_t *header = loader_static_alloc(loader, align_up(size, OBJECT_ALIGNMENT), OBJECT_ALIGNMENT);
     *header = low_address(shape);
-    return (gc_ref){low_address(header)};
+    return ref_from_pointer(header);
 }
 
 gc_ref constant_new_static_array(struct loader *loader, const struct shape *shape, uint32_t length)
@@ -71,7 +71,7 @@ static gc_ref new_struct(struct evaluator *evaluator, const struct wasm_instruct
     const struct module *module = evaluator->module;
     const struct shape *shape = low_pointer(module_shape_at(module, instruction->index, instruction->offset));
     gc_ref object = evaluator->loader ? static_object_new(evaluator->loader, shape, shape->size)
-                                      : (gc_ref){builtin_struct_new(evaluator->thread, shape)};
+                                      : ref_from_bits(builtin_struct_new(evaluator->thread, shape));
     const struct field_layout *places = module->types[instruction->index].fields;
     const struct wasm_field *fields = module->wasm->types[instruction->index].fields;
     for (uint32_t i = 0; i < count && !ref_is_null(object); i++)
@@ -85,7 +85,7 @@ static gc_ref new_fixed_array(struct evaluator *evaluator, const struct shape *s
 {
     static_assert(ARRAY_DATA_OFFSET + 16 * WASM_MAX_FIXED_ARRAY_LENGTH < HUMONGOUS_SIZE, "it has to be young");
     gc_ref array = evaluator->loader ? constant_new_static_array(evaluator->loader, shape, count)
-                                     : (gc_ref){builtin_array_new(evaluator->thread, shape, count)};
+                                     : ref_from_bits(builtin_array_new(evaluator->thread, shape, count));
     size_t size = (size_t)1 << shape->element_shift;
     for (uint32_t i = 0; i < count && !ref_is_null(array); i++)
         memcpy((uint8_t *)array_data(array) + i * size, operands[i].bits, size);
@@ -98,7 +98,7 @@ static uint64_t new_array(struct evaluator *evaluator, const struct wasm_instruc
     const struct shape *shape = low_pointer(evaluator->module->types[instruction->index].shape);
     struct thread *thread = evaluator->thread;
     if (instruction->opcode == OP_ARRAY_NEW_FIXED)
-        return new_fixed_array(evaluator, shape, operands, count).bits;
+        return ref_bits(new_fixed_array(evaluator, shape, operands, count));
     uint32_t length = operands[count - 1].bits[0];
     if (instruction->opcode == OP_ARRAY_NEW_DEFAULT)
         return builtin_array_new(thread, shape, length);
@@ -122,7 +122,7 @@ static struct constant global_value(const struct evaluator *evaluator, uint32_t 
 
 static struct constant function_value(const struct evaluator *evaluator, uint32_t index)
 {
-    return reference(instance_function_reference(instance_or_image(evaluator), index).bits);
+    return reference(ref_bits(instance_function_reference(instance_or_image(evaluator), index)));
 }
 
 static struct constant compute(struct evaluator *evaluator, const struct wasm_instruction *instruction,
@@ -149,7 +149,7 @@ static struct constant compute(struct evaluator *evaluator, const struct wasm_in
     case OP_ANY_CONVERT_EXTERN:
     case OP_EXTERN_CONVERT_ANY: return operands[0];
     case OP_STRUCT_NEW:
-    case OP_STRUCT_NEW_DEFAULT: return reference(new_struct(evaluator, instruction, operands, count).bits);
+    case OP_STRUCT_NEW_DEFAULT: return reference(ref_bits(new_struct(evaluator, instruction, operands, count)));
     default: return reference(new_array(evaluator, instruction, operands, count));
     }
 }

@@ -97,7 +97,7 @@ static bool compute_elements(struct evaluator *evaluator, uint32_t index)
     gc_ref *root = instance_element_segment(evaluator->instance, index);
     if (segment->mode == WASM_SEGMENT_DECLARED || segment->count == element_segment_length(*root))
         return true;
-    root->bits = builtin_array_new(thread, thread->vm->table_shape, segment->count);
+    *root = ref_from_bits(builtin_array_new(thread, thread->vm->table_shape, segment->count));
     if (ref_is_null(*root))
         return false;
     for (uint32_t i = 0; i < segment->count; i++) {

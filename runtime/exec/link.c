@@ -256,7 +256,7 @@ static bool make_closures(struct instance *instance)
         const struct function *function = &module->functions[i];
         closures[i] =
             (struct closure){function->shape, low_address(function), jit_closure_entry(module->vm->jit), instance};
-        closure_slot(instance, i)->bits = low_address(&closures[i]);
+        *closure_slot(instance, i) = ref_from_pointer(&closures[i]);
     }
     return closures;
 }

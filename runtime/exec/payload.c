@@ -111,7 +111,7 @@ static void add_reference(struct printer *printer, gc_ref ref, int depth)
         return;
     }
     if (ref_is_i31(ref)) {
-        fault_text_add(&printer->text, "i31(%" PRId32 ")", (int32_t)ref.bits >> 1);
+        fault_text_add(&printer->text, "i31(%" PRId32 ")", ref_i31_signed(ref));
         return;
     }
     switch (object_shape(ref)->kind) {

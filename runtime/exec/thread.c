@@ -55,7 +55,7 @@ bool thread_take_fault(struct thread *thread, struct fault *fault)
 {
     assert(thread->pending == PENDING_FAULT);
     thread->pending = PENDING_NONE;
-    thread->exception = (gc_ref){0};
+    thread->exception = NULL_REF;
     return fault_set(fault, thread->fault.kind, "%s", thread->fault.message);
 }
 

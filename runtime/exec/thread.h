@@ -104,6 +104,6 @@ void thread_note_frame(struct thread *thread, const struct function *function, u
 static inline gc_ref thread_drop_held(struct thread *thread)
 {
     gc_ref first = thread->held[0];
-    thread->held[0] = thread->held[1] = (gc_ref){0};
+    thread->held[0] = thread->held[1] = NULL_REF;
     return first;
 }

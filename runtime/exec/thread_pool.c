@@ -144,7 +144,7 @@ void vm_end(struct thread *thread, struct usage *usage)
 {
     struct vm *vm = thread->vm;
     struct mutator *mutator = &thread->mutator;
-    thread->uncaught = (gc_ref){0};
+    thread->uncaught = NULL_REF;
     mutator_end_call(mutator);
     if (usage)
         *usage = (struct usage){mutator->allocated_bytes, mutator->paused_ns, mutator->collector_cpu_ns,

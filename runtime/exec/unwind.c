@@ -33,7 +33,7 @@ static struct resumption unwind_from(struct thread *thread, struct frame *frame,
             continue;
         note_catch(thread, frame, thread->exception);
         thread->pending = PENDING_NONE;
-        thread->exception = (gc_ref){0};
+        thread->exception = NULL_REF;
         uintptr_t pad = (uintptr_t)frame->code->start + frame->safepoint->landing_pad;
         return (struct resumption){pad, frame->sp, thread->last_catch.exception};
     }
@@ -44,7 +44,7 @@ static bool is_thrown_again(const struct thread *thread, const struct frame *thr
 {
     const struct last_catch *caught = &thread->last_catch;
     return thread->pending == PENDING_EXCEPTION && caught->sp == thrower->sp && thread->backtrace.count > 0 &&
-           caught->exception.bits == thread->exception.bits && caught->paused_ns == thread->mutator.paused_ns;
+           ref_equal(caught->exception, thread->exception) && caught->paused_ns == thread->mutator.paused_ns;
 }
 
 void unwind_pending(struct thread *thread, struct resumption *target)

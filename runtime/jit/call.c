@@ -37,13 +37,13 @@ static void marshal(struct thread *thread, uint8_t *registers, const wasm_type *
 static bool run(enter_stub *enter, struct thread *thread, struct instance *instance, gc_ref callee, void *registers)
 {
     if (thread->last_frame)
-        return enter(thread, instance, callee.bits, registers);
+        return enter(thread, instance, ref_bits(callee), registers);
     void *fake_stack;
     const void *c_stack;
     size_t c_stack_size;
     __sanitizer_start_switch_fiber(&fake_stack, thread->stack, (size_t)(thread->stack_top - thread->stack));
     __sanitizer_finish_switch_fiber(fake_stack, &c_stack, &c_stack_size);
-    bool returned = enter(thread, instance, callee.bits, registers);
+    bool returned = enter(thread, instance, ref_bits(callee), registers);
     __sanitizer_start_switch_fiber(&fake_stack, c_stack, c_stack_size);
     __sanitizer_finish_switch_fiber(fake_stack, NULL, NULL);
     return returned;
@@ -51,16 +51,16 @@ static bool run(enter_stub *enter, struct thread *thread, struct instance *insta
 #else
 static bool run(enter_stub *enter, struct thread *thread, struct instance *instance, gc_ref callee, void *registers)
 {
-    return enter(thread, instance, callee.bits, registers);
+    return enter(thread, instance, ref_bits(callee), registers);
 }
 #endif
 
 static const struct function *function_of(const struct jit *jit, gc_ref callee)
 {
-    const struct function *function = low_pointer(callee.bits);
+    const struct function *function = object_at(callee, 0);
     if (atomic_load_explicit(&function->entry, memory_order_relaxed) != jit_closure_entry(jit))
         return function;
-    return low_pointer(((const struct closure *)low_pointer(callee.bits))->function);
+    return low_pointer(((const struct closure *)object_at(callee, 0))->function);
 }
 
 bool jit_call(struct thread *thread, struct instance *instance, gc_ref callee)

@@ -57,7 +57,7 @@ gc_ref api_expect(struct thread *thread, tenure_ref ref, enum shape_kind kind)
     if (ref_is_object(object) && object_shape(object)->kind == kind)
         return object;
     api_fail(thread, "expected %s, but got %s", names[kind], ref_is_null(object) ? "null" : "another reference");
-    return (gc_ref){0};
+    return NULL_REF;
 }
 
 tenure_value api_load(struct thread *thread, wasm_type type, const void *address)

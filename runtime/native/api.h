@@ -21,7 +21,7 @@ const struct function *api_import(const struct thread *thread);
 
 static inline gc_ref api_unwrap(tenure_ref ref)
 {
-    return ref ? *(const gc_ref *)ref : (gc_ref){0};
+    return ref ? *(const gc_ref *)ref : NULL_REF;
 }
 
 /* A local handle. */

@@ -86,7 +86,7 @@ tenure_ref tenure_catch(tenure_call *call)
         return NULL;
     gc_ref exception = thread->exception;
     thread->pending = PENDING_NONE;
-    thread->exception = (gc_ref){0};
+    thread->exception = NULL_REF;
     return api_wrap(thread, exception);
 }
 
@@ -146,7 +146,7 @@ bool tenure_invoke_ref(tenure_call *call, tenure_ref function, const tenure_valu
     API_ENTER(thread, call);
     if (!thread || ref_is_null(api_expect(thread, function, SHAPE_FUNCTION)))
         return false;
-    const struct function *target = low_pointer(api_unwrap(function).bits);
+    const struct function *target = object_at(api_unwrap(function), 0);
     const struct module *module = thread->instance->module;
     if (module->linked || object_shape(api_unwrap(function))->owner != module)
         return api_fail(thread, "the function belongs to another module");

@@ -74,18 +74,18 @@ enum tenure_kind tenure_kind_of(tenure_call *call, tenure_ref ref)
 bool tenure_same(tenure_call *call, tenure_ref a, tenure_ref b)
 {
     API_ENTER(thread, call);
-    return thread && api_unwrap(a).bits == api_unwrap(b).bits;
+    return thread && ref_equal(api_unwrap(a), api_unwrap(b));
 }
 
 tenure_ref tenure_i31_new(tenure_call *call, int32_t value)
 {
     API_ENTER(thread, call);
-    return thread ? api_wrap(thread, (gc_ref){(uint32_t)value << 1 | 1}) : NULL;
+    return thread ? api_wrap(thread, ref_from_i31((uint32_t)value)) : NULL;
 }
 
 int32_t tenure_i31_get(tenure_call *call, tenure_ref ref)
 {
     API_ENTER(thread, call);
     bool is_i31 = thread && (ref_is_i31(api_unwrap(ref)) || api_fail(thread, "expected an i31"));
-    return is_i31 ? (int32_t)api_unwrap(ref).bits >> 1 : 0;
+    return is_i31 ? ref_i31_signed(api_unwrap(ref)) : 0;
 }

@@ -137,7 +137,7 @@ static bool holds_folded(const struct type_layout *layout, uint32_t shape, const
 {
     for (size_t i = 0; i < count; i++) {
         struct field_layout field = layout->fields[i];
-        if (field.folded && *(const uint32_t *)low_pointer(shape + field.offset) != api_unwrap(fields[i].ref).bits)
+        if (field.folded && *(const uint32_t *)low_pointer(shape + field.offset) != ref_bits(api_unwrap(fields[i].ref)))
             return false;
     }
     return true;
@@ -218,7 +218,7 @@ tenure_ref tenure_array_new(tenure_call *call, tenure_type type, uint32_t length
     api_initialize(found->fields[0].type, bits, value);
     uint64_t array = shape->has_references ? builtin_array_new_filled_ref(thread, shape, length, api_unwrap(value.ref))
                                            : builtin_array_new_filled(thread, shape, length, bits[0], bits[1]);
-    return thread->pending ? NULL : api_wrap(thread, (gc_ref){(uint32_t)array});
+    return thread->pending ? NULL : api_wrap(thread, ref_from_bits((uint32_t)array));
 }
 
 tenure_ref tenure_array_from(tenure_call *call, tenure_type type, const void *data, size_t size)
@@ -263,7 +263,7 @@ void *tenure_array_pin(tenure_call *call, tenure_ref array, size_t *size)
 {
     API_ENTER(thread, call);
     *size = 0;
-    gc_ref object = thread ? api_expect(thread, array, SHAPE_ARRAY) : (gc_ref){0};
+    gc_ref object = thread ? api_expect(thread, array, SHAPE_ARRAY) : NULL_REF;
     if (ref_is_null(object))
         return NULL;
     if (object_shape(object)->has_references) {

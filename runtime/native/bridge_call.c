@@ -34,10 +34,10 @@ static void unwrap_results(struct thread *thread, struct bridge_call *call)
     for (uint32_t i = 0; i < signature->result_count; i++) {
         if (!wasm_is_ref(signature->results[i]))
             continue;
-        gc_ref ref = results[i].ref ? *results[i].ref : (gc_ref){0};
+        gc_ref ref = results[i].ref ? *results[i].ref : NULL_REF;
         if (!module_ref_has_type(import_of(call)->module, ref, signature->results[i]))
             thread_trap(thread, TRAP_HOST_RESULT);
-        results[i].i32 = (int32_t)ref.bits;
+        results[i].i32 = (int32_t)ref_bits(ref);
     }
 }
 

@@ -21,13 +21,13 @@ static gc_ref *leave_heap(struct tenure_call *call, gc_ref result)
 
 static gc_ref unwrap(const gc_ref *slot)
 {
-    return slot ? *slot : (gc_ref){0};
+    return slot ? *slot : NULL_REF;
 }
 
 static void collect(struct tenure_call *call)
 {
     heap_collect(enter_heap(call), COLLECTION_FULL, CAUSE_GUEST);
-    leave_heap(call, (gc_ref){0});
+    leave_heap(call, NULL_REF);
 }
 
 static int32_t identity_hash(struct tenure_call *call, const gc_ref *object)
@@ -36,7 +36,7 @@ static int32_t identity_hash(struct tenure_call *call, const gc_ref *object)
     uint32_t hash = 0;
     if (!heap_identity_hash(mutator, unwrap(object), &hash))
         thread_out_of_memory(host_thread(call));
-    leave_heap(call, (gc_ref){0});
+    leave_heap(call, NULL_REF);
     return (int32_t)hash;
 }
 
@@ -57,7 +57,7 @@ static gc_ref *weak_get(struct tenure_call *call, const gc_ref *slot)
         return leave_heap(call, heap_weak_get(mutator, weak));
     if (!ref_is_null(weak))
         thread_fail(host_thread(call), FAULT_TRAP, "tenure.weak_get was given something that weak_new did not make");
-    return leave_heap(call, (gc_ref){0});
+    return leave_heap(call, NULL_REF);
 }
 
 static const struct host_function functions[] = {

@@ -97,7 +97,7 @@ static void only_what_cannot_change_is_shared(void **state)
             "(func $f (global.set $written (i32.const 1)) (table.set $changing (i32.const 0) (ref.null func)))");
     const struct module *module = guest->module;
     assert_int_equal(module->globals[0].place, PLACE_CONSTANT);
-    assert_true(ref_is_static((gc_ref){module->globals[0].constant[0]}));
+    assert_true(ref_is_static(ref_from_bits(module->globals[0].constant[0])));
     assert_true(ref_is_in_heap(*(gc_ref *)instance_global(guest->instance, 1)));
     assert_int_equal(module->globals[2].constant[0], 5);
     assert_int_equal(module->globals[3].place, PLACE_INSTANCE);
@@ -105,8 +105,8 @@ static void only_what_cannot_change_is_shared(void **state)
     assert_true(ref_is_in_heap(instance_table(guest->instance, 1)->elements));
     for (uint32_t table = 0; table < 2; table++) {
         const gc_ref *elements = array_data(instance_table(guest->instance, table)->elements);
-        assert_int_equal(elements[0].bits, 0);
-        assert_int_equal(elements[1].bits, low_address(&module->functions[0]));
+        assert_int_equal(ref_bits(elements[0]), 0);
+        assert_int_equal(ref_bits(elements[1]), low_address(&module->functions[0]));
     }
     guest_close(guest);
 }

@@ -64,7 +64,7 @@ static struct place checked_table_element(struct sink *sink, uint32_t index, val
     step_check(sink, wasm_machine_type(wasm_address_type(table->limits)), COND_LT_U, at, table_size(sink, index),
                if_outside);
     value_id elements = ref_is_null(constant) ? table_member(sink, index, TABLE_ELEMENTS, array)
-                                              : step_constant(sink, array, constant.bits);
+                                              : step_constant(sink, array, ref_bits(constant));
     return step_place_of_element(elements, at, table->type, table_alias(sink->module, index));
 }
 

@@ -253,7 +253,7 @@ static void fold_callee(const struct graph *graph, struct node *call)
     gc_ref ref = {(uint32_t)node_bits(callee)};
     if (!node_is(callee, IR_CONSTANT) || !ref_is_static(ref) || object_shape(ref)->kind != SHAPE_FUNCTION)
         return;
-    const struct function *function = low_pointer(ref.bits);
+    const struct function *function = object_at(ref, 0);
     if (function->module != graph->module ||
         !module_shape_has_type(graph->module, object_shape(ref), call->operation.signature))
         return;
