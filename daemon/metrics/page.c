@@ -188,6 +188,7 @@ ptrdiff_t page_read(struct page *page, char *to, size_t room)
 
 void page_close(struct page *page)
 {
-    buffer_free(&page->text);
+    if (page)
+        buffer_free(&page->text);
     free(page);
 }

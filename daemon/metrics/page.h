@@ -11,4 +11,5 @@ struct page;
 struct page *page_open(const struct daemon *daemon);
 /* Returns 0 at the end, and -1 if memory is short. */
 ptrdiff_t page_read(struct page *page, char *to, size_t room);
+/* Takes NULL. */
 void page_close(struct page *page);

@@ -1,6 +1,10 @@
 """/metrics, GetGcStats and WatchGc."""
 
+import contextlib
+import gzip
+import http.client
 import shutil
+import socket
 import subprocess
 import urllib.error
 
@@ -52,3 +56,65 @@ def test_only_metrics_and_health_are_served(daemon):
     assert daemon.get("/healthz") == "ok\n"
     with pytest.raises(urllib.error.HTTPError, match="404"):
         daemon.get("/")
+
+
+@contextlib.contextmanager
+def http_connection(daemon):
+    with contextlib.closing(http.client.HTTPConnection(daemon.metrics_address, timeout=10)) as connection:
+        yield connection
+
+
+def start_request(connection, path, **headers):
+    connection.request("GET", path, headers={name.replace("_", "-"): value for name, value in headers.items()})
+    return connection.getresponse()
+
+
+@contextlib.contextmanager
+def crowd(daemon, greeting):
+    """Connections that say this much and then neither write nor read."""
+    host, port = daemon.metrics_address.split(":")
+    with contextlib.ExitStack() as sockets:
+        for _ in range(100):
+            each = sockets.enter_context(socket.socket())
+            each.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+            each.connect((host, int(port)))
+            with contextlib.suppress(ConnectionError):
+                each.sendall(greeting)
+        yield
+
+
+@pytest.fixture
+def large_daemon(start_daemon):
+    """Its page is larger than what a socket buffers."""
+    return start_daemon(tenants={f"t{number}": {} for number in range(1000)}, max_tenants=2000)
+
+
+@pytest.mark.parametrize("greeting", [b"", b"GET /heal", b"GET /metrics HTTP/1.1\r\nHost: a\r\n\r\n"])
+def test_stalled_connections_keep_nobody_out(large_daemon, greeting):
+    with crowd(large_daemon, greeting), http_connection(large_daemon) as connection:
+        assert start_request(connection, "/healthz").read() == b"ok\n"
+        assert b'{tenant="t999"}' in start_request(connection, "/metrics").read()
+
+
+def test_idle_connections_cut_no_scrape_short(large_daemon):
+    with http_connection(large_daemon) as connection:
+        response = start_request(connection, "/metrics")
+        with crowd(large_daemon, b""):
+            assert large_daemon.get("/healthz") == "ok\n"
+            assert len(response.read()) > 5_000_000
+
+
+def test_the_page_is_compressed_for_those_who_accept_gzip(large_daemon):
+    def tenants_series(page):
+        return [line for line in page.splitlines() if b"tenant=" in line]
+
+    with http_connection(large_daemon) as connection:
+        plain = start_request(connection, "/metrics").read()
+        for accepted in ("gzip", "br, GZip;q=0.5", "*"):
+            response = start_request(connection, "/metrics", Accept_Encoding=accepted)
+            packed = response.read()
+            assert response.headers["Content-Encoding"] == "gzip" and len(packed) < len(plain) / 10
+            assert tenants_series(gzip.decompress(packed)) == tenants_series(plain)
+        for accepted in ("", "br", "gzip;q=0", "*, gzip ; q=0.0", "gzipped", ",,"):
+            response = start_request(connection, "/metrics", Accept_Encoding=accepted)
+            assert "Content-Encoding" not in response.headers and response.read().startswith(b"# HELP")
