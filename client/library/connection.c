@@ -195,15 +195,19 @@ static bool connect_client(struct tenure_client *client, struct tenure_status *s
     return status_out_of_memory(status);
 }
 
-/* While a client is idle, its daemon may have drained or restarted. */
+static bool has_input(const struct tenure_client *client)
+{
+    return client->session && poll(&(struct pollfd){.fd = client->transport.fd, .events = POLLIN}, 1, 0) > 0;
+}
+
+/* While a client is idle, even before its first call, its daemon may have drained or restarted. */
 static void notice_closed_connection(struct tenure_client *client)
 {
-    if (!client->has_greeted || client->streams)
+    /* An adopted socket cannot be opened again, and a call on it will say why it closed. */
+    if (client->streams || client->is_adopted)
         return;
-    do {
-        client->received.size = 0;
-        connection_pump(client, -1, 0);
-    } while (client->session && client->received.size);
+    while (has_input(client))
+        receive(client);
     if (client->session && !nghttp2_session_check_request_allowed(client->session))
         drop_connection(client, "");
 }

@@ -161,6 +161,19 @@ static void it_connects_again_but_repeats_no_call(void **state)
     a_failure_carries_its_fault(state);
 }
 
+static void it_connects_again_before_its_first_call(void **state)
+{
+    static const int signals[] = {SIGTERM, SIGKILL};
+    for (size_t i = 0; i < COUNT_OF(signals); i++) {
+        tenure_disconnect(client);
+        client = tenure_connect(&(struct tenure_options){.address = address}, &status);
+        assert_non_null(client);
+        stop_daemon(signals[i]);
+        start_daemon();
+        a_failure_carries_its_fault(state);
+    }
+}
+
 static void a_peer_that_is_not_http2_is_told_apart(void **state)
 {
     (void)state;
@@ -186,6 +199,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(a_deadline_or_a_cancel_leaves_the_connection_usable),
         cmocka_unit_test(mistakes_of_the_caller_are_refused),
         cmocka_unit_test(it_connects_again_but_repeats_no_call),
+        cmocka_unit_test(it_connects_again_before_its_first_call),
         cmocka_unit_test(a_peer_that_is_not_http2_is_told_apart),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);
