@@ -4,6 +4,7 @@ import json
 import shutil
 import signal
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import yaml
@@ -105,6 +106,16 @@ def test_a_rollout_and_a_lost_daemon(fleet):
     assert sorted(name for share in shares for name in share) == sorted(TENANTS)
     for tenant in TENANTS:
         assert "UNAUTHENTICATED" in fleet.vmctl(tenant, 1, "exec", "version", "get").stderr
+
+
+def test_one_closed_connection_does_not_move_a_tenant(fleet):
+    with ThreadPoolExecutor() as pool:
+        sleeping = pool.submit(fleet.vmctl, "t1", 1, "exec", "probe", "sleep", "20000")
+        (own,) = wait_until(lambda: [daemon for daemon in fleet.daemons if daemon.running_calls("t1")])
+        own.restart(signal.SIGKILL)
+    assert sleeping.result().returncode != 0
+    assert fleet.vmctl("t1", 1, "exec", "version", "get").stdout == "1\n"
+    assert [daemon for daemon in fleet.daemons if "t1" in served_by(daemon)] == [own]
 
 
 def test_streams_faults_and_instances_pass_through_the_proxy(fleet):
