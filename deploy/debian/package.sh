@@ -29,6 +29,10 @@ tenure ($version) stable; urgency=medium
 
  -- $(sed -n 's/^Maintainer: //p' debian/control)  $(date -R)
 END
-dpkg-shlibdeps $root/usr/bin/*
+# dpkg-shlibdeps cannot see the libraries that are loaded on first use, so it is also given a program that links them.
+mapfile -t libraries < <(strings $root/usr/bin/* | sed -nE 's/^lib[[:alnum:]_+-]+\.so\.[0-9]+$/-l:&/p' | sort -u)
+echo 'int main(void) { return 0; }' | cc -x c - -o $root/links-all -Wl,--no-as-needed "${libraries[@]}"
+dpkg-shlibdeps --warnings=0 $root/usr/bin/* $root/links-all
+rm $root/links-all
 dpkg-gencontrol -P$root
 dpkg-deb --root-owner-group --build $root "$output"

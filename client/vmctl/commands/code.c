@@ -9,7 +9,10 @@
 #include <inttypes.h>
 
 #define FUNCTIONS(X) X(cs_close) X(cs_disasm) X(cs_free) X(cs_open) X(cs_option)
-LIBRARY(capstone, "libcapstone.so.4", FUNCTIONS);
+#define TEXT_OF(number) #number
+#define SONAME(major) "libcapstone.so." TEXT_OF(major)
+/* The version of the header, since cs_insn differs between versions. */
+LIBRARY(capstone, SONAME(CS_API_MAJOR), FUNCTIONS);
 
 struct instruction {
     uint64_t address;

@@ -71,6 +71,26 @@ def test_systemd_accepts_the_units(prefix):
     output("systemd-analyze", "security", "--offline=true", "--threshold=20", units[0])
 
 
+def system_calls_in(names):
+    """Expands systemd's groups, such as @system-service."""
+    calls = {name for name in names if not name.startswith("@")}
+    for group in set(names) - calls:
+        listing = re.sub("#.*", "", output("systemd-analyze", "syscall-filter", group, stderr=subprocess.DEVNULL))
+        calls |= system_calls_in(listing.split()[1:])
+    return calls
+
+
+def test_the_unit_allows_all_that_a_worker_needs():
+    unit = (ROOT / "systemd/tenure.service").read_text()
+    (allowed,) = re.findall(r"^SystemCallFilter=([^~].*)", unit, re.M)
+    assert unit.count("SystemCallFilter=") == 1
+    needed = set(re.findall(r"SCMP_SYS\((\w+)\)", (ROOT / "worker/sandbox.c").read_text()))
+    assert {"futex", "mmap"} < needed
+    assert needed - system_calls_in(allowed.split()) == set()
+    # The daemon reads /proc/meminfo and its cgroup's files, and a worker's oom_score_adj is written.
+    assert not re.search(r"^(ProcSubset|InaccessiblePaths|ReadOnlyPaths|ProtectProc=(?!invisible))", unit, re.M)
+
+
 @pytest.mark.parametrize(
     "page, holds", [("vmctl", "--idle-timeout"), ("tenured", "SIGHUP"), ("tenure.yaml", "gc.pause_goal")]
 )
