@@ -54,6 +54,7 @@ static void measure(const struct span *span, double values[COLUMN_COUNT])
     values[COLUMN_FAILS] = per_second(span, failures_in(from), failures_in(to));
     values[COLUMN_PAUSE] = longest_pause(span);
     values[COLUMN_QUEUED] = stats_sum(to, "queue_depth", "call");
+    values[COLUMN_BUFFERED] = to->buffered_bytes;
     values[COLUMN_HEAP] = stats_sum(to, "heap_bytes", "");
     values[COLUMN_ALLOC] = per_second(span, from->allocated_bytes, to->allocated_bytes);
     values[COLUMN_PAUSED] = per_second(span, paused_in(from), paused_in(to)) / NS_PER_SECOND;

@@ -13,6 +13,7 @@
     X(FAILS, "FAILS/s", "failures_per_second", figure_rounded)     \
     X(PAUSE, "PAUSE", "longest_pause_bound_ns", figure_duration)   \
     X(QUEUED, "QUEUED", "calls_waiting", figure_rounded)           \
+    X(BUFFERED, "BUFFERED", "buffered_bytes", figure_size)         \
     X(HEAP, "HEAP", "heap_bytes", figure_size)                     \
     X(ALLOC, "ALLOC/s", "allocated_bytes_per_second", figure_size) \
     X(PAUSED, "PAUSED", "paused_fraction", figure_percent)         \

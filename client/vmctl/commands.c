@@ -29,7 +29,8 @@ const struct command command_rows[] = {
      "vmctl exec rules add 2 3\n"
      "vmctl exec report -- --year 2026\n"
      "vmctl exec --instance cart handle < order.json",
-     "It passes stdio through. FUNCTION defaults to _start, and ARGV is the program's command line. " ARGUMENTS_HELP},
+     "It passes stdio through. FUNCTION defaults to _start, and ARGV is the program's command line. "
+     "A named instance takes ARGV and --env only when it is created. " ARGUMENTS_HELP},
     {"module list", command_module_list, "", 0, 0, 0, "Lists the tenant's modules.", "vmctl -t acme module list", NULL},
     {"module show", command_module_show, "NAME", 1, 1, WITH(ALL),
      "Shows imports, exports, and each function's tier and size.", "vmctl module show rules",
@@ -39,7 +40,8 @@ const struct command command_rows[] = {
     {"instance create", command_instance_create, "NAME MODULE [-- ARGV...]", 2, 2, WITH(ENV) | WITH(IDLE_TIMEOUT),
      "Makes an instance that keeps its state, and prints its id.",
      "vmctl instance create cart rules --idle-timeout 30m", NULL},
-    {"instance list", command_instance_list, "", 0, 0, 0, "Lists the tenant's instances.", "vmctl instance list", NULL},
+    {"instance list", command_instance_list, "", 0, 0, 0,
+     "Lists the tenant's instances, and where its memory has gone.", "vmctl instance list", NULL},
     {"instance delete", command_instance_delete, "NAME", 1, 1, 0, "Deletes an instance.", "vmctl instance delete cart",
      NULL},
     {"tenant create", command_tenant_create, "NAME", 1, 1, WITH(SET), "Adds a tenant.",
@@ -64,8 +66,7 @@ const struct command command_rows[] = {
      NULL},
     {"token revoke", command_token_revoke, "ID", 1, 1, 0, "Revokes a token, and ends the calls made with it.",
      "vmctl token revoke 3f9a1c07e2b4", NULL},
-    {"call list", command_call_list, "[TENANT]", 0, 1, 0, "Lists the calls that are running or waiting.",
-     "vmctl call list", NULL},
+    {"call list", command_call_list, "[TENANT]", 0, 1, 0, "Lists the calls in progress.", "vmctl call list", NULL},
     {"call cancel", command_call_cancel, "ID", 1, 1, 0, "Stops a call, and the named instance that it runs on.",
      "vmctl call cancel 1042", NULL},
     {"top", command_top, "", 0, 0, WITH(INTERVAL) | WITH(SORT) | WITH(ONCE), "Shows a live table of the tenants.",

@@ -11,6 +11,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -36,16 +37,46 @@ int guest_open_file(struct cli *cli, const char *path)
     return fd;
 }
 
-/* Sends the next piece of `fd` in `field` of `request`, or ends the requests. Returns the piece's size. */
+/* Where it reads a terminal from the background, a process that ignores SIGTTIN gets EIO. */
+static bool is_in_background(int fd)
+{
+    pid_t foreground = tcgetpgrp(fd);
+    return foreground >= 0 && foreground != getpgrp();
+}
+
+/* As read(), but 0 is always a true end. A terminal that has hung up is an error, though the kernel gives 0. */
+static ssize_t read_input(int fd, uint8_t *to, size_t room)
+{
+    static bool has_read_stdin;
+    ssize_t size = read(fd, to, room);
+    if (size == 0)
+        return !isatty(fd) && errno == EIO ? -1 : 0;
+    if (fd != STDIN_FILENO || has_read_stdin)
+        return size;
+    if (size > 0) {
+        /* An end would now cut the input short, so in the background we stop, as other programs do. */
+        has_read_stdin = true;
+        signal(SIGTTIN, SIG_DFL);
+        return size;
+    }
+    int error = errno;
+    if (error == EIO && is_in_background(fd))
+        return 0;
+    errno = error;
+    return -1;
+}
+
+/* Sends the next piece of `fd` in `field` of `request`, or ends the requests. Returns the piece's size.
+ * A failure leaves the stream open, for cli_run to cancel. */
 static size_t forward_piece(struct cli *cli, int fd, const char *path, ProtobufCMessage *request,
                             ProtobufCBinaryData *field)
 {
     static uint8_t piece[PIECE_SIZE];
-    ssize_t size = read(fd, piece, sizeof piece);
+    ssize_t size = read_input(fd, piece, sizeof piece);
     if (size > 0) {
         *field = (ProtobufCBinaryData){size, piece};
         tenure_stream_send(cli->stream, request);
-    } else if (size == 0 || (errno == EIO && isatty(fd))) {
+    } else if (size == 0) {
         tenure_stream_end_requests(cli->stream);
     } else if (errno != EINTR && errno != EAGAIN) {
         cli_fail(cli, "cannot read %s: %s", path, strerror(errno));

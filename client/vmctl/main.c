@@ -53,7 +53,7 @@ int main(int argc, char **argv)
 {
     fill_closed_stdio();
     signal(SIGPIPE, SIG_IGN);
-    /* In the background, reading the terminal then ends the guest's stdin instead of stopping us. */
+    /* In the background, the guest then gets an empty stdin, where reading the terminal would have stopped us. */
     signal(SIGTTIN, SIG_IGN);
     struct invocation invocation = {.words = argv + (argc > 0)};
     return cli_run(&invocation.cli, work);

@@ -17,9 +17,10 @@ from api import ROOT, Service, Vm
 BUILD = Path(os.environ.get("TENURE_BUILD", ROOT / "build"))
 BIN = BUILD / "bin"
 IS_SANITIZED = BUILD.name == "sanitize"
-SHARED = Path(os.environ.get("TENURE_SHARED", ROOT.parent / "shared"))
 GUESTS = Path(__file__).parent / "guests"
 PROBE = GUESTS / "probe.wat"
+# Goes before a command. A shell starts background jobs with SIGINT ignored, and their children inherit that.
+WITH_SIGINT = ["env", "--default-signal=INT"]
 GRPCURL = os.environ.get("GRPCURL") or shutil.which("grpcurl")
 CHANNEL_OPTIONS = [
     ("grpc.max_receive_message_length", -1),
@@ -28,6 +29,14 @@ CHANNEL_OPTIONS = [
     ("grpc.enable_retries", 0),
 ]
 HTTP = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+
+def built_guest(name):
+    """The module that is kept beside its source, or under `make test-guests` a fresh build of it."""
+    fresh = os.environ.get("TENURE_FRESH_GUESTS")
+    folders = [Path(fresh)] if fresh else [GUESTS, ROOT / "bench/guests/kotlin"]
+    (module,) = [path for folder in folders for path in folder.glob(f"{name}.wasm")]
+    return module
 
 
 def wait_until(condition, seconds=30):

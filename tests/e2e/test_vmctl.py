@@ -8,13 +8,15 @@ import os
 import pty
 import re
 import select
+import signal
+import socket
 import sqlite3
 import struct
 import subprocess
 import termios
 
 import pytest
-from harness import BIN, PROBE, make_certificate, wait_until
+from harness import BIN, PROBE, WITH_SIGINT, make_certificate, wait_until
 
 
 def text(daemon, *args, **options):
@@ -38,7 +40,7 @@ def row(table, first):
 @contextlib.contextmanager
 def in_background(daemon, *args, **options):
     options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
-    with subprocess.Popen([BIN / "vmctl", "--addr", daemon.address, *args], **options) as process:
+    with subprocess.Popen([*WITH_SIGINT, BIN / "vmctl", "--addr", daemon.address, *args], **options) as process:
         try:
             yield process
         finally:
@@ -148,6 +150,52 @@ def test_a_call_is_listed_and_cancelled(daemon, spinning):
 
 def test_the_clients_deadline(daemon, vm):
     assert daemon.vmctl("-t", "acme", "--timeout", "50ms", "exec", "probe", "spin", check=False).returncode == 124
+
+
+COMMIT_AT_END = """(module
+  (import "wasi_snapshot_preview1" "fd_read" (func $read (param i32 i32 i32 i32) (result i32)))
+  (import "wasi_snapshot_preview1" "fd_write" (func $write (param i32 i32 i32 i32) (result i32)))
+  (import "wasi_snapshot_preview1" "proc_exit" (func $exit (param i32)))
+  (memory (export "memory") 1)
+  (data (i32.const 0) "\\40\\00\\00\\00\\01\\00\\00\\00")
+  (global $ends (mut i32) (i32.const 0))
+  (func (export "ends") (result i32) (global.get $ends))
+  (func $echo (export "echo")
+    (loop $more
+      (if (call $read (i32.const 0) (i32.const 0) (i32.const 1) (i32.const 8)) (then (return)))
+      (if (i32.load (i32.const 8)) (then
+        (drop (call $write (i32.const 1) (i32.const 0) (i32.const 1) (i32.const 8)))
+        (br $more))))
+    (global.set $ends (i32.add (global.get $ends) (i32.const 1))))
+  (func (export "echo_and_fail") (call $echo) (call $exit (i32.const 3))))"""
+
+
+@pytest.mark.parametrize("how", ["end", "reset", "hangup", "timeout", "interrupt"])
+def test_only_the_end_of_stdin_looks_like_one(daemon, vm, how):
+    vm.Compile(name="commit", source=COMMIT_AT_END.encode())
+    vm.CreateInstance(name="kept", module="commit")
+    ours, theirs = pty.openpty() if how == "hangup" else (end.detach() for end in socket.socketpair())
+    if how == "reset":
+        os.write(theirs, b"closing a socket with this unread resets it")
+    deadline = "2s" if how == "timeout" else "1m"
+    words = ["-t", "acme", "--timeout", deadline, "exec", "-i", "kept", "echo"]
+    with open(ours, "wb", 0) as feed, in_background(daemon, *words, stdin=theirs) as process:
+        os.close(theirs)
+        feed.write(b"a\n")
+        assert process.stdout.read(2) == b"a\n"
+        if how == "interrupt":
+            process.send_signal(signal.SIGINT)
+        elif how != "timeout":
+            feed.close()
+        assert process.wait(30) == {"end": 0, "timeout": 124, "interrupt": -signal.SIGINT}.get(how, 1)
+
+
+def test_the_stdout_of_a_failed_call_is_printed_once(daemon, vm):
+    vm.Compile(name="commit", source=COMMIT_AT_END.encode())
+    words = ["-t", "acme", "exec", "commit", "echo_and_fail"]
+    done = daemon.vmctl(*words, stdin=b"why\n", check=False)
+    assert (done.returncode, done.stdout) == (3, b"why\n")
+    assert json.loads(daemon.vmctl("-o", "json", *words, stdin=b"why\n", check=False).stdout)["stdout"] == "why\n"
 
 
 def test_a_daemon_that_is_absent_or_dies(daemon, spinning, home):

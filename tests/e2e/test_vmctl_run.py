@@ -8,7 +8,7 @@ import signal
 import subprocess
 
 import pytest
-from harness import BIN, PROBE, children_of, is_alive, wait_until
+from harness import BIN, PROBE, WITH_SIGINT, children_of, is_alive, wait_until
 
 VMCTL = BIN / "vmctl"
 VALUES = """(module
@@ -178,7 +178,8 @@ def descendants_of(pid):
 @pytest.mark.parametrize("how", [None, signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_no_process_is_left_behind(how):
     """None stands for a reader that leaves."""
-    with subprocess.Popen([VMCTL, "run", "-n", PROBE, "--invoke", "flood"], stdout=subprocess.PIPE) as process:
+    command = [*WITH_SIGINT, VMCTL, "run", "-n", PROBE, "--invoke", "flood"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
         process.stdout.read(1)
         family = descendants_of(process.pid)
         process.send_signal(how) if how else process.stdout.close()

@@ -2,6 +2,7 @@
 #include "client/vmctl/commands.h"
 #include "client/vmctl/output/figure.h"
 #include "client/vmctl/output/json.h"
+#include "client/vmctl/output/memory_use.h"
 #include "client/vmctl/output/table.h"
 #include "client/vmctl/output/text.h"
 
@@ -112,11 +113,14 @@ void command_heap(struct cli *cli)
         return;
     if (type) {
         print_retainers(heap, type);
-    } else if (heap->n_regions) {
+        return;
+    }
+    if (heap->n_regions) {
         print_spaces(cli, heap);
         print_map(cli, heap);
         print_types(cli, heap);
     } else {
         puts("The heap is empty.");
     }
+    memory_use_print(&cli->arena, heap->memory);
 }

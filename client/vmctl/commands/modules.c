@@ -3,8 +3,10 @@
 #include "client/vmctl/guest.h"
 #include "client/vmctl/output/figure.h"
 #include "client/vmctl/output/json.h"
+#include "client/vmctl/output/memory_use.h"
 #include "client/vmctl/output/table.h"
 #include "client/vmctl/output/text.h"
+#include "client/vmctl/pages.h"
 #include "config/name.h"
 #include "proto/message.h"
 
@@ -29,7 +31,7 @@ void command_compile(struct cli *cli)
 void command_module_list(struct cli *cli)
 {
     Tenure__V1__ListModulesRequest request = TENURE__V1__LIST_MODULES_REQUEST__INIT;
-    Tenure__V1__ListModulesResponse *reply = cli_call(cli, "ListModules", &request.base);
+    Tenure__V1__ListModulesResponse *reply = pages_read_all(cli, "ListModules", &request.base);
     if (json_handles(cli, &reply->base))
         return;
     struct table table = TABLE_OPEN(&cli->arena, "NAME", ">SIZE", "DIGEST", "CREATED", "DECLARED");
@@ -80,7 +82,7 @@ void command_module_show(struct cli *cli)
 {
     Tenure__V1__GetModuleRequest request = TENURE__V1__GET_MODULE_REQUEST__INIT;
     request.name = cli_operand(cli, 0);
-    Tenure__V1__ModuleDetails *module = cli_call(cli, "GetModule", &request.base);
+    Tenure__V1__ModuleDetails *module = pages_read_all(cli, "GetModule", &request.base);
     if (json_handles(cli, &module->base))
         return;
     text_line(stdout, "%s, sha256 %s", module->name, module->digest);
@@ -116,17 +118,19 @@ void command_instance_create(struct cli *cli)
 void command_instance_list(struct cli *cli)
 {
     Tenure__V1__ListInstancesRequest request = TENURE__V1__LIST_INSTANCES_REQUEST__INIT;
-    Tenure__V1__ListInstancesResponse *reply = cli_call(cli, "ListInstances", &request.base);
+    Tenure__V1__ListInstancesResponse *reply = pages_read_all(cli, "ListInstances", &request.base);
     if (json_handles(cli, &reply->base))
         return;
-    struct table table = TABLE_OPEN(&cli->arena, "NAME", "MODULE", "DIGEST", ">CALLS", "CREATED", "STATE");
+    struct table table = TABLE_OPEN(&cli->arena, "NAME", "MODULE", "DIGEST", ">CALLS", ">MEMORY", "CREATED", "STATE");
     for (size_t i = 0; i < reply->n_instances; i++) {
         const Tenure__V1__Instance *instance = reply->instances[i];
         TABLE_ROW(&table, instance->name, instance->module, short_digest(cli, instance->digest),
-                  figure_number(instance->calls).text, figure_date(instance->created_unix_ms).text,
+                  figure_number(instance->calls).text, figure_size(instance->memory_bytes).text,
+                  figure_date(instance->created_unix_ms).text,
                   *instance->stopped ? arena_format(&cli->arena, "stopped: %s", instance->stopped) : "ready");
     }
     table_print(&table);
+    memory_use_print(&cli->arena, reply->memory);
 }
 
 void command_instance_delete(struct cli *cli)

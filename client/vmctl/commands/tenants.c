@@ -4,6 +4,7 @@
 #include "client/vmctl/output/json.h"
 #include "client/vmctl/output/table.h"
 #include "client/vmctl/output/text.h"
+#include "client/vmctl/pages.h"
 #include "client/vmctl/settings.h"
 #include "config/name.h"
 #include "proto/message.h"
@@ -89,7 +90,7 @@ static void print_tenants(struct cli *cli, const Tenure__V1__ListTenantsResponse
 void command_tenant_list(struct cli *cli)
 {
     Tenure__V1__ListTenantsRequest request = TENURE__V1__LIST_TENANTS_REQUEST__INIT;
-    Tenure__V1__ListTenantsResponse *reply = cli_call(cli, "ListTenants", &request.base);
+    Tenure__V1__ListTenantsResponse *reply = pages_read_all(cli, "ListTenants", &request.base);
     if (!json_handles(cli, &reply->base))
         print_tenants(cli, reply);
 }
@@ -101,7 +102,7 @@ void command_tenant_show(struct cli *cli)
     struct fault fault;
     if (!name_check("tenant", request.name, &fault))
         cli_fail_usage(cli, "%s", fault.message);
-    Tenure__V1__ListTenantsResponse *reply = cli_call(cli, "ListTenants", &request.base);
+    Tenure__V1__ListTenantsResponse *reply = pages_read_all(cli, "ListTenants", &request.base);
     if (reply->n_tenants != 1)
         cli_fail(cli, "no tenant is named %s", request.name);
     const Tenure__V1__Tenant *tenant = reply->tenants[0];
@@ -141,7 +142,7 @@ void command_token_list(struct cli *cli)
 {
     Tenure__V1__ListTokensRequest request = TENURE__V1__LIST_TOKENS_REQUEST__INIT;
     request.tenant = tenant_filter(cli);
-    Tenure__V1__ListTokensResponse *reply = cli_call(cli, "ListTokens", &request.base);
+    Tenure__V1__ListTokensResponse *reply = pages_read_all(cli, "ListTokens", &request.base);
     if (json_handles(cli, &reply->base))
         return;
     struct table table = TABLE_OPEN(&cli->arena, "ID", "TENANT", "ROLE", "CREATED", "DECLARED", "NOTE");
@@ -165,15 +166,16 @@ void command_call_list(struct cli *cli)
 {
     Tenure__V1__ListCallsRequest request = TENURE__V1__LIST_CALLS_REQUEST__INIT;
     request.tenant = tenant_filter(cli);
-    Tenure__V1__ListCallsResponse *reply = cli_call(cli, "ListCalls", &request.base);
+    Tenure__V1__ListCallsResponse *reply = pages_read_all(cli, "ListCalls", &request.base);
     if (json_handles(cli, &reply->base))
         return;
-    struct table table =
-        TABLE_OPEN(&cli->arena, ">ID", "TENANT", "STATE", ">ELAPSED", "METHOD", "MODULE", "INSTANCE", "FUNCTION");
+    struct table table = TABLE_OPEN(&cli->arena, ">ID", "TENANT", "STATE", ">ELAPSED", ">BUFFERED", "METHOD", "MODULE",
+                                    "INSTANCE", "FUNCTION");
     for (size_t i = 0; i < reply->n_calls; i++) {
         const Tenure__V1__Call *call = reply->calls[i];
         TABLE_ROW(&table, figure_number(call->id).text, call->tenant, call->state,
-                  figure_duration(call->elapsed_ns).text, call->method, call->module, call->instance, call->function);
+                  figure_duration(call->elapsed_ns).text, figure_size(call->buffered_bytes).text, call->method,
+                  call->module, call->instance, call->function);
     }
     table_print(&table);
 }

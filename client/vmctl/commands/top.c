@@ -5,6 +5,7 @@
 #include "client/vmctl/output/json.h"
 #include "client/vmctl/output/screen.h"
 #include "client/vmctl/output/table.h"
+#include "client/vmctl/pages.h"
 #include "config/name.h"
 
 #include <stdlib.h>
@@ -49,7 +50,7 @@ static void take_reading(struct cli *cli)
     request.with_stats = true;
     if (cli->flags[FLAG_TENANT].count)
         request.name = cli_flag(cli, FLAG_TENANT);
-    Tenure__V1__ListTenantsResponse *list = cli_call(cli, "ListTenants", &request.base);
+    Tenure__V1__ListTenantsResponse *list = pages_read_all(cli, "ListTenants", &request.base);
     cli->reply = NULL;
     tenure_free(top.earlier.list);
     top.earlier = top.later;

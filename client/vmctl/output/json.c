@@ -105,6 +105,9 @@ static int add_bytes(json_t *object, const char *name, struct bytes bytes)
 static int add_field(json_t *object, const ProtobufCMessage *message, const ProtobufCFieldDescriptor *field)
 {
     const void *member = member_at(message, field->offset);
+    /* Lists are printed whole. */
+    if (strcmp(field->name, "next_page_token") == 0)
+        return 0;
     if (field->label == PROTOBUF_C_LABEL_REPEATED)
         return json_object_set_new(object, field->name, json_of_repeated(message, field));
     if (field->flags & PROTOBUF_C_FIELD_FLAG_ONEOF &&

@@ -97,6 +97,7 @@ void stats_print(FILE *file, const Tenure__V1__GcStats *stats)
 {
     fprintf(file, LABEL "%s of %s\n", "memory", figure_size(stats->memory_bytes).text,
             figure_size(stats->memory_limit_bytes).text);
+    fprintf(file, LABEL "%s\n", "buffered", figure_size(stats->buffered_bytes).text);
     print_map(file, "heap", map_of(stats, "heap_bytes"), SIZES);
     fprintf(file, LABEL "%s\n", "allocated", figure_size(stats->allocated_bytes).text);
     print_map(file, "collections", map_of(stats, "collections"), EVERY_COUNT);
