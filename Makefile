@@ -4,9 +4,10 @@ BUILD ?= build
 ARCH ?= $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
 CFLAGS ?= -O2 -g
 PYTHON ?= /usr/bin/python3
+# WERROR=1 makes warnings errors, as in CI. It is not the default, since a newer compiler may find new ones.
 # Rows of tables leave out the columns that are zero.
-WARNINGS := -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wold-style-definition \
-            -Wformat=2 -Wundef -Wvla -Wno-missing-field-initializers
+WARNINGS := -Wall -Wextra $(if $(WERROR),-Werror) -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
+            -Wold-style-definition -Wformat=2 -Wundef -Wvla -Wno-missing-field-initializers
 LANGUAGE := -std=c11 -D_GNU_SOURCE -I. -I$(BUILD)/gen
 
 sources_in = $(sort $(shell find $(1) -name '*.c' 2>/dev/null))

@@ -68,4 +68,4 @@ demo:
 test-deploy:
 	@deploy/debian/install-packages.sh build test deploy
 	@$(MAKE) $(AFTER_SET_UP) all
-	TENURE_BUILD="$(abspath $(BUILD))" $(PYTHON) -m pytest --quiet $(PYTEST_FLAGS) tests/e2e/deploy
+	$(PYTEST) tests/e2e/deploy

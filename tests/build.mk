@@ -2,6 +2,7 @@
 
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(filter %_test.c,$(call sources_in,tests)))
 LIB_TEST_SUPPORT := $(BUILD)/lib/libtestsupport.a
+PYTEST = TENURE_BUILD="$(abspath $(BUILD))" $(PYTHON) -m pytest --quiet $(PYTEST_FLAGS)
 TEST_LIBS := -lcmocka -lyaml -lcapstone -lm
 
 $(LIB_TEST_SUPPORT): $(call objects_of,$(call sources_in,tests/support))
@@ -15,6 +16,6 @@ test-unit: $(UNIT_TESTS)
 
 .PHONY: test-e2e
 test-e2e: all
-	TENURE_BUILD="$(abspath $(BUILD))" $(PYTHON) -m pytest --quiet $(PYTEST_FLAGS) tests/e2e
+	$(PYTEST) tests/e2e
 
-CHECKS += test-unit $(if $(wildcard tests/e2e/test_*.py),test-e2e)
+CHECKS += test-unit test-e2e

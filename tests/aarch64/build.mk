@@ -1,6 +1,6 @@
-# `make test-aarch64` cross-builds Tenure and runs its tests under qemu-user: unit tests, scripts, and what $(SHARED)
-# has of the spec suite and the guests, the latter also under gc.stress and gc.verify. `make test-aarch64-quick` runs
-# only the tests of generated code and the project's own scripts. qemu cannot apply the sandbox, so both switch it off, which tenured warns about.
+# `make test-aarch64` cross-builds Tenure and runs its tests under qemu-user: unit tests, scripts, and the spec
+# suite and guests of $(SHARED), the latter also under gc.stress and gc.verify. `make test-aarch64-quick` runs only the
+# tests of generated code and the project's own scripts. qemu cannot apply the sandbox, so both switch it off.
 # `make test-aarch64-system` boots a kernel with 16 KiB pages instead, and runs tests there with the sandbox on.
 
 AARCH64_BUILD := $(BUILD)/aarch64
@@ -48,8 +48,8 @@ emulated-quick: $(QUICK_TESTS) $(BUILD)/bin/tenure-wast
 emulated-all: emulated-quick $(LONGER_TESTS) $(EMULATED_PROGRAMS)
 	RUNNER=qemu-aarch64 tests/run-unit.sh $(LONGER_TESTS)
 	tests/aarch64/sandbox_refusal.sh $(BUILD)/bin
-	$(EMULATED_CONFORMANCE) $(wildcard $(addprefix $(SHARED)/,spec cases guests))
-	$(EMULATED_CONFORMANCE) --set gc.stress=true --set gc.verify=true $(wildcard $(SHARED)/guests)
+	$(EMULATED_CONFORMANCE) $(SUITES)
+	$(EMULATED_CONFORMANCE) --set gc.stress=true --set gc.verify=true $(SHARED)/guests
 
 emulated-system: $(SYSTEM_TESTS) $(EMULATED_PROGRAMS)
 	tests/aarch64/system.sh $(BUILD)/sysroot $(BUILD)/kernel $(SHARED)/guests $^ tests/cases

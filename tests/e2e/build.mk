@@ -9,6 +9,41 @@ $(ROGUE_PLUGIN): tests/e2e/rogue.c proto/worker.h
 
 test-e2e: $(ROGUE_PLUGIN)
 
+# Guests that Debian's packages cannot build, or that `make test` should not need a compiler for, are kept built beside
+# their sources. `make test-guests` builds them afresh and runs the tests on those; `make guests` replaces the kept ones.
+KEPT_GUESTS := $(wildcard tests/e2e/guests/*.wasm bench/guests/kotlin/*.wasm)
+FRESH := $(BUILD)/guests/wasm
+FRESH_GUESTS := $(addprefix $(FRESH)/,$(notdir $(KEPT_GUESTS)))
+BENCH_KOTLIN := $(basename $(notdir $(filter bench/%,$(KEPT_GUESTS))))
+KOTLIN_HOME = $(PEERS)/npm/node_modules/kotlin-compiler
+KOTLINC = JAVA_HOME=$(PEERS)/jvm JAVA_OPTS="-Xmx2g -XX:TieredStopAtLevel=1" $(KOTLIN_HOME)/bin/kotlinc-wasm \
+          -Xwasm-target=wasm-wasi -libraries $(KOTLIN_HOME)/lib/kotlin-stdlib-wasm-wasi.klib
+
+$(FRESH)/%.wasm: tests/e2e/guests/%.c
+	@mkdir -p $(@D)
+	clang --target=wasm32-wasi -O2 -s $(if $(shell grep 'int main' $<),,-mexec-model=reactor) -o $@ $<
+
+$(FRESH)/%.wasm: tests/e2e/guests/%.kt
+	$(KOTLINC) -opt-in=kotlin.wasm.ExperimentalWasmInterop $< -ir-output-dir $(@D)/$* -ir-output-name $*
+	$(KOTLINC) -Xir-produce-js -Xir-dce -Xinclude=$(abspath $(@D))/$*/$*.klib -ir-output-dir $(@D)/$*/out -ir-output-name $*
+	mv $(@D)/$*/out/$*.wasm $@
+
+$(BENCH_KOTLIN:%=$(FRESH)/%.wasm) &: $(BENCH_KOTLIN:%=bench/guests/kotlin/%.kt) $(KOTLIN_SHARED)
+	@mkdir -p $(FRESH)
+	bench/guests/build-kotlin.sh $(PEERS) $(BUILD)/guests $(BENCH_KOTLIN)
+
+.PHONY: guests test-guests fresh-guests
+fresh-guests:
+	@deploy/debian/install-packages.sh guests
+	@bench/install-peers.sh > /dev/null
+	@$(MAKE) $(AFTER_SET_UP) $(FRESH_GUESTS)
+
+guests: fresh-guests
+	$(foreach kept,$(KEPT_GUESTS),install -m 644 $(FRESH)/$(notdir $(kept)) $(kept) &&) true
+
+test-guests: fresh-guests all
+	TENURE_FRESH_GUESTS="$(abspath $(FRESH))" $(PYTEST) $(or $(shell grep -l built_guest tests/e2e/test_*.py),$(error No test uses a built guest))
+
 .PHONY: soak
 soak: all
 	TENURE_BUILD=$(abspath $(BUILD)) $(PYTHON) tests/e2e/soak.py $(SOAK_FLAGS)
@@ -22,3 +57,5 @@ bench-latency: all
 test-limits:
 	@ulimit -S -d $$((8 << 20)) && timeout 1200 $(MAKE) --no-print-directory test-e2e \
 	    PYTEST_FLAGS="-m heavy $(PYTEST_FLAGS)"
+
+tidy/tests/e2e/guests/%: CPPFLAGS += --target=wasm32-wasi

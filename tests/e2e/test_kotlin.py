@@ -1,31 +1,38 @@
-"""Real Kotlin programs as a service. They are built elsewhere, so these tests need the folder of shared guests."""
+"""Real Kotlin programs as a service."""
 
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from api import fails
-from harness import SHARED
+from api import ROOT, fails
+from harness import built_guest
 
-KOTLIN = SHARED / "guests/kotlin"
-pytestmark = pytest.mark.skipif(not KOTLIN.exists(), reason=f"{KOTLIN} is missing")
+SAMPLES = ROOT / "bench/guests"
 
 
 def add_rules(daemon, tenant, **settings):
     vm = daemon.add_tenant(tenant, **settings)
-    daemon.vmctl("-t", tenant, "compile", KOTLIN / "wasm/rules.wasm")
+    daemon.vmctl("-t", tenant, "compile", built_guest("rules"))
     return vm
 
 
 def quotes(vm):
-    reply = vm.call("handle", module="rules", stdin=(KOTLIN / "order.json").read_bytes())
-    return reply.stdout == (KOTLIN / "quote.json").read_bytes()
+    reply = vm.call("handle", module="rules", stdin=(SAMPLES / "order.json").read_bytes())
+    return reply.stdout == (SAMPLES / "quote.json").read_bytes()
+
+
+@pytest.mark.parametrize("tier", ["baseline", "optimized", "tiered"])
+def test_each_tier_runs_kotlin(daemon, tier):
+    vm = add_rules(daemon, "acme", **{"jit.tier": tier})
+    assert quotes(vm)
+    vm.Compile(name="graph", source=built_guest("graph").read_bytes())
+    assert vm.Execute(module="graph", argv=["10000"]).stdout == (SAMPLES / "expected/graph.small.txt").read_bytes()
 
 
 def test_two_tenants_turn_an_order_into_a_quote(daemon):
     for tenant in ("acme", "globex"):
         assert quotes(add_rules(daemon, tenant))
-        done = daemon.vmctl("-t", tenant, "exec", "rules", "handle", stdin=(KOTLIN / "order.json").read_bytes())
-        assert done.stdout == (KOTLIN / "quote.json").read_bytes()
+        done = daemon.vmctl("-t", tenant, "exec", "rules", "handle", stdin=(SAMPLES / "order.json").read_bytes())
+        assert done.stdout == (SAMPLES / "quote.json").read_bytes()
 
 
 @pytest.mark.parametrize(
@@ -51,9 +58,9 @@ def test_one_tenant_fails_while_the_other_answers(daemon, call, status, fragment
 
 def test_graph_shows_in_its_own_tenants_figures_only(daemon):
     busy, quiet = daemon.add_tenant("busy", timeout="none"), add_rules(daemon, "quiet")
-    daemon.vmctl("-t", "busy", "compile", KOTLIN / "wasm/graph.wasm")
+    daemon.vmctl("-t", "busy", "compile", built_guest("graph"))
     done = daemon.vmctl("-t", "busy", "exec", "graph", "--", "400000")
-    assert done.stdout == (KOTLIN / "expected/graph.large.txt").read_bytes()
+    assert done.stdout == (SAMPLES / "expected/graph.large.txt").read_bytes()
     assert quotes(quiet)
     for name, vm in (("busy", busy), ("quiet", quiet)):
         stats = vm.GetGcStats()

@@ -34,4 +34,5 @@ run-fuzzer/%: $(BUILD)/bin/%_fuzzer $(CORPUS)/seeded
 .PHONY: fuzz
 fuzz:
 	deploy/debian/install-packages.sh build fuzz
-	$(MAKE) BUILD=$(BUILD)/fuzz CC=clang CFLAGS="$(FUZZ_CFLAGS)" $(addprefix run-fuzzer/,$(FUZZERS))
+	$(MAKE) BUILD=$(BUILD)/fuzz CC=clang CFLAGS="$(FUZZ_CFLAGS)" \
+	    $(addprefix run-fuzzer/,$(or $(FUZZERS),$(error FUZZERS names no fuzzer)))

@@ -6,11 +6,13 @@ run_on = $(if $(2),$(1) $(2))
 
 LINTED_C := $(call linted,-name '*.[ch]')
 LINTED_PYTHON := $(call linted,-name '*.py')
+LINTED_SHELL := $(call linted,-name '*.sh' -o -name '*.bash' -o -path .ci/run -o -path 'deploy/debian/p*' -perm -u+x)
 TIDY_TARGETS := $(addprefix tidy/,$(filter %.c,$(LINTED_C)))
 LINT_STEPS := lint-format lint-layers lint-shell lint-python lint-tidy
 
 .PHONY: lint $(LINT_STEPS) $(TIDY_TARGETS)
 lint: $(LINT_STEPS)
+	@$(if $(LINTED_C)$(LINTED_PYTHON)$(LINTED_SHELL),,$(error Nothing to lint in "$(FILES)"))
 	@echo "lint: clean"
 
 lint-format:
@@ -20,7 +22,7 @@ lint-layers:
 	@$(PYTHON) tests/lint/layers.py $(LINTED_C)
 
 lint-shell:
-	@$(call run_on,shellcheck,$(call linted,-name '*.sh' -o -name '*.bash' -o -path .ci/run -o -path 'deploy/debian/p*' -perm -u+x))
+	@$(call run_on,shellcheck,$(LINTED_SHELL))
 
 lint-python:
 	@$(call run_on,ruff check --quiet,$(LINTED_PYTHON))

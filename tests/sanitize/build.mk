@@ -7,7 +7,8 @@ SANITIZED ?= check
 .PHONY: test-sanitize
 test-sanitize:
 	@deploy/debian/install-packages.sh build test
-	@$(MAKE) $(AFTER_SET_UP) --keep-going BUILD=$(BUILD)/sanitize CFLAGS="$(SANITIZE_CFLAGS)" $(SANITIZED)
+	@$(MAKE) $(AFTER_SET_UP) --keep-going BUILD=$(BUILD)/sanitize CFLAGS="$(SANITIZE_CFLAGS)" \
+	    $(or $(SANITIZED),$(error SANITIZED names no target))
 
 # `make test-threads` runs the collector's tests, and the JIT's test of threads, under ThreadSanitizer. It cannot see
 # into generated code.
@@ -17,4 +18,4 @@ THREAD_TESTS := $(patsubst %.c,$(BUILD)/threads/%,$(wildcard tests/heap/*_test.c
 .PHONY: test-threads
 test-threads:
 	@$(MAKE) BUILD=$(BUILD)/threads CFLAGS="-O1 -g -fsanitize=thread" $(THREAD_TESTS)
-	@set -e; for program in $(THREAD_TESTS); do TSAN_OPTIONS=halt_on_error=1 setarch --addr-no-randomize $$program; done
+	@TSAN_OPTIONS=halt_on_error=1 RUNNER="setarch --addr-no-randomize" tests/run-unit.sh $(THREAD_TESTS)

@@ -1,6 +1,8 @@
-# tenure-wast, the project's own scripts, and the suites and guests in $(SHARED) where that exists.
+# tenure-wast, the project's own scripts, and the suites and guests in $(SHARED).
 
 SHARED ?= ../shared
+# The specification's suite must be there; the others run if they are.
+SUITES = $(SHARED)/spec $(wildcard $(SHARED)/cases $(SHARED)/guests)
 WAST_OBJECTS := $(call objects_of,$(addprefix tests/wast/,script.c expect.c runner.c))
 CONFORMANCE := $(PYTHON) tests/wast/conformance.py --bin $(BUILD)/bin
 
@@ -14,7 +16,7 @@ test-scripts: $(BUILD)/bin/tenure-wast
 	$(CONFORMANCE) $(CONFORMANCE_FLAGS) tests/cases
 
 conformance: all
-	$(CONFORMANCE) $(CONFORMANCE_FLAGS) $(wildcard $(addprefix $(SHARED)/,spec cases guests))
+	$(CONFORMANCE) $(CONFORMANCE_FLAGS) $(SUITES)
 
 PROGRAMS += $(BUILD)/bin/tenure-wast
 CHECKS += test-scripts

@@ -53,10 +53,21 @@ def guest_jobs(options: argparse.Namespace, path: Path, tier: str) -> Iterator[J
             if row[options.size] == "-":
                 continue
             # Other builds of one program, such as json.opt.wasm, print the same.
-            for module in sorted((manifest.parent / "wasm").glob(f"{row['name']}.*wasm")):
+            modules = sorted((manifest.parent / "wasm").glob(f"{row['name']}.*wasm"))
+            if not modules:
+                sys.exit(f"{manifest} lists {row['name']}, which is not in {manifest.parent / 'wasm'}.")
+            for module in modules:
                 yield Job(
                     f"{path.name}/{module.name} {tier}", [*runner, str(module), "--", row[options.size]], expected
                 )
+
+
+def jobs_in(options: argparse.Namespace, path: Path) -> list[Job]:
+    tiers = options.tier or TIERS
+    jobs = [job for tier in tiers for find in (script_jobs, guest_jobs) for job in find(options, path, tier)]
+    if not jobs:
+        sys.exit(f"No scripts or guests in {path}.")
+    return jobs
 
 
 def run(job: Job, timeout: float) -> Result:
@@ -70,7 +81,8 @@ def run(job: Job, timeout: float) -> Result:
             lines = [*lines[: SHOWN_LINES - 1], "...", lines[-1]]
         return Result("\n    ".join([f"exit status {done.returncode}", *lines]))
     if job.expected_output is None:
-        return Result(commands=int(done.stdout.splitlines()[-1].split()[0]))
+        commands = int(done.stdout.splitlines()[-1].split()[0])
+        return Result("" if commands else "the script has no commands", commands)
     if done.stdout != job.expected_output.read_bytes():
         return Result(f"the output differs from {job.expected_output}")
     return Result()
@@ -78,7 +90,7 @@ def run(job: Job, timeout: float) -> Result:
 
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("paths", nargs="*", type=Path, help="scripts, and folders of scripts or guests")
+    parser.add_argument("paths", nargs="+", type=Path, help="scripts, and folders of scripts or guests")
     parser.add_argument("--bin", type=Path, default=Path("build/bin"), help="where the programs are")
     parser.add_argument("--tier", action="append", choices=TIERS, help="default: all three")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="another setting")
@@ -91,19 +103,7 @@ def parse_options() -> argparse.Namespace:
 
 def main() -> int:
     options = parse_options()
-    if not options.paths:
-        print("Nothing to run: no scripts or guests were given.")
-        return 0
-    jobs = [
-        job
-        for path in options.paths
-        for tier in options.tier or TIERS
-        for find in (script_jobs, guest_jobs)
-        for job in find(options, path, tier)
-    ]
-    if not jobs:
-        sys.exit(f"No scripts or guests in {', '.join(map(str, options.paths))}.")
-
+    jobs = [job for path in options.paths for job in jobs_in(options, path)]
     passed = commands = 0
     with ThreadPoolExecutor(options.jobs) as pool:
         for job, result in zip(jobs, pool.map(lambda job: run(job, options.timeout), jobs), strict=True):
