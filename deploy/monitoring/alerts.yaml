@@ -72,3 +72,10 @@ groups:
         annotations:
           summary: "More than 100 calls of {{ $labels.tenant }} have been waiting at all times for 5 minutes"
           action: "vmctl call list {{ $labels.tenant }}"
+
+      - alert: TenureOptimizerFault
+        expr: increase(tenure_functions_rejected_total[1h]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "The optimiser failed its own checks on a function of {{ $labels.tenant }}, which runs unoptimised"
+          action: Report the line that journalctl -u tenure shows for it, with the module

@@ -92,3 +92,16 @@ tests:
             exp_annotations:
               summary: The 99th percentile of the pauses of bad is above 100 ms
               action: vmctl -t bad gc log
+
+  - interval: 1m
+    input_series:
+      - {series: 'tenure_functions_rejected_total{tenant="bad"}', values: 0x10 1x10}
+      - {series: 'tenure_functions_rejected_total{tenant="good"}', values: 0x20}
+    alert_rule_test:
+      - eval_time: 20m
+        alertname: TenureOptimizerFault
+        exp_alerts:
+          - exp_labels: {severity: warning, tenant: bad}
+            exp_annotations:
+              summary: The optimiser failed its own checks on a function of bad, which runs unoptimised
+              action: Report the line that journalctl -u tenure shows for it, with the module
