@@ -23,7 +23,7 @@ def conformance(*paths):
         (["conformance", "SHARED=absent"], "No scripts or guests in absent/spec"),
         (["test-stress", "SHARED=absent"], "No scripts or guests in absent/spec"),
         (["test-unit", "UNIT_TESTS="], "0 passed"),
-        (["lint", "FILES=docs", "--assume-old=lint-layers"], "Nothing to lint"),
+        (["lint", "FILES=docs"], "Nothing to lint"),
         (["fuzz", "FUZZERS="], "names no fuzzer"),
         (["test-sanitize", "SANITIZED="], "names no target"),
     ],

@@ -15,11 +15,17 @@ lint: $(LINT_STEPS)
 	@$(if $(LINTED_C)$(LINTED_PYTHON)$(LINTED_SHELL),,$(error Nothing to lint in "$(FILES)"))
 	@echo "lint: clean"
 
+.PHONY: test-lint
+test-lint:
+	$(PYTEST) tests/lint
+
+CHECKS += test-lint
+
 lint-format:
 	@$(call run_on,clang-format --dry-run --Werror,$(LINTED_C))
 
 lint-layers:
-	@$(PYTHON) tests/lint/layers.py $(LINTED_C)
+	@$(PYTHON) tests/lint/layers.py $(FILES)
 
 lint-shell:
 	@$(call run_on,shellcheck,$(LINTED_SHELL))

@@ -1,49 +1,180 @@
 #!/usr/bin/python3
-"""Checks that each of the given C files includes only what its folder may, and is not too long."""
+"""Checks which C files include which, and that none is too long.
 
+A file may include what the tables below allow. Also, within any folder, its modules (a .c file with its header) and
+its subfolders may not include each other in a cycle.
+"""
+
+import argparse
 import re
 import sys
+from collections import defaultdict
 from collections.abc import Iterator
-from pathlib import Path
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
 
 LONGEST_FILE = 800
 
-# The first folder that holds a file gives its rule. Every folder may include itself and base/.
-MAY_INCLUDE = {
-    "base/": (),
-    "arch/": (),
-    "config/": (),
-    "proto/": ("config/",),
-    "runtime/": ("arch/", "config/"),
-    "worker/": ("proto/", "config/", "runtime/", "arch/"),
-    "daemon/": ("proto/", "config/"),
-    "client/": ("proto/", "config/"),
+
+@dataclass(frozen=True)
+class Folder:
+    may_include: tuple[str, ...] = ()  # Beside itself and base/.
+    layers: tuple[str, ...] = ()  # Its parts, lowest first. Each may include those before it.
+    knotted: tuple[str, ...] = ()  # Subfolders, or "" for itself, whose modules may include each other in cycles.
+
+
+ENGINE_INTERFACE = ("runtime/", "arch/")
+
+FOLDERS = {
+    "base/": Folder(),
+    "arch/": Folder(knotted=("",)),
+    "config/": Folder(knotted=("",)),
+    "proto/": Folder(("config/",)),
+    "runtime/": Folder(
+        ("arch/", "config/"),
+        knotted=("", "exec/", "heap/", "jit/", "jit/lower/", "jit/optimizer/ir/", "native/", "wasm/", "wasm/text/"),
+    ),
+    "worker/": Folder(("proto/", "config/", *ENGINE_INTERFACE), knotted=("",)),
+    "daemon/": Folder(("proto/", "config/"), knotted=("", "rpc/", "supervisor/")),
+    "client/": Folder(
+        ("proto/", "config/"), layers=("tenure/", "library/", "vmctl/", "reference/"), knotted=("vmctl/",)
+    ),
 }
 SERVICE_LIBRARIES = ("uv.h", "protobuf-c/", "nghttp2/")
 ENGINE_FOLDERS = ("arch/", "config/", "runtime/")
 INCLUDE = re.compile(r'\s*#\s*include\s*([<"])(.+?)[>"]')
 
 
-def is_allowed(folder: str, header: str, is_ours: bool) -> bool:
-    if is_ours:
-        return header.startswith((folder, "base/", *MAY_INCLUDE[folder])) and ".." not in header
-    return not (folder.startswith(ENGINE_FOLDERS) and header.startswith(SERVICE_LIBRARIES))
+@dataclass(frozen=True)
+class Include:
+    path: str
+    line: int
+    header: str
+    is_ours: bool
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line}: includes {self.header}"
 
 
-def complaints(path: str) -> Iterator[str]:
-    lines = Path(path).read_text().splitlines()
-    if len(lines) > LONGEST_FILE:
-        yield f"{path}: {len(lines)} lines are more than {LONGEST_FILE}"
-    folder = next((folder for folder in MAY_INCLUDE if path.startswith(folder)), None)
-    for number, line in enumerate(lines, 1):
-        if folder and (match := INCLUDE.match(line)) and not is_allowed(folder, match[2], match[1] == '"'):
-            yield f"{path}:{number}: {folder} may not include {match[2]}"
+Graph = dict[str, dict[str, list[Include]]]
+
+
+def includes_in(path: str, text: str) -> Iterator[Include]:
+    for number, line in enumerate(text.splitlines(), 1):
+        if match := INCLUDE.match(line):
+            yield Include(path, number, match[2], match[1] == '"' or top_of(match[2]) in FOLDERS)
+
+
+def top_of(path: str) -> str:
+    return path.partition("/")[0] + "/"
+
+
+def layer_of(path: str, layers: tuple[str, ...]) -> int | None:
+    inside = path.removeprefix(top_of(path))
+    return next((index for index, layer in enumerate(layers) if inside.startswith(layer)), None)
+
+
+def objection(include: Include, folder: Folder) -> str:
+    top, header = top_of(include.path), include.header
+    if not include.is_ours:
+        is_service = top in ENGINE_FOLDERS and header.startswith(SERVICE_LIBRARIES)
+        return "the engine uses none of the service's libraries" if is_service else ""
+    allowed = (top, "base/", *folder.may_include)
+    if ".." in header or not header.startswith(allowed):
+        return f"{top} may include only {', '.join(dict.fromkeys(allowed))}"
+    ours, theirs = layer_of(include.path, folder.layers), layer_of(header, folder.layers)
+    if header.startswith(top) and ours is not None and theirs is not None and theirs > ours:
+        return f"{top}{folder.layers[theirs]} is above {top}{folder.layers[ours]}"
+    return ""
+
+
+def siblings(include: Include) -> tuple[str, str, str]:
+    """The deepest folder that holds both files, and the module or subfolder of it that each belongs to."""
+    first, second = (
+        re.findall(r"[^/]+/?", str(PurePosixPath(path).with_suffix(""))) for path in (include.path, include.header)
+    )
+    depth = 0
+    while first[depth] == second[depth] and first[depth].endswith("/"):
+        depth += 1
+    return "".join(first[:depth]), first[depth], second[depth]
+
+
+def graphs_by_folder(includes: list[Include]) -> dict[str, Graph]:
+    graphs: dict[str, Graph] = defaultdict(lambda: defaultdict(lambda: defaultdict(list)))
+    for include in includes:
+        folder, source, target = siblings(include)
+        if include.is_ours and source != target:
+            graphs[folder][source][target].append(include)
+    return graphs
+
+
+def shortest_cycle(graph: Graph, start: str) -> list[str]:
+    """Its nodes from `start` on, or nothing."""
+    paths, seen = [[start]], set()
+    for path in paths:
+        for target in sorted(graph.get(path[-1], {})):
+            if target == start:
+                return path
+            if target not in seen:
+                seen.add(target)
+                paths.append([*path, target])
+    return []
+
+
+def cycles_in(folder: str, graph: Graph) -> Iterator[str]:
+    """One cycle through each node that is on any, with the includes that make it."""
+    reported: set[str] = set()
+    for cycle in sorted((shortest_cycle(graph, node) for node in sorted(graph)), key=len):
+        if reported.issuperset(cycle):
+            continue
+        reported.update(cycle)
+        steps = zip(cycle, [*cycle[1:], cycle[0]], strict=True)
+        lines = [f"    {include}" for source, target in steps for include in graph[source][target]]
+        yield "\n".join([f"{folder}: a cycle: {' -> '.join([*cycle, cycle[0]])}", *lines])
+
+
+def check_cycles(includes: list[Include], folders: dict[str, Folder], is_strict: bool) -> Iterator[str]:
+    graphs = graphs_by_folder(includes)
+    knotted = {top + part for top, folder in folders.items() for part in folder.knotted}
+    for folder in sorted(graphs.keys() | knotted):
+        cycles = list(cycles_in(folder, graphs[folder]))
+        if is_strict or folder not in knotted:
+            yield from cycles
+        elif not cycles:
+            yield f"{folder}: has no cycles, so it should not be listed as knotted"
+
+
+def check(files: dict[str, str], folders: dict[str, Folder], is_strict: bool = False) -> Iterator[str]:
+    """`files` gives the text at each path."""
+    includes = []
+    for path, text in files.items():
+        if (length := len(text.splitlines())) > LONGEST_FILE:
+            yield f"{path}: {length} lines are more than {LONGEST_FILE}"
+        if folder := folders.get(top_of(path)):
+            if folder.layers and layer_of(path, folder.layers) is None:
+                yield f"{path}: is in none of the layers of {top_of(path)}"
+            includes += includes_in(path, text)
+    for include in includes:
+        if reason := objection(include, folders[top_of(include.path)]):
+            yield f"{include}, but {reason}"
+    yield from check_cycles(includes, folders, is_strict)
 
 
 def main() -> int:
-    found = [complaint for path in sys.argv[1:] for complaint in complaints(path)]
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("paths", nargs="*", default=[""], help="report only what involves these files and folders")
+    parser.add_argument("--strict", action="store_true", help="report the cycles of knotted folders too")
+    options = parser.parse_args()
+
+    tops = [*FOLDERS, "tests/", "bench/", "examples/"]
+    files = {str(path): path.read_text() for top in tops for path in sorted(Path(top).rglob("*.[ch]"))}
+    if not files:
+        sys.exit("No C files were found. Run this at the top of the tree.")
+    wanted = tuple(path.removeprefix("./") for path in options.paths)
+    complaints = check(files, FOLDERS, options.strict)
+    found = [each for each in complaints if any(line.lstrip().startswith(wanted) for line in each.splitlines())]
     for complaint in found:
-        print(complaint, file=sys.stderr)
+        print(complaint)
     return 1 if found else 0
 
 
