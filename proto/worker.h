@@ -45,6 +45,7 @@ enum worker_message_type {
     WORKER_FAILED,      /* `subject` is an enum fault_kind; see worker_failure. */
     WORKER_OUTPUT,      /* An ExecuteResponse with output of a stream. */
     WORKER_STDIN_TAKEN, /* `subject` more bytes of STDIN bodies have been consumed. */
+    WORKER_NEED_MODULE, /* It has evicted module `subject`, and requests wait for it. The answer is LOAD or DROP. */
     WORKER_GC_EVENT,    /* A GcEvent, without `sequence`. Sent for every pause, unless the socket is backed up. */
     WORKER_BORROW, /* Asks for `subject` bytes of `memory_budget`. The answer comes through struct worker_shared. */
     WORKER_LOG,    /* A line of text for the tenant's log and the daemon's. */

@@ -14,6 +14,7 @@ void job_gate_init(struct gate *gate)
 {
     list_init(&gate->waiting);
     gate->holder = NULL;
+    gate->is_barred = false;
 }
 
 static size_t decoded_size(const ProtobufCMessage *message, size_t encoded_size)

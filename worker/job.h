@@ -32,10 +32,11 @@ struct job_type {
     void (*release)(struct job *job);
 };
 
-/* Jobs wait here in order of arrival while it has a holder. */
+/* Jobs wait here in order of arrival while it has a holder, or is barred. */
 struct gate {
     struct link waiting;
     struct job *holder;
+    bool is_barred; /* Only a job that takes its turn here gets past. */
 };
 
 enum job_state { JOB_NEW, JOB_AT_GATE, JOB_READY, JOB_DOOMED, JOB_RUNNING, JOB_SLEEPING, JOB_WAKING };

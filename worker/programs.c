@@ -8,6 +8,9 @@
 
 #define INITIALIZER_NAME "_initialize"
 
+/* Loaded modules may hold this fraction of `memory`, so that the heap is not squeezed. */
+enum { SHARE_OF_MEMORY = 2 };
+
 struct load {
     struct job job;
     struct program *program;
@@ -44,6 +47,19 @@ static bool fail_not_loaded(struct fault *fault)
     return fault_set(fault, FAULT_UNAVAILABLE, "the module could not be loaded in the worker");
 }
 
+static void mark_used(struct worker *worker, struct program *program)
+{
+    list_remove(&program->in_loaded);
+    list_append(&worker->loaded, &program->in_loaded);
+}
+
+static void ask_for_source(struct worker *worker, struct program *program)
+{
+    program->loading.is_barred = true;
+    struct worker_header header = {.type = WORKER_NEED_MODULE, .subject = program->id};
+    channel_send(&worker->channel, header, (struct bytes){0});
+}
+
 struct program *programs_require(struct job *job, struct fault *fault)
 {
     struct program *program = *find(job->worker, job->header.subject);
@@ -51,6 +67,10 @@ struct program *programs_require(struct job *job, struct fault *fault)
         fail_not_loaded(fault);
         return NULL;
     }
+    if (!list_is_empty(&program->in_loaded))
+        mark_used(job->worker, program);
+    else if (program->is_evicted && !program->loading.is_barred)
+        ask_for_source(job->worker, program);
     job->prerequisite = &program->loading;
     return program_retain(program);
 }
@@ -65,21 +85,73 @@ bool program_check(const struct program *program, struct fault *fault)
     return fault_set(fault, kind, "cannot load the module \"%s\": %s", program->label.name, program->failure->message);
 }
 
+static void unlist(struct program **entry)
+{
+    struct program *program = *entry;
+    *entry = program->next;
+    list_remove(&program->in_loaded);
+    if (program->is_evicted)
+        scheduler_open_gate(&program->loading);
+}
+
 void programs_drop(struct worker *worker, uint64_t id)
 {
     worker_lock(worker);
     struct program **entry = find(worker, id), *program = *entry;
     if (program)
-        *entry = program->next;
+        unlist(entry);
     worker_unlock(worker);
     program_release(program);
+}
+
+/* Returns the module for the caller to release, or NULL. */
+static struct module *evict_one(struct worker *worker)
+{
+    LIST_EACH(program, &worker->loaded, struct program, in_loaded) {
+        if (program->references > 1)
+            continue;
+        struct module *module = program->module;
+        program->module = NULL;
+        program->is_evicted = true;
+        list_remove(&program->in_loaded);
+        return module;
+    }
+    return NULL;
+}
+
+bool programs_evict(struct worker *worker, size_t size)
+{
+    size_t evicted = 0;
+    while (evicted < size) {
+        worker_lock(worker);
+        struct module *module = evict_one(worker);
+        worker_unlock(worker);
+        if (!module)
+            break;
+        evicted += module_footprint(module);
+        module_release(module);
+    }
+    return evicted > 0;
+}
+
+static void keep_within_share(struct worker *worker, size_t incoming)
+{
+    size_t held = incoming;
+    worker_lock(worker);
+    size_t share = worker->settings.memory / SHARE_OF_MEMORY;
+    LIST_EACH(program, &worker->loaded, struct program, in_loaded) {
+        held += module_footprint(program->module);
+    }
+    worker_unlock(worker);
+    if (held > share)
+        programs_evict(worker, held - share);
 }
 
 /* A failure is kept for the requests that were sent before the daemon learned of it, until another load comes by. */
 static void forget_failures(struct program **entry)
 {
     for (struct program *program; (program = *entry);) {
-        if (program->loading.holder || program->module) {
+        if (program->loading.holder || program->module || program->is_evicted) {
             entry = &program->next;
         } else {
             *entry = program->next;
@@ -99,10 +171,9 @@ static bool take_string(struct bytes *body, char *to, size_t room)
     return true;
 }
 
-static bool parse_load(struct load *load, struct bytes body, struct fault *fault)
+static bool parse_load(struct load *load, struct bytes body, struct module_label *label, struct fault *fault)
 {
     struct worker *worker = load->job.worker;
-    struct module_label *label = &load->program->label;
     load->source_memory = channel_keep(&worker->channel, &worker->messages, &body);
     if (!load->source_memory)
         return fault_set(fault, FAULT_OUT_OF_MEMORY, "a module of %zu bytes does not fit in `memory`", body.size);
@@ -113,21 +184,34 @@ static bool parse_load(struct load *load, struct bytes body, struct fault *fault
     return true;
 }
 
+static struct program *add_program(struct program **entry, uint64_t id)
+{
+    struct program *program = malloc(sizeof *program);
+    if (!program)
+        return NULL;
+    *program = (struct program){.id = id, .references = 1};
+    job_gate_init(&program->loading);
+    list_init(&program->in_loaded);
+    return *entry = program;
+}
+
 static bool admit_load(struct job *job, struct bytes body, struct fault *fault)
 {
     struct load *load = (struct load *)job;
-    struct program **bucket = &job->worker->programs[job->header.subject % PROGRAM_BUCKETS];
-    forget_failures(bucket);
-    if (*find(job->worker, job->header.subject))
+    uint64_t id = job->header.subject;
+    struct module_label label;
+    forget_failures(&job->worker->programs[id % PROGRAM_BUCKETS]);
+    struct program **entry = find(job->worker, id);
+    if (*entry && !(*entry)->is_evicted)
         return fault_set(fault, FAULT_INTERNAL, "a module was sent to the worker twice");
-    struct program *program = load->program = malloc(sizeof *program);
+    if (!parse_load(load, body, &label, fault))
+        return false;
+    struct program *program = *entry ? *entry : add_program(entry, id);
     if (!program)
         return fault_out_of_memory(fault);
-    *program = (struct program){.id = job->header.subject, .references = 1, .next = *bucket};
-    job_gate_init(&program->loading);
-    if (!parse_load(load, body, fault))
-        return false;
-    *bucket = program_retain(program);
+    program->label = label;
+    program->is_evicted = false;
+    load->program = program_retain(program);
     job->turn = &program->loading;
     return true;
 }
@@ -141,28 +225,45 @@ static bool find_initializer(struct program *program, const struct module *modul
            fault_set(fault, FAULT_INVALID, "the export " INITIALIZER_NAME " must have no parameters and no results");
 }
 
-static bool run_load(struct job *job, struct fault *fault)
+static struct module *load_module(struct load *load, struct fault *fault)
 {
-    struct load *load = (struct load *)job;
+    struct job *job = &load->job;
     struct thread *thread = job_enter_vm(job, NULL, fault);
     if (!thread)
-        return false;
+        return NULL;
     int64_t cpu_origin = clock_thread_cpu();
     struct module *module = vm_load(thread, load->source, LINKAGE_SEALED, fault);
     struct usage usage;
     job_leave_vm(job, &usage);
     int64_t cpu_ns = clock_thread_cpu() - cpu_origin - usage.collector_cpu_ns;
     counter_add(&job->worker->shared->counters.cpu_time[ACTIVITY_COMPILE], (uint64_t)MAX(cpu_ns, 0));
-    if (module && find_initializer(load->program, module, fault))
-        load->program->module = module;
-    else if (module)
+    return module;
+}
+
+static bool run_load(struct job *job, struct fault *fault)
+{
+    struct load *load = (struct load *)job;
+    struct module *module = load_module(load, fault);
+    /* How much a module needs is not known beforehand. */
+    for (size_t size = load->source.size + MIB; !module; size *= 2) {
+        if (fault->kind != FAULT_OUT_OF_MEMORY || !programs_evict(job->worker, size))
+            return false;
+        module = load_module(load, fault);
+    }
+    if (!find_initializer(load->program, module, fault)) {
         module_release(module);
-    return load->program->module;
+        return false;
+    }
+    load->program->module = module;
+    keep_within_share(job->worker, module_footprint(module));
+    return true;
 }
 
 static void settle_load(struct job *job, const struct fault *fault)
 {
     struct program *program = ((struct load *)job)->program;
+    if (fault->kind == FAULT_NONE && *find(job->worker, program->id) == program)
+        mark_used(job->worker, program);
     if (fault->kind != FAULT_NONE && (program->failure = malloc(sizeof *fault)))
         *program->failure = *fault;
 }

@@ -1,4 +1,7 @@
-/* The modules that the daemon has sent, by its ids for them. */
+/* The modules that the daemon has sent, by its ids for them.
+ *
+ * They are a cache. One that no request or instance uses is evicted, least recently used first, when modules hold half
+ * of `memory` or when memory is short. Its record stays, and the next request for it has the daemon send it again. */
 #pragma once
 
 #include "config/name.h"
@@ -17,8 +20,10 @@ struct program {
     _Atomic uint32_t references;
     struct program *next; /* In its bucket. */
     struct gate loading;
+    struct link in_loaded; /* While it is in the table and has a module. */
+    bool is_evicted;
 
-    /* These do not change once `loading` has opened. */
+    /* These do not change once `loading` has opened, for as long as a reference is held. */
     struct module *module; /* NULL if it could not be loaded. */
     struct fault *failure; /* Then why, if there was memory to say so. */
     bool has_initializer;
@@ -31,6 +36,8 @@ struct program *programs_require(struct job *job, struct fault *fault);
 
 /* Without it. */
 void programs_drop(struct worker *worker, uint64_t id);
+/* Evicts unused modules until they come to `size` bytes, and says if there was any. Not from a managed thread. */
+bool programs_evict(struct worker *worker, size_t size);
 /* Whether loading succeeded. */
 MUST_CHECK bool program_check(const struct program *program, struct fault *fault);
 struct program *program_retain(struct program *program);

@@ -83,7 +83,7 @@ static void advance(struct job *job)
     }
     if (job->turn)
         job->turn->holder = job;
-    if (job->prerequisite && job->prerequisite->holder)
+    if (job->prerequisite && (job->prerequisite->holder || job->prerequisite->is_barred))
         enqueue(job, &job->prerequisite->waiting, JOB_AT_GATE);
     else
         enqueue(job, &lane_of(job)->ready, JOB_READY);
@@ -96,8 +96,9 @@ static void dequeue(struct job *job)
     list_remove(&job->in_queue);
 }
 
-static void gate_open(struct gate *gate)
+void scheduler_open_gate(struct gate *gate)
 {
+    gate->is_barred = false;
     gate->holder = NULL;
     while (!gate->holder && !list_is_empty(&gate->waiting)) {
         struct job *job = LIST_FRONT(&gate->waiting, struct job, in_queue);
@@ -238,7 +239,7 @@ void scheduler_settle(struct job *job, const struct fault *fault)
         counter_subtract(&worker->shared->counters.calls_running, job->type->is_call);
     }
     if (job->turn && job->turn->holder == job)
-        gate_open(job->turn);
+        scheduler_open_gate(job->turn);
     forget(&worker->scheduler, job);
     note_activity(worker);
 }

@@ -57,6 +57,8 @@ bool scheduler_has_work(const struct scheduler *scheduler);
 /* The next job to run, or one that is JOB_DOOMED, or NULL. */
 struct job *scheduler_take(struct worker *worker, int64_t now);
 void scheduler_settle(struct job *job, const struct fault *fault);
+/* Lets through the jobs that wait there. */
+void scheduler_open_gate(struct gate *gate);
 /* After `threads` has changed. */
 void scheduler_set_threads(struct scheduler *scheduler, unsigned threads);
 

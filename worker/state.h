@@ -29,6 +29,7 @@ struct worker {
     struct runners runners;
     struct monitor monitor;
     struct program *programs[PROGRAM_BUCKETS];
+    struct link loaded; /* Of struct program, least recently used first. */
     struct instance_table instances;
     struct profiling *profiling; /* The Profile request that is taking samples, if any. */
     unsigned discards;

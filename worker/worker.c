@@ -7,6 +7,7 @@
 #include "worker/gc_events.h"
 #include "worker/pipes.h"
 #include "worker/profile.h"
+#include "worker/programs.h"
 #include "worker/sandbox.h"
 #include "worker/state.h"
 
@@ -18,6 +19,8 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <unistd.h>
+
+enum { RECLAIMED_SHARE = 8 };
 
 static void set_settings(struct worker *worker, struct bytes body)
 {
@@ -106,6 +109,16 @@ static void send_warning(void *context, const char *text)
     channel_send(&worker->channel, (struct worker_header){.type = WORKER_LOG}, bytes_of_string(text));
 }
 
+static bool reclaim(void *context, struct thread *thread, size_t size)
+{
+    struct worker *worker = context;
+    vm_block(thread);
+    /* Each time costs a full collection, so it frees more than was asked for. */
+    bool has_evicted = programs_evict(worker, size + vm_budget(worker->vm)->limit / RECLAIMED_SHARE);
+    vm_unblock(thread);
+    return has_evicted;
+}
+
 /* The file must be opened now, so jit.perf_map takes effect when a worker starts. */
 static bool open_perf_map(const struct settings *settings, struct fault *fault)
 {
@@ -131,6 +144,7 @@ static bool open_vm(struct worker *worker, struct fault *fault)
         .interrupted = wake_call,
         .sampled = profile_take_sample,
         .warned = send_warning,
+        .reclaim = reclaim,
     };
     worker->vm = vm_open(&worker->settings, &worker->shared->counters, &listener, fault);
     return worker->vm;
@@ -153,6 +167,7 @@ static struct worker *worker_new(int socket)
     fcntl(socket, F_SETFL, 0);
     channel_open(&worker.channel, socket);
     list_init(&worker.unsent);
+    list_init(&worker.loaded);
     scheduler_init(&worker);
     set_environment(&worker, (struct bytes){0});
     return &worker;

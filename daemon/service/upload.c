@@ -104,7 +104,6 @@ static void on_validated(struct request *request, const struct fault *fault, str
         return;
     }
     upload->module->loaded_in = request->worker->ticket;
-    upload->module->last_used = request->number;
     change_submit(&upload->change, &storing);
 }
 
@@ -129,7 +128,6 @@ static void validate(struct job *job, bool succeeded)
     upload->request =
         (struct request){&request_hooks, upload->tenant, WORKER_LOAD, .loads = upload->module, .origin = rpc};
     rpc->hooks = &rpc_hooks;
-    loader_make_room(upload->tenant, upload->module->size);
     request_submit(&upload->request, pieces_bytes(&upload->source));
 }
 

@@ -1,4 +1,5 @@
 /* What a worker sends. Anything that the protocol does not allow ends the worker, and nothing else. */
+#include "daemon/supervisor/loader.h"
 #include "daemon/supervisor/process.h"
 #include "daemon/supervisor/request.h"
 #include "proto/message.h"
@@ -48,6 +49,7 @@ static bool take_message(struct process *worker, const struct worker_header *hea
     case WORKER_OUTPUT:
     case WORKER_STDIN_TAKEN:
         return !request || (request->hooks->notice && request->hooks->notice(request, header, body));
+    case WORKER_NEED_MODULE: loader_reload(worker->tenant, header->subject); return true;
     case WORKER_GC_EVENT: return take_gc_event(worker->tenant, body);
     default: return false;
     }

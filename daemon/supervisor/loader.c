@@ -7,9 +7,6 @@
 #include "daemon/supervisor/process.h"
 #include "daemon/supervisor/request.h"
 
-/* The sources of loaded modules may fill this fraction of `memory`. Their code and tables come on top. */
-enum { SHARE_OF_MEMORY = 4 };
-
 struct load {
     struct job job;
     struct link turn; /* In its tenant's list, until its source has been read. */
@@ -20,14 +17,10 @@ struct load {
     struct buffer fetched;
 };
 
-static bool is_loaded(const struct tenant *tenant, const struct module_entry *module)
-{
-    return tenant->worker && module->loaded_in == tenant->worker->ticket;
-}
-
+/* Also when it is not loaded: requests in the worker may be waiting for it to come again. */
 static void unload(struct tenant *tenant, struct module_entry *module)
 {
-    if (is_loaded(tenant, module))
+    if (tenant->worker && module->id)
         process_send(tenant->worker, (struct worker_header){.type = WORKER_DROP, .subject = module->id},
                      (struct bytes){0});
     module->loaded_in = 0;
@@ -42,36 +35,9 @@ void loader_retire(struct tenant *tenant, struct module_entry *module)
     module_entry_release(module);
 }
 
-struct survey {
-    uint64_t loaded_size;
-    struct module_entry *stalest;
-};
-
-static void survey_modules(const struct tenant *tenant, const struct index *modules, struct survey *survey)
+static void fail_waiters(struct tenant *tenant, struct module_entry *module, struct fault fault)
 {
-    INDEX_EACH(module, modules, struct module_entry) {
-        if (!is_loaded(tenant, module))
-            continue;
-        survey->loaded_size += module->size;
-        if (!survey->stalest || module->last_used < survey->stalest->last_used)
-            survey->stalest = module;
-    }
-}
-
-void loader_make_room(struct tenant *tenant, uint64_t incoming)
-{
-    for (;;) {
-        struct survey survey = {0};
-        survey_modules(tenant, &tenant->declared_modules, &survey);
-        survey_modules(tenant, &tenant->stored_modules, &survey);
-        if (!survey.stalest || survey.loaded_size + incoming <= tenant_settings(tenant)->memory / SHARE_OF_MEMORY)
-            return;
-        unload(tenant, survey.stalest);
-    }
-}
-
-static void fail_waiters(struct tenant *tenant, const struct module_entry *module, struct fault fault)
-{
+    unload(tenant, module);
     /* Whatever became of the load, the calls behind it never began. */
     if (fault.kind == FAULT_INTERNAL)
         fault.kind = FAULT_UNAVAILABLE;
@@ -108,7 +74,6 @@ static void send_source(struct load *load, struct bytes source)
 {
     static const struct request_hooks hooks = {.ended = on_loaded};
     load->request = (struct request){&hooks, load->tenant, WORKER_LOAD, .loads = load->module};
-    loader_make_room(load->tenant, source.size);
     request_submit(&load->request, source);
 }
 
@@ -178,4 +143,25 @@ void loader_load(struct tenant *tenant, struct module_entry *module)
     list_append(&tenant->fetches, &load->turn);
     if (is_first)
         fetch_next(tenant);
+}
+
+static struct module_entry *find_by_id(const struct index *modules, uint64_t id)
+{
+    INDEX_EACH(module, modules, struct module_entry) {
+        if (module->id == id)
+            return module;
+    }
+    return NULL;
+}
+
+void loader_reload(struct tenant *tenant, uint64_t id)
+{
+    struct module_entry *module = find_by_id(&tenant->declared_modules, id);
+    if (!module)
+        module = find_by_id(&tenant->stored_modules, id);
+    /* If it has been retired, a WORKER_DROP is on its way. */
+    if (!module || !tenant->worker || module->loaded_in != tenant->worker->ticket)
+        return;
+    module->loaded_in = 0;
+    loader_load(tenant, module);
 }

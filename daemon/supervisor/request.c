@@ -209,7 +209,6 @@ static bool dispatch(struct request *request, struct fault *fault)
         return false;
     if (!module)
         return send_to(worker, request, 0, fault);
-    module->last_used = request->number;
     return module->loaded_in == worker->ticket ? send_to(worker, request, module->id, fault)
                                                : wait_for_module(request, module, fault);
 }

@@ -24,7 +24,6 @@ struct module_entry {
     /* For daemon/supervisor/. */
     uint64_t id;        /* What workers know it by. */
     uint64_t loaded_in; /* The ticket of the worker that holds it. */
-    uint64_t last_used;
     bool is_loading, is_retired;
 };
 

@@ -236,14 +236,6 @@ def test_a_module_stored_under_a_higher_max_module_size(daemon, vm):
         vm.call("f", module="huge")
 
 
-def test_a_worker_holds_modules_up_to_a_quarter_of_memory(daemon):
-    daemon.admin().CreateTenant(name="acme", settings={"memory": "16MiB"})
-    vm = daemon.vm("acme")
-    for name, size, held in (("a", 2 * MIB, 1), ("b", 2 * MIB, 2), ("c", 8, 2)):
-        vm.Compile(name=name, source=b"(module)".ljust(size))
-        assert daemon.metric("tenure_modules", tenant="acme") == held
-
-
 def test_module_size_count_and_storage(daemon):
     daemon.admin().CreateTenant(
         name="t", settings={"max_module_size": "2KiB", "max_modules": "3", "max_storage": "5KiB"}
