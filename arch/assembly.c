@@ -81,6 +81,15 @@ static void simplify_jumps_to(struct masm *masm, label next)
     }
 }
 
+/* Control may arrive here from anywhere. */
+static void start_block(struct masm *masm, label start)
+{
+    masm->fixups_before_latest_label = masm->fixups.count;
+    if (masm->zero_extension.records_flow)
+        zero_extension_add_block(masm, start);
+    masm->zero_extension.widths = (struct register_widths){0};
+}
+
 void masm_bind(struct masm *masm, label place)
 {
     struct label_state *state = &masm->labels.items[place.id];
@@ -89,10 +98,17 @@ void masm_bind(struct masm *masm, label place)
         simplify_jumps_to(masm, place);
     state->place = assembly_place(masm);
     state->is_bound = true;
-    masm->fixups_before_latest_label = masm->fixups.count;
+    start_block(masm, place);
 }
 
 label masm_here(struct masm *masm)
+{
+    label here = masm_mark(masm);
+    start_block(masm, here);
+    return here;
+}
+
+label masm_mark(struct masm *masm)
 {
     masm->fixups_before_latest_label = masm->fixups.count;
     return add_label(masm, (struct label_state){.place = assembly_place(masm), .is_bound = true});
@@ -122,6 +138,7 @@ void masm_align(struct masm *masm, unsigned alignment)
 void masm_jump(struct masm *masm, label target)
 {
     assembly_refer(masm, FIXUP_JUMP, target, 0);
+    masm_unreachable(masm);
 }
 
 void masm_call_label(struct masm *masm, label target)
@@ -132,6 +149,7 @@ void masm_call_label(struct masm *masm, label target)
 void masm_lea_label(struct masm *masm, reg dst, label place)
 {
     assembly_refer(masm, FIXUP_LABEL_ADDRESS, place, dst);
+    widths_note_write(&masm->zero_extension.widths, dst, WROTE_64_BITS);
 }
 
 void masm_call_near(struct masm *masm, const void *target)
@@ -142,6 +160,7 @@ void masm_call_near(struct masm *masm, const void *target)
 void masm_jump_near(struct masm *masm, const void *target)
 {
     assembly_add_fixup(masm, FIXUP_NEAR_JUMP, 0, 0)->address = target;
+    masm_unreachable(masm);
 }
 
 void masm_enter_frame(struct masm *masm, uint32_t slots_size)
@@ -217,6 +236,8 @@ static bool latest_table_is(const struct masm *masm, const label *targets, uint3
 
 uint32_t assembly_add_table(struct masm *masm, const label *targets, uint32_t count)
 {
+    for (uint32_t i = 0; i < count && masm->zero_extension.records_flow; i++)
+        zero_extension_add_edge(masm, targets[i]);
     if (latest_table_is(masm, targets, count))
         return VECTOR_LAST(&masm->table_entries).first;
     uint32_t first = masm->table_entries.count;

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "arch/masm.h"
+#include "arch/zero_extension.h"
 #include "base/vector.h"
 
 enum fixup_kind {
@@ -67,6 +68,8 @@ struct masm {
     struct place latest_access;
     uint32_t fixups_before_latest_label;
     uint32_t late_size;
+    struct zero_extension zero_extension;
+    struct register_widths before_borrowing;
     VECTOR(struct fixup) fixups;
     VECTOR(struct label_state) labels;
     VECTOR(struct constant) constants;
@@ -113,6 +116,8 @@ static inline void assembly_refer(struct masm *masm, enum fixup_kind kind, label
     assert(target.id != 0);
     masm->labels.items[target.id].is_used = true;
     assembly_add_fixup(masm, kind, target.id, detail);
+    if (masm->zero_extension.records_flow && (kind == FIXUP_JUMP || kind == FIXUP_BRANCH))
+        zero_extension_add_edge(masm, target);
 }
 
 /* These return an index for a fixup. An immediate is padded with zeros to the size of a vector. */

@@ -62,6 +62,16 @@ static bool leaves_unchanged(enum machine_op op, int64_t immediate)
     return immediate == (op == MOP_I32_MUL ? 1 : op == MOP_I32_AND ? -1 : 0);
 }
 
+/* A mask or a shift by a constant can leave fewer bits than the width of its instruction shows. */
+static void note_bits_left(struct masm *masm, enum machine_op op, enum machine_type type, reg dst, struct operand b)
+{
+    if (!is_constant(b) || (op != MOP_I32_AND && op != MOP_I32_SHR_U))
+        return;
+    uint64_t greatest = op == MOP_I32_AND ? (uint64_t)b.immediate : UINT64_MAX >> (64 - width_of(type)) >> b.immediate;
+    if (greatest <= UINT32_MAX)
+        widths_note_write(&masm->zero_extension.widths, dst, greatest >> 29 ? WROTE_32_BITS : WROTE_29_BITS);
+}
+
 static void integer_binary(struct masm *masm, enum machine_op op, reg dst, struct operand a, struct operand b)
 {
     enum machine_type type = machine_ops[op].result;
@@ -93,6 +103,7 @@ static void integer_binary(struct masm *masm, enum machine_op op, reg dst, struc
         }
     }
     backend_integer_binary(masm, op, type, dst, a, b);
+    note_bits_left(masm, op, type, dst, b);
 }
 
 static void extend(struct masm *masm, enum machine_type from, const struct machine_instruction *instruction)
@@ -103,6 +114,14 @@ static void extend(struct masm *masm, enum machine_type from, const struct machi
         masm_load(masm, from, dst, a.address);
     else
         backend_extend(masm, from, dst, operand_in_reg(masm, machine_ops[instruction->op].inputs[0], a, dst));
+}
+
+static void wrap(struct masm *masm, const struct machine_instruction *instruction)
+{
+    reg dst = instruction->dst;
+    bool is_cleared = masm->zero_extension.widths.zero_extended & ALLOCATABLE_GENERAL & REG_BIT(dst);
+    if (!is_cleared || !operand_is_reg(instruction->inputs[0], dst))
+        extend(masm, MT_I32, instruction);
 }
 
 static void reinterpret(struct masm *masm, enum machine_type to, reg dst, struct operand a)
@@ -138,7 +157,7 @@ static void convert(struct masm *masm, const struct machine_instruction *instruc
 static void change_type(struct masm *masm, const struct machine_instruction *instruction)
 {
     switch (instruction->op) {
-    case MOP_I32_WRAP_I64: extend(masm, MT_I32, instruction); break;
+    case MOP_I32_WRAP_I64: wrap(masm, instruction); break;
     case MOP_I64_EXTEND_I32_U: masm_move(masm, MT_I32, instruction->dst, instruction->inputs[0]); break;
     case MOP_I32_EXTEND8_S: extend(masm, MT_S8, instruction); break;
     case MOP_I32_EXTEND16_S: extend(masm, MT_S16, instruction); break;

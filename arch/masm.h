@@ -33,8 +33,10 @@ void masm_copy(const struct masm *masm, void *writable, const void *executable);
 
 label masm_label(struct masm *masm);
 void masm_bind(struct masm *masm, label place);
-/* A new label, bound here. Straight after a call, it is the return address. */
+/* A new label, bound here. */
 label masm_here(struct masm *masm);
+/* The same for a place that nothing jumps to. Straight after a call, it is the return address. */
+label masm_mark(struct masm *masm);
 /* A label at the instruction that made the latest access through an address. If a call has at most one memory
  * operand, that is its only instruction that can fault, and it has changed no allocatable register before it that
  * is not its destination. */
@@ -123,6 +125,25 @@ void masm_call_label(struct masm *masm, label target);
 void masm_call_near(struct masm *masm, const void *target);
 void masm_jump_near(struct masm *masm, const void *target);
 void masm_return(struct masm *masm);
+
+/* Zero extension. Addresses are reckoned in 64 bits, so an i32 index is safe only if the upper half of its register is
+ * clear. The encoder notes the width of each write to an allocatable general register, and these functions rest on that
+ * alone. Other registers in their sets are ignored. */
+
+/* From here on, requirements are checked rather than enforced. Call it before emitting anything. */
+void masm_record_flow(struct masm *masm);
+/* Without masm_record_flow, this clears the upper halves that the code since the latest label has not cleared. */
+void masm_require_zero_extended(struct masm *masm, reg_set regs);
+/* After all code has been emitted: whether each requirement holds on every way to it. */
+MUST_CHECK bool masm_check_zero_extension(struct masm *masm);
+/* For where control arrives from other code: these registers are zero-extended, and nothing is known of the rest. */
+void masm_assume_zero_extended(struct masm *masm, reg_set regs);
+/* For a 64-bit pointer of the runtime's own that lies in the low 4 GiB. */
+void masm_assume_low_address(struct masm *masm, reg r);
+/* For after a call that does not return. */
+void masm_unreachable(struct masm *masm);
+/* Makes sure that `index << shift` fits 32 bits. An index for which it does keeps its value. */
+void masm_confine_index(struct masm *masm, reg index, unsigned shift);
 
 /* Frames, laid out as frame_span says. Code must be in a frame to make a call, and out of it to return or to jump
  * to another function. */

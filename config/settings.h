@@ -50,6 +50,10 @@ enum jit_tier { JIT_TIER_TIERED, JIT_TIER_BASELINE, JIT_TIER_OPTIMIZED };
       "For debugging: optimiser passes to leave out.")                                                                 \
     X(jit_dump, "jit.dump", TEXT, "", OPTION_ANY,                                                                      \
       "For debugging: prints the graph after each pass, for functions whose #INDEX:NAME holds this text.")             \
+    X(jit_verify, "jit.verify", FLAG, "false", OPTION_ANY,                                                             \
+      "For debugging: checks the graph after each pass, and has optimised code test each value that it makes.")        \
+    X(jit_hide_constants, "jit.hide_constants", FLAG, "false", OPTION_ANY,                                             \
+      "For debugging: keeps most constants from the optimiser until its last steps.")                                  \
     X(jit_perf_map, "jit.perf_map", FLAG, "false", OPTION_ANY,                                                         \
       "Lists compiled code in /tmp/perf-PID.map, so that perf shows it by name.")
 

@@ -14,6 +14,7 @@ void masm_trap(struct masm *masm)
     /* udf would do, but Capstone 4 cannot read it. This is as undefined outside the kernel, and it can. */
     const opcode hypervisor_call = 0xd4000002;
     arm_emit(masm, hypervisor_call, 0, 0, 0);
+    masm_unreachable(masm);
 }
 
 void masm_call(struct masm *masm, struct operand target)
@@ -24,9 +25,11 @@ void masm_call(struct masm *masm, struct operand target)
 void masm_jump_to(struct masm *masm, struct operand target)
 {
     arm_emit(masm, ARM_BR, 0, operand_in_reg(masm, MT_I64, target, SCRATCH0), 0);
+    masm_unreachable(masm);
 }
 
 void masm_return(struct masm *masm)
 {
     arm_emit(masm, ARM_RET, 0, 0, 0);
+    masm_unreachable(masm);
 }

@@ -126,11 +126,15 @@ static inline uint32_t arm_encode(opcode op, reg d, reg n, reg m)
     return op | (m & 31U) << 16 | (n & 31U) << 5 | (d & 31U);
 }
 
+/* Notes the general register that an instruction writes, if any, and how much of it. */
+void arm_note_destination(struct register_widths *widths, uint32_t instruction);
+
 static inline void arm_emit(struct masm *masm, opcode op, reg d, reg n, reg m)
 {
     uint32_t instruction = arm_encode(op, d, n, m);
     memcpy(assembly_room(masm), &instruction, sizeof instruction);
     masm->cursor += sizeof instruction;
+    arm_note_destination(&masm->zero_extension.widths, instruction);
 }
 
 static inline opcode sized(opcode op, enum machine_type type)

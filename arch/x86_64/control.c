@@ -15,6 +15,7 @@ void masm_jump_table(struct masm *masm, reg index, const label *targets, uint32_
 void masm_trap(struct masm *masm)
 {
     x86_emit_bytes(masm, UD2, 2);
+    masm_unreachable(masm);
 }
 
 void masm_call(struct masm *masm, struct operand target)
@@ -25,9 +26,11 @@ void masm_call(struct masm *masm, struct operand target)
 void masm_jump_to(struct masm *masm, struct operand target)
 {
     x86_emit(masm, X86_INDIRECT, INDIRECT_JUMP, target);
+    masm_unreachable(masm);
 }
 
 void masm_return(struct masm *masm)
 {
     x86_emit_bytes(masm, RET, 1);
+    masm_unreachable(masm);
 }

@@ -89,6 +89,7 @@ void x86_emit_imm(struct masm *masm, opcode op, unsigned field, struct operand r
         *out++ = (uint8_t)(REX | rex);
     if (op & MAP_0F) /* The other two maps are only used with VEX. */
         *out++ = 0x0f;
+    x86_note_destination(&masm->zero_extension.widths, op, field, rm);
     finish(masm, out, op, field, rm, immediate);
 }
 
@@ -105,6 +106,7 @@ void x86_vex_imm(struct masm *masm, opcode op, unsigned field, reg source, struc
         *out++ = (uint8_t)((~rex & 7) << 5 | map);
         *out++ = (uint8_t)((rex & REX_W ? 0x80 : 0) | tail);
     }
+    x86_note_vex_destination(&masm->zero_extension.widths, op, field, rm);
     finish(masm, out, op, field, rm, immediate);
 }
 
@@ -128,18 +130,18 @@ void x86_move_immediate(struct masm *masm, enum machine_type type, reg dst, int6
     *out++ = 0xb8 | (dst & 7);
     memcpy(out, &value, sizeof value);
     masm->cursor = out + (fits_unsigned ? 4 : 8);
+    widths_note_write(&masm->zero_extension.widths, dst, fits_unsigned ? WROTE_32_BITS : WROTE_64_BITS);
 }
 
 void x86_alu(struct masm *masm, enum alu_op op, enum machine_type type, struct operand a, struct operand b)
 {
-    enum { TO_MEMORY = 1, TO_REGISTER = 3 };
     if (is_imm32(b))
         x86_emit_imm(masm, sized(fits_signed(b.immediate, 8) ? X86_ALU_IMM8 : X86_ALU_IMM | IMM32, type), op, a,
                      (int32_t)b.immediate);
     else if (a.kind == OPERAND_REG)
-        x86_emit(masm, sized(op << 3 | TO_REGISTER, type), a.reg, b);
+        x86_emit(masm, sized(op << 3 | ALU_TO_FIELD, type), a.reg, b);
     else
-        x86_emit(masm, sized(op << 3 | TO_MEMORY, type), b.reg, a);
+        x86_emit(masm, sized(op << 3 | ALU_TO_RM, type), b.reg, a);
 }
 
 /* Fixups. A FIXUP_CONSTANT is only the displacement, and its detail the size of the immediate that follows. */

@@ -65,6 +65,7 @@ enum {
     X86_UNARY_BYTE = 0xf6 | BYTE_RM,
     X86_UNARY = 0xf7,
     X86_INDIRECT = 0xff,
+    X86_VECTOR_SHIFT_IMM = 0x70 | SSE_66 | IMM8, /* Plus 1, 2 or 3, for the size of the lanes. */
 
     /* Float arithmetic, whose prefix gives the format: none for ps, 66 for pd, F3 for ss and F2 for sd. */
     X86_FLOAT_LOAD = 0x10 | MAP_0F,
@@ -105,6 +106,7 @@ enum {
 };
 
 enum alu_op { ALU_ADD = 0, ALU_OR = 1, ALU_AND = 4, ALU_SUB = 5, ALU_XOR = 6, ALU_CMP = 7 };
+enum alu_direction { ALU_TO_RM = 1, ALU_TO_FIELD = 3 };
 enum shift_op { SHIFT_LEFT = 4, SHIFT_RIGHT = 5, SHIFT_RIGHT_SIGNED = 7 };
 enum unary_op { UNARY_TEST = 0, UNARY_NOT = 2, UNARY_NEG, UNARY_MUL, UNARY_IMUL, UNARY_DIV, UNARY_IDIV };
 enum indirect_op { INDIRECT_CALL = 2, INDIRECT_JUMP = 4 };
@@ -153,6 +155,10 @@ reg x86_borrow(struct masm *masm, reg_set candidates, unsigned slot);
 void x86_give_back(struct masm *masm, reg borrowed, unsigned slot);
 /* Borrows into slot 0 a general register that `dst` and the operands do not use. */
 reg x86_borrow_general(struct masm *masm, reg dst, struct operand a, struct operand b);
+
+/* Each instruction goes through one of these, which note the general register that it writes. */
+void x86_note_destination(struct register_widths *widths, opcode op, unsigned field, struct operand rm);
+void x86_note_vex_destination(struct register_widths *widths, opcode op, unsigned field, struct operand rm);
 
 static inline void x86_emit(struct masm *masm, opcode op, unsigned field, struct operand rm)
 {

@@ -157,8 +157,7 @@ void backend_truncate(struct masm *masm, const struct conversion *conversion)
         reg narrowed = temporary_beside(dst);
         backend_extend(masm, conversion->is_signed ? MT_S32_TO_I64 : MT_I32, narrowed, dst);
         masm_branch(masm, comparison_of(MT_I64, COND_NE, operand_reg(dst), operand_reg(narrowed)), path.entry);
-        if (conversion->is_signed)
-            backend_extend(masm, MT_I32, dst, dst);
+        masm_move(masm, MT_I32, dst, operand_reg(narrowed));
     } else if (conversion->is_signed) {
         x86_alu(masm, ALU_CMP, MT_I64, operand_reg(dst), operand_imm(1));
         x86_branch(masm, CC_OVERFLOW, path.entry);

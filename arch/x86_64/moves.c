@@ -180,10 +180,12 @@ reg x86_borrow(struct masm *masm, reg_set candidates, unsigned slot)
 
 void x86_give_back(struct masm *masm, reg borrowed, unsigned slot)
 {
-    if (reg_is_vector(borrowed))
+    if (reg_is_vector(borrowed)) {
         x86_vex(masm, X86_FLOAT_LOAD | NO_ACCESS, borrowed, 0, borrow_slot(slot));
-    else
-        x86_emit(masm, X86_MOV | WIDE | NO_ACCESS, borrowed, borrow_slot(slot));
+        return;
+    }
+    x86_emit(masm, X86_MOV | WIDE | NO_ACCESS, borrowed, borrow_slot(slot));
+    widths_note_restored(&masm->zero_extension.widths, borrowed, masm->before_borrowing);
 }
 
 reg x86_borrow_general(struct masm *masm, reg dst, struct operand a, struct operand b)
@@ -193,5 +195,6 @@ reg x86_borrow_general(struct masm *masm, reg dst, struct operand a, struct oper
     const reg *r = order;
     while (*r == dst || operand_uses(a, *r) || operand_uses(b, *r))
         r++;
+    masm->before_borrowing = masm->zero_extension.widths;
     return x86_borrow(masm, REG_BIT(*r), 0);
 }

@@ -48,11 +48,11 @@ static void absolute_64(const struct sequence *s)
 
 void x86_shift_lanes(struct masm *masm, enum shift_op shift, unsigned lane_size, reg dst, reg a, struct operand count)
 {
-    enum { BY_IMMEDIATE = 0x70 | SSE_66 | IMM8, LEFT = 0xf0, RIGHT = 0xd0, RIGHT_SIGNED = 0xe0 };
+    enum { LEFT = 0xf0, RIGHT = 0xd0, RIGHT_SIGNED = 0xe0 };
     unsigned order = lane_order(lane_size);
     if (is_constant(count)) {
         unsigned field = shift == SHIFT_LEFT ? 6 : shift == SHIFT_RIGHT ? 2 : 4;
-        x86_vex_imm(masm, BY_IMMEDIATE | order, field, dst, operand_reg(a), (int32_t)count.immediate);
+        x86_vex_imm(masm, X86_VECTOR_SHIFT_IMM | order, field, dst, operand_reg(a), (int32_t)count.immediate);
     } else {
         opcode op = shift == SHIFT_LEFT ? LEFT : shift == SHIFT_RIGHT ? RIGHT : RIGHT_SIGNED;
         x86_vex(masm, op | SSE_66 | order, dst, a, count);

@@ -31,6 +31,18 @@ static inline struct operand convention_next(struct convention *convention, enum
     return operand_mem(transfer_slot(position));
 }
 
+/* The registers in which these values travel as i32s or references. The sender clears their upper halves. */
+static inline reg_set convention_i32_regs(const wasm_type *types, uint32_t count)
+{
+    struct convention convention = {0};
+    reg_set regs = 0;
+    for (uint32_t i = 0; i < count && convention.general < MANAGED_GENERAL_COUNT; i++) {
+        struct operand place = convention_next(&convention, wasm_machine_type(types[i]));
+        regs |= wasm_machine_type(types[i]) == MT_I32 ? REG_BIT(place.reg) : 0;
+    }
+    return regs;
+}
+
 /* Where a landing pad finds the exception. */
 static inline reg exception_reg(void)
 {

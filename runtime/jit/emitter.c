@@ -30,6 +30,9 @@ struct emitter *emitter_new(struct arena *arena, struct function *function, enum
     emitter->position.offset = function->module->wasm->functions[function->index].code_offset;
     emitter->kind = kind;
     emitter->stubs = &jit->stubs;
+    /* Baseline code keeps few registers past a label, so it loses nothing by clearing those that are in doubt. */
+    if (kind == CODE_OPTIMIZED)
+        masm_record_flow(emitter->masm);
     emitter->start = masm_here(emitter->masm);
     VECTOR_PUSH(arena, &emitter->inlinings, {.function = function});
     VECTOR_PUSH(arena, &emitter->slot_runs, {0});
@@ -68,7 +71,7 @@ slot_set emitter_list_slots(struct emitter *emitter, const uint32_t *offsets, ui
 
 void emit_note(struct emitter *emitter, const char *text)
 {
-    VECTOR_PUSH_TIGHTLY(emitter->arena, &emitter->notes, {masm_here(emitter->masm).id, text});
+    VECTOR_PUSH_TIGHTLY(emitter->arena, &emitter->notes, {masm_mark(emitter->masm).id, text});
 }
 
 /* Deferred code. */
@@ -182,8 +185,21 @@ static void leave_function(struct emitter *emitter)
     stub_branch_if_interrupted(emitter->masm, emitter->stop);
 }
 
+static const struct wasm_signature *signature_of(const struct emitter *emitter, uint32_t function)
+{
+    return wasm_function_signature(emitter->module->wasm, function);
+}
+
+void emit_parameters_arrive(struct emitter *emitter)
+{
+    const struct wasm_signature *own = signature_of(emitter, emitter->function->index);
+    masm_assume_zero_extended(emitter->masm, convention_i32_regs(own->parameters, own->parameter_count));
+}
+
 void emit_return(struct emitter *emitter)
 {
+    const struct wasm_signature *own = signature_of(emitter, emitter->function->index);
+    masm_require_zero_extended(emitter->masm, convention_i32_regs(own->results, own->result_count));
     leave_function(emitter);
     masm_return(emitter->masm);
 }
@@ -202,7 +218,7 @@ void emit_trap_site(struct emitter *emitter, label site, enum trap trap)
 
 void emit_trap(struct emitter *emitter, enum trap trap)
 {
-    emit_trap_site(emitter, masm_here(emitter->masm), trap);
+    emit_trap_site(emitter, masm_mark(emitter->masm), trap);
     masm_trap(emitter->masm);
 }
 
@@ -218,7 +234,7 @@ label emit_trap_label(struct emitter *emitter, enum trap trap)
 static void add_safepoint(struct emitter *emitter, struct stack_map map, label landing_pad)
 {
     assert(emitter->in_frame);
-    label return_address = masm_here(emitter->masm);
+    label return_address = masm_mark(emitter->masm);
     VECTOR_PUSH_TIGHTLY(emitter->arena, &emitter->safepoints,
                         {return_address.id, emitter->position, map, landing_pad.id});
 }
@@ -245,9 +261,15 @@ static void load_callee(struct emitter *emitter, uint32_t index)
     }
 }
 
-static void finish_call(struct emitter *emitter)
+static void start_call(struct emitter *emitter, const struct wasm_signature *callee)
+{
+    masm_require_zero_extended(emitter->masm, convention_i32_regs(callee->parameters, callee->parameter_count));
+}
+
+static void finish_call(struct emitter *emitter, const struct wasm_signature *callee)
 {
     add_safepoint(emitter, (struct stack_map){.slots = emitter->map.slots}, emitter->landing_pad);
+    masm_assume_zero_extended(emitter->masm, convention_i32_regs(callee->results, callee->result_count));
     reload_instance(emitter);
 }
 
@@ -264,6 +286,7 @@ static const void *settled_entry(const struct emitter *emitter, uint32_t index)
 void emit_call(struct emitter *emitter, uint32_t index)
 {
     const void *entry = settled_entry(emitter, index);
+    start_call(emitter, signature_of(emitter, index));
     if (entry) {
         masm_call_near(emitter->masm, entry);
     } else if (index == emitter->function->index && emitter->calls_itself_directly) {
@@ -272,30 +295,31 @@ void emit_call(struct emitter *emitter, uint32_t index)
         load_callee(emitter, index);
         masm_call(emitter->masm, callee_entry());
     }
-    finish_call(emitter);
+    finish_call(emitter, signature_of(emitter, index));
 }
 
-void emit_call_reference(struct emitter *emitter, struct operand callee, enum trap if_null)
+void emit_call_reference(struct emitter *emitter, const struct wasm_signature *signature)
 {
-    masm_move(emitter->masm, MT_I32, REG_TMP0, callee);
+    start_call(emitter, signature);
     masm_call(emitter->masm, callee_entry());
-    emit_trap_site(emitter, masm_fault_site(emitter->masm), if_null);
-    finish_call(emitter);
+    emit_trap_site(emitter, masm_fault_site(emitter->masm), TRAP_NULL_FUNCTION);
+    finish_call(emitter, signature);
 }
 
 void emit_tail_call(struct emitter *emitter, uint32_t index)
 {
+    start_call(emitter, signature_of(emitter, index));
     load_callee(emitter, index);
     leave_function(emitter);
     masm_jump_to(emitter->masm, callee_entry());
 }
 
-void emit_tail_call_reference(struct emitter *emitter, struct operand callee, enum trap if_null)
+void emit_tail_call_reference(struct emitter *emitter, const struct wasm_signature *signature)
 {
-    masm_move(emitter->masm, MT_I32, REG_TMP0, callee);
+    start_call(emitter, signature);
     leave_function(emitter);
     masm_jump_to(emitter->masm, callee_entry());
-    add_trap_site(emitter, masm_fault_site(emitter->masm), if_null, false);
+    add_trap_site(emitter, masm_fault_site(emitter->masm), TRAP_NULL_FUNCTION, false);
 }
 
 void emit_throw(struct emitter *emitter, struct operand exception)
@@ -303,11 +327,13 @@ void emit_throw(struct emitter *emitter, struct operand exception)
     masm_move(emitter->masm, MT_I32, REG_TMP0, exception);
     masm_call_near(emitter->masm, emitter->stubs->entries[STUB_THROW]);
     add_safepoint(emitter, (struct stack_map){0}, emitter->landing_pad);
+    masm_unreachable(emitter->masm);
 }
 
 void emit_landing_pad(struct emitter *emitter, label pad)
 {
     masm_bind(emitter->masm, pad);
+    masm_assume_zero_extended(emitter->masm, REG_BIT(exception_reg()));
     reload_instance(emitter);
 }
 
@@ -341,6 +367,8 @@ void emit_builtin(struct emitter *emitter, enum builtin builtin, const struct bu
     emit_note(emitter, info->name);
     masm_move(emitter->masm, MT_I64, REG_TMP0, operand_imm((intptr_t)info->address));
     emit_stub_call(emitter, policy == KEEP_REGISTERS ? STUB_BUILTIN_KEEPING : STUB_BUILTIN);
+    if (policy == CLOBBER_REGISTERS)
+        masm_assume_zero_extended(emitter->masm, 0);
 }
 
 struct builtin_path {

@@ -67,6 +67,8 @@ void emit_note(struct emitter *emitter, const char *text);
 
 /* Entry and exit. */
 
+/* Says that the parameters are where the convention has them. It emits no instruction. */
+void emit_parameters_arrive(struct emitter *emitter);
 /* The stack check and safepoint of a function's entry. It comes first, outside the frame, with the arguments where the
  * caller put them, and needs no map: its slow path enters the function anew. Code that calls nothing, tail calls
  * included, may leave it out. Code that is entered inside a loop must. */
@@ -93,11 +95,11 @@ void emit_trap_site(struct emitter *emitter, label site, enum trap trap);
 
 /* `index` is that of any function in the module, imported or not. */
 void emit_call(struct emitter *emitter, uint32_t index);
-/* `callee` is a funcref, and may be in REG_TMP0. Null traps with `if_null`. */
-void emit_call_reference(struct emitter *emitter, struct operand callee, enum trap if_null);
-/* These leave the frame as emit_leave_frame does, after reading `callee`. */
+/* Calls the funcref in REG_TMP0, and traps if that is null. */
+void emit_call_reference(struct emitter *emitter, const struct wasm_signature *signature);
+/* These leave the frame as emit_leave_frame does. */
 void emit_tail_call(struct emitter *emitter, uint32_t index);
-void emit_tail_call_reference(struct emitter *emitter, struct operand callee, enum trap if_null);
+void emit_tail_call_reference(struct emitter *emitter, const struct wasm_signature *signature);
 
 /* `exception` is not null. Control goes on at `landing_pad`, or in a caller. Nothing is collected on the way, so
  * `map` is not used. A compiler may as well jump to a handler in the same frame by itself. */

@@ -105,6 +105,8 @@ struct code *emitter_install(struct emitter *emitter, uint32_t slots_size, uint3
     label entry = span > LARGEST_UNCHECKED_FRAME ? emit_checked_entry(emitter, span) : emitter->start;
     masm_set_late_size(emitter->masm, slots_size);
     uint32_t size = masm_finish(emitter->masm);
+    if (!masm_check_zero_extension(emitter->masm))
+        arena_fail(emitter->arena, FAULT_INTERNAL, "an index, argument or result may not be zero-extended");
     resolve_labels(emitter);
 
     struct code *code = pack_tables(emitter);

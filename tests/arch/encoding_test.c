@@ -87,8 +87,10 @@ static void integer_arithmetic(void **state)
     reads_as("add rsi, -1", "sub x1, x1, #1");
     masm_binary(masm, MOP_I32_SUB, A, IMM(0), REG(A));
     reads_as("neg esi", "neg w1, w1");
-    masm_binary(masm, MOP_I32_ADD, A, REG(A), IMM(0));
+    masm_binary(masm, MOP_I64_ADD, A, REG(A), IMM(0));
     reads_as("", "");
+    masm_binary(masm, MOP_I32_ADD, A, REG(A), IMM(0));
+    reads_as("mov esi, esi", "mov w1, w1");
     masm_binary(masm, MOP_I32_MUL, A, IMM(9), REG(B));
     reads_as("lea esi, [rdi + rdi*8]", "add w1, w2, w2, lsl #3");
     masm_binary(masm, MOP_I64_MUL, A, REG(A), IMM(16));

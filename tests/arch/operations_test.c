@@ -1,6 +1,7 @@
 /* Runs every operation against its model, with inputs in random registers, in memory and as constants, and with the
  * overlaps that masm.h allows. Each run also checks that no other register changed, and that Capstone reads the code.
  */
+#include "arch/assembly.h"
 #include "tests/support/op_model.h"
 
 #include <math.h>
@@ -66,6 +67,7 @@ static void begin(struct trial *trial, uint64_t seed, reg_set allowed)
 {
     *trial = (struct trial){.seed = seed * 0x1234567, .allowed = allowed};
     trial->masm = machine_begin(&trial->machine, &trial->seed);
+    masm_record_flow(trial->masm);
     trial->start = masm_here(trial->masm);
 }
 
@@ -145,9 +147,24 @@ static void report(const struct trial *trial, const char *what, const char *prob
     fail_msg("%s: %s, in: %s", what, problem, text ? text : "?");
 }
 
+/* The proof that indices are zero-extended rests on what the encoder says that its instructions write. */
+static void check_widths(const struct trial *trial, const char *what, struct register_widths claimed)
+{
+    bool has_no_label = trial->stop.id == trial->start.id + 1;
+    for (reg_set regs = ALLOCATABLE_GENERAL; regs && !trial->machine.exit;) {
+        reg r = reg_set_pop(&regs);
+        uint64_t now = machine_get(&trial->machine, r).u64[0], before = machine_get(&trial->before, r).u64[0];
+        if ((claimed.zero_extended >> r & 1 && now >> 32) || (claimed.scalable >> r & 1 && now >> 29))
+            report(trial, what, "a register is wider than the encoder says");
+        if (has_no_label && !(claimed.written >> r & 1) && now >> 29 != before >> 29)
+            report(trial, what, "the encoder has missed a write");
+    }
+}
+
 static void run(struct trial *trial, const char *what, reg_set may_change)
 {
     struct machine *machine = &trial->machine;
+    struct register_widths claimed = trial->masm->zero_extension.widths;
     trial->stop = masm_here(trial->masm);
     machine_install(machine);
     uint32_t start = masm_offset(trial->masm, trial->start);
@@ -160,6 +177,7 @@ static void run(struct trial *trial, const char *what, reg_set may_change)
         if (memcmp(machine_get(machine, r).u8, machine_get(&trial->before, r).u8, sizeof(union bits)) != 0)
             report(trial, what, reg_name(r));
     }
+    check_widths(trial, what, claimed);
 }
 
 static bool is_quiet_nan(uint64_t bits, unsigned size)
@@ -207,6 +225,17 @@ static void random_shuffle(struct trial *trial, uint8_t indices[16])
     }
 }
 
+static reg_set i32_input_regs(const struct trial *trial)
+{
+    reg_set regs = 0;
+    for (unsigned i = 0; i < trial->count; i++) {
+        struct operand input = trial->operands[i];
+        if (input.kind == OPERAND_REG && trial->types[i] == MT_I32 && !machine_get(&trial->machine, input.reg).u32[1])
+            regs |= REG_BIT(input.reg);
+    }
+    return regs;
+}
+
 static void check_instruction(struct trial *trial, struct machine_instruction *instruction)
 {
     const struct machine_op_info *info = &machine_ops[instruction->op];
@@ -216,8 +245,13 @@ static void check_instruction(struct trial *trial, struct machine_instruction *i
         if (traps & 1U << trap)
             instruction->traps[trap] = machine_exit(&trial->machine, 1U << trap);
     }
+    reg_set kept_i32s = i32_input_regs(trial) & ~REG_BIT(instruction->dst);
+    masm_assume_zero_extended(trial->masm, i32_input_regs(trial));
     masm_op(trial->masm, instruction);
+    masm_require_zero_extended(trial->masm, kept_i32s | (info->result == MT_I32 ? REG_BIT(instruction->dst) : 0));
     run(trial, info->name, REG_BIT(instruction->dst) | (keeps_temporaries(instruction->op) ? 0 : TEMPORARIES));
+    if (!masm_check_zero_extension(trial->masm))
+        report(trial, info->name, "an i32 is not shown to be zero-extended");
 
     struct outcome wanted = model_op(instruction, trial->values);
     if (trial->machine.exit != wanted.trap)

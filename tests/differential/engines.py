@@ -12,8 +12,10 @@ from pathlib import Path
 REFERENCE = "baseline"
 CONFIGURATIONS = {
     REFERENCE: ["jit.tier=baseline"],
-    "optimized": ["jit.tier=optimized", "gc.verify=true"],
-    "tiered": ["jit.tier=tiered", "jit.threshold=1"],
+    "optimized": ["jit.tier=optimized", "jit.verify=true", "gc.verify=true"],
+    "tiered": ["jit.tier=tiered", "jit.threshold=1", "jit.verify=true"],
+    "hidden": ["jit.tier=optimized", "jit.verify=true", "jit.hide_constants=true"],
+    "hidden-tiered": ["jit.tier=tiered", "jit.threshold=1", "jit.verify=true", "jit.hide_constants=true"],
     "stress": ["jit.tier=tiered", "jit.threshold=10", "gc.stress=true"],
 }
 V8 = "v8"

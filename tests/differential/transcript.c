@@ -16,6 +16,14 @@ static _Noreturn void give_up(const struct fault *fault)
     exit(EXIT_FAILURE);
 }
 
+/* A function that stays in baseline code gives the right results, and would hide the fault. */
+static void give_up_at_warning(void *context, const char *text)
+{
+    (void)context;
+    fprintf(stderr, "%s\n", text);
+    _Exit(EXIT_FAILURE);
+}
+
 static void print_call(struct thread *thread, struct instance *instance, const char *name, int32_t argument)
 {
     struct fault fault;
@@ -98,7 +106,7 @@ int main(int argc, char **argv)
     for (int i = 1; i < argc; i++)
         if (!settings_assign(&settings, argv[i], &fault))
             give_up(&fault);
-    struct vm *vm = vm_open(&settings, NULL, NULL, &fault);
+    struct vm *vm = vm_open(&settings, NULL, &(struct vm_listener){.warned = give_up_at_warning}, &fault);
     if (!vm || !host_add_library((struct host_library){harness, COUNT_OF(harness)}, &fault))
         give_up(&fault);
 

@@ -72,7 +72,7 @@ void baseline_call(struct compiler *c, const struct wasm_instruction *instructio
         if (is_direct)
             emit_tail_call(c->emitter, instruction->index);
         else
-            emit_tail_call_reference(c->emitter, operand_reg(REG_TMP0), TRAP_NULL_FUNCTION);
+            emit_tail_call_reference(c->emitter, signature);
         c->reachable = false;
         return;
     }
@@ -81,6 +81,6 @@ void baseline_call(struct compiler *c, const struct wasm_instruction *instructio
     if (is_direct)
         emit_call(c->emitter, instruction->index);
     else
-        emit_call_reference(c->emitter, operand_reg(REG_TMP0), TRAP_NULL_FUNCTION);
+        emit_call_reference(c->emitter, signature);
     push_results(c, signature);
 }

@@ -32,7 +32,18 @@ bool lower_needs_register(const struct operation *operation, unsigned input, con
 
 /* Loads and stores. */
 
-struct address lower_address(const struct operation *access, const struct operand *inputs)
+/* Guard pages end a little over 8 GiB past a memory's base, and an offset is below 2 GiB. So whatever the optimiser has
+ * believed, an access stays within them if its offset is not negative and its scaled index fits 32 bits. */
+static void confine_to_guard_pages(struct emitter *emitter, const struct operation *access, struct address address)
+{
+    int32_t base_offset = access->flags & HAS_BASE ? 0 : (int32_t)emitter->module->memories[0].base_offset;
+    if (address.offset < base_offset)
+        arena_fail(emitter->arena, FAULT_INTERNAL, "an access lies below its memory");
+    if (address.shift)
+        masm_confine_index(emitter->masm, address.index, address.shift);
+}
+
+static struct address address_of(const struct operation *access, const struct operand *inputs)
 {
     struct address address = address_at(REG_INSTANCE, access->offset);
     if (access->flags & HAS_BASE) {
@@ -49,12 +60,25 @@ struct address lower_address(const struct operation *access, const struct operan
     return address;
 }
 
-/* Addresses scale by 8 at most, and the elements of an array of v128 are larger. */
-static struct address scaled_address_of(struct masm *masm, const struct operation *access, const struct operand *inputs)
+struct address lower_address(struct emitter *emitter, const struct operation *access, const struct operand *inputs)
 {
-    struct address address = lower_address(access, inputs);
+    struct address address = address_of(access, inputs);
+    if (access->flags & IS_MEMORY64)
+        return address;
+    if (access->alias == ALIAS_MEMORY)
+        confine_to_guard_pages(emitter, access, address);
+    if (address.index != NO_REG)
+        masm_require_zero_extended(emitter->masm, REG_BIT(address.index));
+    return address;
+}
+
+/* Addresses scale by 8 at most, and the elements of an array of v128 are larger. */
+static struct address scaled_address_of(struct emitter *emitter, const struct operation *access,
+                                        const struct operand *inputs)
+{
+    struct address address = lower_address(emitter, access, inputs);
     if (address.shift > 3) {
-        masm_binary(masm, MOP_I64_SHL, REG_TMP0, operand_reg(address.index), operand_imm(address.shift));
+        masm_binary(emitter->masm, MOP_I64_SHL, REG_TMP0, operand_reg(address.index), operand_imm(address.shift));
         address.index = REG_TMP0;
         address.shift = 0;
     }
@@ -97,7 +121,7 @@ static void lower_access(struct emitter *emitter, const struct operation *access
     const struct operand *value = &inputs[operation_address_inputs(access)];
     if (access->code == DO_STORE && stores_what_is_there(access, *value))
         return;
-    struct address address = scaled_address_of(masm, access, inputs);
+    struct address address = scaled_address_of(emitter, access, inputs);
     label site = {0};
     if (access->code == DO_LOAD)
         masm_load(masm, access->type, dst, address);
@@ -132,6 +156,7 @@ static void lower_new_struct(struct emitter *emitter, const struct operation *op
     masm_load(masm, MT_I64, dst, thread_field(THREAD_TLAB_TOP));
     masm_lea(masm, MT_I64, REG_TMP0, address_at(dst, (int32_t)size));
     take_from_buffer(masm, REG_TMP0, refill);
+    masm_assume_low_address(masm, dst);
     masm_store(masm, MT_I32, address_at(dst, 0), operand_imm(operation->shape));
 }
 

@@ -12,8 +12,9 @@
 /* Whether this input has to be in a register. `constant` points at its bits if they are known, and is NULL if not. */
 bool lower_needs_register(const struct operation *operation, unsigned input, const uint64_t *constant);
 
-/* The place that a load or store goes to. For elements of 16 bytes, its shift is too large for the macro assembler. */
-struct address lower_address(const struct operation *access, const struct operand *inputs);
+/* The place that a load or store goes to. For elements of 16 bytes, its shift is too large for the macro assembler.
+ * Every access takes its address from here, just before it is emitted, because this is where the index is checked. */
+struct address lower_address(struct emitter *emitter, const struct operation *access, const struct operand *inputs);
 
 /* Whether the code has to be in a frame. */
 bool lower_needs_frame(const struct operation *operation);

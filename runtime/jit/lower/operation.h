@@ -55,7 +55,8 @@ enum operation_flags {
     MAY_TRAP = 1 << 9,
     IS_LENGTH = 1 << 10,       /* The load gives the length of an array. */
     IS_ELEMENT = 1 << 11,      /* The access is to an element of an array. */
-    FIRST_TIER_FLAG = 1 << 12, /* From here on they are a tier's own. */
+    IS_MEMORY64 = 1 << 12,     /* The access follows a bounds check, and its index is an i64. Any other is an i32. */
+    FIRST_TIER_FLAG = 1 << 13, /* From here on they are a tier's own. */
 };
 
 /* Accesses of different classes never touch the same bytes. Larger numbers stand for fields, elements and globals. */

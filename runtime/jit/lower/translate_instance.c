@@ -65,6 +65,8 @@ static struct place checked_table_element(struct sink *sink, uint32_t index, val
                if_outside);
     value_id elements = ref_is_null(constant) ? table_member(sink, index, TABLE_ELEMENTS, array)
                                               : step_constant(sink, array, ref_bits(constant));
+    if (table->limits.is_64)
+        at = step_unary(sink, MOP_I32_WRAP_I64, at);
     return step_place_of_element(elements, at, table->type, table_alias(sink->module, index));
 }
 
@@ -120,18 +122,21 @@ static struct place place_in_memory(struct sink *sink, const struct wasm_instruc
     struct place place = {NO_VALUE, at, {.type = wasm_opcodes[instruction->opcode].access, .alias = ALIAS_MEMORY}};
     if (is_64) {
         check_bounds64(sink, index, at, offset, machine_type_size(place.access.type));
+        place.access.flags = IS_MEMORY64;
     } else {
         place.access.flags = MAY_TRAP;
         place.access.trap = TRAP_MEMORY_BOUNDS;
     }
-    if (offset > GIB) {
-        value_id wide = is_64 ? at : step_unary(sink, MOP_I64_EXTEND_I32_U, at);
-        place.index = step_binary(sink, MOP_I64_ADD, wide, step_constant(sink, WASM_I64, offset));
-        offset = 0;
+    if (base_offset && offset <= GIB) {
+        place.access.offset = (int32_t)(base_offset + offset);
+        return place;
     }
-    if (!base_offset)
-        place.base = memory_member(sink, index, MEMORY_BASE, ALIAS_IMMUTABLE);
-    place.access.offset = (int32_t)(base_offset + offset);
+    /* A large offset goes into the base, so that the index of a 32-bit memory stays an i32. */
+    place.base = memory_member(sink, index, MEMORY_BASE, ALIAS_IMMUTABLE);
+    if (offset > GIB)
+        place.base = step_binary(sink, MOP_I64_ADD, place.base, step_constant(sink, WASM_I64, offset));
+    else
+        place.access.offset = (int32_t)offset;
     return place;
 }
 

@@ -1,10 +1,13 @@
 /* The pipeline. */
 #include "runtime/jit/optimizer/optimizer.h"
 
+#include "runtime/exec/runtime.h"
 #include "runtime/jit/optimizer/backend/backend.h"
 #include "runtime/jit/optimizer/builder/build.h"
 #include "runtime/jit/optimizer/ir/dump.h"
 #include "runtime/jit/optimizer/ir/flow.h"
+#include "runtime/jit/optimizer/ir/hide_constants.h"
+#include "runtime/jit/optimizer/ir/type_check.h"
 #include "runtime/jit/optimizer/passes/passes.h"
 #include "runtime/jit/state.h"
 
@@ -48,7 +51,6 @@ static void dump(struct job *job, const char *step)
 
 static void finish_step(struct job *job, const char *step, bool changed)
 {
-
     graph_forget_notes(&job->graph);
     arena_close(&job->graph.scratch);
     if (changed && job->dumps)
@@ -127,6 +129,12 @@ static void shape_hot_code(struct job *job)
     run(job, PASS_UNROLL);
 }
 
+static void reveal(struct job *job, enum reveal_time now)
+{
+    if (job->graph.emitter->settings->jit_hide_constants)
+        reveal_constants(&job->graph, now);
+}
+
 static void run_passes(struct job *job)
 {
     run(job, PASS_DEAD);
@@ -142,10 +150,12 @@ static void run_passes(struct job *job)
     }
     run(job, PASS_DEAD);
     flow_analyze(&job->graph);
+    reveal(job, REVEAL_BEFORE_LATE_PASSES);
     shape_hot_code(job);
     run(job, PASS_SINK);
     run(job, PASS_ALLOCATE);
     run(job, PASS_SELECT);
+    reveal(job, REVEAL_BEFORE_BACK_END);
 }
 
 static void read_settings(struct job *job, const struct settings *settings)
@@ -158,7 +168,7 @@ static void read_settings(struct job *job, const struct settings *settings)
                                          name.size ? (const char *)name.data : "");
         job->dumps = strstr(title, settings->jit_dump);
     }
-    job->verifies = settings->gc_verify;
+    job->verifies = settings->gc_verify || settings->jit_verify;
 }
 
 static void compile(void *context)
@@ -172,7 +182,16 @@ static void compile(void *context)
     run_passes(job);
     if (job->dumps)
         dump(job, "all");
+    graph_check_types(&job->graph);
     job->code = backend_generate(&job->graph, job->loop_offset);
+}
+
+/* A fault of the optimiser's own. Baseline code serves in its place, so only the operator needs to know. */
+static void report_rejection(const struct function *function, const struct fault *fault)
+{
+    counter_add(&jit_of(function)->counters->functions_rejected, 1);
+    vm_warn(function->module->vm, "function %u stays in baseline code, because the optimiser failed its own check: %s",
+            function->index, fault->message);
 }
 
 struct code *optimizer_compile(struct function *function, uint32_t loop_offset, const _Atomic uint32_t *interrupt,
@@ -185,5 +204,7 @@ struct code *optimizer_compile(struct function *function, uint32_t loop_offset, 
     bool compiled = arena_run(&job.arena, compile, &job, fault);
     arena_close(&job.graph.scratch);
     arena_close(&job.arena);
+    if (!compiled && fault->kind == FAULT_INTERNAL)
+        report_rejection(function, fault);
     return compiled ? job.code : NULL;
 }

@@ -101,6 +101,7 @@ static void emit_switch(struct generator *generator, const struct block *block)
     if (range.min < 0 || range.max >= count)
         masm_branch(masm, comparison_of(MT_I32, COND_GE_U, operand_reg(r), operand_imm(count)),
                     label_of(generator, block, fallback));
+    masm_require_zero_extended(masm, REG_BIT(r));
     masm_jump_table(masm, r, targets, count);
 }
 
@@ -129,8 +130,10 @@ static void emit_block_body(struct generator *generator, const struct block *blo
 {
     const struct block_plan *own = block_plan(&generator->plan, block);
     for (const struct holding *holding = own->at_start; holding < own->at_start + own->live.count; holding++) {
-        if (is_phi_of(holding->value, block))
-            generator_spill_early(generator, holding->value, holding->reg);
+        if (!is_phi_of(holding->value, block))
+            continue;
+        generator_check_value(generator, holding->value, holding->reg);
+        generator_spill_early(generator, holding->value, holding->reg);
     }
     for (const struct node *node = block_body(block); node; node = node->next) {
         generator_emit_transfers(generator, node);
@@ -216,6 +219,8 @@ static void emit_prologue(struct generator *generator, bool is_entered_in_loop)
         }
     }
     generator->emitter->calls_itself_directly = !is_entered_in_loop && !has_surprises;
+    if (!is_entered_in_loop)
+        emit_parameters_arrive(generator->emitter);
     if (has_calls && !is_entered_in_loop)
         emit_entry_poll(generator->emitter);
     if (has_frame)

@@ -38,5 +38,8 @@ void generator_emit_transfers(struct generator *generator, const struct node *no
 void generator_emit_node(struct generator *generator, const struct node *node);
 void generator_spill_early(struct generator *generator, const struct node *value, reg from);
 
+/* Under jit.verify, emits a test that a value fits its type and facts. It is in `r` or, with NO_REG, in its slot. */
+void generator_check_value(struct generator *generator, const struct node *value, reg r);
+
 /* Whether the profile has next to never seen the way into this block. */
 bool block_is_surprising(const struct graph *graph, const struct block *block);

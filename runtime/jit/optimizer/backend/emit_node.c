@@ -20,7 +20,7 @@ struct operand generator_input(const struct generator *generator, const struct n
     struct operand inputs[2];
     EACH_INPUT(i, value)
         inputs[i] = generator_input(generator, value, i);
-    return operand_mem(lower_address(&value->operation, inputs));
+    return operand_mem(lower_address(generator->emitter, &value->operation, inputs));
 }
 
 void generator_note_operand_trap(struct generator *generator, const struct node *node)
@@ -118,8 +118,8 @@ static void emit_call_node(struct generator *generator, const struct node *call)
     if (is_direct)
         (node_has(call, IS_TAIL_CALL) ? emit_tail_call : emit_call)(emitter, call->operation.callee);
     else
-        (node_has(call, IS_TAIL_CALL) ? emit_tail_call_reference : emit_call_reference)(emitter, operand_reg(REG_TMP0),
-                                                                                        TRAP_NULL_FUNCTION);
+        (node_has(call, IS_TAIL_CALL) ? emit_tail_call_reference
+                                      : emit_call_reference)(emitter, call_signature(generator->graph, call));
     emitter->landing_pad = (label){0};
 }
 
@@ -166,9 +166,7 @@ static void emit_operation(struct generator *generator, const struct node *node,
     struct operand inputs[OPERATION_MAX_INPUTS] = {0};
     EACH_INPUT(i, node)
         inputs[i] = generator_input(generator, node, i);
-    if (wraps_nothing(node))
-        masm_move(generator->masm, MT_I32, dst, generator_input(generator, node, 0));
-    else if (!node_plan(&generator->plan, node)->is_operand)
+    if (!node_plan(&generator->plan, node)->is_operand)
         lower_operation(generator->emitter, &node->operation, dst, inputs, node->inputs.count);
     generator_note_operand_trap(generator, node);
 }
@@ -200,5 +198,7 @@ void generator_emit_node(struct generator *generator, const struct node *node)
     case IR_GONE: break;
     default: emit_operation(generator, node, dst); break;
     }
+    if (dst != NO_REG)
+        generator_check_value(generator, node, dst);
     generator_spill_early(generator, node, dst);
 }

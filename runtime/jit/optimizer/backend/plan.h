@@ -78,12 +78,6 @@ static inline bool is_variable(const struct node *input)
     return node_has_value(input) && !node_is(input, IR_CONSTANT);
 }
 
-static inline bool wraps_nothing(const struct node *node)
-{
-    return node_is_machine(node, MOP_I32_WRAP_I64) && node_input(node, 0)->facts.min >= 0 &&
-           node_input(node, 0)->facts.max <= UINT32_MAX;
-}
-
 /* A set of values, each with the distance from the start of a block to its next use. */
 struct live_set {
     VECTOR(struct live_value) members;

@@ -184,7 +184,7 @@ static reg choose_destination(struct allocator *allocator, const struct node *no
         return node->operation.arrival_reg;
     /* Processors do a move between two registers for free, but not one that clears a register's own upper half. */
     reg_set others = regs_for(node) & allocator->free & ~(reusable == NO_REG ? 0 : REG_BIT(reusable));
-    if (node_is_machine(node, MOP_I32_WRAP_I64) && others && !state_of(allocator, node)->feeds && !wraps_nothing(node))
+    if (node_is_machine(node, MOP_I32_WRAP_I64) && others && !state_of(allocator, node)->feeds)
         return preferred_reg(allocator, node, others, NO_REG);
     return take_reg(allocator, node, regs_for(node), reusable, node);
 }

@@ -1,5 +1,6 @@
 /* The walk through a body: blocks and branches. */
 #include "runtime/jit/optimizer/builder/builder.h"
+#include "runtime/jit/optimizer/ir/hide_constants.h"
 
 /* What has never happened still may. */
 #define UNSEEN_COUNT 0.02
@@ -193,8 +194,12 @@ static void build_plain(struct builder *builder, const struct wasm_instruction *
     const value_id *operands =
         builder_pop_values(builder, translate_operand_count(builder->graph->module, instruction));
     value_id result = translate_instruction(&builder->sink, instruction, operands);
-    if (result != NO_VALUE)
-        builder_push(builder, builder_node_of(builder, result));
+    if (result == NO_VALUE)
+        return;
+    struct node *value = builder_node_of(builder, result);
+    if (builder->graph->emitter->settings->jit_hide_constants && node_is(value, IR_CONSTANT))
+        value = hide_constant(builder->graph, builder->block, value, builder->position);
+    builder_push(builder, value);
 }
 
 static void build_instruction(struct builder *builder, const struct wasm_instruction *instruction)

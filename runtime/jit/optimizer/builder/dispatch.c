@@ -4,6 +4,7 @@
  *     loop  block ... block  local.get $state  br_table ...  end  CASE 0  end  CASE 1 ...  end
  */
 #include "runtime/jit/optimizer/builder/builder.h"
+#include "runtime/jit/optimizer/ir/hide_constants.h"
 
 #define FIRST_CASE_PROBABILITY 0.999
 
@@ -119,7 +120,7 @@ void dispatch_jump(struct builder *builder, struct dispatch *dispatch)
 {
     if (!builder->block)
         return;
-    uint32_t target = case_for(dispatch, node_bits(builder->locals[dispatch->state]));
+    uint32_t target = case_for(dispatch, node_bits(constant_behind(builder->locals[dispatch->state])));
     struct open_block *still_open = &builder->frames.items[dispatch->first_frame + dispatch->case_count - target];
     merge_jump(builder, target < dispatch->cases_begun ? &dispatch->cases[target].header : &still_open->label);
 }

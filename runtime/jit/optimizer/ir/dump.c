@@ -15,6 +15,11 @@ static const char *const condition_names[CONDITION_COUNT] = {
     "none", "some", "lt",   "not_lt", "gt",   "not_gt", "le",   "not_le", "ge",   "not_ge",
 };
 
+const char *node_name(const struct node *node)
+{
+    return code_names[node->operation.code];
+}
+
 static void dump_value(const struct node *value, struct buffer *text)
 {
     if (!node_is(value, IR_CONSTANT))

@@ -8,3 +8,4 @@
 void graph_dump(const struct graph *graph, struct buffer *text);
 /* For gc.verify: says why, and aborts, if the graph breaks a rule of graph.h. */
 void graph_verify(struct graph *graph, const char *last_pass);
+const char *node_name(const struct node *node);

@@ -25,6 +25,7 @@ enum { EFFECT_ENDS_BLOCK = 8 };
     X(CALL_REFERENCE, "call_reference", EFFECT_CALL) /* arguments, funcref */                                  \
     X(RESULT, "result", 0)                           /* call: arrives at `place` */                            \
     X(CAUGHT, "caught", 0)                           /* the exception, first in a landing pad */               \
+    X(HIDDEN, "hidden", 0)                           /* constant: see hide_constants.h */                      \
     X(POLL, "poll", EFFECT_SAFEPOINT)                                                                          \
     X(NEXT_OBJECT, "next_object", 0)                 /* object: lies `spare` bytes after it, in its room */    \
     X(SUM, "sum", EFFECT_PURE)                       /* [base], index: base + (index << `shift`) + `offset` */ \
@@ -47,12 +48,12 @@ enum ir_code {
         IR_CODE_COUNT
 };
 
-/* These go with enum operation_flags. */
+/* These go with enum operation_flags. Those of calls and of branches share a bit. */
 enum ir_flags {
     IS_TAIL_CALL = FIRST_TIER_FLAG << 0,
     IS_SETTLED = FIRST_TIER_FLAG << 1,    /* The call's targets have been guessed at already. */
-    IS_UNPROFILED = FIRST_TIER_FLAG << 2, /* The branch has never run. */
-    NEVER_WRAPS = FIRST_TIER_FLAG << 3,   /* The addition stays within the signed range. */
+    IS_UNPROFILED = FIRST_TIER_FLAG << 1, /* The branch has never run. */
+    NEVER_WRAPS = FIRST_TIER_FLAG << 2,   /* The addition stays within the signed range. */
 };
 
 typedef VECTOR(struct node *) node_list;
@@ -260,6 +261,11 @@ static inline struct node *node_after_results(const struct node *call)
     while (node_is(following, IR_RESULT))
         following = following->next;
     return following;
+}
+
+static inline const struct wasm_signature *call_signature(const struct graph *graph, const struct node *call)
+{
+    return &graph->module->wasm->types[call->operation.signature].signature;
 }
 
 /* Where a parameter or result arrives. */
