@@ -12,6 +12,7 @@
 #include "runtime/heap/heap.h"
 
 struct function;
+struct host_state;
 struct instance;
 struct module;
 struct thread;
@@ -108,7 +109,7 @@ bool vm_refused_growth(const struct thread *thread);
 /* Modules and instances are counted. Each starts with one reference, and an instance holds one to its module. */
 
 enum linkage {
-    LINKAGE_SEALED, /* Imports only what host_find knows, and is fast. */
+    LINKAGE_SEALED, /* Imports only host functions, and is fast. */
     LINKAGE_LINKED, /* May import from other linked instances. These and their modules last until vm_close. */
 };
 
@@ -122,13 +123,15 @@ size_t module_footprint(const struct module *module);
 /* Its imports, exports, types and names. */
 const struct wasm_module *module_wasm(const struct module *module);
 
-/* Gives the linked instance that is known by a module name, or NULL to leave the import to host_find. */
+/* What an instance gets from its embedder. */
 struct resolver {
     void *context;
+    /* For a linked module: the linked instance that is known by a name, or NULL to leave the import to the host. */
     struct instance *(*find)(void *context, struct bytes name);
+    struct host_state *host; /* May be NULL. It is taken over, even if instantiating fails. */
 };
 
-/* Runs the start section, but not `_initialize`. `resolver` may be NULL, and is not used for a sealed module. */
+/* Runs the start section, but not `_initialize`. `resolver` may be NULL. */
 struct instance *vm_instantiate(struct thread *thread, struct module *module, const struct resolver *resolver,
                                 struct fault *fault);
 /* Frees its memory at once, unless its module is linked. `thread` is NULL outside a call. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/fault.h"
 #include "runtime/native/wasi.h"
 
 /* The tenant's own variables. They never change: a call keeps those that it arrived with. */

@@ -1,8 +1,8 @@
 /* A worker's start, its settings and its CPU time. */
 #include "worker/worker.h"
 
+#include "runtime/imports/plugin.h"
 #include "runtime/jit/jit.h"
-#include "runtime/native/plugin.h"
 #include "worker/environment.h"
 #include "worker/gc_events.h"
 #include "worker/pipes.h"

@@ -1,4 +1,5 @@
 /* Charging the VM's budget, and telling where it has gone. */
+#include "runtime/exec/host_state.h"
 #include "runtime/exec/plan.h"
 #include "runtime/exec/runtime.h"
 #include "runtime/jit/state.h"
@@ -35,7 +36,10 @@ size_t module_footprint(const struct module *module)
 size_t instance_footprint(const struct instance *instance)
 {
     const struct wasm_module *wasm = instance->module->wasm;
+    const struct host_state *host = instance->host;
     size_t size = instance->module->plan->size;
+    if (host)
+        size += host->size + (host->account ? host->account->used : 0);
     for (uint32_t i = wasm->imported_memories; i < wasm->memory_count; i++)
         size += instance_memory(instance, i)->size;
     return size;

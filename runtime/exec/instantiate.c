@@ -2,6 +2,7 @@
 #include "runtime/exec/builtins.h"
 #include "runtime/exec/bulk.h"
 #include "runtime/exec/constant.h"
+#include "runtime/exec/host_state.h"
 #include "runtime/exec/link.h"
 #include "runtime/exec/plan.h"
 #include "runtime/exec/runtime.h"
@@ -34,19 +35,25 @@ static struct instance *allocate_alone(struct thread *thread, const struct modul
     return NULL;
 }
 
+static size_t charge_for(const struct module *module, const struct host_state *host)
+{
+    return module->plan->size + (host ? host->size : 0);
+}
+
 /* A copy of the module's image, which the collector knows of. */
-static struct instance *create(struct thread *thread, struct module *module)
+static struct instance *create(struct thread *thread, struct module *module, struct host_state *host)
 {
     struct vm *vm = thread->vm;
-    if (!vm_charge_to(thread, MEMORY_INSTANCES, module->plan->size)) {
+    if (!vm_charge_to(thread, MEMORY_INSTANCES, charge_for(module, host))) {
         thread_out_of_memory(thread);
         return NULL;
     }
     struct instance *instance = (lies_before_memory(module) ? allocate_before_memory : allocate_alone)(thread, module);
     if (!instance) {
-        vm_release(vm, MEMORY_INSTANCES, module->plan->size);
+        vm_release(vm, MEMORY_INSTANCES, charge_for(module, host));
         return NULL;
     }
+    instance->host = host;
     instance->matured_before = heap_matured_bytes(vm->heap);
     module_retain(module);
     pthread_mutex_lock(&vm->lock);
@@ -189,7 +196,8 @@ struct instance *vm_instantiate(struct thread *thread, struct module *module, co
                                 struct fault *fault)
 {
     thread_clear_backtrace(thread);
-    struct instance *instance = create(thread, module);
+    struct host_state *host = resolver ? resolver->host : NULL;
+    struct instance *instance = create(thread, module, host);
     bool ready =
         instance && (!module->linked || link_instance(thread, instance, resolver)) && initialize(thread, instance);
     if (!ready)
@@ -199,6 +207,8 @@ struct instance *vm_instantiate(struct thread *thread, struct module *module, co
         return instance;
     if (instance)
         instance_release(thread, instance);
+    else if (host)
+        host->release(host);
     return NULL;
 }
 
@@ -215,11 +225,14 @@ static void delist(struct instance *instance)
 static void free_instance(struct instance *instance)
 {
     struct module *module = instance->module;
+    struct host_state *host = instance->host;
     for (uint32_t i = module->wasm->memory_count; i-- > module->wasm->imported_memories;)
         memory_close(module->vm, *instance_memory(instance, i));
     if (!lies_before_memory(module))
         free(instance);
-    vm_release(module->vm, MEMORY_INSTANCES, module->plan->size);
+    vm_release(module->vm, MEMORY_INSTANCES, charge_for(module, host));
+    if (host)
+        host->release(host);
     vm_publish_memory(module->vm);
     module_release(module);
 }

@@ -1,10 +1,10 @@
 #include "runtime/exec/link.h"
 
 #include "runtime/exec/fault_text.h"
+#include "runtime/exec/host_function.h"
 #include "runtime/exec/plan.h"
 #include "runtime/exec/runtime.h"
 #include "runtime/jit/jit.h"
-#include "runtime/native/host.h"
 
 /* The host's functions. */
 
@@ -95,7 +95,7 @@ static const char *summarize(struct problems *problems)
 
 static bool link_to_host(struct module *module, const struct wasm_import *import, struct problems *problems)
 {
-    const struct host_function *host = host_find(import->module, import->name);
+    const struct host_function *host = module->host_resolver->find(module->host_resolver, import->module, import->name);
     if (!host) {
         add_problem(problems, "unknown import:", import);
         return false;

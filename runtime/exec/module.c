@@ -3,6 +3,7 @@
 #include "runtime/exec/loader.h"
 #include "runtime/exec/plan.h"
 #include "runtime/exec/runtime.h"
+#include "runtime/imports/registry.h"
 #include "runtime/jit/jit.h"
 
 enum { WORK_BETWEEN_POLLS = 1 << 14 };
@@ -96,6 +97,7 @@ static struct module *load(struct thread *thread, struct bytes source, enum link
         return NULL;
     }
     module->vm = vm;
+    module->host_resolver = &registry_resolver;
     module->linked = linkage == LINKAGE_LINKED;
     module->references = module->linked ? 2 : 1;
     module->arena = arena_open(&vm->accounts[MEMORY_MODULES]);

@@ -98,6 +98,7 @@ struct module {
     uint32_t *site_shapes;           /* For each of wasm->allocations. */
     const struct shape *bytes_shape; /* Of its first type of byte array, or else the VM's. */
     struct instance_plan *plan;
+    const struct host_resolver *host_resolver;
     struct retirement retirement;
     struct module *next, *previous;
 };

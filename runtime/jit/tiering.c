@@ -5,11 +5,11 @@
 #include "runtime/jit/tiering.h"
 
 #include "base/clock.h"
+#include "runtime/exec/host_function.h"
 #include "runtime/jit/baseline/baseline.h"
 #include "runtime/jit/emitter.h"
 #include "runtime/jit/optimizer/optimizer.h"
 #include "runtime/jit/state.h"
-#include "runtime/native/bridge.h"
 #include "runtime/wasm/module.h"
 
 /* Optimising costs about as much for this many bytes of source as it does for the least function. */
@@ -73,7 +73,7 @@ static void emit_bridge(void *context)
 {
     struct bridge_job *job = context;
     struct emitter *emitter = emitter_new(&job->scratch, job->import, CODE_BRIDGE);
-    bridge_generate(emitter->masm, job->import, emitter->stubs);
+    job->import->host->generate_entry(emitter->masm, job->import, emitter->stubs);
     job->code = emitter_install(emitter, 0, 0);
 }
 

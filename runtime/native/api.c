@@ -1,13 +1,10 @@
 /* Entering the VM from a plug-in, and passing values. */
 #include "runtime/native/api.h"
 
-#include "runtime/exec/frame.h"
-#include "runtime/native/host.h"
-
 struct thread *api_enter(tenure_call *call, bool despite_pending)
 {
     struct thread *thread = host_thread(call);
-    if ((api_import(thread)->host->flags & HOST_LEAF) || (thread->pending && !despite_pending))
+    if ((host_import(thread)->host->flags & HOST_LEAF) || (thread->pending && !despite_pending))
         return NULL;
     vm_unblock(thread);
     return thread;
@@ -19,11 +16,6 @@ void api_leave(struct thread *const *thread)
         vm_block(*thread);
 }
 
-const struct function *api_import(const struct thread *thread)
-{
-    return low_pointer(thread->last_frame->function);
-}
-
 bool api_fail(struct thread *thread, const char *format, ...)
 {
     struct fault fault;
@@ -31,7 +23,7 @@ bool api_fail(struct thread *thread, const char *format, ...)
     va_start(arguments, format);
     fault_set_list(&fault, FAULT_TRAP, format, arguments);
     va_end(arguments);
-    const struct host_function *host = api_import(thread)->host;
+    const struct host_function *host = host_import(thread)->host;
     return thread_fail(thread, FAULT_TRAP, "%s.%s: %s", host->module, host->name, fault.message);
 }
 

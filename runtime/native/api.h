@@ -3,6 +3,7 @@
 
 #include "runtime/exec/instance.h"
 #include "runtime/exec/value.h"
+#include "runtime/native/host.h"
 #include "runtime/native/tenure/native.h"
 
 /* Declares `thread`, and keeps it managed until the end of the block. It is NULL if something is pending, or if the
@@ -16,8 +17,6 @@ void api_leave(struct thread *const *thread);
 
 /* Traps, naming the import whose plug-in has made a mistake. Returns false. */
 bool api_fail(struct thread *thread, const char *format, ...) PRINTF_LIKE(2, 3);
-/* The import that is running. */
-const struct function *api_import(const struct thread *thread);
 
 static inline gc_ref api_unwrap(tenure_ref ref)
 {

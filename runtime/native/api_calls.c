@@ -1,6 +1,5 @@
 /* For plug-ins: the guest's memory, raising and catching, and calling back. */
 #include "runtime/native/api.h"
-#include "runtime/native/host.h"
 
 void *tenure_memory(tenure_call *call, uint64_t address, uint64_t size)
 {

@@ -57,7 +57,7 @@ tenure_type tenure_result_type(tenure_call *call, uint32_t index)
     if (!thread)
         return TENURE_NO_TYPE;
     const struct wasm_signature *signature =
-        wasm_function_signature(caller_of(thread)->wasm, api_import(thread)->index);
+        wasm_function_signature(caller_of(thread)->wasm, host_import(thread)->index);
     return check_index(thread, "result", index, signature->result_count)
                ? referent_of(thread, signature->results[index])
                : TENURE_NO_TYPE;

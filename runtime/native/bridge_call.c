@@ -52,22 +52,21 @@ void bridge_enter(struct thread *thread, struct bridge_call *call)
     }
     memset(call->values + signature->parameter_count, 0, signature->result_count * sizeof(union host_value));
 
-    /* The lock's holder may be waiting for a pause, so even a leaf waits for the lock in the native state. */
-    bool is_leaf = host->flags & HOST_LEAF, is_synchronized = host->flags & HOST_SYNCHRONIZED;
-    if (!is_leaf || is_synchronized)
-        mutator_enter_native(&thread->mutator);
-    if (is_synchronized)
-        pthread_mutex_lock(host->lock);
-    if (is_leaf && is_synchronized)
-        mutator_leave_native(&thread->mutator);
+    if (host->flags & HOST_LEAF)
+        return;
+    thread->plugin_depth += host->plugin_lock != NULL;
+    mutator_enter_native(&thread->mutator);
+    if (host->flags & HOST_SYNCHRONIZED)
+        pthread_mutex_lock(host->plugin_lock);
 }
 
 void bridge_leave(struct thread *thread, struct bridge_call *call)
 {
     const struct host_function *host = import_of(call)->host;
     if (host->flags & HOST_SYNCHRONIZED)
-        pthread_mutex_unlock(host->lock);
+        pthread_mutex_unlock(host->plugin_lock);
     if (!(host->flags & HOST_LEAF)) {
+        thread->plugin_depth -= host->plugin_lock != NULL;
         mutator_leave_native(&thread->mutator);
         if (mutator_has_requests(&thread->mutator))
             thread_poll(thread);

@@ -1,6 +1,7 @@
 /* The table of WASI's functions, and those for arguments, environment, clocks, randomness and exit. */
 #include "base/clock.h"
 #include "runtime/exec/thread.h"
+#include "runtime/native/host.h"
 #include "runtime/native/wasi_abi.h"
 
 #include <sched.h>
@@ -171,10 +172,7 @@ static int32_t no_signals(struct tenure_call *call)
     return WASI_ENOSYS;
 }
 
-#define WASI(name, signature, function, flags)                                          \
-    {                                                                                   \
-        "wasi_snapshot_preview1", #name, signature, HOST_ADDRESS(function), flags, NULL \
-    }
+#define WASI(name, ...) HOST_FUNCTION("wasi_snapshot_preview1", #name, __VA_ARGS__)
 
 static const struct host_function functions[] = {
     WASI(args_get, "ii:i", args_get, 0),

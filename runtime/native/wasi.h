@@ -41,3 +41,5 @@ struct wasi {
     bool closed[WASI_STREAM_COUNT];
     uint16_t flags[WASI_STREAM_COUNT];
 };
+
+extern const struct host_library wasi_library;

@@ -1,8 +1,8 @@
 /* tenure-transcript [KEY=VALUE]...: runs the batch on stdin under these settings. For each module it prints a line of
  * words between commas: the seed, and then in turn what came of run(i) and of state(), or else `refused`. */
 #include "runtime/exec/runtime.h"
+#include "runtime/imports/registry.h"
 #include "runtime/jit/jit.h"
-#include "runtime/native/host.h"
 #include "runtime/vm.h"
 #include "tests/differential/batch.h"
 
@@ -47,7 +47,7 @@ static void settle(struct tenure_call *call)
 }
 
 static const struct host_function harness[] = {
-    {.module = "harness", .name = "settle", .signature = ":", .address = HOST_ADDRESS(settle)},
+    HOST_FUNCTION("harness", "settle", ":", settle, 0),
 };
 
 static void print_runs(struct thread *thread, struct instance *instance)
@@ -107,7 +107,7 @@ int main(int argc, char **argv)
         if (!settings_assign(&settings, argv[i], &fault))
             give_up(&fault);
     struct vm *vm = vm_open(&settings, NULL, &(struct vm_listener){.warned = give_up_at_warning}, &fault);
-    if (!vm || !host_add_library((struct host_library){harness, COUNT_OF(harness)}, &fault))
+    if (!vm || !registry_add((struct host_library){harness, COUNT_OF(harness)}, &fault))
         give_up(&fault);
 
     struct buffer source = {0};

@@ -2,9 +2,9 @@
 #include "runtime/exec/frame.h"
 #include "runtime/exec/module.h"
 #include "runtime/exec/runtime.h"
+#include "runtime/imports/registry.h"
 #include "runtime/jit/jit.h"
 #include "runtime/jit/tiering.h"
-#include "runtime/native/host.h"
 #include "tests/support/guest.h"
 
 /* test.is_optimized lets the optimiser catch up, and says whether its caller runs optimised code. */
@@ -22,10 +22,9 @@ static int32_t is_optimized(struct tenure_call *call)
 static int add_imports(void **state)
 {
     (void)state;
-    static const struct host_function functions[] = {
-        {"test", "is_optimized", ":i", (void (*)(void))is_optimized, 0, NULL}};
+    static const struct host_function functions[] = {HOST_FUNCTION("test", "is_optimized", ":i", is_optimized, 0)};
     struct fault fault;
-    return !host_add_library((struct host_library){functions, COUNT_OF(functions)}, &fault);
+    return !registry_add((struct host_library){functions, COUNT_OF(functions)}, &fault);
 }
 
 static enum tier tier_of(const struct guest *guest, uint32_t function)

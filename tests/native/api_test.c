@@ -1,5 +1,5 @@
 /* What a plug-in can do through tenure/native.h. Every test runs in both tiers, with the heap checked. */
-#include "runtime/native/plugin.h"
+#include "runtime/imports/plugin.h"
 #include "tests/support/guest.h"
 
 #include <stdio.h>

@@ -1,5 +1,5 @@
 /* Loading plug-ins, and the example. */
-#include "runtime/native/plugin.h"
+#include "runtime/imports/plugin.h"
 #include "tests/support/guest.h"
 
 static void the_example_hashes_arrays_and_memory(void **state)

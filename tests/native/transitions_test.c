@@ -2,8 +2,8 @@
 #include "runtime/exec/frame.h"
 #include "runtime/exec/module.h"
 #include "runtime/exec/runtime.h"
+#include "runtime/imports/plugin.h"
 #include "runtime/jit/jit.h"
-#include "runtime/native/plugin.h"
 #include "tests/support/guest.h"
 
 #include <semaphore.h>

@@ -1,5 +1,6 @@
 /* WASI's functions, called through a module that imports and exports all of them. */
 #include "runtime/exec/instance.h"
+#include "runtime/imports/registry.h"
 #include "runtime/native/wasi_abi.h"
 #include "tests/support/guest.h"
 
@@ -83,7 +84,9 @@ static void finish(void)
 
 static int32_t call_with(const char *name, const uint64_t *numbers)
 {
-    const char *signature = host_find(bytes_of_string("wasi_snapshot_preview1"), bytes_of_string(name))->signature;
+    const char *signature =
+        registry_resolver.find(&registry_resolver, bytes_of_string("wasi_snapshot_preview1"), bytes_of_string(name))
+            ->signature;
     struct value arguments[9];
     size_t count = strcspn(signature, ":");
     for (size_t i = 0; i < count; i++)

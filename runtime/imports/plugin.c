@@ -1,6 +1,6 @@
-#include "runtime/native/plugin.h"
+#include "runtime/imports/plugin.h"
 
-#include "runtime/native/host.h"
+#include "runtime/imports/registry.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>
@@ -21,11 +21,11 @@ static bool add_functions(const struct tenure_plugin *plugin, struct fault *faul
     library->lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
     for (size_t i = 0; i < plugin->function_count; i++) {
         const struct tenure_function *function = &plugin->functions[i];
-        library->functions[i] = (struct host_function){
-            function->module, function->name, function->signature, function->address, function->flags, &library->lock,
-        };
+        library->functions[i] =
+            (struct host_function)HOST_FUNCTION(function->module, function->name, function->signature,
+                                                function->address, function->flags, .plugin_lock = &library->lock);
     }
-    if (host_add_library((struct host_library){library->functions, plugin->function_count}, fault))
+    if (registry_add((struct host_library){library->functions, plugin->function_count}, fault))
         return true; // NOLINT(clang-analyzer-unix.Malloc): the registry keeps it.
     free(library);
     return false;

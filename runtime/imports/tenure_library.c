@@ -1,6 +1,6 @@
-/* The import module `tenure`: a guest's handle on the collector. */
+#include "runtime/imports/tenure_library.h"
+
 #include "runtime/exec/thread.h"
-#include "runtime/native/host.h"
 
 static struct mutator *enter_heap(struct tenure_call *call)
 {
@@ -61,10 +61,10 @@ static gc_ref *weak_get(struct tenure_call *call, const gc_ref *slot)
 }
 
 static const struct host_function functions[] = {
-    {"tenure", "gc", ":", HOST_ADDRESS(collect), 0, NULL},
-    {"tenure", "identity_hash", "r:i", HOST_ADDRESS(identity_hash), 0, NULL},
-    {"tenure", "weak_new", "r:r", HOST_ADDRESS(weak_new), 0, NULL},
-    {"tenure", "weak_get", "r:r", HOST_ADDRESS(weak_get), 0, NULL},
+    HOST_FUNCTION("tenure", "gc", ":", collect, 0),
+    HOST_FUNCTION("tenure", "identity_hash", "r:i", identity_hash, 0),
+    HOST_FUNCTION("tenure", "weak_new", "r:r", weak_new, 0),
+    HOST_FUNCTION("tenure", "weak_get", "r:r", weak_get, 0),
 };
 
 const struct host_library tenure_library = {functions, COUNT_OF(functions)};
