@@ -202,8 +202,8 @@ struct instance *vm_instantiate(struct thread *thread, struct module *module, co
         instance && (!module->linked || link_instance(thread, instance, resolver)) && initialize(thread, instance);
     if (!ready)
         thread_take_fault(thread, fault);
-    else if (module->wasm->start == WASM_NO_INDEX ||
-             vm_call(thread, instance, module->wasm->start, NULL, 0, NULL, fault))
+    else if (module->wasm->members[0].start == WASM_NO_INDEX ||
+             vm_call(thread, instance, module->wasm->members[0].start, NULL, 0, NULL, fault))
         return instance;
     if (instance)
         instance_release(thread, instance);

@@ -5,8 +5,6 @@
 #include "runtime/exec/instance.h"
 #include "runtime/exec/module.h"
 
-enum { WASM_KIND_COUNT = WASM_KIND_TAG + 1 };
-
 /* Something of a given kind, named by the instance that defines it. */
 struct external {
     struct instance *instance;

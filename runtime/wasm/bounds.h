@@ -22,3 +22,9 @@ enum {
     WASM_MAX_FIELDS = 10000,
     WASM_MAX_FIXED_ARRAY_LENGTH = 10000,
 };
+
+/* A group as a whole keeps the limits above, but for this one on data segments. */
+enum {
+    WASM_MAX_MEMBERS = 10000,
+    WASM_MAX_GROUP_DATA = 10 * WASM_MAX_DATA_SEGMENTS,
+};

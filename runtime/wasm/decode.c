@@ -12,8 +12,8 @@ struct decoder {
     struct validator *validator;
     struct wasm_reader reader; /* Of the current section. */
     struct wasm_reader names;
-    uint32_t capacities[WASM_KIND_TAG + 1]; /* Of the index spaces. */
-    uint32_t body_count, data_count;
+    uint32_t capacities[WASM_KIND_COUNT]; /* Of the index spaces. */
+    uint32_t start, body_count, data_count;
     bool has_data_count;
 };
 
@@ -189,9 +189,7 @@ static uint32_t read_function_reference(struct decoder *decoder)
 static uint32_t read_exported_index(struct decoder *decoder, enum wasm_kind kind)
 {
     struct wasm_module *module = decoder->module;
-    const uint32_t counts[] = {module->function_count, module->table_count, module->memory_count, module->global_count,
-                               module->tag_count};
-    uint32_t index = reader_index(&decoder->reader, counts[kind], wasm_kind_name(kind));
+    uint32_t index = reader_index(&decoder->reader, wasm_item_count(module, kind), wasm_kind_name(kind));
     if (kind == WASM_KIND_FUNCTION)
         module->functions[index].is_referenced = true;
     return index;
@@ -217,8 +215,8 @@ static void decode_exports(struct decoder *decoder)
 static void decode_start(struct decoder *decoder)
 {
     struct wasm_module *module = decoder->module;
-    module->start = reader_index(&decoder->reader, module->function_count, "function");
-    const struct wasm_signature *signature = wasm_function_signature(module, module->start);
+    decoder->start = reader_index(&decoder->reader, module->function_count, "function");
+    const struct wasm_signature *signature = wasm_function_signature(module, decoder->start);
     if (signature->parameter_count || signature->result_count)
         reader_fail(&decoder->reader, FAULT_INVALID, "start function must not have parameters or results");
 }
@@ -400,6 +398,9 @@ static void finish(struct decoder *decoder)
     validator_keep_allocations(decoder->validator, decoder->arena);
     if (decoder->body_count == 0)
         decode_names(decoder->names, module);
+    struct wasm_member itself = {.module = module, .start = decoder->start};
+    module->members = arena_copy(decoder->arena, &itself, sizeof itself);
+    module->member_count = 1;
 }
 
 void wasm_decode(struct wasm_module *module, struct arena *arena, struct arena *scratch,
@@ -408,7 +409,6 @@ void wasm_decode(struct wasm_module *module, struct arena *arena, struct arena *
     struct wasm_reader whole = wasm_reader_at(module, 0);
     whole.escape = arena;
     read_header(&whole);
-    module->start = WASM_NO_INDEX;
     struct decoder decoder = {
         .module = module,
         .arena = arena,
@@ -417,6 +417,7 @@ void wasm_decode(struct wasm_module *module, struct arena *arena, struct arena *
         .validator = validator_open(module, scratch, watchdog),
         .reader = whole,
         .names = read_outline(whole),
+        .start = WASM_NO_INDEX,
     };
     while (reader_left(&whole)) {
         enum wasm_section id = reader_byte(&whole);

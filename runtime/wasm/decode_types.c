@@ -84,18 +84,6 @@ static void read_subtype(struct wasm_reader *reader, struct wasm_module *module,
     read_composite_type(reader, arena, type);
 }
 
-static void find_canonical_types(struct wasm_module *module, struct arena *scratch)
-{
-    struct wasm_registry registry = {0};
-    uint32_t *ids = ARENA_ARRAY(scratch, uint32_t, module->type_count);
-    wasm_register_types(&registry, scratch, module, ids);
-    uint32_t *first_with_id = ARENA_ARRAY(scratch, uint32_t, registry.type_count);
-    for (uint32_t i = module->type_count; i-- > 0;)
-        first_with_id[ids[i]] = i;
-    for (uint32_t i = 0; i < module->type_count; i++)
-        module->types[i].canonical = first_with_id[ids[i]];
-}
-
 static bool are_subtypes(const struct wasm_module *module, const wasm_type *types, const wasm_type *supertypes,
                          uint32_t count)
 {
@@ -168,6 +156,6 @@ void decode_types(struct wasm_reader *section, struct wasm_module *module, struc
     }
     module->types = arena_copy(arena, types.items, module->type_count * sizeof *types.items);
 
-    find_canonical_types(module, scratch);
+    wasm_find_canonical_types(module, scratch);
     check_supertypes(section, module, ends.count, ends.items, watchdog);
 }

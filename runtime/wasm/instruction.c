@@ -78,9 +78,10 @@ static struct wasm_signature read_block_type(struct wasm_reader *reader)
         reader_fail(reader, FAULT_MALFORMED, "malformed block type");
     if (index >= module->type_count)
         reader_fail(reader, FAULT_INVALID, "unknown type %" PRId64, index);
-    if (module->types[index].form != WASM_FORM_FUNCTION)
+    const struct wasm_defined_type *type = &module->types[reader_relocate_type(reader, (uint32_t)index)];
+    if (type->form != WASM_FORM_FUNCTION)
         reader_fail(reader, FAULT_INVALID, "type mismatch: the block's type %" PRId64 " is no function type", index);
-    return module->types[index].signature;
+    return type->signature;
 }
 
 uint32_t wasm_next_label(struct wasm_list *labels)
@@ -102,6 +103,8 @@ struct wasm_catch wasm_next_catch(struct wasm_list *clauses)
     };
     if (clause.has_tag)
         clause.tag = reader_u32(reader);
+    if (clause.has_tag && reader->member)
+        clause.tag = reader->member->indices[WASM_KIND_TAG][clause.tag];
     clause.label = reader_u32(reader);
     return clause;
 }
@@ -157,6 +160,57 @@ static uint64_t read_little_endian(struct wasm_reader *reader, size_t size)
     uint64_t bits = 0;
     memcpy(&bits, reader_bytes(reader, size).data, size);
     return bits;
+}
+
+/* `space` is the kind of immediate that is one index into it. */
+static uint32_t relocated(const struct wasm_member *member, enum wasm_immediates space, uint32_t index)
+{
+    switch (space) {
+    case IMM_FUNCTION: return member->indices[WASM_KIND_FUNCTION][index];
+    case IMM_TABLE: return member->indices[WASM_KIND_TABLE][index];
+    case IMM_MEMORY: return member->indices[WASM_KIND_MEMORY][index];
+    case IMM_GLOBAL: return member->indices[WASM_KIND_GLOBAL][index];
+    case IMM_TAG: return member->indices[WASM_KIND_TAG][index];
+    case IMM_TYPE: return member->first_type + index;
+    case IMM_DATA: return member->first_data + index;
+    case IMM_ELEMENT: return member->first_element + index;
+    default: UNREACHABLE();
+    }
+}
+
+static void relocate(const struct wasm_member *member, struct wasm_instruction *instruction)
+{
+    static const struct {
+        uint8_t first, second;
+    } spaces[WASM_IMMEDIATES_COUNT] = {
+        [IMM_FUNCTION] = {IMM_FUNCTION},
+        [IMM_GLOBAL] = {IMM_GLOBAL},
+        [IMM_TABLE] = {IMM_TABLE},
+        [IMM_MEMORY] = {IMM_MEMORY},
+        [IMM_TAG] = {IMM_TAG},
+        [IMM_TYPE] = {IMM_TYPE},
+        [IMM_DATA] = {IMM_DATA},
+        [IMM_ELEMENT] = {IMM_ELEMENT},
+        [IMM_TYPE_TABLE] = {IMM_TYPE, IMM_TABLE},
+        [IMM_TYPE_FIELD] = {IMM_TYPE},
+        [IMM_TYPE_COUNT] = {IMM_TYPE},
+        [IMM_TYPE_DATA] = {IMM_TYPE, IMM_DATA},
+        [IMM_TYPE_ELEMENT] = {IMM_TYPE, IMM_ELEMENT},
+        [IMM_TYPE_TYPE] = {IMM_TYPE, IMM_TYPE},
+        [IMM_MEMORY_MEMORY] = {IMM_MEMORY, IMM_MEMORY},
+        [IMM_TABLE_TABLE] = {IMM_TABLE, IMM_TABLE},
+        [IMM_DATA_MEMORY] = {IMM_DATA, IMM_MEMORY},
+        [IMM_ELEMENT_TABLE] = {IMM_ELEMENT, IMM_TABLE},
+        [IMM_LOAD] = {IMM_MEMORY},
+        [IMM_STORE] = {IMM_MEMORY},
+        [IMM_LOAD_LANE] = {IMM_MEMORY},
+        [IMM_STORE_LANE] = {IMM_MEMORY},
+    };
+    enum wasm_immediates immediates = wasm_opcodes[instruction->opcode].immediates;
+    if (spaces[immediates].first != IMM_NONE)
+        instruction->index = relocated(member, spaces[immediates].first, instruction->index);
+    if (spaces[immediates].second != IMM_NONE)
+        instruction->second_index = relocated(member, spaces[immediates].second, instruction->second_index);
 }
 
 void wasm_read_instruction(struct wasm_reader *reader, struct wasm_instruction *instruction)
@@ -215,4 +269,6 @@ void wasm_read_instruction(struct wasm_reader *reader, struct wasm_instruction *
         instruction->lane = reader_byte(reader);
         break;
     }
+    if (UNLIKELY(reader->member))
+        relocate(reader->member, instruction);
 }

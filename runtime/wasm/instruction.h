@@ -1,4 +1,5 @@
-/* Reads instructions one at a time. On a loaded module nothing here can fail. */
+/* Reads instructions one at a time. On a loaded module nothing here can fail. In a group, indices and offsets are
+ * relocated as they are read, so linking rewrites no code. */
 #pragma once
 
 #include "runtime/wasm/module.h"
@@ -7,7 +8,8 @@
 struct wasm_reader {
     const uint8_t *at, *end;
     const struct wasm_module *module;
-    struct arena *escape; /* While loading: where to fail to. */
+    struct arena *escape;             /* While loading: where to fail to. */
+    const struct wasm_member *member; /* NULL unless the module is a group. */
 };
 
 /* The labels of a br_table, or the clauses of a try_table. A copy can be read again. */
@@ -48,11 +50,16 @@ struct wasm_catch {
 
 static inline struct wasm_reader wasm_reader_at(const struct wasm_module *module, uint32_t offset)
 {
-    return (struct wasm_reader){module->bytes.data + offset, module->bytes.data + module->bytes.size, module, NULL};
+    const struct wasm_member *member = wasm_is_group(module) ? wasm_member_at(module, offset) : NULL;
+    struct bytes bytes = member ? member->module->bytes : module->bytes;
+    const uint8_t *at = bytes.data + (member ? offset - member->first_offset : offset);
+    return (struct wasm_reader){at, bytes.data + bytes.size, module, NULL, member};
 }
 
 static inline uint32_t wasm_reader_offset(const struct wasm_reader *reader)
 {
+    if (UNLIKELY(reader->member))
+        return (uint32_t)(reader->at - reader->member->module->bytes.data) + reader->member->first_offset;
     return (uint32_t)(reader->at - reader->module->bytes.data);
 }
 

@@ -11,6 +11,33 @@ void wasm_watchdog_check(const struct wasm_watchdog *watchdog, struct arena *esc
         arena_fail(escape, fault.kind, "%s", fault.message);
 }
 
+const struct wasm_member *wasm_member_at(const struct wasm_module *module, uint32_t offset)
+{
+    uint32_t low = 0, high = module->member_count - 1;
+    while (low < high) {
+        uint32_t middle = high - (high - low) / 2;
+        if (module->members[middle].first_offset <= offset)
+            low = middle;
+        else
+            high = middle - 1;
+    }
+    return &module->members[low];
+}
+
+uint32_t wasm_item_count(const struct wasm_module *module, enum wasm_kind kind)
+{
+    const uint32_t counts[] = {module->function_count, module->table_count, module->memory_count, module->global_count,
+                               module->tag_count};
+    return counts[kind];
+}
+
+uint32_t wasm_imported_count(const struct wasm_module *module, enum wasm_kind kind)
+{
+    const uint32_t counts[] = {module->imported_functions, module->imported_tables, module->imported_memories,
+                               module->imported_globals, module->imported_tags};
+    return counts[kind];
+}
+
 const struct wasm_export *wasm_find_export(const struct wasm_module *module, struct bytes name)
 {
     const struct symbol *symbol = symbols_find(&module->export_names, name);
@@ -41,6 +68,11 @@ const char *wasm_kind_name(enum wasm_kind kind)
 
 struct wasm_place wasm_place_of(const struct wasm_module *module, uint32_t offset)
 {
+    if (wasm_is_group(module)) {
+        const struct wasm_member *member = wasm_member_at(module, offset);
+        module = member->module;
+        offset -= member->first_offset;
+    }
     struct wasm_place place;
     if (module->position_run_count) {
         struct wasm_position position = wasm_positions_find(module->position_runs, module->position_run_count, offset);

@@ -1,5 +1,7 @@
 /* A decoded and valid module. Each index space has its imports first. An offset counts from the start of `bytes`; a
- * constant expression is named by the offset of its first instruction and runs up to an OP_END. */
+ * constant expression is named by the offset of its first instruction and runs up to an OP_END.
+ *
+ * A sealed group of modules (see group.h) is one of these too, and whoever reads its code cannot tell. */
 #pragma once
 
 #include "runtime/wasm/positions.h"
@@ -9,6 +11,7 @@
 enum { WASM_PAGE_SIZE = 65536 };
 
 enum wasm_kind { WASM_KIND_FUNCTION, WASM_KIND_TABLE, WASM_KIND_MEMORY, WASM_KIND_GLOBAL, WASM_KIND_TAG };
+enum { WASM_KIND_COUNT = WASM_KIND_TAG + 1 };
 
 struct wasm_import {
     struct bytes module, name;
@@ -49,7 +52,7 @@ struct wasm_table {
     wasm_type type;
     struct wasm_limits limits;
     uint32_t initializer; /* 0 if there is none. */
-    bool is_written;      /* Some instruction sets, grows, fills, copies to or initialises it. */
+    bool is_written;      /* It can change after code has begun to run. */
 };
 
 struct wasm_memory {
@@ -102,8 +105,23 @@ struct wasm_allocation {
     struct wasm_origin fields[WASM_TRACKED_FIELDS]; /* The first ones. A default reference is WASM_ORIGIN_NULL. */
 };
 
+/* One module's share of a group. A single module is its own only member. */
+struct wasm_member {
+    const struct wasm_module *module; /* As it was decoded, with its own indices and offsets. */
+    struct bytes name;
+    uint32_t start; /* A function of the group, or WASM_NO_INDEX. */
+    /* What the group adds to each of the member's own. */
+    uint32_t first_offset, first_type, first_element, first_data;
+    /* The group's index for each of the member's own, by kind. NULL in a single module. */
+    const uint32_t *indices[WASM_KIND_COUNT];
+    /* It imports a table or memory that is large enough only if it has grown by the time the member is initialised. */
+    bool needs_growth;
+};
+
 struct wasm_module {
-    struct bytes bytes; /* Always the binary format. */
+    struct bytes bytes; /* Always the binary format. A group has only a size: the bytes stay with its members. */
+    uint32_t member_count;
+    const struct wasm_member *members; /* In the order in which they are initialised. */
 
     uint32_t type_count, import_count, export_count, element_count, data_count;
     uint32_t function_count, table_count, memory_count, global_count, tag_count;
@@ -118,7 +136,6 @@ struct wasm_module {
     struct wasm_tag *tags;
     struct wasm_element_segment *elements;
     struct wasm_data_segment *data;
-    uint32_t start; /* A function, or WASM_NO_INDEX. */
     struct symbols export_names;
 
     uint32_t allocation_count, position_run_count;
@@ -140,6 +157,17 @@ void wasm_watchdog_check(const struct wasm_watchdog *watchdog, struct arena *esc
 const struct wasm_module *wasm_load(struct arena *arena, struct bytes source, const struct wasm_watchdog *watchdog,
                                     struct fault *fault);
 
+static inline bool wasm_is_group(const struct wasm_module *module)
+{
+    return module->member_count && module->members[0].module != module;
+}
+
+/* The member whose bytes hold the offset. */
+const struct wasm_member *wasm_member_at(const struct wasm_module *module, uint32_t offset);
+/* The size of an index space, and how many of it are imports. */
+uint32_t wasm_item_count(const struct wasm_module *module, enum wasm_kind kind);
+uint32_t wasm_imported_count(const struct wasm_module *module, enum wasm_kind kind);
+
 /* NULL if there is none of that name. */
 const struct wasm_export *wasm_find_export(const struct wasm_module *module, struct bytes name);
 /* Fills in the types of the function's `local_count` parameters and locals. */
@@ -153,7 +181,7 @@ struct wasm_place {
     char text[48];
 };
 
-/* "offset 0x1f", or "line 3, column 7" if the source was text. */
+/* "offset 0x1f", or "line 3, column 7" if the source was text. In a group, that is within the member. */
 struct wasm_place wasm_place_of(const struct wasm_module *module, uint32_t offset);
 
 struct wasm_printable {

@@ -46,6 +46,7 @@ enum wasm_immediates {
     IMM_LOAD_LANE, /* The same and a lane. */
     IMM_STORE_LANE,
 };
+enum { WASM_IMMEDIATES_COUNT = IMM_STORE_LANE + 1 };
 
 /* Columns: name, encoding, name in text, immediates. */
 #define GENERAL_OPCODES(X)                                            \

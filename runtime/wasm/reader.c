@@ -107,7 +107,7 @@ struct bytes reader_bytes(struct wasm_reader *reader, size_t size)
 struct wasm_reader reader_part(struct wasm_reader *reader)
 {
     struct bytes part = reader_bytes(reader, reader_count(reader));
-    return (struct wasm_reader){part.data, part.data + part.size, reader->module, reader->escape};
+    return (struct wasm_reader){part.data, part.data + part.size, reader->module, reader->escape, reader->member};
 }
 
 struct bytes reader_name(struct wasm_reader *reader)
@@ -149,7 +149,7 @@ uint32_t reader_heap_type(struct wasm_reader *reader)
         fail_on_type(reader, "malformed heap type");
     if (index >= reader->module->type_count)
         reader_fail(reader, FAULT_INVALID, "unknown type %" PRId64, index);
-    return (uint32_t)index;
+    return reader_relocate_type(reader, (uint32_t)index);
 }
 
 /* Gives WASM_BOTTOM if the byte is no type. */

@@ -58,6 +58,11 @@ struct bytes reader_bytes(struct wasm_reader *reader, size_t size);
 struct wasm_reader reader_part(struct wasm_reader *reader);
 struct bytes reader_name(struct wasm_reader *reader);
 
+static inline uint32_t reader_relocate_type(const struct wasm_reader *reader, uint32_t index)
+{
+    return reader->member ? reader->member->first_type + index : index;
+}
+
 uint32_t reader_heap_type(struct wasm_reader *reader);
 wasm_type reader_storage_type(struct wasm_reader *reader);
 wasm_type reader_value_type(struct wasm_reader *reader);

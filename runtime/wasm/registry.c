@@ -83,3 +83,15 @@ void wasm_register_types(struct wasm_registry *registry, struct arena *arena, co
             ids[start + i] = id + i;
     }
 }
+
+void wasm_find_canonical_types(struct wasm_module *module, struct arena *scratch)
+{
+    struct wasm_registry registry = {0};
+    uint32_t *ids = ARENA_ARRAY(scratch, uint32_t, module->type_count);
+    wasm_register_types(&registry, scratch, module, ids);
+    uint32_t *first_with_id = ARENA_ARRAY(scratch, uint32_t, registry.type_count);
+    for (uint32_t i = module->type_count; i-- > 0;)
+        first_with_id[ids[i]] = i;
+    for (uint32_t i = 0; i < module->type_count; i++)
+        module->types[i].canonical = first_with_id[ids[i]];
+}
