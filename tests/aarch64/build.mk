@@ -32,7 +32,7 @@ test-aarch64-system: aarch64-set-up $(AARCH64_BUILD)/kernel/complete
 ifdef EMULATED
 EMULATION := $(BUILD)/obj/tests/aarch64/emulation.o
 unit_tests_of = $(filter $(addsuffix /%,$(addprefix $(BUILD)/tests/,$(1))),$(UNIT_TESTS))
-QUICK_TESTS := $(call unit_tests_of,arch barrier jit native)
+QUICK_TESTS := $(call unit_tests_of,arch barrier codegen jit native)
 LONGER_TESTS := $(call unit_tests_of,exec heap)
 SYSTEM_TESTS := $(addprefix $(BUILD)/tests/,$(addsuffix _test,arch/control jit/code_space native/api worker/sandbox))
 EMULATED_PROGRAMS := $(addprefix $(BUILD)/bin/,tenure-wast tenured tenure-worker vmctl)

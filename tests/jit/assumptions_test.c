@@ -2,7 +2,6 @@
 #include "tests/support/optimized.h"
 
 #include <pthread.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 static void an_unused_array_still_refuses_a_negative_length(void **state)
@@ -57,8 +56,8 @@ static void a_local_that_cannot_be_null_is_null_until_it_is_set(void **state)
         "  (call $gc) (local.set $is_null (ref.is_null (local.get $box)))"
         "  (loop (block (block (br_table 0 1 (local.get $state))) (global.set $seen (i32.const 1))))"
         "  (local.get $is_null))",
-        0, 0};
-    free(optimized_graph(subject, ""));
+        "f", &(int32_t){0}};
+    optimized_free(optimize_and_compare(subject, ""));
 }
 
 /* The header is first read as that of any $object, and the table has entries only for a $child. */
@@ -81,8 +80,8 @@ static void a_guess_reads_no_table_beyond_its_shapes(void **state)
         "(func $subject (export \"f\") (param i32) (result i32) (local $object (ref $object))"
         "  (global.set $class (struct.get $object 0 (local.tee $object (global.get $b))))"
         "  (call_ref $method (struct.get $class 0 (call $class_of (ref.cast (ref $child) (local.get $object))))))",
-        0, 2};
-    free(optimized_graph(subject, ""));
+        "f", &(int32_t){0}};
+    optimized_free(optimize_and_compare(subject, ""));
 }
 
 /* The fields of $near and $far are at one offset, and their numbers are such as a hash of both would confuse. The dead

@@ -3,97 +3,105 @@
 #include "runtime/exec/module.h"
 #include "runtime/jit/code.h"
 #include "runtime/jit/optimizer/optimizer.h"
+#include "tests/support/machine.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { PROFILED_CALLS = 100 };
+enum { PROFILED_CALLS = 300 };
 
-static const int32_t arguments[] = {0, 1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 63, 64, 99, 100, 101, 1000, -1, INT32_MIN};
+static const int32_t edges[] = {0,     1,     2,       3,         4,         5,      7,   8,   9,    15,    16,
+                                17,    63,    64,      65,        99,        100,    101, 255, 1000, 16383, 16384,
+                                65532, 65533, 1 << 30, INT32_MAX, INT32_MIN, -65536, -5,  -4,  -1};
 
 struct outcome {
     int32_t result;
     struct fault fault;
 };
 
-static struct outcome outcome_of(struct guest *guest, int32_t argument)
+static struct exported_function find(struct guest *guest, struct subject subject)
 {
-    struct value value = value_i32(argument);
-    if (guest_try_call(guest, "f", &value, 1))
+    struct exported_function exported;
+    assert_true(module_find_function(guest->module, bytes_of_string(subject.export), &exported, NULL));
+    assert_in_range(exported.parameter_count, 1, 2);
+    return exported;
+}
+
+static struct outcome call(struct guest *guest, struct subject subject, int32_t first, int32_t second)
+{
+    struct value arguments[] = {value_i32(first), value_i32(second)};
+    if (guest_try_call(guest, subject.export, arguments, find(guest, subject).parameter_count))
         return (struct outcome){.result = guest->results[0].i32};
+    assert_int_equal(guest->fault.kind, FAULT_TRAP);
     return (struct outcome){.fault = guest->fault};
 }
 
-/* Catches all that the optimiser prints. */
-static void optimize_subject(struct guest *guest, FILE *dumps)
+static void take_profile(struct guest *guest, struct subject subject)
 {
-    struct exported_function exported;
-    assert_true(module_find_function(guest->module, bytes_of_string("f"), &exported, NULL));
-    struct function *function = &guest->module->functions[exported.index];
-    FILE *real_stderr = stderr;
-    stderr = dumps;
-    const struct code *code = optimizer_compile(function, 0, &guest->thread->interrupt, &guest->fault);
-    stderr = real_stderr;
-    assert_non_null(code);
-    function->entry = code ? code->entry : NULL;
+    for (int32_t i = 0; i < PROFILED_CALLS; i++)
+        call(guest, subject, subject.profile ? *subject.profile : i * 7 % 41 + 20, i * 13 % 43 + 20);
 }
 
-static struct outcome *baseline_outcomes(struct subject subject)
+/* The caller frees the outcomes. */
+static struct outcome *call_on_edges(struct guest *guest, struct subject subject, size_t *count)
 {
-    struct outcome *outcomes = calloc(COUNT_OF(arguments), sizeof *outcomes);
-    struct guest *guest = guest_start("jit.tier=baseline", subject.text);
-    for (size_t i = 0; outcomes && i < COUNT_OF(arguments); i++)
-        outcomes[i] = outcome_of(guest, arguments[i]);
-    guest_close(guest);
+    *count = COUNT_OF(edges) * (find(guest, subject).parameter_count == 2 ? COUNT_OF(edges) : 1);
+    struct outcome *outcomes = calloc(*count, sizeof *outcomes);
+    for (size_t i = 0; outcomes && i < *count; i++)
+        outcomes[i] = call(guest, subject, edges[i % COUNT_OF(edges)], edges[i / COUNT_OF(edges)]);
     return outcomes;
 }
 
-static char *without_numbering(const char *graph)
+static struct optimized optimize(struct guest *guest, struct subject subject)
 {
-    char *plain = calloc(1, strlen(graph) + 1), *end = plain;
-    for (const char *at = graph; plain && *at; at++) {
-        *end++ = *at;
-        if ((*at == 'v' || *at == 'b') && at > graph && at[-1] == ' ')
-            at += strspn(at + 1, "0123456789");
-    }
-    return plain;
-}
-
-char *optimized_graph(struct subject subject, const char *disabled)
-{
-    struct outcome *expected = baseline_outcomes(subject);
-    char settings[200];
-    snprintf(settings, sizeof settings, "jit.threshold=1000000000 gc.verify=true jit.dump=subject jit.disable=%s",
-             disabled);
-    struct guest *guest = guest_start(settings, subject.text);
-    for (int i = 0; i < PROFILED_CALLS; i++)
-        assert_int_equal(guest_call(guest, "f", subject.usual), subject.result);
-
+    struct function *function = &guest->module->functions[find(guest, subject).index];
     char *dumps = NULL;
     size_t size = 0;
-    FILE *stream = open_memstream(&dumps, &size);
-    optimize_subject(guest, stream);
-    fclose(stream);
-    assert_int_equal(guest_call(guest, "f", subject.usual), subject.result);
-    for (size_t i = 0; i < COUNT_OF(arguments); i++) {
-        struct outcome actual = outcome_of(guest, arguments[i]);
-        assert_string_equal(actual.fault.message, expected[i].fault.message);
-        assert_int_equal(actual.result, expected[i].result);
-    }
-    guest_close(guest);
-    free(expected);
+    FILE *real_stderr = stderr;
+    stderr = open_memstream(&dumps, &size);
+    const struct code *code = optimizer_compile(function, 0, &guest->thread->interrupt, &guest->fault);
+    fclose(stderr);
+    stderr = real_stderr;
 
-    const char *last = strstr(dumps, "after all:");
-    assert_non_null(last);
-    char *graph = last ? without_numbering(last) : NULL;
+    struct optimized optimized = {0};
+    if (code) {
+        function->entry = code->entry;
+        buffer_printf(&optimized.graph, "%s", strstr(dumps, "after all:"));
+        buffer_printf(&optimized.instructions, "%s", machine_disassemble(code->start, code->instructions_size));
+    } else {
+        fail_msg("the optimiser failed: %s", guest->fault.message);
+    }
     free(dumps);
-    return graph;
+    return optimized;
 }
 
-unsigned count_in(const char *text, const char *part)
+struct optimized optimize_and_compare(struct subject subject, const char *disabled)
 {
-    unsigned count = 0;
-    for (; (text = strstr(text, part)); text++)
-        count++;
-    return count;
+    size_t count;
+    struct guest *guest = guest_start("jit.tier=baseline", subject.module);
+    take_profile(guest, subject);
+    struct outcome *expected = call_on_edges(guest, subject, &count);
+    guest_close(guest);
+
+    char settings[200];
+    snprintf(settings, sizeof settings, "jit.threshold=1000000000 gc.verify=true jit.dump=: jit.disable=%s", disabled);
+    guest = guest_start(settings, subject.module);
+    take_profile(guest, subject);
+    struct optimized optimized = optimize(guest, subject);
+    struct outcome *actual = call_on_edges(guest, subject, &count);
+    guest_close(guest);
+
+    for (size_t i = 0; i < count; i++) {
+        assert_string_equal(actual[i].fault.message, expected[i].fault.message);
+        assert_int_equal(actual[i].result, expected[i].result);
+    }
+    free(expected);
+    free(actual);
+    return optimized;
+}
+
+void optimized_free(struct optimized optimized)
+{
+    buffer_free(&optimized.graph);
+    buffer_free(&optimized.instructions);
 }

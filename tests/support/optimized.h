@@ -1,18 +1,22 @@
-/* Shows what the optimiser makes of a function, and checks that it still does what its baseline code does. */
+/* Runs the optimiser on one exported function, and checks that it still does what its baseline code does. */
 #pragma once
 
+#include "base/buffer.h"
 #include "tests/support/guest.h"
 
-/* The module has a function $subject, exported as "f", from an i32 to an i32. It keeps no state between calls. */
+/* The function takes one or two i32s and returns one. It keeps no state between calls. */
 struct subject {
-    const char *text;
-    int32_t usual;  /* The argument that the profile is taken with. */
-    int32_t result; /* For that argument. */
+    const char *module; /* As text. */
+    const char *export;
+    const int32_t *profile; /* The argument of every profiled call, or NULL for varied ones between 20 and 62. */
 };
 
-/* Optimises the subject without the passes in `disabled`, and returns its last graph as text, for the caller to free.
- * Values are all called "v" there, and blocks "b". Fails the test unless the code gives the results and traps of
- * baseline code, for a range of arguments. */
-char *optimized_graph(struct subject subject, const char *disabled);
+struct optimized {
+    struct buffer graph;        /* After all passes, as jit.dump prints it. */
+    struct buffer instructions; /* As machine_disassemble gives them. */
+};
 
-unsigned count_in(const char *text, const char *part);
+/* Leaves out the passes in `disabled`, a list as for jit.disable. Fails the test unless the code gives the results and
+ * traps of baseline code, for a range of arguments. */
+struct optimized optimize_and_compare(struct subject subject, const char *disabled);
+void optimized_free(struct optimized optimized);

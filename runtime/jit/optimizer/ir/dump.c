@@ -20,6 +20,21 @@ const char *node_name(const struct node *node)
     return code_names[node->operation.code];
 }
 
+static const char *const access_names[] = {
+    [MT_I32] = "i32",
+    [MT_I64] = "i64",
+    [MT_F32] = "f32",
+    [MT_F64] = "f64",
+    [MT_V128] = "v128",
+    [MT_U8] = "u8",
+    [MT_U16] = "u16",
+    [MT_S8] = "s8",
+    [MT_S16] = "s16",
+    [MT_S8_TO_I64] = "s8_to_i64",
+    [MT_S16_TO_I64] = "s16_to_i64",
+    [MT_S32_TO_I64] = "s32_to_i64",
+};
+
 static void dump_value(const struct node *value, struct buffer *text)
 {
     if (!node_is(value, IR_CONSTANT))
@@ -41,6 +56,26 @@ static void dump_function_name(const struct graph *graph, uint32_t index, struct
         buffer_append_byte(text, name.data[i] > ' ' && name.data[i] < 0x7f ? name.data[i] : '_');
 }
 
+static void dump_scale_and_offset(const struct operation *operation, struct buffer *text)
+{
+    if (operation->shift)
+        buffer_printf(text, " <<%u", operation->shift);
+    buffer_printf(text, " %+d", operation->offset);
+}
+
+static void dump_access(const struct operation *access, struct buffer *text)
+{
+    bool is_vector = access->type > MT_S32_TO_I64;
+    buffer_printf(text, " %s", access_names[is_vector ? MT_V128 : access->type]);
+    if (access->alias == ALIAS_MEMORY)
+        buffer_printf(text, " memory");
+    else if (!(access->flags & HAS_BASE))
+        buffer_printf(text, " instance");
+    dump_scale_and_offset(access, text);
+    if (access->alias == ALIAS_IMMUTABLE)
+        buffer_printf(text, " immutable");
+}
+
 static void dump_details(const struct graph *graph, const struct operation *operation, struct buffer *text)
 {
     switch (operation->code) {
@@ -53,7 +88,8 @@ static void dump_details(const struct graph *graph, const struct operation *oper
     case DO_CHECK_TYPE:
     case IR_BRANCH_TYPE: buffer_printf(text, " %s", wasm_type_name(operation->target).text); break;
     case DO_LOAD:
-    case DO_STORE: buffer_printf(text, " +%d%s", operation->offset, operation->alias ? "" : " immutable"); break;
+    case DO_STORE: dump_access(operation, text); break;
+    case IR_SUM: dump_scale_and_offset(operation, text); break;
     case DO_NEW_STRUCT:
     case IR_NEXT_OBJECT: buffer_printf(text, " size %u", operation->size); break;
     case DO_BULK:
