@@ -32,7 +32,7 @@ void step_check(struct sink *sink, enum machine_type type, enum condition condit
 
 value_id step_access(struct sink *sink, enum operation_code code, struct place place, value_id value, wasm_type result)
 {
-    value_id inputs[3];
+    value_id inputs[3] = {0};
     unsigned count = 0;
     place.access.code = code;
     place.access.result = result;
