@@ -64,7 +64,7 @@ static const wasm_type *list_of(const struct wasm_module *module, wasm_type type
     return &pair[wasm_is_nullable(type)];
 }
 
-static struct wasm_signature read_block_type(struct wasm_reader *reader)
+struct wasm_signature reader_block_type(struct wasm_reader *reader)
 {
     const struct wasm_module *module = reader->module;
     if (reader_byte_if(reader, CODE_EMPTY_BLOCK))
@@ -143,16 +143,6 @@ static void read_branching_cast(struct wasm_reader *reader, struct wasm_instruct
     instruction->index = reader_u32(reader);
     instruction->source_type = WASM_REF(reader_heap_type(reader), flags & CAST_FROM_NULLABLE);
     instruction->type = WASM_REF(reader_heap_type(reader), flags & CAST_TO_NULLABLE);
-}
-
-static void read_memory_argument(struct wasm_reader *reader, struct wasm_instruction *instruction)
-{
-    uint32_t flags = reader_u32(reader);
-    if (flags >= 2 * ALIGNMENT_HAS_MEMORY)
-        reader_fail(reader, FAULT_MALFORMED, "malformed memop flags 0x%x", flags);
-    instruction->alignment = flags & ~ALIGNMENT_HAS_MEMORY;
-    instruction->index = flags & ALIGNMENT_HAS_MEMORY ? reader_u32(reader) : 0;
-    instruction->memory_offset = reader_peek(reader) < 0x80 ? reader_byte(reader) : reader_unsigned(reader, 64);
 }
 
 static uint64_t read_little_endian(struct wasm_reader *reader, size_t size)
@@ -242,9 +232,9 @@ void wasm_read_instruction(struct wasm_reader *reader, struct wasm_instruction *
         instruction->index = reader_u32(reader);
         instruction->second_index = reader_u32(reader);
         break;
-    case IMM_BLOCK: instruction->block = read_block_type(reader); break;
+    case IMM_BLOCK: instruction->block = reader_block_type(reader); break;
     case IMM_CATCHES:
-        instruction->block = read_block_type(reader);
+        instruction->block = reader_block_type(reader);
         read_catches(reader, instruction);
         break;
     case IMM_LABELS: read_labels(reader, instruction); break;
@@ -262,10 +252,10 @@ void wasm_read_instruction(struct wasm_reader *reader, struct wasm_instruction *
         break;
     case IMM_LANE: instruction->lane = reader_byte(reader); break;
     case IMM_LOAD:
-    case IMM_STORE: read_memory_argument(reader, instruction); break;
+    case IMM_STORE: reader_memory_argument(reader, instruction); break;
     case IMM_LOAD_LANE:
     case IMM_STORE_LANE:
-        read_memory_argument(reader, instruction);
+        reader_memory_argument(reader, instruction);
         instruction->lane = reader_byte(reader);
         break;
     }

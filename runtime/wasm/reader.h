@@ -41,9 +41,46 @@ static inline bool reader_byte_if(struct wasm_reader *reader, uint8_t byte)
 uint64_t reader_unsigned(struct wasm_reader *reader, unsigned bits);
 int64_t reader_signed(struct wasm_reader *reader, unsigned bits);
 
+/* Reads a number of one or two bytes, which is valid at any width and with either sign. Returns false if it is longer.
+ */
+static inline bool reader_short_number(struct wasm_reader *reader, uint32_t *number)
+{
+    const uint8_t *at = reader->at;
+    *number = reader_peek(reader);
+    if (LIKELY(*number < 0x80)) {
+        reader->at = at + 1;
+        return true;
+    }
+    if (at + 1 == reader->end || at[1] >= 0x80)
+        return false;
+    *number = (*number & 0x7f) | (uint32_t)at[1] << 7;
+    reader->at = at + 2;
+    return true;
+}
+
 static inline uint32_t reader_u32(struct wasm_reader *reader)
 {
-    return LIKELY(reader_peek(reader) < 0x80) ? *reader->at++ : (uint32_t)reader_unsigned(reader, 32);
+    uint32_t number;
+    return reader_short_number(reader, &number) ? number : (uint32_t)reader_unsigned(reader, 32);
+}
+
+static inline uint64_t reader_u64(struct wasm_reader *reader)
+{
+    uint32_t number;
+    return reader_short_number(reader, &number) ? number : reader_unsigned(reader, 64);
+}
+
+/* Only a number that fills its last possible byte can be malformed. */
+static inline void reader_skip_signed(struct wasm_reader *reader, unsigned bits)
+{
+    const uint8_t *at = reader->at;
+    for (unsigned size = 1; size <= bits / 7 && at < reader->end; size++) {
+        if (*at++ < 0x80) {
+            reader->at = at;
+            return;
+        }
+    }
+    reader_signed(reader, bits);
 }
 
 /* The length of a list whose items take a byte or more, so that it is safe to allocate for. */
@@ -68,6 +105,17 @@ wasm_type reader_storage_type(struct wasm_reader *reader);
 wasm_type reader_value_type(struct wasm_reader *reader);
 wasm_type reader_reference_type(struct wasm_reader *reader);
 bool reader_mutability(struct wasm_reader *reader);
+struct wasm_signature reader_block_type(struct wasm_reader *reader);
+
+static inline void reader_memory_argument(struct wasm_reader *reader, struct wasm_instruction *instruction)
+{
+    uint32_t flags = reader_u32(reader);
+    if (flags >= 2 * ALIGNMENT_HAS_MEMORY)
+        reader_fail(reader, FAULT_MALFORMED, "malformed memop flags 0x%x", flags);
+    instruction->alignment = flags & ~ALIGNMENT_HAS_MEMORY;
+    instruction->index = UNLIKELY(flags & ALIGNMENT_HAS_MEMORY) ? reader_u32(reader) : 0;
+    instruction->memory_offset = reader_u64(reader);
+}
 
 /* Encodings, packed closely: plain bytes first, then a run of slots for each prefix. */
 enum { SLOTS_PER_PREFIX = 0x120, OPCODE_SLOT_COUNT = 4 * SLOTS_PER_PREFIX };

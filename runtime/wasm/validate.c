@@ -1,12 +1,19 @@
-/* The validator's loops, and the instructions that work on numbers and locals. */
+/* The validator's loops, and the instructions that work on locals, numbers and the bytes of memories. */
 #include "runtime/wasm/validator.h"
+
+#include <inttypes.h>
+
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+
+enum { FIRST_STACK_CAPACITY = 64 };
 
 struct validator *validator_open(struct wasm_module *module, struct arena *scratch,
                                  const struct wasm_watchdog *watchdog)
 {
     struct validator *validator = ARENA_NEW(scratch, struct validator);
     *validator = (struct validator){.module = module, .scratch = scratch, .watchdog = watchdog};
-    VECTOR_RESERVE(scratch, &validator->operands, 64);
+    validator->stack.capacity = FIRST_STACK_CAPACITY;
+    validator->stack.bottom = arena_alloc(scratch, FIRST_STACK_CAPACITY * sizeof(struct typed_operand));
     return validator;
 }
 
@@ -54,10 +61,8 @@ static uint32_t read_locals(struct validator *validator, const struct wasm_signa
     return total;
 }
 
-static wasm_type local_type(const struct validator *validator, uint32_t index)
+static wasm_type unlisted_local_type(const struct validator *validator, uint32_t index)
 {
-    if (index < validator->listed_locals.count)
-        return validator->listed_locals.items[index];
     validator_check_index(validator, index, validator->function->local_count, "local");
     uint32_t low = 0, high = validator->local_runs.count - 1;
     while (low < high) {
@@ -70,29 +75,39 @@ static wasm_type local_type(const struct validator *validator, uint32_t index)
     return validator->local_runs.items[low].type;
 }
 
-static bool is_unassigned(const struct validator *validator, uint32_t index, wasm_type type)
+ALWAYS_INLINE wasm_type local_type(const struct validator *validator, uint32_t index)
 {
-    return !wasm_is_defaultable(type) && index >= validator->blocks.items[0].signature.parameter_count &&
+    return LIKELY(index < validator->listed_locals.count) ? validator->listed_locals.items[index]
+                                                          : unlisted_local_type(validator, index);
+}
+
+ALWAYS_INLINE bool is_unassigned(const struct validator *validator, uint32_t index, wasm_type type)
+{
+    return UNLIKELY(!wasm_is_defaultable(type)) && index >= validator->blocks.items[0].signature.parameter_count &&
            !validator->is_assigned.items[index];
 }
 
-static void validate_local_get(struct validator *validator, uint32_t index)
+ALWAYS_INLINE void validate_local_get(struct validator *validator)
 {
+    uint32_t index = reader_u32(&validator->reader);
     wasm_type type = local_type(validator, index);
     if (is_unassigned(validator, index, type))
         validator_fail(validator, "uninitialized local %u", index);
     validator_push(validator, type);
 }
 
-static wasm_type validate_local_set(struct validator *validator, uint32_t index)
+ALWAYS_INLINE void validate_local_set(struct validator *validator, bool is_tee)
 {
+    uint32_t index = reader_u32(&validator->reader);
     wasm_type type = local_type(validator, index);
-    validator_pop(validator, type);
+    if (is_tee)
+        validator_replace(validator, type, type);
+    else
+        validator_pop(validator, type);
     if (is_unassigned(validator, index, type)) {
         validator->is_assigned.items[index] = true;
         VECTOR_PUSH(validator->scratch, &validator->assigned, index);
     }
-    return type;
 }
 
 /* Numbers. */
@@ -114,18 +129,31 @@ static unsigned lane_count(enum wasm_opcode opcode)
     }
 }
 
-static void validate_numeric(struct validator *validator)
+static void check_lanes(const struct validator *validator)
 {
     const struct wasm_instruction *instruction = &validator->instruction;
-    const struct machine_op_info *info = &machine_ops[wasm_machine_op(instruction->opcode)];
-    if (info->flags & MOP_HAS_LANE)
+    unsigned flags = machine_ops[wasm_machine_op(instruction->opcode)].flags;
+    if (flags & MOP_HAS_LANE)
         validator_check_lane(validator, instruction->lane, lane_count(instruction->opcode));
-    if (info->flags & MOP_HAS_SHUFFLE)
+    if (flags & MOP_HAS_SHUFFLE)
         for (size_t i = 0; i < sizeof instruction->v128; i++)
             validator_check_lane(validator, instruction->v128[i], 2 * sizeof instruction->v128);
-    for (unsigned i = info->input_count; i-- > 0;)
-        validator_pop(validator, info->inputs[i]);
-    validator_push(validator, info->result);
+}
+
+ALWAYS_INLINE void validate_numeric(struct validator *validator, enum wasm_opcode opcode)
+{
+    const struct machine_op_info *info = &machine_ops[wasm_machine_op(opcode)];
+    if (UNLIKELY(info->input_count > 2))
+        validator_pop(validator, info->inputs[2]);
+    if (info->input_count > 1)
+        validator_pop(validator, info->inputs[1]);
+    validator_replace(validator, info->inputs[0], info->result);
+}
+
+ALWAYS_INLINE void validate_integer_constant(struct validator *validator, wasm_type type)
+{
+    reader_skip_signed(&validator->reader, type == WASM_I32 ? 32 : 64);
+    validator_push(validator, type);
 }
 
 static void validate_select(struct validator *validator)
@@ -153,11 +181,6 @@ static bool validate_basic(struct validator *validator)
     case OP_DROP: validator_pop_any(validator); break;
     case OP_SELECT: validate_select(validator); break;
     case OP_SELECT_TYPED: validate_typed_select(validator, instruction->type); break;
-    case OP_LOCAL_GET: validate_local_get(validator, instruction->index); break;
-    case OP_LOCAL_SET: validate_local_set(validator, instruction->index); break;
-    case OP_LOCAL_TEE: validator_push(validator, validate_local_set(validator, instruction->index)); break;
-    case OP_I32_CONST: validator_push(validator, WASM_I32); break;
-    case OP_I64_CONST: validator_push(validator, WASM_I64); break;
     case OP_F32_CONST: validator_push(validator, WASM_F32); break;
     case OP_F64_CONST: validator_push(validator, WASM_F64); break;
     case OP_V128_CONST: validator_push(validator, WASM_V128); break;
@@ -166,25 +189,102 @@ static bool validate_basic(struct validator *validator)
     return true;
 }
 
+/* Loads and stores. */
+
+ALWAYS_INLINE void validate_access(struct validator *validator, const struct wasm_instruction *instruction)
+{
+    const struct wasm_opcode_info *info = &wasm_opcodes[instruction->opcode];
+    wasm_type address = validator_memory_address(validator, instruction->index);
+    if (instruction->alignment > info->alignment)
+        validator_fail(validator, "alignment must not be larger than natural");
+    if (instruction->memory_offset > UINT32_MAX && address == WASM_I32)
+        validator_fail(validator, "offset out of range: %" PRIu64, instruction->memory_offset);
+
+    if (info->immediates == IMM_LOAD) {
+        validator_replace(validator, address, info->value);
+        return;
+    }
+    validator_pop(validator, info->value);
+    validator_pop(validator, address);
+    if (info->immediates == IMM_LOAD_LANE)
+        validator_push(validator, info->value);
+}
+
+static void check_accessed_lane(const struct validator *validator)
+{
+    const struct wasm_instruction *instruction = &validator->instruction;
+    const struct wasm_opcode_info *info = &wasm_opcodes[instruction->opcode];
+    if (info->immediates == IMM_LOAD_LANE || info->immediates == IMM_STORE_LANE)
+        validator_check_lane(validator, instruction->lane, sizeof instruction->v128 >> info->alignment);
+}
+
 /* The loops. */
 
-static void validate_instruction(struct validator *validator)
+static void validate_rare_instruction(struct validator *validator)
 {
+    validator->reader.at = validator->start;
+    wasm_read_instruction(&validator->reader, &validator->instruction);
     enum wasm_opcode opcode = validator->instruction.opcode;
-    if (wasm_opcode_is_numeric(opcode))
-        validate_numeric(validator);
-    else if (wasm_opcode_is_access(opcode))
-        validate_access(validator);
-    else if (!validate_control(validator) && !validate_basic(validator) && !validate_reference(validator) &&
-             !validate_storage(validator))
-        UNREACHABLE();
+    if (wasm_opcode_is_numeric(opcode)) {
+        check_lanes(validator);
+        validate_numeric(validator, opcode);
+    } else if (wasm_opcode_is_access(opcode)) {
+        check_accessed_lane(validator);
+        validate_access(validator, &validator->instruction);
+    } else {
+        bool is_known = validate_control(validator) || validate_basic(validator) || validate_reference(validator) ||
+                        validate_storage(validator);
+        if (!is_known)
+            UNREACHABLE();
+    }
+}
+
+/* The commonest instructions take one dispatch, on their first byte, and read their own immediates. Returns
+ * whether a block is still open. */
+ALWAYS_INLINE bool validate_instruction(struct validator *validator)
+{
+    validator->start = validator->reader.at;
+    enum wasm_opcode opcode = wasm_opcode_by_slot[reader_byte(&validator->reader)];
+    if (opcode == OP_LOCAL_GET) {
+        validate_local_get(validator);
+        return true;
+    }
+    if (wasm_opcode_is_numeric(opcode)) {
+        validate_numeric(validator, opcode);
+        return true;
+    }
+    if (wasm_opcode_is_access(opcode)) {
+        struct wasm_instruction access = {.opcode = opcode};
+        reader_memory_argument(&validator->reader, &access);
+        validate_access(validator, &access);
+        return true;
+    }
+    switch (opcode) {
+    case OP_LOCAL_SET: validate_local_set(validator, false); break;
+    case OP_LOCAL_TEE: validate_local_set(validator, true); break;
+    case OP_GLOBAL_GET: validate_global_get(validator); break;
+    case OP_GLOBAL_SET: validate_global_set(validator); break;
+    case OP_I32_CONST: validate_integer_constant(validator, WASM_I32); break;
+    case OP_I64_CONST: validate_integer_constant(validator, WASM_I64); break;
+    case OP_BLOCK:
+    case OP_LOOP:
+    case OP_IF:
+    case OP_TRY: validate_block(validator, opcode); break;
+    case OP_END: validate_end(validator); return validator->blocks.count;
+    case OP_BR: validate_br(validator); break;
+    case OP_BR_IF: validate_br_if(validator); break;
+    case OP_CALL: validate_direct_call(validator); break;
+    default: validate_rare_instruction(validator); return validator->blocks.count;
+    }
+    return true;
 }
 
 static void begin(struct validator *validator, struct wasm_function *function, struct wasm_signature signature)
 {
     validator->function = function;
-    validator->operands.count = validator->max_operands = validator->max_blocks = 0;
-    validator_open_block(validator, OP_BLOCK, signature);
+    validator->stack.top = validator->stack.ceiling = validator->stack.bottom;
+    validator->max_blocks = 0;
+    validator_open_block(validator, OP_BLOCK, &signature);
 }
 
 void validate_function(struct validator *validator, struct wasm_reader body, uint32_t index)
@@ -199,16 +299,13 @@ void validate_function(struct validator *validator, struct wasm_reader body, uin
     function->local_count = read_locals(validator, signature);
     function->code_offset = wasm_reader_offset(&validator->reader);
     begin(validator, function, *signature);
-    while (validator->blocks.count) {
-        validate_quickly(validator);
-        wasm_read_instruction(&validator->reader, &validator->instruction);
-        validate_instruction(validator);
-    }
+    while (validate_instruction(validator))
+        continue;
     if (reader_left(&validator->reader))
         reader_fail(&validator->reader, FAULT_MALFORMED, "section size mismatch: function %u goes on after its end",
                     index);
     function->end_offset = wasm_reader_offset(&validator->reader);
-    function->max_operands = validator->max_operands;
+    function->max_operands = (uint32_t)(validator->stack.ceiling - validator->stack.bottom);
     function->max_blocks = validator->max_blocks;
 }
 
@@ -246,12 +343,14 @@ uint32_t validate_constant(struct validator *validator, struct wasm_reader *read
 {
     uint32_t offset = wasm_reader_offset(reader);
     begin(validator, NULL, (struct wasm_signature){.result_count = 1, .results = &type});
+    validator->reader = *reader;
     while (validator->blocks.count) {
-        wasm_read_instruction(reader, &validator->instruction);
-        if (!is_constant(validator->instruction.opcode))
+        validator->start = validator->reader.at;
+        if (!is_constant(wasm_peek_opcode(&validator->reader)))
             validator_fail(validator, "constant expression required");
         validator_spend(validator, 1);
         validate_instruction(validator);
     }
+    reader->at = validator->reader.at;
     return offset;
 }

@@ -3,43 +3,84 @@
 
 /* Blocks. */
 
-void validator_open_block(struct validator *validator, enum wasm_opcode opcode, struct wasm_signature signature)
+static inline void open_block(struct validator *validator, enum wasm_opcode opcode,
+                              const struct wasm_signature *signature)
 {
-    struct open_block block = {signature, opcode, validator->operands.count, validator->assigned.count, 0, false};
-    VECTOR_PUSH(validator->scratch, &validator->blocks, block);
-    validator->max_blocks = MAX(validator->max_blocks, validator->blocks.count);
+    if (UNLIKELY(validator->blocks.count == validator->max_blocks)) {
+        validator->max_blocks++;
+        VECTOR_RESERVE(validator->scratch, &validator->blocks, validator->max_blocks);
+    }
+    validator->stack.floor = validator->stack.top;
+    uint32_t floor = (uint32_t)(validator->stack.top - validator->stack.bottom);
+    validator->blocks.items[validator->blocks.count++] =
+        (struct open_block){*signature, opcode, floor, validator->assigned.count, 0, false};
 }
 
-static void begin_block(struct validator *validator)
+void validator_open_block(struct validator *validator, enum wasm_opcode opcode, const struct wasm_signature *signature)
 {
-    const struct wasm_instruction *instruction = &validator->instruction;
-    validator_pop_all(validator, parameters_of(&instruction->block));
-    validator_open_block(validator, instruction->opcode, instruction->block);
-    validator_push_all(validator, parameters_of(&instruction->block));
+    open_block(validator, opcode, signature);
+}
+
+static void begin_block(struct validator *validator, enum wasm_opcode opcode, const struct wasm_signature *signature)
+{
+    validator_pop_all(validator, parameters_of(signature));
+    open_block(validator, opcode, signature);
+    validator_push_all(validator, parameters_of(signature));
+}
+
+/* What an instruction does besides beginning its block. */
+static inline void prepare_block(struct validator *validator, enum wasm_opcode opcode)
+{
+    if (opcode == OP_IF)
+        validator_pop(validator, WASM_I32);
+    else if (opcode == OP_LOOP)
+        validator->function->has_loops = true;
+    else if (opcode == OP_TRY)
+        validator->function->has_handlers = true;
+}
+
+void validate_block(struct validator *validator, enum wasm_opcode opcode)
+{
+    if (LIKELY(reader_byte_if(&validator->reader, CODE_EMPTY_BLOCK))) {
+        prepare_block(validator, opcode);
+        open_block(validator, opcode, &(struct wasm_signature){0});
+        return;
+    }
+    struct wasm_signature signature = reader_block_type(&validator->reader);
+    prepare_block(validator, opcode);
+    begin_block(validator, opcode, &signature);
+}
+
+static inline void end_part(struct validator *validator, const struct open_block *block)
+{
+    validator_pop_all(validator, results_of(&block->signature));
+    if (UNLIKELY(validator->stack.top != validator->stack.floor))
+        validator_fail(validator, "type mismatch: a value of type %s is left on the stack",
+                       wasm_type_name(validator->stack.top[-1].type).text);
+    while (validator->assigned.count > block->assigned_floor)
+        validator->is_assigned.items[VECTOR_POP(&validator->assigned)] = false;
 }
 
 /* Ends the part of the innermost block that is open, and begins one with these operands. */
-static void next_part(struct validator *validator, struct type_list operands)
+static void next_part(struct validator *validator, enum wasm_opcode opcode, struct type_list operands)
 {
     struct open_block *block = &VECTOR_LAST(&validator->blocks);
-    validator_pop_all(validator, results_of(&block->signature));
-    if (operands_in_block(validator))
-        validator_fail(validator, "type mismatch: a value of type %s is left on the stack",
-                       wasm_type_name(VECTOR_LAST(&validator->operands).type).text);
-    while (validator->assigned.count > block->assigned_floor)
-        validator->is_assigned.items[VECTOR_POP(&validator->assigned)] = false;
-    block->opcode = validator->instruction.opcode;
+    end_part(validator, block);
+    block->opcode = opcode;
     block->is_unreachable = false;
     validator_push_all(validator, operands);
 }
 
-static void end_block(struct validator *validator)
+void validate_end(struct validator *validator)
 {
     const struct open_block *block = &VECTOR_LAST(&validator->blocks);
-    if (block->opcode == OP_IF)
-        next_part(validator, parameters_of(&block->signature));
-    next_part(validator, results_of(&block->signature));
-    validator->blocks.count--;
+    bool has_values = block->signature.parameter_count || block->signature.result_count;
+    if (has_values && block->opcode == OP_IF)
+        next_part(validator, OP_ELSE, parameters_of(&block->signature));
+    end_part(validator, block);
+    validator_push_all(validator, results_of(&block->signature));
+    if (--validator->blocks.count)
+        validator->stack.floor = validator->stack.bottom + block[-1].floor;
 }
 
 /* The instruction may only follow a part that one of these two began. */
@@ -54,35 +95,46 @@ static void check_follows(const struct validator *validator, enum wasm_opcode on
 
 static void become_unreachable(struct validator *validator)
 {
-    struct open_block *block = &VECTOR_LAST(&validator->blocks);
-    validator->operands.count = block->floor;
-    block->is_unreachable = true;
+    validator->stack.top = validator->stack.floor;
+    VECTOR_LAST(&validator->blocks).is_unreachable = true;
 }
 
 /* Branches. */
 
-static struct open_block *block_at(const struct validator *validator, uint32_t label)
+static inline struct open_block *block_at(const struct validator *validator, uint32_t label)
 {
     uint32_t count = validator->blocks.count;
     return &validator->blocks.items[count - 1 - validator_check_index(validator, label, count, "label")];
 }
 
-static struct type_list label_types(const struct validator *validator, uint32_t label)
+static inline struct type_list label_types(const struct validator *validator, uint32_t label)
 {
     const struct open_block *block = block_at(validator, label);
     return block->opcode == OP_LOOP ? parameters_of(&block->signature) : results_of(&block->signature);
 }
 
-static void leave_with(struct validator *validator, struct type_list types)
+static inline void leave_with(struct validator *validator, struct type_list types)
 {
-    validator_check_operands(validator, types);
+    validator_pop_all(validator, types);
     become_unreachable(validator);
 }
 
-static void maybe_leave_with(struct validator *validator, struct type_list types)
+static inline void maybe_leave_with(struct validator *validator, struct type_list types)
 {
     validator_pop_all(validator, types);
     validator_push_all(validator, types);
+}
+
+void validate_br(struct validator *validator)
+{
+    leave_with(validator, label_types(validator, reader_u32(&validator->reader)));
+}
+
+void validate_br_if(struct validator *validator)
+{
+    uint32_t label = reader_u32(&validator->reader);
+    validator_pop(validator, WASM_I32);
+    maybe_leave_with(validator, label_types(validator, label));
 }
 
 static void validate_br_table(struct validator *validator)
@@ -133,11 +185,10 @@ static void validate_br_on_cast(struct validator *validator, bool leaves_on_succ
 
 /* Calls. */
 
-static const struct wasm_signature *direct_callee(struct validator *validator)
+static const struct wasm_signature *direct_callee(const struct validator *validator, uint32_t index)
 {
     const struct wasm_module *module = validator->module;
-    uint32_t index = validator_check_index(validator, validator->instruction.index, module->function_count, "function");
-    return wasm_function_signature(module, index);
+    return wasm_function_signature(module, validator_check_index(validator, index, module->function_count, "function"));
 }
 
 static const struct wasm_signature *indirect_callee(struct validator *validator)
@@ -158,11 +209,16 @@ static const struct wasm_signature *referenced_callee(struct validator *validato
     return &type->signature;
 }
 
-static void validate_call(struct validator *validator, const struct wasm_signature *callee)
+static inline void validate_call(struct validator *validator, const struct wasm_signature *callee)
 {
     validator->function->has_calls = true;
     validator_pop_all(validator, parameters_of(callee));
     validator_push_all(validator, results_of(callee));
+}
+
+void validate_direct_call(struct validator *validator)
+{
+    validate_call(validator, direct_callee(validator, reader_u32(&validator->reader)));
 }
 
 static struct type_list own_results(const struct validator *validator)
@@ -221,23 +277,21 @@ static bool validate_exception(struct validator *validator)
     case OP_TRY_TABLE:
         while (instruction->list.count)
             validate_catch_clause(validator, wasm_next_catch(&instruction->list));
-        /* fall through */
-    case OP_TRY:
         validator->function->has_handlers = true;
-        begin_block(validator);
+        begin_block(validator, OP_TRY_TABLE, &instruction->block);
         break;
     case OP_CATCH:
         check_follows(validator, OP_TRY, OP_CATCH);
-        next_part(validator, tag_payload(validator, instruction->index));
+        next_part(validator, OP_CATCH, tag_payload(validator, instruction->index));
         break;
     case OP_CATCH_ALL:
         check_follows(validator, OP_TRY, OP_CATCH);
-        next_part(validator, (struct type_list){0});
+        next_part(validator, OP_CATCH_ALL, (struct type_list){0});
         break;
     case OP_DELEGATE:
         check_follows(validator, OP_TRY, OP_TRY);
         validator_check_index(validator, instruction->index, validator->blocks.count - 1, "label");
-        end_block(validator);
+        validate_end(validator);
         break;
     case OP_THROW: leave_with(validator, tag_payload(validator, instruction->index)); break;
     case OP_THROW_REF:
@@ -255,24 +309,9 @@ bool validate_control(struct validator *validator)
     const struct wasm_instruction *instruction = &validator->instruction;
     switch (instruction->opcode) {
     case OP_UNREACHABLE: become_unreachable(validator); break;
-    case OP_BLOCK: begin_block(validator); break;
-    case OP_LOOP:
-        validator->function->has_loops = true;
-        begin_block(validator);
-        break;
-    case OP_IF:
-        validator_pop(validator, WASM_I32);
-        begin_block(validator);
-        break;
     case OP_ELSE:
         check_follows(validator, OP_IF, OP_IF);
-        next_part(validator, parameters_of(&VECTOR_LAST(&validator->blocks).signature));
-        break;
-    case OP_END: end_block(validator); break;
-    case OP_BR: leave_with(validator, label_types(validator, instruction->index)); break;
-    case OP_BR_IF:
-        validator_pop(validator, WASM_I32);
-        maybe_leave_with(validator, label_types(validator, instruction->index));
+        next_part(validator, OP_ELSE, parameters_of(&VECTOR_LAST(&validator->blocks).signature));
         break;
     case OP_BR_TABLE: validate_br_table(validator); break;
     case OP_BR_ON_NULL: validate_br_on_null(validator); break;
@@ -282,10 +321,9 @@ bool validate_control(struct validator *validator)
     case OP_BR_ON_CAST: validate_br_on_cast(validator, true); break;
     case OP_BR_ON_CAST_FAIL: validate_br_on_cast(validator, false); break;
     case OP_RETURN: leave_with(validator, own_results(validator)); break;
-    case OP_CALL: validate_call(validator, direct_callee(validator)); break;
     case OP_CALL_INDIRECT: validate_call(validator, indirect_callee(validator)); break;
     case OP_CALL_REF: validate_call(validator, referenced_callee(validator)); break;
-    case OP_RETURN_CALL: validate_tail_call(validator, direct_callee(validator)); break;
+    case OP_RETURN_CALL: validate_tail_call(validator, direct_callee(validator, instruction->index)); break;
     case OP_RETURN_CALL_INDIRECT: validate_tail_call(validator, indirect_callee(validator)); break;
     case OP_RETURN_CALL_REF: validate_tail_call(validator, referenced_callee(validator)); break;
     default: return validate_exception(validator);

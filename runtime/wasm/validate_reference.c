@@ -30,7 +30,7 @@ static void push_loaded(struct validator *validator, struct wasm_field field, bo
 
 static struct wasm_origin operand_origin(const struct validator *validator, uint32_t depth)
 {
-    return validator->operands.items[validator->operands.count - depth].origin;
+    return (validator->stack.top - depth)->origin;
 }
 
 static void record_allocation(struct validator *validator, const struct wasm_defined_type *type)
@@ -185,16 +185,10 @@ static void validate_ref_func(struct validator *validator, uint32_t index)
                         (struct wasm_origin){WASM_ORIGIN_FUNCTION, index});
 }
 
-static void validate_unary(struct validator *validator, wasm_type operand, wasm_type result)
-{
-    validator_pop(validator, operand);
-    validator_push(validator, result);
-}
-
 static void validate_cast(struct validator *validator, wasm_type result)
 {
     uint32_t top = wasm_heap_top(validator->module, wasm_heap_type(validator->instruction.type));
-    validate_unary(validator, WASM_REF(top, true), result);
+    validator_replace(validator, WASM_REF(top, true), result);
 }
 
 static void validate_conversion(struct validator *validator, wasm_type from, uint32_t to)
@@ -217,7 +211,7 @@ bool validate_reference(struct validator *validator)
     case OP_REF_AS_NON_NULL: validator_push(validator, wasm_non_null(validator_pop_reference(validator))); break;
     case OP_REF_EQ:
         validator_pop(validator, WASM_REF(WASM_HEAP_EQ, true));
-        validate_unary(validator, WASM_REF(WASM_HEAP_EQ, true), WASM_I32);
+        validator_replace(validator, WASM_REF(WASM_HEAP_EQ, true), WASM_I32);
         break;
     case OP_REF_TEST:
     case OP_REF_TEST_NULL: validate_cast(validator, WASM_I32); break;
@@ -225,9 +219,9 @@ bool validate_reference(struct validator *validator)
     case OP_REF_CAST_NULL: validate_cast(validator, instruction->type); break;
     case OP_ANY_CONVERT_EXTERN: validate_conversion(validator, WASM_EXTERNREF, WASM_HEAP_ANY); break;
     case OP_EXTERN_CONVERT_ANY: validate_conversion(validator, WASM_ANYREF, WASM_HEAP_EXTERN); break;
-    case OP_REF_I31: validate_unary(validator, WASM_I32, WASM_REF(WASM_HEAP_I31, false)); break;
+    case OP_REF_I31: validator_replace(validator, WASM_I32, WASM_REF(WASM_HEAP_I31, false)); break;
     case OP_I31_GET_S:
-    case OP_I31_GET_U: validate_unary(validator, WASM_REF(WASM_HEAP_I31, true), WASM_I32); break;
+    case OP_I31_GET_U: validator_replace(validator, WASM_REF(WASM_HEAP_I31, true), WASM_I32); break;
     case OP_STRUCT_NEW:
     case OP_STRUCT_NEW_DEFAULT: validate_struct_new(validator); break;
     case OP_STRUCT_GET:
@@ -247,7 +241,7 @@ bool validate_reference(struct validator *validator)
     case OP_ARRAY_COPY:
     case OP_ARRAY_INIT_DATA:
     case OP_ARRAY_INIT_ELEM: validate_array_write(validator); break;
-    case OP_ARRAY_LEN: validate_unary(validator, WASM_REF(WASM_HEAP_ARRAY, true), WASM_I32); break;
+    case OP_ARRAY_LEN: validator_replace(validator, WASM_REF(WASM_HEAP_ARRAY, true), WASM_I32); break;
     default: return false;
     }
     return true;

@@ -11,8 +11,10 @@ void validator_fail(const struct validator *validator, const char *format, ...)
     va_end(arguments);
 
     char buffer[WASM_OPCODE_NAME_SIZE];
-    const char *instruction = wasm_opcode_name(validator->instruction.opcode, buffer);
-    struct wasm_place place = wasm_place_of(validator->module, validator->instruction.offset);
+    struct wasm_reader start = validator->reader;
+    start.at = validator->start;
+    const char *instruction = wasm_opcode_name(wasm_peek_opcode(&start), buffer);
+    struct wasm_place place = wasm_place_of(validator->module, wasm_reader_offset(&start));
     if (!validator->function)
         arena_fail(validator->scratch, FAULT_INVALID, "%s (%s in a constant expression) at %s", cause.message,
                    instruction, place.text);
@@ -67,6 +69,18 @@ struct wasm_table *validator_check_table(const struct validator *validator, uint
     return &validator->module->tables[validator_check_index(validator, index, validator->module->table_count, "table")];
 }
 
+void validator_raise_ceiling(struct validator *validator)
+{
+    struct operand_stack *stack = &validator->stack;
+    size_t depth = stack->top - stack->bottom, floor = stack->floor - stack->bottom;
+    if (depth == stack->capacity)
+        stack->bottom =
+            vector_grow(validator->scratch, stack->bottom, &stack->capacity, depth + 1, sizeof *stack->bottom);
+    stack->floor = stack->bottom + floor;
+    stack->top = stack->bottom + depth;
+    stack->ceiling = stack->top + 1;
+}
+
 void validator_check_missing_operand(const struct validator *validator, wasm_type expected)
 {
     if (!VECTOR_LAST(&validator->blocks).is_unreachable)
@@ -88,24 +102,11 @@ void validator_check_operands(struct validator *validator, struct type_list expe
 {
     uint32_t present = MIN(expected.count, operands_in_block(validator));
     for (uint32_t depth = 1; depth <= present; depth++) {
-        wasm_type type = validator->operands.items[validator->operands.count - depth].type;
+        wasm_type type = (validator->stack.top - depth)->type;
         if (type != expected.types[expected.count - depth])
             validator_check_subtype(validator, type, expected.types[expected.count - depth]);
     }
     if (present < expected.count)
         validator_check_missing_operand(validator, expected.types[expected.count - present - 1]);
     validator_spend(validator, present);
-}
-
-void validator_pop_all(struct validator *validator, struct type_list expected)
-{
-    validator_check_operands(validator, expected);
-    validator->operands.count -= MIN(expected.count, operands_in_block(validator));
-}
-
-void validator_push_all(struct validator *validator, struct type_list list)
-{
-    for (uint32_t i = 0; i < list.count; i++)
-        validator_push(validator, list.types[i]);
-    validator_spend(validator, list.count);
 }

@@ -9,6 +9,14 @@ struct typed_operand {
     struct wasm_origin origin;
 };
 
+struct operand_stack {
+    struct typed_operand *bottom;
+    struct typed_operand *floor;   /* The first operand of the innermost block. */
+    struct typed_operand *top;     /* Past the last one. */
+    struct typed_operand *ceiling; /* The highest `top` of this function so far. */
+    uint32_t capacity;
+};
+
 struct open_block {
     struct wasm_signature signature;
     enum wasm_opcode opcode; /* What began this part of it. A function's body is an OP_BLOCK. */
@@ -32,12 +40,13 @@ struct validator {
     struct wasm_module *module;
     struct arena *scratch;
     struct wasm_reader reader;
-    struct wasm_instruction instruction;
-    struct wasm_function *function; /* NULL in a constant expression. */
+    const uint8_t *start;                /* Of the current instruction. */
+    struct wasm_instruction instruction; /* Whole only for those that do not read their own immediates. */
+    struct wasm_function *function;      /* NULL in a constant expression. */
 
-    VECTOR(struct typed_operand) operands;
+    struct operand_stack stack;
     VECTOR(struct open_block) blocks;
-    uint32_t max_operands, max_blocks;
+    uint32_t max_blocks;
 
     /* A few bytes can declare many locals, so only as many are listed as the function has bytes. */
     VECTOR(wasm_type) listed_locals;
@@ -58,6 +67,8 @@ void validator_poll(struct validator *validator);
 
 static inline void validator_spend(struct validator *validator, size_t work)
 {
+    if (!work)
+        return;
     validator->work_until_poll -= (int64_t)work;
     if (UNLIKELY(validator->work_until_poll < 0))
         validator_poll(validator);
@@ -84,10 +95,14 @@ void validator_check_data_index(const struct validator *validator, uint32_t inde
 wasm_type validator_check_element_index(const struct validator *validator, uint32_t index);
 struct wasm_table *validator_check_table(const struct validator *validator, uint32_t index);
 
+/* By one operand. The stack may move. */
+void validator_raise_ceiling(struct validator *validator);
+
 static inline void validator_push_from(struct validator *validator, wasm_type type, struct wasm_origin origin)
 {
-    VECTOR_PUSH(validator->scratch, &validator->operands, (struct typed_operand){type, origin});
-    validator->max_operands = MAX(validator->max_operands, validator->operands.count);
+    if (UNLIKELY(validator->stack.top == validator->stack.ceiling))
+        validator_raise_ceiling(validator);
+    *validator->stack.top++ = (struct typed_operand){type, origin};
 }
 
 static inline void validator_push(struct validator *validator, wasm_type type)
@@ -97,7 +112,7 @@ static inline void validator_push(struct validator *validator, wasm_type type)
 
 static inline uint32_t operands_in_block(const struct validator *validator)
 {
-    return validator->operands.count - VECTOR_LAST(&validator->blocks).floor;
+    return (uint32_t)(validator->stack.top - validator->stack.floor);
 }
 
 /* Fails unless the code is unreachable. */
@@ -106,14 +121,26 @@ void validator_check_missing_operand(const struct validator *validator, wasm_typ
 /* Returns the operand's own type, which is WASM_BOTTOM if unreachable code has none. */
 static inline wasm_type validator_pop(struct validator *validator, wasm_type expected)
 {
-    if (UNLIKELY(operands_in_block(validator) == 0)) {
+    if (UNLIKELY(validator->stack.top == validator->stack.floor)) {
         validator_check_missing_operand(validator, expected);
         return WASM_BOTTOM;
     }
-    wasm_type type = VECTOR_POP(&validator->operands).type;
-    if (type != expected && expected != WASM_BOTTOM)
+    wasm_type type = (--validator->stack.top)->type;
+    if (UNLIKELY(type != expected && expected != WASM_BOTTOM))
         validator_check_subtype(validator, type, expected);
     return type;
+}
+
+/* A pop and a push. */
+static inline void validator_replace(struct validator *validator, wasm_type expected, wasm_type result)
+{
+    struct typed_operand *top = validator->stack.top;
+    if (LIKELY(top != validator->stack.floor && top[-1].type == expected)) {
+        top[-1] = (struct typed_operand){.type = result};
+    } else {
+        validator_pop(validator, expected);
+        validator_push(validator, result);
+    }
 }
 
 static inline wasm_type validator_pop_any(struct validator *validator)
@@ -122,10 +149,25 @@ static inline wasm_type validator_pop_any(struct validator *validator)
 }
 
 wasm_type validator_pop_reference(struct validator *validator);
+
 /* Checks the top of the stack and leaves it as it is. */
 void validator_check_operands(struct validator *validator, struct type_list expected);
-void validator_pop_all(struct validator *validator, struct type_list expected);
-void validator_push_all(struct validator *validator, struct type_list list);
+
+static inline void validator_pop_all(struct validator *validator, struct type_list expected)
+{
+    for (uint32_t i = expected.count; i-- > 0;) {
+        if (validator_pop(validator, expected.types[i]) == WASM_BOTTOM && operands_in_block(validator) == 0)
+            break; /* The code is unreachable, so the rest may be missing too. */
+    }
+    validator_spend(validator, expected.count);
+}
+
+static inline void validator_push_all(struct validator *validator, struct type_list list)
+{
+    for (uint32_t i = 0; i < list.count; i++)
+        validator_push(validator, list.types[i]);
+    validator_spend(validator, list.count);
+}
 
 static inline struct type_list parameters_of(const struct wasm_signature *signature)
 {
@@ -137,12 +179,25 @@ static inline struct type_list results_of(const struct wasm_signature *signature
     return (struct type_list){signature->results, signature->result_count};
 }
 
-/* The current instruction, by family. Each returns false if the opcode is none of its own. */
+static inline wasm_type validator_memory_address(const struct validator *validator, uint32_t index)
+{
+    const struct wasm_module *module = validator->module;
+    return wasm_address_type(
+        module->memories[validator_check_index(validator, index, module->memory_count, "memory")].limits);
+}
+
+void validator_open_block(struct validator *validator, enum wasm_opcode opcode, const struct wasm_signature *signature);
+
+/* The commonest instructions, which read their own immediates. */
+void validate_block(struct validator *validator, enum wasm_opcode opcode);
+void validate_end(struct validator *validator);
+void validate_br(struct validator *validator);
+void validate_br_if(struct validator *validator);
+void validate_direct_call(struct validator *validator);
+void validate_global_get(struct validator *validator);
+void validate_global_set(struct validator *validator);
+
+/* The others by family, once they have been read. Each returns false if the opcode is none of its own. */
 bool validate_control(struct validator *validator);
 bool validate_storage(struct validator *validator);
 bool validate_reference(struct validator *validator);
-void validate_access(struct validator *validator);
-
-void validator_open_block(struct validator *validator, enum wasm_opcode opcode, struct wasm_signature signature);
-/* Moves past as many plainly valid instructions of the commonest kinds as it can. */
-void validate_quickly(struct validator *validator);

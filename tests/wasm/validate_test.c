@@ -8,8 +8,7 @@ static const char declarations[] =
     "(global $fixed i32 (i32.const 0)) (global $count (mut i32) (i32.const 0)) (tag $tag (param i32)) (func $two "
     "(param i32 i64))";
 
-/* The fast path only takes over once a function has had a few operands, blocks and calls, so each case is tried both
- * with and without such a start. */
+/* The stacks grow on a slow path, so each case is also tried after a start that has made room in them. */
 static const char *const starts[] = {
     "",
     "(block (block (block (global.set $count (i32.const 0)) (call $two (i32.const 0) (i64.const 0))"
