@@ -1,26 +1,6 @@
 #include "runtime/barrier/barrier.h"
 
-#include "runtime/heap/collector.h"
-
-void barrier_flush_satb(struct mutator *mutator)
-{
-    marker_take_log(mutator->heap, &mutator->satb);
-    mutator_publish_barrier_counts(mutator);
-    background_help_with_queues(mutator);
-}
-
-void barrier_flush_dirty_cards(struct mutator *mutator)
-{
-    remembered_take_cards(mutator->heap, &mutator->dirty_cards);
-    mutator_publish_barrier_counts(mutator);
-    background_help_with_queues(mutator);
-}
-
-static void tally(struct mutator *mutator, enum barrier_kind kind, enum barrier_outcome outcome)
-{
-    if (UNLIKELY(mutator->heap->options.count_barriers))
-        mutator->executions[kind][outcome]++;
-}
+#include "runtime/heap/barrier_queues.h"
 
 /* Refinement cleans cards, and other mutators dirty them, at any time. */
 static _Atomic uint8_t *shared_card(uint32_t card)
@@ -30,27 +10,17 @@ static _Atomic uint8_t *shared_card(uint32_t card)
 
 static enum card_value card_of(const gc_ref *slot)
 {
+    GC_ASSERT(low_address(slot) >= HEAP_START && low_address(slot) % sizeof *slot == 0);
     return atomic_load_explicit(shared_card(low_address(slot) >> CARD_SHIFT), memory_order_relaxed);
 }
 
-static void log_reference(struct mutator *mutator, enum barrier_kind kind, gc_ref ref)
-{
-    mutator->enqueued[kind]++;
-    mutator->satb.entries[mutator->satb.count++] = ref.bits;
-    if (mutator->satb.count == BARRIER_QUEUE_CAPACITY)
-        barrier_flush_satb(mutator);
-}
-
 /* Says whether the card was clean. */
-static bool log_card(struct mutator *mutator, enum barrier_kind kind, uint32_t card)
+static bool dirty_card(struct mutator *mutator, enum barrier_kind kind, uint32_t card)
 {
     if (atomic_load_explicit(shared_card(card), memory_order_relaxed) != CARD_CLEAN)
         return false;
     atomic_store_explicit(shared_card(card), CARD_DIRTY, memory_order_relaxed);
-    mutator->enqueued[kind]++;
-    mutator->dirty_cards.entries[mutator->dirty_cards.count++] = card;
-    if (mutator->dirty_cards.count == BARRIER_QUEUE_CAPACITY)
-        barrier_flush_dirty_cards(mutator);
+    mutator_enqueue_card(mutator, kind, card);
     return true;
 }
 
@@ -62,7 +32,7 @@ static enum barrier_outcome run_pre(struct mutator *mutator, const gc_ref *slot)
         return OUTCOME_NULL;
     if (card_of(slot) == CARD_YOUNG)
         return OUTCOME_YOUNG;
-    log_reference(mutator, BARRIER_PRE, *slot);
+    mutator_enqueue_satb(mutator, BARRIER_PRE, *slot);
     return OUTCOME_ENQUEUED;
 }
 
@@ -70,11 +40,11 @@ static enum barrier_outcome run_post(struct mutator *mutator, const gc_ref *slot
 {
     if (!ref_is_in_heap(*slot))
         return OUTCOME_NULL;
-    if (same_region(low_address(slot), slot->bits))
+    if (same_region(low_address(slot), ref_bits(*slot)))
         return OUTCOME_SAME_REGION;
     if (card_of(slot) == CARD_YOUNG)
         return OUTCOME_YOUNG;
-    return log_card(mutator, BARRIER_POST, low_address(slot) >> CARD_SHIFT) ? OUTCOME_ENQUEUED : OUTCOME_DIRTY;
+    return dirty_card(mutator, BARRIER_POST, low_address(slot) >> CARD_SHIFT) ? OUTCOME_ENQUEUED : OUTCOME_DIRTY;
 }
 
 static enum barrier_outcome run_array_pre(struct mutator *mutator, const gc_ref *slots, uint32_t count)
@@ -87,7 +57,7 @@ static enum barrier_outcome run_array_pre(struct mutator *mutator, const gc_ref 
     for (uint32_t i = 0; i < count; i++) {
         if (!ref_is_in_heap(slots[i]))
             continue;
-        log_reference(mutator, BARRIER_ARRAY_PRE, slots[i]);
+        mutator_enqueue_satb(mutator, BARRIER_ARRAY_PRE, slots[i]);
         outcome = OUTCOME_ENQUEUED;
     }
     return outcome;
@@ -99,52 +69,38 @@ static enum barrier_outcome run_array_post(struct mutator *mutator, const gc_ref
         return OUTCOME_NULL;
     if (card_of(slots) == CARD_YOUNG)
         return OUTCOME_YOUNG;
-    bool has_logged = false;
+    bool has_dirtied = false;
     for (uint32_t card = low_address(slots) >> CARD_SHIFT; card <= low_address(&slots[count - 1]) >> CARD_SHIFT; card++)
-        has_logged |= log_card(mutator, BARRIER_ARRAY_POST, card);
-    return has_logged ? OUTCOME_ENQUEUED : OUTCOME_DIRTY;
-}
-
-static enum barrier_outcome run_weak_load(struct mutator *mutator, gc_ref referent)
-{
-    if (!mutator->marking)
-        return OUTCOME_INACTIVE;
-    if (!ref_is_in_heap(referent))
-        return OUTCOME_NULL;
-    log_reference(mutator, BARRIER_WEAK_LOAD, referent);
-    return OUTCOME_ENQUEUED;
+        has_dirtied |= dirty_card(mutator, BARRIER_ARRAY_POST, card);
+    return has_dirtied ? OUTCOME_ENQUEUED : OUTCOME_DIRTY;
 }
 
 void barrier_pre(struct mutator *mutator, const gc_ref *slot)
 {
-    tally(mutator, BARRIER_PRE, run_pre(mutator, slot));
+    mutator_count_barrier(mutator, BARRIER_PRE, run_pre(mutator, slot));
 }
 
 /* The post barriers need no fence, but the compiler must not read the card before the store. */
 void barrier_post(struct mutator *mutator, const gc_ref *slot)
 {
     atomic_signal_fence(memory_order_seq_cst);
-    tally(mutator, BARRIER_POST, run_post(mutator, slot));
+    mutator_count_barrier(mutator, BARRIER_POST, run_post(mutator, slot));
 }
 
 void barrier_array_pre(struct mutator *mutator, const gc_ref *slots, uint32_t count)
 {
-    tally(mutator, BARRIER_ARRAY_PRE, run_array_pre(mutator, slots, count));
+    mutator_count_barrier(mutator, BARRIER_ARRAY_PRE, run_array_pre(mutator, slots, count));
 }
 
 void barrier_array_post(struct mutator *mutator, const gc_ref *slots, uint32_t count)
 {
     atomic_signal_fence(memory_order_seq_cst);
-    tally(mutator, BARRIER_ARRAY_POST, run_array_post(mutator, slots, count));
-}
-
-void barrier_weak_load(struct mutator *mutator, gc_ref referent)
-{
-    tally(mutator, BARRIER_WEAK_LOAD, run_weak_load(mutator, referent));
+    mutator_count_barrier(mutator, BARRIER_ARRAY_POST, run_array_post(mutator, slots, count));
 }
 
 void barrier_store(struct mutator *mutator, gc_ref *slot, gc_ref value)
 {
+    GC_ASSERT(ref_is_well_formed(value));
     barrier_pre(mutator, slot);
     *slot = value;
     barrier_post(mutator, slot);
@@ -156,7 +112,7 @@ typedef uint32_t four_references __attribute__((vector_size(16), aligned(4), may
 
 static void store_one(gc_ref *slot, gc_ref value)
 {
-    *(volatile uint32_t *)slot = value.bits;
+    *(volatile uint32_t *)slot = ref_bits(value);
 }
 
 static void store_four(gc_ref *slots, four_references values)
@@ -171,11 +127,12 @@ static bool is_aligned(const gc_ref *slot)
 
 static void fill_references(gc_ref *slots, gc_ref value, uint32_t count)
 {
+    uint32_t bits = ref_bits(value);
     size_t i = 0;
     for (; i < count && !is_aligned(&slots[i]); i++)
         store_one(&slots[i], value);
     for (; i + 4 <= count; i += 4)
-        store_four(&slots[i], (four_references){value.bits, value.bits, value.bits, value.bits});
+        store_four(&slots[i], (four_references){bits, bits, bits, bits});
     for (; i < count; i++)
         store_one(&slots[i], value);
 }
@@ -204,6 +161,7 @@ static void copy_downwards(gc_ref *to, const gc_ref *from, uint32_t count)
 
 void barrier_fill(struct mutator *mutator, gc_ref *slots, gc_ref value, uint32_t count)
 {
+    GC_ASSERT(ref_is_well_formed(value));
     barrier_array_pre(mutator, slots, count);
     fill_references(slots, value, count);
     barrier_array_post(mutator, slots, ref_is_in_heap(value) ? count : 0);

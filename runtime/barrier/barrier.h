@@ -11,27 +11,18 @@
  *
  * "Not in the heap" is null, i31 or static: see ref_is_in_heap. The card is the slot's, but all cards of a young
  * object are CARD_YOUNG, and a store into one needs neither barrier, so one test of the object's card can skip both.
- * Each append adds 1 to mutator->enqueued[kind]; under gc.count_barriers each run adds 1 to mutator->executions. */
+ * Each append adds 1 to mutator->enqueued[kind]; under gc.count_barriers each run adds 1 to mutator->executions.
+ *
+ * The barrier on loads of weak references is part of heap_weak_get and handle_get_weak. */
 #pragma once
 
+#include "runtime/heap/card_table.h"
 #include "runtime/heap/mutator.h"
-
-enum card_value { CARD_CLEAN, CARD_DIRTY, CARD_YOUNG };
-
-static inline uint8_t *card_at(uint32_t card)
-{
-    return low_pointer(CARD_TABLE_START + card);
-}
-
-/* Hand over the queue's entries and leave it empty. They need no stack map, but may use any C register. */
-void barrier_flush_satb(struct mutator *mutator);
-void barrier_flush_dirty_cards(struct mutator *mutator);
 
 void barrier_pre(struct mutator *mutator, const gc_ref *slot);
 void barrier_post(struct mutator *mutator, const gc_ref *slot);
 void barrier_array_pre(struct mutator *mutator, const gc_ref *slots, uint32_t count);
 void barrier_array_post(struct mutator *mutator, const gc_ref *slots, uint32_t count);
-void barrier_weak_load(struct mutator *mutator, gc_ref referent);
 
 /* Stores into heap objects, with their barriers. The caller has checked bounds. It cuts a long range into pieces of
  * about BARRIER_RANGE_STEP and polls between them. */

@@ -160,11 +160,11 @@ static void emit_routine(struct masm *masm, enum barrier_routine routine, const 
 {
     switch (routine) {
     case ROUTINE_LOG_REFERENCE:
-        emit_append(masm, BARRIER_PRE, offsetof(struct mutator, satb), barrier_flush_satb);
+        emit_append(masm, BARRIER_PRE, offsetof(struct mutator, satb), mutator_flush_satb);
         break;
     case ROUTINE_LOG_CARD:
         masm_store(masm, MT_U8, card_in(REG_TMP0), operand_imm(CARD_DIRTY));
-        emit_append(masm, BARRIER_POST, offsetof(struct mutator, dirty_cards), barrier_flush_dirty_cards);
+        emit_append(masm, BARRIER_POST, offsetof(struct mutator, dirty_cards), mutator_flush_dirty_cards);
         break;
     case ROUTINE_STORE: emit_store(masm, false, entries); break;
     case ROUTINE_COUNTED_STORE: emit_store(masm, true, entries); break;

@@ -9,12 +9,12 @@ uint64_t builtin_array_new(struct thread *thread, const struct shape *shape, uin
     gc_ref array = heap_new_array(&thread->mutator, shape, length);
     if (ref_is_null(array))
         thread_out_of_memory(thread);
-    return array.bits;
+    return ref_bits(array);
 }
 
 static bool hold_new_array(struct thread *thread, const struct shape *shape, uint32_t length)
 {
-    thread->held[0].bits = builtin_array_new(thread, shape, length);
+    thread->held[0] = ref_from_bits(builtin_array_new(thread, shape, length));
     return !ref_is_null(thread->held[0]);
 }
 
@@ -58,7 +58,7 @@ uint64_t builtin_array_new_filled(struct thread *thread, const struct shape *sha
     uint64_t value[] = {low, shape->element_shift == 4 ? high : 0};
     if (hold_new_array(thread, shape, length) && (value[0] | value[1]))
         fill_held(thread, 0, value, length);
-    return thread_drop_held(thread).bits;
+    return ref_bits(thread_drop_held(thread));
 }
 
 uint64_t builtin_array_new_filled_ref(struct thread *thread, const struct shape *shape, uint32_t length, gc_ref value)
@@ -66,7 +66,7 @@ uint64_t builtin_array_new_filled_ref(struct thread *thread, const struct shape 
     thread->held[1] = value;
     if (hold_new_array(thread, shape, length) && !ref_is_null(value))
         fill_held(thread, 0, &thread->held[1], length);
-    return thread_drop_held(thread).bits;
+    return ref_bits(thread_drop_held(thread));
 }
 
 uint64_t builtin_array_new_data(struct thread *thread, const struct shape *shape, uint32_t segment, uint32_t from,
@@ -76,7 +76,7 @@ uint64_t builtin_array_new_data(struct thread *thread, const struct shape *shape
     if (find_data(thread, segment, from, (uint64_t)length << shape->element_shift, &data) &&
         hold_new_array(thread, shape, length))
         copy_to_held(thread, 0, data, length);
-    return thread_drop_held(thread).bits;
+    return ref_bits(thread_drop_held(thread));
 }
 
 uint64_t builtin_array_new_elem(struct thread *thread, const struct shape *shape, uint32_t segment, uint32_t from,
@@ -85,7 +85,7 @@ uint64_t builtin_array_new_elem(struct thread *thread, const struct shape *shape
     struct location elements;
     if (find_elements(thread, segment, from, length, &elements) && hold_new_array(thread, shape, length))
         copy_to_held(thread, 0, elements, length);
-    return thread_drop_held(thread).bits;
+    return ref_bits(thread_drop_held(thread));
 }
 
 void builtin_array_fill(struct thread *thread, gc_ref array, uint32_t at, uint64_t low, uint32_t count, uint64_t high)

@@ -19,7 +19,7 @@ gc_ref instance_function_reference(const struct instance *instance, uint32_t ind
     const struct module *module = instance->module;
     if (module->linked)
         return ((const gc_ref *)instance_at(instance, module->closures_offset))[index];
-    return (gc_ref){low_address(&module->functions[index])};
+    return ref_from_pointer(&module->functions[index]);
 }
 
 uint32_t instance_tag_id(const struct instance *instance, uint32_t index)

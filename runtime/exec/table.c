@@ -24,11 +24,12 @@ bool table_open(struct thread *thread, struct table *table, const struct module 
     };
     if (!ref_is_null(table->elements))
         return true;
-    table->elements.bits = builtin_array_new(thread, thread->vm->table_shape, table->size);
+    table->elements = ref_from_bits(builtin_array_new(thread, thread->vm->table_shape, table->size));
     if (ref_is_null(table->elements))
         return false;
-    return ref_is_null(*initial) ||
-           bulk_fill(thread, element_location(table, 0), initial, table->size, REFERENCE_ELEMENTS);
+    if (ref_is_null(*initial))
+        return true;
+    return bulk_fill(thread, element_location(table, 0), initial, table->size, REFERENCE_ELEMENTS);
 }
 
 /* Room for `size` elements, and for as many as `wanted` if the table may grow that far. Null if there is no memory. */
@@ -46,8 +47,10 @@ static bool reserve(struct thread *thread, struct table *table, uint32_t size)
     thread->held[0] = try_new_elements(thread, table, size, ample);
     if (ref_is_null(thread->held[0]) && size < ample)
         thread->held[0] = try_new_elements(thread, table, size, capacity + capacity / 16);
-    if (ref_is_null(thread->held[0]) || !bulk_copy(thread, location_in_array(&thread->held[0], 0, REFERENCE_ELEMENTS),
-                                                   element_location(table, 0), table->size, REFERENCE_ELEMENTS))
+    if (ref_is_null(thread->held[0]))
+        return false;
+    if (!bulk_copy(thread, location_in_array(&thread->held[0], 0, REFERENCE_ELEMENTS), element_location(table, 0),
+                   table->size, REFERENCE_ELEMENTS))
         return false;
     table->elements = thread->held[0];
     return true;
@@ -58,8 +61,11 @@ uint64_t builtin_table_grow(struct thread *thread, gc_ref value, uint64_t count,
     struct table *table = instance_table(thread->instance, index);
     uint32_t old_size = table->size;
     thread->held[1] = value;
-    bool grown = count <= table->max_size - old_size && reserve(thread, table, old_size + count) &&
-                 bulk_fill(thread, element_location(table, old_size), &thread->held[1], count, REFERENCE_ELEMENTS);
+    bool grown = count <= table->max_size - old_size;
+    if (grown)
+        grown = reserve(thread, table, old_size + count);
+    if (grown)
+        grown = bulk_fill(thread, element_location(table, old_size), &thread->held[1], count, REFERENCE_ELEMENTS);
     thread_drop_held(thread);
     if (!grown)
         return table->is_64 ? UINT64_MAX : UINT32_MAX;
@@ -103,5 +109,5 @@ void builtin_table_init(struct thread *thread, uint64_t at, uint32_t from, uint3
 
 void builtin_elem_drop(struct thread *thread, uint32_t segment)
 {
-    *instance_element_segment(thread->instance, segment) = (gc_ref){0};
+    *instance_element_segment(thread->instance, segment) = NULL_REF;
 }

@@ -12,7 +12,7 @@ static const wasm_type number_types[] = {
 
 static gc_ref ref_of(const struct value *value)
 {
-    return value->kind == VALUE_REF && value->ref.slot ? handle_get(value->ref) : (gc_ref){0};
+    return value->kind == VALUE_REF && value->ref.slot ? handle_get(value->ref) : NULL_REF;
 }
 
 enum value_kind value_kind_of(wasm_type type)
@@ -121,7 +121,7 @@ bool vm_new_bytes(struct thread *thread, const struct module *module, uint32_t f
                          wasm_type_name(signature->parameters[parameter]).text);
     if (data.size > UINT32_MAX)
         return fault_out_of_memory(fault);
-    thread->held[0].bits = builtin_array_new(thread, shape, data.size);
+    thread->held[0] = ref_from_bits(builtin_array_new(thread, shape, data.size));
     bool filled = !ref_is_null(thread->held[0]) && bulk_copy(thread, location_in_array(thread->held, 0, BYTE_ELEMENTS),
                                                              location_at(data.data), data.size, BYTE_ELEMENTS);
     gc_ref array = thread_drop_held(thread);

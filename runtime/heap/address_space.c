@@ -45,8 +45,8 @@ bool address_space_open(struct side_tables *tables, struct fault *fault)
     }
     tables->slots = (uint64_t *)memory;
     tables->marks = (uint64_t *)(memory + TABLE_SIZE(SLOTS_SCALE));
-    tables->spilled = (uint64_t *)((char *)tables->marks + TABLE_SIZE(MARKS_SCALE));
-    tables->destinations = (uint32_t *)((char *)tables->spilled + TABLE_SIZE(MARKS_SCALE));
+    tables->overflow = (uint64_t *)((char *)tables->marks + TABLE_SIZE(MARKS_SCALE));
+    tables->destinations = (uint32_t *)((char *)tables->overflow + TABLE_SIZE(MARKS_SCALE));
     tables->end = HEAP_START;
     return true;
 }
@@ -79,7 +79,7 @@ bool side_tables_extend(struct side_tables *tables, uint32_t end)
     if (!table_open(low_pointer(CARD_TABLE_START), CARD_SHIFT, tables->end, end) ||
         !table_open(tables->slots, SLOTS_SCALE, tables->end, end) ||
         !table_open(tables->marks, MARKS_SCALE, tables->end, end) ||
-        !table_open(tables->spilled, MARKS_SCALE, tables->end, end) ||
+        !table_open(tables->overflow, MARKS_SCALE, tables->end, end) ||
         !table_open(tables->destinations, DESTINATIONS_SCALE, tables->end, end))
         return false;
     tables->end = end;
@@ -93,9 +93,9 @@ void side_tables_discard(const struct side_tables *tables, uint32_t address, siz
     table_discard(tables->marks, MARKS_SCALE, address, size);
 }
 
-void side_tables_discard_spilled(const struct side_tables *tables)
+void side_tables_discard_overflow(const struct side_tables *tables)
 {
-    madvise(tables->spilled, TABLE_SIZE(MARKS_SCALE), MADV_DONTNEED);
+    madvise(tables->overflow, TABLE_SIZE(MARKS_SCALE), MADV_DONTNEED);
 }
 
 void side_tables_discard_destinations(const struct side_tables *tables)

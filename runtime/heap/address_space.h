@@ -37,7 +37,7 @@ struct side_tables {
     /* Every granule of each marked object, but only the first of a humongous one. Zero when not in use. */
     uint64_t *marks;
     /* The first granule of each object that is marked, but is neither scanned nor on the marker's stack. */
-    uint64_t *spilled;
+    uint64_t *overflow;
     /* Where each block goes in a full compaction. */
     uint32_t *destinations;
     uint32_t end; /* The tables are writable for addresses below this. */
@@ -50,7 +50,7 @@ MUST_CHECK bool side_tables_extend(struct side_tables *tables, uint32_t end);
 /* Gives back the pages for a range of regions whose slots and marks are zero. */
 void side_tables_discard(const struct side_tables *tables, uint32_t address, size_t size);
 /* These two leave the whole table zero. */
-void side_tables_discard_spilled(const struct side_tables *tables);
+void side_tables_discard_overflow(const struct side_tables *tables);
 void side_tables_discard_destinations(const struct side_tables *tables);
 
 MUST_CHECK bool pages_open(uint32_t address, size_t size);

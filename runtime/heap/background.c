@@ -11,7 +11,7 @@
 enum {
     STEP_SIZE = 96 * 1024, /* Bytes marked, which takes about 0.1 ms: a pause may have to wait that long. */
     MOST_STEPS_AT_ONCE = 16,
-    LOG_BACKLOG_LIMIT = 64 * 1024,
+    SATB_BACKLOG_LIMIT = 64 * 1024,
     RELEASE_STEP = 2,
     LOCK_SPINS = 2000,
 };
@@ -45,23 +45,26 @@ static bool has_excess_spare(const struct heap *heap)
 
 /* The thread. */
 
-enum chore { CHORE_NONE, CHORE_DONE, CHORE_PREPARE, CHORE_YOUNG_PAUSE, CHORE_REMARK };
+enum task { TASK_NONE, TASK_DONE, TASK_PREPARE, TASK_YOUNG_PAUSE, TASK_REMARK };
 
-static enum chore do_chore(struct heap *heap)
+static enum task do_task(struct heap *heap)
 {
     if (heap->remembered.young_is_full)
-        return CHORE_YOUNG_PAUSE;
+        return TASK_YOUNG_PAUSE;
     if (policy_wants_region_prepared(heap))
-        return CHORE_PREPARE;
-    if (heap->remembered.backlog > policy_refinement_threshold(heap) / 2 && remembered_refine_batch(heap))
-        return CHORE_DONE;
+        return TASK_PREPARE;
+    if (heap->remembered.backlog > policy_refinement_threshold(heap) / 2) {
+        if (remembered_refine_batch(heap))
+            return TASK_DONE;
+    }
     if (cycle_is_running(&heap->cycle)) {
         cycle_step(heap, STEP_SIZE);
-        return heap->cycle.phase == CYCLE_MARKED ? CHORE_REMARK : CHORE_DONE;
+        return heap->cycle.phase == CYCLE_MARKED ? TASK_REMARK : TASK_DONE;
     }
-    bool released =
-        has_excess_spare(heap) && regions_release_spare(&heap->regions, policy_spare_regions(heap), RELEASE_STEP);
-    return released ? CHORE_DONE : CHORE_NONE;
+    if (!has_excess_spare(heap))
+        return TASK_NONE;
+    bool released = regions_release_spare(&heap->regions, policy_spare_regions(heap), RELEASE_STEP);
+    return released ? TASK_DONE : TASK_NONE;
 }
 
 /* Reading the processor clock lets the scheduler end the thread's turn, so doing that after every step makes it rare
@@ -69,18 +72,18 @@ static enum chore do_chore(struct heap *heap)
 static bool work(struct heap *heap, int64_t *cpu_start)
 {
     lock_in_turn(&heap->background, 0);
-    enum chore chore = do_chore(heap);
+    enum task task = do_task(heap);
     background_unlock(heap);
-    if (chore == CHORE_PREPARE && !regions_prepare_spare(&heap->regions))
-        chore = CHORE_NONE;
+    if (task == TASK_PREPARE)
+        task = regions_prepare_spare(&heap->regions) ? TASK_DONE : TASK_NONE;
     *cpu_start = collector_charge_cpu(heap, NULL, *cpu_start);
-    if (chore == CHORE_YOUNG_PAUSE)
+    if (task == TASK_YOUNG_PAUSE)
         pause_young(heap, NULL, CAUSE_CARDS, MARKING_IF_DUE);
-    else if (chore == CHORE_REMARK)
+    else if (task == TASK_REMARK)
         pause_remark(heap, NULL);
-    if (chore == CHORE_YOUNG_PAUSE || chore == CHORE_REMARK)
+    if (task == TASK_YOUNG_PAUSE || task == TASK_REMARK)
         *cpu_start = clock_thread_cpu();
-    return chore != CHORE_NONE;
+    return task != TASK_NONE;
 }
 
 /* False when the thread is to end. A wake that comes during the last look for work is not lost, since `is_awake` is
@@ -187,7 +190,7 @@ static void take_refinement_step(struct mutator *mutator)
     end_step(mutator, cpu_start);
 }
 
-void background_help_with_queues(struct mutator *mutator)
+void background_assist_queues(struct mutator *mutator)
 {
     struct heap *heap = mutator->heap;
     size_t threshold = policy_refinement_threshold(heap);
@@ -196,7 +199,7 @@ void background_help_with_queues(struct mutator *mutator)
         if (heap->remembered.backlog > 2 * threshold && !heap->remembered.young_is_full)
             take_refinement_step(mutator);
     }
-    if (heap->marker.backlog > LOG_BACKLOG_LIMIT)
+    if (heap->marker.backlog > SATB_BACKLOG_LIMIT)
         take_cycle_step(mutator, STEP_SIZE);
 }
 
@@ -209,23 +212,23 @@ static void advance_cycle(struct mutator *mutator, size_t bytes)
 }
 
 /* Small steps, so that the guest runs in every phase, and with every card refined as soon as can be. */
-static void help_under_stress(struct mutator *mutator)
+static void assist_under_stress(struct mutator *mutator)
 {
     struct heap *heap = mutator->heap;
     remembered_take_cards(heap, &mutator->dirty_cards);
     if (heap->pause_count % 2)
-        background_help_with_queues(mutator);
+        background_assist_queues(mutator);
     size_t step =
         cycle_is_marking(&heap->cycle) ? heap->policy.live_bytes / 16 : regions_mature_bytes(&heap->regions) / 32;
     if (cycle_is_running(&heap->cycle))
         advance_cycle(mutator, MAX(step, 64));
 }
 
-void background_help_with_cycle(struct mutator *mutator, size_t size)
+void background_assist_cycle(struct mutator *mutator, size_t size)
 {
     struct heap *heap = mutator->heap;
     if (heap->options.stress) {
-        help_under_stress(mutator);
+        assist_under_stress(mutator);
         return;
     }
     if (policy_wants_region_prepared(heap)) {
@@ -233,7 +236,7 @@ void background_help_with_cycle(struct mutator *mutator, size_t size)
         if (heap->background.has_thread && policy_needs_region_prepared(heap))
             regions_prepare_spare(&heap->regions);
     }
-    background_help_with_queues(mutator);
+    background_assist_queues(mutator);
     for (size_t steps = MIN(size / STEP_SIZE + 1, MOST_STEPS_AT_ONCE); steps > 0; steps--) {
         if (!cycle_is_running(&heap->cycle) || (heap->background.has_thread && !policy_is_cycle_behind(heap)))
             return;

@@ -29,7 +29,7 @@ void background_end_thread(struct heap *heap);
 
 /* A mutator's share of the work. The first is for when it has handed over a queue, and is not a safepoint. The second
  * is for when it is about to allocate `size` bytes, and may collect. */
-void background_help_with_queues(struct mutator *mutator);
-void background_help_with_cycle(struct mutator *mutator, size_t size);
+void background_assist_queues(struct mutator *mutator);
+void background_assist_cycle(struct mutator *mutator, size_t size);
 /* May collect. Takes the cycle that is running, if any, up to its mixed pauses. */
 void background_finish_cycle(struct mutator *mutator);

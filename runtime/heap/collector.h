@@ -6,14 +6,14 @@
 #pragma once
 
 #include "runtime/heap/background.h"
-#include "runtime/heap/cycle.h"
+#include "runtime/heap/concurrent_cycle.h"
 #include "runtime/heap/handle_table.h"
 #include "runtime/heap/heap.h"
-#include "runtime/heap/identity.h"
+#include "runtime/heap/identity_hash.h"
 #include "runtime/heap/mark.h"
 #include "runtime/heap/policy.h"
 #include "runtime/heap/region.h"
-#include "runtime/heap/remembered.h"
+#include "runtime/heap/remembered_set.h"
 #include "runtime/heap/retirement.h"
 #include "runtime/heap/safepoint.h"
 #include "runtime/heap/scan.h"
@@ -56,7 +56,7 @@ struct heap {
 void heap_visit_roots(struct heap *heap, struct root_visitor *visitor);
 
 /* In a pause: gives back the unused ends of mature regions, and the collector's own idle memory. */
-void heap_shed_slack(struct heap *heap);
+void heap_shrink(struct heap *heap);
 
 /* These three are for the mutator's own thread, or a pause. The first counts what has been taken from its buffer. The
  * last does both of the others, hands over its queues and drops its buffer. */
@@ -81,12 +81,15 @@ static inline void heap_unlock(struct heap *heap)
 static inline void remembered_add_young(struct heap *heap, uint32_t slot)
 {
     struct word_list *set = &heap->remembered.young;
-    if (LIKELY(set->count < set->capacity) || remembered_grow_young(heap))
-        set->words[set->count++] = slot;
+    if (UNLIKELY(set->count == set->capacity)) {
+        if (!remembered_grow_young(heap))
+            return;
+    }
+    set->words[set->count++] = slot;
 }
 
-/* An enum region_interest for the region that `ref` points into; 0 for anything that is not in the heap. */
-static inline TOLERATES_RACES unsigned interest_in(const struct heap *heap, gc_ref ref)
+/* An enum region_attr for the region that `ref` points into; 0 for anything that is not in the heap. */
+static inline TOLERATES_RACES unsigned attr_of(const struct heap *heap, gc_ref ref)
 {
-    return heap->regions.interest[ref.bits >> REGION_SHIFT] & ((ref.bits & 1) - 1);
+    return heap->regions.attrs[ref_bits(ref) >> REGION_SHIFT] & ((ref_bits(ref) & 1) - 1);
 }

@@ -1,7 +1,7 @@
 /* One thread copies, depth first, so an object lands next to its holder and nothing needs to be atomic.
  *
- * A region that is pinned, or for whose objects there is no room, is kept: its remaining live objects are marked where
- * they stand, and it ends the pause as an old region. */
+ * A region that is pinned, or for whose objects there is no room, is retained: its remaining live objects are marked
+ * where they stand, and it ends the pause as an old region. */
 #include "runtime/heap/evacuate.h"
 
 #include "runtime/heap/collector.h"
@@ -11,7 +11,7 @@
 enum { TO_OLD = OLDEST_SURVIVOR_AGE, TO_STAY, DESTINATION_COUNT };
 enum { PREFETCH_DISTANCE = 16, SHORT_COPY_SIZE = 128, STRETCH_SIZE = 128 * 1024 };
 
-static_assert(TO_STAY == (int)INTEREST_DESTINATION, "a destination fits in a region's interest");
+static_assert(TO_STAY == (int)ATTR_DESTINATION, "a destination fits in a region's attributes");
 
 struct destination {
     uint32_t top, end; /* A stretch of the region. Between stretches, the evacuation looks at the clock. */
@@ -86,24 +86,26 @@ static bool renew_destination(struct evacuation *evacuation, unsigned index, uin
     evacuation->is_cancelled = evacuation->may_cancel && policy_cancels_evacuation(evacuation->pause);
     if (evacuation->is_cancelled)
         return false;
-    if (room_in(&heap->regions, destination->region) < size && !claim_destination(evacuation, index))
-        return false;
+    if (room_in(&heap->regions, destination->region) < size) {
+        if (!claim_destination(evacuation, index))
+            return false;
+    }
     uint32_t stretch = size + (heap->options.stress ? 0 : STRETCH_SIZE);
     destination->end += MIN(stretch, room_in(&heap->regions, destination->region));
     return true;
 }
 
-/* Returns whether the object has not been kept before. */
-static bool keep_in_place(struct evacuation *evacuation, gc_ref object, uint32_t size)
+/* Returns whether the object is met for the first time. */
+static bool leave_in_place(struct evacuation *evacuation, gc_ref object, uint32_t size)
 {
     struct heap *heap = evacuation->heap;
-    struct region *region = region_of(&heap->regions, object.bits);
+    struct region *region = region_of(&heap->regions, ref_address(object));
     if (evacuation->is_cancelled || object_is_marked(heap->regions.tables.marks, object))
         return false;
     evacuation->may_cancel = false;
     object_mark_whole(heap->regions.tables.marks, object, size);
     region->marked_bytes += size;
-    *region_interest(&heap->regions, region) = INTEREST_COLLECTED | TO_STAY;
+    *region_attr(&heap->regions, region) = ATTR_IN_CSET | TO_STAY;
     return true;
 }
 
@@ -130,25 +132,25 @@ static ALWAYS_INLINE void copier_reserve(struct copier *copier, size_t room)
     }
 }
 
-static void reach_humongous(struct heap *heap, gc_ref ref, unsigned interest)
+static void reach_humongous(struct heap *heap, gc_ref ref, unsigned attr)
 {
-    if (interest & INTEREST_HUMONGOUS)
-        region_of(&heap->regions, ref.bits)->is_reached = true;
+    if (attr & ATTR_HUMONGOUS)
+        region_of(&heap->regions, ref_bits(ref))->is_reached = true;
 }
 
 static ALWAYS_INLINE void scan_slot(void *context, uint32_t slot)
 {
     struct copier *copier = context;
     gc_ref value = *slot_at(slot);
-    unsigned interest = interest_in(copier->heap, value);
-    if (interest & INTEREST_COLLECTED) {
-        __builtin_prefetch(low_pointer(value.bits), 1);
+    unsigned attr = attr_of(copier->heap, value);
+    if (attr & ATTR_IN_CSET) {
+        __builtin_prefetch(low_pointer(ref_bits(value)), 1);
         *copier->top++ = slot;
-    } else if (UNLIKELY(interest)) {
+    } else if (UNLIKELY(attr)) {
         if (copier->holder_is_old)
             remembered_add(copier->heap, slot, value);
         else
-            reach_humongous(copier->heap, value, interest);
+            reach_humongous(copier->heap, value, attr);
     }
 }
 
@@ -159,8 +161,7 @@ static ALWAYS_INLINE void scan_object(struct copier *copier, gc_ref object, cons
         return;
     if (is_old)
         object_map_slots(copier->heap->regions.tables.slots, object, shape);
-    if (UNLIKELY(shape->kind == SHAPE_WEAK) &&
-        interest_in(copier->heap, ((struct weak_object *)object_at(object, 0))->referent) & INTEREST_COLLECTED) {
+    if (UNLIKELY(shape->kind == SHAPE_WEAK) && attr_of(copier->heap, weak_object_of(object)->referent) & ATTR_IN_CSET) {
         weak_list_add(&copier->evacuation->weak_objects, object);
         return;
     }
@@ -181,24 +182,27 @@ static ALWAYS_INLINE void copy_bytes(char *to, const char *from, uint32_t size)
 }
 
 /* Returns where an object of a collected region now is. */
-static ALWAYS_INLINE gc_ref move_object(struct copier *copier, gc_ref object, unsigned interest)
+static ALWAYS_INLINE gc_ref move_object(struct copier *copier, gc_ref object, unsigned attr)
 {
     uint32_t header = *object_header(object);
     if (header_is_forwarded(header))
-        return (gc_ref){header};
+        return ref_from_address(header);
     struct evacuation *evacuation = copier->evacuation;
     const struct shape *shape = low_pointer(header);
     uint32_t size = object_size(object, shape);
-    unsigned index = interest & INTEREST_DESTINATION;
+    unsigned index = attr & ATTR_DESTINATION;
     struct destination *destination = &evacuation->destinations[index];
     gc_ref moved = object;
-    if (LIKELY(size <= destination->end - destination->top) || renew_destination(evacuation, index, size)) {
-        moved.bits = destination->top;
+    bool has_room = size <= destination->end - destination->top;
+    if (UNLIKELY(!has_room))
+        has_room = renew_destination(evacuation, index, size);
+    if (LIKELY(has_room)) {
+        moved = ref_from_address(destination->top);
         destination->top += size;
-        evacuation->survivors[object.bits >> REGION_SHIFT] += size;
+        evacuation->survivors[ref_address(object) >> REGION_SHIFT] += size;
         copy_bytes(object_at(moved, 0), object_at(object, 0), size);
-        *object_header(object) = moved.bits;
-    } else if (keep_in_place(evacuation, object, size)) {
+        *object_header(object) = ref_address(moved);
+    } else if (leave_in_place(evacuation, object, size)) {
         index = TO_STAY;
     } else {
         return object;
@@ -215,13 +219,13 @@ static void drain(struct evacuation *evacuation)
     while (copier.top > heap->evacuation_stack.words) {
         uint32_t slot = *--copier.top;
         gc_ref value = *slot_at(slot);
-        unsigned interest = heap->regions.interest[value.bits >> REGION_SHIFT];
-        if (UNLIKELY(!(interest & INTEREST_COLLECTED)))
+        unsigned attr = heap->regions.attrs[ref_bits(value) >> REGION_SHIFT];
+        if (UNLIKELY(!(attr & ATTR_IN_CSET)))
             continue;
-        gc_ref moved = move_object(&copier, value, interest);
+        gc_ref moved = move_object(&copier, value, attr);
         *slot_at(slot) = moved;
-        if (heap->regions.interest[moved.bits >> REGION_SHIFT] & ~heap->regions.interest[slot >> REGION_SHIFT] &
-            INTEREST_YOUNG)
+        if (heap->regions.attrs[ref_address(moved) >> REGION_SHIFT] & ~heap->regions.attrs[slot >> REGION_SHIFT] &
+            ATTR_YOUNG)
             remembered_add_young(heap, slot);
     }
     copier_close(&copier);
@@ -233,11 +237,11 @@ static void visit_roots(struct root_visitor *visitor, gc_ref *slots, size_t coun
 {
     struct copier copier = copier_open(CONTAINER_OF(visitor, struct evacuation, visitor), 0);
     for (size_t i = 0; i < count; i++) {
-        unsigned interest = interest_in(copier.heap, slots[i]);
-        if (interest & INTEREST_COLLECTED)
-            slots[i] = move_object(&copier, slots[i], interest);
+        unsigned attr = attr_of(copier.heap, slots[i]);
+        if (attr & ATTR_IN_CSET)
+            slots[i] = move_object(&copier, slots[i], attr);
         else
-            reach_humongous(copier.heap, slots[i], interest);
+            reach_humongous(copier.heap, slots[i], attr);
     }
     copier_close(&copier);
 }
@@ -245,8 +249,7 @@ static void visit_roots(struct root_visitor *visitor, gc_ref *slots, size_t coun
 static bool is_root_slot(const struct heap *heap, uint32_t slot)
 {
     return bitmap_test(heap->regions.tables.slots, slot >> SLOT_SHIFT) &&
-           !(interest_in(heap, (gc_ref){slot}) & INTEREST_COLLECTED) &&
-           interest_in(heap, *slot_at(slot)) & INTEREST_COLLECTED;
+           !(attr_of(heap, ref_from_bits(slot)) & ATTR_IN_CSET) && attr_of(heap, *slot_at(slot)) & ATTR_IN_CSET;
 }
 
 /* Slots go on the stack a few at a time, so that their objects are on their way from memory when they are needed. */
@@ -261,7 +264,7 @@ static void visit_remembered(struct evacuation *evacuation, const struct word_li
             }
             if (!is_root_slot(heap, set->words[i]))
                 continue;
-            __builtin_prefetch(low_pointer(slot_at(set->words[i])->bits), 1);
+            __builtin_prefetch(low_pointer(ref_bits(*slot_at(set->words[i]))), 1);
             word_list_push(&heap->evacuation_stack, heap->budget, set->words[i]);
         }
         drain(evacuation);
@@ -271,9 +274,9 @@ static void visit_remembered(struct evacuation *evacuation, const struct word_li
 
 /* The collection set. */
 
-static bool is_collected(struct heap *heap, const struct region *region)
+static bool is_in_cset(struct heap *heap, const struct region *region)
 {
-    return *region_interest(&heap->regions, region) & INTEREST_COLLECTED;
+    return *region_attr(&heap->regions, region) & ATTR_IN_CSET;
 }
 
 static void select_young_regions(struct heap *heap, unsigned tenuring_age)
@@ -283,7 +286,7 @@ static void select_young_regions(struct heap *heap, unsigned tenuring_age)
         if (!region_is_young(region))
             continue;
         unsigned destination = region->age < tenuring_age ? region->age : TO_OLD;
-        *region_interest(&heap->regions, region) = INTEREST_COLLECTED | (region->pins ? TO_STAY : destination);
+        *region_attr(&heap->regions, region) = ATTR_IN_CSET | (region->pins ? TO_STAY : destination);
     }
 }
 
@@ -291,9 +294,11 @@ static void select_candidates(struct pause *pause)
 {
     struct heap *heap = pause->heap;
     struct mixed_allowance allowance = policy_mixed_allowance(pause);
-    for (struct region *region; (region = cycle_next_candidate(heap)) && policy_admit(heap, &allowance, region);) {
+    for (struct region *region = cycle_next_candidate(heap); region; region = cycle_next_candidate(heap)) {
+        if (!policy_admit(heap, &allowance, region))
+            return;
         cycle_take_candidate(heap);
-        *region_interest(&heap->regions, region) = INTEREST_COLLECTED | TO_OLD;
+        *region_attr(&heap->regions, region) = ATTR_IN_CSET | TO_OLD;
         pause->work.old_slots += region->remembered.count;
         pause->report.kind = PAUSE_MIXED;
     }
@@ -303,11 +308,11 @@ static void select_candidates(struct pause *pause)
 
 static gc_ref survivor_of(struct heap *heap, gc_ref ref)
 {
-    if (!(interest_in(heap, ref) & INTEREST_COLLECTED))
+    if (!(attr_of(heap, ref) & ATTR_IN_CSET))
         return ref;
     if (header_is_forwarded(*object_header(ref)))
-        return (gc_ref){*object_header(ref)};
-    return object_is_marked(heap->regions.tables.marks, ref) ? ref : (gc_ref){0};
+        return ref_from_address(*object_header(ref));
+    return object_is_marked(heap->regions.tables.marks, ref) ? ref : NULL_REF;
 }
 
 static void count_survivors(struct evacuation *evacuation, const struct region *region)
@@ -334,17 +339,17 @@ static void retain(struct heap *heap, struct region *region)
     region_make_old(&heap->regions, region);
 }
 
-static void release_collected_regions(struct evacuation *evacuation)
+static void free_collection_set(struct evacuation *evacuation)
 {
     struct heap *heap = evacuation->heap;
     size_t still_young = 0;
     EACH_REGION(region, &heap->regions) {
-        if (!is_collected(heap, region)) {
+        if (!is_in_cset(heap, region)) {
             still_young += region_is_young(region) ? region_used(&heap->regions, region) : 0;
             continue;
         }
         count_survivors(evacuation, region);
-        identities_settle(heap, region, survivor_of);
+        identities_update(heap, region, survivor_of);
         if (region->marked_bytes)
             retain(heap, region);
         else
@@ -357,16 +362,16 @@ static gc_ref nothing_survives(struct heap *heap, gc_ref ref)
 {
     (void)heap;
     (void)ref;
-    return (gc_ref){0};
+    return NULL_REF;
 }
 
 /* The marker may need the references in an object from its snapshot, and what it has found dead is its to free. */
 static bool is_dead_humongous(struct heap *heap, const struct region *region)
 {
-    gc_ref object = {region_bottom(&heap->regions, region)};
-    if (!(interest_in(heap, object) & INTEREST_HUMONGOUS) || region->is_reached || region->pins || region->is_dead)
+    gc_ref object = ref_from_address(region_bottom(&heap->regions, region));
+    if (!(attr_of(heap, object) & ATTR_HUMONGOUS) || region->is_reached || region->pins || region->is_dead)
         return false;
-    bool is_in_snapshot = cycle_is_marking(&heap->cycle) && heap->marker.tops[region_index(&heap->regions, region)];
+    bool is_in_snapshot = cycle_is_marking(&heap->cycle) && heap->marker.tams[region_index(&heap->regions, region)];
     return !(is_in_snapshot && object_shape(object)->has_references) && !remembered_holds_humongous(heap, object);
 }
 
@@ -375,7 +380,7 @@ static void reclaim_humongous(struct heap *heap)
     EACH_REGION(region, &heap->regions) {
         if (!is_dead_humongous(heap, region))
             continue;
-        identities_settle(heap, region, nothing_survives);
+        identities_update(heap, region, nothing_survives);
         marker_forget_region(heap, region);
         region_free(&heap->regions, region);
     }
@@ -386,7 +391,7 @@ static void visit_weak_handles(struct root_visitor *visitor, gc_ref *slots, size
 {
     struct heap *heap = CONTAINER_OF(visitor, struct evacuation, visitor)->heap;
     for (size_t i = 0; i < count; i++)
-        reach_humongous(heap, slots[i], interest_in(heap, slots[i]));
+        reach_humongous(heap, slots[i], attr_of(heap, slots[i]));
 }
 
 static void trace(struct evacuation *evacuation)
@@ -401,7 +406,7 @@ static void trace(struct evacuation *evacuation)
     drain(evacuation);
     visit_remembered(evacuation, &evacuation->young_set);
     EACH_REGION(region, &heap->regions) {
-        if (is_collected(heap, region))
+        if (is_in_cset(heap, region))
             visit_remembered(evacuation, &region->remembered);
     }
     for (unsigned index = 0; index < DESTINATION_COUNT; index++)
@@ -413,8 +418,8 @@ static void finish(struct evacuation *evacuation)
 {
     struct heap *heap = evacuation->heap;
     heap->promotion_region = evacuation->destinations[TO_OLD].region;
-    weak_settle(heap, evacuation->weak_objects, survivor_of);
-    release_collected_regions(evacuation);
+    weak_process(heap, evacuation->weak_objects, survivor_of);
+    free_collection_set(evacuation);
     reclaim_humongous(heap);
     evacuation->pause->work.evacuated = true;
     pause_lap(evacuation->pause, PHASE_CLEANUP);

@@ -1,6 +1,5 @@
 #include "runtime/heap/handles.h"
 
-#include "runtime/barrier/barrier.h"
 #include "runtime/heap/collector.h"
 
 struct handle_scope handle_scope_open(struct mutator *mutator)
@@ -20,6 +19,7 @@ void handle_scope_close(struct mutator *mutator, struct handle_scope scope)
 
 gc_handle handle_new(struct mutator *mutator, gc_ref ref)
 {
+    GC_ASSERT(mutator_is_managed(mutator) && ref_is_well_formed(ref));
     struct handle_block *block = mutator->handles;
     if (UNLIKELY(block->count == HANDLE_BLOCK_CAPACITY)) {
         block = budget_alloc(mutator->heap->budget, sizeof *block);
@@ -65,31 +65,34 @@ static uint32_t number_of_slot(const struct handle_table *table, const gc_ref *s
 
 static void link_free_slot(struct handle_table *table, uint32_t number)
 {
-    slot_by_number(table, number)->bits = table->first_free << 1 | 1;
+    *slot_by_number(table, number) = ref_from_i31(table->first_free);
     table->first_free = number + 1;
 }
 
-static bool add_chunk(struct handle_table *table, struct budget *budget)
+/* Adds nothing if there is no memory. */
+static void add_chunk(struct handle_table *table, struct budget *budget)
 {
     uint32_t chunk = table->chunk_count;
     if (chunk == HANDLE_CHUNK_LIMIT)
-        return false;
+        return;
     table->chunks[chunk] = budget_alloc(budget, chunk_length(chunk) * sizeof(gc_ref));
     if (!table->chunks[chunk])
-        return false;
+        return;
     table->chunk_count++;
     for (uint32_t i = chunk_length(chunk); i-- > 0;)
         link_free_slot(table, chunk_start(chunk) + i);
-    return true;
 }
 
 static gc_ref *take_slot(struct heap *heap, struct handle_table *table, gc_ref ref)
 {
+    GC_ASSERT(ref_is_well_formed(ref));
     gc_ref *slot = NULL;
     heap_lock(heap);
-    if (table->first_free || add_chunk(table, heap->budget)) {
+    if (!table->first_free)
+        add_chunk(table, heap->budget);
+    if (table->first_free) {
         slot = slot_by_number(table, table->first_free - 1);
-        table->first_free = slot->bits >> 1;
+        table->first_free = ref_i31_unsigned(*slot);
         *slot = ref;
     }
     heap_unlock(heap);
@@ -134,8 +137,7 @@ gc_weak_handle handle_new_weak(struct mutator *mutator, gc_ref ref)
 
 gc_ref handle_get_weak(struct mutator *mutator, gc_weak_handle handle)
 {
-    barrier_weak_load(mutator, *handle.weak_slot);
-    return *handle.weak_slot;
+    return weak_load(mutator, handle.weak_slot);
 }
 
 void handle_free_weak(struct mutator *mutator, gc_weak_handle handle)

@@ -99,13 +99,16 @@ void heap_visit_roots(struct heap *heap, struct root_visitor *visitor)
 void heap_pin(struct mutator *mutator, gc_ref object)
 {
     if (ref_is_in_heap(object))
-        region_of(&mutator->heap->regions, object.bits)->pins++;
+        region_of(&mutator->heap->regions, ref_address(object))->pins++;
 }
 
 void heap_unpin(struct mutator *mutator, gc_ref object)
 {
-    if (ref_is_in_heap(object))
-        region_of(&mutator->heap->regions, object.bits)->pins--;
+    if (!ref_is_in_heap(object))
+        return;
+    struct region *region = region_of(&mutator->heap->regions, ref_address(object));
+    GC_ASSERT(region->pins > 0);
+    region->pins--;
 }
 
 /* A cycle that is running has an old snapshot, so a new one follows it. */
@@ -146,7 +149,7 @@ void heap_release_spare(struct heap *heap)
         continue;
 }
 
-void heap_shed_slack(struct heap *heap)
+void heap_shrink(struct heap *heap)
 {
     heap->promotion_region = NULL;
     EACH_REGION(region, &heap->regions) {
@@ -177,7 +180,7 @@ void heap_trim(struct mutator *mutator)
         heap_collect(mutator, COLLECTION_MIXED, CAUSE_IDLE);
         pause_stop_world(heap, mutator);
         retirements_release_unused(&heap->retirements);
-        heap_shed_slack(heap);
+        heap_shrink(heap);
         safepoint_end(heap);
     }
     mutator->tlab_size = 0;

@@ -24,7 +24,7 @@ static struct region_summary summarize(struct regions *regions, const struct reg
         .live_bytes = region->is_dead ? 0 : region_live_bytes(regions, region),
         .remembered_slots = region->remembered.count,
         .pinned = region->pins > 0,
-        .candidate = *region_interest(regions, region) & INTEREST_CANDIDATE,
+        .candidate = *region_attr(regions, region) & ATTR_CANDIDATE,
     };
 }
 
@@ -52,7 +52,9 @@ bool heap_inspect(struct mutator *mutator, const struct heap_inspector *inspecto
     pause_stop_world(heap, mutator);
     if (inspector->region)
         report_regions(&heap->regions, inspector);
-    bool is_complete = !inspector->object || walk_heap(heap, &inspection.walk, heap->budget);
+    bool is_complete = true;
+    if (inspector->object)
+        is_complete = walk_heap(heap, &inspection.walk, heap->budget);
     safepoint_end(heap);
     return is_complete;
 }

@@ -7,7 +7,7 @@
 enum {
     ARRAY_PIECE_LENGTH = 1024,
     PIPELINE_LENGTH = 16, /* Objects being fetched from memory while earlier ones are scanned. */
-    LOG_BATCH_LENGTH = 1024,
+    SATB_BATCH_LENGTH = 1024,
     LEAST_OBJECT_WORK = 16,
     MOST_OBJECT_WORK = ARRAY_PIECE_LENGTH * sizeof(gc_ref),
 };
@@ -22,7 +22,7 @@ struct tracer {
 
 static inline bool is_in_snapshot(const struct marker *marker, gc_ref ref)
 {
-    return ref.bits < marker->tops[ref.bits >> REGION_SHIFT] && !ref_is_i31(ref);
+    return ref_bits(ref) < marker->tams[ref_bits(ref) >> REGION_SHIFT] && !ref_is_i31(ref);
 }
 
 static inline void note_static(struct marker *marker, uint32_t address)
@@ -32,7 +32,7 @@ static inline void note_static(struct marker *marker, uint32_t address)
 }
 
 /* Pairs stay. They take at most 8 bytes for each 4 KiB of the heap. */
-static void spill_objects(struct heap *heap)
+static void overflow_objects(struct heap *heap)
 {
     struct word_list *stack = &heap->marker.stack;
     size_t kept = 0;
@@ -41,17 +41,17 @@ static void spill_objects(struct heap *heap)
         if (is_in_pair)
             stack->words[kept++] = stack->words[i];
         else
-            spill_add(&heap->marker.spill, &heap->regions.tables, (gc_ref){stack->words[i]});
+            mark_overflow_add(&heap->marker.overflow, &heap->regions.tables, ref_from_address(stack->words[i]));
     }
     stack->count = kept;
 }
 
-/* Leaves at least half of the stack free, so that spilling takes constant time for each push. */
+/* Leaves at least half of the stack free, so that overflow takes constant time for each push. */
 static void make_room_on_stack(struct heap *heap, size_t room)
 {
     struct word_list *stack = &heap->marker.stack;
     if (stack->capacity >= policy_mark_stack_limit(heap))
-        spill_objects(heap);
+        overflow_objects(heap);
     word_list_reserve(stack, heap->budget, MAX(room, stack->count));
 }
 
@@ -78,27 +78,27 @@ static ALWAYS_INLINE void tracer_reserve(struct tracer *tracer, size_t room)
     }
 }
 
-static ALWAYS_INLINE void reach(struct tracer *tracer, gc_ref ref)
+static ALWAYS_INLINE void mark(struct tracer *tracer, gc_ref ref)
 {
     if (!is_in_snapshot(&tracer->heap->marker, ref)) {
         if (UNLIKELY(tracer->notes_static_pages))
-            note_static(&tracer->heap->marker, ref.bits);
+            note_static(&tracer->heap->marker, ref_bits(ref));
     } else if (!object_is_marked(tracer->marks, ref)) {
-        bitmap_set(tracer->marks, ref.bits >> GRANULE_SHIFT);
-        *tracer->top++ = ref.bits;
+        bitmap_set(tracer->marks, ref_bits(ref) >> GRANULE_SHIFT);
+        *tracer->top++ = ref_bits(ref);
     }
 }
 
-static ALWAYS_INLINE void reach_slot(void *tracer, uint32_t slot)
+static ALWAYS_INLINE void mark_slot(void *tracer, uint32_t slot)
 {
-    reach(tracer, slot_load(slot));
+    mark(tracer, slot_load(slot));
 }
 
-static void reach_all(struct heap *heap, const gc_ref *refs, size_t count)
+static void mark_all(struct heap *heap, const gc_ref *refs, size_t count)
 {
     struct tracer tracer = tracer_open(heap, count);
     for (size_t i = 0; i < count; i++)
-        reach(&tracer, refs[i]);
+        mark(&tracer, refs[i]);
     tracer_close(&tracer);
 }
 
@@ -107,16 +107,16 @@ static ALWAYS_INLINE void scan_array_piece(struct tracer *tracer, gc_ref array, 
     uint32_t count = MIN(array_length(array) - from, ARRAY_PIECE_LENGTH);
     tracer_reserve(tracer, count + 2);
     if (from + count < array_length(array)) {
-        *tracer->top++ = array.bits;
+        *tracer->top++ = ref_bits(array);
         *tracer->top++ = (from + count) << 1 | 1;
     }
-    visit_slot_range(array.bits + ARRAY_DATA_OFFSET + from * sizeof(gc_ref), count, reach_slot, tracer);
+    visit_slot_range(ref_bits(array) + ARRAY_DATA_OFFSET + from * sizeof(gc_ref), count, mark_slot, tracer);
 }
 
-static void meet_weak_object(struct heap *heap, gc_ref object)
+static void discover_weak_object(struct heap *heap, gc_ref object)
 {
-    gc_ref referent = slot_load(object.bits + offsetof(struct weak_object, referent));
-    note_static(&heap->marker, referent.bits);
+    gc_ref referent = slot_load(ref_address(object) + offsetof(struct weak_object, referent));
+    note_static(&heap->marker, ref_bits(referent));
     if (ref_is_null(marker_survivor(heap, referent)) && !ref_is_null(referent))
         weak_list_add(&heap->marker.weak_objects, object);
 }
@@ -130,7 +130,7 @@ static ALWAYS_INLINE size_t scan_object(struct tracer *tracer, gc_ref object)
         return LEAST_OBJECT_WORK;
     const struct shape *shape = object_shape(object);
     uint32_t size = object_size(object, shape);
-    region_of(&heap->regions, object.bits)->marked_bytes += size;
+    region_of(&heap->regions, ref_address(object))->marked_bytes += size;
     if (LIKELY(size < HUMONGOUS_SIZE))
         object_mark_whole(tracer->marks, object, size);
     if (UNLIKELY(tracer->notes_static_pages))
@@ -140,10 +140,10 @@ static ALWAYS_INLINE size_t scan_object(struct tracer *tracer, gc_ref object)
     if (shape->kind == SHAPE_ARRAY) {
         scan_array_piece(tracer, object, 0);
     } else if (UNLIKELY(shape->kind == SHAPE_WEAK)) {
-        meet_weak_object(heap, object);
+        discover_weak_object(heap, object);
     } else {
         tracer_reserve(tracer, size / sizeof(gc_ref));
-        object_visit_slots(object, shape, reach_slot, tracer);
+        object_visit_slots(object, shape, mark_slot, tracer);
     }
     return MIN(size, MOST_OBJECT_WORK);
 }
@@ -157,7 +157,7 @@ static size_t drain(struct heap *heap, size_t bytes)
         while (entered - left < PIPELINE_LENGTH && tracer.top > heap->marker.stack.words && work < bytes) {
             uint32_t entry = *--tracer.top;
             if (UNLIKELY(entry & 1)) {
-                gc_ref array = {*--tracer.top};
+                gc_ref array = ref_from_address(*--tracer.top);
                 scan_array_piece(&tracer, array, entry >> 1);
                 work += MOST_OBJECT_WORK;
             } else {
@@ -167,29 +167,29 @@ static size_t drain(struct heap *heap, size_t bytes)
         }
         if (left == entered)
             break;
-        work += scan_object(&tracer, (gc_ref){pipeline[left++ % PIPELINE_LENGTH]});
+        work += scan_object(&tracer, ref_from_address(pipeline[left++ % PIPELINE_LENGTH]));
     }
     tracer_close(&tracer);
     return work;
 }
 
-/* The log. */
+/* The SATB queue. */
 
 static void set_backlog(struct heap *heap)
 {
-    atomic_store_explicit(&heap->marker.backlog, heap->marker.log.count, memory_order_relaxed);
-    counter_set(&heap->counters->queue_depth[QUEUE_SATB], heap->marker.log.count);
+    atomic_store_explicit(&heap->marker.backlog, heap->marker.satb_queue.count, memory_order_relaxed);
+    counter_set(&heap->counters->queue_depth[QUEUE_SATB], heap->marker.satb_queue.count);
 }
 
 /* Marks only ever get set while mutators log, so a stale read merely keeps an entry that was not needed. */
 static TOLERATES_RACES bool may_be_unmarked(const struct heap *heap, uint32_t address)
 {
     uint32_t granule = address >> GRANULE_SHIFT;
-    return address < heap->marker.tops[address >> REGION_SHIFT] &&
+    return address < heap->marker.tams[address >> REGION_SHIFT] &&
            !(heap->regions.tables.marks[granule / 64] >> granule % 64 & 1);
 }
 
-void marker_take_log(struct heap *heap, struct barrier_queue *queue)
+void marker_take_satb(struct heap *heap, struct barrier_queue *queue)
 {
     if (queue->count == 0)
         return;
@@ -201,21 +201,21 @@ void marker_take_log(struct heap *heap, struct barrier_queue *queue)
     counter_add(&heap->counters->queue_processed[QUEUE_SATB], queue->count - kept);
     queue->count = 0;
     heap_lock(heap);
-    word_list_append(&heap->marker.log, heap->budget, queue->entries, kept);
+    word_list_append(&heap->marker.satb_queue, heap->budget, queue->entries, kept);
     set_backlog(heap);
     heap_unlock(heap);
 }
 
-static size_t reach_logged(struct heap *heap)
+static size_t drain_satb_queue(struct heap *heap)
 {
-    gc_ref batch[LOG_BATCH_LENGTH];
+    gc_ref batch[SATB_BATCH_LENGTH];
     size_t count = 0;
     heap_lock(heap);
-    while (count < LOG_BATCH_LENGTH && heap->marker.log.count > 0)
-        batch[count++].bits = word_list_pop(&heap->marker.log);
+    while (count < SATB_BATCH_LENGTH && heap->marker.satb_queue.count > 0)
+        batch[count++] = ref_from_address(word_list_pop(&heap->marker.satb_queue));
     set_backlog(heap);
     heap_unlock(heap);
-    reach_all(heap, batch, count);
+    mark_all(heap, batch, count);
     counter_add(&heap->counters->queue_processed[QUEUE_SATB], count);
     return count * sizeof(gc_ref);
 }
@@ -223,9 +223,9 @@ static size_t reach_logged(struct heap *heap)
 size_t marker_step(struct heap *heap, size_t bytes)
 {
     struct marker *marker = &heap->marker;
-    size_t work = marker->backlog ? reach_logged(heap) : 0;
-    if (marker->stack.count == 0 && marker->spill.is_used)
-        spill_take(&marker->spill, &heap->regions.tables, &marker->stack, marker->stack.capacity / 8);
+    size_t work = marker->backlog ? drain_satb_queue(heap) : 0;
+    if (marker->stack.count == 0 && marker->overflow.is_used)
+        mark_overflow_take(&marker->overflow, &heap->regions.tables, &marker->stack, marker->stack.capacity / 8);
     return work + drain(heap, bytes);
 }
 
@@ -236,22 +236,22 @@ struct root_marker {
     struct heap *heap;
 };
 
-static void reach_roots(struct root_visitor *visitor, gc_ref *slots, size_t count)
+static void mark_roots(struct root_visitor *visitor, gc_ref *slots, size_t count)
 {
-    reach_all(CONTAINER_OF(visitor, struct root_marker, visitor)->heap, slots, count);
+    mark_all(CONTAINER_OF(visitor, struct root_marker, visitor)->heap, slots, count);
 }
 
 static void note_weak_statics(struct root_visitor *visitor, gc_ref *slots, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        note_static(&CONTAINER_OF(visitor, struct root_marker, visitor)->heap->marker, slots[i].bits);
+        note_static(&CONTAINER_OF(visitor, struct root_marker, visitor)->heap->marker, ref_bits(slots[i]));
 }
 
 void marker_start(struct heap *heap)
 {
     struct marker *marker = &heap->marker;
     EACH_REGION(region, &heap->regions) {
-        marker->tops[region_index(&heap->regions, region)] = region_holds_objects(region) ? region->top : 0;
+        marker->tams[region_index(&heap->regions, region)] = region_holds_objects(region) ? region->top : 0;
         region->marked_bytes = 0;
     }
     heap->matured_at_snapshot = heap->matured_bytes;
@@ -261,33 +261,33 @@ void marker_start(struct heap *heap)
         memset(marker->static_pages, 0, sizeof marker->static_pages);
         handle_table_visit(&heap->weak_handles, &(struct root_marker){{note_weak_statics}, heap}.visitor);
     }
-    heap_visit_roots(heap, &(struct root_marker){{reach_roots}, heap}.visitor);
+    heap_visit_roots(heap, &(struct root_marker){{mark_roots}, heap}.visitor);
 }
 
 gc_ref marker_survivor(struct heap *heap, gc_ref ref)
 {
-    return is_in_snapshot(&heap->marker, ref) && !object_is_marked(heap->regions.tables.marks, ref) ? (gc_ref){0} : ref;
+    return is_in_snapshot(&heap->marker, ref) && !object_is_marked(heap->regions.tables.marks, ref) ? NULL_REF : ref;
 }
 
 static void drop_lists(struct heap *heap)
 {
-    counter_add(&heap->counters->queue_processed[QUEUE_SATB], heap->marker.log.count);
+    counter_add(&heap->counters->queue_processed[QUEUE_SATB], heap->marker.satb_queue.count);
     word_list_free(&heap->marker.stack, heap->budget);
-    word_list_free(&heap->marker.log, heap->budget);
-    spill_reset(&heap->marker.spill, &heap->regions.tables);
-    heap->marker.weak_objects = (gc_ref){0};
+    word_list_free(&heap->marker.satb_queue, heap->budget);
+    mark_overflow_reset(&heap->marker.overflow, &heap->regions.tables);
+    heap->marker.weak_objects = NULL_REF;
     set_backlog(heap);
 }
 
 void marker_finish(struct heap *heap)
 {
-    weak_settle(heap, heap->marker.weak_objects, marker_survivor);
+    weak_process(heap, heap->marker.weak_objects, marker_survivor);
     drop_lists(heap);
 }
 
 void marker_forget_region(struct heap *heap, struct region *region)
 {
-    uint32_t *top = &heap->marker.tops[region_index(&heap->regions, region)];
+    uint32_t *top = &heap->marker.tams[region_index(&heap->regions, region)];
     if (*top == 0)
         return;
     *top = 0;

@@ -1,20 +1,21 @@
-/* Marking what was reachable at one moment, the snapshot. Objects that lie above their region's mark top came later,
- * and count as alive. Concurrent cycles and full collections both use it. Needs the background lock, unless noted. */
+/* Snapshot-at-the-beginning (SATB) marking: of what was reachable at one moment. Objects that lie above their region's
+ * top at mark start (TAMS) came later, and count as alive. Concurrent cycles and full collections both use it. Needs
+ * the background lock, unless noted. */
 #pragma once
 
+#include "runtime/heap/mark_overflow.h"
 #include "runtime/heap/region.h"
-#include "runtime/heap/spill.h"
 #include "runtime/heap/static_pages.h"
 #include "runtime/heap/weak.h"
 
 struct marker {
     struct word_list stack;
-    struct spill spill;
-    struct word_list log;        /* What the barriers have logged. Under the heap's lock. */
+    struct mark_overflow overflow;
+    struct word_list satb_queue; /* What the barriers have logged. Under the heap's lock. */
     _Atomic size_t backlog;      /* Its length. */
     gc_ref weak_objects;         /* Those met so far whose referents were not marked yet. */
     bool notes_static_pages;     /* For retirements. */
-    uint32_t tops[REGION_LIMIT]; /* 0 for a region with nothing from the snapshot. */
+    uint32_t tams[REGION_LIMIT]; /* 0 for a region with nothing from the snapshot. */
     uint64_t static_pages[STATIC_PAGE_LIMIT / 64];
 };
 
@@ -31,5 +32,5 @@ void marker_reset(struct heap *heap);
 /* A survivor_function, for when marking has finished. */
 gc_ref marker_survivor(struct heap *heap, gc_ref ref);
 
-/* From a managed thread or a pause: empties a mutator's queue into the log. */
-void marker_take_log(struct heap *heap, struct barrier_queue *queue);
+/* From a managed thread or a pause: empties a mutator's queue into the marker's. */
+void marker_take_satb(struct heap *heap, struct barrier_queue *queue);

@@ -91,7 +91,7 @@ void mutator_flush(struct mutator *mutator)
     mutator_count_allocation(mutator);
     mutator->tlab_start = mutator->tlab_top = mutator->tlab_limit = 0;
     mutator_publish_barrier_counts(mutator);
-    marker_take_log(mutator->heap, &mutator->satb);
+    marker_take_satb(mutator->heap, &mutator->satb);
     remembered_take_cards(mutator->heap, &mutator->dirty_cards);
 }
 

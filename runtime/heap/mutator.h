@@ -92,6 +92,15 @@ void mutator_request(struct mutator *mutator, uint32_t requests);
  * It is the caller who checks for stack overflow. */
 uint32_t mutator_poll(struct mutator *mutator);
 
+/* Hand over the queue's entries and leave it empty. They need no stack map, but may use any C register. */
+void mutator_flush_satb(struct mutator *mutator);
+void mutator_flush_dirty_cards(struct mutator *mutator);
+
+static inline bool mutator_is_managed(const struct mutator *mutator)
+{
+    return atomic_load_explicit(&mutator->state, memory_order_relaxed) == MUTATOR_MANAGED;
+}
+
 /* Whether a poll is due. That may be so with no request left, since the limit is raised after a request is made. */
 static inline bool mutator_has_requests(const struct mutator *mutator)
 {

@@ -20,10 +20,10 @@ enum {
     SHAPE_FOLDED_FIELDS = 4,
 };
 
-/* Null (0), an i31 (low bit set) or the address of an object. Stale after any call that may collect. Only the
- * accessors in this file touch the member. */
+/* Null (0), an i31 (low bit set) or the address of an object. Stale after any call that may collect. Only ref_bits
+ * and ref_from_bits can name the member. */
 typedef struct {
-    uint32_t bits;
+    uint32_t private_ref_bits;
 } gc_ref;
 
 #define NULL_REF ((gc_ref){0})
@@ -57,13 +57,15 @@ static_assert(sizeof(struct shape) == SHAPE_SIZE, "casts compare shape addresses
 /* A reference of any kind, as generated code holds it. */
 static inline uint32_t ref_bits(gc_ref ref)
 {
-    return ref.bits;
+    return ref.private_ref_bits;
 }
 
 static inline gc_ref ref_from_bits(uint32_t bits)
 {
-    return (gc_ref){.bits = bits};
+    return (gc_ref){.private_ref_bits = bits};
 }
+
+#pragma GCC poison private_ref_bits
 
 static inline bool ref_equal(gc_ref a, gc_ref b)
 {
@@ -113,6 +115,12 @@ static inline bool is_object_address(uint32_t address)
 {
     return address >= STATIC_SPACE_START &&
            address % (address < HEAP_START ? OBJECT_HEADER_SIZE : OBJECT_ALIGNMENT) == 0;
+}
+
+/* As far as its bits can tell. */
+static inline bool ref_is_well_formed(gc_ref ref)
+{
+    return !ref_is_object(ref) || is_object_address(ref_bits(ref));
 }
 
 static inline uint32_t ref_address(gc_ref object)

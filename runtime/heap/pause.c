@@ -2,9 +2,9 @@
 
 #include "base/clock.h"
 #include "runtime/heap/collector.h"
-#include "runtime/heap/compact.h"
 #include "runtime/heap/evacuate.h"
-#include "runtime/heap/promote.h"
+#include "runtime/heap/mark_compact.h"
+#include "runtime/heap/promote_in_place.h"
 #include "runtime/heap/verify.h"
 
 #include <sys/resource.h>
@@ -110,7 +110,7 @@ static void end(struct pause *pause)
     retirements_release_unused(&heap->retirements);
     regions_measure(&heap->regions, report->after);
     pause->was_preempted = count_preemptions() != pause->preemptions;
-    policy_learn(pause);
+    policy_record_pause(pause);
     pause_lap(pause, PHASE_CLEANUP);
     report->sequence = ++heap->pause_count;
     report->duration_ns = pause->lap_start - report->start_ns;
@@ -209,7 +209,7 @@ bool pause_full(struct heap *heap, struct mutator *mutator, enum pause_cause cau
     if (!begin(&pause, heap, mutator, PAUSE_FULL, cause))
         return false;
     if (verify(&pause, VERIFY_HEAP)) {
-        compact_heap(&pause);
+        mark_compact(&pause);
         empty_eden(heap);
         verify(&pause, VERIFY_HEAP);
     }

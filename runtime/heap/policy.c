@@ -24,7 +24,7 @@
 #define DENSE_SURVIVAL 0.8      /* From here on, copying gains too little. */
 #define LONG_LIVED_SURVIVAL 0.7 /* Of survivors: from here on, ageing only copies them again. */
 /* An evacuation is taken back when it has copied this many times what was expected, and used this part of the plan. */
-#define SURPRISE_FACTOR 2
+#define MISPREDICTION_FACTOR 2
 #define CANCELLING_SHARE 0.8
 #define MOST_UNTRACED_PAUSES 8
 #define MOST_UNAGED_PAUSES 16
@@ -58,7 +58,7 @@ static size_t memory_limit(const struct heap *heap)
     return heap->budget ? heap->budget->limit : SIZE_MAX;
 }
 
-size_t policy_headroom(const struct heap *heap)
+size_t policy_reserve(const struct heap *heap)
 {
     size_t limit = memory_limit(heap);
     return MAX(MIN(limit / 32, 16 * MIB), MIN(limit / 16, 4 * MIB));
@@ -66,7 +66,7 @@ size_t policy_headroom(const struct heap *heap)
 
 size_t policy_room(const struct heap *heap)
 {
-    return regions_affordable(&heap->regions, policy_headroom(heap)) * REGION_SIZE;
+    return regions_affordable(&heap->regions, policy_reserve(heap)) * REGION_SIZE;
 }
 
 uint32_t policy_spare_regions(const struct heap *heap)
@@ -74,7 +74,7 @@ uint32_t policy_spare_regions(const struct heap *heap)
     const struct policy *policy = &heap->policy;
     size_t mature = regions_mature_bytes(&heap->regions);
     size_t expected = MAX(policy->marking_threshold + policy->cycle_runway / 2, mature) - mature;
-    return (expected + 2 * policy->eden_wish) >> REGION_SHIFT;
+    return (expected + 2 * policy->desired_eden) >> REGION_SHIFT;
 }
 
 static size_t expected_survivors(const struct policy *policy)
@@ -90,7 +90,7 @@ static bool is_pause_near(const struct heap *heap)
 bool policy_wants_region_prepared(const struct heap *heap)
 {
     const struct policy *policy = &heap->policy;
-    size_t wanted = MIN(expected_survivors(policy) + 2 * (size_t)HUGE_PAGE_SIZE, 2 * policy->eden_wish);
+    size_t wanted = MIN(expected_survivors(policy) + 2 * (size_t)HUGE_PAGE_SIZE, 2 * policy->desired_eden);
     return regions_bytes(&heap->regions, REGION_FREE) + REGION_SIZE <= wanted && heap->eden_bytes > 0 &&
            policy_room(heap) > 4 * wanted + heap->regions.charged / 16;
 }
@@ -131,7 +131,7 @@ size_t policy_young_set_limit(const struct heap *heap)
 {
     if (heap->options.stress && heap->pause_count % 7 == 6)
         return STRESSED_LIST_LIMIT;
-    return MAX(policy_headroom(heap) / sizeof(uint32_t), LEAST_YOUNG_SET_LIMIT);
+    return MAX(policy_reserve(heap) / sizeof(uint32_t), LEAST_YOUNG_SET_LIMIT);
 }
 
 size_t policy_young_hash_limit(const struct heap *heap)
@@ -199,7 +199,7 @@ bool policy_cancels_evacuation(const struct pause *pause)
     double copied = (double)pause->report.copied_bytes, young = young_bytes(pause);
     if (!may_promote_in_place(pause))
         return pause->report.cause == CAUSE_STRESS && heap->pause_count % 13 == 12 && copied > young / 16;
-    return copied > SURPRISE_FACTOR * predicted_copying(pause) &&
+    return copied > MISPREDICTION_FACTOR * predicted_copying(pause) &&
            (young - copied) * heap->policy.copy_cost > 2 * young * heap->policy.promotion_cost &&
            (double)(clock_now() - pause->lap_start) > CANCELLING_SHARE * planned_time(heap);
 }
@@ -289,26 +289,26 @@ bool policy_is_short_of_room(const struct heap *heap)
     return policy_room(heap) < regions_mature_bytes(&heap->regions) / 3;
 }
 
-bool policy_is_frugal(const struct heap *heap)
+bool policy_favors_space(const struct heap *heap)
 {
     return heap->cycle.is_thorough || policy_is_short_of_room(heap);
 }
 
-double policy_sparse_fraction(const struct heap *heap)
+double policy_live_threshold(const struct heap *heap)
 {
-    return policy_is_frugal(heap) ? 0.88 : 0.7;
+    return policy_favors_space(heap) ? 0.88 : 0.7;
 }
 
 /* Their remembered sets must not take the room that evacuating them needs. */
 size_t policy_candidate_limit(const struct heap *heap)
 {
-    return 4 * (policy_room(heap) + policy_headroom(heap));
+    return 4 * (policy_room(heap) + policy_reserve(heap));
 }
 
 size_t policy_remembered_set_limit(const struct heap *heap, const struct region *candidate)
 {
     size_t worthwhile = (REGION_SIZE - region_live_bytes(&heap->regions, candidate)) / LEAST_GAIN_PER_SLOT;
-    return policy_is_frugal(heap) ? heap->policy.slot_allowance : MIN(heap->policy.slot_allowance, worthwhile);
+    return policy_favors_space(heap) ? heap->policy.slot_allowance : MIN(heap->policy.slot_allowance, worthwhile);
 }
 
 bool policy_is_worth_mixing(const struct heap *heap, size_t gain)
@@ -323,7 +323,7 @@ struct mixed_allowance policy_mixed_allowance(const struct pause *pause)
     double time = MIXED_SHARE * planned_time(heap) -
                   (double)(pause->report.phase_ns[PHASE_CARDS] + pause->report.phase_ns[PHASE_PROMOTE]) -
                   predicted_evacuation_time(pause);
-    double room = (double)(policy_room(heap) + policy_headroom(heap)) - predicted_copying(pause);
+    double room = (double)(policy_room(heap) + policy_reserve(heap)) - predicted_copying(pause);
     return (struct mixed_allowance){.time = heap->options.stress ? 0 : time, .room = room};
 }
 
@@ -338,29 +338,29 @@ bool policy_admit(const struct heap *heap, struct mixed_allowance *allowance, co
 /* Learning. */
 
 /* Quick to believe bad news, and slow to forget it. */
-static void learn(double *estimate, double sample)
+static void update_average(double *estimate, double sample)
 {
     *estimate += (sample - *estimate) * (sample > *estimate ? 0.6 : 0.25);
 }
 
 /* A few items say little about the cost of many. */
-static void learn_rate(double *estimate, double total, size_t count, size_t least_count)
+static void record_rate(double *estimate, double total, size_t count, size_t least_count)
 {
     if (count >= least_count)
-        learn(estimate, total / (double)count);
+        update_average(estimate, total / (double)count);
 }
 
-static void learn_costs(struct policy *policy, const struct pause *pause)
+static void record_costs(struct policy *policy, const struct pause *pause)
 {
     const struct pause_work *work = &pause->work;
     const int64_t *time = pause->report.phase_ns;
-    learn(&policy->card_time, (double)time[PHASE_CARDS]);
-    learn_rate(&policy->card_cost, (double)time[PHASE_CARDS], work->cards, 1024);
+    update_average(&policy->card_time, (double)time[PHASE_CARDS]);
+    record_rate(&policy->card_cost, (double)time[PHASE_CARDS], work->cards, 1024);
     if (work->promoted_in_place)
-        learn_rate(&policy->promotion_cost, (double)time[PHASE_PROMOTE], pause->report.promoted_bytes, SMALLEST_EDEN);
+        record_rate(&policy->promotion_cost, (double)time[PHASE_PROMOTE], pause->report.promoted_bytes, SMALLEST_EDEN);
     if (!work->evacuated)
         return;
-    learn(&policy->fixed_cost, (double)(time[PHASE_ROOTS] + time[PHASE_CLEANUP]));
+    update_average(&policy->fixed_cost, (double)(time[PHASE_ROOTS] + time[PHASE_CLEANUP]));
     /* Slots and bytes are dealt with together, so the error of the prediction is put down to each by its share. */
     double for_slots = (double)work->slots * policy->slot_cost;
     double for_bytes = (double)(work->eden_survivors + work->aged_survivors + work->old_survivors) * policy->copy_cost;
@@ -368,11 +368,11 @@ static void learn_costs(struct policy *policy, const struct pause *pause)
         return;
     double error = (double)time[PHASE_COPY] / (for_slots + for_bytes) - 1;
     double slots_share = for_slots / (for_slots + for_bytes);
-    learn(&policy->slot_cost, clamp(policy->slot_cost * (1 + error * slots_share), 2, 200));
-    learn(&policy->copy_cost, clamp(policy->copy_cost * (1 + error * (1 - slots_share)), 0.1, 50));
+    update_average(&policy->slot_cost, clamp(policy->slot_cost * (1 + error * slots_share), 2, 200));
+    update_average(&policy->copy_cost, clamp(policy->copy_cost * (1 + error * (1 - slots_share)), 0.1, 50));
 }
 
-static void learn_survival(struct policy *policy, const struct pause_work *work)
+static void record_survival(struct policy *policy, const struct pause_work *work)
 {
     if (work->rolled_back)
         policy->eden_survival = 1;
@@ -387,13 +387,13 @@ static void learn_survival(struct policy *policy, const struct pause_work *work)
             (policy->aged_survival + 3 * (double)work->aged_survivors / (double)work->aged_bytes) / 4;
     if (work->eden_bytes < SMALLEST_EDEN / 2)
         return;
-    learn_rate(&policy->eden_survival, (double)work->eden_survivors, work->eden_bytes, 1);
-    learn_rate(&policy->slots_per_byte, (double)(work->slots - work->old_slots), work->eden_bytes, 1);
+    record_rate(&policy->eden_survival, (double)work->eden_survivors, work->eden_bytes, 1);
+    record_rate(&policy->slots_per_byte, (double)(work->slots - work->old_slots), work->eden_bytes, 1);
     bool is_dense = (double)work->eden_survivors > DENSE_SURVIVAL * (double)work->eden_bytes;
     policy->untraced_limit = is_dense ? MIN(2 * policy->untraced_limit + 1, MOST_UNTRACED_PAUSES) : 0;
 }
 
-static void adjust_eden_wish(struct heap *heap, const struct pause *pause)
+static void adjust_desired_eden(struct heap *heap, const struct pause *pause)
 {
     struct policy *policy = &heap->policy;
     double overhead =
@@ -401,12 +401,12 @@ static void adjust_eden_wish(struct heap *heap, const struct pause *pause)
     double largest = clamp(EDEN_BYTES_PER_NS * (double)heap->options.pause_goal_ns, FIRST_EDEN, LARGEST_EDEN);
     double factor = overhead > HIGH_OVERHEAD ? 2 : overhead < LOW_OVERHEAD ? 0.875 : 1;
     if (pause->report.cause == CAUSE_ALLOCATION)
-        policy->eden_wish = (size_t)clamp(factor * (double)policy->eden_wish, FIRST_EDEN, largest);
+        policy->desired_eden = (size_t)clamp(factor * (double)policy->desired_eden, FIRST_EDEN, largest);
     if (pause->report.cause == CAUSE_IDLE)
-        policy->eden_wish = FIRST_EDEN;
+        policy->desired_eden = FIRST_EDEN;
 }
 
-static void plan_next_pause(struct heap *heap, size_t survivor_bytes)
+static void size_next_pause(struct heap *heap, size_t survivor_bytes)
 {
     struct policy *policy = &heap->policy;
     double planned = planned_time(heap);
@@ -420,7 +420,7 @@ static void plan_next_pause(struct heap *heap, size_t survivor_bytes)
     /* Roots cost the same whatever eden's size, so past a point a smaller eden only makes more pauses. */
     time = MAX(time, planned / 4);
     double byte_cost = policy->eden_survival * policy->copy_cost + policy->slots_per_byte * policy->slot_cost;
-    double size = MIN((double)policy->eden_wish, time / (byte_cost + 1e-6));
+    double size = MIN((double)policy->desired_eden, time / (byte_cost + 1e-6));
     size = MIN(size, MAX((double)policy_room(heap) / 4, REGION_SIZE));
     /* Mixed pauses have to come often enough to free more than is promoted between them. */
     if (heap->cycle.phase >= CYCLE_REBUILDING && policy_is_short_of_room(heap))
@@ -429,19 +429,19 @@ static void plan_next_pause(struct heap *heap, size_t survivor_bytes)
     policy->eden_target = target > REGION_SIZE ? target - target % REGION_SIZE : target;
 }
 
-void policy_learn(const struct pause *pause)
+void policy_record_pause(const struct pause *pause)
 {
     struct heap *heap = pause->heap;
     if (pause->report.kind == PAUSE_REMARK)
         return;
     if (pause->report.kind != PAUSE_FULL) {
         if (!pause->was_preempted)
-            learn_costs(&heap->policy, pause);
-        learn_survival(&heap->policy, &pause->work);
-        adjust_eden_wish(heap, pause);
+            record_costs(&heap->policy, pause);
+        record_survival(&heap->policy, &pause->work);
+        adjust_desired_eden(heap, pause);
     }
     heap->policy.last_pause_end = pause->lap_start;
-    plan_next_pause(heap, pause->report.after[SPACE_SURVIVOR]);
+    size_next_pause(heap, pause->report.after[SPACE_SURVIVOR]);
 }
 
 void policy_init(struct heap *heap)
@@ -454,8 +454,8 @@ void policy_init(struct heap *heap)
         .eden_survival = 1,
         .aged_survival = 0.5,
         .last_pause_end = clock_now(),
-        .eden_wish = FIRST_EDEN,
+        .desired_eden = FIRST_EDEN,
     };
     policy_note_live(heap, 0, 0);
-    plan_next_pause(heap, 0);
+    size_next_pause(heap, 0);
 }

@@ -13,7 +13,7 @@ struct policy {
     double card_time;      /* Spent on cards in a pause. */
     int64_t last_pause_end;
 
-    size_t eden_wish;                         /* What throughput asks for. */
+    size_t desired_eden;                      /* What throughput asks for. */
     size_t eden_target;                       /* The same within the pause goal and the budget. */
     size_t card_allowance, slot_allowance;    /* What one pause has time for. */
     unsigned untraced_pauses, untraced_limit; /* Promotions in place since survival was last measured. */
@@ -27,13 +27,13 @@ struct policy {
 
 void policy_init(struct heap *heap);
 /* At the end of each pause. */
-void policy_learn(const struct pause *pause);
+void policy_record_pause(const struct pause *pause);
 void policy_note_cycle_start(struct heap *heap);
 /* `reclaimable` is in regions that the cycle has yet to free. */
 void policy_note_live(struct heap *heap, size_t live, size_t reclaimable);
 
 /* What allocation must leave in the budget, for evacuation and for the rest of the tenant. */
-size_t policy_headroom(const struct heap *heap);
+size_t policy_reserve(const struct heap *heap);
 /* Bytes of regions that allocation could still get. */
 size_t policy_room(const struct heap *heap);
 bool policy_is_short_of_room(const struct heap *heap);
@@ -55,7 +55,7 @@ bool policy_promotes_in_place(const struct pause *pause);
 bool policy_cancels_evacuation(const struct pause *pause);
 unsigned policy_tenuring_age(const struct heap *heap);
 
-/* A stack of this many words spills its objects rather than grow. */
+/* A stack of this many words moves its objects to the overflow bitmap rather than grow. */
 size_t policy_mark_stack_limit(const struct heap *heap);
 bool policy_is_marking_due(const struct heap *heap);
 bool policy_is_marking_due_when_idle(const struct heap *heap);
@@ -64,9 +64,9 @@ bool policy_is_cycle_behind(const struct heap *heap);
 size_t policy_refinement_threshold(const struct heap *heap);
 
 /* Whether memory matters more than time. */
-bool policy_is_frugal(const struct heap *heap);
+bool policy_favors_space(const struct heap *heap);
 /* An old region with less than this part of it alive is a candidate. */
-double policy_sparse_fraction(const struct heap *heap);
+double policy_live_threshold(const struct heap *heap);
 /* The most that may be alive in all candidates together. */
 size_t policy_candidate_limit(const struct heap *heap);
 size_t policy_remembered_set_limit(const struct heap *heap, const struct region *candidate);

@@ -1,8 +1,8 @@
 /* Regions are taken from the low end, spare ones first, which keeps the heap dense and eden warm in the cache. */
 #include "runtime/heap/region.h"
 
-#include "runtime/barrier/barrier.h"
 #include "runtime/heap/bitmap.h"
+#include "runtime/heap/card_table.h"
 
 #include <unistd.h>
 
@@ -126,7 +126,7 @@ void region_trim(struct regions *regions, struct region *region)
 
 /* Claiming. */
 
-size_t regions_affordable(const struct regions *regions, size_t headroom)
+size_t regions_affordable(const struct regions *regions, size_t reserve)
 {
     size_t addressable = END_REGION - FIRST_REGION;
     for (unsigned kind = REGION_FREE + 1; kind < REGION_KIND_COUNT; kind++) {
@@ -136,7 +136,7 @@ size_t regions_affordable(const struct regions *regions, size_t headroom)
     size_t most = addressable * REGION_CHARGE, spare = regions->counts[REGION_FREE] * REGION_CHARGE;
     size_t available = budget_available(regions->budget);
     size_t bytes = MIN(MIN(available, most) + spare, most);
-    return (bytes - MIN(headroom, bytes)) / REGION_CHARGE;
+    return (bytes - MIN(reserve, bytes)) / REGION_CHARGE;
 }
 
 static void set_kind(struct regions *regions, struct region *region, enum region_kind kind)
@@ -156,6 +156,7 @@ static void set_cards(struct regions *regions, const struct region *region, enum
 /* The region has been committed. Until it is first filled, `top` tells whether its memory is fresh. */
 static void take(struct regions *regions, struct region *region, enum region_kind kind)
 {
+    GC_ASSERT(region->kind == REGION_FREE && region->pins == 0 && region->first_hash == 0);
     bool is_spare = region->capacity != 0;
     if (is_spare)
         set_spare(regions, region, false);
@@ -163,7 +164,7 @@ static void take(struct regions *regions, struct region *region, enum region_kin
     region->top = region_bottom(regions, region) + (kind == REGION_RESERVED && is_spare ? REGION_SIZE : 0);
     set_kind(regions, region, kind);
     set_cards(regions, region, region_is_young(region) ? CARD_YOUNG : CARD_CLEAN);
-    *region_interest(regions, region) = region_is_young(region) ? INTEREST_YOUNG : 0;
+    *region_attr(regions, region) = region_is_young(region) ? ATTR_YOUNG : 0;
 }
 
 static struct region *find_free_run(struct regions *regions, uint32_t count)
@@ -177,29 +178,31 @@ static struct region *find_free_run(struct regions *regions, uint32_t count)
     return NULL;
 }
 
-static bool take_if_affordable(struct regions *regions, struct region *region, enum region_kind kind, size_t headroom)
+static bool take_if_affordable(struct regions *regions, struct region *region, enum region_kind kind, size_t reserve)
 {
-    if (regions_affordable(regions, headroom) == 0 || !commit(regions, region, 1))
+    if (regions_affordable(regions, reserve) == 0)
+        return false;
+    if (!commit(regions, region, 1))
         return false;
     take(regions, region, kind);
     return true;
 }
 
-struct region *region_claim(struct regions *regions, enum region_kind kind, size_t headroom)
+struct region *region_claim(struct regions *regions, enum region_kind kind, size_t reserve)
 {
     pthread_mutex_lock(&regions->lock);
     size_t spare = bitmap_next(regions->spare, FIRST_REGION, END_REGION);
     struct region *region = spare < END_REGION ? &regions->all[spare] : find_free_run(regions, 1);
-    if (region && !take_if_affordable(regions, region, kind, headroom))
-        region = NULL;
+    if (region)
+        region = take_if_affordable(regions, region, kind, reserve) ? region : NULL;
     pthread_mutex_unlock(&regions->lock);
     return region;
 }
 
-void region_try_claim(struct regions *regions, struct region *region, enum region_kind kind, size_t headroom)
+void region_try_claim(struct regions *regions, struct region *region, enum region_kind kind, size_t reserve)
 {
     pthread_mutex_lock(&regions->lock);
-    take_if_affordable(regions, region, kind, headroom);
+    take_if_affordable(regions, region, kind, reserve);
     pthread_mutex_unlock(&regions->lock);
 }
 
@@ -209,7 +212,7 @@ bool regions_prepare_spare(struct regions *regions)
     struct region *region = &regions->all[FIRST_REGION];
     while (region->capacity)
         region++;
-    bool is_committed = region_index(regions, region) < END_REGION && commit(regions, region, 1);
+    bool is_committed = region_index(regions, region) < END_REGION ? commit(regions, region, 1) : false;
     if (is_committed) {
         region->capacity = REGION_SIZE;
         set_spare(regions, region, true);
@@ -226,7 +229,7 @@ void region_make_old(struct regions *regions, struct region *region)
     set_kind(regions, region, REGION_OLD);
     pthread_mutex_unlock(&regions->lock);
     set_cards(regions, region, CARD_CLEAN);
-    *region_interest(regions, region) = 0;
+    *region_attr(regions, region) = 0;
 }
 
 static uint32_t regions_for(uint32_t size)
@@ -234,15 +237,17 @@ static uint32_t regions_for(uint32_t size)
     return align_up(size, REGION_SIZE) >> REGION_SHIFT;
 }
 
-struct region *regions_reserve(struct regions *regions, uint32_t size, size_t headroom)
+struct region *regions_reserve(struct regions *regions, uint32_t size, size_t reserve)
 {
     uint32_t count = regions_for(size);
     pthread_mutex_lock(&regions->lock);
-    struct region *first = regions_affordable(regions, headroom) >= count ? find_free_run(regions, count) : NULL;
+    struct region *first = regions_affordable(regions, reserve) >= count ? find_free_run(regions, count) : NULL;
     /* Spare regions elsewhere may be holding the budget that this run needs. */
-    if (first && !commit(regions, first, count) &&
-        !(release_spare(regions, 0, UINT32_MAX) && commit(regions, first, count)))
-        first = NULL;
+    if (first && !commit(regions, first, count)) {
+        release_spare(regions, 0, UINT32_MAX);
+        if (!commit(regions, first, count))
+            first = NULL;
+    }
     for (uint32_t i = 0; first && i < count; i++)
         take(regions, &first[i], REGION_RESERVED);
     pthread_mutex_unlock(&regions->lock);
@@ -266,7 +271,7 @@ void regions_make_humongous(struct regions *regions, struct region *first, uint3
         set_kind(regions, region, region == first ? REGION_HUMONGOUS : REGION_CONTINUED);
         region->top = MIN(region_bottom(regions, region) + REGION_SIZE, end);
     }
-    *region_interest(regions, first) = INTEREST_HUMONGOUS;
+    *region_attr(regions, first) = ATTR_HUMONGOUS;
     pthread_mutex_unlock(&regions->lock);
 }
 
@@ -274,12 +279,13 @@ void regions_make_humongous(struct regions *regions, struct region *first, uint3
 
 static void free_one(struct regions *regions, struct region *region)
 {
+    GC_ASSERT(region->kind != REGION_FREE && region->first_hash == 0);
     if (regions->poisons)
         memset(low_pointer(region_bottom(regions, region)), POISON_BYTE, region_used(regions, region));
     if (!region_is_young(region))
         region_clear_slots(regions, region);
     word_list_free(&region->remembered, regions->budget);
-    *region_interest(regions, region) = 0;
+    *region_attr(regions, region) = 0;
     set_kind(regions, region, REGION_FREE);
     *region = (struct region){.capacity = region->capacity};
     if (region->capacity == REGION_SIZE)

@@ -29,13 +29,13 @@ enum region_kind {
 };
 
 /* Why the collector cares about a reference into a region. Most old regions have none of these. */
-enum region_interest {
-    INTEREST_DESTINATION = 3, /* With INTEREST_COLLECTED: where the evacuation sends its objects. */
-    INTEREST_COLLECTED = 4,   /* The pause in progress empties it. */
-    INTEREST_YOUNG = 8,
-    INTEREST_CANDIDATE = 16, /* Waits for a mixed pause, and has a remembered set. */
-    INTEREST_HUMONGOUS = 32, /* Has a remembered set, so a young pause can tell when it is dead. */
-    MATURE_INTERESTS = INTEREST_CANDIDATE | INTEREST_HUMONGOUS,
+enum region_attr {
+    ATTR_DESTINATION = 3, /* With ATTR_IN_CSET: where the evacuation sends its objects. */
+    ATTR_IN_CSET = 4,     /* The pause in progress empties it. */
+    ATTR_YOUNG = 8,
+    ATTR_CANDIDATE = 16, /* Waits for a mixed pause, and has a remembered set. */
+    ATTR_HUMONGOUS = 32, /* Has a remembered set, so a young pause can tell when it is dead. */
+    MATURE_ATTRS = ATTR_CANDIDATE | ATTR_HUMONGOUS,
 };
 
 struct region {
@@ -44,12 +44,12 @@ struct region {
     bool is_dead;    /* Marking found nothing in it. */
     bool is_reached; /* Humongous: the pause in progress has met it in a root or a young object. */
     uint32_t top;
-    uint32_t capacity;      /* Bytes that have memory behind them: 0, REGION_SIZE, or less once trimmed. */
-    uint32_t marked_bytes;  /* By the marking in progress, or by an evacuation that leaves objects in place. */
-    uint32_t dead_bytes;    /* By the last marking. */
-    uint32_t rebuild_top;   /* Slots below this have yet to be searched for references to candidates. */
-    uint32_t popular_bytes; /* Alive when it last proved too costly as a candidate, or 0. */
-    uint32_t first_hash;    /* The list of its objects' identity hashes. */
+    uint32_t capacity;             /* Bytes that have memory behind them: 0, REGION_SIZE, or less once trimmed. */
+    uint32_t marked_bytes;         /* By the marking in progress, or by an evacuation that leaves objects in place. */
+    uint32_t dead_bytes;           /* By the last marking. */
+    uint32_t top_at_rebuild_start; /* Slots below this have yet to be searched for references to candidates. */
+    uint32_t popular_bytes;        /* Alive when it last proved too costly as a candidate, or 0. */
+    uint32_t first_hash;           /* The list of its objects' identity hashes. */
     _Atomic uint32_t pins;
     struct word_list remembered; /* Slots in other old regions that may point here. Some are stale or repeated. */
 };
@@ -64,7 +64,7 @@ struct regions {
     _Atomic uint32_t counts[REGION_KIND_COUNT]; /* Of free regions, only the spare ones. */
     _Atomic size_t charged;
     uint64_t spare[REGION_LIMIT / 64]; /* Free, but with memory behind them. */
-    uint8_t interest[REGION_LIMIT];
+    uint8_t attrs[REGION_LIMIT];
     struct region all[REGION_LIMIT];
 };
 
@@ -77,18 +77,18 @@ MUST_CHECK bool regions_open(struct regions *regions, struct budget *budget, str
                              struct fault *fault);
 void regions_close(struct regions *regions);
 
-/* How many more regions can be had while leaving `headroom` bytes, in the budget or in spare regions. */
-size_t regions_affordable(const struct regions *regions, size_t headroom);
+/* How many more regions can be had while leaving `reserve` bytes, in the budget or in spare regions. */
+size_t regions_affordable(const struct regions *regions, size_t reserve);
 /* An empty region with its cards set for its kind, or NULL if none is affordable. */
-struct region *region_claim(struct regions *regions, enum region_kind kind, size_t headroom);
+struct region *region_claim(struct regions *regions, enum region_kind kind, size_t reserve);
 /* The same for one particular free region. */
-void region_try_claim(struct regions *regions, struct region *region, enum region_kind kind, size_t headroom);
+void region_try_claim(struct regions *regions, struct region *region, enum region_kind kind, size_t reserve);
 void region_make_old(struct regions *regions, struct region *region);
 /* With all of its continuations, if it is humongous. Its marks are zero. */
 void region_free(struct regions *regions, struct region *region);
 
 /* The first of enough reserved regions for `size` bytes, or NULL likewise. */
-struct region *regions_reserve(struct regions *regions, uint32_t size, size_t headroom);
+struct region *regions_reserve(struct regions *regions, uint32_t size, size_t reserve);
 /* Needs no lock and no safepoint. */
 void regions_zero_reserved(struct regions *regions, struct region *first, uint32_t size);
 void regions_make_humongous(struct regions *regions, struct region *first, uint32_t size);
@@ -142,9 +142,9 @@ static inline uint32_t region_live_bytes(const struct regions *regions, const st
     return region_used(regions, region) - region->dead_bytes;
 }
 
-static inline uint8_t *region_interest(struct regions *regions, const struct region *region)
+static inline uint8_t *region_attr(struct regions *regions, const struct region *region)
 {
-    return &regions->interest[region_index(regions, region)];
+    return &regions->attrs[region_index(regions, region)];
 }
 
 static inline bool region_is_young(const struct region *region)

@@ -1,13 +1,13 @@
 #include "runtime/heap/rollback.h"
 
 #include "runtime/heap/collector.h"
-#include "runtime/heap/promote.h"
+#include "runtime/heap/promote_in_place.h"
 
 /* Promotion has left the address of each original in the header of its copy. */
 static void point_back(gc_ref *slot)
 {
     if (ref_is_in_heap(*slot) && header_is_forwarded(*object_header(*slot)))
-        slot->bits = *object_header(*slot);
+        *slot = ref_from_address(*object_header(*slot));
 }
 
 static void point_roots_back(struct root_visitor *visitor, gc_ref *slots, size_t count)

@@ -16,18 +16,24 @@ enum { SHORT_MAP_SIZE = 256 };
 struct weak_object {
     uint32_t header;
     gc_ref referent;
-    gc_ref next_found; /* In the list of the tracer that last met it. */
+    gc_ref next_discovered; /* In the list of the tracer that last met it. */
     uint32_t padding;
 };
 
+static inline struct weak_object *weak_object_of(gc_ref object)
+{
+    return object_at(object, 0);
+}
+
 static inline gc_ref *slot_at(uint32_t slot)
 {
+    GC_ASSERT(slot >= HEAP_START && slot % sizeof(gc_ref) == 0);
     return low_pointer(slot);
 }
 
 static inline TOLERATES_RACES gc_ref slot_load(uint32_t slot)
 {
-    return (gc_ref){*(const volatile uint32_t *)low_pointer(slot)};
+    return ref_from_bits(*(const volatile uint32_t *)low_pointer(slot));
 }
 
 static inline uint32_t *object_header(gc_ref object)
@@ -71,12 +77,13 @@ static ALWAYS_INLINE void object_visit_slots(gc_ref object, const struct shape *
     if (!shape->has_references)
         return;
     if (shape->kind == SHAPE_ARRAY) {
-        visit_slot_range(object.bits + ARRAY_DATA_OFFSET, array_length(object), visit, context);
+        visit_slot_range(ref_address(object) + ARRAY_DATA_OFFSET, array_length(object), visit, context);
     } else if (LIKELY(shape->size <= SHORT_MAP_SIZE)) {
-        visit_slot_word(object.bits, shape->reference_map, visit, context);
+        visit_slot_word(ref_address(object), shape->reference_map, visit, context);
     } else {
         for (uint32_t offset = 0; offset < shape->size; offset += SHORT_MAP_SIZE)
-            visit_slot_word(object.bits + offset, shape->long_reference_map[offset / SHORT_MAP_SIZE], visit, context);
+            visit_slot_word(ref_address(object) + offset, shape->long_reference_map[offset / SHORT_MAP_SIZE], visit,
+                            context);
     }
 }
 
@@ -86,24 +93,24 @@ static ALWAYS_INLINE void object_map_slots(uint64_t *slot_map, gc_ref object, co
     if (!shape->has_references)
         return;
     if (shape->kind == SHAPE_ARRAY) {
-        bitmap_set_range(slot_map, (object.bits + ARRAY_DATA_OFFSET) >> SLOT_SHIFT, array_length(object));
+        bitmap_set_range(slot_map, (ref_address(object) + ARRAY_DATA_OFFSET) >> SLOT_SHIFT, array_length(object));
     } else if (LIKELY(shape->size <= SHORT_MAP_SIZE)) {
-        bitmap_set_pattern(slot_map, object.bits >> SLOT_SHIFT, shape->reference_map);
+        bitmap_set_pattern(slot_map, ref_address(object) >> SLOT_SHIFT, shape->reference_map);
     } else {
         for (uint32_t offset = 0; offset < shape->size; offset += SHORT_MAP_SIZE)
-            bitmap_set_pattern(slot_map, (object.bits + offset) >> SLOT_SHIFT,
+            bitmap_set_pattern(slot_map, (ref_address(object) + offset) >> SLOT_SHIFT,
                                shape->long_reference_map[offset / SHORT_MAP_SIZE]);
     }
 }
 
 static inline bool object_is_marked(const uint64_t *marks, gc_ref object)
 {
-    return bitmap_test(marks, object.bits >> GRANULE_SHIFT);
+    return bitmap_test(marks, ref_address(object) >> GRANULE_SHIFT);
 }
 
 static inline void object_mark_whole(uint64_t *marks, gc_ref object, uint32_t size)
 {
-    bitmap_set_range(marks, object.bits >> GRANULE_SHIFT, size >> GRANULE_SHIFT);
+    bitmap_set_range(marks, ref_address(object) >> GRANULE_SHIFT, size >> GRANULE_SHIFT);
 }
 
 /* `from` is not inside an object. Gives `end` if there is none. */

@@ -60,7 +60,11 @@ static bool add_run(struct static_arena *arena, size_t needed)
 {
     uint32_t size = align_up(MAX(needed + sizeof(struct run), MIN(arena->size / 2, LARGEST_RUN_STEP)), PAGE_BYTES);
     uint32_t start = find_pages(size >> STATIC_PAGE_SHIFT) << STATIC_PAGE_SHIFT;
-    if (!start || !open_up_to(start + size) || !budget_charge(arena->budget, size))
+    if (!start)
+        return false;
+    if (!open_up_to(start + size))
+        return false;
+    if (!budget_charge(arena->budget, size))
         return false;
     bitmap_set_range(space.taken, start >> STATIC_PAGE_SHIFT, size >> STATIC_PAGE_SHIFT);
     arena->next = start;

@@ -1,7 +1,7 @@
 /* Its memory is not charged to the tenant, so that switching it on does not change what fits. */
 #include "runtime/heap/verify.h"
 
-#include "runtime/barrier/barrier.h"
+#include "runtime/heap/card_table.h"
 #include "runtime/heap/collector.h"
 #include "runtime/heap/walk.h"
 
@@ -21,8 +21,8 @@ static bool fail(struct verifier *verifier, uint32_t slot, gc_ref ref, const cha
     if (verifier->fault.kind != FAULT_NONE)
         return false;
     if (slot)
-        return fault_set(&verifier->fault, FAULT_INTERNAL, "slot %#x holds %#x, %s", slot, ref.bits, problem);
-    return fault_set(&verifier->fault, FAULT_INTERNAL, "a root holds %#x, %s", ref.bits, problem);
+        return fault_set(&verifier->fault, FAULT_INTERNAL, "slot %#x holds %#x, %s", slot, ref_bits(ref), problem);
+    return fault_set(&verifier->fault, FAULT_INTERNAL, "a root holds %#x, %s", ref_bits(ref), problem);
 }
 
 static bool is_shape(uint32_t header)
@@ -39,17 +39,17 @@ static const char *diagnose(struct regions *regions, gc_ref ref)
     if (!ref_is_object(ref))
         return NULL;
     if (!ref_is_in_heap(ref))
-        return static_space_contains(ref.bits) ? NULL : "which is in no static arena";
-    const struct region *region = region_of(regions, ref.bits);
-    if (ref.bits % OBJECT_ALIGNMENT)
+        return static_space_contains(ref_bits(ref)) ? NULL : "which is in no static arena";
+    const struct region *region = region_of(regions, ref_bits(ref));
+    if (ref_bits(ref) % OBJECT_ALIGNMENT)
         return "which is not aligned";
-    if (!region_holds_objects(region) || ref.bits >= region->top)
+    if (!region_holds_objects(region) || ref_bits(ref) >= region->top)
         return "which is in free space";
     if (!is_shape(*object_header(ref)))
         return "which has no header";
     if (region->kind == REGION_HUMONGOUS)
-        return ref.bits == region_bottom(regions, region) ? NULL : "which is inside a humongous object";
-    return object_size(ref, object_shape(ref)) <= region->top - ref.bits ? NULL : "which overruns its region";
+        return ref_bits(ref) == region_bottom(regions, region) ? NULL : "which is inside a humongous object";
+    return object_size(ref, object_shape(ref)) <= region->top - ref_bits(ref) ? NULL : "which overruns its region";
 }
 
 /* What is reachable. */
@@ -73,7 +73,8 @@ static void check_object(struct walk *walk, gc_ref object, gc_ref holder)
     struct verifier *verifier = CONTAINER_OF(walk, struct verifier, walk);
     bool is_marking_done = verifier->verification == VERIFY_MARKS || verifier->heap->cycle.phase == CYCLE_SCRUBBING;
     if (is_marking_done && ref_is_null(marker_survivor(verifier->heap, object)) && verifier->fault.kind == FAULT_NONE)
-        fault_set(&verifier->fault, FAULT_INTERNAL, "marking missed %#x, which %#x holds", object.bits, holder.bits);
+        fault_set(&verifier->fault, FAULT_INTERNAL, "marking missed %#x, which %#x holds", ref_address(object),
+                  ref_bits(holder));
 }
 
 /* Remembered sets. */
@@ -91,7 +92,7 @@ static void cover_set(struct verifier *verifier, const struct word_list *set, co
         uint32_t slot = set->words[i];
         if (!bitmap_test(regions->tables.slots, slot >> SLOT_SHIFT))
             continue;
-        const struct region *target = region_of(regions, slot_at(slot)->bits);
+        const struct region *target = region_of(regions, ref_bits(*slot_at(slot)));
         if (region ? target == region : region_is_young(target))
             bitmap_set(verifier->covered, slot_number(slot));
     }
@@ -119,11 +120,11 @@ static ALWAYS_INLINE void check_mapped_slot(void *context, uint32_t slot)
     struct heap *heap = verifier->heap;
     gc_ref ref = *slot_at(slot);
     const char *problem = diagnose(&heap->regions, ref);
-    unsigned tracked = INTEREST_HUMONGOUS | (heap->remembered.young_has_overflowed ? 0 : INTEREST_YOUNG) |
-                       (heap->cycle.phase == CYCLE_MIXING ? INTEREST_CANDIDATE : 0);
+    unsigned tracked = ATTR_HUMONGOUS | (heap->remembered.young_has_overflowed ? 0 : ATTR_YOUNG) |
+                       (heap->cycle.phase == CYCLE_MIXING ? ATTR_CANDIDATE : 0);
     if (problem)
         fail(verifier, slot, ref, problem);
-    else if (interest_in(heap, ref) & tracked && !same_region(slot, ref.bits) &&
+    else if (attr_of(heap, ref) & tracked && !same_region(slot, ref_bits(ref)) &&
              !bitmap_test(verifier->covered, slot_number(slot)))
         fail(verifier, slot, ref, "but is in no remembered set and on no queued card");
 }

@@ -19,13 +19,13 @@ static bool passes_check(struct walker *walker, uint32_t slot, gc_ref ref)
 
 static void follow(struct walker *walker, uint32_t slot, gc_ref ref)
 {
-    size_t granule = (ref.bits - HEAP_START) >> GRANULE_SHIFT;
+    size_t granule = (ref_bits(ref) - HEAP_START) >> GRANULE_SHIFT;
     if (!passes_check(walker, slot, ref) || !ref_is_in_heap(ref) || bitmap_test(walker->seen, granule))
         return;
     bitmap_set(walker->seen, granule);
     walker->walk->reach(walker->walk, ref, walker->holder);
-    if (object_shape(ref)->has_references && !word_list_try_push(&walker->found, walker->budget, ref.bits))
-        walker->has_failed = true;
+    if (object_shape(ref)->has_references)
+        walker->has_failed |= !word_list_try_push(&walker->found, walker->budget, ref_bits(ref));
 }
 
 static void follow_roots(struct root_visitor *visitor, gc_ref *slots, size_t count)
@@ -57,7 +57,7 @@ bool walk_heap(struct heap *heap, struct walk *walk, struct budget *budget)
         level = walker.found;
         walker.found = emptied;
         for (size_t i = 0; i < level.count; i++) {
-            walker.holder.bits = level.words[i];
+            walker.holder = ref_from_address(level.words[i]);
             object_visit_slots(walker.holder, object_shape(walker.holder), follow_slot, &walker);
         }
     }

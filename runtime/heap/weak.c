@@ -2,7 +2,7 @@
  * the referent in a remembered set keeps it, and leaves the decision to the next marking. */
 #include "runtime/heap/weak.h"
 
-#include "runtime/barrier/barrier.h"
+#include "runtime/heap/barrier_queues.h"
 #include "runtime/heap/collector.h"
 #include "runtime/heap/handles.h"
 
@@ -27,42 +27,59 @@ gc_ref heap_new_weak(struct mutator *mutator, gc_ref referent)
 {
     struct handle_scope scope = handle_scope_open(mutator);
     gc_handle held = handle_new(mutator, referent);
-    gc_ref weak = held.slot ? heap_new_struct(mutator, mutator->heap->weak_shape) : (gc_ref){0};
+    gc_ref weak = held.slot ? heap_new_struct(mutator, mutator->heap->weak_shape) : NULL_REF;
     if (!ref_is_null(weak))
-        ((struct weak_object *)object_at(weak, 0))->referent = handle_get(held);
+        weak_object_of(weak)->referent = handle_get(held);
     handle_scope_close(mutator, scope);
     return weak;
 }
 
-gc_ref heap_weak_get(struct mutator *mutator, gc_ref weak)
+/* The snapshot has no weak edges, so the marker has to hear of a referent that a mutator takes hold of. */
+static enum barrier_outcome run_load_barrier(struct mutator *mutator, gc_ref referent)
 {
-    gc_ref referent = ((const struct weak_object *)object_at(weak, 0))->referent;
-    barrier_weak_load(mutator, referent);
-    return referent;
+    if (!mutator->marking)
+        return OUTCOME_INACTIVE;
+    if (!ref_is_in_heap(referent))
+        return OUTCOME_NULL;
+    mutator_enqueue_satb(mutator, BARRIER_WEAK_LOAD, referent);
+    return OUTCOME_ENQUEUED;
 }
 
-struct settler {
+gc_ref weak_load(struct mutator *mutator, const gc_ref *slot)
+{
+    mutator_count_barrier(mutator, BARRIER_WEAK_LOAD, run_load_barrier(mutator, *slot));
+    return *slot;
+}
+
+gc_ref heap_weak_get(struct mutator *mutator, gc_ref weak)
+{
+    GC_ASSERT(object_shape(weak)->kind == SHAPE_WEAK);
+    return weak_load(mutator, &weak_object_of(weak)->referent);
+}
+
+struct processor {
     struct root_visitor visitor;
     struct heap *heap;
     survivor_function *survivor;
 };
 
-static void settle_handles(struct root_visitor *visitor, gc_ref *slots, size_t count)
+static void update_handles(struct root_visitor *visitor, gc_ref *slots, size_t count)
 {
-    const struct settler *settler = CONTAINER_OF(visitor, struct settler, visitor);
+    const struct processor *processor = CONTAINER_OF(visitor, struct processor, visitor);
     for (size_t i = 0; i < count; i++)
-        slots[i] = settler->survivor(settler->heap, slots[i]);
+        slots[i] = processor->survivor(processor->heap, slots[i]);
 }
 
-void weak_settle(struct heap *heap, gc_ref list, survivor_function *survivor)
+void weak_process(struct heap *heap, gc_ref list, survivor_function *survivor)
 {
-    for (struct weak_object *weak = object_at(list, 0); weak; weak = object_at(weak->next_found, 0)) {
+    for (; !ref_is_null(list); list = weak_object_of(list)->next_discovered) {
+        struct weak_object *weak = weak_object_of(list);
         gc_ref referent = survivor(heap, weak->referent);
-        if (referent.bits == weak->referent.bits)
+        if (ref_equal(referent, weak->referent))
             continue;
         weak->referent = referent;
         remembered_add_if_mature(heap, low_address(&weak->referent), referent);
     }
-    struct settler settler = {{settle_handles}, heap, survivor};
-    handle_table_visit(&heap->weak_handles, &settler.visitor);
+    struct processor processor = {{update_handles}, heap, survivor};
+    handle_table_visit(&heap->weak_handles, &processor.visitor);
 }

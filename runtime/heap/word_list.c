@@ -24,8 +24,7 @@ static bool extend(struct word_list *list, size_t bytes)
 void word_list_grow(struct word_list *list, struct budget *budget, size_t extra)
 {
     size_t bytes = bytes_to_add(list, extra);
-    if (budget)
-        budget->used += bytes;
+    budget_overdraw(budget, bytes);
     if (!extend(list, bytes)) {
         /* Not the budget but the system has run out, and objects may be half moved: there is no state to go on in. */
         fputs("tenure: the system refused memory to the collector\n", stderr);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/budget.h"
+#include "runtime/heap/gc_assert.h"
 
 struct word_list {
     uint32_t *words;
@@ -30,5 +31,6 @@ static inline void word_list_push(struct word_list *list, struct budget *budget,
 
 static inline uint32_t word_list_pop(struct word_list *list)
 {
+    GC_ASSERT(list->count > 0);
     return list->words[--list->count];
 }

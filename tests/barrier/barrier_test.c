@@ -14,7 +14,7 @@ static struct test_heap *open_with_old_objects(void)
     test->roots[ROOT_HIDDEN] = new_node(test, 1);
     test->roots[ROOT_WEAK] = heap_new_weak(&test->mutator, test->roots[ROOT_HIDDEN]);
     tenure_all(test);
-    test->roots[ROOT_HIDDEN] = (gc_ref){0};
+    test->roots[ROOT_HIDDEN] = NULL_REF;
     return test;
 }
 
@@ -27,7 +27,7 @@ static void hide_field(struct test_heap *test, bool with_barrier)
     test->roots[ROOT_HIDDEN] = *slot;
     if (with_barrier)
         barrier_pre(&test->mutator, slot);
-    *slot = (gc_ref){0};
+    *slot = NULL_REF;
     background_finish_cycle(&test->mutator);
 }
 
@@ -129,7 +129,7 @@ static void stores_are_counted_by_outcome(void **state)
     struct mutator *mutator = &test->mutator;
     gc_ref young = new_node(test, 1), old = test->roots[ROOT_NODE];
     gc_ref *slot = &node_of(old)->links[1];
-    barrier_store(mutator, slot, (gc_ref){0});
+    barrier_store(mutator, slot, NULL_REF);
     barrier_store(mutator, slot, i31(HEAP_START));
     barrier_store(mutator, slot, old);
     barrier_store(mutator, &node_of(young)->links[0], old);
@@ -143,7 +143,7 @@ static void stores_are_counted_by_outcome(void **state)
     start_marking(test);
     assert_int_equal(counter_read(&test->counters.queue_processed[QUEUE_DIRTY_CARD]), 1);
     for (unsigned i = 0; i < 3; i++)
-        barrier_store(mutator, slot, (gc_ref){0});
+        barrier_store(mutator, slot, NULL_REF);
     assert_outcomes(test, BARRIER_PRE, OUTCOMES([OUTCOME_INACTIVE] = 9, [OUTCOME_NULL] = 2, [OUTCOME_ENQUEUED] = 1));
     background_finish_cycle(mutator);
     assert_int_equal(counter_read(&test->counters.queue_processed[QUEUE_SATB]), 1);
@@ -157,7 +157,7 @@ static void a_range_counts_once_and_logs_each_card(void **state)
     struct test_heap *test = open_with_old_objects();
     gc_ref young = new_references(test, LENGTH);
     gc_ref *slots = elements_of(test->roots[ROOT_ARRAY]);
-    barrier_fill(&test->mutator, slots, (gc_ref){0}, LENGTH);
+    barrier_fill(&test->mutator, slots, NULL_REF, LENGTH);
     barrier_fill(&test->mutator, slots, young, LENGTH);
     barrier_copy(&test->mutator, slots, slots + 1, LENGTH - 1);
     barrier_copy(&test->mutator, elements_of(young), slots, LENGTH);

@@ -55,12 +55,12 @@ static void flush(struct barrier_queue *queue)
     clobber_registers();
 }
 
-void barrier_flush_satb(struct mutator *flushed)
+void mutator_flush_satb(struct mutator *flushed)
 {
     flush(&flushed->satb);
 }
 
-void barrier_flush_dirty_cards(struct mutator *flushed)
+void mutator_flush_dirty_cards(struct mutator *flushed)
 {
     flush(&flushed->dirty_cards);
 }
@@ -126,14 +126,14 @@ static enum barrier_outcome pre_outcome(const struct situation *situation)
 {
     if (!situation->marking)
         return OUTCOME_INACTIVE;
-    if (!ref_is_in_heap((gc_ref){situation->old_value}))
+    if (!ref_is_in_heap(ref_from_bits(situation->old_value)))
         return OUTCOME_NULL;
     return situation->card == CARD_YOUNG ? OUTCOME_YOUNG : OUTCOME_ENQUEUED;
 }
 
 static enum barrier_outcome post_outcome(const struct situation *situation)
 {
-    if (!ref_is_in_heap((gc_ref){situation->value}))
+    if (!ref_is_in_heap(ref_from_bits(situation->value)))
         return OUTCOME_NULL;
     if ((situation->value ^ SLOT) < REGION_SIZE)
         return OUTCOME_SAME_REGION;
@@ -214,7 +214,7 @@ static void for_each_store(void (*check)(struct machine *machine, const struct b
         {.routines = routines}, {.routines = routines, .compact = true}, {.routines = routines, .counting = true}};
     for (const struct barrier_set *set = sets; set < sets + COUNT_OF(sets); set++) {
         for (const uint32_t *value = references; value < references + COUNT_OF(references); value++) {
-            unsigned places = ref_is_in_heap((gc_ref){*value}) ? CONSTANT : VALUE_PLACE_COUNT;
+            unsigned places = ref_is_in_heap(ref_from_bits(*value)) ? CONSTANT : VALUE_PLACE_COUNT;
             for (enum value_place place = 0; place < places; place++) {
                 struct machine machine;
                 label fault_site = emit_store(&machine, set, place, value);

@@ -12,7 +12,7 @@ static void make_comb(struct test_heap *test)
         elements_of(array)[TEETH] = test->roots[0];
         test->roots[0] = array;
         for (uint32_t tooth = 0; tooth < TEETH; tooth++) {
-            test->roots[1] = (gc_ref){0};
+            test->roots[1] = NULL_REF;
             grow_list(test, 1, 2);
             uint32_t index = tooth ? tooth : array_length(test->roots[0]) == LONG_LENGTH ? LONG_LENGTH - 1 : 0;
             barrier_store(&test->mutator, &elements_of(test->roots[0])[index], test->roots[1]);
@@ -20,7 +20,7 @@ static void make_comb(struct test_heap *test)
     }
 }
 
-static void marking_a_comb_spills_and_misses_nothing(void **state)
+static void marking_a_comb_overflows_and_misses_nothing(void **state)
 {
     (void)state;
     struct test_heap *test = test_heap_open(64 * MIB, (struct heap_options){0});
@@ -35,7 +35,7 @@ static void marking_a_comb_spills_and_misses_nothing(void **state)
     struct marker *marker = &test->heap->marker;
     for (unsigned round = 0; round < 2; round++) {
         marker_start(test->heap);
-        while (!marker->spill.is_used)
+        while (!marker->overflow.is_used)
             assert_true(marker_step(test->heap, 4 * KIB));
         /* The first round is given up half way, and must leave nothing behind for the second. */
         while (round == 1 && marker_step(test->heap, 4 * KIB))
@@ -62,8 +62,8 @@ static void a_young_set_just_past_its_limit_gives_way_to_promotion(void **state)
         barrier_fill(&test->mutator, elements_of(test->roots[0]), node, length);
         collect(test, COLLECTION_YOUNG);
         gc_ref moved = elements_of(test->roots[0])[length - 1];
-        assert_int_equal(moved.bits == node.bits, excess);
-        assert_int_equal(elements_of(test->roots[0])[0].bits, moved.bits);
+        assert_int_equal(ref_equal(moved, node), excess);
+        assert_int_equal(ref_bits(elements_of(test->roots[0])[0]), ref_bits(moved));
         assert_int_equal(node_of(moved)->number, 7);
         assert_false(test->heap->remembered.young_has_overflowed);
         test_heap_close(test);
@@ -125,7 +125,7 @@ static void live_hashes_are_refused_at_the_limit_and_their_table_shrinks_again(v
     assert_in_range(test->heap->identities.count, 60000, 300000);
     assert_in_range(collections(test, COLLECTION_FULL), 1, 4);
 
-    test->roots[1] = (gc_ref){0};
+    test->roots[1] = NULL_REF;
     assert_true(heap_make_room(&test->mutator, 8 * MIB - 128 * KIB));
     assert_int_equal(hash_of(test, test->roots[0]), kept);
     test_heap_close(test);
@@ -146,7 +146,7 @@ static void hashes_do_not_follow_from_how_many_came_before(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(marking_a_comb_spills_and_misses_nothing),
+        cmocka_unit_test(marking_a_comb_overflows_and_misses_nothing),
         cmocka_unit_test(a_young_set_just_past_its_limit_gives_way_to_promotion),
         cmocka_unit_test(a_young_set_may_overflow_during_an_evacuation),
         cmocka_unit_test(hashes_of_garbage_never_exhaust_memory),

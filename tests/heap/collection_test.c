@@ -31,7 +31,7 @@ static void objects_age_and_then_become_old(void **state)
     assert_int_equal(kind_of(test, test->roots[0]), REGION_OLD);
     assert_int_equal(counter_read(&test->counters.promoted_bytes), 10 * sizeof(struct test_node));
     assert_int_equal(counter_read(&test->counters.allocated_bytes), 1010 * sizeof(struct test_node));
-    assert_int_equal(test->roots[1].bits, i31(HEAP_START / 2).bits);
+    assert_int_equal(ref_bits(test->roots[1]), ref_bits(i31(HEAP_START / 2)));
     assert_list(test, 0, 10);
     test_heap_close(test);
 }
@@ -79,8 +79,8 @@ static void an_evacuation_that_finds_far_too_much_alive_is_taken_back(void **sta
 
     heap_collect(&test->mutator, COLLECTION_YOUNG, CAUSE_ALLOCATION);
     assert_in_range(test->last_pause.copied_bytes, 1, REGION_SIZE / 2);
-    assert_int_equal(test->roots[0].bits, head.bits);
-    assert_int_equal(node_of(test->roots[1])->links[0].bits, head.bits);
+    assert_int_equal(ref_bits(test->roots[0]), ref_bits(head));
+    assert_int_equal(ref_bits(node_of(test->roots[1])->links[0]), ref_bits(head));
     assert_int_equal(kind_of(test, head), REGION_OLD);
     assert_int_equal(bytes_in(test, SPACE_SURVIVOR), 0);
     assert_list(test, 0, NODES_PER_REGION);
@@ -96,10 +96,10 @@ static void marking_frees_dead_regions_without_moving_the_rest(void **state)
     grow_list(test, 1, 4 * NODES_PER_REGION);
     tenure_all(test);
     gc_ref before = test->roots[0];
-    test->roots[1] = (gc_ref){0};
+    test->roots[1] = NULL_REF;
     collect(test, COLLECTION_MARK);
     assert_true(bytes_in(test, SPACE_OLD) <= REGION_SIZE);
-    assert_int_equal(test->roots[0].bits, before.bits);
+    assert_int_equal(ref_bits(test->roots[0]), ref_bits(before));
     assert_int_equal(collections(test, COLLECTION_MARK), 3);
     assert_list(test, 0, 100);
     test_heap_close(test);
@@ -116,7 +116,7 @@ static void fragment(struct test_heap *test, uint32_t count)
     tenure_all(test);
     for (uint32_t i = 0; i < count; i++) {
         if (i % 10)
-            barrier_store(&test->mutator, &elements_of(test->roots[0])[i], (gc_ref){0});
+            barrier_store(&test->mutator, &elements_of(test->roots[0])[i], NULL_REF);
     }
 }
 
@@ -173,7 +173,7 @@ static void a_young_pause_frees_dead_humongous_objects(void **state)
     assert_int_equal(bytes_in(test, SPACE_HUMONGOUS), 3 * (SIZE + ARRAY_DATA_OFFSET));
 
     for (unsigned holder = 0; holder < 2; holder++)
-        barrier_store(&test->mutator, &node_of(test->roots[holder])->links[0], (gc_ref){0});
+        barrier_store(&test->mutator, &node_of(test->roots[holder])->links[0], NULL_REF);
     collect(test, COLLECTION_YOUNG);
     assert_int_equal(bytes_in(test, SPACE_HUMONGOUS), SIZE + ARRAY_DATA_OFFSET);
     assert_int_equal(collections(test, COLLECTION_MARK), 1);
@@ -191,10 +191,10 @@ static void a_pinned_object_stays_in_every_collection(void **state)
         heap_pin(&test->mutator, pinned);
         collect(test, kind);
         collect(test, kind);
-        assert_int_equal(test->roots[0].bits, pinned.bits);
+        assert_int_equal(ref_bits(test->roots[0]), ref_bits(pinned));
         heap_unpin(&test->mutator, pinned);
         collect(test, COLLECTION_FULL);
-        assert_int_not_equal(test->roots[0].bits, pinned.bits);
+        assert_int_not_equal(ref_bits(test->roots[0]), ref_bits(pinned));
         assert_list(test, 0, 50);
         test_heap_close(test);
     }
@@ -235,13 +235,13 @@ static void weak_references_last_as_long_as_their_referents(void **state)
         test->roots[4] = heap_new_weak(mutator, i31(7));
         if (kind != COLLECTION_YOUNG)
             tenure_all(test);
-        test->roots[1] = (gc_ref){0};
+        test->roots[1] = NULL_REF;
         collect(test, kind);
         for (unsigned i = 0; i < 2; i++) {
-            assert_int_equal(heap_weak_get(mutator, test->roots[2 + i]).bits, test->roots[i].bits);
-            assert_int_equal(handle_get_weak(mutator, handles[i]).bits, test->roots[i].bits);
+            assert_int_equal(ref_bits(heap_weak_get(mutator, test->roots[2 + i])), ref_bits(test->roots[i]));
+            assert_int_equal(ref_bits(handle_get_weak(mutator, handles[i])), ref_bits(test->roots[i]));
         }
-        assert_int_equal(heap_weak_get(mutator, test->roots[4]).bits, i31(7).bits);
+        assert_int_equal(ref_bits(heap_weak_get(mutator, test->roots[4])), ref_bits(i31(7)));
         test_heap_close(test);
     }
 }
@@ -262,14 +262,14 @@ static void identity_hashes_follow_objects_and_die_with_them(void **state)
     uint32_t alive = COUNT;
     for (enum collection_kind kind = 0; kind < COLLECTION_KIND_COUNT; kind++) {
         alive /= 2;
-        barrier_fill(&test->mutator, elements_of(test->roots[0]), (gc_ref){0}, COUNT - alive);
+        barrier_fill(&test->mutator, elements_of(test->roots[0]), NULL_REF, COUNT - alive);
         collect(test, kind);
         for (uint32_t i = COUNT - alive; i < COUNT; i++)
             assert_int_equal(hash_of(test, elements_of(test->roots[0])[i]),
                              node_of(elements_of(test->roots[0])[i])->number);
         assert_int_equal(test->heap->identities.count, alive);
     }
-    assert_int_equal(hash_of(test, (gc_ref){0}), 0);
+    assert_int_equal(hash_of(test, NULL_REF), 0);
     assert_int_equal(hash_of(test, i31(77)), 77);
     test_heap_close(test);
 }
@@ -321,13 +321,13 @@ static void a_retired_arena_waits_for_its_last_object(void **state)
         *shape = *test->node_shape;
         test->roots[0] = heap_new_struct(&test->mutator, shape);
         test->roots[1] = new_node(test, 0);
-        node_of(test->roots[1])->links[0].bits = low_address(static_alloc(&retiree.arena, 8, 8));
+        node_of(test->roots[1])->links[0] = ref_from_bits(low_address(static_alloc(&retiree.arena, 8, 8)));
         heap_retire(test->heap, &retiree.retirement);
         for (unsigned root = 0; root < 3; root++) {
             collect(test, kind);
             collect(test, COLLECTION_YOUNG);
             assert_int_equal(retiree.is_released, root == 2);
-            test->roots[root] = (gc_ref){0};
+            test->roots[root] = NULL_REF;
         }
         test_heap_close(test);
     }
@@ -348,7 +348,7 @@ static void count_object(void *context, gc_ref object, uint32_t size, gc_ref hol
     census->objects++;
     census->bytes += size;
     census->held_by_roots += ref_is_null(holder);
-    assert_true(ref_is_null(holder) || node_of(holder)->links[0].bits == object.bits);
+    assert_true(ref_is_null(holder) || ref_equal(node_of(holder)->links[0], object));
 }
 
 static void inspection_reports_what_is_reachable(void **state)

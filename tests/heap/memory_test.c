@@ -43,7 +43,7 @@ static void endless_allocation_is_refused_and_the_heap_goes_on(void **state)
         struct test_heap *test = test_heap_open(memory, (struct heap_options){0});
         assert_in_range(allocate_until_refused(test, &test->mutator, &test->roots[0]), memory / 4 * 3 - MIB, memory);
         assert_in_range(collections(test, COLLECTION_FULL), 1, 10);
-        test->roots[0] = (gc_ref){0};
+        test->roots[0] = NULL_REF;
         for (size_t i = 0; i < memory / 100; i++)
             test->roots[i % 8] = new_bytes(test, 400);
         test_heap_close(test);
@@ -69,7 +69,7 @@ static void the_heap_fills_its_addresses_but_for_the_reserve(void **state)
 {
     (void)state;
     struct test_heap *test = test_heap_open(64 * GIB, (struct heap_options){0});
-    uint32_t half = HEAP_CAPACITY_MIB / 2 * MIB - ARRAY_DATA_OFFSET, reserve = policy_headroom(test->heap);
+    uint32_t half = HEAP_CAPACITY_MIB / 2 * MIB - ARRAY_DATA_OFFSET, reserve = policy_reserve(test->heap);
     test->roots[0] = new_bytes(test, half);
     assert_true(ref_is_null(heap_new_array(&test->mutator, test->bytes_shape, half - reserve + MIB + 1)));
     test->roots[1] = new_bytes(test, half - reserve);
@@ -83,7 +83,7 @@ static void small_objects_move_out_of_the_way_of_a_huge_array(void **state)
     test->roots[0] = new_bytes(test, HEAP_CAPACITY_MIB / 2 * MIB);
     grow_list(test, 1, 100000);
     collect(test, COLLECTION_FULL);
-    test->roots[0] = (gc_ref){0};
+    test->roots[0] = NULL_REF;
     collect(test, COLLECTION_YOUNG);
     heap_release_spare(test->heap);
     new_bytes(test, (HEAP_CAPACITY_MIB / 2 + 64) * MIB);
@@ -157,7 +157,7 @@ static void garbage_gives_way_to_other_users_of_the_budget(void **state)
     struct test_heap *test = test_heap_open(32 * MIB, (struct heap_options){0});
     grow_list(test, 0, 20 * MIB / sizeof(struct test_node));
     assert_false(heap_make_room(&test->mutator, 24 * MIB));
-    test->roots[0] = (gc_ref){0};
+    test->roots[0] = NULL_REF;
     assert_true(heap_make_room(&test->mutator, 24 * MIB));
     assert_true(budget_available(&test->budget) >= 24 * MIB);
     test_heap_close(test);
@@ -175,7 +175,7 @@ static void an_idle_heap_keeps_only_what_is_alive_and_no_thread(void **state)
     heap_trim(&test->mutator);
     assert_int_equal(test->last_pause.sequence, pauses);
 
-    test->roots[1] = (gc_ref){0};
+    test->roots[1] = NULL_REF;
     heap_abandon(test->heap, 0);
     heap_trim(&test->mutator);
     assert_false(test->heap->background.has_thread);

@@ -59,7 +59,7 @@ static gc_ref *number_slot(gc_ref object)
 
 static uint32_t number_of(gc_ref object)
 {
-    return number_slot(object)->bits >> 1;
+    return ref_bits(*number_slot(object)) >> 1;
 }
 
 static gc_ref *links_of(gc_ref object)
@@ -113,8 +113,8 @@ static gc_ref new_object(struct actor *actor)
 static gc_ref check_link(struct actor *actor, gc_ref actual, uint32_t modelled)
 {
     if (!ref_is_object(actual)) {
-        expect(actor->world, actual.bits == modelled);
-        return (gc_ref){0};
+        expect(actor->world, ref_bits(actual) == modelled);
+        return NULL_REF;
     }
     bool is_weak = object_shape(actual)->kind == SHAPE_WEAK;
     gc_ref target = is_weak ? heap_weak_get(&actor->mutator, actual) : actual;
@@ -220,7 +220,7 @@ static void allocate_while_pinned(struct actor *actor)
     gc_handle handle = handle_new(&actor->mutator, object);
     heap_pin(&actor->mutator, object);
     heap_new_array(&actor->mutator, actor->world->test->bytes_shape, 20000);
-    expect(actor->world, handle_get(handle).bits == object.bits);
+    expect(actor->world, ref_equal(handle_get(handle), object));
     heap_unpin(&actor->mutator, object);
     handle_scope_close(&actor->mutator, scope);
 }
@@ -235,8 +235,8 @@ static void act(struct actor *actor)
     } else if (dice < 550) {
         link_object(actor, any_held(actor));
     } else if (dice < 620) {
-        gc_ref value = below(actor, 2) ? i31(below(actor, INT32_MAX)) : (gc_ref){0};
-        swap_link(actor, value, value.bits);
+        gc_ref value = below(actor, 2) ? i31(below(actor, INT32_MAX)) : NULL_REF;
+        swap_link(actor, value, ref_bits(value));
     } else if (dice < 650) {
         link_weakly(actor);
     } else if (dice < 680) {
@@ -282,8 +282,8 @@ static void check_everything(struct world *world)
     struct actor checker = {.world = world, .mutator.heap = world->test->heap};
     bool *is_seen = calloc(world->object_count + 1, sizeof *is_seen);
     struct word_list pending = {0};
-    for (word_list_push(&pending, NULL, world->test->roots[0].bits); pending.count > 0;) {
-        gc_ref object = {word_list_pop(&pending)};
+    for (word_list_push(&pending, NULL, ref_bits(world->test->roots[0])); pending.count > 0;) {
+        gc_ref object = ref_from_bits(word_list_pop(&pending));
         if (ref_is_null(object) || is_seen[number_of(object)])
             continue;
         is_seen[number_of(object)] = true;
@@ -292,7 +292,7 @@ static void check_everything(struct world *world)
             if (model->form == FORM_BYTES)
                 expect(world, ((const uint8_t *)links_of(object))[i] == (uint8_t)number_of(object));
             else
-                word_list_push(&pending, NULL, check_link(&checker, links_of(object)[i], model->links[i]).bits);
+                word_list_push(&pending, NULL, ref_bits(check_link(&checker, links_of(object)[i], model->links[i])));
         }
     }
     word_list_free(&pending, NULL);

@@ -71,12 +71,12 @@ static inline bool is_all_zero(const uint8_t *bytes, size_t size)
 
 static inline gc_ref i31(uint32_t number)
 {
-    return (gc_ref){number << 1 | 1};
+    return ref_from_bits(number << 1 | 1);
 }
 
 static inline enum region_kind kind_of(struct test_heap *test, gc_ref ref)
 {
-    return region_of(&test->heap->regions, ref.bits)->kind;
+    return region_of(&test->heap->regions, ref_bits(ref))->kind;
 }
 
 static inline uint64_t collections(const struct test_heap *test, enum collection_kind kind)

@@ -1,6 +1,6 @@
 /* Each entry is on two lists: its bucket's, for lookup, and its region's, so that a pause visits only the entries of
  * the regions that it collects. */
-#include "runtime/heap/identity.h"
+#include "runtime/heap/identity_hash.h"
 
 #include "base/clock.h"
 #include "runtime/heap/collector.h"
@@ -10,7 +10,7 @@
 
 enum {
     FIRST_CAPACITY = 64,
-    MOST_SHORTAGES = 4, /* For one hash. Other threads may take the room that was made for it. */
+    MOST_FAILURES = 4, /* For one hash. Other threads may take the room that was made for it. */
 };
 
 struct identity {
@@ -36,13 +36,13 @@ static uint32_t next_hash(struct mutator *mutator)
 
 static uint32_t *bucket_of(const struct identity_table *table, gc_ref object)
 {
-    return &table->buckets[hash_combine(0, object.bits) & (table->capacity - 1)];
+    return &table->buckets[hash_combine(0, ref_address(object)) & (table->capacity - 1)];
 }
 
 static uint32_t find(const struct identity_table *table, gc_ref object)
 {
     uint32_t entry = table->capacity ? *bucket_of(table, object) : 0;
-    while (entry && table->entries[entry].object.bits != object.bits)
+    while (entry && !ref_equal(table->entries[entry].object, object))
         entry = table->entries[entry].next_in_bucket;
     return entry;
 }
@@ -66,7 +66,7 @@ static void remove_from_bucket(struct identity_table *table, uint32_t entry)
 static void add_to_region(struct heap *heap, uint32_t entry)
 {
     struct identity *identity = &heap->identities.entries[entry];
-    struct region *region = region_of(&heap->regions, identity->object.bits);
+    struct region *region = region_of(&heap->regions, ref_address(identity->object));
     identity->next_in_region = region->first_hash;
     region->first_hash = entry;
 }
@@ -106,7 +106,7 @@ static bool resize(struct heap *heap, uint32_t capacity)
         add_to_free_list(table, entry);
     for (uint32_t entry = 1; entry < old.capacity; entry++) {
         if (!ref_is_null(old.entries[entry].object))
-            region_of(&heap->regions, old.entries[entry].object.bits)->first_hash = 0;
+            region_of(&heap->regions, ref_bits(old.entries[entry].object))->first_hash = 0;
     }
     for (uint32_t entry = 1; entry < old.capacity; entry++) {
         if (!ref_is_null(old.entries[entry].object))
@@ -132,10 +132,12 @@ static enum lookup find_or_add(struct mutator *mutator, gc_ref object, uint32_t 
         *hash = table->entries[entry].hash;
         return FOUND;
     }
-    bool is_young = region_is_young(region_of(&heap->regions, object.bits));
+    bool is_young = region_is_young(region_of(&heap->regions, ref_address(object)));
     if (is_young && table->young_count >= policy_young_hash_limit(heap))
         return PAUSE_DUE;
-    if (!table->first_free && !resize(heap, next_capacity(table)))
+    if (!table->first_free)
+        resize(heap, next_capacity(table));
+    if (!table->first_free)
         return NO_MEMORY;
     table->young_count += is_young;
     *hash = next_hash(mutator);
@@ -176,10 +178,15 @@ static bool make_room(struct mutator *mutator)
 
 static bool collect_until_found(struct mutator *mutator, gc_handle object, enum lookup lookup, uint32_t *hash)
 {
-    for (unsigned shortages = 0; lookup != FOUND; lookup = look_up(mutator, handle_get(object), hash)) {
-        if (lookup == PAUSE_DUE)
+    for (unsigned failures = 0; lookup != FOUND; lookup = look_up(mutator, handle_get(object), hash)) {
+        if (lookup == PAUSE_DUE) {
             pause_young(mutator->heap, mutator, CAUSE_HASHES, MARKING_IF_DUE);
-        else if (++shortages > MOST_SHORTAGES || !make_room(mutator))
+            continue;
+        }
+        failures++;
+        if (failures > MOST_FAILURES)
+            return false;
+        if (!make_room(mutator))
             return false;
     }
     return true;
@@ -188,7 +195,7 @@ static bool collect_until_found(struct mutator *mutator, gc_handle object, enum 
 bool heap_identity_hash(struct mutator *mutator, gc_ref ref, uint32_t *hash)
 {
     if (!ref_is_in_heap(ref)) {
-        *hash = ref_is_object(ref) ? scramble(ref.bits) : ref.bits >> 1;
+        *hash = ref_is_object(ref) ? scramble(ref_bits(ref)) : ref_bits(ref) >> 1;
         return true;
     }
     enum lookup lookup = look_up(mutator, ref, hash);
@@ -196,12 +203,12 @@ bool heap_identity_hash(struct mutator *mutator, gc_ref ref, uint32_t *hash)
         return true;
     struct handle_scope scope = handle_scope_open(mutator);
     gc_handle object = handle_new(mutator, ref);
-    bool is_found = object.slot && collect_until_found(mutator, object, lookup, hash);
+    bool is_found = object.slot ? collect_until_found(mutator, object, lookup, hash) : false;
     handle_scope_close(mutator, scope);
     return is_found;
 }
 
-static void settle_entry(struct heap *heap, uint32_t entry, survivor_function *survivor)
+static void update_entry(struct heap *heap, uint32_t entry, survivor_function *survivor)
 {
     struct identity_table *table = &heap->identities;
     struct identity *identity = &table->entries[entry];
@@ -212,7 +219,7 @@ static void settle_entry(struct heap *heap, uint32_t entry, survivor_function *s
         table->count--;
         return;
     }
-    if (object.bits != identity->object.bits) {
+    if (!ref_equal(object, identity->object)) {
         remove_from_bucket(table, entry);
         identity->object = object;
         add_to_bucket(table, entry);
@@ -220,14 +227,14 @@ static void settle_entry(struct heap *heap, uint32_t entry, survivor_function *s
     add_to_region(heap, entry);
 }
 
-void identities_settle(struct heap *heap, struct region *region, survivor_function *survivor)
+void identities_update(struct heap *heap, struct region *region, survivor_function *survivor)
 {
     heap_lock(heap);
     uint32_t entry = region->first_hash;
     region->first_hash = 0;
     while (entry) {
         uint32_t next = heap->identities.entries[entry].next_in_region;
-        settle_entry(heap, entry, survivor);
+        update_entry(heap, entry, survivor);
         entry = next;
     }
     heap_unlock(heap);

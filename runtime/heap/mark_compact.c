@@ -3,7 +3,7 @@
  * block's destination plus the marked bytes that precede it in the block. One pass can then both move and update.
  *
  * Humongous objects and pinned regions stay where they are. */
-#include "runtime/heap/compact.h"
+#include "runtime/heap/mark_compact.h"
 
 #include "runtime/heap/collector.h"
 
@@ -29,9 +29,10 @@ static uint32_t marked_bytes_before(const struct side_tables *tables, uint32_t a
 static inline gc_ref forward(struct heap *heap, gc_ref ref)
 {
     const struct side_tables *tables = &heap->regions.tables;
-    if (!(interest_in(heap, ref) & INTEREST_COLLECTED))
+    if (!(attr_of(heap, ref) & ATTR_IN_CSET))
         return ref;
-    return (gc_ref){tables->destinations[ref.bits >> BLOCK_SHIFT] + marked_bytes_before(tables, ref.bits)};
+    return ref_from_bits(tables->destinations[ref_bits(ref) >> BLOCK_SHIFT] +
+                         marked_bytes_before(tables, ref_bits(ref)));
 }
 
 static gc_ref survivor_of(struct heap *heap, gc_ref ref)
@@ -50,7 +51,7 @@ static void claim_low_regions(struct heap *heap)
         needed += is_movable(region) ? region->marked_bytes : 0;
     EACH_REGION(region, &heap->regions) {
         if (found < needed && region->kind == REGION_FREE)
-            region_try_claim(&heap->regions, region, REGION_OLD, policy_headroom(heap));
+            region_try_claim(&heap->regions, region, REGION_OLD, policy_reserve(heap));
         found += is_movable(region) ? region->capacity : 0;
     }
 }
@@ -68,7 +69,7 @@ static uint32_t place(struct compaction *compaction, uint32_t size)
     }
 }
 
-static void plan_region(struct compaction *compaction, const struct region *region)
+static void compute_region_addresses(struct compaction *compaction, const struct region *region)
 {
     struct regions *regions = &compaction->heap->regions;
     const struct side_tables *tables = &regions->tables;
@@ -76,7 +77,7 @@ static void plan_region(struct compaction *compaction, const struct region *regi
     while (address < region->top) {
         uint32_t first = address, group_size = 0;
         do {
-            uint32_t size = object_size((gc_ref){address}, object_shape((gc_ref){address}));
+            uint32_t size = object_size(ref_from_address(address), object_shape(ref_from_address(address)));
             group_size += size;
             address = next_marked_object(tables->marks, address + size, region->top);
         } while (address < region->top && address >> BLOCK_SHIFT == first >> BLOCK_SHIFT);
@@ -84,17 +85,15 @@ static void plan_region(struct compaction *compaction, const struct region *regi
     }
 }
 
-static void plan(struct compaction *compaction)
+static void compute_addresses(struct compaction *compaction)
 {
     struct heap *heap = compaction->heap;
     compaction->target = &heap->regions.all[FIRST_REGION];
     EACH_REGION(region, &heap->regions) {
         bool is_tracked = region->kind == REGION_HUMONGOUS && region->marked_bytes;
-        *region_interest(&heap->regions, region) = is_movable(region) ? INTEREST_COLLECTED
-                                                   : is_tracked       ? INTEREST_HUMONGOUS
-                                                                      : 0;
+        *region_attr(&heap->regions, region) = is_movable(region) ? ATTR_IN_CSET : is_tracked ? ATTR_HUMONGOUS : 0;
         if (is_movable(region))
-            plan_region(compaction, region);
+            compute_region_addresses(compaction, region);
         if (region->kind == REGION_OLD)
             region_clear_slots(&heap->regions, region);
     }
@@ -109,8 +108,8 @@ static void forward_roots(struct root_visitor *visitor, gc_ref *slots, size_t co
 {
     struct heap *heap = CONTAINER_OF(visitor, struct compaction, visitor)->heap;
     for (size_t i = 0; i < count; i++) {
-        if (ref_is_in_heap(slots[i]) && !(slots[i].bits & FORWARDED_ROOT))
-            slots[i].bits = forward(heap, slots[i]).bits | FORWARDED_ROOT;
+        if (ref_is_in_heap(slots[i]) && !(ref_bits(slots[i]) & FORWARDED_ROOT))
+            slots[i] = ref_from_bits(ref_bits(forward(heap, slots[i])) | FORWARDED_ROOT);
     }
 }
 
@@ -119,7 +118,7 @@ static void untag_roots(struct root_visitor *visitor, gc_ref *slots, size_t coun
     (void)visitor;
     for (size_t i = 0; i < count; i++) {
         if (ref_is_in_heap(slots[i]))
-            slots[i].bits &= ~(uint32_t)FORWARDED_ROOT;
+            slots[i] = ref_from_bits(ref_bits(slots[i]) & ~(uint32_t)FORWARDED_ROOT);
     }
 }
 
@@ -129,16 +128,16 @@ static void update_roots(struct compaction *compaction)
     heap_visit_roots(compaction->heap, &compaction->visitor);
     compaction->visitor.visit = untag_roots;
     heap_visit_roots(compaction->heap, &compaction->visitor);
-    weak_settle(compaction->heap, (gc_ref){0}, survivor_of);
+    weak_process(compaction->heap, NULL_REF, survivor_of);
 }
 
 static ALWAYS_INLINE void update_slot(void *heap, uint32_t slot)
 {
     gc_ref value = *slot_at(slot);
-    unsigned interest = interest_in(heap, value);
-    if (interest & INTEREST_COLLECTED)
+    unsigned attr = attr_of(heap, value);
+    if (attr & ATTR_IN_CSET)
         *slot_at(slot) = forward(heap, value);
-    else if (interest)
+    else if (attr)
         remembered_add(heap, slot, value);
 }
 
@@ -147,10 +146,10 @@ static void move_objects(struct heap *heap, const struct region *region)
     const struct side_tables *tables = &heap->regions.tables;
     uint32_t address = region_bottom(&heap->regions, region);
     while ((address = next_marked_object(tables->marks, address, region->top)) < region->top) {
-        gc_ref object = {address}, moved = forward(heap, object);
+        gc_ref object = ref_from_address(address), moved = forward(heap, object);
         const struct shape *shape = object_shape(object);
         uint32_t size = object_size(object, shape);
-        if (moved.bits != object.bits)
+        if (!ref_equal(moved, object))
             memmove(object_at(moved, 0), object_at(object, 0), size);
         object_map_slots(tables->slots, moved, shape);
         object_visit_slots(moved, shape, update_slot, heap);
@@ -160,7 +159,7 @@ static void move_objects(struct heap *heap, const struct region *region)
 
 /* Afterwards. */
 
-static void settle_region(struct compaction *compaction, struct region *region)
+static void finish_region(struct compaction *compaction, struct region *region)
 {
     struct heap *heap = compaction->heap;
     struct regions *regions = &heap->regions;
@@ -194,7 +193,7 @@ static size_t mark_everything(struct heap *heap)
     return live;
 }
 
-void compact_heap(struct pause *pause)
+void mark_compact(struct pause *pause)
 {
     struct heap *heap = pause->heap;
     struct compaction compaction = {.heap = heap};
@@ -204,13 +203,13 @@ void compact_heap(struct pause *pause)
 
     if (pause->report.cause == CAUSE_MEMORY_LIMIT)
         claim_low_regions(heap);
-    plan(&compaction);
+    compute_addresses(&compaction);
     update_roots(&compaction);
     /* Hashes only move down, to regions that have had their turn. */
     EACH_REGION(region, &heap->regions) {
         if (!region_holds_objects(region))
             continue;
-        identities_settle(heap, region, survivor_of);
+        identities_update(heap, region, survivor_of);
         move_objects(heap, region);
     }
     pause_lap(pause, PHASE_COMPACT);
@@ -218,11 +217,11 @@ void compact_heap(struct pause *pause)
     heap->promotion_region = NULL;
     EACH_REGION(region, &heap->regions) {
         if (region_holds_objects(region))
-            settle_region(&compaction, region);
+            finish_region(&compaction, region);
     }
     side_tables_discard_destinations(&heap->regions.tables);
     retirements_judge(&heap->retirements, heap->marker.static_pages);
     if (pause->report.cause == CAUSE_MEMORY_LIMIT)
-        heap_shed_slack(heap);
+        heap_shrink(heap);
     policy_note_live(heap, live, 0);
 }

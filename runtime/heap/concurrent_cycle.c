@@ -1,4 +1,4 @@
-#include "runtime/heap/cycle.h"
+#include "runtime/heap/concurrent_cycle.h"
 
 #include "base/clock.h"
 #include "runtime/heap/collector.h"
@@ -35,9 +35,9 @@ void cycle_abandon(struct heap *heap)
     marker_reset(heap);
     EACH_REGION(region, &heap->regions) {
         region->is_dead = false;
-        region->rebuild_top = 0;
-        if (*region_interest(&heap->regions, region) & INTEREST_CANDIDATE) {
-            *region_interest(&heap->regions, region) = 0;
+        region->top_at_rebuild_start = 0;
+        if (*region_attr(&heap->regions, region) & ATTR_CANDIDATE) {
+            *region_attr(&heap->regions, region) = 0;
             word_list_free(&region->remembered, heap->budget);
         }
     }
@@ -72,14 +72,14 @@ bool cycle_finish_marking(struct heap *heap, int64_t deadline)
 }
 
 /* Returns the bytes of the snapshot that are alive in it. */
-static size_t assess(struct heap *heap, struct region *region)
+static size_t count_live(struct heap *heap, struct region *region)
 {
-    uint32_t mark_top = heap->marker.tops[region_index(&heap->regions, region)];
-    if (mark_top == 0)
+    uint32_t tams = heap->marker.tams[region_index(&heap->regions, region)];
+    if (tams == 0)
         return 0;
-    region->is_dead = region->marked_bytes == 0 && region->top == mark_top;
+    region->is_dead = region->marked_bytes == 0 && region->top == tams;
     if (region->kind == REGION_OLD)
-        region->dead_bytes = mark_top - region_bottom(&heap->regions, region) - region->marked_bytes;
+        region->dead_bytes = tams - region_bottom(&heap->regions, region) - region->marked_bytes;
     return region->marked_bytes;
 }
 
@@ -87,12 +87,12 @@ static bool is_worth_evacuating(struct heap *heap, const struct region *region)
 {
     if (region->kind != REGION_OLD || region->is_dead || region->pins)
         return false;
-    if (region->popular_bytes && !policy_is_frugal(heap))
+    if (region->popular_bytes && !policy_favors_space(heap))
         return region_live_bytes(&heap->regions, region) < region->popular_bytes / 2;
     /* The space left in the promotion region is not wasted yet. */
     bool is_open = region == heap->promotion_region && !heap->cycle.is_thorough;
     uint32_t size = is_open ? region_used(&heap->regions, region) : REGION_SIZE;
-    return region_live_bytes(&heap->regions, region) < policy_sparse_fraction(heap) * size;
+    return region_live_bytes(&heap->regions, region) < policy_live_threshold(heap) * size;
 }
 
 static int compare_descending(const void *first, const void *second)
@@ -140,7 +140,7 @@ static size_t choose_candidates(struct heap *heap)
         return 0;
     }
     for (size_t i = 0; i < candidates->count; i++)
-        heap->regions.interest[candidates->words[i]] = INTEREST_CANDIDATE;
+        heap->regions.attrs[candidates->words[i]] = ATTR_CANDIDATE;
     return gain;
 }
 
@@ -152,15 +152,15 @@ void cycle_remark(struct heap *heap)
     size_t live = 0, dead = 0;
     bool is_dead = false;
     EACH_REGION(region, &heap->regions) {
-        live += assess(heap, region);
+        live += count_live(heap, region);
         is_dead = region->kind == REGION_CONTINUED ? is_dead : region->is_dead;
         region->is_dead = is_dead;
-        region->rebuild_top = region_is_mature(region) && !is_dead ? region->top : 0;
+        region->top_at_rebuild_start = region_is_mature(region) && !is_dead ? region->top : 0;
         dead += is_dead ? REGION_SIZE : 0;
     }
     policy_note_live(heap, live, dead + choose_candidates(heap));
     struct region *open = heap->promotion_region;
-    if (open && (open->is_dead || *region_interest(&heap->regions, open)))
+    if (open && (open->is_dead || *region_attr(&heap->regions, open)))
         heap->promotion_region = NULL;
     cycle->snapshot_end = heap->regions.end;
     enter_phase(cycle, CYCLE_SCRUBBING);
@@ -171,15 +171,15 @@ void cycle_remark(struct heap *heap)
 
 static size_t scrub_region(struct heap *heap, struct region *region)
 {
-    uint32_t mark_top = heap->marker.tops[region_index(&heap->regions, region)];
+    uint32_t tams = heap->marker.tams[region_index(&heap->regions, region)];
     heap->cycle.cursor += REGION_SIZE;
     if (region->is_dead)
         region_clear_slots(&heap->regions, region);
-    else if (mark_top && region->dead_bytes)
-        region_scrub(&heap->regions, region, mark_top);
-    if (!mark_top)
+    else if (tams && region->dead_bytes)
+        region_scrub(&heap->regions, region, tams);
+    if (!tams)
         return 1;
-    identities_settle(heap, region, marker_survivor);
+    identities_update(heap, region, marker_survivor);
     marker_forget_region(heap, region);
     return SCRUB_WORK;
 }
@@ -190,7 +190,7 @@ static size_t free_region(struct heap *heap, struct region *region)
     if (!region->is_dead)
         return 1;
     bool is_old = region->kind == REGION_OLD;
-    gc_ref first = {region_bottom(&heap->regions, region)};
+    gc_ref first = ref_from_address(region_bottom(&heap->regions, region));
     counter_subtract(&heap->counters->heap_bytes[region_space(region)],
                      is_old ? region_used(&heap->regions, region) : object_size(first, object_shape(first)));
     region_free(&heap->regions, region);
@@ -200,13 +200,13 @@ static size_t free_region(struct heap *heap, struct region *region)
 static size_t rebuild_piece(struct heap *heap, struct region *region)
 {
     uint32_t from = heap->cycle.cursor;
-    if (from >= region->rebuild_top) {
-        region->rebuild_top = 0;
+    if (from >= region->top_at_rebuild_start) {
+        region->top_at_rebuild_start = 0;
         heap->cycle.cursor = region_bottom(&heap->regions, region) + REGION_SIZE;
         return 1;
     }
     heap->cycle.cursor += REBUILD_PIECE;
-    remembered_add_range(heap, from, MIN(from + REBUILD_PIECE, region->rebuild_top), INTEREST_CANDIDATE);
+    remembered_add_range(heap, from, MIN(from + REBUILD_PIECE, region->top_at_rebuild_start), ATTR_CANDIDATE);
     return REBUILD_WORK;
 }
 
@@ -270,7 +270,7 @@ struct region *cycle_next_candidate(struct heap *heap)
     struct word_list *candidates = &heap->cycle.candidates;
     for (; candidates->count; candidates->count--) {
         struct region *region = &heap->regions.all[candidates->words[candidates->count - 1]];
-        if (*region_interest(&heap->regions, region) & INTEREST_CANDIDATE && !region->pins)
+        if (*region_attr(&heap->regions, region) & ATTR_CANDIDATE && !region->pins)
             return region;
     }
     return NULL;

@@ -4,10 +4,10 @@
 #include "runtime/heap/heap.h"
 
 /* For one allocation. It starts zeroed but for its size. */
-struct shortage {
+struct allocation_failure {
     size_t size;
     unsigned remedies_tried;
 };
 
 /* May collect. Tries the next remedy, and says whether the allocation should try again. */
-MUST_CHECK bool shortage_relieve(struct mutator *mutator, struct shortage *shortage);
+MUST_CHECK bool allocation_failure_handle(struct mutator *mutator, struct allocation_failure *failure);

@@ -14,7 +14,7 @@ struct identity_table {
 };
 
 /* Lets the hashes of a region's objects follow them or die with them. Allocates nothing. */
-void identities_settle(struct heap *heap, struct region *region, survivor_function *survivor);
+void identities_update(struct heap *heap, struct region *region, survivor_function *survivor);
 /* In a pause: shrinks a table that is mostly empty. */
 void identities_trim(struct heap *heap);
 void identities_free(struct identity_table *table);

@@ -1,8 +1,8 @@
 /* The sets hold slots, not cards: a pause then reads one word for each entry. An entry may outlive its object, so it
  * counts only while the slot map has its bit. */
-#include "runtime/heap/remembered.h"
+#include "runtime/heap/remembered_set.h"
 
-#include "runtime/barrier/barrier.h"
+#include "runtime/heap/card_table.h"
 #include "runtime/heap/collector.h"
 
 #include <linux/membarrier.h>
@@ -15,7 +15,7 @@ enum {
     PREFETCH_DISTANCE = 8,
     LIMIT_CHECK_PERIOD = 1024,
     HUMONGOUS_SET_LIMIT = 32, /* An object with more holders than this will not die soon. */
-    ANY_INTEREST = INTEREST_YOUNG | MATURE_INTERESTS,
+    TRACKED_ATTRS = ATTR_YOUNG | MATURE_ATTRS,
 };
 
 void remembered_take_cards(struct heap *heap, struct barrier_queue *queue)
@@ -72,7 +72,7 @@ void remembered_drop_young(struct heap *heap)
 static void stop_tracking(struct heap *heap, struct region *region)
 {
     word_list_free(&region->remembered, heap->budget);
-    *region_interest(&heap->regions, region) &= ~MATURE_INTERESTS;
+    *region_attr(&heap->regions, region) &= ~MATURE_ATTRS;
 }
 
 void remembered_reset(struct heap *heap)
@@ -99,12 +99,12 @@ bool remembered_grow_young(struct heap *heap)
 
 static bool still_holds(const struct heap *heap, uint32_t slot, gc_ref object)
 {
-    return bitmap_test(heap->regions.tables.slots, slot >> SLOT_SHIFT) && slot_load(slot).bits == object.bits;
+    return bitmap_test(heap->regions.tables.slots, slot >> SLOT_SHIFT) && ref_equal(slot_load(slot), object);
 }
 
 bool remembered_holds_humongous(struct heap *heap, gc_ref object)
 {
-    struct word_list *set = &region_of(&heap->regions, object.bits)->remembered;
+    struct word_list *set = &region_of(&heap->regions, ref_address(object))->remembered;
     size_t kept = 0;
     for (size_t i = 0; i < set->count; i++) {
         if (still_holds(heap, set->words[i], object))
@@ -124,85 +124,87 @@ static bool contains(const struct word_list *set, uint32_t slot)
 }
 
 /* A region that is too popular to be worth collecting loses its set, which also bounds the sets' memory. */
-static void remember_with_care(struct heap *heap, struct region *region, uint32_t slot, bool is_humongous)
+static void remember_slowly(struct heap *heap, struct region *region, uint32_t slot, bool is_humongous)
 {
     if (is_humongous && contains(&region->remembered, slot))
         return;
     size_t limit = is_humongous ? HUMONGOUS_SET_LIMIT : policy_remembered_set_limit(heap, region);
-    if (region->remembered.count < limit && word_list_try_push(&region->remembered, heap->budget, slot))
-        return;
+    if (region->remembered.count < limit) {
+        if (word_list_try_push(&region->remembered, heap->budget, slot))
+            return;
+    }
     region->popular_bytes = region_live_bytes(&heap->regions, region);
     stop_tracking(heap, region);
 }
 
-static ALWAYS_INLINE void remember_in_region(struct heap *heap, uint32_t slot, gc_ref value, unsigned interest)
+static ALWAYS_INLINE void remember_in_region(struct heap *heap, uint32_t slot, gc_ref value, unsigned attr)
 {
-    struct region *region = region_of(&heap->regions, value.bits);
+    struct region *region = region_of(&heap->regions, ref_bits(value));
     struct word_list *set = &region->remembered;
-    if (same_region(slot, value.bits))
+    if (same_region(slot, ref_bits(value)))
         return;
-    if (interest & INTEREST_CANDIDATE && set->count < set->capacity && set->count % LIMIT_CHECK_PERIOD != 0)
+    if (attr & ATTR_CANDIDATE && set->count < set->capacity && set->count % LIMIT_CHECK_PERIOD != 0)
         set->words[set->count++] = slot;
     else
-        remember_with_care(heap, region, slot, interest & INTEREST_HUMONGOUS);
+        remember_slowly(heap, region, slot, attr & ATTR_HUMONGOUS);
 }
 
-static ALWAYS_INLINE void remember_by_interest(struct heap *heap, uint32_t slot, gc_ref value, unsigned interest)
+static ALWAYS_INLINE void remember_by_attr(struct heap *heap, uint32_t slot, gc_ref value, unsigned attr)
 {
-    if (interest & INTEREST_YOUNG)
+    if (attr & ATTR_YOUNG)
         remembered_add_young(heap, slot);
-    else if (interest & ANY_INTEREST)
-        remember_in_region(heap, slot, value, interest);
+    else if (attr & TRACKED_ATTRS)
+        remember_in_region(heap, slot, value, attr);
 }
 
 void remembered_add(struct heap *heap, uint32_t slot, gc_ref value)
 {
-    remember_by_interest(heap, slot, value, interest_in(heap, value));
+    remember_by_attr(heap, slot, value, attr_of(heap, value));
 }
 
 void remembered_add_if_mature(struct heap *heap, uint32_t slot, gc_ref value)
 {
-    if (!(interest_in(heap, (gc_ref){slot}) & INTEREST_YOUNG))
+    if (!(attr_of(heap, ref_from_bits(slot)) & ATTR_YOUNG))
         remembered_add(heap, slot, value);
 }
 
 /* Cards. */
 
 /* For a card in the middle of an array: a bit for each slot that may be of interest. This takes no branch. */
-static TOLERATES_RACES uint64_t suspects_in_card(const struct heap *heap, uint32_t card, unsigned interests)
+static TOLERATES_RACES uint64_t filter_card(const struct heap *heap, uint32_t card, unsigned attrs)
 {
     const uint64_t each_byte = 0x0101010101010101U, gather_top_bits = 0x0002040810204081U;
     const uint32_t *words = low_pointer(card << CARD_SHIFT);
-    uint64_t suspects = 0;
+    uint64_t found = 0;
     for (unsigned group = 0; group < 64; group += 8) {
         uint64_t bytes = 0;
 #pragma GCC unroll 8
         for (unsigned i = 0; i < 8; i++)
-            bytes |= (uint64_t)heap->regions.interest[words[group + i] >> REGION_SHIFT] << 8 * i;
-        uint64_t top_bits = ((bytes & interests * each_byte) + 0x7f * each_byte) & 0x80 * each_byte;
-        suspects |= top_bits * gather_top_bits >> 56 << group;
+            bytes |= (uint64_t)heap->regions.attrs[words[group + i] >> REGION_SHIFT] << 8 * i;
+        uint64_t top_bits = ((bytes & attrs * each_byte) + 0x7f * each_byte) & 0x80 * each_byte;
+        found |= top_bits * gather_top_bits >> 56 << group;
     }
-    return suspects;
+    return found;
 }
 
-static ALWAYS_INLINE void scan_card(struct heap *heap, uint32_t card, unsigned interests)
+static ALWAYS_INLINE void scan_card(struct heap *heap, uint32_t card, unsigned attrs)
 {
     uint64_t slots = heap->regions.tables.slots[card];
     if (slots == UINT64_MAX)
-        slots = suspects_in_card(heap, card, interests);
+        slots = filter_card(heap, card, attrs);
     EACH_SET_BIT(bit, slots) {
         uint32_t slot = (card << CARD_SHIFT) + bit * sizeof(gc_ref);
         gc_ref value = slot_load(slot);
-        unsigned interest = interest_in(heap, value) & interests;
-        if (UNLIKELY(interest))
-            remember_by_interest(heap, slot, value, interest);
+        unsigned attr = attr_of(heap, value) & attrs;
+        if (UNLIKELY(attr))
+            remember_by_attr(heap, slot, value, attr);
     }
 }
 
-void remembered_add_range(struct heap *heap, uint32_t from, uint32_t to, unsigned interests)
+void remembered_add_range(struct heap *heap, uint32_t from, uint32_t to, unsigned attrs)
 {
     for (uint32_t card = from >> CARD_SHIFT; card < align_up(to, CARD_SIZE) >> CARD_SHIFT; card++)
-        scan_card(heap, card, interests);
+        scan_card(heap, card, attrs);
 }
 
 /* Inlined by force, since the compiler would drop a call to a function that has no effect but this. */
@@ -218,7 +220,7 @@ static void scan_cards(struct heap *heap, const uint32_t *cards, size_t count)
     for (size_t i = 0; i < count; i++) {
         if (i + PREFETCH_DISTANCE < count)
             prefetch_card(heap, cards[i + PREFETCH_DISTANCE]);
-        scan_card(heap, cards[i], heap->remembered.young_has_overflowed ? MATURE_INTERESTS : ANY_INTEREST);
+        scan_card(heap, cards[i], heap->remembered.young_has_overflowed ? MATURE_ATTRS : TRACKED_ATTRS);
     }
 }
 

@@ -1,4 +1,4 @@
-#include "runtime/heap/shortage.h"
+#include "runtime/heap/allocation_failure.h"
 
 #include "base/clock.h"
 #include "runtime/heap/collector.h"
@@ -72,35 +72,35 @@ static bool stop_greediest_call(struct mutator *self, size_t size, bool had_riva
 }
 
 /* A heap that is all but full would go from one full collection to the next, and get nothing done. */
-static bool collect_fully(struct mutator *mutator, struct shortage *shortage)
+static bool collect_fully(struct mutator *mutator, struct allocation_failure *failure)
 {
     struct heap *heap = mutator->heap;
-    bool had_rival = has_greedier_rival(mutator, shortage->size);
+    bool had_rival = has_greedier_rival(mutator, failure->size);
     size_t room;
     if (!pause_full(heap, mutator, CAUSE_MEMORY_LIMIT, &room))
         return true;
-    if (room >= shortage->size + regions_mature_bytes(&heap->regions) / 64 / REGION_SIZE * REGION_SIZE)
-        return shortage->remedies_tried++ < REMEDY_FULL + MOST_FULL_COLLECTIONS;
-    return stop_greediest_call(mutator, shortage->size, had_rival);
+    if (room >= failure->size + regions_mature_bytes(&heap->regions) / 64 / REGION_SIZE * REGION_SIZE)
+        return failure->remedies_tried++ < REMEDY_FULL + MOST_FULL_COLLECTIONS;
+    return stop_greediest_call(mutator, failure->size, had_rival);
 }
 
-bool shortage_relieve(struct mutator *mutator, struct shortage *shortage)
+bool allocation_failure_handle(struct mutator *mutator, struct allocation_failure *failure)
 {
     struct heap *heap = mutator->heap;
     if (mutator->condemned)
         return false;
-    switch (shortage->remedies_tried) {
+    switch (failure->remedies_tried) {
     case REMEDY_YOUNG:
-        shortage->remedies_tried += heap->eden_bytes + heap->humongous_bytes == 0 ||
-                                    pause_young(heap, mutator, CAUSE_MEMORY_LIMIT, MARKING_IF_DUE);
+        failure->remedies_tried += heap->eden_bytes + heap->humongous_bytes == 0 ||
+                                   pause_young(heap, mutator, CAUSE_MEMORY_LIMIT, MARKING_IF_DUE);
         return true;
     case REMEDY_CYCLE:
         background_finish_cycle(mutator);
-        while (heap->cycle.phase == CYCLE_MIXING && policy_room(heap) < shortage->size + REGION_SIZE)
+        while (heap->cycle.phase == CYCLE_MIXING && policy_room(heap) < failure->size + REGION_SIZE)
             pause_young(heap, mutator, CAUSE_MEMORY_LIMIT, MARKING_IF_DUE);
-        shortage->remedies_tried++;
+        failure->remedies_tried++;
         return true;
-    default: return collect_fully(mutator, shortage);
+    default: return collect_fully(mutator, failure);
     }
 }
 

@@ -41,8 +41,8 @@ MUST_CHECK bool remembered_grow_young(struct heap *heap);
 void remembered_add(struct heap *heap, uint32_t slot, gc_ref value);
 /* For any slot in the heap. */
 void remembered_add_if_mature(struct heap *heap, uint32_t slot, gc_ref value);
-/* Remembers the slots in a range of whole cards that point into regions with one of the given interests. */
-void remembered_add_range(struct heap *heap, uint32_t from, uint32_t to, unsigned interests);
+/* Remembers the slots in a range of whole cards that point into regions with one of the given attributes. */
+void remembered_add_range(struct heap *heap, uint32_t from, uint32_t to, unsigned attrs);
 
 /* Refines one batch of cards while mutators run. False if it cannot. */
 bool remembered_refine_batch(struct heap *heap);

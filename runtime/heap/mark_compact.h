@@ -4,4 +4,4 @@
 #include "runtime/heap/pause.h"
 
 /* Needs no free region. Leaves every object old, and ends any cycle. */
-void compact_heap(struct pause *pause);
+void mark_compact(struct pause *pause);
