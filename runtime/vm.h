@@ -1,15 +1,16 @@
 /* The engine, as its embedders see it. A process has one VM at a time.
  *
- * Work happens in a call: vm_begin gives a thread, which stays with the system thread that asked until vm_end. Any
- * number may run at once. A function that takes a thread needs it managed, as vm_begin leaves it, and may collect.
- * A managed thread holds up every pause, so it must not block: wrap any wait in vm_block and vm_unblock. Functions that
- * take no thread are safe from any system thread unless they say otherwise. */
+ * Work happens in a call: vm_begin gives a thread, which stays with the system thread that asked until vm_end,
+ * unless it runs as a fiber (see fiber.h). Any number may run at once. A function that takes a thread needs it managed,
+ * as vm_begin leaves it, and may collect. A managed thread holds up every pause, so it must not block: wrap any wait in
+ * vm_block and vm_unblock. Functions that take no thread are safe from any system thread unless they say otherwise. */
 #pragma once
 
 #include "base/buffer.h"
 #include "config/counters.h"
 #include "config/settings.h"
 #include "runtime/heap/heap.h"
+#include "runtime/wasm/module.h"
 
 struct function;
 struct host_state;
@@ -23,8 +24,12 @@ struct vm_listener {
     void *context;
     /* Under the rules for heap hooks. */
     void (*paused)(void *context, const struct pause_report *report);
-    /* The call with this host context has been interrupted: wake it if it sleeps. It may run during a pause. */
-    void (*interrupted)(void *context, void *host_context);
+    /* The VM has interrupted this call to free memory: wake it if it waits. Under the rules for heap hooks. */
+    void (*interrupted)(void *context, struct thread *thread);
+    /* These two run on a fiber that can be suspended, at a safepoint, and may suspend it. The first answers
+     * fiber_request_yield. The second comes before the call takes about `size` more bytes of memory. */
+    void (*yield)(void *context, struct thread *thread);
+    void (*charging)(void *context, struct thread *thread, size_t size);
     /* Answers vm_request_sample, on the sampled thread itself, which is managed and whose frames can be walked. */
     void (*sampled)(void *context, const struct thread *thread);
     /* A line for the operator's log. From any thread. */
@@ -43,6 +48,8 @@ void vm_close(struct vm *vm);
 void vm_configure(struct vm *vm, const struct settings *settings);
 /* Gives back pooled stacks and memories and spare heap, for a tenant gone idle. Not from a managed thread. */
 void vm_trim(struct vm *vm);
+/* Frees all compiled code, to be made anew by later calls. No call is running or can start. */
+void vm_discard_code(struct vm *vm);
 struct budget *vm_budget(struct vm *vm);
 /* Brings the gauge of memory in use up to date. */
 void vm_publish_memory(struct vm *vm);
@@ -61,6 +68,8 @@ enum memory_use { MEMORY_USES(LABEL_ENUMERATOR) MEMORY_USE_COUNT };
 
 /* The parts add up to all that is charged. */
 void vm_memory_use(const struct vm *vm, uint64_t bytes[MEMORY_USE_COUNT]);
+/* About how much more could be charged, if young objects are garbage and old ones are not. */
+size_t vm_memory_room(const struct vm *vm);
 
 /* Calls. */
 
@@ -77,6 +86,8 @@ struct thread *vm_begin(struct vm *vm, void *host_context, struct fault *fault);
 void vm_end(struct thread *thread, struct usage *usage);
 void vm_block(struct thread *thread);
 void vm_unblock(struct thread *thread);
+/* Returns when the collection is done. */
+void vm_collect(struct thread *thread, enum collection_kind kind);
 
 /* From any thread, between vm_begin and vm_end: what the call is doing and all it does later fails with `kind`, such
  * as FAULT_DEADLINE or FAULT_CANCELLED. The first kind stays. */
@@ -169,6 +180,8 @@ enum reference_kind {
     REFERENCE_HOST,
 };
 
+/* The type is not packed. */
+enum value_kind value_kind_of(wasm_type type);
 enum reference_kind value_reference_kind(struct value value);
 /* An opaque object that holds a number, for an externref or anyref. */
 MUST_CHECK bool vm_new_host_value(struct thread *thread, uint64_t number, struct value *value, struct fault *fault);

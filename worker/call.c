@@ -2,8 +2,9 @@
 #include "worker/call.h"
 
 #include "proto/message.h"
-#include "runtime/exec/function.h"
-#include "worker/names.h"
+#include "runtime/inspect.h"
+#include "runtime/wasm/names.h"
+#include "worker/cpu_time.h"
 #include "worker/state.h"
 
 /* A shorter call has had the processor throughout, or nearly, and is spared the system call that would say so. */
@@ -37,8 +38,8 @@ static Tenure__V1__Frame *describe_frame(struct arena *arena, struct backtrace_f
     if (!frame)
         return NULL;
     tenure__v1__frame__init(frame);
-    frame->function = names_of_function(arena, module_wasm(from.function->module), from.function->index);
-    frame->function_index = from.function->index;
+    frame->function = names_of_function(arena, function_wasm(from.function), function_index(from.function));
+    frame->function_index = function_index(from.function);
     frame->offset = from.offset;
     return frame->function ? frame : NULL;
 }
@@ -78,7 +79,7 @@ static void leave_vm(struct call *call, int64_t began)
     call->usage.paused_ns = (uint64_t)usage.paused_ns;
     if (cpu_ns > LONG_CALL) {
         worker_lock(call->job.worker);
-        worker_publish_cpu(call->job.worker);
+        cpu_time_publish(call->job.worker);
         worker_unlock(call->job.worker);
     }
 }
@@ -103,7 +104,8 @@ bool call_run(struct call *call, struct invocation invocation,
     tenure__v1__usage__init(&call->usage);
     tenure__v1__fault__init(&call->details);
     int64_t began = clock_now();
-    wasi->cpu_origin = call->job.cpu_origin = recent_thread_cpu(began);
+    wasi->cpu_origin = &call->job.cpu_origin;
+    call->job.cpu_origin = recent_thread_cpu(began);
     struct thread *thread = job_enter_vm(&call->job, wasi, fault);
     if (!thread)
         return false;

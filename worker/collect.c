@@ -1,7 +1,8 @@
-/* The Collect request. */
+#include "worker/collect.h"
+
 #include "proto/tenure/v1/vm.pb-c.h"
-#include "runtime/exec/thread.h"
 #include "worker/requests.h"
+#include "worker/scheduler.h"
 #include "worker/state.h"
 
 static uint64_t heap_bytes(const struct counters *counters)
@@ -24,7 +25,7 @@ static bool run(struct job *job, struct fault *fault)
     Tenure__V1__CollectResponse response = TENURE__V1__COLLECT_RESPONSE__INIT;
     response.before_bytes = heap_bytes(counters);
     int64_t start = clock_now();
-    heap_collect(&thread->mutator, kind, CAUSE_REQUESTED);
+    vm_collect(thread, kind);
     response.elapsed_ns = (uint64_t)(clock_now() - start);
     response.after_bytes = heap_bytes(counters);
     job_leave_vm(job, NULL);
@@ -37,3 +38,10 @@ const struct job_type collect_job = {
     .is_unstoppable = true,
     .run = run,
 };
+
+void collect_unasked(struct worker *worker)
+{
+    Tenure__V1__CollectRequest request = TENURE__V1__COLLECT_REQUEST__INIT;
+    request.kind = "full";
+    scheduler_submit_own(worker, &collect_job, &request.base);
+}

@@ -1,7 +1,10 @@
-/* What each message from the daemon leads to. */
+#include "worker/dispatch.h"
+
 #include "worker/pipes.h"
 #include "worker/programs.h"
 #include "worker/requests.h"
+#include "worker/scheduler.h"
+#include "worker/setup.h"
 #include "worker/state.h"
 
 static const struct job_type *const job_types[WORKER_MESSAGE_TYPE_COUNT] = {
@@ -40,8 +43,7 @@ static void take_request(struct worker *worker, struct worker_header header, str
 
 static void abandon(struct job *job)
 {
-    bool has_begun = !list_is_empty(&job->in_begun);
-    if (has_begun && job->outlives_client)
+    if (job->has_begun && job->outlives_client)
         stdio_disconnect(job->stdio);
     else
         scheduler_stop(job, STOP_ABANDONED);
@@ -60,7 +62,7 @@ static void notify(struct job *job, struct worker_header header, struct bytes bo
 static void take_notice(struct worker *worker, struct worker_header header, struct bytes body)
 {
     worker_lock(worker);
-    struct job *job = scheduler_find(&worker->scheduler, header.request);
+    struct job *job = scheduler_find(worker, header.request);
     if (job)
         notify(job, header, body);
     worker_unlock(worker);
@@ -75,10 +77,10 @@ static void dispatch(struct worker *worker, struct worker_header header, struct 
     else if (header.request)
         take_notice(worker, header, body);
     else
-        worker_apply_setup(worker, header, body);
+        setup_apply(worker, header, body);
 }
 
-void worker_receive(struct worker *worker)
+void dispatch_input(struct worker *worker)
 {
     struct worker_header header;
     struct bytes body;

@@ -1,7 +1,6 @@
 #include "worker/idle.h"
 
-#include "runtime/exec/runtime.h"
-#include "runtime/jit/jit.h"
+#include "worker/cpu_time.h"
 #include "worker/state.h"
 
 #include <malloc.h>
@@ -17,7 +16,7 @@ void idle_release_memory(struct worker *worker)
     channel_flush(&worker->channel);
     malloc_trim(0);
     worker_lock(worker);
-    worker_publish_cpu(worker);
+    cpu_time_publish(worker);
     worker_unlock(worker);
 }
 
@@ -40,7 +39,7 @@ void idle_discard_code(struct worker *worker)
     /* Discarding waits for the optimiser, and a call that came meanwhile would wait for the lock. */
     if (counter_read(&worker->shared->counters.queue_depth[QUEUE_COMPILE]))
         return;
-    jit_discard_code(worker->vm->jit);
+    vm_discard_code(worker->vm);
     worker->discards++;
     worker->compile_time_at_discard = compile_time(worker);
 }

@@ -1,8 +1,6 @@
 /* GetVmConfig: the table that generated code knows the runtime by, and the settings that steer the engine. */
-#include "arch/target.h"
 #include "proto/message.h"
-#include "runtime/exec/runtime.h"
-#include "runtime/jit/vm_config.h"
+#include "runtime/inspect.h"
 #include "worker/inspection.h"
 #include "worker/requests.h"
 #include "worker/state.h"
@@ -17,19 +15,19 @@ static void *add_entry(const struct listing *listing, const char *map, const cha
     return message_map_add(listing->arena, &listing->config->base, map, key);
 }
 
-static void add_table_entry(void *context, const struct vm_config_entry *entry)
+static void add_table_entry(void *context, enum config_section section, const char *name, uint64_t number)
 {
     static const char *const maps[] = {
-        [VM_CONFIG_FLAG] = "flags",
-        [VM_CONFIG_OFFSET] = "offsets",
-        [VM_CONFIG_CONSTANT] = "constants",
-        [VM_CONFIG_STUB] = "stubs",
+        [SECTION_FLAGS] = "flags",
+        [SECTION_OFFSETS] = "offsets",
+        [SECTION_CONSTANTS] = "constants",
+        [SECTION_STUBS] = "stubs",
     };
-    void *value = add_entry(context, maps[entry->kind], entry->name);
-    if (entry->kind == VM_CONFIG_FLAG)
-        *(const char **)value = entry->value ? "true" : "false";
+    void *value = add_entry(context, maps[section], name);
+    if (section == SECTION_FLAGS)
+        *(const char **)value = number ? "true" : "false";
     else
-        *(uint64_t *)value = entry->value;
+        *(uint64_t *)value = number;
 }
 
 static bool steers_engine(const char *key)
@@ -51,11 +49,11 @@ static void add_settings(const struct listing *listing, struct worker *worker)
 static const ProtobufCMessage *build(struct inspection *inspection)
 {
     struct listing listing = {&inspection->arena, message_new(&inspection->arena, &tenure__v1__vm_config__descriptor)};
-    listing.config->architecture = TARGET_NAME;
-    listing.config->cpu_features = (char **)target_feature_names();
+    listing.config->architecture = (char *)vm_target_name();
+    listing.config->cpu_features = (char **)vm_target_features();
     while (listing.config->cpu_features[listing.config->n_cpu_features])
         listing.config->n_cpu_features++;
-    vm_config_list(inspection->job.worker->vm->jit, add_table_entry, &listing);
+    vm_list_config(inspection->job.worker->vm, add_table_entry, &listing);
     add_settings(&listing, inspection->job.worker);
     return &listing.config->base;
 }

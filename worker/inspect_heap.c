@@ -3,12 +3,9 @@
  * A path is the types of the objects that lead from a root to an object, by the way that a breadth-first walk finds
  * first. When a type comes up again the path goes back to where it first stood, so that a list or a tree is one step.
  */
-#include "runtime/exec/module.h"
-#include "runtime/exec/thread.h"
-#include "runtime/heap/inspect.h"
+#include "runtime/inspect.h"
 #include "worker/inspection.h"
 #include "worker/memory_use.h"
-#include "worker/names.h"
 #include "worker/requests.h"
 #include "worker/state.h"
 
@@ -32,7 +29,7 @@ struct path {
 
 /* An object that may yet turn out to hold others. */
 struct holder {
-    gc_ref object;
+    uint32_t object;
     uint32_t path;
 };
 
@@ -51,7 +48,7 @@ struct census {
     size_t holders_passed;
 
     /* What is to be added. */
-    const struct region_summary *region;
+    const struct inspected_region *region;
     uint32_t shape;
     struct step step;
 };
@@ -71,35 +68,19 @@ static void add_region(void *context)
 #undef X
     struct census *census = context;
     Tenure__V1__HeapRegion *entry = message_new(census->arena, &tenure__v1__heap_region__descriptor);
-    entry->index = (census->region->address - HEAP_START) >> REGION_SHIFT;
+    entry->index = census->region->index;
     entry->space = spaces[census->region->space];
     entry->used_bytes = census->region->used_bytes;
     entry->live_bytes = census->region->live_bytes;
-    entry->pinned = census->region->pinned;
+    entry->pinned = census->region->is_pinned;
     VECTOR_PUSH(census->arena, &census->regions, entry);
 }
 
-static void see_region(void *context, const struct region_summary *region)
+static void see_region(void *context, const struct inspected_region *region)
 {
     struct census *census = context;
     census->region = region;
-    if (!region->is_free)
-        try_to(census, add_region);
-}
-
-static char *name_of_shape(struct arena *arena, const struct shape *shape)
-{
-    static char *const kinds[] = {
-        [SHAPE_STRUCT] = "struct",         [SHAPE_ARRAY] = "(table)",         [SHAPE_FUNCTION] = "(function)",
-        [SHAPE_EXCEPTION] = "(exception)", [SHAPE_WEAK] = "(weak reference)", [SHAPE_HOST] = "(host value)",
-    };
-    const struct module *module = shape->owner;
-    if (!module || (shape->kind != SHAPE_STRUCT && shape->kind != SHAPE_ARRAY))
-        return kinds[shape->kind];
-    struct bytes name = module->wasm->types[shape->type_index].name;
-    if (name.size)
-        return names_copy(arena, name);
-    return arena_format(arena, "%s[%u]", shape->kind == SHAPE_ARRAY ? "array" : "struct", shape->type_index);
+    try_to(census, add_region);
 }
 
 static struct bytes key_of(const void *value, size_t size)
@@ -116,7 +97,7 @@ static void remember(struct census *census, struct symbols *map, struct bytes ke
 static void add_shape(void *context)
 {
     struct census *census = context;
-    char *name = name_of_shape(census->arena, low_pointer(census->shape));
+    char *name = vm_name_shape(census->arena, census->shape);
     const struct symbol *known = symbols_find(&census->types_by_name, bytes_of_string(name));
     uint32_t type = known ? known->value : census->types.count;
     if (!known) {
@@ -170,45 +151,44 @@ static bool look_up(struct census *census, const struct symbols *map, struct byt
 }
 
 /* Holders come up in the order in which they were themselves seen. */
-static uint32_t path_of_holder(struct census *census, gc_ref holder)
+static uint32_t path_of_holder(struct census *census, uint32_t holder)
 {
     struct buffer *queue = &census->holders;
     if (census->holders_passed > queue->size / 2) {
         buffer_drop_front(queue, census->holders_passed);
         census->holders_passed = 0;
     }
-    for (; !ref_is_null(holder) && census->holders_passed < queue->size;
-         census->holders_passed += sizeof(struct holder)) {
+    for (; holder && census->holders_passed < queue->size; census->holders_passed += sizeof(struct holder)) {
         const struct holder *front = (const struct holder *)(queue->data + census->holders_passed);
-        if (ref_equal(front->object, holder))
+        if (front->object == holder)
             return front->path;
     }
     return NO_PATH;
 }
 
-static void follow(struct census *census, gc_ref object, uint32_t type, gc_ref holder)
+static void follow(struct census *census, const struct inspected_object *object, uint32_t type)
 {
     uint32_t path;
-    census->step = (struct step){path_of_holder(census, holder), type};
+    census->step = (struct step){path_of_holder(census, object->holder), type};
     if (!look_up(census, &census->paths_by_step, key_of(&census->step, sizeof census->step), add_step, &path))
         return;
     census->paths.items[path].objects++;
-    if (object_shape(object)->has_references)
-        buffer_append(&census->holders, &(struct holder){object, path}, sizeof(struct holder));
+    if (object->has_references)
+        buffer_append(&census->holders, &(struct holder){object->id, path}, sizeof(struct holder));
     census->has_failed |= census->holders.failed;
 }
 
-static void see_object(void *context, gc_ref object, uint32_t size, gc_ref holder)
+static void see_object(void *context, const struct inspected_object *object)
 {
     struct census *census = context;
     uint32_t type;
-    census->shape = low_address(object_shape(object));
+    census->shape = object->shape;
     if (!look_up(census, &census->types_by_shape, key_of(&census->shape, sizeof census->shape), add_shape, &type))
         return;
     census->types.items[type]->objects++;
-    census->types.items[type]->bytes += size;
+    census->types.items[type]->bytes += object->size;
     if (census->wanted[0])
-        follow(census, object, type, holder);
+        follow(census, object, type);
 }
 
 static Tenure__V1__RetainerPath *describe_path(struct census *census, const struct path *path)
@@ -265,7 +245,7 @@ static const ProtobufCMessage *build(struct inspection *inspection)
         list_retainers(census, response);
     if (census->types.count)
         qsort(census->types.items, census->types.count, sizeof *census->types.items, by_bytes);
-    response->region_bytes = (uint64_t)1 << REGION_SHIFT;
+    response->region_bytes = vm_region_size();
     response->regions = census->regions.items;
     response->n_regions = census->regions.count;
     response->types = census->types.items;
@@ -283,7 +263,7 @@ static bool run(struct job *job, struct fault *fault)
     struct thread *thread = job_enter_vm(job, NULL, fault);
     if (!thread)
         return false;
-    bool has_walked = heap_inspect(&thread->mutator, &(struct heap_inspector){census, see_region, see_object});
+    bool has_walked = vm_inspect_heap(thread, &(struct heap_observer){census, see_region, see_object});
     job_leave_vm(job, NULL);
     buffer_free(&census->holders);
     return has_walked && !census->has_failed ? inspection_respond(job, build, fault) : fault_out_of_memory(fault);

@@ -1,10 +1,9 @@
 /* GetModule: a module's imports, exports and functions. A page's token is the index of its first function and the
  * module's digest, so that the pages of one listing never mix two versions. */
 #include "base/text.h"
-#include "runtime/exec/module.h"
-#include "runtime/jit/jit.h"
+#include "runtime/inspect.h"
+#include "runtime/wasm/names.h"
 #include "worker/inspection.h"
-#include "worker/names.h"
 #include "worker/requests.h"
 #include "worker/values.h"
 
@@ -43,7 +42,7 @@ static void describe_external(struct inspection *inspection, struct wasm_export 
     struct arena *arena = &inspection->arena;
     inspection_poll(inspection);
     struct buffer text = {0};
-    describe_type(&text, inspection->program->module->wasm, external.kind, external.index);
+    describe_type(&text, module_wasm(inspection->program->module), external.kind, external.index);
     char type[LONGEST_TYPE + 1] = "";
     if (!text.failed)
         text_copy(type, sizeof type, buffer_bytes(&text));
@@ -56,7 +55,7 @@ static void describe_external(struct inspection *inspection, struct wasm_export 
 static void list_externals(struct inspection *inspection, Tenure__V1__ModuleDetails *details)
 {
     struct arena *arena = &inspection->arena;
-    const struct wasm_module *wasm = inspection->program->module->wasm;
+    const struct wasm_module *wasm = module_wasm(inspection->program->module);
     details->n_imports = wasm->import_count;
     details->imports = inspection_new_messages(arena, &tenure__v1__external__descriptor, wasm->import_count);
     for (uint32_t i = 0; i < wasm->import_count; i++) {
@@ -74,18 +73,18 @@ static void list_externals(struct inspection *inspection, Tenure__V1__ModuleDeta
 static void list_functions(struct arena *arena, const struct module *module, uint32_t first, uint32_t end,
                            Tenure__V1__ModuleDetails *details)
 {
-    const struct wasm_module *wasm = module->wasm;
+    const struct wasm_module *wasm = module_wasm(module);
     details->n_functions = end - first;
     details->functions =
         inspection_new_messages(arena, &tenure__v1__function_details__descriptor, details->n_functions);
     for (uint32_t i = first; i < end; i++) {
         Tenure__V1__FunctionDetails *entry = details->functions[i - first];
-        const struct code *code = function_code(&module->functions[i]);
+        struct code_summary code = module_code_summary(module, i);
         entry->index = i;
         entry->name = names_copy(arena, wasm->functions[i].name);
-        entry->tier = inspection_tier_name(code);
+        entry->tier = (char *)code.tier;
         entry->wasm_bytes = wasm->functions[i].end_offset - wasm->functions[i].locals_offset;
-        entry->code_bytes = code ? code->size : 0;
+        entry->code_bytes = code.size;
     }
     for (uint32_t i = 0; i < wasm->export_count; i++) {
         const struct wasm_export *export = &wasm->exports[i];

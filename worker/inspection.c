@@ -57,14 +57,3 @@ void *inspection_new_messages(struct arena *arena, const ProtobufCMessageDescrip
         list[i] = message_new(arena, type);
     return list;
 }
-
-char *inspection_tier_name(const struct code *code)
-{
-    static char *const names[] = {
-        [CODE_STUBS] = "stubs",
-        [CODE_BRIDGE] = "bridge",
-        [CODE_BASELINE] = "baseline",
-        [CODE_OPTIMIZED] = "optimized",
-    };
-    return code ? names[code->kind] : "none";
-}

@@ -4,7 +4,6 @@
 #include "base/vector.h"
 #include "proto/message.h"
 #include "proto/tenure/v1/vm.pb-c.h"
-#include "runtime/jit/code.h"
 #include "worker/programs.h"
 
 struct inspection {
@@ -33,6 +32,3 @@ void inspection_poll(struct inspection *inspection);
 
 /* An array of `count` new messages, as a repeated field holds it. */
 void *inspection_new_messages(struct arena *arena, const ProtobufCMessageDescriptor *type, size_t count);
-
-/* The tier that made `code`, which may be NULL, as responses name it. */
-char *inspection_tier_name(const struct code *code);

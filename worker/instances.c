@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "proto/tenure/v1/vm.pb-c.h"
 #include "worker/requests.h"
+#include "worker/scheduler.h"
 #include "worker/state.h"
 
 #include <stdlib.h>
@@ -184,11 +185,7 @@ static bool delete_unasked(struct worker *worker, struct named_instance *named)
 {
     Tenure__V1__DeleteInstanceRequest request = TENURE__V1__DELETE_INSTANCE_REQUEST__INIT;
     request.name = named->name;
-    uint8_t encoded[2 * sizeof named->name];
-    struct bytes body = {encoded, protobuf_c_message_pack(&request.base, encoded)};
-    struct fault fault;
-    struct job *job = job_new(worker, &delete_instance_job, (struct worker_header){0}, body, &fault);
-    return job && scheduler_submit(job, body, &fault);
+    return scheduler_submit_own(worker, &delete_instance_job, &request.base);
 }
 
 void instances_expire(struct worker *worker, int64_t now)

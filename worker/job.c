@@ -3,6 +3,7 @@
 
 #include "config/quantity.h"
 #include "proto/message.h"
+#include "runtime/fiber.h"
 #include "worker/state.h"
 
 #include <stdlib.h>
@@ -15,6 +16,22 @@ void job_gate_init(struct gate *gate)
     list_init(&gate->waiting);
     gate->holder = NULL;
     gate->is_barred = false;
+}
+
+static uint64_t sequence_at(const struct link *link, size_t link_offset)
+{
+    return ((const struct job *)((const char *)link - link_offset))->sequence;
+}
+
+/* Most jobs belong at one end. */
+void job_insert_by_age(struct link *list, struct job *job, size_t link_offset)
+{
+    struct link *next = list;
+    if (!list_is_empty(list) && job->sequence < sequence_at(list->next, link_offset))
+        next = list->next;
+    while (next->previous != list && job->sequence < sequence_at(next->previous, link_offset))
+        next = next->previous;
+    list_append(next, (struct link *)((char *)job + link_offset));
 }
 
 static size_t decoded_size(const ProtobufCMessage *message, size_t encoded_size)
@@ -50,8 +67,7 @@ struct job *job_new(struct worker *worker, const struct job_type *type, struct w
     job->worker = worker;
     job->header = header;
     list_init(&job->in_queue);
-    list_init(&job->in_begun);
-    sem_init(&job->wake, 0, 0);
+    job->woken = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
     if (decode_request(job, body, fault))
         return job;
     job_free(job);
@@ -60,13 +76,14 @@ struct job *job_new(struct worker *worker, const struct job_type *type, struct w
 
 void job_free(struct job *job)
 {
+    if (job->fiber)
+        vm_return_thread(job->fiber);
     if (job->type->release)
         job->type->release(job);
     if (job->request)
         message_free(job->request);
     buffer_free(&job->answer);
     budget_release(&job->worker->messages, job->charge);
-    sem_destroy(&job->wake);
     free(job);
 }
 
@@ -105,7 +122,11 @@ void job_send_answer(struct job *job, const struct fault *fault)
 
 struct thread *job_enter_vm(struct job *job, void *host_context, struct fault *fault)
 {
-    struct thread *thread = vm_begin(job->worker->vm, host_context, fault);
+    struct thread *thread = job->fiber;
+    if (thread)
+        vm_enter(thread, host_context);
+    else
+        thread = vm_begin(job->worker->vm, host_context, fault);
     worker_lock(job->worker);
     job->thread = thread;
     if (thread && job->stop)
@@ -120,7 +141,10 @@ void job_leave_vm(struct job *job, struct usage *usage)
     struct thread *thread = job->thread;
     job->thread = NULL;
     worker_unlock(job->worker);
-    vm_end(thread, usage);
+    if (job->fiber)
+        vm_leave(thread, usage);
+    else
+        vm_end(thread, usage);
 }
 
 int64_t job_cpu_time(const struct job *job)
@@ -163,4 +187,6 @@ void job_explain(const struct job *job, struct fault *fault)
 {
     if (job->stop && fault->kind == job_stop_fault_kind(job->stop))
         job_describe_stop(job, fault);
+    else if (fault->kind == FAULT_OUT_OF_MEMORY)
+        loan_explain(&job->worker->loan, job->worker->settings.memory, fault);
 }

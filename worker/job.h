@@ -1,6 +1,6 @@
 /* A request, from its arrival to its answer.
  *
- *     admitted -> waits at gates -> ready in a lane -> runs, and perhaps sleeps -> settled -> answered -> released
+ *     admitted -> waits at gates -> ready -> runs, sleeps and is preempted -> settled -> answered -> released
  *
  * A job that is stopped before it has begun skips straight to being settled. Unless a comment says otherwise, fields
  * and functions here need the worker's lock. No thread waits for the collector while it holds that lock. */
@@ -9,8 +9,7 @@
 #include "base/list.h"
 #include "runtime/vm.h"
 #include "worker/channel.h"
-
-#include <semaphore.h>
+#include "worker/timers.h"
 
 struct job;
 struct worker;
@@ -19,7 +18,7 @@ struct worker;
 struct job_type {
     const ProtobufCMessageDescriptor *request; /* NULL if the body is no protobuf message. */
     size_t size;                               /* Of a struct that starts with struct job. */
-    bool is_call;                              /* It counts towards `threads` and `queue`. */
+    bool is_call;                              /* It runs as a fiber, and counts towards `threads` and `queue`. */
     bool is_unstoppable;
 
     /* With the lock. Finds what the job needs and names its gates. */
@@ -39,7 +38,22 @@ struct gate {
     bool is_barred; /* Only a job that takes its turn here gets past. */
 };
 
-enum job_state { JOB_NEW, JOB_AT_GATE, JOB_READY, JOB_DOOMED, JOB_RUNNING, JOB_SLEEPING, JOB_WAKING };
+enum job_state {
+    JOB_NEW,
+    JOB_AT_GATE,
+    JOB_CANCELLED, /* Stopped before it began. */
+    JOB_READY,
+    JOB_WOKEN,
+    JOB_PREEMPTED,
+    JOB_PARKED,   /* It waits for memory. */
+    JOB_STOPPING, /* Suspended, and has to unwind. */
+    JOB_RUNNING,  /* It has a system thread, even if that is blocked. */
+    JOB_SLEEPING,
+    JOB_SETTLED,
+};
+
+/* See overcommit.h. */
+enum memory_share { SHARE_NONE, SHARE_REGULAR, SHARE_EXTRA };
 
 enum stop_reason { STOP_NONE, STOP_TIMEOUT, STOP_ABANDONED, STOP_CANCELLED, STOP_DELETED, STOP_OUTPUT, STOP_MEMORY };
 
@@ -59,17 +73,32 @@ struct job {
 
     /* The running thread's own. */
     struct buffer answer;
-    int64_t cpu_origin; /* What the CPU clock of its system thread would read had the job used no time. */
+    int64_t cpu_origin;   /* What the CPU clock of its system thread would read had the job used no time. */
+    struct thread *fiber; /* What a call runs on, once it has begun. */
 
-    enum job_state state;
+    bool has_begun;
     enum stop_reason stop;
-    int64_t deadline; /* Once stopped, the time at which that happened. */
-    struct thread *thread;
-    struct link in_queue;   /* Of a gate or a lane. */
-    struct link in_begun;   /* From its start until it is settled. */
-    struct job *next_by_id; /* In a bucket of the scheduler's. */
-    sem_t wake;             /* Posted, with or without the lock, when what it sleeps for may have happened. */
+    struct thread *thread; /* While it is in the VM. */
+
+    /* The scheduler's own. */
+    enum job_state state, next_state;
+    uint64_t sequence; /* The order in which jobs began. */
+    int64_t deadline;  /* Once stopped, the time since which it could have ended. */
+    int64_t slice_end, waiting_since, wake_time;
+    bool was_woken, is_counted_waiting;
+    pthread_cond_t woken; /* For a job that sleeps on its system thread. */
+    struct timer timer;
+    struct link in_queue;
+    struct job *next_by_id;
+
+    _Atomic enum memory_share share; /* A running call may read it without the lock. */
+    size_t extra_bytes, wanted_bytes;
+    struct link in_extras;
 };
+
+/* Inserts a job into a list that is linked through `member` and has the oldest first. */
+#define JOB_INSERT_BY_AGE(list, item, member) job_insert_by_age(list, item, offsetof(struct job, member))
+void job_insert_by_age(struct link *list, struct job *job, size_t link_offset);
 
 void job_gate_init(struct gate *gate);
 

@@ -3,6 +3,7 @@
 
 #include "proto/message.h"
 #include "proto/tenure/v1/vm.pb-c.h"
+#include "worker/scheduler.h"
 #include "worker/state.h"
 
 /* A stream saves small writes up to this size, or until the monitor's next tick. */
@@ -87,7 +88,7 @@ static bool write_to_stream(struct stdio *stdio, int stream, struct bytes bytes)
     }
     if (list_is_empty(&stdio->in_unsent))
         list_append(&worker->unsent, &stdio->in_unsent);
-    monitor_alert(worker);
+    alarm_tick(&worker->alarm);
     return true;
 }
 
@@ -128,7 +129,7 @@ static void acknowledge_input(struct stdio *stdio)
     struct worker_header header = {
         .type = WORKER_STDIN_TAKEN, .request = job->header.request, .subject = stdio->more_input_read};
     channel_send(&job->worker->channel, header, (struct bytes){0});
-    monitor_alert(job->worker);
+    alarm_tick(&job->worker->alarm);
     buffer_drop_front(&stdio->more_input, stdio->more_input_read);
     stdio->more_input_read = 0;
 }
@@ -212,14 +213,14 @@ void stdio_notify(struct stdio *stdio, struct worker_header header, struct bytes
         buffer_append(&stdio->more_input, body.data, body.size);
     if (stdio->more_input.failed)
         scheduler_stop(stdio->job, STOP_MEMORY);
-    sem_post(&stdio->job->wake);
+    scheduler_wake(stdio->job);
 }
 
 void stdio_disconnect(struct stdio *stdio)
 {
     stdio->input_is_cut |= !stdio->input_has_ended;
     stdio->is_disconnected = stdio->input_has_ended = true;
-    sem_post(&stdio->job->wake);
+    scheduler_wake(stdio->job);
 }
 
 void stdio_finish(struct stdio *stdio)

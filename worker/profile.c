@@ -2,18 +2,18 @@
  * the entry of a function, the turn of a loop, or the return from a host function. */
 #include "worker/profile.h"
 
-#include "runtime/exec/frame.h"
-#include "runtime/exec/module.h"
+#include "runtime/inspect.h"
+#include "runtime/wasm/names.h"
 #include "worker/inspection.h"
-#include "worker/names.h"
 #include "worker/requests.h"
+#include "worker/scheduler.h"
 #include "worker/state.h"
 
 enum { DEFAULT_DURATION_MS = 5000, LONGEST_DURATION_MS = 600000, DEFAULT_HERTZ = 99, HIGHEST_HERTZ = 1000 };
 /* The outer frames of a deeper stack are left out. */
 enum { DEPTH_LIMIT = 128 };
 
-struct stack {
+struct sampled_stack {
     const struct function *functions[DEPTH_LIMIT];
     uint32_t depth;
 };
@@ -26,21 +26,22 @@ struct profiling {
     VECTOR(char *) names;
     VECTOR(Tenure__V1__ProfileSample *) samples;
     struct symbols names_by_function, samples_by_stack;
-    const struct stack *stack; /* That is being added. */
+    const struct sampled_stack *stack; /* That is being added. */
 };
 
 /* Goes by name, since a function's address may be used again once its module has gone. */
 static uint32_t intern_function(struct profiling *profiling, const struct function *function)
 {
     struct arena *arena = &profiling->inspection.arena;
-    const struct wasm_module *wasm = function->module->wasm;
-    struct bytes key = wasm->functions[function->index].name;
+    const struct wasm_module *wasm = function_wasm(function);
+    uint32_t index = function_index(function);
+    struct bytes key = wasm->functions[index].name;
     if (key.size == 0)
-        key = (struct bytes){(const uint8_t *)&function->index, sizeof function->index};
+        key = (struct bytes){(const uint8_t *)&index, sizeof index};
     const struct symbol *known = symbols_find(&profiling->names_by_function, key);
     if (known)
         return known->value;
-    VECTOR_PUSH(arena, &profiling->names, names_title_of_function(arena, wasm, function->index));
+    VECTOR_PUSH(arena, &profiling->names, names_title_of_function(arena, wasm, index));
     key.data = arena_copy(arena, key.data, key.size);
     return symbols_add(&profiling->names_by_function, arena, key, profiling->names.count - 1)->value;
 }
@@ -65,21 +66,11 @@ static void add_sample(void *context)
     profiling->samples.items[known->value]->count++;
 }
 
-static void note_function(void *context, const struct function *function, uint32_t offset)
-{
-    (void)offset;
-    struct stack *stack = context;
-    if (stack->depth < DEPTH_LIMIT)
-        stack->functions[stack->depth++] = function;
-}
-
 void profile_take_sample(void *context, const struct thread *thread)
 {
     struct worker *worker = context;
-    struct stack stack = {.depth = 0};
-    for (struct frame frame = frame_first(thread); frame.kind != FRAME_END && stack.depth < DEPTH_LIMIT;
-         frame_next(&frame))
-        frame_trace(&frame, note_function, &stack);
+    struct sampled_stack stack;
+    stack.depth = vm_stack_functions(thread, stack.functions, DEPTH_LIMIT);
     worker_lock(worker);
     struct profiling *profiling = worker->profiling;
     if (profiling && stack.depth && !profiling->has_failed) {
@@ -104,14 +95,6 @@ static bool admit(struct job *job, struct bytes body, struct fault *fault)
     return inspection_admit(job, body, fault);
 }
 
-static void ask_for_samples(struct worker *worker)
-{
-    LIST_EACH(job, &worker->scheduler.begun, struct job, in_begun) {
-        if (job->state == JOB_RUNNING && job->type->is_call && job->thread)
-            vm_request_sample(job->thread);
-    }
-}
-
 /* With the worker's lock. */
 static bool sample(struct profiling *profiling, struct fault *fault)
 {
@@ -122,7 +105,7 @@ static bool sample(struct profiling *profiling, struct fault *fault)
     worker->profiling = profiling;
     int64_t tick = clock_now(), end = tick + profiling->duration;
     while (tick < end && !job->stop) {
-        ask_for_samples(worker);
+        scheduler_request_samples(worker);
         do /* Ticks that were missed are not made up for. */
             tick += profiling->period;
         while (tick < clock_now());

@@ -2,6 +2,7 @@
 #include "worker/programs.h"
 
 #include "worker/requests.h"
+#include "worker/scheduler.h"
 #include "worker/state.h"
 
 #include <stdlib.h>

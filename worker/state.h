@@ -2,8 +2,12 @@
 #pragma once
 
 #include "base/index.h"
+#include "base/list.h"
 #include "proto/worker_shared.h"
-#include "worker/scheduler.h"
+#include "runtime/vm.h"
+#include "worker/alarm.h"
+#include "worker/channel.h"
+#include "worker/loan.h"
 
 enum { PROGRAM_BUCKETS = 64 };
 
@@ -16,6 +20,7 @@ struct worker {
     /* These look after their own safety. */
     struct channel channel;
     struct worker_shared *shared;
+    struct loan loan;
     struct vm *vm;
     uint64_t inherited_cpu; /* What the counters held of earlier workers' time. */
     /* Requests, input and output in hand. This is as large as `memory`, but apart from it, so that a guest which fills
@@ -25,9 +30,10 @@ struct worker {
     pthread_mutex_t lock; /* For what follows. */
     struct settings settings;
     struct environment *environment;
-    struct scheduler scheduler;
-    struct runners runners;
-    struct monitor monitor;
+    struct scheduler *scheduler;
+    struct runners *runners;
+    struct alarm alarm;
+    int64_t next_heartbeat;
     struct program *programs[PROGRAM_BUCKETS];
     struct link loaded; /* Of struct program, least recently used first. */
     struct instance_table instances;
@@ -59,14 +65,3 @@ static inline bool worker_messages_full(struct fault *fault)
     fault_set(fault, FAULT_OUT_OF_MEMORY, "the tenant's waiting requests and output take more than its `memory`");
     return false;
 }
-
-/* With the lock. Counts as the guests' all of the process's time that the collector and the compilers have not claimed.
- */
-void worker_publish_cpu(struct worker *worker);
-
-/* Without the lock. */
-
-/* Waits for messages, unless some are in hand, and acts on them. */
-void worker_receive(struct worker *worker);
-/* Takes in a message that is neither a request nor about one. */
-void worker_apply_setup(struct worker *worker, struct worker_header header, struct bytes body);

@@ -2,7 +2,6 @@
 #include "worker/values.h"
 
 #include "proto/message.h"
-#include "runtime/exec/value.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -1,14 +1,17 @@
-/* A worker's start, its settings and its CPU time. */
+/* A worker's start. */
 #include "worker/worker.h"
 
 #include "runtime/imports/plugin.h"
-#include "runtime/jit/jit.h"
-#include "worker/environment.h"
+#include "runtime/inspect.h"
+#include "worker/cpu_time.h"
 #include "worker/gc_events.h"
-#include "worker/pipes.h"
+#include "worker/monitor.h"
 #include "worker/profile.h"
 #include "worker/programs.h"
+#include "worker/runners.h"
 #include "worker/sandbox.h"
+#include "worker/scheduler.h"
+#include "worker/setup.h"
 #include "worker/state.h"
 
 #include <errno.h>
@@ -21,56 +24,6 @@
 #include <unistd.h>
 
 enum { RECLAIMED_SHARE = 8 };
-
-static void set_settings(struct worker *worker, struct bytes body)
-{
-    struct settings settings;
-    if (body.size != sizeof settings)
-        _exit(EXIT_FAILURE);
-    memcpy(&settings, body.data, sizeof settings);
-    if (worker->vm)
-        vm_configure(worker->vm, &settings);
-    worker_lock(worker);
-    worker->settings = settings;
-    worker->messages.limit = settings.memory;
-    scheduler_set_threads(&worker->scheduler, settings.threads);
-    worker_unlock(worker);
-}
-
-static void set_environment(struct worker *worker, struct bytes body)
-{
-    struct environment *environment = environment_new(body);
-    if (!environment)
-        _exit(EXIT_FAILURE);
-    worker_lock(worker);
-    environment_release(worker->environment);
-    worker->environment = environment;
-    worker_unlock(worker);
-}
-
-void worker_apply_setup(struct worker *worker, struct worker_header header, struct bytes body)
-{
-    if (header.type == WORKER_SETTINGS)
-        set_settings(worker, body);
-    else if (header.type == WORKER_ENVIRONMENT)
-        set_environment(worker, body);
-}
-
-static uint64_t cpu_counted(const struct counters *counters)
-{
-    uint64_t total = 0;
-    for (int activity = 0; activity < ACTIVITY_KIND_COUNT; activity++)
-        total += counter_read(&counters->cpu_time[activity]);
-    return total;
-}
-
-void worker_publish_cpu(struct worker *worker)
-{
-    struct counters *counters = &worker->shared->counters;
-    int64_t uncounted = clock_read(CLOCK_PROCESS_CPUTIME_ID) - (int64_t)(cpu_counted(counters) - worker->inherited_cpu);
-    if (uncounted > 0)
-        counter_add(&counters->cpu_time[ACTIVITY_GUEST], (uint64_t)uncounted);
-}
 
 static bool load_plugin(struct bytes name, struct fault *fault)
 {
@@ -91,15 +44,8 @@ static bool set_up(struct worker *worker, struct fault *fault)
             return true;
         if (header.type == WORKER_PLUGIN && !load_plugin(body, fault))
             return false;
-        worker_apply_setup(worker, header, body);
+        setup_apply(worker, header, body);
     }
-}
-
-static void wake_call(void *context, void *host_context)
-{
-    (void)context;
-    if (host_context)
-        sem_post(&stdio_of(host_context)->job->wake);
 }
 
 /* It leaves with the next answer, or when the monitor next looks. */
@@ -130,7 +76,7 @@ static bool open_perf_map(const struct settings *settings, struct fault *fault)
     int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_APPEND, 0600);
     if (file < 0)
         return fault_set(fault, FAULT_PRECONDITION, "jit.perf_map: cannot create %s: %s", path, strerror(errno));
-    jit_set_perf_map(file);
+    vm_set_perf_map(file);
     return true;
 }
 
@@ -141,12 +87,16 @@ static bool open_vm(struct worker *worker, struct fault *fault)
     struct vm_listener listener = {
         .context = worker,
         .paused = gc_events_send,
-        .interrupted = wake_call,
+        .interrupted = scheduler_on_interrupt,
+        .yield = scheduler_on_yield,
+        .charging = scheduler_on_charge,
         .sampled = profile_take_sample,
         .warned = send_warning,
         .reclaim = reclaim,
     };
     worker->vm = vm_open(&worker->settings, &worker->shared->counters, &listener, fault);
+    if (worker->vm)
+        loan_open(&worker->loan, &worker->shared->loan, &worker->channel, vm_budget(worker->vm));
     return worker->vm;
 }
 
@@ -156,8 +106,7 @@ static bool map_shared(struct worker *worker, int shared, struct fault *fault)
     if (worker->shared == MAP_FAILED)
         return fault_set(fault, FAULT_UNAVAILABLE, "cannot map the worker's counters: %s", strerror(errno));
     close(shared);
-    worker->compile_time_at_discard = counter_read(&worker->shared->counters.cpu_time[ACTIVITY_COMPILE]);
-    worker->inherited_cpu = cpu_counted(&worker->shared->counters);
+    cpu_time_init(worker);
     return true;
 }
 
@@ -169,8 +118,20 @@ static struct worker *worker_new(int socket)
     list_init(&worker.unsent);
     list_init(&worker.loaded);
     scheduler_init(&worker);
-    set_environment(&worker, (struct bytes){0});
+    monitor_init(&worker);
+    setup_apply(&worker, (struct worker_header){.type = WORKER_ENVIRONMENT}, (struct bytes){0});
     return &worker;
+}
+
+static bool start(struct worker *worker, int socket, int shared, struct fault *fault)
+{
+    if (!map_shared(worker, shared, fault))
+        return false;
+    if (!set_up(worker, fault))
+        return false;
+    if (!open_vm(worker, fault))
+        return false;
+    return sandbox_close(socket, worker->settings.memory, fault);
 }
 
 void worker_run(int socket, int shared)
@@ -178,8 +139,7 @@ void worker_run(int socket, int shared)
     prctl(PR_SET_NAME, "tenure-worker");
     struct worker *worker = worker_new(socket);
     struct fault fault;
-    if (map_shared(worker, shared, &fault) && set_up(worker, &fault) && open_vm(worker, &fault) &&
-        sandbox_close(socket, worker->settings.memory, &fault)) {
+    if (start(worker, socket, shared, &fault)) {
         worker_lock(worker);
         runners_serve(worker);
     }

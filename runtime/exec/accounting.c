@@ -1,8 +1,9 @@
 /* Charging the VM's budget, and telling where it has gone. */
 #include "runtime/exec/host_state.h"
+#include "runtime/exec/instance.h"
+#include "runtime/exec/module.h"
 #include "runtime/exec/plan.h"
 #include "runtime/exec/runtime.h"
-#include "runtime/jit/state.h"
 
 enum { MOST_CHARGE_ATTEMPTS = 16 };
 
@@ -28,9 +29,13 @@ void vm_memory_use(const struct vm *vm, uint64_t bytes[MEMORY_USE_COUNT])
     bytes[MEMORY_CACHED] = vm->budget.cached;
 }
 
-size_t module_footprint(const struct module *module)
+size_t vm_memory_room(const struct vm *vm)
 {
-    return module->arena.size + module->statics.size + module->code->arena.size + module->code->profiles.size;
+    uint64_t bytes[MEMORY_USE_COUNT];
+    vm_memory_use(vm, bytes);
+    const counter *spaces = vm->counters->heap_bytes;
+    uint64_t old = counter_read(&spaces[SPACE_OLD]) + counter_read(&spaces[SPACE_HUMONGOUS]);
+    return budget_available(&vm->budget) + bytes[MEMORY_HEAP] - MIN(old, bytes[MEMORY_HEAP]);
 }
 
 size_t instance_footprint(const struct instance *instance)
@@ -50,6 +55,7 @@ static bool charge(struct thread *thread, enum memory_use use, size_t size,
                    bool (*make_room)(struct mutator *mutator, size_t size))
 {
     struct vm *vm = thread->vm;
+    thread_announce_charge(thread, size);
     for (int attempt = 1; !budget_charge(&vm->accounts[use], size); attempt++) {
         if (attempt == MOST_CHARGE_ATTEMPTS || size > vm->budget.limit || !make_room(&thread->mutator, size))
             return false;
@@ -60,14 +66,6 @@ static bool charge(struct thread *thread, enum memory_use use, size_t size,
 bool vm_charge_to(struct thread *thread, enum memory_use use, size_t size)
 {
     return charge(thread, use, size, heap_demand_room);
-}
-
-bool vm_charge(struct thread *thread, size_t size)
-{
-    while (!budget_charge(&thread->vm->budget, size))
-        if (size > thread->vm->budget.limit || !heap_demand_room(&thread->mutator, size))
-            return false;
-    return true;
 }
 
 bool vm_charge_if_spare(struct thread *thread, enum memory_use use, size_t size)

@@ -6,6 +6,7 @@
 
 uint64_t builtin_array_new(struct thread *thread, const struct shape *shape, uint32_t length)
 {
+    thread_announce_allocation(thread, ARRAY_DATA_OFFSET + ((size_t)length << shape->element_shift));
     gc_ref array = heap_new_array(&thread->mutator, shape, length);
     if (ref_is_null(array))
         thread_out_of_memory(thread);

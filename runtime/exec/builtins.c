@@ -9,12 +9,14 @@ const struct builtin_info builtins[BUILTIN_COUNT] = {
 
 void builtin_refill(struct thread *thread, uint32_t size)
 {
+    thread_announce_allocation(thread, size);
     if (!heap_refill(&thread->mutator, size))
         thread_out_of_memory(thread);
 }
 
 uint64_t builtin_struct_new(struct thread *thread, const struct shape *shape)
 {
+    thread_announce_allocation(thread, shape->size);
     gc_ref object = heap_new_struct(&thread->mutator, shape);
     if (ref_is_null(object))
         thread_out_of_memory(thread);

@@ -68,8 +68,9 @@ static void drop_surplus(struct reservation_pool *pool, struct reservation *rese
     reservation->resident = 0;
 }
 
-static void destroy(struct reservation *reservation)
+static void destroy(struct reservation_pool *pool, struct reservation *reservation)
 {
+    pool->count--;
     munmap(reservation->start, reservation->prefix + reservation->span);
     free(reservation);
 }
@@ -86,11 +87,11 @@ void reservation_pool_trim(struct reservation_pool *pool)
     pthread_mutex_unlock(&pool->lock);
     for (struct reservation *next; idle; idle = next) {
         next = idle->next;
-        destroy(idle);
+        destroy(pool, idle);
     }
 }
 
-static struct reservation *create(size_t prefix, size_t span)
+static struct reservation *create(struct reservation_pool *pool, size_t prefix, size_t span)
 {
     struct reservation *reservation = malloc(sizeof *reservation);
     if (!reservation)
@@ -101,8 +102,9 @@ static struct reservation *create(size_t prefix, size_t span)
         return NULL;
     }
     *reservation = (struct reservation){.start = start, .prefix = prefix, .span = span};
+    pool->count++;
     if (prefix && mprotect(start, prefix, PROT_READ | PROT_WRITE) != 0) {
-        destroy(reservation);
+        destroy(pool, reservation);
         return NULL;
     }
     if (span > HUGE_PAGES_FROM)
@@ -149,11 +151,11 @@ struct reservation *reservation_take(struct reservation_pool *pool, size_t prefi
 {
     struct reservation *reservation = take_idle(pool, prefix, span);
     if (!reservation)
-        reservation = create(prefix, span);
+        reservation = create(pool, prefix, span);
     if (!reservation)
         return NULL;
     if (!resize(reservation, accessible)) {
-        destroy(reservation);
+        destroy(pool, reservation);
         return NULL;
     }
     list_surplus(pool, reservation);
@@ -213,7 +215,7 @@ void reservation_return(struct reservation_pool *pool, struct reservation *reser
 {
     size_t kept = 0;
     if (!book_place(pool, reservation, &kept)) {
-        destroy(reservation);
+        destroy(pool, reservation);
         return;
     }
     bool is_clean = wipe(reservation, kept);
@@ -226,5 +228,39 @@ void reservation_return(struct reservation_pool *pool, struct reservation *reser
     }
     pthread_mutex_unlock(&pool->lock);
     if (!is_clean)
-        destroy(reservation);
+        destroy(pool, reservation);
+}
+
+static bool is_zero(const uint8_t *start, size_t size)
+{
+    return start[0] == 0 && memcmp(start, start + 1, size - 1) == 0;
+}
+
+/* A page that is swapped out counts as absent, but keeps its content. */
+size_t reservation_hibernate(struct reservation *reservation)
+{
+    uint8_t *memory = reservation_memory(reservation);
+    size_t page_size = (size_t)getpagesize(), count = reservation->accessible / page_size, absent = 0;
+    unsigned char present[LARGEST_HIBERNATING / SMALLEST_PAGE];
+    assert(reservation->accessible <= LARGEST_HIBERNATING);
+    if (mincore(memory, reservation->accessible, present) != 0)
+        return 0;
+    for (size_t first = 0, end = 0; first < count; first = ++end) {
+        while (end < count && present[end] & 1 && is_zero(memory + end * page_size, page_size))
+            end++;
+        if (end > first && madvise(memory + first * page_size, (end - first) * page_size, MADV_DONTNEED) == 0)
+            absent += end - first;
+        absent += end < count && !(present[end] & 1);
+    }
+    reservation->is_hibernating = absent && mprotect(memory, reservation->accessible, PROT_NONE) == 0;
+    return reservation->is_hibernating ? absent * page_size : 0;
+}
+
+void reservation_wake(struct reservation *reservation)
+{
+    /* It was two mappings before, so only a process at RLIMIT_DATA is refused, and that cannot allocate at all. */
+    if (reservation->is_hibernating &&
+        mprotect(reservation_memory(reservation), reservation->accessible, PROT_READ | PROT_WRITE) != 0)
+        abort();
+    reservation->is_hibernating = false;
 }

@@ -10,6 +10,8 @@
 
 /* Sizes are multiples of this, which no system's page exceeds. */
 enum { RESERVATION_UNIT = 64 * KIB };
+/* Larger ones are not worth searching, and may have huge pages. */
+enum { LARGEST_HIBERNATING = 4 * MIB };
 
 struct reservation {
     uint8_t *start;
@@ -17,6 +19,7 @@ struct reservation {
     size_t span;       /* Of the memory and its guard pages, which follow the prefix. */
     size_t accessible; /* How much of the span. */
     size_t resident;   /* Past this and `accessible`, no page of the span is in memory. */
+    bool is_hibernating;
     struct reservation *next, *previous;
 };
 
@@ -26,6 +29,7 @@ struct reservation_pool {
     struct reservation *idle;
     struct reservation *oversized; /* In use, with pages in memory past their accessible part. */
     unsigned idle_count;
+    _Atomic size_t count;          /* In use or idle. */
     _Atomic size_t resident_limit; /* How much the idle ones may keep in memory, together. */
     size_t resident;
 };
@@ -40,6 +44,11 @@ void reservation_pool_trim(struct reservation_pool *pool);
 struct reservation *reservation_take(struct reservation_pool *pool, size_t prefix, size_t span, size_t accessible);
 void reservation_return(struct reservation_pool *pool, struct reservation *reservation);
 MUST_CHECK bool reservation_grow(struct reservation_pool *pool, struct reservation *reservation, size_t accessible);
+
+/* Drops the pages of the accessible part that hold only zeros, and returns the bytes of all that are not in memory.
+ * Nothing may touch it until reservation_wake, and RLIMIT_DATA does not count it. */
+size_t reservation_hibernate(struct reservation *reservation);
+void reservation_wake(struct reservation *reservation);
 
 static inline uint8_t *reservation_memory(const struct reservation *reservation)
 {

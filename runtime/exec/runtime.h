@@ -12,6 +12,7 @@ struct thread_pool {
     pthread_mutex_t lock;
     struct thread *idle;
     unsigned idle_count;
+    _Atomic size_t count; /* In use or idle. */
     /* Has no stack. Whoever holds its lock uses it to collect outside a call. */
     struct thread *housekeeper;
     pthread_mutex_t housekeeper_lock;
@@ -56,7 +57,6 @@ struct vm {
 
 /* These collect before they give up, if the budget refuses. They leave no fault pending. */
 MUST_CHECK bool vm_charge_to(struct thread *thread, enum memory_use use, size_t size);
-MUST_CHECK bool vm_charge(struct thread *thread, size_t size);
 void *vm_alloc(struct thread *thread, size_t size);
 /* Unlike those, this stops no other call for it. */
 MUST_CHECK bool vm_charge_if_spare(struct thread *thread, enum memory_use use, size_t size);

@@ -2,10 +2,9 @@
 #include "runtime/exec/thread.h"
 
 #include "runtime/exec/runtime.h"
+#include "runtime/fiber.h"
 
 #include <inttypes.h>
-
-enum { REQUEST_SAMPLE = REQUEST_OWNER << 1 };
 
 bool thread_fail(struct thread *thread, enum fault_kind kind, const char *format, ...)
 {
@@ -59,11 +58,38 @@ bool thread_take_fault(struct thread *thread, struct fault *fault)
     return fault_set(fault, thread->fault.kind, "%s", thread->fault.message);
 }
 
+bool thread_grow_stack(struct thread *thread)
+{
+    struct stack *stack = &thread->stack;
+    size_t extra = stack_next_grant(stack);
+    if (extra == 0)
+        return thread_trap(thread, TRAP_STACK_OVERFLOW);
+    if (!vm_charge_to(thread, MEMORY_STACKS, extra))
+        return thread_out_of_memory(thread);
+    /* Charging may have suspended the thread, which changes what it is granted. */
+    size_t wanted = MIN(extra, stack->size - stack->granted);
+    vm_release(thread->vm, MEMORY_STACKS, extra - wanted);
+    if (!stack_grow(stack, wanted))
+        return thread_out_of_memory(thread);
+    mutator_set_stack_limit(&thread->mutator, stack_limit(stack));
+    return true;
+}
+
+void thread_announce_charge(struct thread *thread, size_t size)
+{
+    const struct vm_listener *listener = &thread->vm->listener;
+    if (listener->charging && fiber_can_suspend(thread))
+        listener->charging(listener->context, thread, size);
+}
+
 bool thread_poll(struct thread *thread)
 {
     const struct vm_listener *listener = &thread->vm->listener;
-    if (mutator_poll(&thread->mutator) & REQUEST_SAMPLE && listener->sampled)
+    uint32_t requests = mutator_poll(&thread->mutator);
+    if (requests & REQUEST_SAMPLE && listener->sampled)
         listener->sampled(listener->context, thread);
+    if (requests & REQUEST_YIELD && listener->yield && fiber_can_suspend(thread))
+        listener->yield(listener->context, thread);
     return thread_check_interruption(thread);
 }
 
@@ -93,9 +119,6 @@ void vm_interrupt(struct thread *thread, enum fault_kind kind)
     uint32_t none = FAULT_NONE;
     atomic_compare_exchange_strong(&thread->interrupt, &none, kind);
     mutator_request(&thread->mutator, REQUEST_OWNER);
-    const struct vm_listener *listener = &thread->vm->listener;
-    if (listener->interrupted)
-        listener->interrupted(listener->context, thread->host_context);
 }
 
 void vm_request_sample(struct thread *thread)
@@ -131,4 +154,15 @@ int32_t vm_exit_code(const struct thread *thread)
 bool vm_refused_growth(const struct thread *thread)
 {
     return thread->refused_growth;
+}
+
+void vm_warn(struct vm *vm, const char *format, ...)
+{
+    struct fault warning;
+    va_list arguments;
+    va_start(arguments, format);
+    fault_set_list(&warning, FAULT_INTERNAL, format, arguments);
+    va_end(arguments);
+    if (vm->listener.warned)
+        vm->listener.warned(vm->listener.context, warning.message);
 }

@@ -1,16 +1,16 @@
 /* What runs one call at a time: a mutator, a stack, and the state that generated code reaches through THREAD. It is
- * not tied to a system thread between calls. */
+ * not tied to a system thread. */
 #pragma once
 
+#include "runtime/exec/stack.h"
 #include "runtime/exec/trap.h"
 #include "runtime/heap/handles.h"
 #include "runtime/vm.h"
 
-enum {
-    TRANSFER_SLOTS = 1024,
-    /* Below the stack limit, for stubs, builtins, the compilers, host functions and signal handlers. */
-    STACK_RESERVE = 256 * KIB,
-};
+enum { TRANSFER_SLOTS = 1024 };
+
+/* Bits of the mutator's requests. REQUEST_OWNER itself stands for an interrupt. */
+enum { REQUEST_SAMPLE = REQUEST_OWNER << 1, REQUEST_YIELD = REQUEST_OWNER << 2 };
 
 /* Numbers start at the lowest byte. A reference is its 32 bits, and is not a root while it is here. */
 union slot {
@@ -37,6 +37,19 @@ struct last_catch {
     int64_t paused_ns; /* The mutator's, at the time. */
 };
 
+/* See runtime/fiber.h. */
+struct fiber {
+    void (*body)(void *owner); /* NULL unless the thread is running as a fiber. */
+    void *owner;
+    struct context *caller, *suspended;
+    bool is_in_host; /* It was suspended outside managed code. */
+    bool is_hibernating;
+    /* For the sanitizers. */
+    void *own_state, *caller_state;
+    const void *caller_stack;
+    size_t caller_stack_size;
+};
+
 struct thread {
     struct mutator mutator;
     uint32_t pending; /* An enum pending. */
@@ -46,7 +59,7 @@ struct thread {
     struct instance *instance;
     /* Where a walk of the stack starts, or NULL when no guest code is on it. See frame.h. */
     struct exit_frame *last_frame;
-    uint8_t *stack_top;
+    uint8_t *stack_top; /* Where a call from C switches to. NULL in a fiber, which is on this stack already. */
     struct vm *vm;
     void *host_context;
     int32_t exit_code;          /* With FAULT_EXIT. */
@@ -63,11 +76,12 @@ struct thread {
     struct evaluator *evaluator; /* Of the constant expression under way, whose operands are roots. */
     bool refused_growth;         /* See vm_refused_growth. */
     struct thread *next_idle;
-    uint8_t *stack;
-    size_t stack_size;
+    struct stack stack;
+    struct fiber fiber;
 
-    struct fault fault;
+    /* Last, so that their pages stay untouched in most calls. */
     union slot transfer[TRANSFER_SLOTS];
+    struct fault fault;
 };
 
 /* These make a fault pending and return false. The first fault stays. They also serve in the native state. */
@@ -79,7 +93,21 @@ bool thread_exit(struct thread *thread, int32_t code);
 /* Makes an exception pending, and returns false. */
 bool thread_throw(struct thread *thread, gc_ref exception);
 
-/* A safepoint. False, with a fault pending, if the call has been told to stop. */
+/* For when the stack limit has been reached. May collect. False, with a fault pending, if the limit cannot move. */
+bool thread_grow_stack(struct thread *thread);
+
+/* A safepoint before the call takes memory, at which a fiber may be made to wait. */
+void thread_announce_charge(struct thread *thread, size_t size);
+
+/* The same before an object is made. One that fits in the allocation buffer was announced with it. */
+static inline void thread_announce_allocation(struct thread *thread, size_t size)
+{
+    const struct mutator *mutator = &thread->mutator;
+    if (UNLIKELY(size > mutator->tlab_limit - mutator->tlab_top))
+        thread_announce_charge(thread, MAX(size, mutator->tlab_size));
+}
+
+/* A safepoint, at which a fiber may be suspended. False, with a fault pending, if the call has been told to stop. */
 bool thread_poll(struct thread *thread);
 /* The same without the safepoint. It also serves in the native state. */
 bool thread_check_interruption(struct thread *thread);

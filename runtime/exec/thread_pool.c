@@ -1,50 +1,50 @@
-/* The pool of threads. Each is one mapping: a guard, the reserve, the guest's stack, then the struct thread. */
+/* The pool of threads. Each struct thread is the header of its own stack. */
 #include "runtime/exec/runtime.h"
+#include "runtime/fiber.h"
 
-#include <sys/mman.h>
+/* Most signatures need no more of the transfer slots. */
+enum { BUSY_TRANSFER_SLOTS = 16 };
+#define BUSY_SIZE (offsetof(struct thread, transfer) + BUSY_TRANSFER_SLOTS * sizeof(union slot))
 
-enum { GUARD_SIZE = 64 * KIB };
+/* Linux allows 65,530 mappings unless vm.max_map_count says otherwise, and x86-64 has addresses for 16,383 linear
+ * memories. The rest is left to the allocator, system threads and the calls that always run. */
+enum { USABLE_MAPPINGS = 60000, MAPPINGS_PER_STACK = 2, MAPPINGS_PER_MEMORY = 3, USABLE_MEMORIES = 15000 };
 
-static size_t mapping_size(size_t stack_size)
-{
-    return align_up(GUARD_SIZE + STACK_RESERVE + stack_size + sizeof(struct thread), RESERVATION_UNIT);
-}
-
-/* The caller has charged the stack. */
+/* The caller has charged the first grant. */
 static struct thread *create(struct vm *vm, size_t stack_size)
 {
-    size_t size = mapping_size(stack_size);
-    uint8_t *start = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
-    if (start == MAP_FAILED)
+    struct stack stack;
+    if (!stack_open(&stack, &vm->accounts[MEMORY_STACKS], stack_size, sizeof(struct thread), BUSY_SIZE))
         return NULL;
-    if (mprotect(start + GUARD_SIZE, size - GUARD_SIZE, PROT_READ | PROT_WRITE) != 0) {
-        munmap(start, size);
-        return NULL;
-    }
-    struct thread *thread = (struct thread *)(start + size - align_up(sizeof *thread, 64));
+    struct thread *thread = (struct thread *)stack.top;
     thread->vm = vm;
-    thread->stack = start;
-    thread->stack_size = stack_size;
-    thread->stack_top = (uint8_t *)thread;
+    thread->stack = stack;
+    thread->stack_top = stack.top;
     mutator_attach(&thread->mutator, vm->heap);
-    mutator_set_stack_limit(&thread->mutator, (uintptr_t)thread->stack_top - stack_size);
+    mutator_set_stack_limit(&thread->mutator, stack_limit(&stack));
+    vm->threads.count++;
     return thread;
 }
 
 static void destroy(struct thread *thread)
 {
+    thread->vm->threads.count--;
     mutator_detach(&thread->mutator);
-    vm_release(thread->vm, MEMORY_STACKS, thread->stack_size);
-    munmap(thread->stack, mapping_size(thread->stack_size));
+    stack_close(&thread->stack);
+}
+
+bool vm_has_mappings_to_spare(const struct vm *vm)
+{
+    size_t memories = vm->reservations.count;
+    return memories < USABLE_MEMORIES &&
+           memories * MAPPINGS_PER_MEMORY + vm->threads.count * MAPPINGS_PER_STACK < USABLE_MAPPINGS;
 }
 
 bool thread_pool_open(struct vm *vm)
 {
-    vm->threads = (struct thread_pool){
-        .lock = PTHREAD_MUTEX_INITIALIZER,
-        .housekeeper_lock = PTHREAD_MUTEX_INITIALIZER,
-        .housekeeper = create(vm, 0),
-    };
+    vm->threads =
+        (struct thread_pool){.lock = PTHREAD_MUTEX_INITIALIZER, .housekeeper_lock = PTHREAD_MUTEX_INITIALIZER};
+    vm->threads.housekeeper = create(vm, 0);
     return vm->threads.housekeeper;
 }
 
@@ -112,24 +112,28 @@ static struct thread *take_or_create(struct vm *vm)
 {
     size_t stack_size = vm->stack_size;
     struct thread *thread;
-    while ((thread = take_idle(&vm->threads)) && thread->stack_size != stack_size)
+    while ((thread = take_idle(&vm->threads)) && thread->stack.size != stack_size)
         destroy(thread);
-    if (thread || !charge_stack(vm, stack_size))
+    if (thread || !charge_stack(vm, stack_first_grant(stack_size)))
         return thread;
     thread = create(vm, stack_size);
     if (!thread)
-        vm_release(vm, MEMORY_STACKS, stack_size);
+        vm_release(vm, MEMORY_STACKS, stack_first_grant(stack_size));
     return thread;
 }
 
-struct thread *vm_begin(struct vm *vm, void *host_context, struct fault *fault)
+struct thread *vm_take_thread(struct vm *vm, struct fault *fault)
 {
     struct thread *thread = take_or_create(vm);
     if (!thread) {
         fault_out_of_memory(fault);
         fault_prefix(fault, "no room for the call's `stack`: ");
-        return NULL;
     }
+    return thread;
+}
+
+void vm_enter(struct thread *thread, void *host_context)
+{
     thread->host_context = host_context;
     thread->exit_code = 0;
     thread->refused_growth = false;
@@ -137,19 +141,36 @@ struct thread *vm_begin(struct vm *vm, void *host_context, struct fault *fault)
     thread_clear_backtrace(thread);
     atomic_store_explicit(&thread->interrupt, FAULT_NONE, memory_order_relaxed);
     mutator_begin_call(&thread->mutator);
-    return thread;
 }
 
-void vm_end(struct thread *thread, struct usage *usage)
+void vm_leave(struct thread *thread, struct usage *usage)
 {
-    struct vm *vm = thread->vm;
     struct mutator *mutator = &thread->mutator;
     thread->uncaught = NULL_REF;
     mutator_end_call(mutator);
     if (usage)
         *usage = (struct usage){mutator->allocated_bytes, mutator->paused_ns, mutator->collector_cpu_ns,
                                 thread->compile_cpu_ns};
+}
+
+void vm_return_thread(struct thread *thread)
+{
+    struct vm *vm = thread->vm;
     if (!add_idle(&vm->threads, thread))
         destroy(thread);
     vm_publish_memory(vm);
+}
+
+struct thread *vm_begin(struct vm *vm, void *host_context, struct fault *fault)
+{
+    struct thread *thread = vm_take_thread(vm, fault);
+    if (thread)
+        vm_enter(thread, host_context);
+    return thread;
+}
+
+void vm_end(struct thread *thread, struct usage *usage)
+{
+    vm_leave(thread, usage);
+    vm_return_thread(thread);
 }

@@ -4,8 +4,6 @@
 #include "runtime/exec/module.h"
 #include "runtime/exec/thread.h"
 
-/* The type is not packed. */
-enum value_kind value_kind_of(wasm_type type);
 bool value_has_type(const struct module *module, const struct value *value, wasm_type type);
 /* Such as "i64" or "null". */
 const char *value_type_name(const struct value *value);

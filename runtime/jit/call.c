@@ -36,12 +36,12 @@ static void marshal(struct thread *thread, uint8_t *registers, const wasm_type *
 /* The sanitizer must know which stack is in use, to clean up after a compiler that fails by longjmp. */
 static bool run(enter_stub *enter, struct thread *thread, struct instance *instance, gc_ref callee, void *registers)
 {
-    if (thread->last_frame)
+    if (thread->last_frame || !thread->stack_top)
         return enter(thread, instance, ref_bits(callee), registers);
     void *fake_stack;
     const void *c_stack;
     size_t c_stack_size;
-    __sanitizer_start_switch_fiber(&fake_stack, thread->stack, (size_t)(thread->stack_top - thread->stack));
+    __sanitizer_start_switch_fiber(&fake_stack, thread->stack.start, (size_t)(thread->stack_top - thread->stack.start));
     __sanitizer_finish_switch_fiber(fake_stack, &c_stack, &c_stack_size);
     bool returned = enter(thread, instance, ref_bits(callee), registers);
     __sanitizer_start_switch_fiber(&fake_stack, c_stack, c_stack_size);

@@ -48,12 +48,13 @@ uint64_t slow_compile(struct thread *thread, uint64_t argument)
 uint64_t slow_stack_overflow(struct thread *thread, uint64_t argument)
 {
     (void)argument;
-    return thread_trap(thread, TRAP_STACK_OVERFLOW);
+    thread_grow_stack(thread);
+    return 0;
 }
 
 uint64_t slow_poll(struct thread *thread, uint64_t argument)
 {
-    /* The exit frame lies below the sp that was tested, so a poll that fired for the stack never comes back. */
+    /* The exit frame lies below the sp that was tested, so a poll that fired for the stack always finds it full. */
     if (thread_poll(thread) && (uintptr_t)thread->last_frame < thread->mutator.stack_limit)
         return slow_stack_overflow(thread, argument);
     return 0;

@@ -51,6 +51,8 @@ static void push_entry_frame(struct masm *masm, reg scratch, label on_failure)
     copy_register(masm, REG_TMP1, REG_SP);
     masm_load(masm, MT_I64, scratch, thread_field(THREAD_LAST_FRAME));
     masm_branch(masm, comparison_of(MT_I64, COND_NE, operand_reg(scratch), operand_imm(0)), switched);
+    struct operand top = operand_mem(thread_field(THREAD_STACK_TOP));
+    masm_branch(masm, comparison_of(MT_I64, COND_EQ, top, operand_imm(0)), switched);
     masm_load(masm, MT_I64, REG_SP, thread_field(THREAD_STACK_TOP));
     masm_bind(masm, switched);
     masm_lea(masm, MT_I64, REG_SP, address_at(REG_SP, -(int32_t)sizeof(struct entry_frame)));

@@ -74,7 +74,7 @@ int64_t wasi_clock_read(const struct wasi *wasi, enum wasi_clock clock)
     switch (clock) {
     case WASI_REALTIME: return clock_read(CLOCK_REALTIME);
     case WASI_MONOTONIC: return clock_now();
-    default: return clock_thread_cpu() - wasi->cpu_origin;
+    default: return clock_thread_cpu() - (wasi->cpu_origin ? *wasi->cpu_origin : 0);
     }
 }
 

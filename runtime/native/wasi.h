@@ -34,7 +34,7 @@ struct wasi_pipes {
 struct wasi {
     const struct wasi_pipes *pipes;
     struct wasi_strings arguments, environment;
-    int64_t cpu_origin; /* The thread's CPU clock less this is the guest's. */
+    const int64_t *cpu_origin; /* The thread's CPU clock less this is the guest's. May be NULL. */
     bool stdout_is_terminal;
     bool read_was_cut; /* A read has failed because stdin was cut off. */
 

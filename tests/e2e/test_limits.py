@@ -43,14 +43,14 @@ def test_cpu_is_held_to_its_cap(daemon):
 
 def test_threads_and_queue(daemon):
     vm = daemon.add_tenant("acme", threads=1, queue=2)
-    calls = [vm.call("spin", future=True)]
-    wait_until(daemon.running_calls)
-    calls += [vm.call("next", future=True) for _ in range(2)]
-    wait_until(lambda: vm.GetGcStats().queue_depth["call"] == 2)
+    calls = [vm.call("spin", future=True) for _ in range(3)]
+    wait_until(lambda: len(daemon.running_calls()) == 3)
     with fails("RESOURCE_EXHAUSTED", "queue"):
         vm.call("next")
     calls[0].cancel()
-    assert [call.result().results[0].i32 for call in calls[1:]] == [1, 1]
+    wait_until(lambda: len(daemon.running_calls()) == 2)
+    assert vm.number("next") == 1
+    assert all(call.cancel() for call in calls[1:])
 
 
 def test_a_sleeping_call_holds_up_no_other(daemon):

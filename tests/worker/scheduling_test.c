@@ -1,7 +1,6 @@
 /* Threads, the queue, deadlines, and streams with their windows. */
 #include "proto/message.h"
 #include "tests/worker/driver.h"
-#include "worker/sandbox.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -20,7 +19,7 @@ static void cancel(struct outcome *call)
 static void a_long_call_does_not_hold_up_a_short_one(void **state)
 {
     (void)state;
-    driver_start("threads=2,timeout=none");
+    driver_start("threads=1,timeout=none");
     struct outcome *spinning = CALL(.function = "spin");
     assert_int_equal(expect_i32(CALL(.function = "next")), 1);
     assert_false(spinning->is_answered);
@@ -28,17 +27,18 @@ static void a_long_call_does_not_hold_up_a_short_one(void **state)
     expect_failure(spinning, FAULT_CANCELLED, "the client has left");
 }
 
-static void calls_past_the_threads_wait_and_those_past_the_queue_are_refused(void **state)
+static void preempted_calls_count_towards_the_queue(void **state)
 {
     (void)state;
     driver_start("threads=1,queue=2,timeout=none");
-    struct outcome *spinning = spin(), *first = CALL(.function = "next"), *second = CALL(.function = "next");
+    struct outcome *calls[] = {spin(), spin(), spin()};
     expect_failure(CALL(.function = "next"), FAULT_LIMIT, "`queue` of 2");
     assert_int_equal(list_instances()->n_instances, 0);
-    assert_int_equal(driver.shared->counters.queue_depth[QUEUE_CALL], 2);
-    assert_int_equal(driver.shared->counters.calls_running, 1);
-    cancel(spinning);
-    assert_int_equal(expect_i32(first) + expect_i32(second), 2);
+    assert_int_equal(driver.shared->counters.calls_running, 3);
+    cancel(calls[1]);
+    assert_int_equal(expect_i32(CALL(.function = "next")), 1);
+    cancel(calls[2]);
+    cancel(calls[0]);
     assert_int_equal(driver.shared->counters.queue_depth[QUEUE_CALL], 0);
     assert_int_equal(driver.shared->counters.calls_running, 0);
 }
@@ -54,14 +54,18 @@ static void without_a_queue_calls_in_sequence_are_never_refused(void **state)
     expect_failure(CALL(.instance = "a", .function = "next"), FAULT_LIMIT, "`queue` of 0");
 }
 
-static void raising_threads_starts_a_waiting_call(void **state)
+static void raising_threads_resumes_a_preempted_call(void **state)
 {
     (void)state;
     driver_start("threads=1,timeout=none");
     spin();
-    struct outcome *waiting = CALL(.function = "next");
+    spin();
+    while (driver.shared->counters.queue_depth[QUEUE_CALL] != 1)
+        nap();
     driver_configure("threads=2");
-    assert_int_equal(expect_i32(waiting), 1);
+    while (driver.shared->counters.queue_depth[QUEUE_CALL] != 0)
+        nap();
+    assert_int_equal(driver.shared->counters.calls_running, 2);
 }
 
 static void calls_that_sleep_or_wait_for_input_take_no_thread(void **state)
@@ -78,17 +82,14 @@ static void calls_that_sleep_or_wait_for_input_take_no_thread(void **state)
         cancel(sleepers[i]);
 }
 
-static void a_call_that_wakes_waits_for_a_thread(void **state)
+static void a_call_that_wakes_preempts_a_long_one(void **state)
 {
     (void)state;
     driver_start("threads=1,timeout=none");
     struct outcome *reader = CALL(.function = "echo", .streams = true), *spinning = spin();
     notify(WORKER_STDIN_END, reader, 0, (struct bytes){0});
-    for (int i = 0; i < 10; i++, nap())
-        list_instances();
-    assert_false(reader->is_answered);
-    cancel(spinning);
     assert_int_equal(expect_i32(reader), 1);
+    cancel(spinning);
 }
 
 static void the_timeout_reaches_loops_sleeps_and_blocked_streams(void **state)
@@ -228,42 +229,15 @@ static void whatever_happens_each_request_gets_one_answer(void **state)
     assert_int_equal(driver.shared->counters.queue_depth[QUEUE_CALL], 0);
 }
 
-static void past_the_limit_on_sleepers_a_call_keeps_its_thread(void **state)
-{
-    (void)state;
-    if (sandbox_is_switched_off())
-        skip(); /* An emulator is slow to reserve so many memories. */
-    driver_start("threads=1,timeout=none,memory=128MiB,stack=64KiB");
-    notify(WORKER_DROP, NULL, GUEST, (struct bytes){0});
-    await(
-        load(GUEST, bytes_of_string("(import \"wasi_snapshot_preview1\" \"fd_read\""
-                                    "  (func $read (param i32 i32 i32 i32) (result i32)))"
-                                    "(memory 1) (data (i32.const 4) \"\\01\") (func (export \"quick\"))"
-                                    "(func (export \"_start\")"
-                                    "  (drop (call $read (i32.const 0) (i32.const 0) (i32.const 1) (i32.const 8))))")));
-    for (int i = 0; i < 512 + 128; i++)
-        CALL(.streams = true, .function = "_start");
-    expect_response(CALL(.function = "quick"));
-    struct outcome *one_too_many = await_start(CALL(.streams = true, .function = "_start"));
-    struct outcome *waiting = CALL(.function = "quick");
-    for (int i = 0; i < 20; i++)
-        nap();
-    list_instances();
-    assert_false(driver.shared->begun[worker_slot(waiting->request)]);
-    notify(WORKER_STDIN_END, one_too_many, 0, (struct bytes){0});
-    expect_response(one_too_many);
-    expect_response(waiting);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         WORKER_TEST(a_long_call_does_not_hold_up_a_short_one),
-        WORKER_TEST(calls_past_the_threads_wait_and_those_past_the_queue_are_refused),
+        WORKER_TEST(preempted_calls_count_towards_the_queue),
         WORKER_TEST(without_a_queue_calls_in_sequence_are_never_refused),
-        WORKER_TEST(raising_threads_starts_a_waiting_call),
+        WORKER_TEST(raising_threads_resumes_a_preempted_call),
         WORKER_TEST(calls_that_sleep_or_wait_for_input_take_no_thread),
-        WORKER_TEST(a_call_that_wakes_waits_for_a_thread),
+        WORKER_TEST(a_call_that_wakes_preempts_a_long_one),
         WORKER_TEST(the_timeout_reaches_loops_sleeps_and_blocked_streams),
         WORKER_TEST(floods_that_are_read_at_once_still_meet_their_deadlines),
         WORKER_TEST(the_heart_beats_while_a_call_runs),
@@ -272,7 +246,6 @@ int main(void)
         WORKER_TEST(megabytes_pass_through_both_windows_unchanged),
         WORKER_TEST(a_slow_reader_holds_back_its_own_guest_only),
         WORKER_TEST(whatever_happens_each_request_gets_one_answer),
-        WORKER_TEST(past_the_limit_on_sleepers_a_call_keeps_its_thread),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,4 +1,4 @@
-#include "worker/names.h"
+#include "runtime/wasm/names.h"
 
 #include "base/text.h"
 

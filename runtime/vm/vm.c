@@ -3,6 +3,7 @@
 #include "runtime/exec/frame.h"
 #include "runtime/exec/runtime.h"
 #include "runtime/jit/jit.h"
+#include "runtime/jit/state.h"
 
 #include <stdlib.h>
 
@@ -27,8 +28,11 @@ static void visit_globals(void *context, struct root_visitor *visitor)
 
 static void stop_call(void *context, struct mutator *victim)
 {
-    (void)context;
-    vm_interrupt(CONTAINER_OF(victim, struct thread, mutator), FAULT_OUT_OF_MEMORY);
+    const struct vm_listener *listener = &((struct vm *)context)->listener;
+    struct thread *thread = CONTAINER_OF(victim, struct thread, mutator);
+    vm_interrupt(thread, FAULT_OUT_OF_MEMORY);
+    if (listener->interrupted)
+        listener->interrupted(listener->context, thread);
 }
 
 static void paused(void *context, const struct pause_report *report)
@@ -174,13 +178,17 @@ void vm_trim(struct vm *vm)
     vm_publish_memory(vm);
 }
 
-void vm_warn(struct vm *vm, const char *format, ...)
+void vm_discard_code(struct vm *vm)
 {
-    struct fault warning;
-    va_list arguments;
-    va_start(arguments, format);
-    fault_set_list(&warning, FAULT_INTERNAL, format, arguments);
-    va_end(arguments);
-    if (vm->listener.warned)
-        vm->listener.warned(vm->listener.context, warning.message);
+    jit_discard_code(vm->jit);
+}
+
+void vm_collect(struct thread *thread, enum collection_kind kind)
+{
+    heap_collect(&thread->mutator, kind, CAUSE_REQUESTED);
+}
+
+size_t module_footprint(const struct module *module)
+{
+    return module->arena.size + module->statics.size + module->code->arena.size + module->code->profiles.size;
 }

@@ -1,0 +1,48 @@
+/* Switching stacks under AAPCS64, which preserves x19 to x30 and the low halves of v8 to v15. */
+#include "arch/context.h"
+
+__asm__(".macro preserved_pairs op\n"
+        "    \\op x19, x20, [sp, 0];  \\op x21, x22, [sp, 16]; \\op x23, x24, [sp, 32]\n"
+        "    \\op x25, x26, [sp, 48]; \\op x27, x28, [sp, 64]; \\op x29, x30, [sp, 80]\n"
+        "    \\op d8, d9, [sp, 96];    \\op d10, d11, [sp, 112]\n"
+        "    \\op d12, d13, [sp, 128]; \\op d14, d15, [sp, 144]\n"
+        ".endm\n"
+
+        ".macro save_context\n"
+        "    sub sp, sp, 160\n"
+        "    preserved_pairs stp\n"
+        "    mov x9, sp\n"
+        "    str x9, [x0]\n"
+        ".endm\n"
+
+        ".macro resume_context from\n"
+        "    mov sp, \\from\n"
+        "    preserved_pairs ldp\n"
+        "    add sp, sp, 160\n"
+        "    ret\n"
+        ".endm\n"
+
+        ".pushsection .text\n"
+        ".globl context_switch\n"
+        ".type context_switch, %function\n"
+        ".p2align 4\n"
+        "context_switch:\n"
+        "    save_context\n"
+        "    resume_context x1\n"
+        ".size context_switch, . - context_switch\n"
+
+        ".globl context_start\n"
+        ".type context_start, %function\n"
+        ".p2align 4\n"
+        "context_start:\n"
+        "    .cfi_startproc\n"
+        "    .cfi_undefined x30\n" /* Debuggers and profilers end their walk here. */
+        "    save_context\n"
+        "    mov sp, x1\n"
+        "    mov x0, x3\n"
+        "    mov x29, xzr\n"
+        "    blr x2\n"
+        "    resume_context x0\n"
+        "    .cfi_endproc\n"
+        ".size context_start, . - context_start\n"
+        ".popsection\n");

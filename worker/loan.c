@@ -1,0 +1,77 @@
+#include "worker/loan.h"
+
+#include "config/quantity.h"
+
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static struct loan *loan_of(const struct budget_source *source)
+{
+    return CONTAINER_OF(source, struct loan, source);
+}
+
+static bool spend(struct worker_loan *shared, int64_t size)
+{
+    int64_t credit = shared->credit;
+    while (credit >= size) {
+        if (atomic_compare_exchange_weak(&shared->credit, &credit, credit - size))
+            return true;
+    }
+    return false;
+}
+
+static void ask(struct loan *loan, size_t size)
+{
+    struct worker_loan *shared = loan->shared;
+    uint32_t answers = shared->answers;
+    channel_send(loan->channel, (struct worker_header){.type = WORKER_BORROW, .subject = size}, (struct bytes){0});
+    channel_flush(loan->channel);
+    while (shared->answers == answers)
+        syscall(SYS_futex, &shared->answers, FUTEX_WAIT, answers, NULL);
+}
+
+/* Another thread may spend what was granted, so only a refusal ends the asking. */
+static bool take(struct budget_source *source, size_t size)
+{
+    struct loan *loan = loan_of(source);
+    uint32_t refusals = loan->shared->refusals;
+    while (size && !spend(loan->shared, (int64_t)size)) {
+        if (loan->shared->refusals != refusals)
+            return false;
+        ask(loan, size);
+    }
+    return true;
+}
+
+static void overdraw(struct budget_source *source, size_t size)
+{
+    loan_of(source)->shared->credit -= (int64_t)size;
+}
+
+static void give_back(struct budget_source *source, size_t size)
+{
+    loan_of(source)->shared->credit += (int64_t)size;
+}
+
+static size_t ceiling(const struct budget_source *source)
+{
+    return loan_of(source)->shared->ceiling;
+}
+
+void loan_open(struct loan *loan, struct worker_loan *shared, struct channel *channel, struct budget *budget)
+{
+    if (shared->ceiling == 0)
+        return;
+    *loan = (struct loan){{take, overdraw, give_back, ceiling}, shared, channel};
+    overdraw(&loan->source, budget->used);
+    budget->source = &loan->source;
+}
+
+void loan_explain(const struct loan *loan, uint64_t memory, struct fault *fault)
+{
+    uint64_t most = loan->shared ? loan->shared->ceiling : memory;
+    if (most < memory)
+        fault_prefix(fault, "the daemon's `memory_budget` leaves the tenant only %s: ",
+                     quantity_format(QUANTITY_SIZE, most / MIB * MIB).text);
+}
