@@ -29,37 +29,59 @@ static bool read_varint(struct bytes *input, uint64_t *value)
     return false;
 }
 
-/* Steps over one field. *content stays empty unless the field has a length. */
-static bool read_field(struct bytes *input, uint64_t *number, struct bytes *content)
+bool message_read_field(struct bytes *input, struct message_field *field)
 {
-    uint64_t key, value;
+    uint64_t key, size;
     if (!read_varint(input, &key) || key > UINT32_MAX || key >> 3 == 0)
         return false;
-    *number = key >> 3;
+    *field = (struct message_field){.number = (uint32_t)(key >> 3)};
     switch (key & 7) {
-    case PROTOBUF_C_WIRE_TYPE_VARINT: return read_varint(input, &value);
+    case PROTOBUF_C_WIRE_TYPE_VARINT: return read_varint(input, &field->varint);
     case PROTOBUF_C_WIRE_TYPE_64BIT: return skip(input, 8);
     case PROTOBUF_C_WIRE_TYPE_32BIT: return skip(input, 4);
     case PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED:
-        if (!read_varint(input, &value))
+        if (!read_varint(input, &size))
             return false;
-        *content = (struct bytes){input->data, value};
-        return skip(input, value);
+        field->content = (struct bytes){input->data, size};
+        return skip(input, size);
     default: return false;
     }
 }
 
 struct bytes message_peek(struct bytes encoded, uint32_t field_number)
 {
-    for (unsigned fields = 0; fields < MESSAGE_MAX_FIELDS; fields++) {
-        uint64_t number;
-        struct bytes content = {0};
-        if (!read_field(&encoded, &number, &content))
-            break;
-        if (number == field_number)
-            return content;
+    struct message_field field;
+    for (unsigned fields = 0; fields < MESSAGE_MAX_FIELDS && message_read_field(&encoded, &field); fields++) {
+        if (field.number == field_number)
+            return field.content;
     }
     return (struct bytes){0};
+}
+
+static size_t varint_size(uint64_t value)
+{
+    size_t size = 1;
+    for (; value >= 0x80; value >>= 7)
+        size++;
+    return size;
+}
+
+static void append_varint(struct buffer *out, uint64_t value)
+{
+    for (; value >= 0x80; value >>= 7)
+        buffer_append_byte(out, (uint8_t)(value | 0x80));
+    buffer_append_byte(out, (uint8_t)value);
+}
+
+uint64_t message_field_size(uint32_t number, uint64_t content_size)
+{
+    return varint_size((uint64_t)number << 3) + varint_size(content_size) + content_size;
+}
+
+void message_append_field_head(struct buffer *out, uint32_t number, uint64_t content_size)
+{
+    append_varint(out, (uint64_t)number << 3 | PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED);
+    append_varint(out, content_size);
 }
 
 static bool fail_malformed(const ProtobufCMessageDescriptor *type, struct fault *fault)
@@ -73,17 +95,16 @@ static bool check(const ProtobufCMessageDescriptor *type, struct bytes input, un
     if (depth > MESSAGE_MAX_DEPTH)
         return fault_set(fault, FAULT_LIMIT, "a message nests deeper than %d", MESSAGE_MAX_DEPTH);
     while (input.size) {
-        uint64_t number;
-        struct bytes content = {0};
-        if (!read_field(&input, &number, &content))
+        struct message_field found;
+        if (!message_read_field(&input, &found))
             return fail_malformed(type, fault);
         if (++*fields > MESSAGE_MAX_FIELDS)
             return fault_set(fault, FAULT_LIMIT, "a message has more than %d fields", MESSAGE_MAX_FIELDS);
-        const ProtobufCFieldDescriptor *field = protobuf_c_message_descriptor_get_field(type, number);
-        if (field && field->type == PROTOBUF_C_TYPE_STRING && !is_text(content))
+        const ProtobufCFieldDescriptor *field = protobuf_c_message_descriptor_get_field(type, found.number);
+        if (field && field->type == PROTOBUF_C_TYPE_STRING && !is_text(found.content))
             return fault_set(fault, FAULT_ARGUMENT, "%s.%s is not UTF-8, or holds a NUL", type->name, field->name);
         if (field && field->type == PROTOBUF_C_TYPE_MESSAGE &&
-            !check(field->descriptor, content, depth + 1, fields, fault))
+            !check(field->descriptor, found.content, depth + 1, fields, fault))
             return false;
     }
     return true;

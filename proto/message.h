@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/buffer.h"
 
 #include <protobuf-c/protobuf-c.h>
 
@@ -14,6 +15,19 @@ void message_free(void *message);
 
 /* The content of a bytes or string field, found without decoding the rest. Empty if it is absent. */
 struct bytes message_peek(struct bytes encoded, uint32_t field_number);
+
+/* For messages that are too large to copy. */
+struct message_field {
+    uint32_t number;
+    uint64_t varint;      /* 0 unless the field is one. */
+    struct bytes content; /* Empty unless the field has a length. */
+};
+
+/* Steps over one field. False at the end, or if it is malformed. */
+MUST_CHECK bool message_read_field(struct bytes *input, struct message_field *field);
+/* For a field that has a length: its whole size, and what comes before its content. */
+uint64_t message_field_size(uint32_t number, uint64_t content_size);
+void message_append_field_head(struct buffer *out, uint32_t number, uint64_t content_size);
 
 /* An empty message in an arena, or NULL as arena_alloc gives it. */
 void *message_new(struct arena *arena, const ProtobufCMessageDescriptor *type);
