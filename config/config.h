@@ -23,6 +23,8 @@
       "The memory that all workers together may have in use. With none set, 80% of the host's or the cgroup's.") \
     X(drain_timeout, "drain_timeout", DURATION, "30s", OPTION_RANGE(0, SETTINGS_DAY),                            \
       "How long running calls may go on after SIGTERM.")                                                         \
+    X(stall_timeout, "stall_timeout", DURATION, "1m", OPTION_RANGE_OR_NONE(NS_PER_SECOND, SETTINGS_DAY),         \
+      "How long a client may leave a request half sent, or a reply unread.")                                     \
     X(max_connections, "max_connections", COUNT, "4096", OPTION_RANGE(1, 1000000),                               \
       "Clients' connections, once they have shown a token.")                                                     \
     X(max_streams, "max_streams", COUNT, "256", OPTION_RANGE(1, 100000), "Calls in flight on one connection.")   \

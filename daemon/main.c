@@ -2,8 +2,8 @@
 #include "config/quantity.h"
 #include "config/version.h"
 #include "daemon/base/log.h"
-#include "daemon/daemon.h"
-#include "daemon/plan/plan.h"
+#include "daemon/bundle/bundle.h"
+#include "daemon/lifecycle.h"
 
 #include <getopt.h>
 #include <limits.h>
@@ -111,13 +111,13 @@ static void raise_descriptor_limit(void)
 
 static bool run(const struct options *options, struct fault *fault)
 {
-    struct plan *plan = plan_load(load_config(options, fault), fault);
-    if (!plan)
+    struct bundle *bundle = bundle_load(load_config(options, fault), fault);
+    if (!bundle)
         return false;
     raise_descriptor_limit();
     if (options->private_socket < 0)
         log_open();
-    bool ok = options->only_checks ? daemon_check(plan, fault) : daemon_serve(plan, options->private_socket, fault);
+    bool ok = options->only_checks ? daemon_check(bundle, fault) : daemon_serve(bundle, options->private_socket, fault);
     log_close();
     if (ok && options->only_checks)
         printf("%s is valid\n", options->config_path ? options->config_path : "the default configuration");

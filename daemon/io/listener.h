@@ -12,10 +12,10 @@ struct peer {
     char name[PEER_NAME_SIZE]; /* For logs: "uid 1000" or "10.0.0.7:51234". */
     bool is_remote;            /* It came over TCP. */
     bool is_operator;          /* By its credentials on a Unix socket. */
-    bool is_known;             /* It has made a call that needed the right to. */
+    bool is_known;             /* It has shown a valid token. */
 };
 
-static inline bool peer_is_stranger(const struct peer *peer)
+static inline bool peer_is_anonymous(const struct peer *peer)
 {
     return !peer->is_known && !peer->is_operator;
 }

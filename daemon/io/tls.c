@@ -34,6 +34,7 @@
     X(SSL_select_next_proto)                  \
     X(SSL_set_accept_state)                   \
     X(SSL_set_fd)                             \
+    X(SSL_shutdown)                           \
     X(SSL_want)                               \
     X(SSL_write)                              \
     X(TLS_server_method)
@@ -147,6 +148,12 @@ ssize_t tls_write(struct tls_session *session, const uint8_t *data, size_t size)
 {
     ssl.ERR_clear_error();
     return result_of((SSL *)session, ssl.SSL_write((SSL *)session, data, (int)MIN(size, INT_MAX)));
+}
+
+bool tls_send_close_notify(struct tls_session *session)
+{
+    ssl.ERR_clear_error();
+    return ssl.SSL_shutdown((SSL *)session) >= 0 || !tls_wants_write(session);
 }
 
 bool tls_wants_write(struct tls_session *session)

@@ -21,5 +21,7 @@ struct tls_session *tls_session_new(struct tls_context *context, int fd);
 /* Like recv and send on a non-blocking socket. `size` for reading is at least a record's 16 KiB. */
 ssize_t tls_read(struct tls_session *session, uint8_t *data, size_t size);
 ssize_t tls_write(struct tls_session *session, const uint8_t *data, size_t size);
+/* Returns false if it must be called again once the socket is writable. */
+bool tls_send_close_notify(struct tls_session *session);
 bool tls_wants_write(struct tls_session *session);
 bool tls_is_established(struct tls_session *session);

@@ -2,9 +2,7 @@
 #include "daemon/metrics/page.h"
 
 #include "config/version.h"
-#include "daemon/daemon.h"
-#include "daemon/supervisor/pressure.h"
-#include "daemon/supervisor/process.h"
+#include "daemon/service/state.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -139,11 +137,12 @@ static void add_daemon(struct buffer *out, const struct daemon *daemon)
 {
     const struct supervisor *supervisor = &daemon->supervisor;
     add_gauge(out, "tenure_daemon_info", "{version=\"" TENURE_VERSION "\"}", 1, "The daemon's version.");
-    add_gauge(out, "tenure_daemon_tenants", "", daemon->tenants.count, "Tenants, with a worker or without.");
-    add_gauge(out, "tenure_daemon_workers", "", supervisor->worker_count, "Worker processes.");
-    add_gauge(out, "tenure_daemon_connections", "", daemon->server.connection_count, "Open gRPC connections.");
-    add_gauge(out, "tenure_daemon_memory_bytes", "", supervisor->memory_in_use, "Bytes counted against memory_budget.");
-    add_gauge(out, "tenure_daemon_memory_budget_bytes", "", pressure_budget(supervisor), "The memory_budget.");
+    add_gauge(out, "tenure_daemon_tenants", "", daemon->registry.tenants.count, "Tenants, with a worker or without.");
+    add_gauge(out, "tenure_daemon_workers", "", supervisor->pool.count, "Worker processes.");
+    add_gauge(out, "tenure_daemon_connections", "", daemon->server.connections.count, "Open gRPC connections.");
+    add_gauge(out, "tenure_daemon_memory_bytes", "", supervisor->pressure.in_use,
+              "Bytes counted against memory_budget.");
+    add_gauge(out, "tenure_daemon_memory_budget_bytes", "", supervisor->pressure.budget, "The memory_budget.");
     add_gauge(out, "tenure_daemon_reload_failed", "", daemon->has_reload_failed, "1 if the last reload was refused.");
 }
 
@@ -159,10 +158,10 @@ static void add_limits(struct page *page)
 
 struct page *page_open(const struct daemon *daemon)
 {
-    struct page *page = calloc(1, sizeof *page + daemon->tenants.count * sizeof *page->tenants);
+    struct page *page = calloc(1, sizeof *page + daemon->registry.tenants.count * sizeof *page->tenants);
     if (!page)
         return NULL;
-    INDEX_EACH(tenant, &daemon->tenants, struct tenant) {
+    INDEX_EACH(tenant, &daemon->registry.tenants, struct tenant) {
         struct snapshot *snapshot = &page->tenants[page->tenant_count++];
         memcpy(snapshot->name, tenant->name, sizeof snapshot->name);
         snapshot->counts_barriers = tenant_settings(tenant)->gc_count_barriers;

@@ -5,9 +5,9 @@
 #include "base/list.h"
 #include "base/memory.h"
 #include "daemon/base/log.h"
-#include "daemon/daemon.h"
 #include "daemon/metrics/gzip.h"
 #include "daemon/metrics/page.h"
+#include "daemon/service/state.h"
 
 #include <microhttpd.h>
 #include <sys/socket.h>
@@ -220,7 +220,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
         return respond_with_page(connection, server);
     if (strcmp(path, "/healthz") != 0)
         return respond_with_text(connection, MHD_HTTP_NOT_FOUND, "there are only /metrics and /healthz\n");
-    return server->daemon->server.is_draining
+    return server->daemon->server.connections.is_draining
                ? respond_with_text(connection, MHD_HTTP_SERVICE_UNAVAILABLE, "draining\n")
                : respond_with_text(connection, MHD_HTTP_OK, "ok\n");
 }

@@ -16,7 +16,7 @@ static const uint8_t descriptor_set[] = {
 };
 
 /* Answering one question, under arena_run. */
-struct inquiry {
+struct query {
     struct arena arena;
     const Request *request;
     Response response;
@@ -34,13 +34,13 @@ static void keep(void *arena, void *memory)
     (void)arena, (void)memory;
 }
 
-static void read_outline(struct inquiry *inquiry)
+static void read_outline(struct query *query)
 {
-    ProtobufCAllocator allocator = {allocate, keep, &inquiry->arena};
-    Outline__Set *set = inquiry->set = outline__set__unpack(&allocator, sizeof descriptor_set, descriptor_set);
-    inquiry->files = ARENA_ARRAY(&inquiry->arena, Outline__File *, set->n_files);
+    ProtobufCAllocator allocator = {allocate, keep, &query->arena};
+    Outline__Set *set = query->set = outline__set__unpack(&allocator, sizeof descriptor_set, descriptor_set);
+    query->files = ARENA_ARRAY(&query->arena, Outline__File *, set->n_files);
     for (size_t i = 0; i < set->n_files; i++)
-        inquiry->files[i] = outline__file__unpack(&allocator, set->files[i].len, set->files[i].data);
+        query->files[i] = outline__file__unpack(&allocator, set->files[i].len, set->files[i].data);
 }
 
 /* What follows `name` and its dot in `symbol`, or NULL if it does not start so. */
@@ -91,85 +91,85 @@ static bool is_named(const Outline__File *file, const char *name)
     return strcmp(file->name, name) == 0;
 }
 
-static void answer_not_found(struct inquiry *inquiry, const char *name)
+static void answer_not_found(struct query *query, const char *name)
 {
     Grpc__Reflection__V1__ErrorResponse *error =
-        message_new(&inquiry->arena, &grpc__reflection__v1__error_response__descriptor);
+        message_new(&query->arena, &grpc__reflection__v1__error_response__descriptor);
     error->error_code = GRPC_NOT_FOUND;
-    error->error_message = arena_format(&inquiry->arena, "not found: %s", name);
-    inquiry->response.message_response_case = ANSWERS(ERROR_RESPONSE);
-    inquiry->response.error_response = error;
+    error->error_message = arena_format(&query->arena, "not found: %s", name);
+    query->response.message_response_case = ANSWERS(ERROR_RESPONSE);
+    query->response.error_response = error;
 }
 
 /* Returns its position, or -1 with the answer filled in. */
-static int find_file(struct inquiry *inquiry, bool (*matches)(const Outline__File *, const char *), const char *name)
+static int find_file(struct query *query, bool (*matches)(const Outline__File *, const char *), const char *name)
 {
-    for (size_t i = 0; i < inquiry->set->n_files; i++) {
-        if (matches(inquiry->files[i], name))
+    for (size_t i = 0; i < query->set->n_files; i++) {
+        if (matches(query->files[i], name))
             return (int)i;
     }
-    answer_not_found(inquiry, name);
+    answer_not_found(query, name);
     return -1;
 }
 
 /* Its imports go along; they have none of their own. */
-static void answer_file(struct inquiry *inquiry, int position)
+static void answer_file(struct query *query, int position)
 {
     if (position < 0)
         return;
-    const Outline__File *file = inquiry->files[position];
+    const Outline__File *file = query->files[position];
     Grpc__Reflection__V1__FileDescriptorResponse *answer =
-        message_new(&inquiry->arena, &grpc__reflection__v1__file_descriptor_response__descriptor);
+        message_new(&query->arena, &grpc__reflection__v1__file_descriptor_response__descriptor);
     answer->n_file_descriptor_proto = 1 + file->n_imports;
-    answer->file_descriptor_proto = ARENA_ARRAY(&inquiry->arena, ProtobufCBinaryData, 1 + file->n_imports);
-    answer->file_descriptor_proto[0] = inquiry->set->files[position];
+    answer->file_descriptor_proto = ARENA_ARRAY(&query->arena, ProtobufCBinaryData, 1 + file->n_imports);
+    answer->file_descriptor_proto[0] = query->set->files[position];
     for (size_t i = 0; i < file->n_imports; i++)
-        answer->file_descriptor_proto[1 + i] = inquiry->set->files[find_file(inquiry, is_named, file->imports[i])];
-    inquiry->response.message_response_case = ANSWERS(FILE_DESCRIPTOR_RESPONSE);
-    inquiry->response.file_descriptor_response = answer;
+        answer->file_descriptor_proto[1 + i] = query->set->files[find_file(query, is_named, file->imports[i])];
+    query->response.message_response_case = ANSWERS(FILE_DESCRIPTOR_RESPONSE);
+    query->response.file_descriptor_response = answer;
 }
 
-static void answer_no_extensions(struct inquiry *inquiry, char *type)
+static void answer_no_extensions(struct query *query, char *type)
 {
-    if (find_file(inquiry, defines, type) < 0)
+    if (find_file(query, defines, type) < 0)
         return;
-    inquiry->response.message_response_case = ANSWERS(ALL_EXTENSION_NUMBERS_RESPONSE);
-    inquiry->response.all_extension_numbers_response =
-        message_new(&inquiry->arena, &grpc__reflection__v1__extension_number_response__descriptor);
-    inquiry->response.all_extension_numbers_response->base_type_name = type;
+    query->response.message_response_case = ANSWERS(ALL_EXTENSION_NUMBERS_RESPONSE);
+    query->response.all_extension_numbers_response =
+        message_new(&query->arena, &grpc__reflection__v1__extension_number_response__descriptor);
+    query->response.all_extension_numbers_response->base_type_name = type;
 }
 
 /* Each file defines one service. */
-static void answer_services(struct inquiry *inquiry)
+static void answer_services(struct query *query)
 {
     Grpc__Reflection__V1__ListServiceResponse *list =
-        message_new(&inquiry->arena, &grpc__reflection__v1__list_service_response__descriptor);
-    list->n_service = inquiry->set->n_files;
-    list->service = ARENA_ARRAY(&inquiry->arena, Grpc__Reflection__V1__ServiceResponse *, list->n_service);
+        message_new(&query->arena, &grpc__reflection__v1__list_service_response__descriptor);
+    list->n_service = query->set->n_files;
+    list->service = ARENA_ARRAY(&query->arena, Grpc__Reflection__V1__ServiceResponse *, list->n_service);
     for (size_t i = 0; i < list->n_service; i++) {
-        const Outline__File *file = inquiry->files[i];
-        list->service[i] = message_new(&inquiry->arena, &grpc__reflection__v1__service_response__descriptor);
-        list->service[i]->name = arena_format(&inquiry->arena, "%s.%s", file->package, file->services[0]->name);
+        const Outline__File *file = query->files[i];
+        list->service[i] = message_new(&query->arena, &grpc__reflection__v1__service_response__descriptor);
+        list->service[i]->name = arena_format(&query->arena, "%s.%s", file->package, file->services[0]->name);
     }
-    inquiry->response.message_response_case = ANSWERS(LIST_SERVICES_RESPONSE);
-    inquiry->response.list_services_response = list;
+    query->response.message_response_case = ANSWERS(LIST_SERVICES_RESPONSE);
+    query->response.list_services_response = list;
 }
 
 static void answer(void *context)
 {
-    struct inquiry *inquiry = context;
-    const Request *request = inquiry->request;
-    read_outline(inquiry);
+    struct query *query = context;
+    const Request *request = query->request;
+    read_outline(query);
     switch (request->message_request_case) {
-    case ASKS(FILE_BY_FILENAME): answer_file(inquiry, find_file(inquiry, is_named, request->file_by_filename)); break;
+    case ASKS(FILE_BY_FILENAME): answer_file(query, find_file(query, is_named, request->file_by_filename)); break;
     case ASKS(FILE_CONTAINING_SYMBOL):
-        answer_file(inquiry, find_file(inquiry, defines, request->file_containing_symbol));
+        answer_file(query, find_file(query, defines, request->file_containing_symbol));
         break;
     case ASKS(ALL_EXTENSION_NUMBERS_OF_TYPE):
-        answer_no_extensions(inquiry, request->all_extension_numbers_of_type);
+        answer_no_extensions(query, request->all_extension_numbers_of_type);
         break;
-    case ASKS(LIST_SERVICES): answer_services(inquiry); break;
-    default: answer_not_found(inquiry, "extensions"); break;
+    case ASKS(LIST_SERVICES): answer_services(query); break;
+    default: answer_not_found(query, "extensions"); break;
     }
 }
 
@@ -183,18 +183,18 @@ void reflection_handle(struct rpc *rpc, const void *request)
 {
     static const struct rpc_hooks hooks = {
         .message = reflection_handle, .half_closed = rpc_finish, .draining = rpc_finish, .abandoned = on_abandoned};
-    struct inquiry inquiry = {.arena = arena_open(NULL),
-                              .request = request,
-                              .response = GRPC__REFLECTION__V1__SERVER_REFLECTION_RESPONSE__INIT};
+    struct query query = {.arena = arena_open(NULL),
+                          .request = request,
+                          .response = GRPC__REFLECTION__V1__SERVER_REFLECTION_RESPONSE__INIT};
     struct fault fault;
     rpc->hooks = &hooks;
-    inquiry.response.valid_host = inquiry.request->host;
-    inquiry.response.original_request = (Request *)request;
+    query.response.valid_host = query.request->host;
+    query.response.original_request = (Request *)request;
     if (rpc_backlog(rpc) > MAX_BACKLOG)
         rpc_failf(rpc, FAULT_LIMIT, "too many answers have not been read");
-    else if (arena_run(&inquiry.arena, answer, &inquiry, &fault))
-        rpc_send(rpc, &inquiry.response.base);
+    else if (arena_run(&query.arena, answer, &query, &fault))
+        rpc_send(rpc, &query.response.base);
     else
         rpc_fail(rpc, &fault);
-    arena_close(&inquiry.arena);
+    arena_close(&query.arena);
 }

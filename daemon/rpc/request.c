@@ -1,7 +1,9 @@
-/* An RPC's request: its headers and deadline, and its messages on their way to the handler. */
+/* Reads and decodes requests, off the loop if they are large. */
+#include "daemon/rpc/request.h"
+
 #include "base/clock.h"
 #include "base/memory.h"
-#include "daemon/rpc/connection.h"
+#include "daemon/base/traffic.h"
 #include "proto/message.h"
 
 /* A message is gathered and decoded off the loop once it has passed this size, and always if it may be compressed. */
@@ -13,6 +15,7 @@ static void on_deadline(uv_timer_t *timer)
 {
     struct fault fault;
     fault_set(&fault, FAULT_DEADLINE, "the call's grpc-timeout passed");
+    rpc_expire(timer->data);
     rpc_abort(timer->data, &fault);
 }
 
@@ -26,9 +29,10 @@ static bool start_deadline(struct rpc *rpc, const char *timeout, struct fault *f
     rpc->deadline = memory_new(sizeof *rpc->deadline, fault);
     if (!rpc->deadline)
         return false;
-    uv_timer_init(&rpc->server->loop->uv, rpc->deadline);
+    uv_timer_init(&rpc->connections->loop->uv, rpc->deadline);
     rpc->deadline->data = rpc;
-    uv_timer_start(rpc->deadline, on_deadline, (ns + NS_PER_MS - 1) / NS_PER_MS, 0);
+    rpc->timeout_ms = (ns + NS_PER_MS - 1) / NS_PER_MS;
+    uv_timer_start(rpc->deadline, on_deadline, rpc->timeout_ms, 0);
     return true;
 }
 
@@ -44,14 +48,12 @@ static bool is_grpc(const char *content_type)
 void rpc_on_headers(struct rpc *rpc, const struct header_block *headers)
 {
     const char *encoding = headers->values[HEADER_ENCODING], *timeout = headers->values[HEADER_TIMEOUT];
-    struct request_head head = {headers->values[HEADER_PATH], headers->values[HEADER_TENANT],
-                                headers->values[HEADER_AUTHORIZATION]};
     struct fault fault;
     rpc->reader.gzip = strcmp(encoding, "gzip") == 0;
     if (strcmp(headers->values[HEADER_METHOD], "POST") != 0)
-        response_refuse_http(rpc, "405");
+        rpc_refuse_http(rpc, "405");
     else if (!is_grpc(headers->values[HEADER_CONTENT_TYPE]))
-        response_refuse_http(rpc, "415");
+        rpc_refuse_http(rpc, "415");
     else if (headers->bad_header)
         rpc_refuse(rpc, GRPC_INVALID_ARGUMENT, "the header %s is repeated, too long or not text", headers->bad_header);
     else if (*encoding && !rpc->reader.gzip && strcmp(encoding, "identity") != 0)
@@ -59,7 +61,21 @@ void rpc_on_headers(struct rpc *rpc, const struct header_block *headers)
     else if (*timeout && !start_deadline(rpc, timeout, &fault))
         rpc_abort(rpc, &fault);
     else
-        rpc->server->route(rpc, &rpc->connection->peer, &head);
+        rpc->connections->router->route(rpc, headers);
+}
+
+void rpc_accept(struct rpc *rpc, const struct method *method, const struct rpc_limits *limits)
+{
+    rpc->method = method;
+    rpc->reader.limit = limits->max_message;
+    rpc->limit_setting = limits->setting;
+    rpc->reader.partial.budget = rpc->reader.inflated.budget = rpc->undecoded.budget = rpc->out.budget = limits->budget;
+    rpc->queue = limits->queue;
+}
+
+void rpc_allow_messages(struct rpc *rpc, size_t size)
+{
+    rpc->reader.limit = MAX(rpc->reader.limit, size);
 }
 
 /* ---- Messages */
@@ -72,7 +88,7 @@ struct step {
 };
 
 struct decoding {
-    struct job job;
+    struct work work;
     struct rpc *rpc;
     struct buffer input;
     struct step step;
@@ -112,7 +128,7 @@ static void deliver(struct rpc *rpc)
 {
     if (!rpc->is_handled) {
         rpc->is_handled = true;
-        rpc->holds++;
+        rpc->references++;
         rpc->method->handle(rpc, rpc->request);
     } else if (rpc->hooks->message) {
         rpc->hooks->message(rpc, rpc->request);
@@ -126,9 +142,9 @@ static void deliver(struct rpc *rpc)
 static void explain_read_failure(const struct rpc *rpc, struct fault *fault)
 {
     if (fault->kind == FAULT_OUT_OF_MEMORY)
-        rpc_fail_traffic(fault);
-    else if (fault->kind == FAULT_LIMIT && rpc->tenant)
-        fault_prefix(fault, "`%s`: ", rpc->method->flags & METHOD_UPLOAD ? "max_module_size" : "max_message");
+        traffic_fail(fault);
+    else if (fault->kind == FAULT_LIMIT && rpc->limit_setting)
+        fault_prefix(fault, "`%s`: ", rpc->limit_setting);
 }
 
 /* Returns whether there may be another message in the step's input. */
@@ -158,8 +174,8 @@ static void end_request(struct rpc *rpc)
         rpc->hooks->half_closed(rpc);
 }
 
-/* All that has arrived has been read. */
-static void settle(struct rpc *rpc)
+/* For when all that has arrived has been decoded. */
+static void after_reading(struct rpc *rpc)
 {
     if (rpc->is_half_closed && rpc_is_open(rpc))
         end_request(rpc);
@@ -168,16 +184,16 @@ static void settle(struct rpc *rpc)
     rpc_pause(rpc, rpc->is_paused);
 }
 
-static bool decode(struct job *job)
+static bool decode(struct work *work)
 {
-    struct decoding *decoding = CONTAINER_OF(job, struct decoding, job);
-    take_step(decoding->rpc, &decoding->step, &job->fault);
+    struct decoding *decoding = CONTAINER_OF(work, struct decoding, work);
+    take_step(decoding->rpc, &decoding->step, &work->fault);
     return true;
 }
 
-static void on_decoded(struct job *job, bool succeeded);
+static void on_decoded(struct work *work, bool succeeded);
 
-static const struct job_steps decoding_steps = {.work = decode, .finish = on_decoded};
+static const struct work_steps decoding_steps = {.run = decode, .finish = on_decoded};
 
 static void decode_backlog(struct decoding *decoding)
 {
@@ -186,28 +202,28 @@ static void decode_backlog(struct decoding *decoding)
     decoding->input = rpc->undecoded;
     decoding->step.input = buffer_bytes(&decoding->input);
     rpc->undecoded = (struct buffer){.budget = decoding->input.budget};
-    lane_submit(rpc->lane, &decoding->job, &decoding_steps);
+    work_queue_submit(rpc->queue, &decoding->work, &decoding_steps);
 }
 
-static void on_decoded(struct job *job, bool succeeded)
+static void on_decoded(struct work *work, bool succeeded)
 {
     (void)succeeded;
-    struct decoding *decoding = CONTAINER_OF(job, struct decoding, job);
+    struct decoding *decoding = CONTAINER_OF(work, struct decoding, work);
     struct rpc *rpc = decoding->rpc;
-    if (act_on_step(rpc, &decoding->step, &job->fault)) {
-        lane_submit(rpc->lane, job, &decoding_steps);
+    if (act_on_step(rpc, &decoding->step, &work->fault)) {
+        work_queue_submit(rpc->queue, work, &decoding_steps);
     } else if (rpc->undecoded.size && rpc_is_open(rpc)) {
         decode_backlog(decoding);
     } else {
         buffer_free(&decoding->input);
         free(decoding);
         rpc->is_decoding = false;
-        settle(rpc);
+        after_reading(rpc);
         rpc_release(rpc);
     }
 }
 
-/* The client gets no more room until the lane has caught up, so the backlog is at most a stream's window. */
+/* The client gets no more room until the queue has caught up, so the backlog is at most a stream's window. */
 static void read_off_loop(struct rpc *rpc, struct bytes data)
 {
     struct fault fault;
@@ -216,13 +232,13 @@ static void read_off_loop(struct rpc *rpc, struct bytes data)
         return;
     struct decoding *decoding = rpc->undecoded.failed ? NULL : calloc(1, sizeof *decoding);
     if (!decoding) {
-        rpc_fail_traffic(&fault);
+        traffic_fail(&fault);
         rpc_abort(rpc, &fault);
         return;
     }
     decoding->rpc = rpc;
     rpc->is_decoding = true;
-    rpc->holds++;
+    rpc->references++;
     decode_backlog(decoding);
 }
 
@@ -233,7 +249,7 @@ static void read_on_loop(struct rpc *rpc, struct bytes data)
     do
         take_step(rpc, &step, &fault);
     while (act_on_step(rpc, &step, &fault));
-    settle(rpc);
+    after_reading(rpc);
 }
 
 void rpc_on_data(struct rpc *rpc, struct bytes data)
@@ -241,7 +257,8 @@ void rpc_on_data(struct rpc *rpc, struct bytes data)
     if (!rpc->method || !rpc_is_open(rpc))
         return;
     rpc->withheld += data.size;
-    if (rpc->is_decoding || (rpc->lane && (rpc->reader.gzip || rpc->reader.partial.size > LARGEST_ON_LOOP)))
+    rpc->has_progressed = true;
+    if (rpc->is_decoding || (rpc->queue && (rpc->reader.gzip || rpc->reader.partial.size > LARGEST_ON_LOOP)))
         read_off_loop(rpc, data);
     else
         read_on_loop(rpc, data);
@@ -251,7 +268,7 @@ void rpc_on_half_close(struct rpc *rpc)
 {
     rpc->is_half_closed = true;
     if (!rpc->is_decoding)
-        settle(rpc);
+        after_reading(rpc);
 }
 
 void rpc_pause(struct rpc *rpc, bool paused)
@@ -261,5 +278,12 @@ void rpc_pause(struct rpc *rpc, bool paused)
         return;
     nghttp2_session_consume_stream(rpc->connection->session, rpc->stream_id, rpc->withheld);
     rpc->withheld = 0;
-    wire_flush_soon(&rpc->connection->wire);
+    transport_flush_soon(&rpc->connection->transport);
+}
+
+bool rpc_is_receiving(const struct rpc *rpc)
+{
+    if (!rpc_is_open(rpc) || rpc->is_half_closed || rpc->is_paused || rpc->is_decoding)
+        return false;
+    return rpc->is_gathering || grpc_reader_is_inside_message(&rpc->reader);
 }

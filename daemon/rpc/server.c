@@ -1,81 +1,70 @@
-/* The set of connections: admitting, visiting and draining them. */
-#include "daemon/rpc/connection.h"
-#include "daemon/rpc/seats.h"
+/* Admits, sweeps and drains connections. */
+#include "daemon/rpc/server.h"
+
+#include "daemon/rpc/connection_limit.h"
+#include "daemon/rpc/session.h"
+#include "daemon/rpc/stalls.h"
 
 #include <unistd.h>
 
-void server_init(struct server *server)
+static void sweep(uv_timer_t *timer)
 {
-    list_init(&server->connections);
+    struct server *server = CONTAINER_OF(timer, struct server, sweep_timer);
+    LIST_EACH(connection, &server->connections.all, struct connection, link) {
+        stalls_sweep(connection, server->stall_timeout);
+        transport_check_lingering(&connection->transport);
+    }
+}
+
+void server_init(struct server *server, struct loop *loop, const struct router *router,
+                 void (*disconnected)(struct connection_set *set))
+{
+    *server = (struct server){.connections = {.loop = loop, .router = router, .disconnected = disconnected}};
+    list_init(&server->connections.all);
+    uv_timer_init(&loop->uv, &server->sweep_timer);
+    uv_timer_start(&server->sweep_timer, sweep, STALLS_SWEEP_MS, STALLS_SWEEP_MS);
 }
 
 void server_adopt(struct server *server, int fd, struct tls_context *tls, const struct peer *peer)
 {
     struct tls_session *session = tls ? tls_session_new(tls, fd) : NULL;
-    seats_make_room_for_stranger(server);
-    if ((tls && !session) || !connection_open(server, fd, session, peer)) {
+    connection_limit_make_room(&server->connections);
+    if ((tls && !session) || !session_open(&server->connections, fd, session, peer)) {
         tls_session_free(session);
         close(fd);
     }
 }
 
-void server_limit_rpc(struct rpc *rpc, size_t max_message, struct budget *budget, struct lane *lane)
+void server_each_rpc(struct server *server, void (*visit)(struct rpc *rpc))
 {
-    rpc->reader.limit = max_message;
-    rpc->reader.partial.budget = rpc->reader.inflated.budget = rpc->undecoded.budget = rpc->out.budget = budget;
-    rpc->lane = lane;
-}
-
-void server_allow_messages(struct rpc *rpc, size_t size)
-{
-    rpc->reader.limit = MAX(rpc->reader.limit, size);
-}
-
-void server_each_rpc(struct server *server, void (*visit)(struct rpc *rpc, void *context), void *context)
-{
-    LIST_EACH(connection, &server->connections, struct connection, link) {
+    LIST_EACH(connection, &server->connections.all, struct connection, link) {
         LIST_EACH(rpc, &connection->rpcs, struct rpc, link)
-            visit(rpc, context);
+            visit(rpc);
     }
 }
 
-size_t server_count_siblings(const struct rpc *rpc)
+static void tell_of_draining(struct rpc *rpc)
 {
-    size_t count = 0;
-    LIST_EACH(sibling, &rpc->connection->rpcs, struct rpc, link)
-        count += !sibling->has_status;
-    return count;
-}
-
-const struct peer *server_peer_of(const struct rpc *rpc)
-{
-    static const struct peer gone = {.name = "a closed connection"};
-    return rpc->connection ? &rpc->connection->peer : &gone;
-}
-
-static void tell_of_draining(struct rpc *rpc, void *unused)
-{
-    (void)unused;
     if (rpc->hooks->draining)
         rpc->hooks->draining(rpc);
 }
 
 void server_drain(struct server *server)
 {
-    server->is_draining = true;
-    server_each_rpc(server, tell_of_draining, NULL);
-    LIST_EACH(connection, &server->connections, struct connection, link)
-        connection_warn_of_closing(connection);
+    server->connections.is_draining = true;
+    server_each_rpc(server, tell_of_draining);
+    LIST_EACH(connection, &server->connections.all, struct connection, link)
+        connection_send_shutdown_notice(connection);
 }
 
-void server_drain_firmly(struct server *server)
+void server_refuse_new_calls(struct server *server)
 {
-    LIST_EACH(connection, &server->connections, struct connection, link)
-        connection_say_goodbye(connection);
+    LIST_EACH(connection, &server->connections.all, struct connection, link)
+        connection_send_goaway(connection);
 }
 
 void server_close_all(struct server *server)
 {
-    LIST_EACH(connection, &server->connections, struct connection, link)
-        wire_close(&connection->wire);
+    LIST_EACH(connection, &server->connections.all, struct connection, link)
+        transport_close(&connection->transport);
 }

@@ -9,9 +9,10 @@
 struct actor audit_actor_of(const struct rpc *rpc)
 {
     struct actor actor;
-    const char *peer = server_peer_of(rpc)->name;
-    if (*rpc->token_hash)
-        snprintf(actor.text, sizeof actor.text, "token %.*s at %s", TOKEN_ID_SIZE - 1, rpc->token_hash, peer);
+    const char *peer = rpc_peer(rpc)->name;
+    if (*context_of(rpc)->token_hash)
+        snprintf(actor.text, sizeof actor.text, "token %.*s at %s", TOKEN_ID_SIZE - 1, context_of(rpc)->token_hash,
+                 peer);
     else
         snprintf(actor.text, sizeof actor.text, "%s", peer);
     return actor;
@@ -30,5 +31,5 @@ void audit_act(const struct actor *actor, const struct fault *failure, const cha
 
 void audit_refusal(const struct rpc *rpc, const char *reason)
 {
-    log_line("audit", "%s: %s: refused: %s", audit_actor_of(rpc).text, rpc->method->path, reason);
+    log_line("audit", "%s: %s: refused: %s", audit_actor_of(rpc).text, context_of(rpc)->route->method.path, reason);
 }

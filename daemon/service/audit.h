@@ -1,7 +1,7 @@
 /* The record of who did what. */
 #pragma once
 
-#include "daemon/rpc/server.h"
+#include "daemon/service/context.h"
 
 struct actor {
     char text[PEER_NAME_SIZE + 32]; /* Such as "uid 0", or "token 1f3a9c0277be at 10.0.0.7:51234". */

@@ -1,4 +1,4 @@
-/* Backup. SQLite makes a copy beside the database, which is then sent a piece at a time as the client reads. */
+/* Backup. SQLite makes a copy beside the database, which is then sent a chunk at a time as the client reads. */
 #include "daemon/service/change.h"
 #include "daemon/service/services.h"
 #include "daemon/store/store.h"
@@ -10,12 +10,12 @@ struct backup {
     struct change change;
     int file;
     size_t size;
-    uint8_t piece[256 * KIB];
+    uint8_t chunk[256 * KIB];
 };
 
-static struct backup *backup_of(struct job *job)
+static struct backup *backup_of(struct work *work)
 {
-    return CONTAINER_OF(job, struct backup, change.job);
+    return CONTAINER_OF(work, struct backup, change.work);
 }
 
 static void end(struct backup *backup, bool succeeded)
@@ -27,57 +27,60 @@ static void end(struct backup *backup, bool succeeded)
         rpc_finish(rpc);
 }
 
-static bool check_possible(struct job *job)
+static bool check_possible(struct work *work)
 {
-    const struct change *change = &backup_of(job)->change;
+    const struct change *change = &backup_of(work)->change;
     if (change->rpc->is_abandoned)
-        return fault_set(&job->fault, FAULT_CANCELLED, "the client has left");
-    return change->daemon->store ||
-           fault_set(&job->fault, FAULT_PRECONDITION, "there is nothing to copy: the daemon has no `state_dir`");
+        return fault_set(&work->fault, FAULT_CANCELLED, "the client has left");
+    if (change->daemon->store)
+        return true;
+    return fault_set(&work->fault, FAULT_PRECONDITION, "there is nothing to copy: the daemon has no `state_dir`");
 }
 
-static bool read_piece(struct job *job)
+static bool read_chunk(struct work *work)
 {
-    struct backup *backup = backup_of(job);
+    struct backup *backup = backup_of(work);
     if (backup->file < 0)
-        backup->file = store_backup(backup->change.daemon->store, &job->fault);
+        backup->file = store_backup(backup->change.daemon->store, &work->fault);
     if (backup->file < 0)
         return false;
-    ssize_t size = read(backup->file, backup->piece, sizeof backup->piece);
+    ssize_t size = read(backup->file, backup->chunk, sizeof backup->chunk);
+    if (size < 0)
+        return fault_set(&work->fault, FAULT_INTERNAL, "cannot read the copy: %s", strerror(errno));
     backup->size = size;
-    return size >= 0 || fault_set(&job->fault, FAULT_INTERNAL, "cannot read the copy: %s", strerror(errno));
+    return true;
 }
 
-static void send_piece(struct job *job, bool succeeded);
+static void send_chunk(struct work *work, bool succeeded);
 
-static void ask_for_piece(struct rpc *rpc)
+static void ask_for_chunk(struct rpc *rpc)
 {
-    static const struct job_steps steps = {check_possible, read_piece, send_piece};
+    static const struct work_steps steps = {check_possible, read_chunk, send_chunk};
     rpc_stop_listening(rpc);
-    lane_submit(&rpc->daemon->backups, &((struct backup *)rpc->state)->change.job, &steps);
+    work_queue_submit(&daemon_of(rpc)->backups, &((struct backup *)rpc->state)->change.work, &steps);
 }
 
 static void on_abandoned(struct rpc *rpc, enum fault_kind cause)
 {
     (void)cause;
-    ask_for_piece(rpc);
+    ask_for_chunk(rpc);
 }
 
-static void send_piece(struct job *job, bool succeeded)
+static void send_chunk(struct work *work, bool succeeded)
 {
-    static const struct rpc_hooks hooks = {.drained = ask_for_piece, .abandoned = on_abandoned};
-    struct backup *backup = backup_of(job);
+    static const struct rpc_hooks hooks = {.drained = ask_for_chunk, .abandoned = on_abandoned};
+    struct backup *backup = backup_of(work);
     struct rpc *rpc = backup->change.rpc;
     if (!succeeded || !backup->size) {
         end(backup, succeeded);
         return;
     }
     Tenure__V1__BackupChunk chunk = TENURE__V1__BACKUP_CHUNK__INIT;
-    chunk.data = (ProtobufCBinaryData){backup->size, backup->piece};
+    chunk.data = (ProtobufCBinaryData){backup->size, backup->chunk};
     rpc_send(rpc, &chunk.base);
     rpc->hooks = &hooks;
     if (rpc->is_abandoned)
-        ask_for_piece(rpc);
+        ask_for_chunk(rpc);
 }
 
 void serve_backup(struct rpc *rpc, const void *message)
@@ -87,5 +90,5 @@ void serve_backup(struct rpc *rpc, const void *message)
     if (!backup)
         return;
     backup->file = -1;
-    ask_for_piece(rpc);
+    ask_for_chunk(rpc);
 }

@@ -3,18 +3,19 @@
 
 #include "base/memory.h"
 
+#include "daemon/base/traffic.h"
 #include <stdio.h>
 
 void *change_new(struct rpc *rpc, size_t size, const char *act, ...)
 {
-    struct change *change = budget_alloc(rpc->tenant ? &rpc->tenant->traffic : NULL, size);
+    struct change *change = budget_alloc(tenant_of(rpc) ? &tenant_of(rpc)->traffic : NULL, size);
     if (!change) {
         struct fault fault;
-        (rpc->tenant ? rpc_fail_traffic : memory_fail)(&fault);
+        (tenant_of(rpc) ? traffic_fail : memory_fail)(&fault);
         rpc_fail(rpc, &fault);
         return NULL;
     }
-    change->daemon = rpc->daemon;
+    change->daemon = daemon_of(rpc);
     change->rpc = rpc;
     list_init(&change->turn);
     change->actor = audit_actor_of(rpc);
@@ -35,28 +36,28 @@ void change_add_to_act(struct change *change, const char *format, ...)
     va_end(arguments);
 }
 
-void change_submit(struct change *change, const struct job_steps *steps)
+void change_submit(struct change *change, const struct work_steps *steps)
 {
-    struct tenant *tenant = change->rpc ? change->rpc->tenant : NULL;
-    change->job.steps = steps;
+    struct tenant *tenant = change->rpc ? tenant_of(change->rpc) : NULL;
+    change->work.steps = steps;
     if (tenant)
         list_append(&tenant->changes, &change->turn);
     if (!tenant || LIST_FRONT(&tenant->changes, struct change, turn) == change)
-        lane_submit(&change->daemon->changes, &change->job, steps);
+        work_queue_submit(&change->daemon->changes, &change->work, steps);
 }
 
 static void pass_turn(struct change *change)
 {
     list_remove(&change->turn);
-    struct change *next = LIST_FRONT(&change->rpc->tenant->changes, struct change, turn);
+    struct change *next = LIST_FRONT(&tenant_of(change->rpc)->changes, struct change, turn);
     if (next)
-        lane_submit(&next->daemon->changes, &next->job, next->job.steps);
+        work_queue_submit(&next->daemon->changes, &next->work, next->work.steps);
 }
 
 struct rpc *change_end(struct change *change, bool succeeded)
 {
     struct rpc *rpc = change->rpc;
-    struct fault fault = change->job.fault;
+    struct fault fault = change->work.fault;
     audit_act(&change->actor, succeeded ? NULL : &fault, "%s", change->act);
     if (rpc && !list_is_empty(&change->turn))
         pass_turn(change);

@@ -12,9 +12,9 @@ static bool is_known(const Grpc__Health__V1__HealthCheckRequest *request)
 static void send_status(struct rpc *rpc, bool known)
 {
     Grpc__Health__V1__HealthCheckResponse response = GRPC__HEALTH__V1__HEALTH_CHECK_RESPONSE__INIT;
-    response.status = !known                     ? STATUS(SERVICE_UNKNOWN)
-                      : rpc->server->is_draining ? STATUS(NOT_SERVING)
-                                                 : STATUS(SERVING);
+    response.status = !known                          ? STATUS(SERVICE_UNKNOWN)
+                      : rpc->connections->is_draining ? STATUS(NOT_SERVING)
+                                                      : STATUS(SERVING);
     rpc_send(rpc, &response.base);
 }
 
@@ -45,6 +45,6 @@ void serve_health_watch(struct rpc *rpc, const void *message)
     static const struct rpc_hooks hooks = {.draining = on_draining, .abandoned = on_abandoned};
     rpc->hooks = &hooks;
     send_status(rpc, is_known(message));
-    if (rpc->server->is_draining)
+    if (rpc->connections->is_draining)
         rpc_finish(rpc);
 }

@@ -4,7 +4,6 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "daemon/service/services.h"
-#include "daemon/supervisor/process.h"
 #include "proto/message.h"
 
 #include <stdio.h>
@@ -28,9 +27,10 @@ static void log_text(struct relay *relay, const char *kind, struct bytes text)
 {
     if (!text.size)
         return;
-    char source[sizeof relay->module + sizeof relay->function];
-    snprintf(source, sizeof source, "%s%s%s", *relay->instance ? relay->instance : relay->module,
-             *relay->function ? " " : "", relay->function);
+    const struct rpc_context *context = context_of(relay->rpc);
+    char source[sizeof context->module + sizeof context->function];
+    snprintf(source, sizeof source, "%s%s%s", *context->instance ? context->instance : context->module,
+             *context->function ? " " : "", context->function);
     tenant_log(relay->request.tenant, kind, source, text);
 }
 
@@ -80,6 +80,7 @@ void relay_on_ended(struct request *request, const struct fault *fault, struct b
     enum fault_kind outcome = fault ? outcome_of(relay, fault) : FAULT_NONE;
     if (is_call(relay))
         count_call(relay, outcome);
+    context_of(relay->rpc)->request = NULL;
     buffer_free(&relay->input);
     if (fault)
         pass_on_failure(relay, outcome, fault, body);
@@ -119,15 +120,13 @@ struct relay *relay_new(struct rpc *rpc, enum worker_message_type type, const ch
         return NULL;
     }
     relay->rpc = rpc;
-    relay->request = (struct request){.hooks = &request_hooks,
-                                      .tenant = rpc->tenant,
-                                      .type = type,
-                                      .origin = rpc,
-                                      .instance = relay->instance,
-                                      .function = relay->function};
+    relay->request =
+        (struct request){.hooks = &request_hooks, .tenant = tenant_of(rpc), .type = type, .is_from_client = true};
+    struct rpc_context *context = context_of(rpc);
+    context->request = &relay->request;
     if (module) {
-        TEXT_COPY(relay->module, module);
-        relay->request.module_name = relay->module;
+        TEXT_COPY(context->module, module);
+        relay->request.module_name = context->module;
     }
     rpc->hooks = &rpc_hooks;
     return relay;
@@ -142,8 +141,8 @@ struct relay *relay_new_call(struct rpc *rpc, enum worker_message_type type, con
     }
     struct relay *relay = relay_new(rpc, type, *request->module ? request->module : NULL);
     if (relay) {
-        TEXT_COPY(relay->instance, request->instance);
-        TEXT_COPY(relay->function, *request->function ? request->function : "_start");
+        TEXT_COPY(context_of(rpc)->instance, request->instance);
+        TEXT_COPY(context_of(rpc)->function, *request->function ? request->function : "_start");
     }
     return relay;
 }
@@ -153,7 +152,7 @@ void relay_submit(struct relay *relay)
     if (!relay)
         return;
     relay->request.saved_body = rpc_take_large_encoding(relay->rpc).data;
-    request_submit(&relay->request, relay->rpc->encoded);
+    supervisor_submit(&daemon_of(relay->rpc)->supervisor, &relay->request, relay->rpc->encoded);
 }
 
 void serve_execute(struct rpc *rpc, const void *message)
@@ -167,14 +166,14 @@ void serve_create_instance(struct rpc *rpc, const void *message)
     struct relay *relay =
         check_name(rpc, "instance", request->name) ? relay_new(rpc, WORKER_CREATE_INSTANCE, request->module) : NULL;
     if (relay)
-        TEXT_COPY(relay->instance, request->name);
+        TEXT_COPY(context_of(rpc)->instance, request->name);
     relay_submit(relay);
 }
 
 void serve_list_instances(struct rpc *rpc, const void *message)
 {
     (void)message;
-    if (rpc->tenant->worker)
+    if (tenant_of(rpc)->worker)
         relay_submit(relay_new(rpc, WORKER_LIST_INSTANCES, NULL));
     else
         rpc_reply_empty(rpc);

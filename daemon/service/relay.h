@@ -1,13 +1,12 @@
 /* An RPC that a worker answers. Its request goes there as the client encoded it, and the reply comes back likewise. */
 #pragma once
 
-#include "daemon/supervisor/request.h"
+#include "daemon/service/context.h"
 
 struct relay {
     struct request request;
     struct rpc *rpc;
     enum fault_kind abandoned_for;
-    char module[NAME_LONGEST + 1], instance[NAME_LONGEST + 1], function[NAME_LONGEST + 1];
 
     /* For ExecuteStream. */
     struct buffer input; /* From `input_sent` on, what the worker has had no room for. */

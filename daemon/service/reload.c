@@ -1,103 +1,109 @@
-/* Reload and SIGHUP. The files are read in a lane of their own, so that a slow one holds up no other change. */
+/* Reload and SIGHUP. The files are read in a queue of their own, so that a slow one holds up no other change. */
 #include "daemon/base/log.h"
+#include "daemon/bundle/preflight.h"
 #include "daemon/io/systemd.h"
-#include "daemon/plan/trial.h"
 #include "daemon/service/change.h"
 #include "daemon/service/services.h"
 
+#include "daemon/service/reconfigure.h"
 #include <limits.h>
 
 struct reload {
     struct change change;
     char path[PATH_MAX];
-    struct plan *plan;
+    struct bundle *bundle;
+    struct preflight preflight;
 };
 
-static struct reload *reload_of(struct job *job)
+static struct reload *reload_of(struct work *work)
 {
-    return CONTAINER_OF(job, struct reload, change.job);
+    return CONTAINER_OF(work, struct reload, change.work);
 }
 
-static void finish(struct job *job, bool succeeded)
+static void finish(struct work *work, bool succeeded)
 {
-    struct reload *reload = reload_of(job);
+    struct reload *reload = reload_of(work);
     struct daemon *daemon = reload->change.daemon;
-    struct plan *plan = reload->plan;
+    struct bundle *bundle = reload->bundle;
     Tenure__V1__ReloadResponse response = TENURE__V1__RELOAD_RESPONSE__INIT;
-    response.tenants = succeeded ? plan->config->tenant_count : 0;
+    response.tenants = succeeded ? bundle->config->tenant_count : 0;
     /* The answer is queued first, since the new file may lack the caller's own token. */
     struct rpc *rpc = change_end(&reload->change, succeeded);
     if (rpc)
         rpc_reply(rpc, &response.base);
     if (succeeded)
-        plan_apply(plan, daemon);
-    plan_free(plan);
+        reconfigure_apply(bundle, daemon);
+    bundle_free(bundle);
     daemon->has_reload_failed = !succeeded;
-    if (!daemon->server.is_draining)
+    if (!daemon->server.connections.is_draining)
         systemd_notify("READY=1");
-    lane_release(&daemon->reloads);
+    work_queue_release(&daemon->reloads);
 }
 
-static bool prepare(struct job *job)
+static bool prepare(struct work *work)
 {
-    return plan_prepare(reload_of(job)->plan, reload_of(job)->change.daemon, &job->fault);
+    return reconfigure_prepare(reload_of(work)->bundle, reload_of(work)->change.daemon, &work->fault);
 }
 
-static bool record(struct job *job)
+static bool record(struct work *work)
 {
-    return plan_record(reload_of(job)->plan, reload_of(job)->change.daemon, &job->fault);
+    return reconfigure_record(reload_of(work)->bundle, reload_of(work)->change.daemon, &work->fault);
 }
 
-static bool find_file(struct job *job)
+static bool find_file(struct work *work)
 {
-    struct reload *reload = reload_of(job);
+    struct reload *reload = reload_of(work);
     const struct daemon *daemon = reload->change.daemon;
     if (!daemon->config->path)
-        return fault_set(&job->fault, FAULT_PRECONDITION, "the daemon was started without --config");
+        return fault_set(&work->fault, FAULT_PRECONDITION, "the daemon was started without --config");
     strncat(reload->path, daemon->config->path, sizeof reload->path - 1);
-    if (!daemon->server.is_draining)
+    if (!daemon->server.connections.is_draining)
         systemd_notify("RELOADING=1");
     return true;
 }
 
-static bool read_files(struct job *job)
+static bool read_files(struct work *work)
 {
-    struct reload *reload = reload_of(job);
-    reload->plan = plan_load(config_load(reload->path, &job->fault), &job->fault);
-    return reload->plan != NULL;
+    struct reload *reload = reload_of(work);
+    reload->bundle = bundle_load(config_load(reload->path, &work->fault), &work->fault);
+    return reload->bundle != NULL;
 }
 
-static void on_tried(void *context, const struct fault *fault)
+static void on_validated(struct preflight *preflight, const struct fault *fault)
 {
-    static const struct job_steps applying = {prepare, record, finish};
-    struct change *change = context;
+    static const struct work_steps applying = {prepare, record, finish};
+    struct change *change = &CONTAINER_OF(preflight, struct reload, preflight)->change;
     if (!fault) {
         change_submit(change, &applying);
         return;
     }
-    change->job.fault = *fault;
-    finish(&change->job, false);
+    change->work.fault = *fault;
+    finish(&change->work, false);
 }
 
-static void on_read(struct job *job, bool succeeded)
+static void on_read(struct work *work, bool succeeded)
 {
-    struct reload *reload = reload_of(job);
+    struct reload *reload = reload_of(work);
+    struct daemon *daemon = reload->change.daemon;
     /* Until this one has been applied, or an older file could overtake a newer. */
-    lane_hold(&reload->change.daemon->reloads);
-    if (succeeded)
-        trial_start(reload->change.daemon, reload->plan, on_tried, &reload->change);
-    else
-        finish(job, false);
+    work_queue_hold(&daemon->reloads);
+    if (!succeeded) {
+        finish(work, false);
+        return;
+    }
+    reload->preflight =
+        (struct preflight){reload->bundle, &daemon->registry, &daemon->supervisor, &daemon->reads, on_validated};
+    preflight_start(&reload->preflight);
 }
 
-static const struct job_steps reading = {find_file, read_files, on_read};
+static const struct work_steps reading = {find_file, read_files, on_read};
 
 void serve_reload(struct rpc *rpc, const void *message)
 {
     (void)message;
     struct reload *reload = change_new(rpc, sizeof *reload, "reload");
     if (reload)
-        lane_submit(&rpc->daemon->reloads, &reload->change.job, &reading);
+        work_queue_submit(&daemon_of(rpc)->reloads, &reload->change.work, &reading);
 }
 
 void services_reload(struct daemon *daemon)
@@ -108,5 +114,5 @@ void services_reload(struct daemon *daemon)
         return;
     }
     reload->change = (struct change){.daemon = daemon, .actor = {"SIGHUP"}, .act = "reload"};
-    lane_submit(&daemon->reloads, &reload->change.job, &reading);
+    work_queue_submit(&daemon->reloads, &reload->change.work, &reading);
 }

@@ -1,8 +1,6 @@
 /* Building a reply under arena_run. */
 #include "daemon/service/reply.h"
 
-#include "daemon/daemon.h"
-
 struct building {
     struct arena arena;
     const struct rpc *rpc;
@@ -30,7 +28,7 @@ void reply_with(struct rpc *rpc, reply_builder *build, const void *subject)
 
 bool reply_check_filter(const struct rpc *rpc, const char *tenant, struct fault *fault)
 {
-    return !*tenant || index_find(&rpc->daemon->tenants, tenant) || tenant_fail_missing(tenant, fault);
+    return !*tenant || registry_find_tenant(&daemon_of(rpc)->registry, tenant, fault);
 }
 
 void reply_with_list(struct rpc *rpc, const char *tenant, reply_builder *build, const void *subject)

@@ -1,7 +1,7 @@
 /* Replies that are built in an arena, so that building them needs no checks. */
 #pragma once
 
-#include "daemon/rpc/rpc.h"
+#include "daemon/service/context.h"
 #include "proto/message.h"
 
 typedef const ProtobufCMessage *reply_builder(struct arena *arena, const struct rpc *rpc, const void *subject);

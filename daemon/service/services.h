@@ -1,7 +1,7 @@
-/* The table of RPCs, and the router that reads it. */
+/* The table of RPCs, and their handlers. */
 #pragma once
 
-#include "daemon/rpc/server.h"
+#include "daemon/service/context.h"
 #include "proto/grpc/health/v1/health.pb-c.h"
 #include "proto/tenure/v1/admin.pb-c.h"
 
@@ -50,10 +50,6 @@ ADMIN_METHODS(X)
 #undef X
 void serve_health_check(struct rpc *rpc, const void *message);
 void serve_health_watch(struct rpc *rpc, const void *message);
-
-/* For struct server. */
-void services_route(struct rpc *rpc, const struct peer *peer, const struct request_head *head);
-void services_release(struct rpc *rpc);
 
 /* What Reload does, for SIGHUP. */
 void services_reload(struct daemon *daemon);

@@ -1,4 +1,4 @@
-/* GetGcStats, WatchGc and GetLogs, which the daemon answers without the tenant's worker. */
+/* GetGcStats, which the daemon answers without the tenant's worker. */
 #include "daemon/service/stats.h"
 
 #include "daemon/service/reply.h"
@@ -69,26 +69,17 @@ Tenure__V1__GcStats *stats_of(struct arena *arena, const struct tenant *tenant)
     stats->memory_bytes = counter_read(&counters.memory_bytes);
     stats->memory_limit_bytes = tenant_settings(tenant)->memory;
     stats->worker_restarts = counter_read(&counters.worker_restarts);
+    stats->buffered_bytes = counter_read(&counters.buffered_bytes);
     return stats;
 }
 
 static const ProtobufCMessage *get_stats(struct arena *arena, const struct rpc *rpc, const void *unused)
 {
     (void)unused;
-    return &stats_of(arena, rpc->tenant)->base;
+    return &stats_of(arena, tenant_of(rpc))->base;
 }
 
 void serve_get_gc_stats(struct rpc *rpc, const void *message)
 {
     reply_with(rpc, get_stats, message);
-}
-
-void serve_watch_gc(struct rpc *rpc, const void *message)
-{
-    journal_serve(&rpc->tenant->pauses, rpc, ((const Tenure__V1__WatchGcRequest *)message)->follow);
-}
-
-void serve_get_logs(struct rpc *rpc, const void *message)
-{
-    journal_serve(&rpc->tenant->log, rpc, ((const Tenure__V1__GetLogsRequest *)message)->follow);
 }

@@ -3,6 +3,7 @@
 
 #include "base/arena.h"
 #include "daemon/tenant/tenant.h"
+#include "proto/tenure/v1/vm.pb-c.h"
 
 /* For use under arena_run. */
 Tenure__V1__GcStats *stats_of(struct arena *arena, const struct tenant *tenant);

@@ -1,5 +1,5 @@
 /* ExecuteStream. Each direction has a window, so a slow reader holds back its own writer and costs bounded memory. */
-#include "daemon/rpc/server.h"
+#include "daemon/base/traffic.h"
 #include "daemon/service/relay.h"
 #include "daemon/service/services.h"
 #include "proto/message.h"
@@ -7,9 +7,9 @@
 enum { STDIN_FIELD = 7 };
 
 /* A worker stops at the window, and its last message may be another window and some framing. */
-#define MOST_OUTPUT_IN_FLIGHT (3 * WORKER_STREAM_WINDOW)
+#define MAX_OUTPUT_IN_FLIGHT (3 * WORKER_STREAM_WINDOW)
 
-/* Clients cannot know `max_message`, so stdin may always come in pieces of a pipe's size. */
+/* Clients cannot know `max_message`, so stdin may always come in chunks of a pipe's size. */
 #define STDIN_MESSAGE (65 * KIB)
 
 static void forward_input(struct request *request)
@@ -59,7 +59,7 @@ static void on_message(struct rpc *rpc, const void *message)
     }
     queue_input(relay, bytes_of_field(request->stdin));
     if (relay->input.failed) {
-        rpc_fail_traffic(&fault);
+        traffic_fail(&fault);
         rpc_abort(rpc, &fault);
         return;
     }
@@ -92,7 +92,7 @@ static bool forward_output(struct relay *relay, struct bytes body)
 {
     struct rpc *rpc = relay->rpc;
     relay->output_in_flight += body.size;
-    if (!body.size || relay->output_in_flight > MOST_OUTPUT_IN_FLIGHT)
+    if (!body.size || relay->output_in_flight > MAX_OUTPUT_IN_FLIGHT)
         return false;
     relay_log_stderr(relay, body);
     rpc_send_encoded(rpc, body);
@@ -122,8 +122,9 @@ void serve_execute_stream(struct rpc *rpc, const void *message)
     if (!relay)
         return;
     relay->request.hooks = &request_hooks;
-    relay->input.budget = &rpc->tenant->traffic;
+    relay->input.budget = &tenant_of(rpc)->traffic;
     rpc->hooks = &rpc_hooks;
-    server_allow_messages(rpc, STDIN_MESSAGE);
+    rpc->is_paced = true;
+    rpc_allow_messages(rpc, STDIN_MESSAGE);
     relay_submit(relay);
 }

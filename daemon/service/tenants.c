@@ -1,45 +1,44 @@
 /* The operator's RPCs that create, change and delete tenants. */
+#include "base/memory.h"
 #include "daemon/service/change.h"
-#include "daemon/service/roster.h"
 #include "daemon/service/services.h"
-#include "daemon/store/store.h"
-#include "daemon/supervisor/request.h"
+#include "daemon/service/tenant_list.h"
 
 /* ---- Changing */
 
-struct amendment {
+struct tenant_change {
     struct change change;
     const void *request;
     const char *name;
-    struct tenant *tenant; /* Held. */
-    struct terms terms;    /* As they are to be. */
+    struct tenant *tenant;   /* Held. */
+    struct tenant_spec spec; /* As it is to be. */
 };
 
-static struct amendment *amendment_of(struct job *job)
+static struct tenant_change *tenant_change_of(struct work *work)
 {
-    return CONTAINER_OF(job, struct amendment, change.job);
+    return CONTAINER_OF(work, struct tenant_change, change.work);
 }
 
 static void submit(struct rpc *rpc, const void *request, const char *verb, const char *name,
-                   const struct job_steps *steps)
+                   const struct work_steps *steps)
 {
-    struct amendment *amendment = change_new(rpc, sizeof *amendment, "%s tenant \"%.80s\"", verb, name);
-    if (!amendment)
+    struct tenant_change *edit = change_new(rpc, sizeof *edit, "%s tenant \"%.80s\"", verb, name);
+    if (!edit)
         return;
     rpc_keep_request(rpc);
-    amendment->request = request;
-    amendment->name = name;
-    change_submit(&amendment->change, steps);
+    edit->request = request;
+    edit->name = name;
+    change_submit(&edit->change, steps);
 }
 
-static bool find_tenant(struct job *job)
+static bool find_tenant(struct work *work)
 {
-    struct amendment *amendment = amendment_of(job);
-    struct tenant *tenant = index_find(&amendment->change.daemon->tenants, amendment->name);
+    struct tenant_change *edit = tenant_change_of(work);
+    struct tenant *tenant = registry_find_tenant(&edit->change.daemon->registry, edit->name, &work->fault);
     if (!tenant)
-        return tenant_fail_missing(amendment->name, &job->fault);
-    amendment->tenant = tenant_retain(tenant);
-    amendment->terms = tenant->terms;
+        return false;
+    edit->tenant = tenant_retain(tenant);
+    edit->spec = tenant->spec;
     return true;
 }
 
@@ -48,160 +47,169 @@ static bool fail_declared(const struct tenant *tenant, struct fault *fault)
     return fault_set(fault, FAULT_PRECONDITION, "tenant \"%s\" belongs to the configuration file", tenant->name);
 }
 
-static bool set_term(struct amendment *amendment, const char *key, const char *value)
+static bool override_setting(struct tenant_change *edit, const char *key, const char *value)
 {
-    change_add_to_act(&amendment->change, " %s=%s", key, value);
-    return terms_set(&amendment->terms, key, value, &amendment->change.job.fault);
+    change_add_to_act(&edit->change, " %s=%s", key, value);
+    return spec_set(&edit->spec, key, value, &edit->change.work.fault);
 }
 
-static bool store_terms(struct job *job)
+static bool store_spec(struct work *work)
 {
-    struct amendment *amendment = amendment_of(job);
-    return store_put_tenant(amendment->change.daemon->store, amendment->name, &amendment->terms, &job->fault);
+    struct tenant_change *edit = tenant_change_of(work);
+    struct buffer settings = {0};
+    spec_format(&edit->spec, &settings);
+    buffer_append_byte(&settings, 0);
+    struct tenant_record record = {edit->name, edit->spec.origin, edit->spec.is_suspended, (const char *)settings.data};
+    bool ok = settings.failed ? memory_fail(&work->fault)
+                              : store_put_tenant(edit->change.daemon->store, &record, &work->fault);
+    buffer_free(&settings);
+    return ok;
 }
 
-static bool check_and_store_terms(struct job *job)
+static bool check_and_store_spec(struct work *work)
 {
-    return terms_check_plugins(&amendment_of(job)->terms.settings, &job->fault) && store_terms(job);
+    if (!spec_check_plugins(&tenant_change_of(work)->spec.settings, &work->fault))
+        return false;
+    return store_spec(work);
 }
 
-static void adopt_terms(struct job *job, bool succeeded)
+static void adopt_spec(struct work *work, bool succeeded)
 {
-    struct amendment *amendment = amendment_of(job);
-    struct daemon *daemon = amendment->change.daemon;
-    struct tenant *tenant = amendment->tenant;
+    struct tenant_change *edit = tenant_change_of(work);
+    struct daemon *daemon = edit->change.daemon;
+    struct tenant *tenant = edit->tenant;
     if (succeeded) {
-        tenant_set_terms(tenant, &amendment->terms);
-        tenant_release(index_insert(&daemon->tenants, tenant_retain(tenant)));
+        tenant_set_spec(tenant, &edit->spec);
+        tenant_release(index_insert(&daemon->registry.tenants, tenant_retain(tenant)));
         access_review(daemon);
-        requests_follow_tenant(tenant);
+        supervisor_follow_tenant(&daemon->supervisor, tenant);
     }
-    struct rpc *rpc = change_end(&amendment->change, succeeded);
+    struct rpc *rpc = change_end(&edit->change, succeeded);
     if (rpc)
-        roster_reply(rpc, tenant);
+        reply_with_tenant(rpc, tenant);
     tenant_release(tenant);
 }
 
-static bool prepare_creation(struct job *job)
+static bool prepare_creation(struct work *work)
 {
-    struct amendment *amendment = amendment_of(job);
-    const Tenure__V1__CreateTenantRequest *request = amendment->request;
-    struct daemon *daemon = amendment->change.daemon;
-    const struct tenant *twin = index_find(&daemon->tenants, request->name);
-    if (!name_check("tenant", request->name, &job->fault))
+    struct tenant_change *edit = tenant_change_of(work);
+    const Tenure__V1__CreateTenantRequest *request = edit->request;
+    struct daemon *daemon = edit->change.daemon;
+    const struct tenant *twin = index_find(&daemon->registry.tenants, request->name);
+    if (!name_check("tenant", request->name, &work->fault))
         return false;
     if (twin)
-        return fault_set(&job->fault, FAULT_ALREADY_EXISTS, "tenant \"%s\" exists already, and is %s", twin->name,
-                         roster_state_of(twin));
-    if (daemon->tenants.count >= daemon->config->max_tenants)
-        return fault_set(&job->fault, FAULT_LIMIT, "the daemon has its `max_tenants` of %u",
+        return fault_set(&work->fault, FAULT_ALREADY_EXISTS, "tenant \"%s\" exists already, and is %s", twin->name,
+                         tenant_state_name(twin));
+    if (daemon->registry.tenants.count >= daemon->config->max_tenants)
+        return fault_set(&work->fault, FAULT_LIMIT, "the daemon has its `max_tenants` of %u",
                          daemon->config->max_tenants);
-    amendment->terms.settings = daemon->config->defaults;
+    edit->spec.settings = daemon->config->defaults;
     for (size_t i = 0; i < request->n_settings; i++)
-        if (!set_term(amendment, request->settings[i]->key, request->settings[i]->value))
+        if (!override_setting(edit, request->settings[i]->key, request->settings[i]->value))
             return false;
-    amendment->tenant = tenant_new(daemon, request->name, &job->fault);
-    return amendment->tenant && index_reserve(&daemon->tenants, 1, &job->fault);
+    edit->tenant = tenant_new(&daemon->loop.uv, request->name, &work->fault);
+    if (!edit->tenant)
+        return false;
+    return index_reserve(&daemon->registry.tenants, 1, &work->fault);
 }
 
 void serve_create_tenant(struct rpc *rpc, const void *message)
 {
-    static const struct job_steps steps = {prepare_creation, check_and_store_terms, adopt_terms};
+    static const struct work_steps steps = {prepare_creation, check_and_store_spec, adopt_spec};
     submit(rpc, message, "create", ((const Tenure__V1__CreateTenantRequest *)message)->name, &steps);
 }
 
-static bool prepare_update(struct job *job)
+static bool prepare_update(struct work *work)
 {
-    struct amendment *amendment = amendment_of(job);
-    const Tenure__V1__UpdateTenantRequest *request = amendment->request;
-    if (!find_tenant(job))
+    struct tenant_change *edit = tenant_change_of(work);
+    const Tenure__V1__UpdateTenantRequest *request = edit->request;
+    if (!find_tenant(work))
         return false;
-    if (amendment->terms.origin == ORIGIN_DECLARED)
-        return fail_declared(amendment->tenant, &job->fault);
+    if (edit->spec.origin == ORIGIN_DECLARED)
+        return fail_declared(edit->tenant, &work->fault);
     for (size_t i = 0; i < request->n_unset; i++) {
-        change_add_to_act(&amendment->change, " unset %s", request->unset[i]);
-        if (!terms_unset(&amendment->terms, request->unset[i], &job->fault))
+        change_add_to_act(&edit->change, " unset %s", request->unset[i]);
+        if (!spec_unset(&edit->spec, request->unset[i], &work->fault))
             return false;
     }
-    terms_follow(&amendment->terms, &amendment->change.daemon->config->defaults);
+    spec_inherit(&edit->spec, &edit->change.daemon->config->defaults);
     for (size_t i = 0; i < request->n_settings; i++)
-        if (!set_term(amendment, request->settings[i]->key, request->settings[i]->value))
+        if (!override_setting(edit, request->settings[i]->key, request->settings[i]->value))
             return false;
     return true;
 }
 
 void serve_update_tenant(struct rpc *rpc, const void *message)
 {
-    static const struct job_steps steps = {prepare_update, check_and_store_terms, adopt_terms};
+    static const struct work_steps steps = {prepare_update, check_and_store_spec, adopt_spec};
     submit(rpc, message, "update", ((const Tenure__V1__UpdateTenantRequest *)message)->name, &steps);
 }
 
-static bool prepare_suspension(struct job *job)
+static bool prepare_suspension(struct work *work)
 {
-    bool found = find_tenant(job);
-    amendment_of(job)->terms.is_suspended = true;
+    bool found = find_tenant(work);
+    tenant_change_of(work)->spec.is_suspended = true;
     return found;
 }
 
 void serve_suspend_tenant(struct rpc *rpc, const void *message)
 {
-    static const struct job_steps steps = {prepare_suspension, store_terms, adopt_terms};
+    static const struct work_steps steps = {prepare_suspension, store_spec, adopt_spec};
     submit(rpc, message, "suspend", ((const Tenure__V1__TenantRequest *)message)->name, &steps);
 }
 
-static bool prepare_resumption(struct job *job)
+static bool prepare_resumption(struct work *work)
 {
-    bool found = find_tenant(job);
-    amendment_of(job)->terms.is_suspended = false;
+    bool found = find_tenant(work);
+    tenant_change_of(work)->spec.is_suspended = false;
     return found;
 }
 
 void serve_resume_tenant(struct rpc *rpc, const void *message)
 {
-    static const struct job_steps steps = {prepare_resumption, store_terms, adopt_terms};
+    static const struct work_steps steps = {prepare_resumption, store_spec, adopt_spec};
     submit(rpc, message, "resume", ((const Tenure__V1__TenantRequest *)message)->name, &steps);
 }
 
 /* ---- Deleting */
 
-static bool prepare_deletion(struct job *job)
+static bool prepare_deletion(struct work *work)
 {
-    if (!find_tenant(job))
+    if (!find_tenant(work))
         return false;
-    const struct tenant *tenant = amendment_of(job)->tenant;
-    if (tenant->is_disabled || tenant->terms.origin == ORIGIN_CREATED)
+    const struct tenant *tenant = tenant_change_of(work)->tenant;
+    if (tenant->is_disabled || tenant->spec.origin == ORIGIN_CREATED)
         return true;
-    if (tenant->terms.origin == ORIGIN_DECLARED)
-        return fail_declared(tenant, &job->fault);
-    return fault_set(&job->fault, FAULT_PRECONDITION,
+    if (tenant->spec.origin == ORIGIN_DECLARED)
+        return fail_declared(tenant, &work->fault);
+    return fault_set(&work->fault, FAULT_PRECONDITION,
                      "tenant \"%s\" exists for as long as the configuration file declares none; suspend it instead",
                      tenant->name);
 }
 
-static bool store_deletion(struct job *job)
+static bool store_deletion(struct work *work)
 {
-    struct amendment *amendment = amendment_of(job);
-    return store_delete_tenant(amendment->change.daemon->store, amendment->name, &job->fault);
+    struct tenant_change *edit = tenant_change_of(work);
+    return store_delete_tenant(edit->change.daemon->store, edit->name, &work->fault);
 }
 
-static void finish_deletion(struct job *job, bool succeeded)
+static void finish_deletion(struct work *work, bool succeeded)
 {
-    struct amendment *amendment = amendment_of(job);
-    struct daemon *daemon = amendment->change.daemon;
-    struct tenant *tenant = amendment->tenant;
+    struct tenant_change *edit = tenant_change_of(work);
+    struct daemon *daemon = edit->change.daemon;
+    struct tenant *tenant = edit->tenant;
     if (succeeded) {
-        tenant->is_deleted = true;
-        token_index_remove_tenant(&daemon->stored_tokens, tenant->name);
-        tenant_release(index_remove(&daemon->tenants, tenant->name));
+        registry_delete_tenant(&daemon->registry, tenant);
         access_review(daemon);
-        requests_follow_tenant(tenant);
+        supervisor_follow_tenant(&daemon->supervisor, tenant);
     }
     tenant_release(tenant);
-    change_end_empty(&amendment->change, succeeded);
+    change_end_empty(&edit->change, succeeded);
 }
 
 void serve_delete_tenant(struct rpc *rpc, const void *message)
 {
-    static const struct job_steps steps = {prepare_deletion, store_deletion, finish_deletion};
+    static const struct work_steps steps = {prepare_deletion, store_deletion, finish_deletion};
     submit(rpc, message, "delete", ((const Tenure__V1__TenantRequest *)message)->name, &steps);
 }

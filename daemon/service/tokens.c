@@ -3,8 +3,8 @@
 #include "daemon/service/change.h"
 #include "daemon/service/reply.h"
 #include "daemon/service/services.h"
-#include "daemon/store/store.h"
 
+#include "daemon/service/paging.h"
 #include <stdlib.h>
 
 static Tenure__V1__Token describe(struct token *token)
@@ -21,40 +21,80 @@ static Tenure__V1__Token describe(struct token *token)
 
 /* ---- Listing */
 
-static void add_tokens(struct arena *arena, const struct index *tokens, const char *tenant,
-                       Tenure__V1__ListTokensResponse *response)
+/* The first `wanted` tokens after a key. Candidates are sorted and cut whenever there are twice as many, so that a page
+ * costs little more than one pass over all tokens. */
+struct token_page {
+    const char *tenant;
+    struct page_key after;
+    struct token **items;
+    size_t count, wanted;
+    const struct token *last; /* No later one is wanted. NULL until the first cut. */
+};
+
+static struct page_key key_of(const struct token *token)
 {
-    INDEX_EACH(token, tokens, struct token) {
-        if (*tenant && strcmp(tenant, token->tenant) != 0)
-            continue;
-        Tenure__V1__Token item = describe(token);
-        response->tokens[response->n_tokens++] = arena_copy(arena, &item, sizeof item);
-    }
+    return (struct page_key){token->tenant, token->created_unix_ms, token->id};
 }
 
 static int compare_tokens(const void *first, const void *second)
 {
-    const Tenure__V1__Token *a = *(Tenure__V1__Token *const *)first, *b = *(Tenure__V1__Token *const *)second;
-    int order = strcmp(a->tenant, b->tenant);
-    return order ? order : (a->created_unix_ms > b->created_unix_ms) - (a->created_unix_ms < b->created_unix_ms);
+    struct page_key a = key_of(*(struct token *const *)first), b = key_of(*(struct token *const *)second);
+    return page_key_compare(&a, &b);
 }
 
-static const ProtobufCMessage *list_tokens(struct arena *arena, const struct rpc *rpc, const void *tenant)
+static void sort_and_cut(struct token_page *page)
 {
-    const struct daemon *daemon = rpc->daemon;
+    qsort(page->items, page->count, sizeof(struct token *), compare_tokens);
+    if (page->count < page->wanted)
+        return;
+    page->count = page->wanted;
+    page->last = page->items[page->count - 1];
+}
+
+static void add_tokens(struct token_page *page, const struct index *tokens)
+{
+    INDEX_EACH(token, tokens, struct token) {
+        struct page_key key = key_of(token);
+        if ((*page->tenant && strcmp(page->tenant, token->tenant) != 0) || page_key_compare(&key, &page->after) <= 0)
+            continue;
+        if (page->last && compare_tokens(&token, &page->last) > 0)
+            continue;
+        page->items[page->count++] = token;
+        if (page->count == 2 * page->wanted)
+            sort_and_cut(page);
+    }
+}
+
+static const ProtobufCMessage *list_tokens(struct arena *arena, const struct rpc *rpc, const void *message)
+{
+    const Tenure__V1__ListTokensRequest *request = message;
+    const struct registry *registry = &daemon_of(rpc)->registry;
+    size_t limit = MIN(page_limit(request->page_size), registry->declared_tokens.count + registry->stored_tokens.count);
+    /* One more than fit tells whether another page follows. */
+    struct token_page page = {request->tenant, page_key_parse(arena, request->page_token), .wanted = limit + 1};
+    page.items = ARENA_ARRAY(arena, struct token *, 2 * page.wanted);
+    add_tokens(&page, &registry->declared_tokens);
+    add_tokens(&page, &registry->stored_tokens);
+    sort_and_cut(&page);
+
     Tenure__V1__ListTokensResponse *response = REPLY_NEW(arena, list_tokens_response);
-    response->tokens =
-        ARENA_ARRAY(arena, Tenure__V1__Token *, daemon->declared_tokens.count + daemon->stored_tokens.count);
-    add_tokens(arena, &daemon->declared_tokens, tenant, response);
-    add_tokens(arena, &daemon->stored_tokens, tenant, response);
-    qsort(response->tokens, response->n_tokens, sizeof *response->tokens, compare_tokens);
+    response->n_tokens = MIN(page.count, limit);
+    response->tokens = ARENA_ARRAY(arena, Tenure__V1__Token *, response->n_tokens);
+    for (size_t i = 0; i < response->n_tokens; i++) {
+        Tenure__V1__Token item = describe(page.items[i]);
+        response->tokens[i] = arena_copy(arena, &item, sizeof item);
+    }
+    if (page.count > limit) {
+        struct page_key last = key_of(page.items[limit - 1]);
+        response->next_page_token = page_key_format(arena, &last);
+    }
     return &response->base;
 }
 
 void serve_list_tokens(struct rpc *rpc, const void *message)
 {
     const Tenure__V1__ListTokensRequest *request = message;
-    reply_with_list(rpc, request->tenant, list_tokens, request->tenant);
+    reply_with_list(rpc, request->tenant, list_tokens, request);
 }
 
 /* ---- Creating */
@@ -75,43 +115,44 @@ static bool check_request(const Tenure__V1__CreateTokenRequest *request, const s
         return fault_set(fault, FAULT_ARGUMENT, "an operator's token cannot be for calls only");
     if (strlen(request->note) >= TOKEN_NOTE_SIZE)
         return fault_set(fault, FAULT_ARGUMENT, "a note is at most %d bytes", TOKEN_NOTE_SIZE - 1);
-    return !*request->tenant || index_find(&daemon->tenants, request->tenant) ||
-           tenant_fail_missing(request->tenant, fault);
+    return !*request->tenant || registry_find_tenant(&daemon->registry, request->tenant, fault);
 }
 
-static bool prepare_creation(struct job *job)
+static bool prepare_creation(struct work *work)
 {
-    struct creation *creation = CONTAINER_OF(job, struct creation, change.job);
+    struct creation *creation = CONTAINER_OF(work, struct creation, change.work);
     struct daemon *daemon = creation->change.daemon;
-    return check_request(creation->request, daemon, &job->fault) &&
-           index_reserve(&daemon->stored_tokens, 1, &job->fault);
+    if (!check_request(creation->request, daemon, &work->fault))
+        return false;
+    return index_reserve(&daemon->registry.stored_tokens, 1, &work->fault);
 }
 
-static bool store_creation(struct job *job)
+static bool store_creation(struct work *work)
 {
-    struct creation *creation = CONTAINER_OF(job, struct creation, change.job);
+    struct creation *creation = CONTAINER_OF(work, struct creation, change.work);
     const Tenure__V1__CreateTokenRequest *request = creation->request;
     enum role role = request->operator_                            ? ROLE_OPERATOR
                      : request->calls_only || request->all_tenants ? ROLE_CALLS
                                                                    : ROLE_TENANT;
-    struct token *token = creation->token = token_generate(role, request->tenant, creation->secret, &job->fault);
+    struct token *token = creation->token = token_generate(role, request->tenant, creation->secret, &work->fault);
     if (!token)
         return false;
     TEXT_COPY(token->note, request->note);
     change_add_to_act(&creation->change, " %s, role %s, for %s%s", token->id, token_role_name(role),
                       *token->tenant ? "tenant " : "all tenants", token->tenant);
-    return store_put_token(creation->change.daemon->store, token, &job->fault);
+    struct token_record record = {token->hash, token->tenant, token->role, token->note, token->created_unix_ms};
+    return store_put_token(creation->change.daemon->store, &record, &work->fault);
 }
 
-static void finish_creation(struct job *job, bool succeeded)
+static void finish_creation(struct work *work, bool succeeded)
 {
-    struct creation *creation = CONTAINER_OF(job, struct creation, change.job);
+    struct creation *creation = CONTAINER_OF(work, struct creation, change.work);
     if (!succeeded) {
         free(creation->token);
         change_end(&creation->change, false);
         return;
     }
-    index_insert(&creation->change.daemon->stored_tokens, creation->token);
+    index_insert(&creation->change.daemon->registry.stored_tokens, creation->token);
     Tenure__V1__Token item = describe(creation->token);
     Tenure__V1__CreateTokenResponse response = TENURE__V1__CREATE_TOKEN_RESPONSE__INIT;
     response.token = &item;
@@ -122,7 +163,7 @@ static void finish_creation(struct job *job, bool succeeded)
 
 void serve_create_token(struct rpc *rpc, const void *message)
 {
-    static const struct job_steps steps = {prepare_creation, store_creation, finish_creation};
+    static const struct work_steps steps = {prepare_creation, store_creation, finish_creation};
     struct creation *creation = change_new(rpc, sizeof *creation, "create token");
     if (!creation)
         return;
@@ -139,33 +180,37 @@ struct revocation {
     struct token *token;
 };
 
-static bool prepare_revocation(struct job *job)
+static bool prepare_revocation(struct work *work)
 {
-    struct revocation *revocation = CONTAINER_OF(job, struct revocation, change.job);
+    struct revocation *revocation = CONTAINER_OF(work, struct revocation, change.work);
     const struct daemon *daemon = revocation->change.daemon;
-    if (token_find_by_id(&daemon->declared_tokens, revocation->id))
-        return fault_set(&job->fault, FAULT_PRECONDITION,
+    if (token_find_by_id(&daemon->registry.declared_tokens, revocation->id))
+        return fault_set(&work->fault, FAULT_PRECONDITION,
                          "the configuration declares that token: take it out of its file, and reload");
-    revocation->token = token_find_by_id(&daemon->stored_tokens, revocation->id);
+    revocation->token = token_find_by_id(&daemon->registry.stored_tokens, revocation->id);
     /* It is not echoed, since it may be a secret given by mistake. */
     if (!revocation->token)
-        return fault_set(&job->fault, FAULT_NOT_FOUND, "no token has that id; ListTokens shows the ids");
+        return fault_set(&work->fault, FAULT_NOT_FOUND, "no token has that id; ListTokens shows the ids");
     change_add_to_act(&revocation->change, " %s", revocation->id);
     return true;
 }
 
-static bool store_revocation(struct job *job)
+static bool store_revocation(struct work *work)
 {
-    struct revocation *revocation = CONTAINER_OF(job, struct revocation, change.job);
-    return store_delete_token(revocation->change.daemon->store, revocation->token->hash, &job->fault);
+    struct revocation *revocation = CONTAINER_OF(work, struct revocation, change.work);
+    return store_delete_token(revocation->change.daemon->store, revocation->token->hash, &work->fault);
 }
 
-static void finish_revocation(struct job *job, bool succeeded)
+static void finish_revocation(struct work *work, bool succeeded)
 {
-    struct revocation *revocation = CONTAINER_OF(job, struct revocation, change.job);
+    struct revocation *revocation = CONTAINER_OF(work, struct revocation, change.work);
     struct daemon *daemon = revocation->change.daemon;
-    if (succeeded)
-        free(index_remove(&daemon->stored_tokens, revocation->token->hash));
+    if (succeeded) {
+        free(index_remove(&daemon->registry.stored_tokens, revocation->token->hash));
+    } else if (revocation->token) {
+        revocation->token->is_revoked = true;
+        fault_prefix(&work->fault, "the token is refused only until the daemon restarts, so revoke it again: ");
+    }
     /* The answer comes first, since the token may be the caller's own. */
     change_end_empty(&revocation->change, succeeded);
     access_review(daemon);
@@ -173,7 +218,7 @@ static void finish_revocation(struct job *job, bool succeeded)
 
 void serve_revoke_token(struct rpc *rpc, const void *message)
 {
-    static const struct job_steps steps = {prepare_revocation, store_revocation, finish_revocation};
+    static const struct work_steps steps = {prepare_revocation, store_revocation, finish_revocation};
     struct revocation *revocation = change_new(rpc, sizeof *revocation, "revoke token");
     if (!revocation)
         return;

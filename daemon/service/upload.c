@@ -1,37 +1,43 @@
 /* Compile and CompileStream. An upload is gathered, hashed, validated by the tenant's worker, stored, and only then
  * given its name. */
 #include "base/memory.h"
+#include "base/text.h"
 #include "daemon/service/change.h"
-#include "daemon/service/pieces.h"
+#include "daemon/service/chunks.h"
 #include "daemon/service/services.h"
-#include "daemon/store/store.h"
-#include "daemon/supervisor/loader.h"
-#include "daemon/supervisor/process.h"
-#include "daemon/supervisor/request.h"
+#include "daemon/supervisor/supervisor.h"
 
 struct upload {
     struct change change;
     struct request request;
     struct tenant *tenant;
     struct module_entry *module;
-    struct pieces source;
+    struct chunks source;
 };
 
-static struct upload *upload_of(struct job *job)
+static struct upload *upload_of(struct work *work)
 {
-    return CONTAINER_OF(job, struct upload, change.job);
+    return CONTAINER_OF(work, struct upload, change.work);
+}
+
+static void free_source(struct upload *upload)
+{
+    chunks_free(&upload->source);
+    upload->change.rpc->held = 0;
 }
 
 static void fail(struct upload *upload)
 {
-    pieces_free(&upload->source);
-    loader_retire(upload->tenant, upload->module);
+    free_source(upload);
+    supervisor_retire_module(upload->tenant, upload->module);
     change_end(&upload->change, false);
 }
 
-static bool check_wanted(struct job *job)
+static bool check_wanted(struct work *work)
 {
-    return !upload_of(job)->change.rpc->is_abandoned || fault_set(&job->fault, FAULT_CANCELLED, "the client has left");
+    if (!upload_of(work)->change.rpc->is_abandoned)
+        return true;
+    return fault_set(&work->fault, FAULT_CANCELLED, "the client has left");
 }
 
 static bool check_room(const struct upload *upload, struct fault *fault)
@@ -46,43 +52,48 @@ static bool check_room(const struct upload *upload, struct fault *fault)
         return false;
     if (!tenant_find_module(tenant, name, NULL) && tenant_module_count(tenant) >= settings->max_modules)
         return fault_set(fault, FAULT_LIMIT, "the tenant has its `max_modules` of %u", settings->max_modules);
-    return total <= settings->max_storage ||
-           fault_set(fault, FAULT_LIMIT, "the tenant's modules would be %zu bytes, and `max_storage` is %zu",
+    if (total <= settings->max_storage)
+        return true;
+    return fault_set(fault, FAULT_LIMIT, "the tenant's modules would be %zu bytes, and `max_storage` is %zu",
                      (size_t)total, (size_t)settings->max_storage);
 }
 
 /* ---- Storing */
 
-static bool prepare_to_store(struct job *job)
+static bool prepare_to_store(struct work *work)
 {
-    struct upload *upload = upload_of(job);
-    return check_wanted(job) && check_room(upload, &job->fault) &&
-           index_reserve(&upload->tenant->stored_modules, 1, &job->fault);
+    struct upload *upload = upload_of(work);
+    if (!check_wanted(work) || !check_room(upload, &work->fault))
+        return false;
+    return index_reserve(&upload->tenant->stored_modules, 1, &work->fault);
 }
 
 /* Without a store, the module keeps its source, which is no longer charged as traffic. */
-static bool keep_source(struct job *job)
+static bool keep_source(struct work *work)
 {
-    struct upload *upload = upload_of(job);
+    struct upload *upload = upload_of(work);
     struct store *store = upload->change.daemon->store;
-    struct bytes source = pieces_bytes(&upload->source);
+    struct bytes source = chunks_bytes(&upload->source);
+    struct module_entry *module = upload->module;
+    struct module_record record = {upload->tenant->name, module->name, module->digest, module->created_unix_ms};
     if (store)
-        return store_put_module(store, upload->tenant->name, upload->module, source, &job->fault);
-    upload->module->source = module_source_new(&job->fault);
-    return (upload->module->source && pieces_hand_over(&upload->source, &upload->module->source->bytes)) ||
-           memory_fail(&job->fault);
+        return store_put_module(store, &record, source, &work->fault);
+    module->source = module_source_new(&work->fault);
+    if (!module->source || !chunks_hand_over(&upload->source, &module->source->bytes))
+        return memory_fail(&work->fault);
+    return true;
 }
 
-static void install(struct job *job, bool succeeded)
+static void install(struct work *work, bool succeeded)
 {
-    struct upload *upload = upload_of(job);
+    struct upload *upload = upload_of(work);
     struct module_entry *module = upload->module;
     if (!succeeded) {
         fail(upload);
         return;
     }
-    pieces_free(&upload->source);
-    loader_retire(upload->tenant, index_insert(&upload->tenant->stored_modules, module));
+    free_source(upload);
+    supervisor_retire_module(upload->tenant, index_insert(&upload->tenant->stored_modules, module));
     Tenure__V1__CompileResponse response = TENURE__V1__COMPILE_RESPONSE__INIT;
     response.name = module->name;
     response.digest = module->digest;
@@ -94,16 +105,17 @@ static void install(struct job *job, bool succeeded)
 
 static void on_validated(struct request *request, const struct fault *fault, struct bytes body)
 {
-    static const struct job_steps storing = {prepare_to_store, keep_source, install};
+    static const struct work_steps storing = {prepare_to_store, keep_source, install};
     (void)body;
     struct upload *upload = CONTAINER_OF(request, struct upload, request);
     rpc_stop_listening(upload->change.rpc);
+    context_of(upload->change.rpc)->request = NULL;
     if (fault) {
-        upload->change.job.fault = *fault;
+        upload->change.work.fault = *fault;
         fail(upload);
         return;
     }
-    upload->module->loaded_in = request->worker->ticket;
+    upload->module->loaded_in = request->worker->child.ticket;
     change_submit(&upload->change, &storing);
 }
 
@@ -113,58 +125,60 @@ static void stop_validating(struct rpc *rpc, enum fault_kind cause)
     request_withdraw(&((struct upload *)rpc->state)->request, WORKER_ABANDON);
 }
 
-static void validate(struct job *job, bool succeeded)
+static void validate(struct work *work, bool succeeded)
 {
     static const struct request_hooks request_hooks = {.ended = on_validated};
     static const struct rpc_hooks rpc_hooks = {.abandoned = stop_validating};
-    struct upload *upload = upload_of(job);
+    struct upload *upload = upload_of(work);
     struct rpc *rpc = upload->change.rpc;
-    if (!succeeded || !check_wanted(job)) {
+    if (!succeeded || !check_wanted(work)) {
         fail(upload);
         return;
     }
     change_add_to_act(&upload->change, ", digest %s", upload->module->digest);
     upload->module->size = upload->source.size;
     upload->request =
-        (struct request){&request_hooks, upload->tenant, WORKER_LOAD, .loads = upload->module, .origin = rpc};
+        (struct request){&request_hooks, upload->tenant, WORKER_LOAD, .loads = upload->module, .is_from_client = true};
+    context_of(rpc)->request = &upload->request;
     rpc->hooks = &rpc_hooks;
-    request_submit(&upload->request, pieces_bytes(&upload->source));
+    supervisor_submit(&daemon_of(rpc)->supervisor, &upload->request, chunks_bytes(&upload->source));
 }
 
 /* ---- Gathering and hashing */
 
-static bool prepare_to_hash(struct job *job)
+static bool prepare_to_hash(struct work *work)
 {
-    return check_wanted(job) && check_room(upload_of(job), &job->fault);
+    return check_wanted(work) && check_room(upload_of(work), &work->fault);
 }
 
-static bool hash(struct job *job)
+static bool hash(struct work *work)
 {
-    struct upload *upload = upload_of(job);
-    if (!pieces_join(&upload->source, &job->fault))
+    struct upload *upload = upload_of(work);
+    if (!chunks_join(&upload->source, &work->fault))
         return false;
-    digest_of(pieces_bytes(&upload->source), upload->module->digest);
+    digest_of(chunks_bytes(&upload->source), upload->module->digest);
     return true;
 }
 
 static void on_gathered(struct rpc *rpc)
 {
-    static const struct job_steps hashing = {prepare_to_hash, hash, validate};
+    static const struct work_steps hashing = {prepare_to_hash, hash, validate};
     struct upload *upload = rpc->state;
     rpc_stop_listening(rpc);
-    lane_submit(rpc->tenant->lane, &upload->change.job, &hashing);
+    work_queue_submit(tenant_of(rpc)->queue, &upload->change.work, &hashing);
 }
 
 static bool gather(struct upload *upload, const Tenure__V1__CompileRequest *request)
 {
-    struct pieces *source = &upload->source;
-    struct fault *fault = &upload->change.job.fault;
+    struct chunks *source = &upload->source;
+    struct fault *fault = &upload->change.work.fault;
     uint64_t largest = tenant_settings(upload->tenant)->max_module_size;
     if (*request->name && strcmp(request->name, upload->module->name) != 0)
         return fault_set(fault, FAULT_ARGUMENT, "the messages of one upload name different modules");
     if (source->size + request->source.len > largest)
         return fault_set(fault, FAULT_LIMIT, "the module is larger than `max_module_size`, %zu bytes", (size_t)largest);
-    return pieces_add(source, rpc_take_request(upload->change.rpc), fault);
+    upload->change.rpc->held += request->source.len;
+    return chunks_add(source, rpc_take_request(upload->change.rpc), fault);
 }
 
 static void on_message(struct rpc *rpc, const void *message)
@@ -176,21 +190,22 @@ static void on_message(struct rpc *rpc, const void *message)
 static void stop_gathering(struct rpc *rpc, enum fault_kind cause)
 {
     struct upload *upload = rpc->state;
-    fault_set(&upload->change.job.fault, cause, "the client has left");
+    fault_set(&upload->change.work.fault, cause, "the upload was cut off");
     fail(upload);
 }
 
 static bool begin(struct rpc *rpc, const Tenure__V1__CompileRequest *request)
 {
     struct upload *upload =
-        change_new(rpc, sizeof *upload, "compile module \"%.80s\" of tenant %s", request->name, rpc->tenant->name);
+        change_new(rpc, sizeof *upload, "compile module \"%.80s\" of tenant %s", request->name, tenant_of(rpc)->name);
     if (!upload)
         return false;
-    struct fault *fault = &upload->change.job.fault;
-    upload->tenant = rpc->tenant;
-    pieces_init(&upload->source, &rpc->tenant->traffic);
+    struct fault *fault = &upload->change.work.fault;
+    upload->tenant = tenant_of(rpc);
+    chunks_init(&upload->source, &tenant_of(rpc)->traffic);
     if (name_check("module", request->name, fault))
         upload->module = module_entry_new(request->name, fault);
+    TEXT_COPY(context_of(rpc)->module, request->name);
     if (upload->module && check_room(upload, fault) && gather(upload, request))
         return true;
     fail(upload);
@@ -207,6 +222,8 @@ void serve_compile_stream(struct rpc *rpc, const void *message)
 {
     static const struct rpc_hooks hooks = {
         .message = on_message, .half_closed = on_gathered, .abandoned = stop_gathering};
-    if (begin(rpc, message))
-        rpc->hooks = &hooks;
+    if (!begin(rpc, message))
+        return;
+    rpc->hooks = &hooks;
+    rpc->is_gathering = true;
 }

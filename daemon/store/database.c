@@ -27,7 +27,7 @@
     X(sqlite3_system_errno)
 LIBRARY(sqlite, "libsqlite3.so.0", FUNCTIONS);
 
-enum { BUSY_TIMEOUT_MS = 5000 };
+enum { BUSY_TIMEOUT_MS = 5000, CHECKPOINT_TIMEOUT_MS = 100 };
 
 static bool fail(sqlite3 *connection, struct fault *fault)
 {
@@ -38,11 +38,10 @@ static bool fail(sqlite3 *connection, struct fault *fault)
                      "the database in `state_dir`: %s", error ? strerror(error) : sqlite.sqlite3_errmsg(connection));
 }
 
-static bool roll_back(sqlite3 *connection)
+static void roll_back(sqlite3 *connection)
 {
     if (!sqlite.sqlite3_get_autocommit(connection))
         sqlite.sqlite3_exec(connection, "ROLLBACK", NULL, NULL, NULL);
-    return false;
 }
 
 struct database *database_open(const char *path, struct fault *fault)
@@ -68,8 +67,11 @@ void database_close(struct database *database)
 bool database_script(struct database *database, const char *script, struct fault *fault)
 {
     sqlite3 *connection = (sqlite3 *)database;
-    return sqlite.sqlite3_exec(connection, script, NULL, NULL, NULL) == SQLITE_OK || fail(connection, fault) ||
-           roll_back(connection);
+    if (sqlite.sqlite3_exec(connection, script, NULL, NULL, NULL) == SQLITE_OK)
+        return true;
+    fail(connection, fault);
+    roll_back(connection);
+    return false;
 }
 
 static int bind_cell(sqlite3_stmt *statement, int position, const struct cell *cell)
@@ -96,7 +98,30 @@ bool database_query(struct database *database, const char *statement, const stru
         ok = result == SQLITE_ROW ? !visit || visit((struct database_row *)prepared, context, fault)
                                   : fail(connection, fault);
     sqlite.sqlite3_finalize(prepared);
-    return ok || roll_back(connection);
+    if (!ok)
+        roll_back(connection);
+    return ok;
+}
+
+static bool take_number(const struct database_row *row, void *number, struct fault *fault)
+{
+    (void)fault;
+    *(int64_t *)number = database_number(row, 0);
+    return true;
+}
+
+bool database_read_number(struct database *database, const char *statement, int64_t *number, struct fault *fault)
+{
+    *number = 0;
+    return database_query(database, statement, NULL, take_number, number, fault);
+}
+
+void database_checkpoint(struct database *database)
+{
+    sqlite3 *connection = (sqlite3 *)database;
+    sqlite.sqlite3_busy_timeout(connection, CHECKPOINT_TIMEOUT_MS);
+    sqlite.sqlite3_exec(connection, "PRAGMA wal_checkpoint(TRUNCATE)", NULL, NULL, NULL);
+    sqlite.sqlite3_busy_timeout(connection, BUSY_TIMEOUT_MS);
 }
 
 int64_t database_number(const struct database_row *row, int column)

@@ -31,6 +31,12 @@ MUST_CHECK bool database_script(struct database *database, const char *script, s
 MUST_CHECK bool database_query(struct database *database, const char *statement, const struct cell *cells,
                                database_visitor *visit, void *context, struct fault *fault);
 
+/* For a statement that gives one number. */
+MUST_CHECK bool database_read_number(struct database *database, const char *statement, int64_t *number,
+                                     struct fault *fault);
+/* Moves the write-ahead log into the database and empties its file, unless a reader needs it. */
+void database_checkpoint(struct database *database);
+
 /* What these return lasts until the visitor does. */
 int64_t database_number(const struct database_row *row, int column);
 const char *database_text(const struct database_row *row, int column);

@@ -1,34 +1,73 @@
-/* Tenants, tokens and modules on disk. Every function blocks, so once the loop runs they are called from lanes: the
- * writes from one, store_read_source from another and store_backup from a third. A write that succeeds is durable, and
- * one that fails has changed nothing. The writes take a NULL store, and then do nothing. */
+/* Tenants, tokens and modules on disk, as plain records. Every function blocks, so once the loop runs they are called
+ * from queues: the writes from one, store_read_source from another and store_backup from a third.
+ *
+ * A write that succeeds is durable, and one that fails has changed nothing. The writes take a NULL store, and then do
+ * nothing. Those that take a right or data away work on a full disk too. */
 #pragma once
 
-#include "daemon/tenant/tenant.h"
-#include "daemon/tenant/token.h"
+#include "base/buffer.h"
+#include "base/fault.h"
 
 struct store;
 
-/* Makes the folder if need be. Refuses one that another daemon has open, and a schema newer than this program's. */
+struct tenant_record {
+    const char *name;
+    int origin;
+    bool is_suspended;
+    const char *settings;
+};
+
+struct token_record {
+    const char *hash;
+    const char *tenant; /* Empty for all. */
+    int role;
+    const char *note;
+    int64_t created_unix_ms;
+};
+
+struct module_record {
+    const char *tenant, *name, *digest;
+    int64_t created_unix_ms;
+    uint64_t size;
+};
+
+/* What a configuration file declares. */
+struct declarations {
+    const char **tenants, **token_hashes;
+    size_t tenant_count, token_count;
+    int origin;
+};
+
+/* A record lasts until its function returns. Returning false stops the scan. */
+struct store_visitor {
+    bool (*tenant)(void *context, const struct tenant_record *record, struct fault *fault);
+    bool (*token)(void *context, const struct token_record *record, struct fault *fault);
+    bool (*module)(void *context, const struct module_record *record, struct fault *fault);
+};
+
+/* Makes the folder if need be, and brings the schema up to date. Refuses a folder that another daemon has open, and a
+ * schema newer than this program's. */
 struct store *store_open(const char *folder, struct fault *fault);
+/* Takes NULL. */
 void store_close(struct store *store);
 
-/* Fills the daemon's indexes of tenants and stored tokens. */
-MUST_CHECK bool store_restore(struct store *store, struct daemon *daemon, struct fault *fault);
-
-MUST_CHECK bool store_put_tenant(struct store *store, const char *name, const struct terms *terms, struct fault *fault);
-/* Records that these tenants owe their existence to the file, so that they are disabled once it lacks them. Stored
- * tokens that are among `tokens` become the file's likewise, and are forgotten here. */
-MUST_CHECK bool store_claim(struct store *store, const char *const *names, size_t count, enum origin origin,
-                            const struct index *tokens, struct fault *fault);
-/* With its tokens and modules. */
-MUST_CHECK bool store_delete_tenant(struct store *store, const char *name, struct fault *fault);
-MUST_CHECK bool store_put_token(struct store *store, const struct token *token, struct fault *fault);
-MUST_CHECK bool store_delete_token(struct store *store, const char *hash, struct fault *fault);
-MUST_CHECK bool store_put_module(struct store *store, const char *tenant, const struct module_entry *module,
-                                 struct bytes source, struct fault *fault);
-MUST_CHECK bool store_delete_module(struct store *store, const char *tenant, const char *name, struct fault *fault);
-
-MUST_CHECK bool store_read_source(struct store *store, const char *tenant, const struct module_entry *module,
+/* Visits all tenants, then all tokens, then all modules, each in the order of its key. */
+MUST_CHECK bool store_scan(struct store *store, const struct store_visitor *visitor, void *context,
+                           struct fault *fault);
+/* Appends nothing if no module has this name and digest. */
+MUST_CHECK bool store_read_source(struct store *store, const char *tenant, const char *name, const char *digest,
                                   struct buffer *source, struct fault *fault);
 /* Returns a consistent copy of the database as an open file without a name, or -1. */
 int store_backup(struct store *store, struct fault *fault);
+
+MUST_CHECK bool store_put_tenant(struct store *store, const struct tenant_record *tenant, struct fault *fault);
+/* Records that these tenants owe their existence to the file, so that they are disabled once it lacks them. Stored
+ * tokens that the file declares become the file's likewise, and are forgotten here. */
+MUST_CHECK bool store_claim(struct store *store, const struct declarations *declared, struct fault *fault);
+/* With its tokens and modules. */
+MUST_CHECK bool store_delete_tenant(struct store *store, const char *name, struct fault *fault);
+MUST_CHECK bool store_put_token(struct store *store, const struct token_record *token, struct fault *fault);
+MUST_CHECK bool store_delete_token(struct store *store, const char *hash, struct fault *fault);
+MUST_CHECK bool store_put_module(struct store *store, const struct module_record *module, struct bytes source,
+                                 struct fault *fault);
+MUST_CHECK bool store_delete_module(struct store *store, const char *tenant, const char *name, struct fault *fault);

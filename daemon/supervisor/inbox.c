@@ -1,10 +1,33 @@
-/* What a worker sends. Anything that the protocol does not allow ends the worker, and nothing else. */
-#include "daemon/supervisor/loader.h"
-#include "daemon/supervisor/process.h"
-#include "daemon/supervisor/request.h"
+/* Cuts a worker's bytes into messages, and dispatches them. */
+#include "daemon/supervisor/inbox.h"
+
+#include "base/clock.h"
+#include "daemon/base/log.h"
 #include "proto/message.h"
+#include "proto/tenure/v1/vm.pb-c.h"
 
 #define LARGEST_GC_EVENT (4 * KIB)
+#define LONGEST_LOG_LINE KIB
+/* The daemon's log is shared, so a tenant's workers get a burst of lines in it and then one for each interval. */
+#define LOG_INTERVAL NS_PER_SECOND
+enum { LOG_BURST = 20 };
+
+static struct supervisor *supervisor_of(const struct process *worker)
+{
+    return CONTAINER_OF(worker->pool, struct supervisor, pool);
+}
+
+static void take_log_line(struct process *worker, struct bytes line)
+{
+    struct tenant *tenant = worker->tenant;
+    int64_t now = clock_now();
+    line.size = MIN(line.size, LONGEST_LOG_LINE);
+    tenant_log(tenant, "worker", "", line);
+    if (tenant->log_busy_until - now >= LOG_BURST * LOG_INTERVAL)
+        return;
+    tenant->log_busy_until = MAX(tenant->log_busy_until, now) + LOG_INTERVAL;
+    log_line("worker", "tenant %s, process %d: %.*s", tenant->name, worker->child.pid, (int)line.size, line.data);
+}
 
 static bool take_gc_event(struct tenant *tenant, struct bytes body)
 {
@@ -49,7 +72,10 @@ static bool take_message(struct process *worker, const struct worker_header *hea
     case WORKER_OUTPUT:
     case WORKER_STDIN_TAKEN:
         return !request || (request->hooks->notice && request->hooks->notice(request, header, body));
-    case WORKER_NEED_MODULE: loader_reload(worker->tenant, header->subject); return true;
+    case WORKER_NEED_MODULE:
+        supervisor_reload_module(supervisor_of(worker), worker->tenant, header->subject);
+        return true;
+    case WORKER_LOG: take_log_line(worker, body); return true;
     case WORKER_GC_EVENT: return take_gc_event(worker->tenant, body);
     default: return false;
     }
@@ -60,7 +86,7 @@ static struct bytes take_messages(struct process *worker, struct bytes input)
 {
     struct worker_header header;
     struct bytes body;
-    while (!worker->wire.is_closing && worker_header_peek(input, &header)) {
+    while (!worker->transport.is_closing && worker_header_peek(input, &header)) {
         bool is_plausible = header.size <= WORKER_REPLY_LIMIT && header.type < WORKER_MESSAGE_TYPE_COUNT;
         if (is_plausible && !worker_message_take(&input, &header, &body))
             break;
@@ -70,9 +96,8 @@ static struct bytes take_messages(struct process *worker, struct bytes input)
     return input;
 }
 
-void process_on_received(struct wire *wire, struct bytes data)
+static void receive(struct process *worker, struct bytes data)
 {
-    struct process *worker = CONTAINER_OF(wire, struct process, wire);
     struct buffer *partial = &worker->partial;
     if (partial->size) {
         buffer_append(partial, data.data, data.size);
@@ -86,3 +111,5 @@ void process_on_received(struct wire *wire, struct bytes data)
     if (!partial->size)
         buffer_free(partial);
 }
+
+const struct process_hooks inbox_hooks = {.received = receive, .gone = requests_fail_with_worker};

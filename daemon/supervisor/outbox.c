@@ -1,72 +1,72 @@
-/* A wire's own buffer, followed by a queue of loans. */
+/* A transport's own buffer, followed by a queue of segments. */
 #include "daemon/supervisor/outbox.h"
 
 #define SLICE (128 * KIB)
 
-void outbox_init(struct outbox *outbox, struct wire *wire)
+void outbox_init(struct outbox *outbox, struct transport *transport)
 {
-    *outbox = (struct outbox){.wire = wire};
-    list_init(&outbox->loans);
+    *outbox = (struct outbox){.transport = transport};
+    list_init(&outbox->segments);
 }
 
-static struct loan *last_loan(const struct outbox *outbox)
+static struct segment *last_segment(const struct outbox *outbox)
 {
-    return list_is_empty(&outbox->loans) ? NULL : CONTAINER_OF(outbox->loans.previous, struct loan, link);
+    return list_is_empty(&outbox->segments) ? NULL : CONTAINER_OF(outbox->segments.previous, struct segment, link);
 }
 
 struct buffer *outbox_tail(struct outbox *outbox)
 {
-    struct loan *last = last_loan(outbox);
-    wire_flush_soon(outbox->wire);
-    return last ? &last->behind : &outbox->wire->out;
+    struct segment *last = last_segment(outbox);
+    transport_flush_soon(outbox->transport);
+    return last ? &last->behind : &outbox->transport->out;
 }
 
-void outbox_lend(struct outbox *outbox, struct loan *loan, struct bytes bytes, void *memory)
+void outbox_add_segment(struct outbox *outbox, struct segment *segment, struct bytes bytes, void *memory)
 {
-    const struct loan *last = last_loan(outbox);
-    *loan = (struct loan){.rest = bytes, .memory = memory};
+    const struct segment *last = last_segment(outbox);
+    *segment = (struct segment){.rest = bytes, .memory = memory};
     if (!bytes.size) {
         budget_free(memory);
         return;
     }
     outbox->sealed += last ? last->behind.size : 0;
-    list_append(&outbox->loans, &loan->link);
-    wire_flush_soon(outbox->wire);
+    list_append(&outbox->segments, &segment->link);
+    transport_flush_soon(outbox->transport);
 }
 
-static void give_back(struct outbox *outbox, struct loan *loan)
+static void give_back(struct outbox *outbox, struct segment *segment)
 {
-    outbox->sealed -= loan != last_loan(outbox) ? loan->behind.size : 0;
-    list_remove(&loan->link);
-    buffer_free(&loan->behind);
-    budget_free(loan->memory);
-    loan->rest.size = 0;
+    outbox->sealed -= segment != last_segment(outbox) ? segment->behind.size : 0;
+    list_remove(&segment->link);
+    buffer_free(&segment->behind);
+    budget_free(segment->memory);
+    segment->rest.size = 0;
 }
 
 void outbox_refill(struct outbox *outbox)
 {
-    struct loan *loan = LIST_FRONT(&outbox->loans, struct loan, link);
-    struct buffer *out = &outbox->wire->out;
-    if (!loan)
+    struct segment *segment = LIST_FRONT(&outbox->segments, struct segment, link);
+    struct buffer *out = &outbox->transport->out;
+    if (!segment)
         return;
-    size_t size = MIN(loan->rest.size, SLICE);
-    buffer_append(out, loan->rest.data, size);
-    loan->rest = (struct bytes){loan->rest.data + size, loan->rest.size - size};
-    if (loan->rest.size)
+    size_t size = MIN(segment->rest.size, SLICE);
+    buffer_append(out, segment->rest.data, size);
+    segment->rest = (struct bytes){segment->rest.data + size, segment->rest.size - size};
+    if (segment->rest.size)
         return;
-    buffer_append(out, loan->behind.data, loan->behind.size);
-    out->failed |= loan->behind.failed;
-    give_back(outbox, loan);
+    buffer_append(out, segment->behind.data, segment->behind.size);
+    out->failed |= segment->behind.failed;
+    give_back(outbox, segment);
 }
 
 size_t outbox_backlog(const struct outbox *outbox)
 {
-    const struct loan *last = last_loan(outbox);
-    return wire_backlog(outbox->wire) + outbox->sealed + (last ? last->behind.size : 0);
+    const struct segment *last = last_segment(outbox);
+    return transport_backlog(outbox->transport) + outbox->sealed + (last ? last->behind.size : 0);
 }
 
 void outbox_clear(struct outbox *outbox)
 {
-    LIST_EACH(loan, &outbox->loans, struct loan, link)
-        give_back(outbox, loan);
+    LIST_EACH(segment, &outbox->segments, struct segment, link)
+        give_back(outbox, segment);
 }

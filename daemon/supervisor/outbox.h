@@ -3,9 +3,9 @@
  * it. */
 #pragma once
 
-#include "daemon/io/wire.h"
+#include "daemon/io/transport.h"
 
-struct loan {
+struct segment {
     struct link link;
     struct bytes rest;
     void *memory;
@@ -13,18 +13,18 @@ struct loan {
 };
 
 struct outbox {
-    struct wire *wire;
-    struct link loans;
-    size_t sealed; /* The bytes behind all loans but the last, which is the only one that grows. */
+    struct transport *transport;
+    struct link segments;
+    size_t sealed; /* The bytes behind all segments but the last, which is the only one that grows. */
 };
 
-void outbox_init(struct outbox *outbox, struct wire *wire);
-/* Where to append. The wire is flushed soon after. */
+void outbox_init(struct outbox *outbox, struct transport *transport);
+/* Where to append. The transport is flushed soon after. */
 struct buffer *outbox_tail(struct outbox *outbox);
-/* The loan and the bytes must last until `loan->rest` is empty, or the outbox has been cleared. Then `memory`, which
- * may be NULL, goes to budget_free. */
-void outbox_lend(struct outbox *outbox, struct loan *loan, struct bytes bytes, void *memory);
-/* For when the wire has drained. */
+/* The segment and the bytes must last until `segment->rest` is empty, or the outbox has been cleared. Then `memory`,
+ * which may be NULL, goes to budget_free. */
+void outbox_add_segment(struct outbox *outbox, struct segment *segment, struct bytes bytes, void *memory);
+/* For when the transport has drained. */
 void outbox_refill(struct outbox *outbox);
 /* The bytes that it holds, which those lent are not among. */
 size_t outbox_backlog(const struct outbox *outbox);

@@ -1,14 +1,25 @@
-/* The memory of all workers together, held to `memory_budget`. */
+/* The memory of all workers and of the daemon's buffers together, held to `memory_budget`. */
 #pragma once
 
-#include "daemon/supervisor/supervisor.h"
+#include "daemon/supervisor/process.h"
+#include "daemon/tenant/registry.h"
 
-void pressure_init(struct supervisor *supervisor);
+struct pressure {
+    struct process_pool *pool;
+    const struct registry *registry;
+    uint64_t budget, in_use;
+    bool is_short;
+};
+
+/* With the default budget. */
+void pressure_init(struct pressure *pressure, struct process_pool *pool, const struct registry *registry);
+/* 0 stands for a share of the memory that the host and the daemon's cgroups allow. */
+void pressure_set_budget(struct pressure *pressure, uint64_t budget);
+/* Keeps a tenant whose clients stall from spending the whole budget. For after each change of its spec. */
+void pressure_cap_traffic(const struct pressure *pressure, struct tenant *tenant);
 /* Reads how much memory the worker has now. */
 void pressure_sample(struct process *worker);
 /* For each round: adds up what is in use. Above the budget it stops idle workers, and then refuses new work. */
-void pressure_relieve(struct supervisor *supervisor);
-
-uint64_t pressure_budget(const struct supervisor *supervisor);
+void pressure_relieve(struct pressure *pressure);
 /* Fails while the budget is used up. */
-MUST_CHECK bool pressure_check(const struct supervisor *supervisor, struct fault *fault);
+MUST_CHECK bool pressure_check(const struct pressure *pressure, struct fault *fault);

@@ -7,43 +7,59 @@
 
 #include "daemon/supervisor/outbox.h"
 #include "daemon/supervisor/slots.h"
-#include "daemon/supervisor/supervisor.h"
+#include "daemon/supervisor/spawner.h"
 #include "daemon/tenant/tenant.h"
 #include "proto/worker_shared.h"
 
+struct process;
+
+struct process_hooks {
+    void (*received)(struct process *worker, struct bytes data);
+    /* It is about to be freed, and must be left with no requests. */
+    void (*gone)(struct process *worker);
+};
+
+struct process_pool {
+    struct loop *loop;
+    const struct process_hooks *hooks;
+    struct spawner spawner;
+    struct link workers; /* Until they are freed. */
+    size_t count;
+    uint64_t last_ticket;
+};
+
 struct process {
-    struct supervisor *supervisor;
+    struct process_pool *pool;
     struct tenant *tenant;
     struct link link;
-    uint64_t ticket;
-    pid_t pid; /* 0 until the template has reported it. */
+    struct child child;
     int64_t started_at;
     struct worker_shared *shared;
     char plugins[OPTION_TEXT_SIZE]; /* As it started. */
 
-    struct wire wire;
+    struct transport transport;
     struct outbox outbox;
     struct buffer partial; /* The start of a message. */
     struct slots slots;
     struct link requests; /* Oldest first. */
 
-    unsigned orders;
-    struct link owed;
-    int far_socket, shared_file; /* Held until the template has them. */
-
-    bool is_closed, has_ended, was_stopped;
+    bool is_closed, has_exited, was_stopped;
     char cause[CAUSE_SIZE]; /* Completes "the worker ...". */
 
-    /* For watch.c, throttle.c and pressure.c. */
+    /* For watchdog.c, throttle.c and pressure.c. */
     struct link throttled;
     int64_t last_used, paced_at, cpu_used, cpu_credit;
     uint64_t heartbeat, memory;
     unsigned silent_rounds;
-    bool is_capped, is_paused, was_used;
+    bool is_capped, was_used;
 };
 
-/* The tenant's worker, which is started if there is none. */
-struct process *process_of(struct tenant *tenant, struct fault *fault);
+void process_pool_init(struct process_pool *pool, struct loop *loop, const struct process_hooks *hooks);
+/* Ends all workers and the template, and waits for them. Their requests fail in the loop's next turn. */
+void process_pool_close(struct process_pool *pool);
+
+/* For a tenant that has no worker. */
+struct process *process_start(struct process_pool *pool, struct tenant *tenant, struct fault *fault);
 /* For a worker that has done nothing wrong. */
 void process_stop(struct process *worker, const char *cause);
 /* Counts as a death. */
@@ -57,12 +73,7 @@ bool process_is_idle(const struct process *worker);
 /* The tenant's totals, with what its worker has counted so far. */
 void process_read_counters(const struct tenant *tenant, struct counters *counters);
 
-/* For supervisor.c. */
-void process_mark_ended(struct process *worker, const char *cause);
-/* These three may free the worker and fail its requests, whose askers may then start or stop other workers. */
-void process_bury_if_gone(struct process *worker);
-void process_on_spawn_sent(struct process *worker, int error);
-void process_on_report(struct process *worker, const struct template_report *report);
-
-/* inbox.c */
-void process_on_received(struct wire *wire, struct bytes data);
+static inline bool process_is_in_service(const struct process *worker)
+{
+    return worker->tenant->worker == worker;
+}

@@ -1,14 +1,7 @@
 /* A request's way to a worker, and back. */
 #include "daemon/supervisor/request.h"
+#include "daemon/base/traffic.h"
 
-#include "daemon/daemon.h"
-#include "daemon/supervisor/loader.h"
-#include "daemon/supervisor/pressure.h"
-#include "daemon/supervisor/process.h"
-#include "daemon/supervisor/throttle.h"
-
-/* A call waits this long for a worker that is backing off. If the rest is longer, it is refused. */
-#define LONGEST_RESTART_WAIT NS_PER_SECOND
 #define LARGEST_COPIED MIB
 
 static uint64_t id_of(const struct request *request)
@@ -110,35 +103,33 @@ static void send_load(struct request *request)
     buffer_append(out, &header, sizeof header);
     buffer_append(out, module->name, name_size);
     buffer_append(out, module->digest, DIGEST_SIZE);
-    outbox_lend(&request->worker->outbox, &request->source, request->body, NULL);
+    outbox_add_segment(&request->worker->outbox, &request->source, request->body, NULL);
 }
 
 static void send_saved(struct request *request, uint64_t subject)
 {
     struct worker_header header = {request->body.size, request->type, id_of(request), subject};
     buffer_append(outbox_tail(&request->worker->outbox), &header, sizeof header);
-    outbox_lend(&request->worker->outbox, &request->source, request->body, request->saved_body);
+    outbox_add_segment(&request->worker->outbox, &request->source, request->body, request->saved_body);
     request->saved_body = NULL;
 }
 
-static bool send_to(struct process *worker, struct request *request, uint64_t subject, struct fault *fault)
+bool request_send(struct request *request, struct process *worker, uint64_t module_id, struct fault *fault)
 {
     if (outbox_backlog(&worker->outbox) + request->body.size > request->tenant->traffic.limit)
-        return rpc_fail_traffic(fault);
+        return traffic_fail(fault);
     if (!slots_take(&worker->slots, request, &request->slot, fault))
         return false;
     request->worker = worker;
-    request->timeout = tenant_settings(request->tenant)->timeout;
     list_append(&worker->requests, &request->link);
     atomic_store_explicit(&worker->shared->begun[request->slot], false, memory_order_relaxed);
     worker->was_used = true;
-    throttle_note_use(worker);
     if (request->type == WORKER_LOAD)
         send_load(request);
     else if (request->saved_body && request->body.size > LARGEST_COPIED)
-        send_saved(request, subject);
+        send_saved(request, module_id);
     else
-        request_notify(request, request->type, subject, request->body);
+        request_notify(request, request->type, module_id, request->body);
     drop_body(request);
     if (request->hooks->sent)
         request->hooks->sent(request);
@@ -151,115 +142,21 @@ static bool save_body(struct request *request, struct fault *fault)
         return true;
     request->saved_body = budget_alloc(&request->tenant->traffic, request->body.size);
     if (!request->saved_body)
-        return rpc_fail_traffic(fault);
+        return traffic_fail(fault);
     if (request->body.size)
         request->body.data = memcpy(request->saved_body, request->body.data, request->body.size);
     return true;
 }
 
-static bool start_waiting(struct request *request, struct fault *fault)
+bool request_start_waiting(struct request *request, struct fault *fault)
 {
     struct tenant *tenant = request->tenant;
     const struct settings *settings = tenant_settings(tenant);
-    if (request->origin && tenant->waiting_count >= (size_t)settings->queue + settings->threads)
+    if (request->is_from_client && tenant->waiting_count >= (size_t)settings->queue + settings->threads)
         return fault_set(fault, FAULT_LIMIT, "too many calls are waiting: `queue` is %u", settings->queue);
     if (!save_body(request, fault))
         return false;
     list_append(&tenant->waiting, &request->link);
     tenant->waiting_count++;
     return true;
-}
-
-static bool wait_for_restart(struct request *request, int64_t rest, struct fault *fault)
-{
-    if (rest > LONGEST_RESTART_WAIT)
-        return fault_set(fault, FAULT_UNAVAILABLE, "the tenant's worker keeps dying; try again in %.1f s. The last %s",
-                         (double)rest / NS_PER_SECOND, request->tenant->last_death);
-    return start_waiting(request, fault);
-}
-
-static bool wait_for_module(struct request *request, struct module_entry *module, struct fault *fault)
-{
-    if (!start_waiting(request, fault))
-        return false;
-    request->awaited = module;
-    loader_load(request->tenant, module);
-    return true;
-}
-
-static bool is_new_work(const struct request *request)
-{
-    return request->type == WORKER_LOAD || request->type == WORKER_EXECUTE || request->type == WORKER_EXECUTE_STREAM ||
-           request->type == WORKER_CREATE_INSTANCE;
-}
-
-static bool dispatch(struct request *request, struct fault *fault)
-{
-    struct tenant *tenant = request->tenant;
-    struct module_entry *module = NULL;
-    if (!tenant_check_active(tenant, fault) ||
-        (request->module_name && !(module = tenant_find_module(tenant, request->module_name, fault))) ||
-        (is_new_work(request) && !pressure_check(&tenant->daemon->supervisor, fault)))
-        return false;
-    int64_t rest = tenant->worker ? 0 : tenant->restart_at - clock_now();
-    if (rest > 0)
-        return wait_for_restart(request, rest, fault);
-    struct process *worker = process_of(tenant, fault);
-    if (!worker)
-        return false;
-    if (!module)
-        return send_to(worker, request, 0, fault);
-    return module->loaded_in == worker->ticket ? send_to(worker, request, module->id, fault)
-                                               : wait_for_module(request, module, fault);
-}
-
-static void dispatch_or_fail(struct request *request)
-{
-    struct fault fault;
-    if (!dispatch(request, &fault))
-        fail(request, &fault);
-}
-
-void request_submit(struct request *request, struct bytes body)
-{
-    request->number = ++request->tenant->daemon->supervisor.serial;
-    request->submitted_at = clock_now();
-    request->body = body;
-    list_init(&request->link);
-    dispatch_or_fail(request);
-}
-
-void requests_resume(struct tenant *tenant)
-{
-    struct link resumed;
-    list_move(&resumed, &tenant->waiting);
-    tenant->waiting_count = 0;
-    tenant_retain(tenant);
-    for (struct request *request; (request = LIST_FRONT(&resumed, struct request, link));) {
-        list_remove(&request->link);
-        request->awaited = NULL;
-        dispatch_or_fail(request);
-    }
-    tenant_release(tenant);
-}
-
-void requests_follow_tenant(struct tenant *tenant)
-{
-    struct fault fault;
-    if (tenant->worker && tenant_check_active(tenant, &fault))
-        process_configure(tenant->worker);
-    else if (tenant->worker)
-        process_stop(tenant->worker, "was stopped with its tenant");
-    tenant->restart_at = 0; /* The change may be the cure. */
-    requests_resume(tenant);
-}
-
-void requests_each(struct tenant *tenant, void (*visit)(struct request *request, void *context), void *context)
-{
-    if (tenant->worker) {
-        LIST_EACH(request, &tenant->worker->requests, struct request, link)
-            visit(request, context);
-    }
-    LIST_EACH(request, &tenant->waiting, struct request, link)
-        visit(request, context);
 }

@@ -1,16 +1,13 @@
 /* Something asked of a tenant's worker. It waits in the daemon while that worker backs off or lacks the module. */
 #pragma once
 
-#include "daemon/supervisor/outbox.h"
-#include "daemon/tenant/tenant.h"
-#include "proto/worker.h"
+#include "daemon/supervisor/process.h"
 
 struct request;
-struct process;
 
 struct request_hooks {
-    /* Called exactly once, perhaps inside request_submit, and may free the request. With a fault, `body` is an encoded
-     * tenure.v1.Fault, or empty; without, it is the reply. */
+    /* Called exactly once, perhaps inside supervisor_submit, and may free the request. With a fault, `body` is an
+     * encoded tenure.v1.Fault, or empty; without, it is the reply. */
     void (*ended)(struct request *request, const struct fault *fault, struct bytes body);
     /* For streams; both may be NULL. `notice` returns false if the worker has broken the protocol. */
     void (*sent)(struct request *request);
@@ -24,40 +21,34 @@ struct request {
     enum worker_message_type type;
     const char *module_name;    /* The module that the worker must have for it, or NULL. */
     struct module_entry *loads; /* For WORKER_LOAD. */
-    const struct rpc *origin;   /* What ListCalls shows. NULL hides the request. */
-    const char *instance, *function;
-    void *saved_body; /* NULL, or memory for budget_free in which the body lies. The request takes it over. */
+    bool is_from_client;        /* Then it counts against `queue`. */
+    void *saved_body;           /* NULL, or memory for budget_free in which the body lies. The request takes it over. */
 
     /* For all to read. */
-    uint64_t number;
     int64_t submitted_at;
     struct process *worker; /* NULL until it is sent. */
 
     /* For daemon/supervisor/. */
+    uint64_t number;
     struct link link;
     struct bytes body;
-    struct loan source;
+    struct segment source;
     const struct module_entry *awaited;
     uint32_t slot;
-    int64_t timeout, time_running;
 };
 
-/* The body of WORKER_LOAD is the source, and must last until the request ends. Any other is copied if need be. */
-void request_submit(struct request *request, struct bytes body);
 /* `how` is WORKER_ABANDON or WORKER_CANCEL. A request that has not been sent ends at once. */
 void request_withdraw(struct request *request, enum worker_message_type how);
 /* For a request that has been sent. */
 void request_notify(struct request *request, enum worker_message_type type, uint64_t subject, struct bytes body);
 bool request_has_begun(const struct request *request);
 
-/* Sent ones first. `visit` must not end any. */
-void requests_each(struct tenant *tenant, void (*visit)(struct request *request, void *context), void *context);
-/* After a change to the tenant: its worker gets the new terms, or is stopped if the tenant may run nothing. */
-void requests_follow_tenant(struct tenant *tenant);
-
 /* For daemon/supervisor/. */
-/* Tries again all that are waiting. */
-void requests_resume(struct tenant *tenant);
+
+/* `module_id` is 0 if it concerns no module. */
+MUST_CHECK bool request_send(struct request *request, struct process *worker, uint64_t module_id, struct fault *fault);
+/* Puts it among its tenant's waiting requests, with a copy of its body. */
+MUST_CHECK bool request_start_waiting(struct request *request, struct fault *fault);
 struct request *request_find(const struct process *worker, uint64_t id);
 void request_end(struct request *request, const struct fault *fault, struct bytes body);
 void requests_fail_with_worker(struct process *worker);

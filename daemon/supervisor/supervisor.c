@@ -1,148 +1,243 @@
-/* Orders to the template, and its reports. */
+/* Dispatches requests, and the loads of modules that they wait for, which are requests themselves. */
+#include "daemon/supervisor/supervisor.h"
+
+#include "base/clock.h"
 #include "base/memory.h"
-#include "daemon/base/log.h"
-#include "daemon/daemon.h"
-#include "daemon/supervisor/process.h"
-#include "daemon/supervisor/watch.h"
 
-#include <errno.h>
-#include <signal.h>
+/* A call waits this long for a worker that is backing off. If the rest is longer, it is refused. */
+#define LONGEST_RESTART_WAIT NS_PER_SECOND
 
-struct template_link {
-    uv_poll_t poll;
-    struct template_process process;
+void supervisor_init(struct supervisor *supervisor, struct loop *loop, const struct registry *registry,
+                     const struct process_hooks *hooks)
+{
+    *supervisor = (struct supervisor){0};
+    process_pool_init(&supervisor->pool, loop, hooks);
+    throttle_init(&supervisor->throttle, &loop->uv);
+    pressure_init(&supervisor->pressure, &supervisor->pool, registry);
+}
+
+struct process *supervisor_worker_of(struct supervisor *supervisor, struct tenant *tenant, struct fault *fault)
+{
+    struct process *worker = tenant->worker;
+    /* Plug-ins are loaded before the sandbox closes, so other ones need another process. */
+    if (worker && strcmp(worker->plugins, tenant_settings(tenant)->plugins) != 0 && process_is_idle(worker))
+        process_stop(worker, "was replaced");
+    return tenant->worker ? tenant->worker : process_start(&supervisor->pool, tenant, fault);
+}
+
+/* ---- Modules */
+
+struct module_load {
     struct supervisor *supervisor;
+    struct fetch fetch;
+    struct request request;
 };
 
-static void on_ready(uv_poll_t *poll, int status, int events);
-
-void supervisor_init(struct supervisor *supervisor, struct daemon *daemon)
+/* Also when it is not loaded: requests in the worker may be waiting for it to come again. */
+static void unload(struct tenant *tenant, struct module_entry *module)
 {
-    *supervisor = (struct supervisor){.daemon = daemon};
-    list_init(&supervisor->workers);
-    list_init(&supervisor->owed);
-    watch_start(supervisor);
+    if (tenant->worker && module->id)
+        process_send(tenant->worker, (struct worker_header){.type = WORKER_DROP, .subject = module->id},
+                     (struct bytes){0});
+    module->loaded_in = 0;
 }
 
-bool supervisor_prepare(struct supervisor *supervisor, struct fault *fault)
+void supervisor_retire_module(struct tenant *tenant, struct module_entry *module)
 {
-    if (supervisor->is_closed)
-        return fault_set(fault, FAULT_UNAVAILABLE, "the daemon is stopping");
-    if (supervisor->template)
-        return true;
-    struct template_link *template = memory_new(sizeof *template, fault);
-    if (!template || !template_start(&template->process, fault)) {
-        free(template);
-        return false;
-    }
-    if (uv_poll_init(&supervisor->daemon->loop.uv, &template->poll, template->process.control) != 0) {
-        template_stop(&template->process);
-        free(template);
-        return memory_fail(fault);
-    }
-    template->supervisor = supervisor;
-    supervisor->template = template;
-    uv_poll_start(&template->poll, UV_READABLE, on_ready);
-    return true;
-}
-
-static bool send_order(const struct template_process *template, const struct process *worker, enum order order)
-{
-    switch (order) {
-    case ORDER_SPAWN: return template_spawn(template, worker->ticket, worker->far_socket, worker->shared_file);
-    case ORDER_LIMIT_MEMORY:
-        return template_limit_memory(template, worker->ticket, tenant_settings(worker->tenant)->memory);
-    case ORDER_PACE: return template_signal(template, worker->ticket, worker->is_paused ? SIGSTOP : SIGCONT);
-    case ORDER_KILL: return template_signal(template, worker->ticket, SIGKILL);
-    }
-    UNREACHABLE();
-}
-
-/* Returns false if the template has no room for it. Otherwise the worker may be gone. */
-static bool send_next_order(const struct template_process *template, struct process *worker)
-{
-    enum order order = worker->orders & -worker->orders;
-    int error = send_order(template, worker, order) ? 0 : errno;
-    if (error == EAGAIN)
-        return false;
-    worker->orders &= ~order;
-    if (!worker->orders)
-        list_remove(&worker->owed);
-    if (order == ORDER_SPAWN)
-        process_on_spawn_sent(worker, error);
-    return true;
-}
-
-static void pay_owed(struct supervisor *supervisor)
-{
-    struct template_link *template = supervisor->template;
-    for (struct process *worker; (worker = LIST_FRONT(&supervisor->owed, struct process, owed));)
-        if (!send_next_order(&template->process, worker))
-            break;
-    uv_poll_start(&template->poll, UV_READABLE | (list_is_empty(&supervisor->owed) ? 0 : UV_WRITABLE), on_ready);
-}
-
-void supervisor_order(struct supervisor *supervisor, struct process *worker, enum order order)
-{
-    if (worker->has_ended)
+    if (!module)
         return;
-    worker->orders |= order;
-    bool is_first = list_is_empty(&supervisor->owed);
-    if (list_is_empty(&worker->owed))
-        list_append(&supervisor->owed, &worker->owed);
-    if (is_first)
-        pay_owed(supervisor);
+    module->is_retired = true;
+    unload(tenant, module);
+    module_entry_release(module);
 }
 
-static void free_template(uv_handle_t *poll)
+static void fail_waiters(struct tenant *tenant, struct module_entry *module, struct fault fault)
 {
-    free(CONTAINER_OF(poll, struct template_link, poll));
+    unload(tenant, module);
+    /* Whatever became of the load, the calls behind it never began. */
+    if (fault.kind == FAULT_INTERNAL)
+        fault.kind = FAULT_UNAVAILABLE;
+    fault_prefix(&fault, "cannot load module \"%s\": ", module->name);
+    requests_fail_awaiting(tenant, module, &fault);
 }
 
-static void end_template(struct supervisor *supervisor, const char *cause)
+static void finish_load(struct module_load *load, const struct fault *fault)
 {
-    struct template_link *template = supervisor->template;
-    supervisor->template = NULL;
-    uv_close((uv_handle_t *)&template->poll, free_template);
-    template_stop(&template->process);
-    /* All are marked first: burying one may start a new template and new workers, or give orders about the old. */
-    LIST_EACH(worker, &supervisor->workers, struct process, link)
-        process_mark_ended(worker, cause);
-    LIST_EACH(worker, &supervisor->workers, struct process, link)
-        process_bury_if_gone(worker);
+    struct tenant *tenant = load->fetch.tenant;
+    struct module_entry *module = load->fetch.module;
+    buffer_free(&load->fetch.source);
+    module->is_loading = false;
+    if (module->is_retired)
+        unload(tenant, module);
+    else if (fault)
+        fail_waiters(tenant, module, *fault);
+    supervisor_resume(load->supervisor, tenant);
+    module_entry_release(module);
+    tenant_release(tenant);
+    free(load);
 }
 
-static void deliver(struct supervisor *supervisor, const struct template_report *report)
+static void on_loaded(struct request *request, const struct fault *fault, struct bytes body)
 {
-    LIST_EACH(worker, &supervisor->workers, struct process, link) {
-        if (worker->ticket == report->ticket) {
-            process_on_report(worker, report);
-            return;
-        }
+    (void)body;
+    if (!fault)
+        request->loads->loaded_in = request->worker->child.ticket;
+    finish_load(CONTAINER_OF(request, struct module_load, request), fault);
+}
+
+static void send_source(struct module_load *load, struct bytes source)
+{
+    static const struct request_hooks hooks = {.ended = on_loaded};
+    load->request = (struct request){&hooks, load->fetch.tenant, WORKER_LOAD, .loads = load->fetch.module};
+    supervisor_submit(load->supervisor, &load->request, source);
+}
+
+static void on_fetched(struct fetch *fetch, const struct fault *fault)
+{
+    struct module_load *load = CONTAINER_OF(fetch, struct module_load, fetch);
+    if (fault)
+        finish_load(load, fault);
+    else
+        send_source(load, buffer_bytes(&fetch->source));
+}
+
+/* A module that was stored under a higher limit still runs, for as long as the daemon may hold it. */
+static bool check_size(const struct tenant *tenant, const struct module_entry *module, struct fault *fault)
+{
+    if (module->size <= tenant->traffic.limit)
+        return true;
+    return fault_set(fault, FAULT_LIMIT, "it is far larger than `max_module_size` and `memory_budget` now allow");
+}
+
+/* Afterwards the requests that await the module are resumed, or fail. */
+static void load_module(struct supervisor *supervisor, struct tenant *tenant, struct module_entry *module)
+{
+    if (module->is_loading)
+        return;
+    struct fault fault;
+    struct module_load *load = check_size(tenant, module, &fault) ? memory_new(sizeof *load, &fault) : NULL;
+    if (!load) {
+        fail_waiters(tenant, module, fault);
+        return;
     }
+    module->is_loading = true;
+    load->supervisor = supervisor;
+    load->fetch = (struct fetch){tenant_retain(tenant), module_entry_retain(module), on_fetched};
+    if (module->source)
+        send_source(load, buffer_bytes(&module->source->bytes));
+    else
+        fetch_start(&load->fetch, &supervisor->fetcher);
 }
 
-static void on_ready(uv_poll_t *poll, int status, int events)
+static struct module_entry *find_by_id(const struct index *modules, uint64_t id)
 {
-    struct template_link *template = CONTAINER_OF(poll, struct template_link, poll);
-    struct supervisor *supervisor = template->supervisor;
-    struct template_report report;
-    while ((report = template_next_report(&template->process)).event != TEMPLATE_NOTHING &&
-           report.event != TEMPLATE_GONE)
-        deliver(supervisor, &report);
-    if (report.event == TEMPLATE_GONE || status < 0) {
-        log_line("error", "the template process has died, and all workers with it");
-        end_template(supervisor, "died with the template process");
-    } else if (events & UV_WRITABLE) {
-        pay_owed(supervisor);
+    INDEX_EACH(module, modules, struct module_entry) {
+        if (module->id == id)
+            return module;
     }
+    return NULL;
 }
 
-void supervisor_close(struct supervisor *supervisor)
+void supervisor_reload_module(struct supervisor *supervisor, struct tenant *tenant, uint64_t id)
 {
-    supervisor->is_closed = true;
-    LIST_EACH(worker, &supervisor->workers, struct process, link)
-        process_stop(worker, "was stopped with the daemon");
-    if (supervisor->template)
-        end_template(supervisor, "was stopped with the daemon");
+    struct module_entry *module = find_by_id(&tenant->declared_modules, id);
+    if (!module)
+        module = find_by_id(&tenant->stored_modules, id);
+    /* If it has been retired, a WORKER_DROP is on its way. */
+    if (!module || !tenant->worker || module->loaded_in != tenant->worker->child.ticket)
+        return;
+    module->loaded_in = 0;
+    load_module(supervisor, tenant, module);
+}
+
+/* ---- Requests */
+
+static bool wait_for_restart(struct request *request, int64_t rest, struct fault *fault)
+{
+    if (rest > LONGEST_RESTART_WAIT)
+        return fault_set(fault, FAULT_UNAVAILABLE, "the tenant's worker keeps dying; try again in %.1f s. The last %s",
+                         (double)rest / NS_PER_SECOND, request->tenant->last_death);
+    return request_start_waiting(request, fault);
+}
+
+static bool wait_for_module(struct supervisor *supervisor, struct request *request, struct module_entry *module,
+                            struct fault *fault)
+{
+    if (!request_start_waiting(request, fault))
+        return false;
+    request->awaited = module;
+    load_module(supervisor, request->tenant, module);
+    return true;
+}
+
+/* Validating the modules of a reload is exempt, since the reload may be what raises the budget. */
+static bool needs_memory_budget(const struct request *request)
+{
+    bool is_new_work = request->type == WORKER_LOAD || request->type == WORKER_EXECUTE ||
+                       request->type == WORKER_EXECUTE_STREAM || request->type == WORKER_CREATE_INSTANCE;
+    return is_new_work && !request->tenant->is_scratch;
+}
+
+static bool dispatch(struct supervisor *supervisor, struct request *request, struct fault *fault)
+{
+    struct tenant *tenant = request->tenant;
+    if (!tenant_check_active(tenant, fault))
+        return false;
+    struct module_entry *module = request->module_name ? tenant_find_module(tenant, request->module_name, fault) : NULL;
+    if (request->module_name && !module)
+        return false;
+    if (needs_memory_budget(request) && !pressure_check(&supervisor->pressure, fault))
+        return false;
+    int64_t rest = tenant->worker ? 0 : tenant->restart_at - clock_now();
+    if (rest > 0)
+        return wait_for_restart(request, rest, fault);
+    struct process *worker = supervisor_worker_of(supervisor, tenant, fault);
+    if (!worker)
+        return false;
+    if (module && module->loaded_in != worker->child.ticket)
+        return wait_for_module(supervisor, request, module, fault);
+    throttle_note_use(&supervisor->throttle, worker);
+    return request_send(request, worker, module ? module->id : 0, fault);
+}
+
+static void dispatch_or_fail(struct supervisor *supervisor, struct request *request)
+{
+    struct fault fault;
+    if (!dispatch(supervisor, request, &fault))
+        request_end(request, &fault, (struct bytes){0});
+}
+
+void supervisor_submit(struct supervisor *supervisor, struct request *request, struct bytes body)
+{
+    request->number = ++supervisor->last_request;
+    request->submitted_at = clock_now();
+    request->body = body;
+    list_init(&request->link);
+    dispatch_or_fail(supervisor, request);
+}
+
+void supervisor_resume(struct supervisor *supervisor, struct tenant *tenant)
+{
+    struct link resumed;
+    list_move(&resumed, &tenant->waiting);
+    tenant->waiting_count = 0;
+    tenant_retain(tenant);
+    for (struct request *request; (request = LIST_FRONT(&resumed, struct request, link));) {
+        list_remove(&request->link);
+        request->awaited = NULL;
+        dispatch_or_fail(supervisor, request);
+    }
+    tenant_release(tenant);
+}
+
+void supervisor_follow_tenant(struct supervisor *supervisor, struct tenant *tenant)
+{
+    struct fault fault;
+    pressure_cap_traffic(&supervisor->pressure, tenant);
+    if (tenant->worker && tenant_check_active(tenant, &fault))
+        process_configure(tenant->worker);
+    else if (tenant->worker)
+        process_stop(tenant->worker, "was stopped with its tenant");
+    tenant->restart_at = 0; /* The change may be the cure. */
+    supervisor_resume(supervisor, tenant);
 }

@@ -1,42 +1,33 @@
-/* All workers of a daemon, and the template that forks them. */
+/* Gets each request to its tenant's worker: starts the worker if there is none, and loads the module that the request
+ * needs. inbox.h takes what comes back, and watchdog.h holds workers to their limits. */
 #pragma once
 
-#include "base/list.h"
-#include "daemon/supervisor/template.h"
-
-#include <uv.h>
-
-struct daemon;
-struct process;
+#include "daemon/supervisor/fetch.h"
+#include "daemon/supervisor/pressure.h"
+#include "daemon/supervisor/request.h"
+#include "daemon/supervisor/throttle.h"
 
 struct supervisor {
-    struct daemon *daemon;
-    struct template_link *template; /* NULL until a worker is needed, and after the template has died. */
-    struct link workers;            /* Until they have ended. */
-    struct link owed;               /* Workers with orders that the template has had no room for. */
-    size_t worker_count;
-    uint64_t serial; /* Numbers workers, requests and modules. */
-    bool is_closed;
-
-    /* For watch.c, throttle.c and pressure.c. */
-    uv_timer_t round_timer, throttle_timer;
-    struct link throttled; /* Workers under `cpu` that have been at work lately. */
-    uint64_t rounds;
-    uint64_t host_memory, memory_in_use;
-    bool is_short_of_memory;
+    struct process_pool pool;
+    struct throttle throttle;
+    struct pressure pressure;
+    struct fetcher fetcher; /* For the owner to fill in. */
+    uint64_t last_request;
 };
 
-/* What the template is to do about a worker. They are carried out in this order. */
-enum order {
-    ORDER_SPAWN = 1 << 0,
-    ORDER_LIMIT_MEMORY = 1 << 1,
-    ORDER_PACE = 1 << 2, /* Stop it or let it go on, as `is_paused` says. */
-    ORDER_KILL = 1 << 3,
-};
+void supervisor_init(struct supervisor *supervisor, struct loop *loop, const struct registry *registry,
+                     const struct process_hooks *hooks);
+/* Starts a worker if the tenant has none. */
+struct process *supervisor_worker_of(struct supervisor *supervisor, struct tenant *tenant, struct fault *fault);
 
-void supervisor_init(struct supervisor *supervisor, struct daemon *daemon);
-/* Starts the template, unless it is running. */
-MUST_CHECK bool supervisor_prepare(struct supervisor *supervisor, struct fault *fault);
-void supervisor_order(struct supervisor *supervisor, struct process *worker, enum order order);
-/* Ends all workers and the template, and waits for them. Their requests fail in the loop's next turn. */
-void supervisor_close(struct supervisor *supervisor);
+/* The body of WORKER_LOAD is the source, and must last until the request ends. Any other is copied if need be. */
+void supervisor_submit(struct supervisor *supervisor, struct request *request, struct bytes body);
+/* Tries again all of the tenant's requests that are waiting. */
+void supervisor_resume(struct supervisor *supervisor, struct tenant *tenant);
+/* After a change to the tenant: its worker gets the new spec, or is stopped if the tenant may run nothing. */
+void supervisor_follow_tenant(struct supervisor *supervisor, struct tenant *tenant);
+
+/* The worker has evicted the module with this id, and needs it again. Any id is safe. */
+void supervisor_reload_module(struct supervisor *supervisor, struct tenant *tenant, uint64_t id);
+/* For a module that no new call can name: has the worker drop it, and releases it. Takes NULL. */
+void supervisor_retire_module(struct tenant *tenant, struct module_entry *module);

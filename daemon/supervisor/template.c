@@ -2,7 +2,6 @@
 #include "daemon/supervisor/template.h"
 
 #include "config/version.h"
-#include "daemon/supervisor/template.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,8 +1,6 @@
 /* Reads workers' CPU clocks, often while they are at work. */
 #include "daemon/supervisor/throttle.h"
-
-#include "daemon/daemon.h"
-#include "daemon/supervisor/process.h"
+#include "base/clock.h"
 
 enum { THROTTLE_MS = 10, MILLICORES = 1000 };
 /* A worker under `cpu` can save up its share of this much time. */
@@ -11,16 +9,16 @@ enum { THROTTLE_MS = 10, MILLICORES = 1000 };
 static int64_t read_cpu(const struct process *worker)
 {
     clockid_t clock;
-    bool is_readable = worker->pid && clock_getcpuclockid(worker->pid, &clock) == 0;
+    bool is_readable = worker->child.pid && clock_getcpuclockid(worker->child.pid, &clock) == 0;
     return MAX(is_readable ? clock_read(clock) : 0, worker->cpu_used);
 }
 
 static void set_paused(struct process *worker, bool paused)
 {
-    if (worker->is_paused == paused)
+    if (worker->child.is_paused == paused)
         return;
-    worker->is_paused = paused;
-    supervisor_order(worker->supervisor, worker, ORDER_PACE);
+    worker->child.is_paused = paused;
+    spawner_order(&worker->pool->spawner, &worker->child, ORDER_PACE);
 }
 
 /* A token bucket. Returns whether the worker needs to be looked at again soon. */
@@ -36,27 +34,26 @@ static bool pace(struct process *worker, int64_t now)
     worker->cpu_used = used;
     worker->paced_at = now;
     set_paused(worker, worker->is_capped && worker->cpu_credit < 0);
-    return worker->is_capped && (worker->is_paused || spent > earned / 2 || !list_is_empty(&worker->requests));
+    return worker->is_capped && (worker->child.is_paused || spent > earned / 2 || !list_is_empty(&worker->requests));
 }
 
 static void throttle_all(uv_timer_t *timer)
 {
-    struct supervisor *supervisor = CONTAINER_OF(timer, struct supervisor, throttle_timer);
+    struct throttle *throttle = CONTAINER_OF(timer, struct throttle, timer);
     int64_t now = clock_now();
-    LIST_EACH(worker, &supervisor->throttled, struct process, throttled) {
+    LIST_EACH(worker, &throttle->workers, struct process, throttled) {
         if (!pace(worker, now))
             list_remove(&worker->throttled);
     }
-    if (list_is_empty(&supervisor->throttled))
+    if (list_is_empty(&throttle->workers))
         uv_timer_stop(timer);
 }
 
-static void start_throttling(struct process *worker)
+static void start_throttling(struct throttle *throttle, struct process *worker)
 {
-    struct supervisor *supervisor = worker->supervisor;
-    if (!uv_is_active((uv_handle_t *)&supervisor->throttle_timer))
-        uv_timer_start(&supervisor->throttle_timer, throttle_all, THROTTLE_MS, THROTTLE_MS);
-    list_append(&supervisor->throttled, &worker->throttled);
+    if (!uv_is_active((uv_handle_t *)&throttle->timer))
+        uv_timer_start(&throttle->timer, throttle_all, THROTTLE_MS, THROTTLE_MS);
+    list_append(&throttle->workers, &worker->throttled);
 }
 
 static bool has_escaped_throttle(const struct process *worker)
@@ -64,20 +61,22 @@ static bool has_escaped_throttle(const struct process *worker)
     return (worker->is_capped || tenant_settings(worker->tenant)->cpu_millicores) && list_is_empty(&worker->throttled);
 }
 
-void throttle_note_use(struct process *worker)
+void throttle_note_use(struct throttle *throttle, struct process *worker)
 {
-    if (has_escaped_throttle(worker) && worker->tenant->worker == worker)
-        start_throttling(worker);
+    if (has_escaped_throttle(worker) && process_is_in_service(worker))
+        start_throttling(throttle, worker);
 }
 
-void throttle_check(struct process *worker, int64_t now)
+void throttle_check(struct throttle *throttle, struct process *worker, int64_t now)
 {
-    if (has_escaped_throttle(worker) && pace(worker, now))
-        start_throttling(worker);
+    if (!has_escaped_throttle(worker))
+        return;
+    if (pace(worker, now))
+        start_throttling(throttle, worker);
 }
 
-void throttle_init(struct supervisor *supervisor)
+void throttle_init(struct throttle *throttle, uv_loop_t *loop)
 {
-    list_init(&supervisor->throttled);
-    uv_timer_init(&supervisor->daemon->loop.uv, &supervisor->throttle_timer);
+    list_init(&throttle->workers);
+    uv_timer_init(loop, &throttle->timer);
 }

@@ -5,19 +5,19 @@
 #include "base/text.h"
 #include "daemon/base/time.h"
 
-struct source *module_source_new(struct fault *fault)
+struct module_source *module_source_new(struct fault *fault)
 {
-    struct source *source = memory_new(sizeof *source, fault);
+    struct module_source *source = memory_new(sizeof *source, fault);
     return source ? module_source_retain(source) : NULL;
 }
 
-struct source *module_source_retain(struct source *source)
+struct module_source *module_source_retain(struct module_source *source)
 {
     source->references++;
     return source;
 }
 
-void module_source_release(struct source *source)
+void module_source_release(struct module_source *source)
 {
     if (!source || --source->references)
         return;

@@ -6,8 +6,8 @@
 #include "config/name.h"
 #include "daemon/base/digest.h"
 
-/* Bytes in memory, which the declared modules of many tenants may share. Counted, like a module. */
-struct source {
+/* A module's bytes, which the declared modules of many tenants may share. Both structs are reference-counted. */
+struct module_source {
     unsigned references;
     struct buffer bytes;
 };
@@ -18,7 +18,7 @@ struct module_entry {
     unsigned references;
     uint64_t size;
     int64_t created_unix_ms;
-    struct source *source; /* NULL if the store has it. */
+    struct module_source *source; /* NULL if the store has it. */
     bool is_declared;
 
     /* For daemon/supervisor/. */
@@ -27,10 +27,10 @@ struct module_entry {
     bool is_loading, is_retired;
 };
 
-struct source *module_source_new(struct fault *fault);
-struct source *module_source_retain(struct source *source);
+struct module_source *module_source_new(struct fault *fault);
+struct module_source *module_source_retain(struct module_source *source);
 /* Both release functions take NULL. */
-void module_source_release(struct source *source);
+void module_source_release(struct module_source *source);
 
 struct module_entry *module_entry_new(const char *name, struct fault *fault);
 struct module_entry *module_entry_retain(struct module_entry *module);

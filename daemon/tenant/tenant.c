@@ -1,26 +1,29 @@
-/* A tenant's lifetime, standing and modules. */
+/* A tenant's lifetime, status, modules and log. */
 #include "daemon/tenant/tenant.h"
 
 #include "base/memory.h"
 #include "base/text.h"
 #include "daemon/base/time.h"
-#include "daemon/daemon.h"
 #include "proto/message.h"
+#include "proto/tenure/v1/vm.pb-c.h"
 
 #define LONGEST_LOG_TEXT (4 * KIB)
-#define LEAST_TRAFFIC (16 * MIB)
+#define MIN_TRAFFIC (16 * MIB)
 
-struct tenant *tenant_new(struct daemon *daemon, const char *name, struct fault *fault)
+struct tenant *tenant_new(uv_loop_t *loop, const char *name, struct fault *fault)
 {
     struct tenant *tenant = memory_new(sizeof *tenant, fault);
-    if (!tenant || !(tenant->lane = lane_new(&daemon->loop.uv, fault))) {
+    if (!tenant)
+        return NULL;
+    tenant->queue = work_queue_new(loop, fault);
+    if (!tenant->queue) {
         free(tenant);
         return NULL;
     }
     TEXT_COPY(tenant->name, name);
-    tenant->daemon = daemon;
     journal_init(&tenant->log);
     journal_init(&tenant->pauses);
+    list_init(&tenant->calls);
     list_init(&tenant->changes);
     list_init(&tenant->fetches);
     list_init(&tenant->waiting);
@@ -42,17 +45,17 @@ void tenant_release(struct tenant *tenant)
     buffer_free(&tenant->environment);
     journal_free(&tenant->log);
     journal_free(&tenant->pauses);
-    lane_free(tenant->lane);
+    work_queue_free(tenant->queue);
     free(tenant);
 }
 
-void tenant_set_terms(struct tenant *tenant, const struct terms *terms)
+void tenant_set_spec(struct tenant *tenant, const struct tenant_spec *spec)
 {
-    const struct settings *settings = &terms->settings;
-    tenant->terms = *terms;
+    const struct settings *settings = &spec->settings;
+    tenant->spec = *spec;
     /* Buffers double as they grow, and an upload is held both as it arrives and whole. */
     tenant->traffic.limit =
-        LEAST_TRAFFIC + 3 * settings->max_module_size + 4 * MAX(settings->max_message, settings->max_output);
+        MIN_TRAFFIC + 3 * settings->max_module_size + 4 * MAX(settings->max_message, settings->max_output);
 }
 
 bool tenant_check_active(const struct tenant *tenant, struct fault *fault)
@@ -62,7 +65,7 @@ bool tenant_check_active(const struct tenant *tenant, struct fault *fault)
     if (tenant->is_disabled)
         return fault_set(fault, FAULT_PRECONDITION,
                          "tenant \"%s\" is disabled: the configuration file does not declare it", tenant->name);
-    if (tenant->terms.is_suspended)
+    if (tenant->spec.is_suspended)
         return fault_set(fault, FAULT_PRECONDITION, "tenant \"%s\" is suspended", tenant->name);
     return true;
 }
@@ -87,8 +90,9 @@ size_t tenant_module_count(const struct tenant *tenant)
 
 bool tenant_check_module_undeclared(const struct tenant *tenant, const char *name, struct fault *fault)
 {
-    return !index_find(&tenant->declared_modules, name) ||
-           fault_set(fault, FAULT_PRECONDITION, "module \"%s\" belongs to the configuration file", name);
+    if (!index_find(&tenant->declared_modules, name))
+        return true;
+    return fault_set(fault, FAULT_PRECONDITION, "module \"%s\" belongs to the configuration file", name);
 }
 
 void tenant_log(struct tenant *tenant, const char *kind, const char *source, struct bytes text)
@@ -100,9 +104,4 @@ void tenant_log(struct tenant *tenant, const char *kind, const char *source, str
     entry.source = (char *)source;
     entry.text = field_of_bytes((struct bytes){text.data + text.size - size, size});
     journal_add(&tenant->log, &entry.base);
-}
-
-bool tenant_fail_missing(const char *name, struct fault *fault)
-{
-    return fault_set(fault, FAULT_NOT_FOUND, "there is no tenant \"%.80s\"", name);
 }

@@ -2,47 +2,51 @@
 #pragma once
 
 #include "config/counters.h"
-#include "daemon/io/lane.h"
+#include "daemon/io/work_queue.h"
 #include "daemon/tenant/journal.h"
 #include "daemon/tenant/module.h"
-#include "daemon/tenant/terms.h"
+#include "daemon/tenant/spec.h"
 
 enum { CAUSE_SIZE = 400 };
 
 struct tenant {
     char name[NAME_LONGEST + 1];
-    unsigned references; /* The daemon's index holds one, and so does each RPC, load and worker. */
-    struct daemon *daemon;
-    struct terms terms;
+    unsigned references; /* The registry holds one, and so does each call, load and worker. */
+    struct tenant_spec spec;
     bool is_disabled; /* The configuration file no longer has it. */
     bool is_deleted;
-    struct buffer environment;                     /* KEY=VALUE entries, each ending in a NUL. */
+    bool is_scratch;           /* It exists only to validate a module of the configuration, and is in no registry. */
+    struct buffer environment; /* KEY=VALUE entries, each ending in a NUL. */
     struct index declared_modules, stored_modules; /* A declared one hides a stored one of the same name. */
 
-    struct budget traffic;  /* What the daemon holds of its requests and replies. */
-    struct lane *lane;      /* Decodes and hashes them, so a tenant takes one of the daemon's threads at most. */
-    struct link changes;    /* Its own that have been submitted. Only the first is in the daemon's lane. */
-    struct counters totals; /* The daemon's own counts, and those of workers that have gone. */
+    struct budget traffic;    /* For its requests and replies that the daemon buffers. */
+    struct work_queue *queue; /* Decodes and hashes them, so a tenant takes one of the daemon's threads at most. */
+    struct counters totals;   /* The daemon's own counts, and those of workers that have gone. */
     struct journal log, pauses;
     uint64_t pause_count;
 
+    /* For daemon/service/. */
+    struct link calls;   /* Oldest first. */
+    struct link changes; /* Only the first is in the daemon's queue of changes. */
+
     /* For daemon/supervisor/. */
     struct process *worker;
-    struct link fetches; /* Loads that need the store. Only the first is in the daemon's lane. */
+    struct link fetches; /* Reads of modules from the store. Only the first is in the loader's queue. */
     struct link waiting; /* Requests that need a worker to be restarted, or a module to be loaded. */
     size_t waiting_count;
     unsigned recent_deaths;
     int64_t restart_at;
     char last_death[CAUSE_SIZE];
+    int64_t log_busy_until; /* Limits the rate of its workers' log lines. */
 };
 
-/* It has one reference, follows no defaults yet, and is in no index. */
-struct tenant *tenant_new(struct daemon *daemon, const char *name, struct fault *fault);
+/* It has one reference and no settings yet, and is in no registry. */
+struct tenant *tenant_new(uv_loop_t *loop, const char *name, struct fault *fault);
 struct tenant *tenant_retain(struct tenant *tenant);
 /* Takes NULL. */
 void tenant_release(struct tenant *tenant);
 
-void tenant_set_terms(struct tenant *tenant, const struct terms *terms);
+void tenant_set_spec(struct tenant *tenant, const struct tenant_spec *spec);
 /* Fails if the tenant is suspended, disabled or deleted. */
 MUST_CHECK bool tenant_check_active(const struct tenant *tenant, struct fault *fault);
 
@@ -54,10 +58,7 @@ MUST_CHECK bool tenant_check_module_undeclared(const struct tenant *tenant, cons
 /* Keeps the end of a long text. `kind` is "stderr", "worker" or a fault's. */
 void tenant_log(struct tenant *tenant, const char *kind, const char *source, struct bytes text);
 
-/* Returns false. */
-bool tenant_fail_missing(const char *name, struct fault *fault);
-
 static inline const struct settings *tenant_settings(const struct tenant *tenant)
 {
-    return &tenant->terms.settings;
+    return &tenant->spec.settings;
 }

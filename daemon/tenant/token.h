@@ -18,6 +18,7 @@ struct token {
     enum role role;
     int64_t created_unix_ms;
     bool is_declared;
+    bool is_revoked; /* Though the store could not record that. It stays listed, to be revoked again. */
 };
 
 const char *token_role_name(enum role role);

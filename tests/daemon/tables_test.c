@@ -56,36 +56,36 @@ static void slots_run_out_at_the_protocols_limit_and_are_reused(void **state)
     slots_free(&slots);
 }
 
-static void an_outbox_keeps_messages_and_loans_in_order(void **state)
+static void an_outbox_keeps_messages_and_segments_in_order(void **state)
 {
     (void)state;
     static uint8_t source[300 * KIB];
-    struct wire wire = {.is_closing = true}; /* So that nothing is flushed. */
+    struct transport transport = {.is_closing = true}; /* So that nothing is flushed. */
     struct outbox outbox;
-    struct loan loans[ITEMS];
+    struct segment segments[ITEMS];
     struct buffer expected = {0};
     unsigned seed = 2;
-    list_init(&wire.due);
-    outbox_init(&outbox, &wire);
+    list_init(&transport.due);
+    outbox_init(&outbox, &transport);
     for (size_t i = 0; i < sizeof source; i++)
         source[i] = (uint8_t)rand_r(&seed);
     for (int i = 0; i < ITEMS; i++) {
         struct bytes bytes = {source + i, i % 10 ? rand_r(&seed) % (sizeof source - ITEMS) : 0};
         buffer_append(&expected, bytes.data, bytes.size);
         if (rand_r(&seed) % 2)
-            outbox_lend(&outbox, &loans[i], bytes, NULL);
+            outbox_add_segment(&outbox, &segments[i], bytes, NULL);
         else
             buffer_append(outbox_tail(&outbox), bytes.data, bytes.size);
         outbox_refill(&outbox);
         size_t lent = 0;
-        LIST_EACH(loan, &outbox.loans, struct loan, link)
-            lent += loan->rest.size;
+        LIST_EACH(segment, &outbox.segments, struct segment, link)
+            lent += segment->rest.size;
         assert_int_equal(outbox_backlog(&outbox), expected.size - lent);
     }
-    while (!list_is_empty(&outbox.loans))
+    while (!list_is_empty(&outbox.segments))
         outbox_refill(&outbox);
-    assert_true(bytes_equal(buffer_bytes(&wire.out), buffer_bytes(&expected)));
-    buffer_free(&wire.out);
+    assert_true(bytes_equal(buffer_bytes(&transport.out), buffer_bytes(&expected)));
+    buffer_free(&transport.out);
     buffer_free(&expected);
 }
 
@@ -94,7 +94,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_index_finds_what_it_holds_and_stays_in_order),
         cmocka_unit_test(slots_run_out_at_the_protocols_limit_and_are_reused),
-        cmocka_unit_test(an_outbox_keeps_messages_and_loans_in_order),
+        cmocka_unit_test(an_outbox_keeps_messages_and_segments_in_order),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

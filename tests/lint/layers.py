@@ -35,7 +35,13 @@ FOLDERS = {
         knotted=("", "exec/", "heap/", "jit/", "jit/lower/", "jit/optimizer/ir/", "native/", "wasm/", "wasm/text/"),
     ),
     "worker/": Folder(("proto/", "config/", *ENGINE_INTERFACE), knotted=("",)),
-    "daemon/": Folder(("proto/", "config/"), knotted=("", "rpc/", "supervisor/")),
+    "daemon/": Folder(
+        ("proto/", "config/"),
+        layers=(
+            *("base/", "io/", "rpc/", "store/", "tenant/", "supervisor/", "bundle/", "service/", "metrics/"),
+            *("lifecycle.", "main."),
+        ),
+    ),
     "client/": Folder(
         ("proto/", "config/"), layers=("tenure/", "library/", "vmctl/", "reference/"), knotted=("vmctl/",)
     ),

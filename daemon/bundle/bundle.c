@@ -1,0 +1,148 @@
+/* Reads what a configuration names: certificates, tokens, environments and modules. */
+#include "daemon/bundle/bundle.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "config/file.h"
+#include "daemon/bundle/secrets.h"
+#include "daemon/io/tls.h"
+#include "daemon/tenant/tenant.h"
+
+#include <limits.h>
+
+/* A module's file. It is read once, however many tenants declare it. */
+struct module_file {
+    char path[PATH_MAX];
+    char digest[DIGEST_SIZE];
+    struct module_source *source;
+};
+
+static struct module_file *read_module_file(struct index *files, const char *path, struct fault *fault)
+{
+    struct module_file *file = index_find(files, path);
+    if (file)
+        return file;
+    file = index_reserve(files, 1, fault) ? memory_new(sizeof *file, fault) : NULL;
+    if (!file)
+        return NULL;
+    strncat(file->path, path, sizeof file->path - 1);
+    index_insert(files, file);
+    file->source = module_source_new(fault);
+    if (!file->source || !file_read(path, GIB, &file->source->bytes, fault))
+        return NULL;
+    digest_of(buffer_bytes(&file->source->bytes), file->digest);
+    return file;
+}
+
+static bool load_module(struct bundled_tenant *tenant, const struct declared_module *declared, struct index *files,
+                        struct fault *fault)
+{
+    const struct module_file *file = read_module_file(files, declared->path, fault);
+    if (!file)
+        return false;
+    if (file->source->bytes.size > tenant->settings->max_module_size)
+        return fault_set(fault, FAULT_ARGUMENT, "%s is larger than `max_module_size`", declared->path);
+    struct module_entry *module =
+        index_reserve(&tenant->modules, 1, fault) ? module_entry_new(declared->name, fault) : NULL;
+    if (!module)
+        return false;
+    TEXT_COPY(module->digest, file->digest);
+    module->source = module_source_retain(file->source);
+    module->size = file->source->bytes.size;
+    module->is_declared = true;
+    index_insert(&tenant->modules, module);
+    return true;
+}
+
+static bool load_tenant(struct bundle *bundle, struct bundled_tenant *tenant, const struct declared_tenant *declared,
+                        struct index *files, struct fault *fault)
+{
+    tenant->name = declared->name;
+    tenant->settings = &declared->settings;
+    if (!secrets_read_tokens(declared->token_file, ROLE_TENANT, tenant->name, &bundle->tokens, fault))
+        return false;
+    if (!secrets_read_tokens(declared->calls_token_file, ROLE_CALLS, tenant->name, &bundle->tokens, fault))
+        return false;
+    if (!secrets_read_environment(declared->env_file, &tenant->environment, fault))
+        return false;
+    bool ok = spec_check_plugins(tenant->settings, fault);
+    for (size_t i = 0; ok && i < declared->module_count; i++)
+        ok = load_module(tenant, &declared->modules[i], files, fault);
+    return ok;
+}
+
+static bool load_tenants(struct bundle *bundle, struct fault *fault)
+{
+    const struct config *config = bundle->config;
+    size_t count = MAX(config->tenant_count, 1);
+    bundle->tenants = memory_new(count * sizeof *bundle->tenants, fault);
+    if (!bundle->tenants)
+        return false;
+    bundle->tenant_count = count;
+    bundle->tenants[0] = (struct bundled_tenant){.name = NAME_DEFAULT_TENANT, .settings = &config->defaults};
+    struct index files = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < config->tenant_count; i++) {
+        ok = load_tenant(bundle, &bundle->tenants[i], &config->tenants[i], &files, fault);
+        if (!ok)
+            fault_prefix(fault, "tenant %s: ", config->tenants[i].name);
+    }
+    INDEX_EACH(file, &files, struct module_file) {
+        module_source_release(file->source);
+        free(file);
+    }
+    index_free(&files);
+    return ok;
+}
+
+static bool load_tls(struct bundle *bundle, struct fault *fault)
+{
+    const struct config *config = bundle->config;
+    if (!*config->tls_cert_file)
+        return true;
+    bundle->tls = tls_context_load(config->tls_cert_file, config->tls_key_file,
+                                   *config->tls_client_ca_file ? config->tls_client_ca_file : NULL, fault);
+    return bundle->tls != NULL;
+}
+
+static bool load_files(struct bundle *bundle, struct fault *fault)
+{
+    const struct config *config = bundle->config;
+    if (!load_tls(bundle, fault) || !spec_check_plugins(&config->defaults, fault))
+        return false;
+    if (!secrets_read_tokens(config->operator_token_file, ROLE_OPERATOR, "", &bundle->tokens, fault))
+        return false;
+    if (!secrets_read_tokens(config->calls_token_file, ROLE_CALLS, "", &bundle->tokens, fault))
+        return false;
+    return load_tenants(bundle, fault);
+}
+
+struct bundle *bundle_load(struct config *config, struct fault *fault)
+{
+    struct bundle *bundle = config ? memory_new(sizeof *bundle, fault) : NULL;
+    if (!bundle) {
+        config_free(config);
+        return NULL;
+    }
+    bundle->config = config;
+    if (load_files(bundle, fault))
+        return bundle;
+    bundle_free(bundle);
+    return NULL;
+}
+
+void bundle_free(struct bundle *bundle)
+{
+    if (!bundle)
+        return;
+    for (struct bundled_tenant *tenant = bundle->tenants; tenant && tenant < bundle->tenants + bundle->tenant_count;
+         tenant++) {
+        buffer_free(&tenant->environment);
+        module_index_free(&tenant->modules);
+        tenant_release(tenant->newcomer);
+    }
+    free(bundle->tenants);
+    token_index_free(&bundle->tokens);
+    tls_context_free(bundle->tls);
+    config_free(bundle->config);
+    free(bundle);
+}

@@ -1,0 +1,28 @@
+/* A configuration together with the contents of every file that it names. Loading one can fail and blocks; applying
+ * one does neither, so a reload happens whole or not at all. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/index.h"
+#include "config/config.h"
+
+struct bundled_tenant {
+    const char *name;
+    const struct settings *settings;
+    struct buffer environment;
+    struct index modules;
+    struct tenant *newcomer; /* Made by reconfigure_prepare, if the daemon has no tenant of this name. */
+};
+
+struct bundle {
+    struct config *config;
+    struct tls_context *tls;
+    struct index tokens;
+    struct bundled_tenant *tenants; /* With none declared, just `default`. */
+    size_t tenant_count;
+};
+
+/* Takes over `config`, which may be NULL after a failure. Safe on any thread. */
+struct bundle *bundle_load(struct config *config, struct fault *fault);
+/* Takes NULL. */
+void bundle_free(struct bundle *bundle);

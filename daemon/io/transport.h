@@ -1,0 +1,68 @@
+/* A socket on the loop, to a client or a worker. What is written to it in one turn of the loop goes out in one system
+ * call, just before the loop waits again. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/list.h"
+#include "daemon/io/tls.h"
+
+#include <uv.h>
+
+struct loop {
+    uv_loop_t uv;
+    uv_prepare_t flusher;
+    struct link due;   /* Transports with something to send. */
+    uint8_t *received; /* Shared by all transports. */
+};
+
+MUST_CHECK bool loop_open(struct loop *loop, struct fault *fault);
+/* Closes every handle that is left. */
+void loop_close(struct loop *loop);
+
+struct transport;
+
+struct transport_hooks {
+    /* `data` lasts until this returns. */
+    void (*received)(struct transport *transport, struct bytes data);
+    /* All output has been sent: a chance to add more. May be NULL. */
+    void (*drained)(struct transport *transport);
+    /* The last hook, after either end has closed. Never called from inside transport_close. It may free the transport.
+     */
+    void (*closed)(struct transport *transport);
+};
+
+struct transport {
+    struct loop *loop;
+    const struct transport_hooks *hooks;
+    uv_poll_t poll;
+    int fd, events;
+    struct tls_session *tls;
+    struct buffer out; /* Append to it and call transport_flush_soon. If appending fails, the transport closes. */
+    size_t sent;       /* Of `out`. */
+    struct link due;
+    bool is_closing;
+    bool is_shutting_down, has_sent_fin;
+    int64_t shut_down_at, last_active_at; /* Since the shutdown. */
+    bool is_held; /* Set by the hooks: nothing is read for as long as output waits to be sent. */
+};
+
+/* Takes over `fd` and `tls` (which may be NULL) if it succeeds. */
+MUST_CHECK bool transport_open(struct transport *transport, struct loop *loop, int fd, struct tls_session *tls,
+                               const struct transport_hooks *hooks);
+void transport_flush_soon(struct transport *transport);
+/* Drops what has not been sent, and may make the peer lose what it has not read. */
+void transport_close(struct transport *transport);
+
+/* Starts a lingering close, once all output has been sent. Closing a socket to which the peer still writes makes the
+ * kernel answer with a reset, which destroys the data in flight. So this sends TLS's close_notify and TCP's FIN, and
+ * then discards input until the peer closes too. Only the `closed` hook is called from here on. */
+void transport_shut_down(struct transport *transport);
+/* To be called a few times a second. Ends the lingering for a peer that never closes. */
+void transport_check_lingering(struct transport *transport);
+/* Whether output is waiting here, or in the kernel for a TCP peer's acknowledgement. */
+bool transport_has_undelivered(const struct transport *transport);
+
+static inline size_t transport_backlog(const struct transport *transport)
+{
+    return transport->out.size - transport->sent;
+}

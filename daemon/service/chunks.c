@@ -1,0 +1,86 @@
+/* Gathering an upload without copying it. */
+#include "daemon/service/chunks.h"
+
+#include "daemon/base/traffic.h"
+#include "proto/message.h"
+
+/* About what a decoded message takes beside its contents. */
+enum { MESSAGE_OVERHEAD = 128 };
+
+static Tenure__V1__CompileRequest **messages_of(const struct chunks *chunks, size_t *count)
+{
+    *count = chunks->messages.size / sizeof(Tenure__V1__CompileRequest *);
+    return (Tenure__V1__CompileRequest **)chunks->messages.data;
+}
+
+void chunks_init(struct chunks *chunks, struct budget *budget)
+{
+    *chunks = (struct chunks){.messages.budget = budget, .joined.budget = budget};
+}
+
+bool chunks_add(struct chunks *chunks, Tenure__V1__CompileRequest *message, struct fault *fault)
+{
+    size_t cost = protobuf_c_message_get_packed_size(&message->base) +
+                  (1 + message->base.n_unknown_fields) * (size_t)MESSAGE_OVERHEAD;
+    if (!buffer_reserve(&chunks->messages, sizeof message) || !budget_charge(chunks->messages.budget, cost)) {
+        message_free(message);
+        return traffic_fail(fault);
+    }
+    buffer_append(&chunks->messages, &message, sizeof message);
+    chunks->charged += cost;
+    chunks->size += message->source.len;
+    return true;
+}
+
+static void free_messages(struct chunks *chunks)
+{
+    size_t count;
+    Tenure__V1__CompileRequest **messages = messages_of(chunks, &count);
+    for (size_t i = 0; i < count; i++)
+        message_free(messages[i]);
+    buffer_free(&chunks->messages);
+    budget_release(chunks->messages.budget, chunks->charged);
+    chunks->charged = 0;
+}
+
+bool chunks_join(struct chunks *chunks, struct fault *fault)
+{
+    size_t count;
+    Tenure__V1__CompileRequest **messages = messages_of(chunks, &count);
+    if (count == 1)
+        return true;
+    if (!buffer_reserve(&chunks->joined, chunks->size))
+        return traffic_fail(fault);
+    for (size_t i = 0; i < count; i++)
+        buffer_append(&chunks->joined, messages[i]->source.data, messages[i]->source.len);
+    free_messages(chunks);
+    return true;
+}
+
+struct bytes chunks_bytes(const struct chunks *chunks)
+{
+    size_t count;
+    Tenure__V1__CompileRequest **messages = messages_of(chunks, &count);
+    return count ? bytes_of_field(messages[0]->source) : buffer_bytes(&chunks->joined);
+}
+
+bool chunks_hand_over(struct chunks *chunks, struct buffer *empty)
+{
+    struct bytes source = chunks_bytes(chunks);
+    if (!chunks->joined.data) {
+        buffer_append(empty, source.data, source.size);
+        return !empty->failed;
+    }
+    empty->data = budget_realloc(empty->budget, chunks->joined.data, source.size);
+    if (!empty->data)
+        return false;
+    empty->size = empty->capacity = source.size;
+    chunks->joined = (struct buffer){0};
+    return true;
+}
+
+void chunks_free(struct chunks *chunks)
+{
+    free_messages(chunks);
+    buffer_free(&chunks->joined);
+}

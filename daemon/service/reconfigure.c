@@ -1,0 +1,147 @@
+/* Checks a bundle against what is running, and swaps it in. */
+#include "daemon/service/reconfigure.h"
+
+#include "base/memory.h"
+#include "daemon/service/access.h"
+
+#include <stdlib.h>
+#include <sys/resource.h>
+
+#define SWAP(a, b)                \
+    do {                          \
+        __typeof__(a) held = (a); \
+        (a) = (b);                \
+        (b) = held;               \
+    } while (0)
+
+static enum origin origin_of(const struct bundle *bundle)
+{
+    return bundle->config->tenant_count ? ORIGIN_DECLARED : ORIGIN_IMPLIED;
+}
+
+static bool same_addresses(const struct address *a, const struct address *b, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(address_format(&a[i]).text, address_format(&b[i]).text) != 0)
+            return false;
+    return true;
+}
+
+static const char *key_needing_restart(const struct config *now, const struct config *next)
+{
+    if (now->listen_count != next->listen_count || !same_addresses(now->listen, next->listen, now->listen_count))
+        return "listen";
+    if (!now->metrics != !next->metrics || !same_addresses(now->metrics, next->metrics, now->metrics != NULL))
+        return "metrics";
+    return strcmp(now->state_dir, next->state_dir) != 0 ? "state_dir" : NULL;
+}
+
+bool reconfigure_prepare(struct bundle *bundle, struct daemon *daemon, struct fault *fault)
+{
+    const char *key = daemon->config ? key_needing_restart(daemon->config, bundle->config) : NULL;
+    if (key)
+        return fault_set(fault, FAULT_PRECONDITION, "%s: a change of `%s` needs a restart", bundle->config->path, key);
+    if (daemon->listens_beyond_loopback && !bundle->tls)
+        return fault_set(fault, FAULT_PRECONDITION,
+                         "a socket listens beyond loopback, which needs tls.cert_file and tls.key_file");
+    size_t newcomers = 0;
+    for (struct bundled_tenant *tenant = bundle->tenants; tenant < bundle->tenants + bundle->tenant_count; tenant++) {
+        if (index_find(&daemon->registry.tenants, tenant->name))
+            continue;
+        newcomers++;
+        tenant->newcomer = tenant_new(&daemon->loop.uv, tenant->name, fault);
+        if (!tenant->newcomer)
+            return false;
+    }
+    if (newcomers && daemon->registry.tenants.count + newcomers > bundle->config->max_tenants)
+        return fault_set(fault, FAULT_LIMIT, "the file would make %zu tenants, and `max_tenants` is %u",
+                         daemon->registry.tenants.count + newcomers, bundle->config->max_tenants);
+    return index_reserve(&daemon->registry.tenants, newcomers, fault);
+}
+
+bool reconfigure_record(const struct bundle *bundle, struct daemon *daemon, struct fault *fault)
+{
+    size_t tenants = bundle->tenant_count, tokens = bundle->tokens.count;
+    const char **keys = memory_new((tenants + tokens) * sizeof *keys, fault);
+    if (!keys)
+        return false;
+    for (size_t i = 0; i < tenants; i++)
+        keys[i] = bundle->tenants[i].name;
+    for (size_t i = 0; i < tokens; i++)
+        keys[tenants + i] = ((const struct token *)bundle->tokens.items[i])->hash;
+    struct declarations declared = {keys, keys + tenants, tenants, tokens, origin_of(bundle)};
+    bool ok = store_claim(daemon->store, &declared, fault);
+    free(keys);
+    return ok;
+}
+
+/* A module whose bytes are the same stays as it is, and so keeps its compiled code. */
+static void replace_declared_modules(struct tenant *tenant, struct index *modules)
+{
+    INDEX_EACH(old, &tenant->declared_modules, struct module_entry) {
+        struct module_entry *next = index_find(modules, old->name);
+        if (next && strcmp(next->digest, old->digest) == 0)
+            module_entry_release(index_insert(modules, old));
+        else
+            supervisor_retire_module(tenant, old);
+    }
+    index_free(&tenant->declared_modules);
+    SWAP(tenant->declared_modules, *modules);
+}
+
+static void apply_tenant(struct daemon *daemon, struct bundled_tenant *bundled, enum origin origin)
+{
+    if (bundled->newcomer)
+        index_insert(&daemon->registry.tenants, tenant_retain(bundled->newcomer));
+    struct tenant *tenant = index_find(&daemon->registry.tenants, bundled->name);
+    struct tenant_spec spec = tenant->spec;
+    spec.overridden = spec.origin == origin ? spec.overridden : 0;
+    spec.origin = origin;
+    spec_inherit(&spec, bundled->settings);
+    tenant_set_spec(tenant, &spec);
+    tenant->is_disabled = false;
+    SWAP(tenant->environment, bundled->environment);
+    replace_declared_modules(tenant, &bundled->modules);
+}
+
+/* For a tenant that the file does not mention. */
+static void apply_defaults(struct tenant *tenant, const struct settings *defaults)
+{
+    struct tenant_spec spec = tenant->spec;
+    spec_inherit(&spec, defaults);
+    tenant_set_spec(tenant, &spec);
+    buffer_free(&tenant->environment);
+    replace_declared_modules(tenant, &(struct index){0});
+}
+
+/* Without a descriptor, a newcomer could not be accepted to claim its share, nor a worker be started. */
+static uint32_t connection_limit(const struct config *config)
+{
+    struct rlimit files = {RLIM_INFINITY, RLIM_INFINITY};
+    getrlimit(RLIMIT_NOFILE, &files);
+    return MIN(config->max_connections, files.rlim_cur / 4 * 3);
+}
+
+void reconfigure_apply(struct bundle *bundle, struct daemon *daemon)
+{
+    INDEX_EACH(tenant, &daemon->registry.tenants, struct tenant)
+        tenant->is_disabled = tenant->spec.origin != ORIGIN_CREATED;
+    for (size_t i = 0; i < bundle->tenant_count; i++)
+        apply_tenant(daemon, &bundle->tenants[i], origin_of(bundle));
+    INDEX_EACH(tenant, &daemon->registry.tenants, struct tenant) {
+        if (tenant->is_disabled || tenant->spec.origin == ORIGIN_CREATED)
+            apply_defaults(tenant, &bundle->config->defaults);
+    }
+    INDEX_EACH(token, &bundle->tokens, struct token)
+        free(index_remove(&daemon->registry.stored_tokens, token->hash));
+    SWAP(daemon->config, bundle->config);
+    SWAP(daemon->tls, bundle->tls);
+    SWAP(daemon->registry.declared_tokens, bundle->tokens);
+    daemon->server.connections.max_connections = connection_limit(daemon->config);
+    daemon->server.connections.max_streams = daemon->config->max_streams;
+    daemon->server.stall_timeout = daemon->config->stall_timeout;
+    pressure_set_budget(&daemon->supervisor.pressure, daemon->config->memory_budget);
+    access_review(daemon);
+    INDEX_EACH(tenant, &daemon->registry.tenants, struct tenant)
+        supervisor_follow_tenant(&daemon->supervisor, tenant);
+}

@@ -1,0 +1,55 @@
+/* From the store's records to tenants, tokens and modules. */
+#include "daemon/service/restore.h"
+
+#include "base/text.h"
+
+static bool restore_tenant(void *context, const struct tenant_record *record, struct fault *fault)
+{
+    struct daemon *daemon = context;
+    struct tenant_spec spec = {.origin = record->origin, .is_suspended = record->is_suspended};
+    if (!name_check("tenant", record->name, fault) || !spec_parse(&spec, record->settings, fault))
+        return fault_prefix(fault, "stored tenant \"%.80s\": ", record->name);
+    if (!index_reserve(&daemon->registry.tenants, 1, fault))
+        return false;
+    struct tenant *tenant = tenant_new(&daemon->loop.uv, record->name, fault);
+    if (!tenant)
+        return false;
+    tenant_set_spec(tenant, &spec);
+    index_insert(&daemon->registry.tenants, tenant);
+    return true;
+}
+
+static bool restore_token(void *context, const struct token_record *record, struct fault *fault)
+{
+    struct index *tokens = &((struct daemon *)context)->registry.stored_tokens;
+    if (!index_reserve(tokens, 1, fault))
+        return false;
+    struct token *token = token_new(record->hash, record->role, record->tenant, fault);
+    if (!token)
+        return false;
+    TEXT_COPY(token->note, record->note);
+    token->created_unix_ms = record->created_unix_ms;
+    index_insert(tokens, token);
+    return true;
+}
+
+static bool restore_module(void *context, const struct module_record *record, struct fault *fault)
+{
+    struct tenant *tenant = registry_find_tenant(&((struct daemon *)context)->registry, record->tenant, fault);
+    if (!tenant || !index_reserve(&tenant->stored_modules, 1, fault))
+        return false;
+    struct module_entry *module = module_entry_new(record->name, fault);
+    if (!module)
+        return false;
+    TEXT_COPY(module->digest, record->digest);
+    module->created_unix_ms = record->created_unix_ms;
+    module->size = record->size;
+    index_insert(&tenant->stored_modules, module);
+    return true;
+}
+
+bool restore_registry(struct daemon *daemon, struct fault *fault)
+{
+    static const struct store_visitor visitor = {restore_tenant, restore_token, restore_module};
+    return store_scan(daemon->store, &visitor, daemon, fault);
+}

@@ -1,0 +1,28 @@
+/* The state that RPCs act on. All of it belongs to the one loop; what would block goes through a queue. */
+#pragma once
+
+#include "config/config.h"
+#include "daemon/rpc/server.h"
+#include "daemon/store/store.h"
+#include "daemon/supervisor/supervisor.h"
+#include "daemon/tenant/registry.h"
+
+struct daemon {
+    struct loop loop;
+    struct config *config;
+    struct tls_context *tls; /* NULL without TLS. */
+    struct registry registry;
+    struct store *store; /* NULL without `state_dir`. */
+
+    /* Whatever alters tenants, tokens or modules goes through `changes`: it checks the state, writes the store and
+     * only then changes memory. So each sees the result of the one before, and what is visible is durable. */
+    struct work_queue changes;
+    struct work_queue reads, reloads, backups;
+
+    struct server server;
+    struct budget reflection_traffic; /* Any token may ask, so it is charged to no tenant. */
+    struct supervisor supervisor;
+    uint64_t last_call_id;
+    int64_t started_at;
+    bool listens_beyond_loopback, has_reload_failed;
+};

@@ -1,0 +1,9 @@
+/* Tenants as operators see them. */
+#pragma once
+
+#include "daemon/service/context.h"
+
+/* Such as "running" or "suspended". */
+const char *tenant_state_name(const struct tenant *tenant);
+/* Ends the RPC with a tenure.v1.Tenant. */
+void reply_with_tenant(struct rpc *rpc, const struct tenant *tenant);

@@ -1,0 +1,64 @@
+/* The list of migrations, and the code that applies them. */
+#include "daemon/store/schema.h"
+
+#include "daemon/base/log.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+/* Add to the end, and never change one that has been released. */
+static const char *const migrations[] = {
+    /* A module's source is its last column, so that reading the others leaves its pages alone. */
+    ("CREATE TABLE tenants (name TEXT PRIMARY KEY, origin INTEGER NOT NULL CHECK (origin BETWEEN 0 AND 2),"
+     "  suspended INTEGER NOT NULL DEFAULT 0, settings TEXT NOT NULL DEFAULT '');"
+     "CREATE TABLE tokens (hash TEXT PRIMARY KEY, tenant TEXT REFERENCES tenants ON DELETE CASCADE,"
+     "  role INTEGER NOT NULL CHECK (role BETWEEN 0 AND 2), note TEXT NOT NULL, created_unix_ms INTEGER NOT NULL);"
+     "CREATE TABLE modules (tenant TEXT NOT NULL REFERENCES tenants ON DELETE CASCADE, name TEXT NOT NULL,"
+     "  digest TEXT NOT NULL, created_unix_ms INTEGER NOT NULL, source BLOB NOT NULL, PRIMARY KEY (tenant, name))"),
+};
+
+const struct schema store_schema = {migrations, COUNT_OF(migrations)};
+
+static bool read_version(const struct schema *schema, struct database *database, int64_t *version, struct fault *fault)
+{
+    if (!database_read_number(database, "PRAGMA user_version", version, fault))
+        return false;
+    if (*version >= 0 && *version <= schema->count)
+        return true;
+    return fault_set(fault, FAULT_PRECONDITION,
+                     "the database in `state_dir` has schema version %" PRId64
+                     ", from a newer tenured; this one knows version %d",
+                     *version, schema->count);
+}
+
+bool schema_check(const struct schema *schema, struct database *database, struct fault *fault)
+{
+    int64_t version;
+    return read_version(schema, database, &version, fault);
+}
+
+static bool migrate_to(const struct schema *schema, struct database *database, int version, struct fault *fault)
+{
+    char set_version[48];
+    snprintf(set_version, sizeof set_version, "PRAGMA user_version = %d", version);
+    const char *const steps[] = {"BEGIN IMMEDIATE", schema->migrations[version - 1], set_version, "COMMIT"};
+    for (size_t i = 0; i < COUNT_OF(steps); i++) {
+        if (!database_script(database, steps[i], fault))
+            return fault_prefix(fault, "cannot migrate to schema version %d: ", version);
+    }
+    return true;
+}
+
+bool schema_migrate(const struct schema *schema, struct database *database, struct fault *fault)
+{
+    int64_t found;
+    if (!read_version(schema, database, &found, fault))
+        return false;
+    for (int version = (int)found + 1; version <= schema->count; version++) {
+        if (!migrate_to(schema, database, version, fault))
+            return false;
+        if (found)
+            log_line("daemon", "migrated the database to schema version %d", version);
+    }
+    return true;
+}
