@@ -128,6 +128,15 @@ static void call_host(const struct bridge *bridge, const struct host_function *h
     }
 }
 
+static void call_spilled(const struct bridge *bridge, const struct host_function *host)
+{
+    struct masm *masm = bridge->masm;
+    masm_move(masm, MT_I64, c_general_argument(0), operand_reg(REG_THREAD));
+    masm_move(masm, MT_I64, c_general_argument(1), operand_imm((int64_t)(uintptr_t)host->closure));
+    masm_lea(masm, MT_I64, c_general_argument(2), value_at(bridge, 0));
+    masm_call(masm, operand_imm((int64_t)(uintptr_t)host->address));
+}
+
 static void load_results(const struct bridge *bridge)
 {
     const struct wasm_signature *signature = bridge->signature;
@@ -146,7 +155,8 @@ void bridge_generate(struct masm *masm, const struct function *import, const str
     uint32_t call_offset = (uint32_t)align_up(signature->parameter_count * sizeof(uint64_t), STACK_ALIGNMENT);
     struct bridge bridge = {masm, signature, call_offset, masm_label(masm)};
     uint32_t slots_size = (uint32_t)value_at(&bridge, signature->parameter_count + signature->result_count).offset;
-    bool needs_helpers = !is_plain_leaf(import->host, signature);
+    bool is_spilled = import->host->flags == HOST_SPILLED;
+    bool needs_helpers = !is_spilled && !is_plain_leaf(import->host, signature);
 
     stub_open_exit_frame(masm, EXIT_BRIDGE, slots_size, call_offset);
     save_arguments(&bridge);
@@ -154,7 +164,7 @@ void bridge_generate(struct masm *masm, const struct function *import, const str
         call_helper(&bridge, bridge_enter);
         unwind_if_pending(&bridge);
     }
-    call_host(&bridge, import->host);
+    (is_spilled ? call_spilled : call_host)(&bridge, import->host);
     if (needs_helpers)
         call_helper(&bridge, bridge_leave);
     unwind_if_pending(&bridge);

@@ -20,6 +20,12 @@ enum host_flags {
     HOST_LEAF = 1,
     /* Runs holding `plugin_lock`, which is taken in the native state and is recursive. Not for a leaf. */
     HOST_SYNCHRONIZED = 2,
+    /* For the engine's own functions, whose signatures are not known until they are linked, and have only numbers:
+     *
+     *     void function(struct thread *thread, const void *closure, union host_value *values)
+     *
+     * `values` has the parameters, and then room for the results. The thread stays managed, and may collect. */
+    HOST_SPILLED = 4,
 };
 
 union host_value {

@@ -49,7 +49,7 @@ static uint32_t read_signature_index(struct decoder *decoder)
     return index;
 }
 
-static struct wasm_limits read_limits(struct wasm_reader *reader, enum wasm_kind kind)
+struct wasm_limits decode_limits(struct wasm_reader *reader, enum wasm_kind kind)
 {
     uint8_t flags = reader_byte(reader);
     if (kind == WASM_KIND_MEMORY && flags < 2 * LIMITS_HAVE_PAGE_SIZE && flags & LIMITS_ARE_SHARED)
@@ -91,7 +91,7 @@ static struct wasm_table read_table(struct decoder *decoder, bool is_import)
     if (has_initializer)
         expect_zero(reader, "table");
     struct wasm_table table = {.type = reader_reference_type(reader)};
-    table.limits = read_limits(reader, WASM_KIND_TABLE);
+    table.limits = decode_limits(reader, WASM_KIND_TABLE);
     if (has_initializer)
         table.initializer = read_constant(decoder, table.type);
     else if (!is_import && !wasm_is_nullable(table.type))
@@ -131,7 +131,7 @@ static uint32_t read_item(struct decoder *decoder, enum wasm_kind kind, uint32_t
         module->tables[module->table_count] = read_table(decoder, import != WASM_NO_INDEX);
         return module->table_count++;
     case WASM_KIND_MEMORY:
-        module->memories[module->memory_count].limits = read_limits(&decoder->reader, kind);
+        module->memories[module->memory_count].limits = decode_limits(&decoder->reader, kind);
         return module->memory_count++;
     case WASM_KIND_GLOBAL:
         module->globals[module->global_count] = read_global(decoder, import != WASM_NO_INDEX);

@@ -15,3 +15,10 @@ void decode_types(struct wasm_reader *section, struct wasm_module *module, struc
                   const struct wasm_watchdog *watchdog);
 /* Names are only a help, so it keeps what it can read and returns whether that was all. */
 bool decode_names(struct wasm_reader section, struct wasm_module *module);
+
+/* Pieces that a component's core types are also made of. */
+struct wasm_limits decode_limits(struct wasm_reader *reader, enum wasm_kind kind);
+/* Fills in a zeroed type, apart from its group and its canonical index. */
+void decode_subtype(struct wasm_reader *reader, struct wasm_module *module, struct arena *arena, uint32_t index);
+/* For a type that declares one, once canonical indices are known. */
+bool wasm_matches_supertype(const struct wasm_module *module, const struct wasm_defined_type *type);

@@ -72,7 +72,7 @@ static void read_supertype(struct wasm_reader *reader, struct wasm_module *modul
     module->types[index].depth = module->types[supertype].depth + 1;
 }
 
-static void read_subtype(struct wasm_reader *reader, struct wasm_module *module, struct arena *arena, uint32_t index)
+void decode_subtype(struct wasm_reader *reader, struct wasm_module *module, struct arena *arena, uint32_t index)
 {
     struct wasm_defined_type *type = &module->types[index];
     type->supertype = WASM_NO_INDEX;
@@ -107,7 +107,7 @@ static bool field_matches(const struct wasm_module *module, struct wasm_field ow
            (!own.is_mutable || wasm_is_subtype(module, above.type, own.type));
 }
 
-static bool matches_supertype(const struct wasm_module *module, const struct wasm_defined_type *type)
+bool wasm_matches_supertype(const struct wasm_module *module, const struct wasm_defined_type *type)
 {
     const struct wasm_defined_type *above = &module->types[type->supertype];
     if (type->form != above->form || type->field_count < above->field_count)
@@ -127,7 +127,7 @@ static void check_supertypes(struct wasm_reader *section, const struct wasm_modu
         if (type->supertype == WASM_NO_INDEX)
             continue;
         wasm_watchdog_check(watchdog, section->escape);
-        if (!matches_supertype(module, type)) {
+        if (!wasm_matches_supertype(module, type)) {
             section->at = ends[i];
             reader_fail(section, FAULT_INVALID, "sub type %u does not match its supertype %u", i, type->supertype);
         }
@@ -150,7 +150,7 @@ void decode_types(struct wasm_reader *section, struct wasm_module *module, struc
         for (uint32_t index = start; index < module->type_count; index++) {
             module->types[index].group_start = start;
             module->types[index].group_size = size;
-            read_subtype(section, module, arena, index);
+            decode_subtype(section, module, arena, index);
             VECTOR_PUSH(scratch, &ends, section->at);
         }
     }

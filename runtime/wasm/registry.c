@@ -73,15 +73,20 @@ static uint32_t register_group(struct speller *speller, const struct wasm_define
     return id;
 }
 
+void wasm_register_group(struct wasm_registry *registry, struct arena *arena, const struct wasm_module *module,
+                         uint32_t start, uint32_t *ids)
+{
+    struct speller speller = {registry, arena, ids, start};
+    uint32_t id = register_group(&speller, &module->types[start]);
+    for (uint32_t i = 0; i < module->types[start].group_size; i++)
+        ids[start + i] = id + i;
+}
+
 void wasm_register_types(struct wasm_registry *registry, struct arena *arena, const struct wasm_module *module,
                          uint32_t *ids)
 {
-    for (uint32_t start = 0; start < module->type_count; start += module->types[start].group_size) {
-        struct speller speller = {registry, arena, ids, start};
-        uint32_t id = register_group(&speller, &module->types[start]);
-        for (uint32_t i = 0; i < module->types[start].group_size; i++)
-            ids[start + i] = id + i;
-    }
+    for (uint32_t start = 0; start < module->type_count; start += module->types[start].group_size)
+        wasm_register_group(registry, arena, module, start, ids);
 }
 
 void wasm_find_canonical_types(struct wasm_module *module, struct arena *scratch)

@@ -16,5 +16,8 @@ struct wasm_registry {
  * the order in which types are first seen. Under arena_run; the registry lives in `arena`. */
 void wasm_register_types(struct wasm_registry *registry, struct arena *arena, const struct wasm_module *module,
                          uint32_t *ids);
+/* The same for the one recursion group that starts at `start`, given the ids of the types before it. */
+void wasm_register_group(struct wasm_registry *registry, struct arena *arena, const struct wasm_module *module,
+                         uint32_t start, uint32_t *ids);
 /* Sets `canonical` in each of the module's types. Under arena_run. */
 void wasm_find_canonical_types(struct wasm_module *module, struct arena *scratch);
