@@ -119,14 +119,9 @@ bool vm_refused_growth(const struct thread *thread);
 
 /* Modules and instances are counted. Each starts with one reference, and an instance holds one to its module. */
 
-enum linkage {
-    LINKAGE_SEALED, /* Imports only host functions, and is fast. */
-    LINKAGE_LINKED, /* May import from other linked instances. These and their modules last until vm_close. */
-};
-
-/* Copies, decodes and validates binary or text. A sealed module with imports that are missing, or of the wrong type,
- * is FAULT_UNLINKABLE with all of them listed. */
-struct module *vm_load(struct thread *thread, struct bytes source, enum linkage linkage, struct fault *fault);
+/* Copies, decodes and validates binary or text. A module with imports that the host does not provide, or not with
+ * that type, is FAULT_UNLINKABLE with all of them listed. */
+struct module *vm_load(struct thread *thread, struct bytes source, struct fault *fault);
 void module_retain(struct module *module);
 void module_release(struct module *module);
 /* About what releasing it would free: its decoded form, shapes, constants, machine code and profiles. */
@@ -134,18 +129,10 @@ size_t module_footprint(const struct module *module);
 /* Its imports, exports, types and names. */
 const struct wasm_module *module_wasm(const struct module *module);
 
-/* What an instance gets from its embedder. */
-struct resolver {
-    void *context;
-    /* For a linked module: the linked instance that is known by a name, or NULL to leave the import to the host. */
-    struct instance *(*find)(void *context, struct bytes name);
-    struct host_state *host; /* May be NULL. It is taken over, even if instantiating fails. */
-};
-
-/* Runs the start section, but not `_initialize`. `resolver` may be NULL. */
-struct instance *vm_instantiate(struct thread *thread, struct module *module, const struct resolver *resolver,
+/* Runs the start section, but not `_initialize`. `host` may be NULL, and is taken over even if this fails. */
+struct instance *vm_instantiate(struct thread *thread, struct module *module, struct host_state *host,
                                 struct fault *fault);
-/* Frees its memory at once, unless its module is linked. `thread` is NULL outside a call. */
+/* Frees its memory at once. `thread` is NULL outside a call. */
 void instance_release(struct thread *thread, struct instance *instance);
 struct module *instance_module(const struct instance *instance);
 /* The bytes that it is charged outside the heap. No call is running in it on another thread. */
@@ -202,8 +189,6 @@ struct exported_function {
 /* FAULT_NOT_FOUND if there is none of that name. `fault` may be NULL. */
 bool module_find_function(const struct module *module, struct bytes name, struct exported_function *function,
                           struct fault *fault);
-MUST_CHECK bool vm_get_global(struct thread *thread, const struct instance *instance, struct bytes name,
-                              struct value *value, struct fault *fault);
 
 /* Calls a function by its index, also from within a host function. `results` has room for them all. Wrong arguments
  * are FAULT_ARGUMENT. An uncaught exception is FAULT_EXCEPTION, with its payload described in the message. An exit is

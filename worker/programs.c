@@ -233,7 +233,7 @@ static struct module *load_module(struct load *load, struct fault *fault)
     if (!thread)
         return NULL;
     int64_t cpu_origin = clock_thread_cpu();
-    struct module *module = vm_load(thread, load->source, LINKAGE_SEALED, fault);
+    struct module *module = vm_load(thread, load->source, fault);
     struct usage usage;
     job_leave_vm(job, &usage);
     int64_t cpu_ns = clock_thread_cpu() - cpu_origin - usage.collector_cpu_ns;

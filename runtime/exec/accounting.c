@@ -1,8 +1,6 @@
 /* Charging the VM's budget, and telling where it has gone. */
 #include "runtime/exec/host_state.h"
 #include "runtime/exec/instance.h"
-#include "runtime/exec/module.h"
-#include "runtime/exec/plan.h"
 #include "runtime/exec/runtime.h"
 
 enum { MOST_CHARGE_ATTEMPTS = 16 };
@@ -42,10 +40,10 @@ size_t instance_footprint(const struct instance *instance)
 {
     const struct wasm_module *wasm = instance->module->wasm;
     const struct host_state *host = instance->host;
-    size_t size = instance->module->plan->size;
+    size_t size = instance->module->instance_layout->size;
     if (host)
         size += host->size + (host->account ? host->account->used : 0);
-    for (uint32_t i = wasm->imported_memories; i < wasm->memory_count; i++)
+    for (uint32_t i = 0; i < wasm->memory_count; i++)
         size += instance_memory(instance, i)->size;
     return size;
 }

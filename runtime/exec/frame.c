@@ -1,9 +1,9 @@
 /* Walks a stack. Each kind of frame says how to reach its caller, and where its references are. */
 #include "runtime/exec/frame.h"
 
+#include "runtime/exec/code_space.h"
+#include "runtime/exec/convention.h"
 #include "runtime/exec/module.h"
-#include "runtime/jit/code_space.h"
-#include "runtime/jit/convention.h"
 #include "runtime/wasm/module.h"
 
 static struct frame frame_of_exit(struct exit_frame *exit)

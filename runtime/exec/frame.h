@@ -6,8 +6,8 @@
 #pragma once
 
 #include "arch/target.h"
+#include "runtime/exec/code.h"
 #include "runtime/exec/thread.h"
-#include "runtime/jit/code.h"
 
 enum exit_kind {
     EXIT_BUILTIN, /* No register is live. */

@@ -1,13 +1,6 @@
-/* Functions as objects. They live in static space, and every call goes through one:
+/* Functions as objects. They live in static space, a funcref is the address of one, and every call goes through one:
  *
- *     TMP0 = the function or closure; call [TMP0 + offsetof(struct function, entry)]
- *
- * In a sealed module a funcref is the address of the struct function itself. In a linked module it is the address of
- * a struct closure, whose entry is a stub that does
- *
- *     INSTANCE = [TMP0 + instance]; TMP0 = [TMP0 + function]; jump [TMP0 + entry]
- *
- * so a linked caller reloads INSTANCE after each call. It still calls its own functions directly. */
+ *     TMP0 = the function; call [TMP0 + offsetof(struct function, entry)] */
 #pragma once
 
 #include "runtime/heap/object.h"
@@ -33,12 +26,3 @@ struct function {
     struct code *_Atomic code; /* The best so far. */
     const struct shape_table *_Atomic shape_tables;
 };
-
-struct closure {
-    uint32_t shape;
-    uint32_t function; /* The address of a struct function. */
-    const void *entry;
-    struct instance *instance;
-};
-
-static_assert(offsetof(struct function, entry) == offsetof(struct closure, entry), "callers cannot tell them apart");

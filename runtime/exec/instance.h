@@ -31,7 +31,8 @@ struct host_state;
 
 struct instance {
     struct module *module;
-    struct host_state *host; /* What host functions keep for this instance, such as its handles. May be NULL. */
+    struct host_state *host;      /* What host functions keep for this instance, such as its handles. May be NULL. */
+    struct host_state *component; /* A component's tasks and resources, or NULL. It is released before `host`. */
     struct instance *next, *previous; /* In the VM's list, for the collector. */
     uint64_t matured_before;          /* heap_matured_bytes when it was made. */
 };
@@ -41,23 +42,18 @@ static inline void *instance_at(const struct instance *instance, uint32_t offset
     return (uint8_t *)instance + offset;
 }
 
-static inline void *place_address(const struct instance *instance, enum place_kind place, uint32_t offset)
-{
-    void *address = instance_at(instance, offset);
-    return place == PLACE_INDIRECT ? *(void **)address : address;
-}
-
 static inline struct memory *instance_memory(const struct instance *instance, uint32_t index)
 {
-    const struct memory_layout *layout = &instance->module->memories[index];
-    return place_address(instance, layout->place, layout->offset);
+    return instance_at(instance, instance->module->memories[index].offset);
 }
 
-struct table *instance_table(const struct instance *instance, uint32_t index);
+static inline struct table *instance_table(const struct instance *instance, uint32_t index)
+{
+    return instance_at(instance, instance->module->tables[index].offset);
+}
+
 /* The address of a global's value, which is not to be written if the global is immutable. */
 void *instance_global(const struct instance *instance, uint32_t index);
-gc_ref instance_function_reference(const struct instance *instance, uint32_t index);
-uint32_t instance_tag_id(const struct instance *instance, uint32_t index);
 
 /* Empty once it has been dropped. */
 struct bytes instance_data_segment(const struct instance *instance, uint32_t index);

@@ -1,172 +1,53 @@
-/* Loading modules and freeing them. */
-#include "runtime/exec/link.h"
-#include "runtime/exec/loader.h"
-#include "runtime/exec/plan.h"
-#include "runtime/exec/runtime.h"
-#include "runtime/imports/registry.h"
-#include "runtime/jit/jit.h"
+/* The shapes of a module's objects, and testing a reference's type as compiled casts do. */
+#include "runtime/exec/module.h"
 
-enum { WORK_BETWEEN_POLLS = 1 << 14 };
-
-void loader_spend(struct loader *loader, uint32_t work)
+uint32_t module_find_allocation(const struct module *module, uint32_t offset)
 {
-    loader->work_until_poll -= work;
-    if (loader->work_until_poll >= 0)
-        return;
-    wasm_watchdog_check(loader->watchdog, loader->arena);
-    loader->work_until_poll = WORK_BETWEEN_POLLS;
+    const struct wasm_module *wasm = module->wasm;
+    uint32_t low = 0, high = wasm->allocation_count;
+    while (low < high) {
+        uint32_t middle = low + (high - low) / 2;
+        if (wasm->allocations[middle].offset < offset)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < wasm->allocation_count && wasm->allocations[low].offset == offset ? low : WASM_NO_INDEX;
 }
 
-void loader_out_of_memory(struct arena *arena)
+uint32_t module_shape_at(const struct module *module, uint32_t type_index, uint32_t offset)
 {
-    struct fault fault;
-    fault_out_of_memory(&fault);
-    arena_fail(arena, fault.kind, "%s", fault.message);
+    const struct type_layout *type = &module->types[type_index];
+    uint32_t site = type->folded_count ? module_find_allocation(module, offset) : WASM_NO_INDEX;
+    return site == WASM_NO_INDEX ? type->shape : module->site_shapes[site];
 }
 
-void *loader_static_alloc(struct loader *loader, size_t size, size_t alignment)
+bool module_shape_has_type(const struct module *module, const struct shape *shape, uint32_t type_index)
 {
-    void *memory = static_alloc(&loader->module->statics, MAX(size, 1), alignment);
-    if (!memory)
-        loader_out_of_memory(loader->arena);
-    return memory;
+    const struct type_layout *type = &module->types[type_index];
+    return low_address(shape) - type->shape < type->cast_span;
 }
 
-static void load_functions(struct loader *loader)
+static bool object_has_type(const struct module *module, const struct shape *shape, uint32_t heap)
 {
-    struct module *module = loader->module;
-    uint32_t count = loader->wasm->function_count;
-    module->functions = loader_static_alloc(loader, count * sizeof(struct function), OBJECT_ALIGNMENT);
-    for (uint32_t i = 0; i < count; i++) {
-        module->functions[i].shape = module->types[loader->wasm->functions[i].type_index].shape;
-        module->functions[i].index = i;
-        module->functions[i].module = module;
+    switch (heap) {
+    case WASM_HEAP_ANY:
+    case WASM_HEAP_EXTERN: return shape->kind != SHAPE_FUNCTION && shape->kind != SHAPE_EXCEPTION;
+    case WASM_HEAP_EQ: return shape->kind == SHAPE_STRUCT || shape->kind == SHAPE_ARRAY;
+    case WASM_HEAP_STRUCT: return shape->kind == SHAPE_STRUCT;
+    case WASM_HEAP_ARRAY: return shape->kind == SHAPE_ARRAY;
+    case WASM_HEAP_FUNC: return shape->kind == SHAPE_FUNCTION;
+    case WASM_HEAP_EXN: return shape->kind == SHAPE_EXCEPTION;
+    default: return wasm_heap_is_defined(heap) && module_shape_has_type(module, shape, heap);
     }
 }
 
-static void run_steps(void *context)
+bool module_ref_has_type(const struct module *module, gc_ref ref, wasm_type type)
 {
-    struct loader *loader = context;
-    loader->scratch = arena_open_beside(loader->arena);
-    loader->module->plan = ARENA_NEW(loader->arena, struct instance_plan);
-    loader_find_known_values(loader);
-    loader_choose_folding(loader);
-    loader_make_shapes(loader);
-    load_functions(loader);
-    loader_make_plan(loader);
-    loader_share_constants(loader);
-    loader_fill_folded_values(loader);
-}
-
-static bool run_loader(struct module *module, const struct wasm_watchdog *watchdog, struct fault *fault)
-{
-    struct loader loader = {.module = module, .wasm = module->wasm, .arena = &module->arena, .watchdog = watchdog};
-    bool done = arena_run(&module->arena, run_steps, &loader, fault);
-    arena_close(&loader.scratch);
-    return done;
-}
-
-static bool keep_loading(void *context, struct fault *fault)
-{
-    return thread_check_interruption(context) || thread_take_fault(context, fault);
-}
-
-static void free_module(struct retirement *retirement)
-{
-    struct module *module = CONTAINER_OF(retirement, struct module, retirement);
-    static_arena_close(&module->statics);
-    arena_close(&module->arena);
-    budget_free(module);
-}
-
-static void enlist(struct module *module)
-{
-    struct vm *vm = module->vm;
-    pthread_mutex_lock(&vm->lock);
-    CHAIN_PUSH(&vm->modules, module);
-    pthread_mutex_unlock(&vm->lock);
-    counter_add(&vm->counters->modules, 1);
-}
-
-static struct module *load(struct thread *thread, struct bytes source, enum linkage linkage, struct fault *fault)
-{
-    struct vm *vm = thread->vm;
-    struct module *module = budget_alloc(&vm->accounts[MEMORY_MODULES], sizeof *module);
-    if (!module) {
-        fault_out_of_memory(fault);
-        return NULL;
-    }
-    module->vm = vm;
-    module->host_resolver = &registry_resolver;
-    module->linked = linkage == LINKAGE_LINKED;
-    module->references = module->linked ? 2 : 1;
-    module->arena = arena_open(&vm->accounts[MEMORY_MODULES]);
-    module->statics.budget = &vm->accounts[MEMORY_MODULES];
-    struct wasm_watchdog watchdog = {thread, keep_loading};
-    module->wasm = wasm_load(&module->arena, source, &watchdog, fault);
-    bool loaded = module->wasm && run_loader(module, &watchdog, fault) &&
-                  (module->linked || link_sealed(module, fault)) && jit_add_module(vm->jit, module, fault);
-    /* Even a linked module that failed may have made shapes that later ones will use. */
-    if (loaded || (module->linked && module->wasm))
-        enlist(module);
-    else
-        free_module(&module->retirement);
-    return loaded ? module : NULL;
-}
-
-static struct module *load_natively(struct thread *thread, struct bytes source, enum linkage linkage,
-                                    struct fault *fault)
-{
-    vm_block(thread);
-    struct module *module = load(thread, source, linkage, fault);
-    vm_unblock(thread);
-    return module;
-}
-
-/* How much a module needs is not known beforehand, so this frees all that it can. Says whether that was anything. */
-static bool reclaim_memory(struct thread *thread)
-{
-    struct vm *vm = thread->vm;
-    size_t available = budget_available(&vm->budget);
-    heap_collect(&thread->mutator, COLLECTION_FULL, CAUSE_MEMORY_LIMIT);
-    heap_release_spare(vm->heap);
-    return budget_available(&vm->budget) > available;
-}
-
-struct module *vm_load(struct thread *thread, struct bytes source, enum linkage linkage, struct fault *fault)
-{
-    struct module *module = load_natively(thread, source, linkage, fault);
-    if (!module && fault->kind == FAULT_OUT_OF_MEMORY && reclaim_memory(thread))
-        module = load_natively(thread, source, linkage, fault);
-    vm_publish_memory(thread->vm);
-    return module;
-}
-
-void module_retain(struct module *module)
-{
-    module->references++;
-}
-
-/* Its objects may outlive it, so all but its code waits for a collection. */
-void module_destroy(struct module *module)
-{
-    struct vm *vm = module->vm;
-    pthread_mutex_lock(&vm->lock);
-    CHAIN_REMOVE(&vm->modules, module);
-    pthread_mutex_unlock(&vm->lock);
-    counter_subtract(&vm->counters->modules, 1);
-    jit_remove_module(module);
-    module->retirement = (struct retirement){.arena = &module->statics, .release = free_module};
-    heap_retire(vm->heap, &module->retirement);
-}
-
-void module_release(struct module *module)
-{
-    if (--module->references == 0)
-        module_destroy(module);
-}
-
-const struct wasm_module *module_wasm(const struct module *module)
-{
-    return module->wasm;
+    uint32_t heap = wasm_heap_type(type);
+    if (ref_is_null(ref))
+        return wasm_is_nullable(type);
+    if (ref_is_i31(ref))
+        return heap == WASM_HEAP_I31 || heap == WASM_HEAP_EQ || heap == WASM_HEAP_ANY || heap == WASM_HEAP_EXTERN;
+    return object_has_type(module, object_shape(ref), heap);
 }

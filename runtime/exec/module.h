@@ -1,11 +1,12 @@
 /* A loaded module as the compilers see it: where everything is. None of it changes after loading.
  *
- * A sealed module imports only host functions, so its references never meet another module's code. That lets its
- * casts be range checks, its constant objects be shared by all instances, and its constant fields be folded into
- * shapes. A linked module may import and export anything, and has none of this. */
+ * A module is sealed: it may be a group of several, but as a whole it imports only host functions, so its references
+ * never meet another module's code. That lets its casts be range checks, its constant objects be shared by all
+ * instances, and its constant fields be folded into shapes. */
 #pragma once
 
 #include "base/arena.h"
+#include "base/vector.h"
 #include "runtime/exec/function.h"
 #include "runtime/heap/heap.h"
 #include "runtime/wasm/module.h"
@@ -22,60 +23,60 @@ struct field_layout {
 struct type_layout {
     /* The header of its arrays and functions, and of its structs if it has no folded field. */
     uint32_t shape;
-    /* Sealed: an object has this type or a subtype when `header - shape < cast_span`, unsigned, and has this very
-     * type when `header - shape < exact_span`. If a span is SHAPE_SIZE, that is `header == shape`.
-     * Linked: when its shape's depth is at least `depth`, and entry `depth` of its supertypes is `shape`. */
+    /* An object has this type or a subtype when `header - shape < cast_span`, unsigned, and has this very type when
+     * `header - shape < exact_span`. If a span is SHAPE_SIZE, that is `header == shape`. */
     uint32_t cast_span, exact_span;
     uint32_t size; /* As in the shape. */
-    uint8_t depth;
     uint8_t element_shift;
     uint8_t folded_count;
     /* Of a struct. A subtype keeps its supertype's fields where they are. Fields of 8 bytes or more are 8-aligned. */
     const struct field_layout *fields;
 };
 
-enum place_kind {
-    PLACE_CONSTANT, /* Known now, and the same in all instances. */
-    PLACE_INSTANCE, /* At INSTANCE + offset. */
-    PLACE_INDIRECT, /* A pointer to it is at INSTANCE + offset. Only for the imports of a linked module. */
-};
-
 struct global_layout {
-    enum place_kind place;
+    bool is_constant; /* Known now, and the same in all instances. Any other is at INSTANCE + offset. */
     uint32_t offset;
     uint64_t constant[2]; /* The value's bits, zero-extended. A reference is null, an i31 or in static space. */
 };
 
-/* The place holds a struct memory. */
 struct memory_layout {
-    enum place_kind place;
-    uint32_t offset;
-    /* If not 0, the memory's base is INSTANCE + base_offset. So it is for memory 0 of a sealed module. */
+    uint32_t offset; /* Of its struct memory, from INSTANCE. */
+    /* If not 0, the memory's base is INSTANCE + base_offset. So it is for memory 0. */
     uint32_t base_offset;
 };
 
-/* The place holds a struct table. */
 struct table_layout {
-    enum place_kind place; /* Never PLACE_CONSTANT. */
-    uint32_t offset;
+    uint32_t offset; /* Of its struct table, from INSTANCE. */
     /* If not null, the table never changes, and this array in static space is its elements in all instances. */
     gc_ref constant;
 };
 
 /* An exception is a struct with this shape, the tag's id at EXCEPTION_TAG_OFFSET and the payload as fields. */
 struct tag_layout {
-    enum place_kind place; /* Of the 32-bit id: PLACE_CONSTANT or PLACE_INSTANCE. */
-    uint32_t offset;
     uint32_t id;
     uint32_t shape;
     uint32_t size;
     const struct field_layout *fields;
 };
 
+/* How to make an instance: an image to copy, and what is left to compute after that. Offsets count from its start. */
+struct instance_layout {
+    uint32_t size;
+    struct instance *image;
+
+    uint32_t roots_offset, root_count; /* Element segments, then the globals that are references. */
+    uint32_t dropped_offset;           /* A bool for each data segment. */
+
+    VECTOR(uint32_t) computed_globals;
+    /* If not NULL, where each active data segment goes. All fit, and the image has them dropped already. */
+    uint64_t *data_positions;
+    uint32_t max_operands; /* Of any constant expression. */
+};
+
 struct module {
     struct vm *vm;
     const struct wasm_module *wasm;
-    bool linked;
+    const struct component *component; /* That the group was made from, or NULL. */
 
     struct function *functions; /* In static space, imports first. */
     struct type_layout *types;
@@ -83,9 +84,7 @@ struct module {
     struct memory_layout *memories;
     struct table_layout *tables;
     struct tag_layout *tags;
-    /* Linked: INSTANCE + closures_offset + 4 * i holds the funcref of function i. Imports are called through it. */
-    uint32_t closures_offset;
-    /* Sealed: the shapes of its types lie in [first_shape, first_shape + shape_span): structs, arrays, functions. */
+    /* The shapes of its types lie in [first_shape, first_shape + shape_span): structs, arrays, functions. */
     uint32_t first_shape, struct_span, array_span, shape_span;
 
     /* Freed with the module. */
@@ -97,12 +96,14 @@ struct module {
     struct arena arena;
     uint32_t *site_shapes;           /* For each of wasm->allocations. */
     const struct shape *bytes_shape; /* Of its first type of byte array, or else the VM's. */
-    struct instance_plan *plan;
+    struct instance_layout *instance_layout;
     const struct host_resolver *host_resolver;
     struct retirement retirement;
     struct module *next, *previous;
 };
 
+/* The place in wasm->allocations of the one at `offset`, or WASM_NO_INDEX. */
+uint32_t module_find_allocation(const struct module *module, uint32_t offset);
 /* The header for the struct that the struct.new or struct.new_default at `offset` in the module's bytes makes. The
  * operands for its folded fields are not stored: they equal what the shape holds. */
 uint32_t module_shape_at(const struct module *module, uint32_t type_index, uint32_t offset);
@@ -111,6 +112,11 @@ uint32_t module_shape_at(const struct module *module, uint32_t type_index, uint3
 bool module_ref_has_type(const struct module *module, gc_ref ref, wasm_type type);
 /* Whether objects of `shape` have the module's defined type `type_index`, or a subtype of it. */
 bool module_shape_has_type(const struct module *module, const struct shape *shape, uint32_t type_index);
+
+static inline gc_ref module_function_reference(const struct module *module, uint32_t index)
+{
+    return ref_from_pointer(&module->functions[index]);
+}
 
 /* The bytes that a field, element or global of the type takes. */
 static inline uint32_t storage_size(wasm_type type)

@@ -4,7 +4,6 @@
 #include "runtime/exec/chain.h"
 #include "runtime/exec/reservation.h"
 #include "runtime/exec/thread.h"
-#include "runtime/wasm/registry.h"
 
 enum { HOST_NUMBER_OFFSET = 8 };
 
@@ -18,13 +17,6 @@ struct thread_pool {
     pthread_mutex_t housekeeper_lock;
 };
 
-/* The types of linked modules. Equivalent ones share a shape. */
-struct shared_types {
-    struct arena arena;
-    struct wasm_registry registry;
-    VECTOR(uint32_t) shapes; /* By the registry's ids; 0 until it is made. */
-};
-
 struct vm {
     struct budget budget;
     /* Parts of `budget`, by enum memory_use. What is charged to none of them counts as the heap's. */
@@ -36,12 +28,10 @@ struct vm {
     _Atomic size_t stack_size;
     _Atomic unsigned max_idle_threads;
 
-    /* Guards the lists and the shared types, and is never held across a safepoint. Only managed threads change
-     * `instances`. */
+    /* Guards the lists, and is never held across a safepoint. Only managed threads change `instances`. */
     pthread_mutex_t lock;
     struct instance *instances;
     struct module *modules; /* Those not yet released. */
-    struct shared_types shared_types;
 
     struct thread_pool threads;
     struct reservation_pool reservations;

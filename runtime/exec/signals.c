@@ -3,10 +3,10 @@
 #include "runtime/exec/signals.h"
 
 #include "arch/signal_context.h"
+#include "runtime/exec/code_space.h"
 #include "runtime/exec/instance.h"
 #include "runtime/exec/module.h"
 #include "runtime/exec/unwind.h"
-#include "runtime/jit/code_space.h"
 #include "runtime/wasm/module.h"
 
 #include <signal.h>

@@ -54,8 +54,7 @@ struct thread {
     struct mutator mutator;
     uint32_t pending; /* An enum pending. */
     gc_ref exception; /* A root. */
-    /* INSTANCE as of the last call into C. Stubs store it there, but those for leaf host functions need not unless
-     * the module is linked: vm_call sets it too. */
+    /* INSTANCE, as vm_call sets it. */
     struct instance *instance;
     /* Where a walk of the stack starts, or NULL when no guest code is on it. See frame.h. */
     struct exit_frame *last_frame;

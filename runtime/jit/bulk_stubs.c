@@ -2,7 +2,7 @@
  * one takes whole vectors, of which the last may overlap the one before. */
 #include "runtime/jit/bulk_stubs.h"
 
-#include "runtime/jit/convention.h"
+#include "runtime/exec/convention.h"
 
 enum { VECTOR_SIZE = 16 };
 

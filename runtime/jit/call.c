@@ -1,5 +1,6 @@
 /* Calls managed code from C. */
-#include "runtime/jit/convention.h"
+#include "runtime/exec/convention.h"
+#include "runtime/exec/instance.h"
 #include "runtime/jit/state.h"
 #include "runtime/wasm/module.h"
 
@@ -55,18 +56,10 @@ static bool run(enter_stub *enter, struct thread *thread, struct instance *insta
 }
 #endif
 
-static const struct function *function_of(const struct jit *jit, gc_ref callee)
-{
-    const struct function *function = object_at(callee, 0);
-    if (atomic_load_explicit(&function->entry, memory_order_relaxed) != jit_closure_entry(jit))
-        return function;
-    return low_pointer(((const struct closure *)object_at(callee, 0))->function);
-}
-
 bool jit_call(struct thread *thread, struct instance *instance, gc_ref callee)
 {
     const struct jit *jit = instance->module->code->jit;
-    const struct function *function = function_of(jit, callee);
+    const struct function *function = object_at(callee, 0);
     const struct wasm_signature *signature = wasm_function_signature(function->module->wasm, function->index);
     _Alignas(16) uint8_t registers[SAVED_REGS_SIZE];
     marshal(thread, registers, signature->parameters, signature->parameter_count, TO_REGISTERS);

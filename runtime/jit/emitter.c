@@ -6,9 +6,6 @@
 #include "runtime/jit/state.h"
 #include "runtime/wasm/module.h"
 
-/* Calls in a linked module may change INSTANCE, so its frames keep a copy. */
-enum { INSTANCE_SLOT = 0 };
-
 /* Coming back up a deep stack passes no poll, so a function that has more bytes than this tests for an interrupt. */
 enum { LONGEST_UNTESTED_BODY = 2 * KIB };
 
@@ -26,7 +23,6 @@ struct emitter *emitter_new(struct arena *arena, struct function *function, enum
                                              .counting = emitter->settings->gc_count_barriers,
                                              .compact = kind == CODE_BASELINE,
                                              .sites = jit->counters->barrier_sites};
-    emitter->first_slot = function->module->linked ? STACK_ALIGNMENT : 0;
     emitter->position.offset = function->module->wasm->functions[function->index].code_offset;
     emitter->kind = kind;
     emitter->stubs = &jit->stubs;
@@ -164,8 +160,6 @@ void emit_enter_frame(struct emitter *emitter)
 {
     masm_enter_frame(emitter->masm, MASM_LATE_SIZE);
     emitter->in_frame = true;
-    if (emitter->module->linked)
-        masm_store(emitter->masm, MT_I64, address_at(REG_SP, INSTANCE_SLOT), operand_reg(REG_INSTANCE));
 }
 
 void emit_leave_frame(struct emitter *emitter)
@@ -239,26 +233,9 @@ static void add_safepoint(struct emitter *emitter, struct stack_map map, label l
                         {return_address.id, emitter->position, map, landing_pad.id});
 }
 
-static void reload_instance(struct emitter *emitter)
-{
-    if (emitter->module->linked)
-        masm_load(emitter->masm, MT_I64, REG_INSTANCE, address_at(REG_SP, INSTANCE_SLOT));
-}
-
 static struct operand callee_entry(void)
 {
     return operand_mem(address_at(REG_TMP0, FUNCTION_ENTRY));
-}
-
-static void load_callee(struct emitter *emitter, uint32_t index)
-{
-    const struct module *module = emitter->module;
-    if (module->linked && index < module->wasm->imported_functions) {
-        int32_t offset = (int32_t)(module->closures_offset + index * sizeof(gc_ref));
-        masm_load(emitter->masm, MT_I32, REG_TMP0, address_at(REG_INSTANCE, offset));
-    } else {
-        load_function(emitter, &module->functions[index]);
-    }
 }
 
 static void start_call(struct emitter *emitter, const struct wasm_signature *callee)
@@ -270,7 +247,6 @@ static void finish_call(struct emitter *emitter, const struct wasm_signature *ca
 {
     add_safepoint(emitter, (struct stack_map){.slots = emitter->map.slots}, emitter->landing_pad);
     masm_assume_zero_extended(emitter->masm, convention_i32_regs(callee->results, callee->result_count));
-    reload_instance(emitter);
 }
 
 /* The entry of a callee's optimised code, or NULL. A direct call cannot be redirected, so code that may find itself
@@ -292,7 +268,7 @@ void emit_call(struct emitter *emitter, uint32_t index)
     } else if (index == emitter->function->index && emitter->calls_itself_directly) {
         masm_call_label(emitter->masm, emitter->start);
     } else {
-        load_callee(emitter, index);
+        load_function(emitter, &emitter->module->functions[index]);
         masm_call(emitter->masm, callee_entry());
     }
     finish_call(emitter, signature_of(emitter, index));
@@ -309,7 +285,7 @@ void emit_call_reference(struct emitter *emitter, const struct wasm_signature *s
 void emit_tail_call(struct emitter *emitter, uint32_t index)
 {
     start_call(emitter, signature_of(emitter, index));
-    load_callee(emitter, index);
+    load_function(emitter, &emitter->module->functions[index]);
     leave_function(emitter);
     masm_jump_to(emitter->masm, callee_entry());
 }
@@ -334,7 +310,6 @@ void emit_landing_pad(struct emitter *emitter, label pad)
 {
     masm_bind(emitter->masm, pad);
     masm_assume_zero_extended(emitter->masm, REG_BIT(exception_reg()));
-    reload_instance(emitter);
 }
 
 /* Calls into the runtime. */

@@ -8,10 +8,11 @@
 #include "base/vector.h"
 #include "runtime/barrier/emit.h"
 #include "runtime/exec/builtins.h"
+#include "runtime/exec/code.h"
+#include "runtime/exec/convention.h"
 #include "runtime/exec/module.h"
-#include "runtime/jit/code.h"
-#include "runtime/jit/convention.h"
 #include "runtime/jit/stubs.h"
+#include "runtime/jit/vm_config.h"
 
 /* The poll at a function's entry comes before its frame, so a frame up to this size may reach into the reserve. */
 enum { LARGEST_UNCHECKED_FRAME = STACK_RESERVE / 16 };
@@ -25,7 +26,6 @@ struct emitter {
     const struct settings *settings;
     const struct profile *profile;
     struct barrier_set barriers;
-    uint32_t first_slot; /* The compiler's frame slots start here, at a multiple of 16. */
 
     struct position position;
     struct stack_map map;       /* What is live across the next safepoint. Needs no upkeep between safepoints. */
@@ -50,7 +50,7 @@ struct emitter {
 struct emitter *emitter_new(struct arena *arena, struct function *function, enum code_kind kind);
 
 /* Lays the code out and copies it into code space, where it belongs to the module. It does not become the function's
- * entry. `slots_size` includes `first_slot`. `loop_offset` is 0 unless the code is entered inside a loop. */
+ * entry. `loop_offset` is 0 unless the code is entered inside a loop. */
 struct code *emitter_install(struct emitter *emitter, uint32_t slots_size, uint32_t loop_offset);
 
 /* The value for `position.inlining` within the body of `callee`, inlined at `call`. */

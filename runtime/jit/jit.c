@@ -189,11 +189,6 @@ void jit_await_optimizer(struct jit *jit)
     compile_queue_drain(&jit->queue);
 }
 
-const void *jit_closure_entry(const struct jit *jit)
-{
-    return jit->stubs.entries[STUB_CLOSURE];
-}
-
 const struct code *jit_stub_code(const struct jit *jit)
 {
     return jit->stub_code.codes;

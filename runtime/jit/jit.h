@@ -5,8 +5,8 @@
 #include "base/buffer.h"
 #include "config/counters.h"
 #include "config/settings.h"
+#include "runtime/exec/code.h"
 #include "runtime/exec/thread.h"
-#include "runtime/jit/code.h"
 
 struct jit;
 
@@ -27,10 +27,7 @@ MUST_CHECK bool jit_add_module(struct jit *jit, struct module *module, struct fa
  * it before freeing anything else of the module. Does nothing if the module was never added. */
 void jit_remove_module(struct module *module);
 
-/* The entry of every struct closure. */
-const void *jit_closure_entry(const struct jit *jit);
-
-/* Calls a funcref: the address of a struct function, which runs in `instance`, or of a struct closure. Argument n is
+/* Calls a funcref, which runs in `instance`. Argument n is
  * in thread->transfer[n], and so is result n afterwards. If no guest code is on the thread's stack, it switches to
  * thread->stack_top. False if the call was unwound: thread->pending then says why, and the backtrace is filled in.
  * thread->instance and thread->last_frame are afterwards as they were before. */

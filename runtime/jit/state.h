@@ -1,8 +1,8 @@
 /* The state of the JIT, for the files in this folder. */
 #pragma once
 
+#include "runtime/exec/code_space.h"
 #include "runtime/exec/module.h"
-#include "runtime/jit/code_space.h"
 #include "runtime/jit/compile_queue.h"
 #include "runtime/jit/jit.h"
 #include "runtime/jit/stubs.h"

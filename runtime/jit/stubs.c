@@ -3,9 +3,9 @@
 #include "runtime/jit/stubs.h"
 
 #include "runtime/exec/builtins.h"
+#include "runtime/exec/convention.h"
 #include "runtime/exec/unwind.h"
 #include "runtime/jit/bulk_stubs.h"
-#include "runtime/jit/convention.h"
 #include "runtime/jit/profile.h"
 #include "runtime/jit/slow_paths.h"
 #include "runtime/jit/surprise.h"
@@ -94,13 +94,6 @@ static void generate_enter(struct masm *masm)
 
     masm_bind(masm, failed);
     return_to_c(masm, false);
-}
-
-static void generate_closure(struct masm *masm)
-{
-    masm_load(masm, MT_I64, REG_INSTANCE, address_at(REG_TMP0, CLOSURE_INSTANCE));
-    masm_load(masm, MT_I32, REG_TMP0, address_at(REG_TMP0, CLOSURE_FUNCTION));
-    jump_to_entry(masm);
 }
 
 /* From managed code into C. */
@@ -227,7 +220,6 @@ static void generate(struct masm *masm, enum stub stub, label unwind)
 {
     switch (stub) {
     case STUB_ENTER: generate_enter(masm); break;
-    case STUB_CLOSURE: generate_closure(masm); break;
     case STUB_COMPILE: generate_exit(masm, EXIT_ENTRY, slow_compile, unwind); break;
     case STUB_ENTRY_POLL: generate_exit(masm, EXIT_ENTRY, slow_poll, unwind); break;
     case STUB_HOT_ENTRY: generate_exit(masm, EXIT_ENTRY, slow_hot_entry, unwind); break;

@@ -8,7 +8,6 @@
 /* Those that stand for a function's entry are jumped to, with its arguments in place and the function in REG_TMP0. */
 #define STUBS(X)                                                                                                  \
     X(ENTER, "enter")                     /* from C: see enter_stub */                                            \
-    X(CLOSURE, "closure")                 /* entry: of every closure */                                           \
     X(COMPILE, "compile")                 /* entry: of a function that has no code */                             \
     X(ENTRY_POLL, "entry_poll")           /* entry: sp is below the poll limit */                                 \
     X(HOT_ENTRY, "hot_entry")             /* entry: the function's hotness has run out */                         \
@@ -40,7 +39,7 @@ struct stubs {
     const void *barriers[BARRIER_ROUTINE_COUNT];
 };
 
-/* Calls a function or closure with the managed registers from a table of saved registers, and puts its results there.
+/* Calls a function with the managed registers from a table of saved registers, and puts its results there.
  * False if it was unwound. */
 typedef bool enter_stub(struct thread *thread, struct instance *instance, uint32_t callee, void *registers);
 

@@ -30,16 +30,12 @@
     X(THREAD_TRANSFER, thread, transfer[0], 16)                              \
     X(FUNCTION_ENTRY, function, entry, 8)                                    \
     X(FUNCTION_HOTNESS, function, hotness, 4)                                \
-    X(CLOSURE_FUNCTION, closure, function, 4)                                \
-    X(CLOSURE_INSTANCE, closure, instance, 8)                                \
     X(MEMORY_BASE, memory, base, 8)                                          \
     X(MEMORY_SIZE, memory, size, 8)                                          \
     X(TABLE_ELEMENTS, table, elements, 4)                                    \
     X(TABLE_SIZE, table, size, 4)                                            \
-    X(SHAPE_DEPTH, shape, depth, 1)                                          \
     X(SHAPE_KIND, shape, kind, 1)                                            \
-    X(SHAPE_FOLDED, shape, folded[0], 4)                                     \
-    X(SHAPE_SUPERTYPES, shape, supertypes, 4)
+    X(SHAPE_FOLDED, shape, folded[0], 4)
 
 #define VM_CONSTANTS(X)       \
     X(STATIC_SPACE_START)     \

@@ -57,7 +57,7 @@ static void throw_new(struct thread *thread, uint32_t tag, const tenure_value *p
         thread_out_of_memory(thread);
         return;
     }
-    *(uint32_t *)object_at(exception, EXCEPTION_TAG_OFFSET) = instance_tag_id(thread->instance, tag);
+    *(uint32_t *)object_at(exception, EXCEPTION_TAG_OFFSET) = thread->instance->module->tags[tag].id;
     for (size_t i = 0; i < count; i++)
         api_initialize(signature->parameters[i], field_at(exception, layout->fields[i]), payload[i]);
     thread_throw(thread, exception);
@@ -147,7 +147,7 @@ bool tenure_invoke_ref(tenure_call *call, tenure_ref function, const tenure_valu
         return false;
     const struct function *target = object_at(api_unwrap(function), 0);
     const struct module *module = thread->instance->module;
-    if (module->linked || object_shape(api_unwrap(function))->owner != module)
+    if (object_shape(api_unwrap(function))->owner != module)
         return api_fail(thread, "the function belongs to another module");
     return invoke(thread, target->index, (struct invocation){arguments, argument_count, results, result_count});
 }

@@ -1,8 +1,9 @@
 /* A bridge stub's frame holds C's stack arguments and, above them, a struct bridge_call. Arguments and results pass
  * through that struct, where bridge_enter and bridge_leave can turn references into handles and back. */
+#include "runtime/exec/convention.h"
 #include "runtime/exec/module.h"
-#include "runtime/jit/convention.h"
 #include "runtime/jit/stubs.h"
+#include "runtime/jit/vm_config.h"
 #include "runtime/native/bridge_call.h"
 #include "runtime/wasm/module.h"
 

@@ -1,9 +1,9 @@
 /* Opening and closing the VM, and what it does for its heap. */
-#include "runtime/exec/constant.h"
 #include "runtime/exec/frame.h"
 #include "runtime/exec/runtime.h"
 #include "runtime/jit/jit.h"
 #include "runtime/jit/state.h"
+#include "runtime/loader/constant.h"
 
 #include <stdlib.h>
 
@@ -115,7 +115,6 @@ struct vm *vm_open(const struct settings *settings, struct counters *counters, c
     for (enum memory_use use = 0; use < MEMORY_USE_COUNT; use++)
         vm->accounts[use].parent = &vm->budget;
     vm->statics.budget = &vm->accounts[MEMORY_MODULES];
-    vm->shared_types.arena = arena_open(&vm->accounts[MEMORY_MODULES]);
     pthread_mutex_init(&vm->lock, NULL);
     vm->budget.drop_cached = drop_cached;
     reservation_pool_open(&vm->reservations, &vm->budget);
@@ -155,7 +154,6 @@ void vm_close(struct vm *vm)
     if (vm->heap)
         close_heap(vm);
     reservation_pool_trim(&vm->reservations);
-    arena_close(&vm->shared_types.arena);
     vm_publish_memory(vm);
     free(vm);
 }

@@ -6,7 +6,8 @@ $(BUILD)/bin/tenure-generate: $(BUILD)/obj/tests/differential/generator_main.o $
                               $(LIB_CONFIG) $(LIB_BASE)
 	$(link)
 
-$(BUILD)/bin/tenure-transcript: $(BUILD)/obj/tests/differential/transcript.o $(LIB_RUNTIME) $(LIB_CONFIG) $(LIB_BASE)
+$(BUILD)/bin/tenure-transcript: $(call objects_of,tests/differential/transcript.c tests/support/group.c) $(LIB_RUNTIME) \
+                                $(LIB_CONFIG) $(LIB_BASE)
 	$(link) -lm
 
 MODULES ?= 1000

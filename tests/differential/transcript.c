@@ -5,6 +5,7 @@
 #include "runtime/jit/jit.h"
 #include "runtime/vm.h"
 #include "tests/differential/batch.h"
+#include "tests/support/group.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -66,22 +67,30 @@ static bool is_the_modules_fault(const struct fault *fault)
     return fault->kind == FAULT_MALFORMED || fault->kind == FAULT_INVALID || fault->kind == FAULT_TRAP;
 }
 
-/* A module asks to be linked, and so to be compiled without knowing all types, by exporting a function of that name. */
-static struct module *load(struct thread *thread, struct bytes source, struct fault *fault)
+/* Before a module in a group, this moves every one of its indices. */
+static const char neighbour[] =
+    "(type $s (struct (field i64))) (memory 0) (table 1 funcref) (tag) (data \"\") (func $f)"
+    "(global (mut (ref $s)) (struct.new_default $s)) (elem (i32.const 0) $f)";
+
+/* A module asks to be a member of a group by exporting a function named `linked`. */
+static struct module *load(struct thread *thread, struct arena *arena, struct bytes source, struct fault *fault)
 {
     struct exported_function marker;
-    struct module *module = vm_load(thread, source, LINKAGE_SEALED, fault);
+    struct module *module = vm_load(thread, source, fault);
     if (!module || !module_find_function(module, bytes_of_string("linked"), &marker, NULL))
         return module;
     module_release(module);
-    return vm_load(thread, source, LINKAGE_LINKED, fault);
+    struct named_group group = {.arena = arena};
+    if (!group_add(&group, thread, bytes_of_string(neighbour), fault) || !group_add(&group, thread, source, fault))
+        give_up(fault);
+    return group.module;
 }
 
-static void print_transcript(struct vm *vm, uint32_t seed, struct bytes source)
+static void print_transcript(struct vm *vm, struct arena *groups, uint32_t seed, struct bytes source)
 {
     struct fault fault;
     struct thread *thread = vm_begin(vm, NULL, &fault);
-    struct module *module = thread ? load(thread, source, &fault) : NULL;
+    struct module *module = thread ? load(thread, groups, source, &fault) : NULL;
     struct instance *instance = module ? vm_instantiate(thread, module, NULL, &fault) : NULL;
     if (!instance && !is_the_modules_fault(&fault))
         give_up(&fault);
@@ -110,12 +119,15 @@ int main(int argc, char **argv)
     if (!vm || !registry_add((struct host_library){harness, COUNT_OF(harness)}, &fault))
         give_up(&fault);
 
+    struct arena groups = arena_open(NULL);
     struct buffer source = {0};
     for (struct batch_header header; fread(&header, sizeof header, 1, stdin) == 1;) {
         uint8_t *bytes = buffer_reserve(&source, header.size);
-        print_transcript(vm, header.seed, (struct bytes){bytes, bytes ? fread(bytes, 1, header.size, stdin) : 0});
+        print_transcript(vm, &groups, header.seed,
+                         (struct bytes){bytes, bytes ? fread(bytes, 1, header.size, stdin) : 0});
     }
     buffer_free(&source);
     vm_close(vm);
+    arena_close(&groups);
     return EXIT_SUCCESS;
 }

@@ -190,7 +190,7 @@ static bool returns_though_interrupted(const char *settings, unsigned padding, c
     struct guest *guest = guest_start(settings, (const char *)text.data);
     guest_call(guest, "f", 0);
     guest->thread->interrupt = FAULT_DEADLINE;
-    bool returned = jit_call(guest->thread, guest->instance, instance_function_reference(guest->instance, 0));
+    bool returned = jit_call(guest->thread, guest->instance, module_function_reference(guest->module, 0));
     if (!returned)
         assert_fault(guest, thread_take_fault(guest->thread, &guest->fault), FAULT_DEADLINE, "deadline");
     guest_close(guest);

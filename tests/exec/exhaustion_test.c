@@ -76,9 +76,9 @@ static const char varied_module[] =
     "  (block (result i32) (try_table (catch $thrown 0) (call $throw (global.get $count))) (unreachable))"
     "  (global.get $list))";
 
-static bool run_module(struct guest *guest, enum linkage linkage)
+static bool run_module(struct guest *guest)
 {
-    guest->module = vm_load(guest->thread, bytes_of_string(varied_module), linkage, &guest->fault);
+    guest->module = vm_load(guest->thread, bytes_of_string(varied_module), &guest->fault);
     return guest->module && guest_try_instantiate(guest) && guest_try_call(guest, "run", NULL, 0);
 }
 
@@ -89,50 +89,50 @@ static void restart_call(struct guest *guest)
 }
 
 /* Returns whether any request was refused. */
-static bool run_round(const char *settings, enum linkage linkage, long first, long last)
+static bool run_round(const char *settings, long first, long last)
 {
     struct guest *guest = guest_open(settings);
     injection.requests = 0;
     injection.first_refused = first;
     injection.last_refused = last;
-    bool ran = run_module(guest, linkage);
+    bool ran = run_module(guest);
     bool refused = injection.requests >= first;
     injection.last_refused = 0;
     if (!ran) {
         assert_true(refused);
         assert_fault(guest, ran, FAULT_OUT_OF_MEMORY, "memory");
         restart_call(guest);
-        assert_true(run_module(guest, linkage));
+        assert_true(run_module(guest));
     }
     assert_int_equal(guest->results[0].i32, 5);
     guest_close(guest);
     return refused;
 }
 
-static void refuse_each_request(const char *settings, enum linkage linkage)
+static void refuse_each_request(const char *settings)
 {
     long request = 1;
-    while (run_round(settings, linkage, request, request) && run_round(settings, linkage, request, INT32_MAX))
+    while (run_round(settings, request, request) && run_round(settings, request, INT32_MAX))
         request++;
     assert_true(request > 20);
 }
 
-static void sealed_with_baseline_code(void **state)
+static void with_baseline_code(void **state)
 {
     (void)state;
-    refuse_each_request("jit.tier=baseline", LINKAGE_SEALED);
+    refuse_each_request("jit.tier=baseline");
 }
 
-static void sealed_with_optimized_code(void **state)
+static void with_optimized_code(void **state)
 {
     (void)state;
-    refuse_each_request("jit.tier=optimized", LINKAGE_SEALED);
+    refuse_each_request("jit.tier=optimized");
 }
 
-static void linked_with_both_tiers(void **state)
+static void with_both_tiers(void **state)
 {
     (void)state;
-    refuse_each_request("jit.threshold=10", LINKAGE_LINKED);
+    refuse_each_request("jit.threshold=10");
 }
 
 static void opening_the_vm(void **state)
@@ -164,9 +164,9 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(opening_the_vm),
-        cmocka_unit_test(sealed_with_baseline_code),
-        cmocka_unit_test(sealed_with_optimized_code),
-        cmocka_unit_test(linked_with_both_tiers),
+        cmocka_unit_test(with_baseline_code),
+        cmocka_unit_test(with_optimized_code),
+        cmocka_unit_test(with_both_tiers),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

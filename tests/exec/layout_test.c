@@ -96,11 +96,11 @@ static void only_what_cannot_change_is_shared(void **state)
             "(elem (table $fixed) (i32.const 1) func $f) (elem (table $changing) (i32.const 1) func $f)"
             "(func $f (global.set $written (i32.const 1)) (table.set $changing (i32.const 0) (ref.null func)))");
     const struct module *module = guest->module;
-    assert_int_equal(module->globals[0].place, PLACE_CONSTANT);
+    assert_true(module->globals[0].is_constant);
     assert_true(ref_is_static(ref_from_bits(module->globals[0].constant[0])));
     assert_true(ref_is_in_heap(*(gc_ref *)instance_global(guest->instance, 1)));
     assert_int_equal(module->globals[2].constant[0], 5);
-    assert_int_equal(module->globals[3].place, PLACE_INSTANCE);
+    assert_false(module->globals[3].is_constant);
     assert_true(ref_is_static(instance_table(guest->instance, 0)->elements));
     assert_true(ref_is_in_heap(instance_table(guest->instance, 1)->elements));
     for (uint32_t table = 0; table < 2; table++) {
@@ -166,15 +166,13 @@ static void random_hierarchies_are_packed_and_cast_rightly(void **state)
     for (unsigned seed = 0; seed < 40; seed++) {
         struct buffer text = {0};
         write_random_types(&text, seed);
-        for (enum linkage linkage = LINKAGE_SEALED; linkage <= LINKAGE_LINKED; linkage++) {
-            const struct module *module = vm_load(guest->thread, buffer_bytes(&text), linkage, &guest->fault);
-            assert_non_null(module);
-            for (uint32_t a = 0; a < RANDOM_TYPES; a++) {
-                check_fields(module, a);
-                for (uint32_t b = 0; b < RANDOM_TYPES; b++)
-                    assert_int_equal(module_shape_has_type(module, low_pointer(module->types[a].shape), b),
-                                     wasm_heap_is_subtype(module->wasm, a, b));
-            }
+        const struct module *module = vm_load(guest->thread, buffer_bytes(&text), &guest->fault);
+        assert_non_null(module);
+        for (uint32_t a = 0; a < RANDOM_TYPES; a++) {
+            check_fields(module, a);
+            for (uint32_t b = 0; b < RANDOM_TYPES; b++)
+                assert_int_equal(module_shape_has_type(module, low_pointer(module->types[a].shape), b),
+                                 wasm_heap_is_subtype(module->wasm, a, b));
         }
         buffer_free(&text);
     }

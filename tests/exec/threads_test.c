@@ -31,7 +31,7 @@ struct caller {
 
 static struct instance *instantiate_own_module(struct thread *thread, struct fault *fault)
 {
-    struct module *module = vm_load(thread, bytes_of_string(list_module), LINKAGE_SEALED, fault);
+    struct module *module = vm_load(thread, bytes_of_string(list_module), fault);
     if (!module)
         return NULL;
     struct instance *instance = vm_instantiate(thread, module, NULL, fault);

@@ -47,7 +47,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct vm *vm = open_vm();
     struct thread *thread = vm_begin(vm, NULL, &fault);
     assert(thread);
-    struct module *module = vm_load(thread, source, LINKAGE_SEALED, &fault);
+    struct module *module = vm_load(thread, source, &fault);
     vm_end(thread, NULL);
     if (module) {
         for (uint32_t i = module->wasm->imported_functions; i < module->wasm->function_count; i++)

@@ -1,4 +1,4 @@
-#include "runtime/jit/code_space.h"
+#include "runtime/exec/code_space.h"
 
 #include <setjmp.h>
 #include <stdio.h>

@@ -34,7 +34,7 @@ void guest_close(struct guest *guest)
 
 bool guest_try_load(struct guest *guest, const char *text)
 {
-    guest->module = vm_load(guest->thread, bytes_of_string(text), LINKAGE_SEALED, &guest->fault);
+    guest->module = vm_load(guest->thread, bytes_of_string(text), &guest->fault);
     return guest->module;
 }
 

@@ -1,7 +1,7 @@
 #include "tests/support/optimized.h"
 
+#include "runtime/exec/code.h"
 #include "runtime/exec/module.h"
-#include "runtime/jit/code.h"
 #include "runtime/jit/optimizer/optimizer.h"
 #include "tests/support/machine.h"
 

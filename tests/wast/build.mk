@@ -3,7 +3,7 @@
 SHARED ?= ../shared
 # The specification's suite must be there; the others run if they are.
 SUITES = $(SHARED)/spec $(wildcard $(SHARED)/cases $(SHARED)/guests)
-WAST_OBJECTS := $(call objects_of,$(addprefix tests/wast/,script.c expect.c runner.c))
+WAST_OBJECTS := $(call objects_of,$(addprefix tests/wast/,script.c expect.c linking.c runner.c) tests/support/group.c)
 CONFORMANCE := $(PYTHON) tests/wast/conformance.py --bin $(BUILD)/bin
 
 $(BUILD)/bin/tenure-wast: $(BUILD)/obj/tests/wast/main.o $(WAST_OBJECTS) $(LIB_RUNTIME) $(LIB_CONFIG) $(LIB_BASE)

@@ -1,55 +1,28 @@
 #include "tests/wast/runner.h"
 
+#include "runtime/exec/instance.h"
 #include "runtime/exec/runtime.h"
+#include "runtime/exec/value.h"
 #include "runtime/jit/jit.h"
-#include "runtime/wasm/bounds.h"
+#include "runtime/loader/instantiate.h"
 #include "tests/wast/expect.h"
-
-static const char spectest_source[] = "(global (export \"global_i32\") i32 (i32.const 666))"
-                                      "(global (export \"global_i64\") i64 (i64.const 666))"
-                                      "(global (export \"global_f32\") f32 (f32.const 666.6))"
-                                      "(global (export \"global_f64\") f64 (f64.const 666.6))"
-                                      "(table (export \"table\") 10 20 funcref)"
-                                      "(table (export \"table64\") i64 10 20 funcref)"
-                                      "(memory (export \"memory\") 1 2)"
-                                      "(func (export \"print\"))"
-                                      "(func (export \"print_i32\") (param i32))"
-                                      "(func (export \"print_i64\") (param i64))"
-                                      "(func (export \"print_f32\") (param f32))"
-                                      "(func (export \"print_f64\") (param f64))"
-                                      "(func (export \"print_i32_f32\") (param i32 f32))"
-                                      "(func (export \"print_f64_f64\") (param f64 f64))";
+#include "tests/wast/linking.h"
 
 struct runner {
     struct vm *vm;
     struct thread *thread;
     const struct script *script;
-    uint32_t done; /* How many commands have run. */
-    struct command spectest;
+    struct linking linking;
     struct value arguments[WASM_MAX_PARAMETERS], results[WASM_MAX_RESULTS];
 };
 
-static struct instance *find_registered(void *context, struct bytes name)
+/* Its imports are resolved only when it is instantiated. */
+static bool define(struct runner *runner, const struct command *command, struct fault *fault)
 {
-    struct runner *runner = context;
-    for (uint32_t i = runner->done; i-- > 0;) {
-        const struct command *command = runner->script->commands.items[i];
-        if (command->kind == COMMAND_REGISTER && bytes_equal(command->name, name))
-            return command->subject->instance;
-    }
-    return bytes_equal(name, bytes_of_string("spectest")) ? runner->spectest.instance : NULL;
-}
-
-/* A module that shares nothing is sealed, as those of the service are. */
-static bool load(struct runner *runner, struct command *command, struct fault *fault)
-{
-    if (!command->is_linked) {
-        command->module = vm_load(runner->thread, command->source, LINKAGE_SEALED, fault);
-        command->is_linked = !command->module && fault->kind == FAULT_UNLINKABLE;
-    }
-    if (command->is_linked)
-        command->module = vm_load(runner->thread, command->source, LINKAGE_LINKED, fault);
-    return command->module;
+    struct module *module = vm_load(runner->thread, command->source, fault);
+    if (module)
+        module_release(module);
+    return module || fault->kind == FAULT_UNLINKABLE;
 }
 
 static bool fail_for_subject(const struct command *command, struct fault *fault)
@@ -57,17 +30,23 @@ static bool fail_for_subject(const struct command *command, struct fault *fault)
     return fault_set(fault, FAULT_PRECONDITION, "the module on line %u has failed", command->subject->line);
 }
 
-static bool instantiate(struct runner *runner, struct command *command, const struct command *definition,
-                        struct fault *fault)
+static bool initialize_member(struct runner *runner, struct command *command, struct fault *fault)
 {
-    struct resolver resolver = {runner, find_registered};
-    if (!definition->module)
-        return fail_for_subject(command, fault);
-    if (definition->is_linked && definition != &runner->spectest && !runner->spectest.instance &&
-        !(load(runner, &runner->spectest, fault) && instantiate(runner, &runner->spectest, &runner->spectest, fault)))
+    *fault = command->link_fault;
+    if (fault->kind != FAULT_NONE ||
+        !instance_initialize_member(runner->thread, runner->linking.instance, command->member, fault))
         return false;
-    command->is_linked = definition->is_linked;
-    command->instance = vm_instantiate(runner->thread, definition->module, &resolver, fault);
+    command->instance = runner->linking.instance;
+    return true;
+}
+
+static bool instantiate_alone(struct runner *runner, struct command *command, struct fault *fault)
+{
+    struct module *module = vm_load(runner->thread, command_source(command), fault);
+    if (!module)
+        return false;
+    command->instance = vm_instantiate(runner->thread, module, NULL, fault);
+    module_release(module);
     return command->instance;
 }
 
@@ -83,54 +62,56 @@ static bool make_argument(struct runner *runner, const struct pattern *pattern, 
     return true;
 }
 
-static bool call(struct runner *runner, const struct command *command, struct outcome *outcome)
+static bool call(struct runner *runner, const struct command *command, uint32_t function, struct outcome *outcome)
 {
     struct instance *instance = command->subject->instance;
-    struct exported_function function;
-    if (!module_find_function(instance_module(instance), command->name, &function, &outcome->fault))
-        return false;
     if (command->arguments.count > COUNT_OF(runner->arguments))
         return fault_set(&outcome->fault, FAULT_ARGUMENT, "too many arguments");
     for (uint32_t i = 0; i < command->arguments.count; i++)
         if (!make_argument(runner, &command->arguments.items[i], &runner->arguments[i], &outcome->fault))
             return false;
-    outcome->result_count = function.result_count;
-    return vm_call(runner->thread, instance, function.index, runner->arguments, command->arguments.count,
-                   outcome->results, &outcome->fault);
+    outcome->result_count = wasm_function_signature(instance->module->wasm, function)->result_count;
+    return vm_call(runner->thread, instance, function, runner->arguments, command->arguments.count, outcome->results,
+                   &outcome->fault);
+}
+
+static bool get(struct runner *runner, const struct instance *instance, uint32_t global, struct outcome *outcome)
+{
+    outcome->result_count = 1;
+    return value_load(runner->thread, instance->module->wasm->globals[global].type, instance_global(instance, global),
+                      outcome->results, &outcome->fault);
 }
 
 static bool act(struct runner *runner, const struct command *command, struct outcome *outcome)
 {
-    if (!command->subject->instance)
+    const struct command *subject = command->subject;
+    if (!subject->instance)
         return fail_for_subject(command, &outcome->fault);
-    if (!command->is_get)
-        return call(runner, command, outcome);
-    outcome->result_count = 1;
-    return vm_get_global(runner->thread, command->subject->instance, command->name, outcome->results, &outcome->fault);
+    const struct wasm_member *member = &subject->instance->module->wasm->members[subject->member];
+    const struct wasm_export *export = wasm_find_export(member->module, command->name);
+    if (!export || export->kind != (command->is_get ? WASM_KIND_GLOBAL : WASM_KIND_FUNCTION))
+        return fault_set(&outcome->fault, FAULT_NOT_FOUND, "no such export");
+    uint32_t index = subject->is_linked ? member->indices[export->kind][export->index] : export->index;
+    return command->is_get ? get(runner, subject->instance, index, outcome) : call(runner, command, index, outcome);
 }
 
 static bool perform(struct runner *runner, struct command *command, struct outcome *outcome)
 {
     struct fault *fault = &outcome->fault;
     switch (command->kind) {
-    case COMMAND_MODULE: return load(runner, command, fault) && instantiate(runner, command, command, fault);
-    case COMMAND_DEFINITION: return load(runner, command, fault);
-    case COMMAND_INSTANCE: return instantiate(runner, command, command->subject, fault);
+    case COMMAND_DEFINITION: return define(runner, command, fault);
+    case COMMAND_MODULE:
+    case COMMAND_INSTANCE: return (command->is_linked ? initialize_member : instantiate_alone)(runner, command, fault);
     case COMMAND_REGISTER: return command->subject->instance || fail_for_subject(command, fault);
     case COMMAND_ACTION: return act(runner, command, outcome);
     }
     UNREACHABLE();
 }
 
-/* What is linked lasts as long as the VM. */
 static void release_after(struct runner *runner, struct command *owner, const struct command *user)
 {
-    if (!owner || owner->last_user != user || owner->is_linked)
-        return;
-    if (owner->instance)
+    if (owner && owner->last_user == user && owner->instance && !owner->is_linked)
         instance_release(runner->thread, owner->instance);
-    if (owner->module)
-        module_release(owner->module);
 }
 
 /* A script would otherwise be over before any of its optimised code was ready. */
@@ -163,8 +144,8 @@ static bool run_command(struct runner *runner, struct command *command, struct b
 
 static void run_commands(struct runner *runner, const char *name, struct tally *tally, FILE *report)
 {
-    for (; runner->done < runner->script->commands.count; runner->done++) {
-        struct command *command = runner->script->commands.items[runner->done];
+    VECTOR_EACH(item, &runner->script->commands) {
+        struct command *command = *item;
         struct buffer complaint = {0};
         if (run_command(runner, command, &complaint)) {
             tally->passed++;
@@ -177,20 +158,31 @@ static void run_commands(struct runner *runner, const char *name, struct tally *
     }
 }
 
+static bool open_vm(struct runner *runner, const struct settings *settings, struct arena *arena, struct fault *fault)
+{
+    runner->vm = vm_open(settings, NULL, NULL, fault);
+    struct thread *thread = runner->vm ? vm_begin(runner->vm, NULL, fault) : NULL;
+    if (!thread)
+        return false;
+    bool linked = linking_open(&runner->linking, thread, arena, runner->script, fault);
+    vm_end(thread, NULL);
+    return linked;
+}
+
 void runner_run_script(const char *name, struct bytes text, const struct settings *settings, struct tally *tally,
                        FILE *report)
 {
     struct arena arena = arena_open(NULL);
     struct fault fault;
     struct script script;
-    struct runner runner = {.script = &script,
-                            .spectest = {.source = bytes_of_string(spectest_source), .is_linked = true}};
-    if (script_parse(&script, &arena, text, &fault) && (runner.vm = vm_open(settings, NULL, NULL, &fault))) {
+    struct runner runner = {.script = &script};
+    if (script_parse(&script, &arena, text, &fault) && open_vm(&runner, settings, &arena, &fault)) {
         run_commands(&runner, name, tally, report);
-        vm_close(runner.vm);
     } else {
         tally->failed++;
         fprintf(report, "%s: %s\n", name, fault.message);
     }
+    if (runner.vm)
+        vm_close(runner.vm);
     arena_close(&arena);
 }

@@ -196,8 +196,7 @@ static void parse_register(struct script_parser *parser, struct command *command
     command->kind = COMMAND_REGISTER;
     command->name = lexer_take_name(&parser->lexer);
     take_subject(parser, &parser->instances, command);
-    for (struct command *provider = command->subject; provider; provider = provider->subject)
-        provider->is_linked = true;
+    command->subject->is_registered = true;
 }
 
 static void parse_action(struct script_parser *parser, struct command *command, bool is_get)

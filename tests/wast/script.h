@@ -40,7 +40,7 @@ struct command {
     bool is_get;
     VECTOR(struct pattern) arguments;
     struct command *subject;
-    bool is_linked; /* Other modules may import from it. */
+    bool is_registered; /* Other modules may import from it. */
 
     /* What must come of it. */
     enum fault_kind fault;
@@ -51,9 +51,17 @@ struct command {
     const struct command *last_user; /* The last command whose subject it is, or itself. */
 
     /* The runner's own. */
-    struct module *module;
+    bool is_linked;          /* It belongs in the script's group. */
+    struct fault link_fault; /* Why it could not join. */
+    uint32_t member;
     struct instance *instance;
 };
+
+/* Of the module that it instantiates. */
+static inline struct bytes command_source(const struct command *command)
+{
+    return (command->kind == COMMAND_INSTANCE ? command->subject : command)->source;
+}
 
 struct script {
     VECTOR(struct command *) commands;

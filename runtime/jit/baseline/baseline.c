@@ -27,13 +27,11 @@ static void place_locals(struct compiler *c, bool references)
 
 static void lay_out_locals(struct compiler *c)
 {
-    uint32_t first = c->emitter->first_slot;
     c->local_types = ARENA_ARRAY(c->arena, wasm_type, c->source->local_count);
     c->local_homes = ARENA_ARRAY(c->arena, uint32_t, c->source->local_count);
     wasm_local_types(c->module->wasm, c->function->index, c->local_types);
-    c->locals_end = first;
     place_locals(c, true);
-    c->local_slots = emitter_add_slots(c->emitter, 0, first, (c->locals_end - first) / sizeof(gc_ref));
+    c->local_slots = emitter_add_slots(c->emitter, 0, 0, c->locals_end / sizeof(gc_ref));
     place_locals(c, false);
     c->frame_size = c->locals_end;
 }
@@ -41,19 +39,19 @@ static void lay_out_locals(struct compiler *c)
 static void clear_locals(struct compiler *c)
 {
     static const uint8_t zeros[VECTOR_SIZE];
-    uint32_t first = c->emitter->first_slot, size = (uint32_t)align_up(c->locals_end - first, VECTOR_SIZE);
+    uint32_t size = (uint32_t)align_up(c->locals_end, VECTOR_SIZE);
     struct operand zero = operand_reg(REG_VECTOR_TMP), left = operand_reg(REG_TMP0);
-    c->frame_size = first + size;
+    c->frame_size = size;
     masm_move(c->masm, MT_V128, REG_VECTOR_TMP, operand_v128(zeros));
     if (size <= MOST_UNROLLED_CLEAR) {
         for (uint32_t offset = 0; offset < size; offset += VECTOR_SIZE)
-            masm_store(c->masm, MT_V128, frame_slot(first + offset), zero);
+            masm_store(c->masm, MT_V128, frame_slot(offset), zero);
         return;
     }
     masm_move(c->masm, MT_I32, REG_TMP0, operand_imm(size));
     label again = masm_here(c->masm);
     masm_binary(c->masm, MOP_I32_SUB, REG_TMP0, left, operand_imm(VECTOR_SIZE));
-    masm_store(c->masm, MT_V128, address_indexed(REG_SP, REG_TMP0, 0, (int32_t)first), zero);
+    masm_store(c->masm, MT_V128, address_indexed(REG_SP, REG_TMP0, 0, 0), zero);
     masm_branch(c->masm, comparison_of(MT_I32, COND_NE, left, operand_imm(0)), again);
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/fault.h"
-#include "runtime/jit/code.h"
+#include "runtime/exec/code.h"
 
 /* `interrupt` is an enum fault_kind: the compilation fails with it once it is no longer FAULT_NONE. Sets *profile to
  * what the code will count in, or to NULL if it will never be optimised. */

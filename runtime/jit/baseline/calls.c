@@ -33,8 +33,7 @@ static void push_results(struct compiler *c, const struct wasm_signature *signat
 
 static void count_call(struct compiler *c, bool is_direct)
 {
-    /* The funcrefs of a linked module differ from one instance to the next. */
-    if (is_direct || c->module->linked)
+    if (is_direct)
         baseline_count_site(c, PROFILE_COUNT);
     else
         baseline_count_value(c);

@@ -54,22 +54,10 @@ static struct comparison test_range(const struct cast *cast)
     return compare_i32(COND_LT_U, operand_reg(REG_TMP1), test->span);
 }
 
-static struct comparison test_supertypes(const struct cast *cast, const struct type_layout *type)
-{
-    struct masm *masm = cast->emitter->masm;
-    load_shape(cast);
-    masm_branch(masm, compare_i32(COND_EQ, operand_reg(REG_TMP1), type->shape), cast->yes);
-    struct operand depth = operand_mem(address_at(REG_TMP1, SHAPE_DEPTH));
-    masm_branch(masm, comparison_of(MT_U8, COND_LE_U, depth, operand_imm(type->depth)), cast->no);
-    masm_load(masm, MT_I32, REG_TMP1, address_at(REG_TMP1, SHAPE_SUPERTYPES));
-    return compare_i32(COND_EQ, operand_mem(address_at(REG_TMP1, 4 * type->depth)), type->shape);
-}
-
 static bool looks_at_shape(const struct operation *test)
 {
     uint32_t heap = wasm_heap_type(test->target);
-    return test->span || wasm_heap_is_defined(heap) || heap == WASM_HEAP_EQ || heap == WASM_HEAP_STRUCT ||
-           heap == WASM_HEAP_ARRAY;
+    return test->span || heap == WASM_HEAP_EQ || heap == WASM_HEAP_STRUCT || heap == WASM_HEAP_ARRAY;
 }
 
 /* Jumps to `yes` or `no` in the cases that are settled early, and gives the comparison that settles the rest. */
@@ -98,7 +86,7 @@ static struct comparison emit_cast(const struct cast *cast)
     case WASM_HEAP_EQ: return test_kind(cast, COND_LE_U, SHAPE_ARRAY);
     case WASM_HEAP_STRUCT: return test_kind(cast, COND_EQ, SHAPE_STRUCT);
     case WASM_HEAP_ARRAY: return test_kind(cast, COND_EQ, SHAPE_ARRAY);
-    default: return test_supertypes(cast, &cast->emitter->module->types[heap]);
+    default: UNREACHABLE();
     }
 }
 

@@ -60,14 +60,7 @@ enum operation_flags {
 };
 
 /* Accesses of different classes never touch the same bytes. Larger numbers stand for fields, elements and globals. */
-enum alias_class {
-    ALIAS_IMMUTABLE,
-    ALIAS_MEMORY,
-    ALIAS_MEMORY_SIZE,
-    ALIAS_TABLE,
-    ALIAS_IMPORTED_GLOBAL,
-    FIRST_DECLARED_ALIAS
-};
+enum alias_class { ALIAS_IMMUTABLE, ALIAS_MEMORY, ALIAS_MEMORY_SIZE, ALIAS_TABLE, FIRST_DECLARED_ALIAS };
 
 /* Members that an operation does not use are zero, and there is no padding, so two can be compared as bytes. */
 struct operation {

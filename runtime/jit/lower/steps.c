@@ -91,18 +91,9 @@ value_id step_bulk(struct sink *sink, enum builtin builtin, wasm_type element, w
     return apply_builtin(sink, operation, arguments, count);
 }
 
-struct place step_place_in_instance(struct sink *sink, enum place_kind kind, uint32_t offset, int32_t member,
-                                    enum machine_type type, uint32_t alias)
+struct place step_place_in_instance(uint32_t offset, enum machine_type type, uint32_t alias)
 {
-    struct place place = {NO_VALUE, NO_VALUE, {.type = MT_I64, .offset = (int32_t)offset}};
-    if (kind == PLACE_INDIRECT) {
-        place.base = step_load(sink, place, WASM_I64);
-        place.access.offset = 0;
-    }
-    place.access.type = type;
-    place.access.offset += member;
-    place.access.alias = alias;
-    return place;
+    return (struct place){NO_VALUE, NO_VALUE, {.type = type, .offset = (int32_t)offset, .alias = alias}};
 }
 
 struct place step_place_of_element(value_id array, value_id index, wasm_type type, uint32_t alias)

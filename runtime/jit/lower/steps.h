@@ -36,9 +36,8 @@ value_id step_bulk(struct sink *sink, enum builtin builtin, wasm_type element, w
 #define STEP_BUILTIN(sink, builtin, result, ...) \
     step_builtin(sink, builtin, result, (value_id[]){__VA_ARGS__}, sizeof((value_id[]){__VA_ARGS__}) / sizeof(value_id))
 
-/* A member of what an instance keeps, or points at, at `offset`. */
-struct place step_place_in_instance(struct sink *sink, enum place_kind kind, uint32_t offset, int32_t member,
-                                    enum machine_type type, uint32_t alias);
+/* The value at INSTANCE + offset: a global, or a field of a table or memory. */
+struct place step_place_in_instance(uint32_t offset, enum machine_type type, uint32_t alias);
 /* An element of an array that is not null, at an index that is in bounds. */
 struct place step_place_of_element(value_id array, value_id index, wasm_type type, uint32_t alias);
 

@@ -72,11 +72,9 @@ struct operation translate_type_test(const struct module *module, wasm_type sour
     struct operation test = {.code = DO_TEST_TYPE, .result = WASM_I32};
     uint32_t heap = wasm_heap_type(target), from = wasm_heap_type(source);
     test.target = target;
-    if (wasm_heap_is_defined(heap) && !module->linked) {
+    if (wasm_heap_is_defined(heap)) {
         test.first_shape = module->types[heap].shape;
         test.span = module->types[heap].cast_span;
-        if (!test.span)
-            test.target = WASM_REF(WASM_HEAP_NONE, wasm_is_nullable(target));
     }
     bool admits_i31 =
         from == WASM_HEAP_ANY || from == WASM_HEAP_EQ || from == WASM_HEAP_I31 || from == WASM_HEAP_EXTERN;
@@ -114,6 +112,13 @@ static value_id translate_i31_get(struct sink *sink, enum machine_op shift, valu
 {
     translate_null_check(sink, reference, TRAP_NULL_I31);
     return step_binary(sink, shift, reference, step_constant(sink, WASM_I32, 1));
+}
+
+static value_id translate_function_reference(struct sink *sink, uint32_t function)
+{
+    const struct wasm_module *wasm = sink->module->wasm;
+    wasm_type type = wasm->types[wasm->functions[function].type_index].references[0];
+    return step_constant(sink, type, ref_bits(module_function_reference(sink->module, function)));
 }
 
 static value_id translate_v128_constant(struct sink *sink, const struct wasm_instruction *instruction)

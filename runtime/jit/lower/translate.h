@@ -32,8 +32,6 @@ value_id translate_instruction(struct sink *sink, const struct wasm_instruction 
 struct operation translate_type_test(const struct module *module, wasm_type source, wasm_type target);
 /* The funcref that a call_indirect or return_call_indirect calls: in bounds, not null and of the right type. */
 value_id translate_indirect_callee(struct sink *sink, const struct wasm_instruction *instruction, value_id index);
-/* The funcref of a function, through which a linked module calls its imports. */
-value_id translate_function_reference(struct sink *sink, uint32_t function);
 /* Traps if the reference is null. */
 void translate_null_check(struct sink *sink, value_id reference, enum trap trap);
 

@@ -1,50 +1,38 @@
-/* What lives in an instance: globals, functions, tables, memories and segments. */
+/* What lives in an instance: globals, tables, memories and segments. */
 #include "runtime/jit/lower/steps.h"
 
 #include "runtime/jit/vm_config.h"
 
-/* Globals and functions. */
+/* Globals. */
 
 static struct place place_of_global(struct sink *sink, uint32_t index)
 {
     const struct wasm_global *global = &sink->module->wasm->globals[index];
-    const struct global_layout *layout = &sink->module->globals[index];
-    uint32_t alias = layout->place == PLACE_INDIRECT ? ALIAS_IMPORTED_GLOBAL : alias_of_global(index);
-    return step_place_in_instance(sink, layout->place, layout->offset, 0, wasm_machine_type(global->type),
-                                  global->is_mutable ? alias : ALIAS_IMMUTABLE);
+    return step_place_in_instance(sink->module->globals[index].offset, wasm_machine_type(global->type),
+                                  global->is_mutable ? alias_of_global(index) : ALIAS_IMMUTABLE);
 }
 
 static value_id translate_global_get(struct sink *sink, uint32_t index)
 {
     const struct global_layout *layout = &sink->module->globals[index];
     wasm_type type = sink->module->wasm->globals[index].type;
-    if (layout->place == PLACE_CONSTANT)
+    if (layout->is_constant)
         return sink->constant(sink, type, layout->constant);
     return step_load(sink, place_of_global(sink, index), type);
-}
-
-value_id translate_function_reference(struct sink *sink, uint32_t function)
-{
-    const struct module *module = sink->module;
-    wasm_type type = module->wasm->types[module->wasm->functions[function].type_index].references[0];
-    if (!module->linked)
-        return step_constant(sink, type, low_address(&module->functions[function]));
-    uint32_t offset = module->closures_offset + function * (uint32_t)sizeof(gc_ref);
-    return step_load(sink, step_place_in_instance(sink, PLACE_INSTANCE, offset, 0, MT_I32, ALIAS_IMMUTABLE), type);
 }
 
 /* Tables. */
 
 static uint32_t table_alias(const struct module *module, uint32_t index)
 {
-    return module->linked || module->wasm->tables[index].is_written ? ALIAS_TABLE : ALIAS_IMMUTABLE;
+    return module->wasm->tables[index].is_written ? ALIAS_TABLE : ALIAS_IMMUTABLE;
 }
 
-static value_id table_member(struct sink *sink, uint32_t index, int32_t member, wasm_type type)
+static value_id table_member(struct sink *sink, uint32_t index, uint32_t member, wasm_type type)
 {
     const struct table_layout *layout = &sink->module->tables[index];
     uint32_t alias = table_alias(sink->module, index);
-    return step_load(sink, step_place_in_instance(sink, layout->place, layout->offset, member, MT_I32, alias), type);
+    return step_load(sink, step_place_in_instance(layout->offset + member, MT_I32, alias), type);
 }
 
 /* In the table's address type. */
@@ -84,11 +72,10 @@ value_id translate_indirect_callee(struct sink *sink, const struct wasm_instruct
 
 /* Memories. */
 
-static value_id memory_member(struct sink *sink, uint32_t index, int32_t member, uint32_t alias)
+static value_id memory_member(struct sink *sink, uint32_t index, uint32_t member, uint32_t alias)
 {
     const struct memory_layout *layout = &sink->module->memories[index];
-    return step_load(sink, step_place_in_instance(sink, layout->place, layout->offset, member, MT_I64, alias),
-                     WASM_I64);
+    return step_load(sink, step_place_in_instance(layout->offset + member, MT_I64, alias), WASM_I64);
 }
 
 static value_id memory_bytes(struct sink *sink, uint32_t index)

@@ -222,11 +222,7 @@ value_id translate_object_instruction(struct sink *sink, const struct wasm_instr
 
 static value_id tag_id(struct sink *sink, uint32_t tag)
 {
-    const struct tag_layout *layout = &sink->module->tags[tag];
-    if (layout->place == PLACE_CONSTANT)
-        return step_constant(sink, WASM_I32, layout->id);
-    return step_load(sink, step_place_in_instance(sink, layout->place, layout->offset, 0, MT_I32, ALIAS_IMMUTABLE),
-                     WASM_I32);
+    return step_constant(sink, WASM_I32, sink->module->tags[tag].id);
 }
 
 static struct place place_of_tag_id(value_id exception)

@@ -209,8 +209,7 @@ static bool needs_frame(const struct node *node)
 
 static void emit_prologue(struct generator *generator, bool is_entered_in_loop)
 {
-    bool has_calls = false, has_surprises = false,
-         has_frame = generator->plan.slots_size > generator->emitter->first_slot;
+    bool has_calls = false, has_surprises = false, has_frame = generator->plan.slots_size > 0;
     EACH_BLOCK(block, &generator->graph->blocks) {
         has_surprises |= block_is_surprising(generator->graph, block);
         EACH_NODE(node, block) {

@@ -144,7 +144,7 @@ void plan_slots(struct plan *plan)
 {
     struct graph *graph = plan->graph;
     tenancy_list tenancies = open_tenancies(plan), holders[SIZE_CLASSES] = {0};
-    plan->slots_size = graph->emitter->first_slot;
+    plan->slots_size = 0;
     if (!tenancies.count)
         return;
     find_ranges(plan);

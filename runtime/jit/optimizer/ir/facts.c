@@ -24,8 +24,7 @@ static struct facts objects_in(uint32_t first_shape, uint32_t span)
 static struct facts facts_of_heap_type(const struct module *module, uint32_t heap)
 {
     if (wasm_heap_is_defined(heap))
-        return module->linked ? references(MAY_BE_OBJECT)
-                              : objects_in(module->types[heap].shape, module->types[heap].cast_span);
+        return objects_in(module->types[heap].shape, module->types[heap].cast_span);
     switch (heap) {
     case WASM_HEAP_ANY:
     case WASM_HEAP_EQ:
@@ -190,8 +189,6 @@ static struct facts passing(const struct module *module, struct facts reference,
 /* Whether `passing` holds no object that fails. */
 static bool is_described_exactly(const struct module *module, struct facts reference, uint32_t heap)
 {
-    if (wasm_heap_is_defined(heap))
-        return !module->linked;
     return is_form(heap) ? has_own_shapes(module, reference) : heap != WASM_HEAP_EQ;
 }
 

@@ -27,7 +27,7 @@ bool tabulate_may_apply(const struct graph *graph, const struct node *call)
     const struct wasm_module *wasm = graph->module->wasm;
     const struct wasm_function *callee = &wasm->functions[call->operation.callee];
     const struct wasm_signature *signature = &wasm->types[callee->type_index].signature;
-    return !graph->module->linked && (callee->has_loops || callee->has_calls) && !node_has(call, IS_TAIL_CALL) &&
+    return (callee->has_loops || callee->has_calls) && !node_has(call, IS_TAIL_CALL) &&
            call->inputs.count <= MOST_TABLE_PARAMETERS && signature->result_count == 1 &&
            wasm_machine_type(signature->results[0]) == MT_I32 && varying_object(call) != NO_OBJECT &&
            !shape_table_is_ruled_out(&graph->module->functions[call->operation.callee]);

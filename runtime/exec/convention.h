@@ -2,10 +2,12 @@
  *
  * Arguments take the managed registers of their class in order. When those run out, the value at position n of the
  * signature goes to thread->transfer[n], which the callee reads before its first safepoint or call. Results come back
- * the same way. No register survives a call but THREAD and, in a sealed module, INSTANCE. */
+ * the same way. No register survives a call but THREAD and INSTANCE. */
 #pragma once
 
-#include "runtime/jit/vm_config.h"
+#include "arch/operand.h"
+#include "runtime/exec/thread.h"
+#include "runtime/wasm/types.h"
 
 /* Steps through a list of parameters, or of results. Zeroed, it is at the start. */
 struct convention {
@@ -15,7 +17,7 @@ struct convention {
 
 static inline struct address transfer_slot(uint32_t position)
 {
-    return thread_field(THREAD_TRANSFER + (int32_t)(position * sizeof(union slot)));
+    return address_at(REG_THREAD, (int32_t)(offsetof(struct thread, transfer) + position * sizeof(union slot)));
 }
 
 /* Where the next value goes: a register, or a transfer slot. */

@@ -1,8 +1,7 @@
 /* The evaluator of constant expressions. */
-#include "runtime/exec/constant.h"
+#include "runtime/loader/constant.h"
 
 #include "runtime/exec/builtins.h"
-#include "runtime/exec/plan.h"
 
 uint32_t constant_operand_count(const struct wasm_module *wasm, const struct wasm_instruction *instruction)
 {
@@ -26,13 +25,11 @@ uint32_t constant_operand_count(const struct wasm_module *wasm, const struct was
 
 bool constant_can_be_known(const struct loader *loader, const struct wasm_instruction *instruction)
 {
-    bool is_sealed = !loader->module->linked;
     switch (instruction->opcode) {
     case OP_GLOBAL_GET: return loader->known_globals[instruction->index];
-    case OP_REF_FUNC: return is_sealed;
     case OP_STRUCT_NEW:
     case OP_STRUCT_NEW_DEFAULT:
-    case OP_ARRAY_NEW_FIXED: return is_sealed && loader->immutable_types[instruction->index];
+    case OP_ARRAY_NEW_FIXED: return loader->immutable_types[instruction->index];
     /* These may be of any size, and static space is small. */
     case OP_ARRAY_NEW:
     case OP_ARRAY_NEW_DEFAULT: return false;
@@ -109,7 +106,7 @@ static uint64_t new_array(struct evaluator *evaluator, const struct wasm_instruc
 
 static const struct instance *instance_or_image(const struct evaluator *evaluator)
 {
-    return evaluator->instance ? evaluator->instance : evaluator->module->plan->image;
+    return evaluator->instance ? evaluator->instance : evaluator->module->instance_layout->image;
 }
 
 static struct constant global_value(const struct evaluator *evaluator, uint32_t index)
@@ -122,7 +119,7 @@ static struct constant global_value(const struct evaluator *evaluator, uint32_t 
 
 static struct constant function_value(const struct evaluator *evaluator, uint32_t index)
 {
-    return reference(ref_bits(instance_function_reference(instance_or_image(evaluator), index)));
+    return reference(ref_bits(module_function_reference(evaluator->module, index)));
 }
 
 static struct constant compute(struct evaluator *evaluator, const struct wasm_instruction *instruction,
@@ -203,8 +200,7 @@ const struct constant *constant_evaluate_element(struct evaluator *evaluator,
 {
     if (segment->has_expressions)
         return constant_evaluate(evaluator, segment->items[index]);
-    bool is_known = !evaluator->loader || !evaluator->module->linked;
-    evaluator->stack[0] = is_known ? function_value(evaluator, segment->items[index]) : (struct constant){0};
+    evaluator->stack[0] = function_value(evaluator, segment->items[index]);
     return evaluator->stack;
 }
 

@@ -1,27 +1,7 @@
 /* Folding fields into shapes. An immutable reference field whose operand is known at every allocation, such as a
  * class's vtable, takes no room in objects: its type has a shape for each combination of such values instead.
  * A field is folded in the type that introduces it and in all subtypes, or in none. */
-#include "runtime/exec/loader.h"
-
-uint32_t loader_find_allocation(const struct wasm_module *wasm, uint32_t offset)
-{
-    uint32_t low = 0, high = wasm->allocation_count;
-    while (low < high) {
-        uint32_t middle = low + (high - low) / 2;
-        if (wasm->allocations[middle].offset < offset)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low < wasm->allocation_count && wasm->allocations[low].offset == offset ? low : WASM_NO_INDEX;
-}
-
-uint32_t module_shape_at(const struct module *module, uint32_t type_index, uint32_t offset)
-{
-    const struct type_layout *type = &module->types[type_index];
-    uint32_t site = type->folded_count ? loader_find_allocation(module->wasm, offset) : WASM_NO_INDEX;
-    return site == WASM_NO_INDEX ? type->shape : module->site_shapes[site];
-}
+#include "runtime/loader/loader.h"
 
 /* About the allocations of a type and its subtypes. */
 struct usage_of_type {
@@ -41,16 +21,22 @@ static field_set known_fields(const struct loader *loader, uint32_t site)
     return known;
 }
 
+static bool is_in_code(const struct wasm_module *wasm, uint32_t offset)
+{
+    const struct wasm_member *member = wasm_member_at(wasm, offset);
+    const struct wasm_module *own = member->module;
+    return own->function_count > own->imported_functions &&
+           offset - member->first_offset >= own->functions[own->imported_functions].code_offset;
+}
+
 static struct usage_of_type *survey_allocations(struct loader *loader)
 {
     const struct wasm_module *wasm = loader->wasm;
     struct usage_of_type *usages = ARENA_ARRAY(&loader->scratch, struct usage_of_type, wasm->type_count);
-    bool has_code = wasm->function_count > wasm->imported_functions;
-    uint32_t code_start = has_code ? wasm->functions[wasm->imported_functions].code_offset : UINT32_MAX;
     for (uint32_t site = 0; site < wasm->allocation_count; site++) {
         struct usage_of_type *usage = &usages[wasm->types[wasm->allocations[site].type_index].canonical];
         usage->varying |= ~known_fields(loader, site);
-        usage->in_code |= wasm->allocations[site].offset >= code_start;
+        usage->in_code |= is_in_code(wasm, wasm->allocations[site].offset);
     }
     for (uint32_t i = wasm->type_count; i-- > 0;) {
         uint32_t parent = canonical_supertype(wasm, i);
@@ -109,8 +95,6 @@ void loader_choose_folding(struct loader *loader)
     loader->folded_fields = ARENA_ARRAY(&loader->scratch, field_set, wasm->type_count);
     loader->variant_counts = ARENA_ARRAY(&loader->scratch, uint32_t, wasm->type_count);
     loader->site_variants = ARENA_ARRAY(&loader->scratch, uint32_t, wasm->allocation_count);
-    if (loader->module->linked)
-        return;
     const struct usage_of_type *usages = survey_allocations(loader);
     for (uint32_t i = 0; i < wasm->type_count; i++)
         if (wasm->types[i].canonical == i && wasm->types[i].form == WASM_FORM_STRUCT)

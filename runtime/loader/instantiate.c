@@ -1,43 +1,43 @@
 /* Making instances and freeing them. The steps leave a fault pending when they fail. */
+#include "runtime/loader/instantiate.h"
+
 #include "runtime/exec/builtins.h"
 #include "runtime/exec/bulk.h"
-#include "runtime/exec/constant.h"
 #include "runtime/exec/host_state.h"
-#include "runtime/exec/link.h"
-#include "runtime/exec/plan.h"
 #include "runtime/exec/runtime.h"
 #include "runtime/exec/storage.h"
+#include "runtime/loader/constant.h"
 
 #include <stdlib.h>
 
 static bool lies_before_memory(const struct module *module)
 {
-    return module->wasm->memory_count && module->memories[0].base_offset;
+    return module->wasm->memory_count > 0;
 }
 
 static struct instance *allocate_before_memory(struct thread *thread, const struct module *module)
 {
-    const struct instance_plan *plan = module->plan;
+    const struct instance_layout *layout = module->instance_layout;
     struct memory memory;
-    if (!memory_open(thread, &memory, &module->wasm->memories[0], align_up(plan->size, RESERVATION_UNIT)))
+    if (!memory_open(thread, &memory, &module->wasm->memories[0], align_up(layout->size, RESERVATION_UNIT)))
         return NULL;
-    struct instance *instance = memcpy(memory.base - plan->size, plan->image, plan->size);
+    struct instance *instance = memcpy(memory.base - layout->size, layout->image, layout->size);
     *instance_memory(instance, 0) = memory;
     return instance;
 }
 
 static struct instance *allocate_alone(struct thread *thread, const struct module *module)
 {
-    struct instance *instance = malloc(module->plan->size);
+    struct instance *instance = malloc(module->instance_layout->size);
     if (instance)
-        return memcpy(instance, module->plan->image, module->plan->size);
+        return memcpy(instance, module->instance_layout->image, module->instance_layout->size);
     thread_out_of_memory(thread);
     return NULL;
 }
 
 static size_t charge_for(const struct module *module, const struct host_state *host)
 {
-    return module->plan->size + (host ? host->size : 0);
+    return module->instance_layout->size + (host ? host->size : 0);
 }
 
 /* A copy of the module's image, which the collector knows of. */
@@ -65,7 +65,7 @@ static struct instance *create(struct thread *thread, struct module *module, str
 static bool open_memories(struct thread *thread, struct instance *instance)
 {
     const struct wasm_module *wasm = instance->module->wasm;
-    for (uint32_t i = lies_before_memory(instance->module) ? 1 : wasm->imported_memories; i < wasm->memory_count; i++)
+    for (uint32_t i = 1; i < wasm->memory_count; i++)
         if (!memory_open(thread, instance_memory(instance, i), &wasm->memories[i], 0))
             return false;
     return true;
@@ -73,7 +73,7 @@ static bool open_memories(struct thread *thread, struct instance *instance)
 
 static bool compute_globals(struct evaluator *evaluator)
 {
-    VECTOR_EACH(index, &evaluator->module->plan->computed_globals) {
+    VECTOR_EACH(index, &evaluator->module->instance_layout->computed_globals) {
         const struct wasm_global *global = &evaluator->module->wasm->globals[*index];
         const struct constant *value = constant_evaluate(evaluator, global->initializer);
         if (!value)
@@ -151,8 +151,8 @@ static bool copy_placed_data(struct evaluator *evaluator, uint32_t index)
     const struct wasm_data_segment *segment = &evaluator->module->wasm->data[index];
     if (segment->mode != WASM_SEGMENT_ACTIVE || segment->bytes.size == 0)
         return true;
-    uint8_t *to =
-        instance_memory(evaluator->instance, segment->memory)->base + evaluator->module->plan->data_positions[index];
+    uint8_t *to = instance_memory(evaluator->instance, segment->memory)->base +
+                  evaluator->module->instance_layout->data_positions[index];
     return bulk_copy(evaluator->thread, location_at(to), location_at(segment->bytes.data), segment->bytes.size,
                      BYTE_ELEMENTS);
 }
@@ -166,50 +166,111 @@ static bool for_each(struct evaluator *evaluator, bool (*step)(struct evaluator 
     return true;
 }
 
-static bool initialize(struct thread *thread, struct instance *instance)
+static bool open_storage(struct evaluator *evaluator, const struct wasm_member *member)
 {
-    const struct module *module = instance->module;
-    const struct wasm_module *wasm = module->wasm;
+    (void)member;
+    const struct wasm_module *wasm = evaluator->module->wasm;
+    if (!open_memories(evaluator->thread, evaluator->instance) || !compute_globals(evaluator))
+        return false;
+    if (!for_each(evaluator, open_table, 0, wasm->table_count))
+        return false;
+    return for_each(evaluator, compute_elements, 0, wasm->element_count);
+}
+
+static bool is_large_enough(const struct instance *instance, const struct wasm_member *member,
+                            const struct wasm_import *import)
+{
+    uint32_t index = member->indices[import->kind][import->index];
+    if (import->kind == WASM_KIND_TABLE)
+        return instance_table(instance, index)->size >= member->module->tables[import->index].limits.minimum;
+    if (import->kind == WASM_KIND_MEMORY)
+        return instance_memory(instance, index)->size >> MEMORY_PAGE_SHIFT >=
+               member->module->memories[import->index].limits.minimum;
+    return true;
+}
+
+static bool check_growth(struct evaluator *evaluator, const struct wasm_member *member)
+{
+    for (uint32_t i = 0; i < member->module->import_count; i++) {
+        const struct wasm_import *import = &member->module->imports[i];
+        if (!is_large_enough(evaluator->instance, member, import))
+            return thread_fail(evaluator->thread, FAULT_UNLINKABLE,
+                               "incompatible import type: %s \"%s\" \"%s\" is too small", wasm_kind_name(import->kind),
+                               wasm_printable(import->module).text, wasm_printable(import->name).text);
+    }
+    return true;
+}
+
+static bool apply_segments(struct evaluator *evaluator, const struct wasm_member *member)
+{
+    const struct wasm_module *own = member->module;
+    if (member->needs_growth && !check_growth(evaluator, member))
+        return false;
+    if (!for_each(evaluator, apply_elements, member->first_element, member->first_element + own->element_count))
+        return false;
+    return for_each(evaluator, evaluator->module->instance_layout->data_positions ? copy_placed_data : apply_data,
+                    member->first_data, member->first_data + own->data_count);
+}
+
+/* Runs a step with an evaluator of constant expressions, whose operands are roots meanwhile. */
+static bool run_step(struct thread *thread, struct instance *instance,
+                     bool (*step)(struct evaluator *, const struct wasm_member *), const struct wasm_member *member)
+{
+    struct constant few[8];
+    uint32_t most = instance->module->instance_layout->max_operands;
     struct evaluator evaluator = {
-        .module = module,
+        .module = instance->module,
         .thread = thread,
         .instance = instance,
-        .stack = vm_alloc(thread, module->plan->max_operands * sizeof(struct constant)),
+        .stack = most <= COUNT_OF(few) ? few : vm_alloc(thread, most * sizeof(struct constant)),
     };
     if (!evaluator.stack)
         return thread_out_of_memory(thread);
     struct instance *outer = thread->instance;
     thread->instance = instance;
     thread->evaluator = &evaluator;
-    bool done = open_memories(thread, instance) && compute_globals(&evaluator) &&
-                for_each(&evaluator, open_table, wasm->imported_tables, wasm->table_count) &&
-                for_each(&evaluator, compute_elements, 0, wasm->element_count) &&
-                for_each(&evaluator, apply_elements, 0, wasm->element_count) &&
-                for_each(&evaluator, module->plan->data_positions ? copy_placed_data : apply_data, 0, wasm->data_count);
+    bool done = step(&evaluator, member);
     thread->evaluator = NULL;
     thread->instance = outer;
-    budget_free(evaluator.stack);
+    if (evaluator.stack != few)
+        budget_free(evaluator.stack);
     return done;
 }
 
-struct instance *vm_instantiate(struct thread *thread, struct module *module, const struct resolver *resolver,
-                                struct fault *fault)
+struct instance *instance_open(struct thread *thread, struct module *module, struct host_state *host,
+                               struct fault *fault)
 {
     thread_clear_backtrace(thread);
-    struct host_state *host = resolver ? resolver->host : NULL;
     struct instance *instance = create(thread, module, host);
-    bool ready =
-        instance && (!module->linked || link_instance(thread, instance, resolver)) && initialize(thread, instance);
-    if (!ready)
-        thread_take_fault(thread, fault);
-    else if (module->wasm->members[0].start == WASM_NO_INDEX ||
-             vm_call(thread, instance, module->wasm->members[0].start, NULL, 0, NULL, fault))
+    if (instance && run_step(thread, instance, open_storage, NULL))
         return instance;
+    thread_take_fault(thread, fault);
     if (instance)
         instance_release(thread, instance);
     else if (host)
         host->release(host);
     return NULL;
+}
+
+bool instance_initialize_member(struct thread *thread, struct instance *instance, uint32_t index, struct fault *fault)
+{
+    const struct wasm_member *member = &instance->module->wasm->members[index];
+    if (!run_step(thread, instance, apply_segments, member))
+        return thread_take_fault(thread, fault);
+    return member->start == WASM_NO_INDEX || vm_call(thread, instance, member->start, NULL, 0, NULL, fault);
+}
+
+struct instance *vm_instantiate(struct thread *thread, struct module *module, struct host_state *host,
+                                struct fault *fault)
+{
+    struct instance *instance = instance_open(thread, module, host, fault);
+    for (uint32_t i = 0; instance && i < module->wasm->member_count; i++) {
+        if (!instance_initialize_member(thread, instance, i, fault)) {
+            instance_release(thread, instance);
+            return NULL;
+        }
+    }
+    return instance;
 }
 
 static void delist(struct instance *instance)
@@ -226,7 +287,9 @@ static void free_instance(struct instance *instance)
 {
     struct module *module = instance->module;
     struct host_state *host = instance->host;
-    for (uint32_t i = module->wasm->memory_count; i-- > module->wasm->imported_memories;)
+    if (instance->component)
+        instance->component->release(instance->component);
+    for (uint32_t i = module->wasm->memory_count; i-- > 0;)
         memory_close(module->vm, *instance_memory(instance, i));
     if (!lies_before_memory(module))
         free(instance);
@@ -246,9 +309,6 @@ void instance_destroy(struct instance *instance)
 /* Unmapping and waiting for the optimiser can be slow, so only the list is changed in the managed state. */
 void instance_release(struct thread *thread, struct instance *instance)
 {
-    /* Other instances may hold its functions, even if it failed to start, so it lasts as long as the VM. */
-    if (instance->module->linked)
-        return;
     if (thread) {
         delist(instance);
         vm_block(thread);

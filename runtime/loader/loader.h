@@ -26,10 +26,13 @@ struct loader {
     uint32_t *site_variants; /* For each of wasm->allocations. */
 };
 
+/* Fails with a list of all the imports that the host does not provide. The other steps see only imported functions. */
+void loader_check_imports(struct loader *loader);
 void loader_find_known_values(struct loader *loader);
 void loader_choose_folding(struct loader *loader);
 void loader_make_shapes(struct loader *loader);
-void loader_make_plan(struct loader *loader);
+void loader_make_functions(struct loader *loader);
+void loader_lay_out_instance(struct loader *loader);
 void loader_share_constants(struct loader *loader);
 void loader_fill_folded_values(struct loader *loader);
 
@@ -40,9 +43,6 @@ void loader_spend(struct loader *loader, uint32_t work);
 void *loader_static_alloc(struct loader *loader, size_t size, size_t alignment);
 _Noreturn void loader_out_of_memory(struct arena *arena);
 
-/* The place in wasm->allocations of the one at `offset`, or WASM_NO_INDEX. */
-uint32_t loader_find_allocation(const struct wasm_module *wasm, uint32_t offset);
-
 static inline bool field_set_has(field_set set, uint32_t field)
 {
     return field < WASM_TRACKED_FIELDS && (set >> field & 1);
@@ -51,9 +51,7 @@ static inline bool field_set_has(field_set set, uint32_t field)
 /* Whether the global has one known value for ever. */
 static inline bool global_is_constant(const struct loader *loader, uint32_t index)
 {
-    const struct wasm_global *global = &loader->wasm->globals[index];
-    bool may_change = global->is_written || (global->is_mutable && loader->module->linked);
-    return loader->known_globals[index] && !may_change;
+    return loader->known_globals[index] && !loader->wasm->globals[index].is_written;
 }
 
 static inline uint32_t canonical_supertype(const struct wasm_module *wasm, uint32_t index)

@@ -1,6 +1,6 @@
 /* Arenas take chunks of whole units from the space, and place code in them by granules. A table after the code, in the
  * same sparse file, names the owner of each granule, so that a return address leads to its code in one load. */
-#include "runtime/jit/code_space.h"
+#include "runtime/exec/code_space.h"
 
 #include "arch/masm.h"
 

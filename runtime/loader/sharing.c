@@ -1,96 +1,20 @@
 /* What all instances of a module share: the globals, element segments and tables whose values are known when it is
  * loaded. No guest can tell that such objects are shared, since nothing in them can change. */
 #include "runtime/exec/bulk.h"
-#include "runtime/exec/constant.h"
-#include "runtime/exec/plan.h"
 #include "runtime/exec/runtime.h"
+#include "runtime/loader/constant.h"
 
-/* Finding what is known comes before there are shapes to compute anything with. */
-
-struct survey {
-    struct loader *loader;
-    VECTOR(bool) stack;
-};
-
-static void note_known_operands(struct loader *loader, uint32_t offset, const bool *operands, uint32_t count)
-{
-    uint32_t site = loader_find_allocation(loader->wasm, offset);
-    for (uint32_t i = 0; site != WASM_NO_INDEX && i < MIN(count, WASM_TRACKED_FIELDS); i++)
-        loader->known_operands[site] |= operands[i] << i;
-}
-
-static bool survey_expression(struct survey *survey, uint32_t offset)
-{
-    struct loader *loader = survey->loader;
-    struct instance_plan *plan = loader->module->plan;
-    struct wasm_reader reader = wasm_reader_at(loader->wasm, offset);
-    struct wasm_instruction instruction;
-    assert(survey->stack.items);
-    while (wasm_read_instruction(&reader, &instruction), instruction.opcode != OP_END) {
-        uint32_t count = constant_operand_count(loader->wasm, &instruction);
-        loader_spend(loader, 1);
-        if (instruction.opcode == OP_STRUCT_NEW && count)
-            note_known_operands(loader, instruction.offset, &survey->stack.items[survey->stack.count - count], count);
-        bool is_known = constant_can_be_known(loader, &instruction);
-        while (count--)
-            is_known &= VECTOR_POP(&survey->stack);
-        VECTOR_PUSH(&loader->scratch, &survey->stack, is_known);
-        plan->max_operands = MAX(plan->max_operands, survey->stack.count);
-    }
-    return VECTOR_POP(&survey->stack);
-}
-
-static void survey_elements(struct survey *survey, const struct wasm_element_segment *segment)
-{
-    if (segment->mode == WASM_SEGMENT_ACTIVE)
-        survey_expression(survey, segment->position);
-    if (segment->has_expressions && segment->mode != WASM_SEGMENT_DECLARED)
-        for (uint32_t i = 0; i < segment->count; i++)
-            survey_expression(survey, segment->items[i]);
-}
-
-static bool is_immutable(const struct wasm_defined_type *type)
-{
-    for (uint32_t i = 0; i < type->field_count; i++)
-        if (type->fields[i].is_mutable)
-            return false;
-    return true;
-}
-
-void loader_find_known_values(struct loader *loader)
-{
-    const struct wasm_module *wasm = loader->wasm;
-    struct survey survey = {.loader = loader};
-    survey.stack.items = vector_grow(&loader->scratch, NULL, &survey.stack.capacity, 1, sizeof(bool));
-    loader->module->plan->max_operands = 1;
-    loader->immutable_types = ARENA_ARRAY(&loader->scratch, bool, wasm->type_count);
-    for (uint32_t i = 0; i < wasm->type_count; i++)
-        loader->immutable_types[i] = is_immutable(&wasm->types[i]);
-    loader->known_globals = ARENA_ARRAY(&loader->scratch, bool, wasm->global_count);
-    loader->known_operands = ARENA_ARRAY(&loader->scratch, field_set, wasm->allocation_count);
-    for (uint32_t i = wasm->imported_globals; i < wasm->global_count; i++)
-        loader->known_globals[i] = survey_expression(&survey, wasm->globals[i].initializer);
-    for (uint32_t i = wasm->imported_tables; i < wasm->table_count; i++)
-        if (wasm->tables[i].initializer)
-            survey_expression(&survey, wasm->tables[i].initializer);
-    for (uint32_t i = 0; i < wasm->element_count; i++)
-        survey_elements(&survey, &wasm->elements[i]);
-    for (uint32_t i = 0; i < wasm->data_count; i++)
-        if (wasm->data[i].mode == WASM_SEGMENT_ACTIVE)
-            survey_expression(&survey, wasm->data[i].position);
-}
-
-/* Computing it. Every expression is evaluated, known or not, for the sake of its folded fields. */
+/* Every expression is evaluated, known or not, for the sake of its folded fields. */
 
 static void share_global(struct evaluator *evaluator, uint32_t index)
 {
-    struct instance_plan *plan = evaluator->module->plan;
+    struct instance_layout *layout = evaluator->module->instance_layout;
     const struct wasm_global *global = &evaluator->module->wasm->globals[index];
     const struct constant *value = constant_evaluate(evaluator, global->initializer);
     if (value->is_known)
-        memcpy(instance_global(plan->image, index), value->bits, storage_size(global->type));
+        memcpy(instance_global(layout->image, index), value->bits, storage_size(global->type));
     else
-        VECTOR_PUSH(evaluator->loader->arena, &plan->computed_globals, index);
+        VECTOR_PUSH(evaluator->loader->arena, &layout->computed_globals, index);
 }
 
 static gc_ref static_references(struct loader *loader, const gc_ref *references, uint32_t count)
@@ -113,7 +37,7 @@ static struct table_draft draft_table(struct evaluator *evaluator, const struct 
     if (table->initializer)
         initial = *constant_evaluate(evaluator, table->initializer);
     uint64_t size = table->limits.minimum;
-    if (evaluator->module->linked || table->is_written || !initial.is_known || size > MIN(*allowance, TABLE_SIZE_LIMIT))
+    if (table->is_written || !initial.is_known || size > MIN(*allowance, TABLE_SIZE_LIMIT))
         return (struct table_draft){0};
     *allowance -= size;
     gc_ref *elements = ARENA_ARRAY(&evaluator->loader->scratch, gc_ref, size);
@@ -152,7 +76,7 @@ static void share_tables(struct evaluator *evaluator)
     const struct wasm_module *wasm = loader->wasm;
     struct table_draft *tables = ARENA_ARRAY(&loader->scratch, struct table_draft, wasm->table_count);
     size_t allowance = 64 * KIB + wasm->bytes.size;
-    for (uint32_t i = wasm->imported_tables; i < wasm->table_count; i++)
+    for (uint32_t i = 0; i < wasm->table_count; i++)
         tables[i] = draft_table(evaluator, &wasm->tables[i], &allowance);
     for (uint32_t i = 0; i < wasm->element_count; i++) {
         const struct wasm_element_segment *segment = &wasm->elements[i];
@@ -160,7 +84,7 @@ static void share_tables(struct evaluator *evaluator)
             continue;
         const gc_ref *elements = known_elements(evaluator, segment);
         if (elements && segment->count)
-            *instance_element_segment(loader->module->plan->image, i) =
+            *instance_element_segment(loader->module->instance_layout->image, i) =
                 static_references(loader, elements, segment->count);
         if (segment->mode == WASM_SEGMENT_ACTIVE)
             apply_segment(evaluator, segment, elements, &tables[segment->table]);
@@ -174,7 +98,7 @@ static void share_tables(struct evaluator *evaluator)
 static void place_data(struct evaluator *evaluator)
 {
     const struct wasm_module *wasm = evaluator->module->wasm;
-    struct instance_plan *plan = evaluator->module->plan;
+    struct instance_layout *layout = evaluator->module->instance_layout;
     uint64_t *positions = ARENA_ARRAY(evaluator->loader->arena, uint64_t, wasm->data_count);
     for (uint32_t i = 0; i < wasm->data_count; i++) {
         const struct wasm_data_segment *segment = &wasm->data[i];
@@ -186,10 +110,10 @@ static void place_data(struct evaluator *evaluator)
             return;
         positions[i] = position->bits[0];
     }
-    plan->data_positions = positions;
+    layout->data_positions = positions;
     for (uint32_t i = 0; i < wasm->data_count; i++)
         if (wasm->data[i].mode == WASM_SEGMENT_ACTIVE)
-            instance_drop_data_segment(plan->image, i);
+            instance_drop_data_segment(layout->image, i);
 }
 
 void loader_share_constants(struct loader *loader)
@@ -197,11 +121,10 @@ void loader_share_constants(struct loader *loader)
     struct evaluator evaluator = {
         .module = loader->module,
         .loader = loader,
-        .stack = ARENA_ARRAY(&loader->scratch, struct constant, loader->module->plan->max_operands),
+        .stack = ARENA_ARRAY(&loader->scratch, struct constant, loader->module->instance_layout->max_operands),
     };
-    for (uint32_t i = loader->wasm->imported_globals; i < loader->wasm->global_count; i++)
+    for (uint32_t i = 0; i < loader->wasm->global_count; i++)
         share_global(&evaluator, i);
     share_tables(&evaluator);
-    if (!loader->module->linked)
-        place_data(&evaluator);
+    place_data(&evaluator);
 }

@@ -1,4 +1,4 @@
-#include "runtime/jit/code.h"
+#include "runtime/exec/code.h"
 
 #include <stdlib.h>
 

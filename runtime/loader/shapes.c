@@ -1,6 +1,6 @@
 /* Laying out objects, and making the shapes of a module's types and tags. */
-#include "runtime/exec/loader.h"
 #include "runtime/exec/runtime.h"
+#include "runtime/loader/loader.h"
 
 enum { SHORT_MAP_SIZE = 64 * sizeof(gc_ref) };
 
@@ -43,7 +43,6 @@ static void lay_out_type(struct loader *loader, uint32_t index)
     const struct wasm_defined_type *type = &loader->wasm->types[index];
     struct type_layout *layout = &loader->module->types[index];
     loader_spend(loader, 1 + type->field_count);
-    layout->depth = type->depth;
     layout->size = ARRAY_DATA_OFFSET;
     if (type->form == WASM_FORM_STRUCT)
         lay_out_struct(loader, index);
@@ -81,7 +80,6 @@ static void describe_type(struct module *module, struct arena *arena, uint32_t i
         .kind = kinds[type->form],
         .element_shift = layout->element_shift,
         .has_references = type->form == WASM_FORM_ARRAY && wasm_is_ref(type->fields[0].type),
-        .depth = type->depth,
         .type_index = index,
         .owner = module,
     };
@@ -92,7 +90,7 @@ static void describe_type(struct module *module, struct arena *arena, uint32_t i
         map_field(shape, map, type->fields[i].type, layout->fields[i]);
 }
 
-/* Sealed modules: the shapes of a type come first, then those of its subtypes, depth first. */
+/* The shapes of a type come first, then those of its subtypes, depth first. */
 
 static void measure_spans(struct loader *loader, uint32_t *form_spans)
 {
@@ -109,7 +107,7 @@ static void measure_spans(struct loader *loader, uint32_t *form_spans)
     }
 }
 
-static void make_sealed_shapes(struct loader *loader)
+static void make_type_shapes(struct loader *loader)
 {
     struct module *module = loader->module;
     const struct wasm_module *wasm = loader->wasm;
@@ -141,61 +139,6 @@ static void make_sealed_shapes(struct loader *loader)
         for (uint32_t variant = 1; variant < loader->variant_counts[i]; variant++)
             shapes[variant] = shapes[0];
     }
-}
-
-/* Linked modules: a type's shape is made by the first module that has the type, and lists its supertypes. */
-
-static uint32_t make_shared_shape(struct module *module, uint32_t index)
-{
-    struct vm *vm = module->vm;
-    uint8_t depth = module->wasm->types[index].depth;
-    struct shape *shape = static_alloc(&vm->statics, sizeof *shape + (depth + 1) * sizeof(uint32_t), SHAPE_SIZE);
-    if (!shape)
-        loader_out_of_memory(&vm->shared_types.arena);
-    describe_type(module, &vm->shared_types.arena, index, shape);
-    uint32_t *supertypes = (uint32_t *)(shape + 1);
-    shape->supertypes = low_address(supertypes);
-    supertypes[depth] = low_address(shape);
-    for (uint32_t type = index; depth-- > 0;) {
-        type = canonical_supertype(module->wasm, type);
-        supertypes[depth] = module->types[type].shape;
-    }
-    return low_address(shape);
-}
-
-struct registration {
-    struct module *module;
-    uint32_t *ids;
-};
-
-static void register_types(void *context)
-{
-    const struct registration *registration = context;
-    struct module *module = registration->module;
-    struct shared_types *shared = &module->vm->shared_types;
-    wasm_register_types(&shared->registry, &shared->arena, module->wasm, registration->ids);
-    while (shared->shapes.count < shared->registry.type_count)
-        VECTOR_PUSH(&shared->arena, &shared->shapes, 0);
-    for (uint32_t i = 0; i < module->wasm->type_count; i++) {
-        uint32_t *shape = &shared->shapes.items[registration->ids[i]];
-        if (!*shape)
-            *shape = make_shared_shape(module, i);
-        module->types[i].shape = *shape;
-        module->types[i].exact_span = SHAPE_SIZE;
-    }
-}
-
-static void find_shared_shapes(struct loader *loader)
-{
-    struct vm *vm = loader->module->vm;
-    struct registration registration = {loader->module,
-                                        ARENA_ARRAY(&loader->scratch, uint32_t, loader->wasm->type_count)};
-    struct fault fault;
-    pthread_mutex_lock(&vm->lock);
-    bool registered = arena_run(&vm->shared_types.arena, register_types, &registration, &fault);
-    pthread_mutex_unlock(&vm->lock);
-    if (!registered)
-        loader_out_of_memory(loader->arena);
 }
 
 static void lay_out_payload(struct loader *loader, uint32_t index, struct shape *shape)
@@ -234,6 +177,7 @@ static void make_tag_shapes(struct loader *loader)
             lay_out_payload(loader, i, &shapes[i]);
             *first = i + 1;
         }
+        tags[i].id = ++loader->module->vm->last_tag_id;
         tags[i].shape = low_address(&shapes[i]);
     }
 }
@@ -254,10 +198,7 @@ void loader_make_shapes(struct loader *loader)
     for (uint32_t i = 0; i < wasm->type_count; i++)
         if (wasm->types[i].canonical == i)
             lay_out_type(loader, i);
-    if (module->linked)
-        find_shared_shapes(loader);
-    else
-        make_sealed_shapes(loader);
+    make_type_shapes(loader);
     for (uint32_t i = 0; i < wasm->type_count; i++)
         module->types[i] = module->types[wasm->types[i].canonical];
     module->site_shapes = ARENA_ARRAY(loader->arena, uint32_t, wasm->allocation_count);

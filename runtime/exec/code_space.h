@@ -4,7 +4,7 @@
 
 #include "base/budget.h"
 #include "base/fault.h"
-#include "runtime/jit/code.h"
+#include "runtime/exec/code.h"
 
 /* Code that is freed all at once. Zeroed, with `budget` set, it is empty. */
 struct code_arena {

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "runtime/exec/instance.h"
-#include "runtime/exec/loader.h"
 #include "runtime/exec/thread.h"
+#include "runtime/loader/loader.h"
 #include "runtime/wasm/instruction.h"
 
 struct constant {
@@ -21,7 +21,7 @@ struct evaluator {
     struct loader *loader; /* While loading. Otherwise NULL, and the next two are set. */
     struct thread *thread;
     struct instance *instance;
-    struct constant *stack; /* With room for the plan's max_operands. */
+    struct constant *stack; /* With room for the instance layout's max_operands. */
     uint32_t count;
 };
 

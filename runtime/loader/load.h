@@ -1,0 +1,16 @@
+/* Loads whatever comes to one module: a single one, or a sealed group. */
+#pragma once
+
+#include "runtime/exec/module.h"
+#include "runtime/vm.h"
+
+/* The start of a larger struct, which says what to decode. */
+struct module_source {
+    /* Makes a valid module in module->arena, or returns NULL. It may replace module->host_resolver, which finds the
+     * registry's functions, and set module->component. If memory runs out it may be called again, for a new module. */
+    const struct wasm_module *(*decode)(const struct module_source *source, struct module *module,
+                                        const struct wasm_watchdog *watchdog, struct fault *fault);
+};
+
+/* As vm_load. */
+struct module *module_load(struct thread *thread, const struct module_source *source, struct fault *fault);
