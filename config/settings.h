@@ -2,14 +2,12 @@
 #pragma once
 
 #include "config/option.h"
+#include "config/passes.h"
 
 enum jit_tier { JIT_TIER_TIERED, JIT_TIER_BASELINE, JIT_TIER_OPTIMIZED };
 
 #define SETTINGS_DAY (86400 * NS_PER_SECOND)
-/* The optimiser's passes. A test compares this with the optimiser's own table. */
-#define SETTINGS_PASSES                                                   \
-    "simplify,thread,dead,phis,guess,tabulate,inline,loads,merge,escape," \
-    "peel,ranges,choose,steps,unroll,sink,allocate,select"
+#define PASS_NAME(pass, function, name, changes_edges) name ","
 
 /* Field, key, type, default, range, help. */
 #define SETTINGS(X)                                                                                                    \
@@ -46,7 +44,7 @@ enum jit_tier { JIT_TIER_TIERED, JIT_TIER_BASELINE, JIT_TIER_OPTIMIZED };
     X(jit_idle_discard, "jit.idle_discard", DURATION, "3s", OPTION_RANGE_OR_NONE(NS_PER_MS, SETTINGS_DAY),             \
       "How long an idle tenant keeps its compiled code, at least. Code that took long to make is kept longer, and "    \
       "each discard doubles the time.")                                                                                \
-    X(jit_disable, "jit.disable", LIST, "", OPTION_ONE_OF(SETTINGS_PASSES),                                            \
+    X(jit_disable, "jit.disable", LIST, "", OPTION_ONE_OF(PASSES(PASS_NAME)),                                          \
       "For debugging: optimiser passes to leave out.")                                                                 \
     X(jit_dump, "jit.dump", TEXT, "", OPTION_ANY,                                                                      \
       "For debugging: prints the graph after each pass, for functions whose #INDEX:NAME holds this text.")             \

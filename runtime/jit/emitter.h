@@ -31,13 +31,13 @@ struct emitter {
     struct stack_map map;       /* What is live across the next safepoint. Needs no upkeep between safepoints. */
     label landing_pad;          /* For calls and throws, or none. */
     bool in_frame;              /* Safepoints and barriers need a frame; traps do not. */
-    bool calls_itself_directly; /* `start` is an ordinary entry, and the code will watch for no surprise. */
+    bool calls_itself_directly; /* `start` is an ordinary entry, and the code will count no uncommon path. */
 
     /* The emitter's own. Until installation each pc and landing pad is a label's id. */
     enum code_kind kind;
     const struct stubs *stubs;
     label start, stop;
-    struct surprise_watch *watch;
+    struct uncommon_path_counter *watch;
     VECTOR(struct safepoint) safepoints;
     VECTOR(struct trap_site) traps, trap_labels;
     VECTOR(struct code_note) notes;

@@ -3,7 +3,7 @@
 
 #include "runtime/jit/perf_map.h"
 #include "runtime/jit/state.h"
-#include "runtime/jit/surprise.h"
+#include "runtime/jit/uncommon_path.h"
 
 #include <stdlib.h>
 

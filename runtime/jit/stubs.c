@@ -8,7 +8,7 @@
 #include "runtime/jit/bulk_stubs.h"
 #include "runtime/jit/profile.h"
 #include "runtime/jit/slow_paths.h"
-#include "runtime/jit/surprise.h"
+#include "runtime/jit/uncommon_path.h"
 
 const char *stub_name(enum stub stub)
 {
@@ -204,13 +204,13 @@ static void generate_profile_value(struct masm *masm)
 }
 
 /* Nothing walks the stack meanwhile, so it needs no exit frame. */
-static void generate_surprise(struct masm *masm)
+static void generate_uncommon_path(struct masm *masm)
 {
     masm_enter_frame(masm, SAVED_REGS_SIZE);
     masm_save_registers(masm, ALLOCATABLE_REGS, stack_at(0));
     copy_register(masm, c_general_argument(0), REG_TMP0);
     copy_register(masm, c_general_argument(1), REG_TMP1);
-    masm_call(masm, operand_imm((intptr_t)surprise_alarm));
+    masm_call(masm, operand_imm((intptr_t)uncommon_path_alarm));
     masm_restore_registers(masm, ALLOCATABLE_REGS, stack_at(0));
     masm_leave_frame(masm, SAVED_REGS_SIZE);
     masm_return(masm);
@@ -236,7 +236,7 @@ static void generate(struct masm *masm, enum stub stub, label unwind)
     case STUB_FILL: stub_generate_fill(masm); break;
     case STUB_COPY_REFERENCES: stub_generate_copy_references(masm); break;
     case STUB_FILL_REFERENCES: stub_generate_fill_references(masm); break;
-    case STUB_SURPRISE: generate_surprise(masm); break;
+    case STUB_UNCOMMON_PATH: generate_uncommon_path(masm); break;
     case STUB_PROFILE_VALUE: generate_profile_value(masm); break;
     case STUB_COUNT: UNREACHABLE();
     }

@@ -24,7 +24,7 @@
     X(FILL, "fill")     /* TMP0 to, kept; TMP1 bytes; VECTOR_TMP the value */                                     \
     X(COPY_REFERENCES, "copy_references") /* these two write one whole reference at a time, and at least one */   \
     X(FILL_REFERENCES, "fill_references")                                                                         \
-    X(SURPRISE, "surprise")           /* TMP0 and TMP1 as for surprise_alarm; keeps registers */                  \
+    X(UNCOMMON_PATH, "uncommon_path") /* TMP0 and TMP1 as for uncommon_path_alarm; keeps registers */             \
     X(PROFILE_VALUE, "profile_value") /* TMP0 the value, TMP1 its struct value_profile; keeps all */
 
 enum stub {

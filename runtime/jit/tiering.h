@@ -12,7 +12,7 @@ void tiering_reset(struct function *function);
 MUST_CHECK bool tiering_compile(struct function *function, const _Atomic uint32_t *interrupt, struct fault *fault);
 
 /* Baseline code has used up its function's hotness, at the entry or in a loop. Neither of these waits. The second gives
- * optimised code to go on in, or NULL. */
+ * the entry for on-stack replacement, or NULL. */
 void tiering_hot_entry(struct function *function);
 const void *tiering_hot_loop(struct loop_profile *loop);
 

@@ -1,20 +1,11 @@
 /* The names that jit.disable takes. */
 #include "config/settings.h"
-#include "runtime/jit/optimizer/passes/passes.h"
 
 #include <setjmp.h>
 
 #include <cmocka.h>
 
-static void they_are_those_of_the_optimisers_table(void **state)
-{
-    (void)state;
-#define X(pass, function, name, moves_edges) name ","
-    assert_string_equal(SETTINGS_PASSES ",", PASSES(X));
-#undef X
-}
-
-static void another_is_refused_with_the_list(void **state)
+static void an_unknown_name_is_refused_with_the_list(void **state)
 {
     (void)state;
     struct settings settings = settings_default();
@@ -29,8 +20,7 @@ static void another_is_refused_with_the_list(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(they_are_those_of_the_optimisers_table),
-        cmocka_unit_test(another_is_refused_with_the_list),
+        cmocka_unit_test(an_unknown_name_is_refused_with_the_list),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

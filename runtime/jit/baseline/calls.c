@@ -8,7 +8,7 @@ static void add_move(struct compiler *c, value_id id, struct operand to)
 }
 
 /* Plans to put `count` values where the convention has them. */
-static void plan_moves(struct compiler *c, value_id first, uint32_t count)
+static void queue_moves(struct compiler *c, value_id first, uint32_t count)
 {
     struct convention convention = {0};
     c->moves.count = 0;
@@ -18,7 +18,7 @@ static void plan_moves(struct compiler *c, value_id first, uint32_t count)
 
 void baseline_return(struct compiler *c, const struct wasm_signature *signature)
 {
-    plan_moves(c, c->height - signature->result_count, signature->result_count);
+    queue_moves(c, c->height - signature->result_count, signature->result_count);
     moves_emit(c->masm, c->moves.items, c->moves.count);
     emit_return(c->emitter);
 }
@@ -45,7 +45,7 @@ static void pass_arguments(struct compiler *c, uint32_t count, bool is_direct, b
     uint32_t base = c->height - count - !is_direct;
     if (!is_tail)
         baseline_settle(c, base);
-    plan_moves(c, base, count);
+    queue_moves(c, base, count);
     if (!is_direct)
         add_move(c, c->height - 1, operand_reg(REG_TMP0));
     moves_emit(c->masm, c->moves.items, c->moves.count);

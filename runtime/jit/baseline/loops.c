@@ -1,4 +1,4 @@
-/* Loops, and moving between tiers at their heads.
+/* Loops, and on-stack replacement (OSR): a running call moves between the tiers at the head of a loop.
  *
  * The state crosses in the transfer slots: the locals, then the operands, then the exceptions that legacy catch blocks
  * hold. The side that gives it up leaves its frame and jumps, and no safepoint falls before the other has read it. Each

@@ -2,7 +2,7 @@
  * boundaries.c for what happens between blocks. */
 #pragma once
 
-#include "runtime/jit/optimizer/backend/plan.h"
+#include "runtime/jit/optimizer/backend/regalloc.h"
 
 struct value_state {
     reg reg;
@@ -16,7 +16,7 @@ struct value_state {
 };
 
 struct allocator {
-    struct plan *plan;
+    struct regalloc *regalloc;
     struct graph *graph;
     bool is_trial;
     struct value_state *values; /* By id. */

@@ -15,9 +15,9 @@ void allocator_leave_block(struct allocator *allocator)
 {
     const struct block *block = allocator->block;
     VECTOR_EACH(edge, &block->successors) {
-        struct block_plan *next = block_plan(allocator->plan, edge->to);
+        struct regalloc_block *next = regalloc_block(allocator->regalloc, edge->to);
         struct holding *holdings =
-            block_is_merge(edge->to) ? block_plan(allocator->plan, block)->at_jump : next->at_start;
+            block_is_merge(edge->to) ? regalloc_block(allocator->regalloc, block)->at_jump : next->at_start;
         for (uint32_t i = 0; i < next->live.count; i++) {
             struct node *value = next->live.items[i].value;
             holdings[i] = holding_of(allocator, is_phi_of(value, edge->to) ? phi_input_from(value, block) : value);
@@ -28,7 +28,7 @@ void allocator_leave_block(struct allocator *allocator)
 struct merging {
     struct allocator *allocator;
     const struct block *block;
-    struct block_plan *plan;
+    struct regalloc_block *regalloc;
     const struct block *entrance;   /* The likeliest predecessor that comes before it. */
     const struct holding *arriving; /* From there. */
     const struct holding *looping;  /* From the likeliest that comes after it, in the trial; or NULL. */
@@ -47,7 +47,7 @@ static const struct block *likeliest_predecessor(const struct block *block, bool
 
 static bool is_used_soon(const struct merging *merging, uint32_t index)
 {
-    return merging->plan->live.items[index].distance < CALL_DISTANCE;
+    return merging->regalloc->live.items[index].distance < CALL_DISTANCE;
 }
 
 static bool wants_register(const struct merging *merging, uint32_t index)
@@ -55,13 +55,13 @@ static bool wants_register(const struct merging *merging, uint32_t index)
     const struct holding *model = &(merging->looping ? merging->looping : merging->arriving)[index];
     if (model->reg != NO_REG)
         return true;
-    bool is_phi = is_phi_of(merging->plan->live.items[index].value, merging->block);
+    bool is_phi = is_phi_of(merging->regalloc->live.items[index].value, merging->block);
     return is_phi && (is_used_soon(merging, index) || (!merging->looping && !is_variable(model->value)));
 }
 
 static void assign(struct merging *merging, uint32_t index, reg r)
 {
-    struct holding *holding = &merging->plan->at_start[index];
+    struct holding *holding = &merging->regalloc->at_start[index];
     if (holding->reg == NO_REG && reg_is_in(r, merging->free & regs_for(holding->value))) {
         holding->reg = r;
         merging->free &= ~REG_BIT(r);
@@ -70,7 +70,7 @@ static void assign(struct merging *merging, uint32_t index, reg r)
 
 static void assign_any(struct merging *merging, uint32_t index)
 {
-    const struct node *value = merging->plan->at_start[index].value;
+    const struct node *value = merging->regalloc->at_start[index].value;
     assign(merging, index, allocator_fed_reg(merging->allocator, value));
     assign(merging, index, state_of(merging->allocator, value)->last_reg);
     reg_set choices = merging->free & regs_for(value);
@@ -85,7 +85,7 @@ static bool is_in_slot_on_arrival(const struct merging *merging, uint32_t index)
     EACH_BLOCK(predecessor, &merging->block->predecessors) {
         if (predecessor->order < merging->block->order &&
             predecessor->frequency >= NEGLIGIBLE_SHARE * merging->entrance->frequency &&
-            !block_plan(merging->allocator->plan, predecessor)->at_jump[index].in_slot)
+            !regalloc_block(merging->allocator->regalloc, predecessor)->at_jump[index].in_slot)
             return false;
     }
     return true;
@@ -94,15 +94,15 @@ static bool is_in_slot_on_arrival(const struct merging *merging, uint32_t index)
 void allocator_enter_merge(struct allocator *allocator, const struct block *block)
 {
     const struct block *latch = allocator->is_trial ? NULL : likeliest_predecessor(block, false);
-    struct merging merging = {allocator, block, block_plan(allocator->plan, block), likeliest_predecessor(block, true),
-                              .free = ALLOCATABLE_REGS};
-    merging.arriving = block_plan(allocator->plan, merging.entrance)->at_jump;
+    struct merging merging = {allocator, block, regalloc_block(allocator->regalloc, block),
+                              likeliest_predecessor(block, true), .free = ALLOCATABLE_REGS};
+    merging.arriving = regalloc_block(allocator->regalloc, merging.entrance)->at_jump;
     if (latch && latch->frequency > NEGLIGIBLE_SHARE * merging.entrance->frequency)
-        merging.looping = block_plan(allocator->plan, latch)->at_jump;
-    struct holding *holdings = merging.plan->at_start;
-    uint32_t count = merging.plan->live.count;
+        merging.looping = regalloc_block(allocator->regalloc, latch)->at_jump;
+    struct holding *holdings = merging.regalloc->at_start;
+    uint32_t count = merging.regalloc->live.count;
     for (uint32_t i = 0; i < count; i++)
-        holdings[i] = (struct holding){merging.plan->live.items[i].value, NO_REG, false};
+        holdings[i] = (struct holding){merging.regalloc->live.items[i].value, NO_REG, false};
 
     /* Values stay where they are. A phi takes its input's register if that lives no longer. */
     for (int phis = false; phis <= true; phis++) {
@@ -124,14 +124,16 @@ void allocator_enter_merge(struct allocator *allocator, const struct block *bloc
 
 void allocator_count_jump_spills(struct allocator *allocator)
 {
-    struct plan *plan = allocator->plan;
+    struct regalloc *regalloc = allocator->regalloc;
     EACH_BLOCK(block, &allocator->graph->blocks) {
         const struct block *target = block_ends_in(block, IR_JUMP) ? block_successor(block, 0) : NULL;
-        for (uint32_t i = 0; target && block_is_merge(target) && i < block_plan(plan, target)->live.count; i++) {
-            struct holding after = block_plan(plan, target)->at_start[i];
-            struct node_plan *value = node_plan(plan, after.value);
+        for (uint32_t i = 0; target && block_is_merge(target) && i < regalloc_block(regalloc, target)->live.count;
+             i++) {
+            struct holding after = regalloc_block(regalloc, target)->at_start[i];
+            struct regalloc_node *value = regalloc_node(regalloc, after.value);
             value->has_slot |= after.in_slot;
-            if (after.in_slot && !is_phi_of(after.value, target) && !block_plan(plan, block)->at_jump[i].in_slot)
+            if (after.in_slot && !is_phi_of(after.value, target) &&
+                !regalloc_block(regalloc, block)->at_jump[i].in_slot)
                 value->spill_frequency += block->frequency;
         }
     }

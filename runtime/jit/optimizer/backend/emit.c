@@ -5,7 +5,7 @@
 #include "runtime/jit/lower/lower.h"
 #include "runtime/jit/optimizer/backend/backend.h"
 #include "runtime/jit/optimizer/ir/flow.h"
-#include "runtime/jit/surprise.h"
+#include "runtime/jit/uncommon_path.h"
 
 enum {
     LOOP_ALIGNMENT = 32,
@@ -24,17 +24,18 @@ enum {
 static void add_jump_moves(struct generator *generator, const struct block *from)
 {
     const struct block *to = block_successor(from, 0);
-    const struct block_plan *target = block_plan(&generator->plan, to);
+    const struct regalloc_block *target = regalloc_block(&generator->regalloc, to);
     for (uint32_t i = 0; block_is_merge(to) && i < target->live.count; i++) {
-        struct holding before = block_plan(&generator->plan, from)->at_jump[i], after = target->at_start[i];
+        struct holding before = regalloc_block(&generator->regalloc, from)->at_jump[i], after = target->at_start[i];
         struct operand source = generator_operand(generator, before.value, before.reg);
         if (after.reg != NO_REG)
             generator_add_move(generator, after.value, operand_reg(after.reg), source);
         if (!after.in_slot)
             continue;
         if (before.in_slot ||
-            (is_variable(before.value) && node_plan(&generator->plan, before.value)->is_spilled_early)) {
-            if (node_plan(&generator->plan, before.value)->slot == node_plan(&generator->plan, after.value)->slot)
+            (is_variable(before.value) && regalloc_node(&generator->regalloc, before.value)->is_spilled_early)) {
+            if (regalloc_node(&generator->regalloc, before.value)->slot ==
+                regalloc_node(&generator->regalloc, after.value)->slot)
                 continue;
         }
         generator_add_move(generator, after.value, generator_operand(generator, after.value, NO_REG), source);
@@ -45,7 +46,7 @@ static void add_jump_moves(struct generator *generator, const struct block *from
 static bool is_empty(struct generator *generator, const struct block *block)
 {
     if (!node_is(block->first, IR_JUMP) || block_is_merge(block) || !block->dominator ||
-        block_is_surprising(generator->graph, block))
+        block_is_uncommon(generator->graph, block))
         return false;
     add_jump_moves(generator, block);
     bool has_moves = generator->moves.count;
@@ -55,7 +56,7 @@ static bool is_empty(struct generator *generator, const struct block *block)
 
 static label label_of(const struct generator *generator, const struct block *block, uint32_t successor)
 {
-    return block_plan(&generator->plan, destination(generator, block, successor))->label;
+    return regalloc_block(&generator->regalloc, destination(generator, block, successor))->label;
 }
 
 static void emit_branch(struct generator *generator, const struct block *block, const struct block *next)
@@ -128,7 +129,7 @@ static bool repeats_target(const struct generator *generator, const struct block
 
 static void emit_block_body(struct generator *generator, const struct block *block, const struct block *next)
 {
-    const struct block_plan *own = block_plan(&generator->plan, block);
+    const struct regalloc_block *own = regalloc_block(&generator->regalloc, block);
     for (const struct holding *holding = own->at_start; holding < own->at_start + own->live.count; holding++) {
         if (!is_phi_of(holding->value, block))
             continue;
@@ -172,7 +173,7 @@ static bool is_top_of_loop(const struct generator *generator, const struct block
 static void emit_block(struct generator *generator, const struct block *block, const struct block *previous,
                        const struct block *next)
 {
-    label start = block_plan(&generator->plan, block)->label;
+    label start = regalloc_block(&generator->regalloc, block)->label;
     if ((block_is_header(block) || (previous && block_is_header(previous))) &&
         is_top_of_loop(generator, block, previous))
         masm_align(generator->masm, LOOP_ALIGNMENT);
@@ -180,9 +181,9 @@ static void emit_block(struct generator *generator, const struct block *block, c
         emit_landing_pad(generator->emitter, start);
     else
         masm_bind(generator->masm, start);
-    if (block_is_surprising(generator->graph, block)) {
+    if (block_is_uncommon(generator->graph, block)) {
         generator->emitter->position = block->predecessors.items[0]->last->position;
-        emit_surprise(generator->emitter);
+        emit_uncommon_path(generator->emitter);
     }
     emit_block_body(generator, block, next);
 }
@@ -192,7 +193,7 @@ static void name_blocks(struct generator *generator)
     struct graph *graph = generator->graph;
     graph_forget_notes(graph);
     EACH_BLOCK(block, &graph->blocks) {
-        block_plan(&generator->plan, block)->label = masm_label(generator->masm);
+        regalloc_block(&generator->regalloc, block)->label = masm_label(generator->masm);
         bool is_skipped = is_empty(generator, block) && block_is_merge(block_successor(block, 0));
         SET_NOTE(graph, block, is_skipped ? block_successor(block, 0) : block);
     }
@@ -209,15 +210,15 @@ static bool needs_frame(const struct node *node)
 
 static void emit_prologue(struct generator *generator, bool is_entered_in_loop)
 {
-    bool has_calls = false, has_surprises = false, has_frame = generator->plan.slots_size > 0;
+    bool has_calls = false, has_uncommon_paths = false, has_frame = generator->regalloc.slots_size > 0;
     EACH_BLOCK(block, &generator->graph->blocks) {
-        has_surprises |= block_is_surprising(generator->graph, block);
+        has_uncommon_paths |= block_is_uncommon(generator->graph, block);
         EACH_NODE(node, block) {
             has_calls |= node_is_call(node);
             has_frame |= needs_frame(node);
         }
     }
-    generator->emitter->calls_itself_directly = !is_entered_in_loop && !has_surprises;
+    generator->emitter->calls_itself_directly = !is_entered_in_loop && !has_uncommon_paths;
     if (!is_entered_in_loop)
         emit_parameters_arrive(generator->emitter);
     if (has_calls && !is_entered_in_loop)
@@ -229,14 +230,14 @@ static void emit_prologue(struct generator *generator, bool is_entered_in_loop)
 struct code *backend_generate(struct graph *graph, uint32_t loop_offset)
 {
     struct generator generator = {.graph = graph, .emitter = graph->emitter, .masm = graph->emitter->masm};
-    struct plan *plan = &generator.plan;
-    plan->graph = graph;
-    plan->blocks = ARENA_ARRAY(graph->arena, struct block_plan, graph->blocks.count);
-    plan->nodes = ARENA_ARRAY(graph->arena, struct node_plan, graph->node_count);
-    plan_liveness(plan);
-    plan_registers(plan);
-    plan_slots(plan);
-    if (plan->slots_size > LARGEST_UNCHECKED_FRAME)
+    struct regalloc *regalloc = &generator.regalloc;
+    regalloc->graph = graph;
+    regalloc->blocks = ARENA_ARRAY(graph->arena, struct regalloc_block, graph->blocks.count);
+    regalloc->nodes = ARENA_ARRAY(graph->arena, struct regalloc_node, graph->node_count);
+    regalloc_find_liveness(regalloc);
+    regalloc_assign_registers(regalloc);
+    regalloc_assign_slots(regalloc);
+    if (regalloc->slots_size > LARGEST_UNCHECKED_FRAME)
         graph_decline(graph);
 
     name_blocks(&generator);
@@ -245,5 +246,5 @@ struct code *backend_generate(struct graph *graph, uint32_t loop_offset)
     for (uint32_t i = 0; i < layout.count; i++)
         emit_block(&generator, layout.items[i], i ? layout.items[i - 1] : NULL,
                    i + 1 < layout.count ? layout.items[i + 1] : NULL);
-    return emitter_install(graph->emitter, plan->slots_size, loop_offset);
+    return emitter_install(graph->emitter, regalloc->slots_size, loop_offset);
 }

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "runtime/jit/moves.h"
-#include "runtime/jit/optimizer/backend/plan.h"
+#include "runtime/jit/optimizer/backend/regalloc.h"
 
 struct generator {
-    struct plan plan;
+    struct regalloc regalloc;
     struct graph *graph;
     struct emitter *emitter;
     struct masm *masm;
@@ -42,4 +42,4 @@ void generator_spill_early(struct generator *generator, const struct node *value
 void generator_check_value(struct generator *generator, const struct node *value, reg r);
 
 /* Whether the profile has next to never seen the way into this block. */
-bool block_is_surprising(const struct graph *graph, const struct block *block);
+bool block_is_uncommon(const struct graph *graph, const struct block *block);

@@ -7,7 +7,7 @@ struct operand generator_operand(const struct generator *generator, const struct
     if (r != NO_REG)
         return operand_reg(r);
     if (!node_is(value, IR_CONSTANT))
-        return operand_mem(address_at(REG_SP, (int32_t)node_plan(&generator->plan, value)->slot));
+        return operand_mem(address_at(REG_SP, (int32_t)regalloc_node(&generator->regalloc, value)->slot));
     return value->operation.result == WASM_V128 ? operand_v128(value->operation.bytes)
                                                 : operand_imm((int64_t)node_bits(value));
 }
@@ -15,8 +15,8 @@ struct operand generator_operand(const struct generator *generator, const struct
 struct operand generator_input(const struct generator *generator, const struct node *node, uint32_t input)
 {
     const struct node *value = node_input(node, input);
-    if (!node_plan(&generator->plan, value)->is_operand)
-        return generator_operand(generator, value, node_plan(&generator->plan, node)->input_regs[input]);
+    if (!regalloc_node(&generator->regalloc, value)->is_operand)
+        return generator_operand(generator, value, regalloc_node(&generator->regalloc, node)->input_regs[input]);
     struct operand inputs[2];
     EACH_INPUT(i, value)
         inputs[i] = generator_input(generator, value, i);
@@ -26,7 +26,7 @@ struct operand generator_input(const struct generator *generator, const struct n
 void generator_note_operand_trap(struct generator *generator, const struct node *node)
 {
     const struct node *load = node->previous;
-    if (!load || !node_plan(&generator->plan, load)->is_operand || !node_has(load, MAY_TRAP))
+    if (!load || !regalloc_node(&generator->regalloc, load)->is_operand || !node_has(load, MAY_TRAP))
         return;
     generator->emitter->position = load->position;
     emit_trap_site(generator->emitter, masm_fault_site(generator->masm), load->operation.trap);
@@ -56,18 +56,18 @@ static void emit_spill(struct generator *generator, const struct node *value, re
 
 void generator_spill_early(struct generator *generator, const struct node *value, reg from)
 {
-    if (from != NO_REG && node_plan(&generator->plan, value)->is_spilled_early)
+    if (from != NO_REG && regalloc_node(&generator->regalloc, value)->is_spilled_early)
         emit_spill(generator, value, from);
 }
 
 void generator_emit_transfers(struct generator *generator, const struct node *node)
 {
-    VECTOR_EACH(transfer, &node_plan(&generator->plan, node)->transfers) {
+    VECTOR_EACH(transfer, &regalloc_node(&generator->regalloc, node)->transfers) {
         const struct node *value = transfer->value;
         if (!transfer->is_spill)
             masm_move(generator->masm, node_machine_type(value), transfer->reg,
                       generator_operand(generator, value, NO_REG));
-        else if (!node_plan(&generator->plan, value)->is_spilled_early)
+        else if (!regalloc_node(&generator->regalloc, value)->is_spilled_early)
             emit_spill(generator, value, transfer->reg);
     }
 }
@@ -77,8 +77,8 @@ static void set_stack_map(struct generator *generator, const struct node *node)
 {
     uint32_t regs = 0;
     generator->offsets.count = 0;
-    VECTOR_EACH(root, &node_plan(&generator->plan, node)->roots) {
-        const struct node_plan *value = node_plan(&generator->plan, root->value);
+    VECTOR_EACH(root, &regalloc_node(&generator->regalloc, node)->roots) {
+        const struct regalloc_node *value = regalloc_node(&generator->regalloc, root->value);
         regs |= root->reg == NO_REG ? 0 : (uint32_t)REG_BIT(root->reg);
         if (root->in_slot || value->is_spilled_early)
             VECTOR_PUSH(generator->graph->arena, &generator->offsets, value->slot);
@@ -100,7 +100,7 @@ static void pass_values(struct generator *generator, const struct node *node, ui
 static label landing_pad_of(const struct generator *generator, const struct node *call)
 {
     const struct node *following = node_after_results(call);
-    return node_is(following, IR_CATCH) ? block_plan(&generator->plan, block_successor(call->block, 1))->label
+    return node_is(following, IR_CATCH) ? regalloc_block(&generator->regalloc, block_successor(call->block, 1))->label
                                         : (label){0};
 }
 
@@ -166,7 +166,7 @@ static void emit_operation(struct generator *generator, const struct node *node,
     struct operand inputs[OPERATION_MAX_INPUTS] = {0};
     EACH_INPUT(i, node)
         inputs[i] = generator_input(generator, node, i);
-    if (!node_plan(&generator->plan, node)->is_operand)
+    if (!regalloc_node(&generator->regalloc, node)->is_operand)
         lower_operation(generator->emitter, &node->operation, dst, inputs, node->inputs.count);
     generator_note_operand_trap(generator, node);
 }
@@ -174,7 +174,7 @@ static void emit_operation(struct generator *generator, const struct node *node,
 void generator_emit_node(struct generator *generator, const struct node *node)
 {
     struct emitter *emitter = generator->emitter;
-    reg dst = node_plan(&generator->plan, node)->dst;
+    reg dst = regalloc_node(&generator->regalloc, node)->dst;
     emitter->position = node->position;
     if (node_effects(node) & (EFFECT_CALL | EFFECT_SAFEPOINT))
         set_stack_map(generator, node);

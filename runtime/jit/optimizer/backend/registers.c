@@ -1,6 +1,7 @@
 /* Register allocation in one sweep through the blocks: when a register is needed, the value whose next use is farthest
- * gives its own up. A merge takes over the state of its likeliest predecessor, so rare paths pay for their own spills
- * and reloads. The sweep runs twice; the first shows what each loop keeps in registers, and the second starts it so. */
+ * gives its own up (Belady's rule). A merge takes over the state of its likeliest predecessor, so rare paths pay for
+ * their own spills and reloads. The sweep runs twice; the first shows what each loop keeps in registers, and the second
+ * starts it so. */
 #include "runtime/jit/lower/lower.h"
 #include "runtime/jit/optimizer/backend/allocator.h"
 
@@ -24,7 +25,7 @@ static void release(struct allocator *allocator, const struct node *value)
 static void add_transfer(struct allocator *allocator, const struct node *before, struct transfer transfer)
 {
     if (!allocator->is_trial)
-        VECTOR_PUSH(allocator->graph->arena, &node_plan(allocator->plan, before)->transfers, transfer);
+        VECTOR_PUSH(allocator->graph->arena, &regalloc_node(allocator->regalloc, before)->transfers, transfer);
 }
 
 static void evict(struct allocator *allocator, reg r, const struct node *before)
@@ -33,8 +34,8 @@ static void evict(struct allocator *allocator, reg r, const struct node *before)
     struct value_state *state = state_of(allocator, value);
     if (!state->in_slot && !allocator->is_trial) {
         add_transfer(allocator, before, (struct transfer){value, r, true});
-        node_plan(allocator->plan, value)->spill_frequency += allocator->block->frequency;
-        node_plan(allocator->plan, value)->has_slot = true;
+        regalloc_node(allocator->regalloc, value)->spill_frequency += allocator->block->frequency;
+        regalloc_node(allocator->regalloc, value)->has_slot = true;
     }
     state->in_slot = true;
     release(allocator, value);
@@ -77,7 +78,7 @@ static reg preferred_reg(const struct allocator *allocator, const struct node *v
             return preferences[i];
     }
     const struct loop *loop = allocator->block->loop;
-    reg_set unclaimed = choices & ~(loop ? block_plan(allocator->plan, loop->header)->regs_at_start : 0);
+    reg_set unclaimed = choices & ~(loop ? regalloc_block(allocator->regalloc, loop->header)->regs_at_start : 0);
     return reg_set_pop(unclaimed ? &unclaimed : &choices);
 }
 
@@ -109,7 +110,7 @@ static bool is_worth_loading(const struct allocator *allocator, const struct nod
 {
     uint32_t next_use = state_of(allocator, node)->next_uses[input];
     if (!is_variable(node_input(node, input)) || (node_effects(node) & EFFECT_CALL) || !choices ||
-        next_use - node_plan(allocator->plan, node)->distance >= CALL_DISTANCE)
+        next_use - regalloc_node(allocator->regalloc, node)->distance >= CALL_DISTANCE)
         return false;
     return (choices & allocator->free) ||
            eviction_merit(allocator, best_victim(allocator, choices)) > next_use + CLEAN_VALUE_BONUS;
@@ -126,7 +127,7 @@ static reg load_input(struct allocator *allocator, const struct node *node, stru
 
 static void place_inputs(struct allocator *allocator, const struct node *node)
 {
-    reg *regs = node_plan(allocator->plan, node)->input_regs;
+    reg *regs = regalloc_node(allocator->regalloc, node)->input_regs;
     reg_set locked = 0;
     EACH_INPUT(i, node) {
         reg r = state_of(allocator, node_input(node, i))->reg;
@@ -171,7 +172,7 @@ static void record_roots(struct allocator *allocator, const struct node *node)
     VECTOR_EACH(live, &allocator->live.members) {
         const struct value_state *state = state_of(allocator, live->value);
         if (node_is_reference(live->value))
-            VECTOR_PUSH(allocator->graph->arena, &node_plan(allocator->plan, node)->roots,
+            VECTOR_PUSH(allocator->graph->arena, &regalloc_node(allocator->regalloc, node)->roots,
                         {live->value, state->reg, state->in_slot});
     }
 }
@@ -233,9 +234,9 @@ static void allocate_node(struct allocator *allocator, struct node *node)
     reg reusable = advance_inputs(allocator, node);
     for (reg_set held = ALLOCATABLE_REGS & ~allocator->free; held && (node_effects(node) & EFFECT_CALL);)
         evict(allocator, reg_set_pop(&held), node);
-    bool is_operand = node_plan(allocator->plan, node)->is_operand = can_be_operand(allocator, node);
+    bool is_operand = regalloc_node(allocator->regalloc, node)->is_operand = can_be_operand(allocator, node);
     reg dst = node_has_value(node) && !is_operand ? choose_destination(allocator, node, reusable) : NO_REG;
-    node_plan(allocator->plan, node)->dst = dst;
+    regalloc_node(allocator->regalloc, node)->dst = dst;
     if (!allocator->is_trial && (node_effects(node) & (EFFECT_CALL | EFFECT_SAFEPOINT)))
         record_roots(allocator, node);
     if (dst != NO_REG)
@@ -256,7 +257,7 @@ static void note_wanted_regs(struct allocator *allocator, const struct node *nod
 /* Leaves `live` as it is at the block's start. */
 static void find_next_uses(struct allocator *allocator, const struct block *block)
 {
-    live_set_at_end(allocator->plan, &allocator->live, block);
+    live_set_at_end(allocator->regalloc, &allocator->live, block);
     for (struct node *node = block->last; node && !node_is(node, IR_PHI); node = node->previous) {
         struct value_state *state = state_of(allocator, node);
         state->first_use = live_set_distance(&allocator->live, node);
@@ -264,13 +265,13 @@ static void find_next_uses(struct allocator *allocator, const struct block *bloc
             state->next_uses[i] = live_set_distance(&allocator->live, node_input(node, i));
         if (node_is_call(node) || node_is(node, IR_RETURN))
             note_wanted_regs(allocator, node);
-        live_set_step_back(allocator->plan, &allocator->live, node);
+        live_set_step_back(allocator->regalloc, &allocator->live, node);
     }
 }
 
 static void allocate_block(struct allocator *allocator, const struct block *block)
 {
-    struct block_plan *own = block_plan(allocator->plan, block);
+    struct regalloc_block *own = regalloc_block(allocator->regalloc, block);
     for (reg_set held = ALLOCATABLE_REGS & ~allocator->free; held;)
         release(allocator, allocator->occupant[reg_set_pop(&held)]);
     allocator->block = block;
@@ -291,15 +292,15 @@ static void allocate_block(struct allocator *allocator, const struct block *bloc
 static void prepare_block(struct allocator *allocator, const struct block *block)
 {
     struct arena *arena = allocator->graph->arena;
-    struct block_plan *own = block_plan(allocator->plan, block);
+    struct regalloc_block *own = regalloc_block(allocator->regalloc, block);
     own->at_start = ARENA_ARRAY(arena, struct holding, own->live.count);
     if (block_ends_in(block, IR_JUMP))
-        own->at_jump =
-            ARENA_ARRAY(arena, struct holding, block_plan(allocator->plan, block_successor(block, 0))->live.count);
+        own->at_jump = ARENA_ARRAY(arena, struct holding,
+                                   regalloc_block(allocator->regalloc, block_successor(block, 0))->live.count);
     EACH_NODE(node, block) {
         if (!node_is(node, IR_PHI)) {
             state_of(allocator, node)->next_uses = ARENA_ARRAY(arena, uint32_t, node->inputs.count);
-            node_plan(allocator->plan, node)->input_regs = ARENA_ARRAY(arena, reg, node->inputs.count);
+            regalloc_node(allocator->regalloc, node)->input_regs = ARENA_ARRAY(arena, reg, node->inputs.count);
             continue;
         }
         EACH_INPUT(i, node) {
@@ -325,14 +326,14 @@ static void sweep(struct allocator *allocator, bool is_trial)
         allocate_block(allocator, block);
 }
 
-void plan_registers(struct plan *plan)
+void regalloc_assign_registers(struct regalloc *regalloc)
 {
-    struct graph *graph = plan->graph;
+    struct graph *graph = regalloc->graph;
     struct allocator allocator = {
-        .plan = plan,
+        .regalloc = regalloc,
         .graph = graph,
         .values = ARENA_ARRAY(graph->arena, struct value_state, graph->node_count),
-        .live = live_set_new(plan),
+        .live = live_set_new(regalloc),
     };
     EACH_BLOCK(block, &graph->blocks)
         prepare_block(&allocator, block);

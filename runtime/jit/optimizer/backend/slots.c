@@ -1,6 +1,6 @@
 /* Gives frame slots to the values that are spilled. A phi shares its slot with its inputs where their lives do not
  * overlap, which saves copying on jumps, and a slot is used again once its values are past. */
-#include "runtime/jit/optimizer/backend/plan.h"
+#include "runtime/jit/optimizer/backend/regalloc.h"
 
 #include <stdlib.h>
 
@@ -30,13 +30,13 @@ static struct tenancy *tenancy_of(const struct graph *graph, const struct node *
     return tenancy;
 }
 
-static tenancy_list open_tenancies(struct plan *plan)
+static tenancy_list open_tenancies(struct regalloc *regalloc)
 {
-    struct graph *graph = plan->graph;
+    struct graph *graph = regalloc->graph;
     tenancy_list tenancies = {0};
     EACH_BLOCK(block, &graph->blocks) {
         EACH_NODE(node, block) {
-            struct node_plan *value = node_plan(plan, node);
+            struct regalloc_node *value = regalloc_node(regalloc, node);
             if (!value->has_slot)
                 continue;
             value->is_spilled_early = value->spill_frequency >= block->frequency * 0.99;
@@ -61,17 +61,17 @@ static void cover(struct graph *graph, const struct node *value, struct range ra
         VECTOR_PUSH(&graph->scratch, &tenancy->ranges, range);
 }
 
-static void find_ranges(struct plan *plan)
+static void find_ranges(struct regalloc *regalloc)
 {
-    struct graph *graph = plan->graph;
-    struct live_set live = live_set_new(plan);
+    struct graph *graph = regalloc->graph;
+    struct live_set live = live_set_new(regalloc);
     uint32_t end = UINT32_MAX;
     for (uint32_t order = graph->blocks.count; order-- > 0;) {
         const struct block *block = graph->blocks.items[order];
         uint32_t start = end - 1;
         EACH_NODE(node, block)
             start--;
-        live_set_at_end(plan, &live, block);
+        live_set_at_end(regalloc, &live, block);
         VECTOR_EACH(member, &live.members)
             cover(graph, member->value, (struct range){start, end});
         for (const struct node *node = block->last; node && !node_is(node, IR_PHI); node = node->previous) {
@@ -125,9 +125,9 @@ static int by_start(const void *a, const void *b)
 }
 
 /* `holders` has the latest tenancy of each slot of this size. */
-static void find_slot(struct plan *plan, struct tenancy *tenancy, tenancy_list *holders)
+static void find_slot(struct regalloc *regalloc, struct tenancy *tenancy, tenancy_list *holders)
 {
-    graph_spend(plan->graph, holders->count / 8);
+    graph_spend(regalloc->graph, holders->count / 8);
     VECTOR_EACH(holder, holders) {
         if ((*holder)->ranges.items[0].end <= VECTOR_LAST(&tenancy->ranges).start) {
             tenancy->slot = (*holder)->slot;
@@ -135,29 +135,29 @@ static void find_slot(struct plan *plan, struct tenancy *tenancy, tenancy_list *
             return;
         }
     }
-    tenancy->slot = (uint32_t)align_up(plan->slots_size, tenancy->size);
-    plan->slots_size = tenancy->slot + tenancy->size;
-    VECTOR_PUSH(&plan->graph->scratch, holders, tenancy);
+    tenancy->slot = (uint32_t)align_up(regalloc->slots_size, tenancy->size);
+    regalloc->slots_size = tenancy->slot + tenancy->size;
+    VECTOR_PUSH(&regalloc->graph->scratch, holders, tenancy);
 }
 
-void plan_slots(struct plan *plan)
+void regalloc_assign_slots(struct regalloc *regalloc)
 {
-    struct graph *graph = plan->graph;
-    tenancy_list tenancies = open_tenancies(plan), holders[SIZE_CLASSES] = {0};
-    plan->slots_size = 0;
+    struct graph *graph = regalloc->graph;
+    tenancy_list tenancies = open_tenancies(regalloc), holders[SIZE_CLASSES] = {0};
+    regalloc->slots_size = 0;
     if (!tenancies.count)
         return;
-    find_ranges(plan);
+    find_ranges(regalloc);
     share_along_phis(graph);
     qsort(tenancies.items, tenancies.count, sizeof *tenancies.items, by_start);
     VECTOR_EACH(tenancy, &tenancies) {
         if (!(*tenancy)->merged_into)
-            find_slot(plan, *tenancy, &holders[(*tenancy)->size / 8]);
+            find_slot(regalloc, *tenancy, &holders[(*tenancy)->size / 8]);
     }
     EACH_BLOCK(block, &graph->blocks) {
         EACH_NODE(node, block) {
             if (NOTE_OF(graph, node))
-                node_plan(plan, node)->slot = tenancy_of(graph, node)->slot;
+                regalloc_node(regalloc, node)->slot = tenancy_of(graph, node)->slot;
         }
     }
 }

@@ -1,4 +1,4 @@
-/* Loops, and the ways between them and baseline code.
+/* Loops, and their entries and exits for on-stack replacement (OSR).
  *
  * To enter at a loop, the builder goes through the code before it only to learn the types on the stack. Each loop
  * around that one is then built twice, first the rest of its current turn and then the whole of it, so every loop has

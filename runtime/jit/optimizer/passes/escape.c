@@ -1,6 +1,7 @@
-/* Partial escape analysis. An object is held as separate fields for as long as only its own loads and stores use it,
- * and is made just before anything else does, if that is rarer than making it at the start. If nothing else ever does,
- * it is not made at all. Where it is made just as often, waiting still turns its loads and stores into initial values.
+/* Partial escape analysis and scalar replacement. An object is held as separate fields for as long as only its own
+ * loads and stores use it, and is made just before anything else does, if that is rarer than making it at the start. If
+ * nothing else ever does, it is not made at all. Where it is made just as often, waiting still turns its loads and
+ * stores into initial values.
  *
  * An object has escaped in a block if it may have on any way there, so where such ways meet others that still need it,
  * it is made at the ends of those others. */
@@ -363,7 +364,7 @@ static bool try_to_delay(struct analysis *analysis, struct candidate *candidate)
     return true;
 }
 
-bool pass_delay_allocations(struct graph *graph)
+bool pass_scalar_replace(struct graph *graph)
 {
     struct analysis analysis = {
         .graph = graph,

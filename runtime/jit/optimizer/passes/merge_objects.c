@@ -1,6 +1,6 @@
-/* Where a phi merges new objects of one shape that nothing else has seen, their fields are merged instead, and one
- * object is made after the phi. Escape analysis can then do away with all of them: boxed results of branches, say, or
- * a vector that a loop adds to. */
+/* Scalar replacement across phis. Where a phi merges new objects of one shape that nothing else has seen, their fields
+ * are merged instead, and one object is made after the phi. Escape analysis can then do away with all of them: boxed
+ * results of branches, say, or a vector that a loop adds to. */
 #include "runtime/jit/optimizer/ir/field.h"
 #include "runtime/jit/optimizer/ir/flow.h"
 #include "runtime/jit/optimizer/ir/fold.h"

@@ -1,5 +1,6 @@
-/* Copies the first turn of a hot loop out in front of it. Whatever the loop loads, checks or computes that does not
- * change is then done before it, where later passes find it, and nothing is run that might not have been. */
+/* Loop peeling, which also does the work of loop-invariant code motion. Copies the first turn of a hot loop out in
+ * front of it. Whatever the loop loads, checks or computes that does not change is then done before it, where later
+ * passes find it, and nothing is run that might not have been. */
 #include "runtime/jit/optimizer/ir/clone.h"
 #include "runtime/jit/optimizer/ir/flow.h"
 #include "runtime/jit/optimizer/passes/passes.h"

@@ -1,5 +1,6 @@
-/* Removes the phis that add nothing, which only looking at several together shows: cycles of them that pass one value
- * round, and twins in one block. Both searches start from the best case, and give up what does not hold. */
+/* Redundant phi elimination. Removes the phis that add nothing, which only looking at several together shows: cycles of
+ * them that pass one value round, and twins in one block. Both searches start from the best case, and give up what does
+ * not hold. */
 #include "runtime/jit/optimizer/passes/passes.h"
 
 enum { MOST_ROUNDS = 12 };
@@ -111,7 +112,7 @@ static bool find_twins(struct graph *graph)
     return true;
 }
 
-bool pass_remove_needless_phis(struct graph *graph)
+bool pass_eliminate_phis(struct graph *graph)
 {
     bool changed = find_sources(graph) && replace_by_notes(graph);
     return (find_twins(graph) && replace_by_notes(graph)) || changed;

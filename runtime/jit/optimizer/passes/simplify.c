@@ -1,14 +1,14 @@
-/* One walk down the dominator tree that folds each node by what is known on the way to it, shares equal values, and
- * drops the checks and branches that are settled. Taking edges away only adds to what a block dominates, so the tree
- * stays sound while it is walked. */
+/* Constant folding, global value numbering and conditional elimination, in one walk down the dominator tree. It folds
+ * each node by what is known on the way to it, shares equal values, and drops the checks and branches that are settled.
+ * Taking edges away only adds to what a block dominates, so the tree stays sound while it is walked. */
 #include "runtime/jit/optimizer/ir/flow.h"
 #include "runtime/jit/optimizer/ir/fold.h"
-#include "runtime/jit/optimizer/passes/knowledge.h"
 #include "runtime/jit/optimizer/passes/passes.h"
+#include "runtime/jit/optimizer/passes/path_facts.h"
 
 struct simplifier {
     struct graph *graph;
-    struct knowledge knowledge;
+    struct path_facts path;
     struct map values; /* The latest repeatable node with each hash. */
     bool changed;
 };
@@ -119,7 +119,7 @@ static enum outcome outcome_of(const struct simplifier *simplifier, const struct
     if (!node_compares(node) && !node_tests_type(node))
         return OUTCOME_UNKNOWN;
     const struct node *second = node_compares(node) ? node_input(node, 1) : NULL;
-    return knowledge_decide(&simplifier->knowledge, node, node_input(node, 0), second);
+    return path_facts_decide(&simplifier->path, node, node_input(node, 0), second);
 }
 
 static void settle(struct simplifier *simplifier, struct node *node, enum outcome outcome)
@@ -155,13 +155,13 @@ static void simplify_node(struct simplifier *simplifier, struct node *node)
     if (value == node && node_is_repeatable(node))
         value = earlier_twin(simplifier, node);
     if (value != node) {
-        knowledge_learn(&simplifier->knowledge, value, node->facts);
+        path_facts_learn(&simplifier->path, value, node->facts);
         node_replace(node, value);
         return;
     }
     if (node_tests_type(node) || (node_is(node, DO_STORE) && node_has(node, STORES_REFERENCE)))
         flag_known_reference(node, node_last_input(node));
-    knowledge_learn_from(&simplifier->knowledge, node);
+    path_facts_learn_from(&simplifier->path, node);
     if (node_is(node, IR_SWITCH))
         simplify_switch(simplifier, node->block);
 }
@@ -190,11 +190,11 @@ static bool is_entered_forwards(const struct block *block)
 
 static void simplify_block(struct simplifier *simplifier, struct block *block)
 {
-    knowledge_enter(&simplifier->knowledge, block);
+    path_facts_enter(&simplifier->path, block);
     narrow_phis(simplifier->graph, block);
     EACH_PHI(phi, block) {
         if (phi->inputs.count == 1) {
-            knowledge_learn(&simplifier->knowledge, node_input(phi, 0), phi->facts);
+            path_facts_learn(&simplifier->path, node_input(phi, 0), phi->facts);
             node_replace(phi, node_input(phi, 0));
         }
     }
@@ -217,7 +217,7 @@ static void drop_dominated_blocks(const struct graph *graph, const struct block 
 /* A change, for this pass, is one that another walk could make more of. */
 bool pass_simplify(struct graph *graph)
 {
-    struct simplifier simplifier = {.graph = graph, .knowledge = {.graph = graph}};
+    struct simplifier simplifier = {.graph = graph, .path = {.graph = graph}};
     graph_spend(graph, 2 * graph->size);
     for (uint32_t i = 0; i < graph->tree_order.count;) {
         struct block *block = graph->tree_order.items[i];
@@ -230,7 +230,7 @@ bool pass_simplify(struct graph *graph)
             drop_dominated_blocks(graph, block);
         i = block->tree_end;
     }
-    knowledge_close(&simplifier.knowledge);
+    path_facts_close(&simplifier.path);
     VECTOR_EACH(loop, &graph->loops)
         simplifier.changed |= narrow_phis(graph, (*loop)->header);
     return simplifier.changed;

@@ -1,4 +1,4 @@
-/* Moves a value that only rarer code needs down to that code. */
+/* Code sinking. Moves a value that only rarer code needs down to that code. */
 #include "runtime/jit/optimizer/ir/flow.h"
 #include "runtime/jit/optimizer/passes/passes.h"
 

@@ -1,4 +1,4 @@
-/* Replaces calls that depend only on an object's shape with a lookup: see shape_table.h. */
+/* Partial evaluation. Replaces calls that depend only on an object's shape with a lookup: see shape_table.h. */
 #include "runtime/jit/optimizer/passes/passes.h"
 #include "runtime/jit/optimizer/passes/shape_table.h"
 

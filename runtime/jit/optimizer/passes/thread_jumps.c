@@ -1,11 +1,11 @@
-/* Where it is known, on one way into a merge, how the branch at its end will go, that way gets its own copy of the
- * block and skips the branch. This undoes the booleans and nullable results that inlining leaves. */
+/* Jump threading. Where it is known, on one way into a merge, how the branch at its end will go, that way gets its own
+ * copy of the block and skips the branch. This undoes the booleans and nullable results that inlining leaves. */
 #include "runtime/jit/optimizer/ir/clone.h"
 #include "runtime/jit/optimizer/ir/field.h"
 #include "runtime/jit/optimizer/ir/flow.h"
 #include "runtime/jit/optimizer/ir/fold.h"
-#include "runtime/jit/optimizer/passes/knowledge.h"
 #include "runtime/jit/optimizer/passes/passes.h"
+#include "runtime/jit/optimizer/passes/path_facts.h"
 
 enum { MOST_NODES = 12, MOST_NODES_IF_COLD = 2, NO_SHORTCUT = -2 };
 
@@ -48,20 +48,20 @@ static const struct node *as_seen_from(struct graph *graph, const struct block *
     return spare;
 }
 
-static int find_shortcut(const struct knowledge *knowledge, const struct block *from)
+static int find_shortcut(const struct path_facts *path, const struct block *from)
 {
     const struct block *merge = block_successor(from, 0);
     const struct node *test = merge->last;
     if (!block_is_merge(merge) || block_is_header(merge) || merge->order <= from->order || !test->inputs.count ||
-        merge->successors.count < 2 || !is_small(knowledge->graph, merge))
+        merge->successors.count < 2 || !is_small(path->graph, merge))
         return NO_SHORTCUT;
     struct node spares[2];
-    const struct node *a = as_seen_from(knowledge->graph, from, node_input(test, 0), &spares[0]);
+    const struct node *a = as_seen_from(path->graph, from, node_input(test, 0), &spares[0]);
     if (node_is(test, IR_SWITCH))
         return node_is(a, IR_CONSTANT) ? (int)block_case(merge, node_bits(a)) : NO_SHORTCUT;
     const struct node *b =
-        node_is(test, IR_BRANCH) ? as_seen_from(knowledge->graph, from, node_input(test, 1), &spares[1]) : NULL;
-    enum outcome outcome = knowledge_decide(knowledge, test, a, b);
+        node_is(test, IR_BRANCH) ? as_seen_from(path->graph, from, node_input(test, 1), &spares[1]) : NULL;
+    enum outcome outcome = path_facts_decide(path, test, a, b);
     if (outcome != OUTCOME_UNKNOWN)
         return outcome == OUTCOME_TRUE ? 0 : 1;
     bool is_test = a != node_input(test, 0) && (node_is(a, DO_COMPARE) || node_is(a, DO_TEST_TYPE));
@@ -81,18 +81,18 @@ static void divert_flow(struct block *merge, uint32_t successor, double frequenc
 
 bool pass_thread_jumps(struct graph *graph)
 {
-    struct knowledge knowledge = {.graph = graph};
+    struct path_facts path = {.graph = graph};
     VECTOR(struct shortcut) shortcuts = {0};
     graph_spend(graph, graph->size);
     EACH_BLOCK(block, &graph->tree_order) {
-        knowledge_enter(&knowledge, block);
+        path_facts_enter(&path, block);
         EACH_NODE(node, block)
-            knowledge_learn_from(&knowledge, node);
-        int successor = block_ends_in(block, IR_JUMP) ? find_shortcut(&knowledge, block) : NO_SHORTCUT;
+            path_facts_learn_from(&path, node);
+        int successor = block_ends_in(block, IR_JUMP) ? find_shortcut(&path, block) : NO_SHORTCUT;
         if (successor != NO_SHORTCUT)
             VECTOR_PUSH(&graph->scratch, &shortcuts, {block, successor});
     }
-    knowledge_close(&knowledge);
+    path_facts_close(&path);
 
     struct cloner cloner = cloner_open(graph);
     VECTOR_EACH(shortcut, &shortcuts) {

@@ -1,5 +1,5 @@
-/* Has a small loop that turns many times do several turns for each poll and each jump back. Every copy keeps its own
- * tests, so nothing needs to be known about the number of turns. */
+/* Loop unrolling. Has a small loop that turns many times do several turns for each poll and each jump back. Every copy
+ * keeps its own tests, so nothing needs to be known about the number of turns. */
 #include "runtime/jit/optimizer/ir/clone.h"
 #include "runtime/jit/optimizer/ir/flow.h"
 #include "runtime/jit/optimizer/passes/passes.h"

@@ -1,8 +1,8 @@
-/* Finds the ways through a graph whose use would show that its profile has gone stale. See jit/surprise.h. */
+/* Finds the paths through a graph whose use would show that its profile has gone stale. See jit/uncommon_path.h. */
 #include "runtime/jit/optimizer/backend/emit.h"
-#include "runtime/jit/surprise.h"
+#include "runtime/jit/uncommon_path.h"
 
-#define SURPRISING_PROBABILITY 2e-4
+#define UNCOMMON_PROBABILITY 2e-4
 
 enum { MOST_BLOCKS_TO_AN_END = 4 };
 
@@ -20,12 +20,12 @@ static double probability_of(const struct block *block, const struct block *from
     return from->frequency > 0 ? block->frequency / from->frequency : 1;
 }
 
-bool block_is_surprising(const struct graph *graph, const struct block *block)
+bool block_is_uncommon(const struct graph *graph, const struct block *block)
 {
-    if (block->predecessors.count != 1 || !surprise_is_watched(graph->emitter))
+    if (block->predecessors.count != 1 || !uncommon_paths_are_counted(graph->emitter))
         return false;
     const struct block *from = block->predecessors.items[0];
     if (block_ends_in(from, IR_JUMP) || block_ends_in(from, IR_CATCH) || node_has(from->last, IS_UNPROFILED))
         return false;
-    return probability_of(block, from) <= SURPRISING_PROBABILITY && !ends_soon(block);
+    return probability_of(block, from) <= UNCOMMON_PROBABILITY && !ends_soon(block);
 }

@@ -1,4 +1,4 @@
-/* Removes the nodes whose values nothing needs, cycles of phis among them. */
+/* Dead code elimination. Removes the nodes whose values nothing needs, cycles of phis among them. */
 #include "runtime/jit/optimizer/passes/passes.h"
 
 static bool is_needed_for_itself(const struct node *node)
@@ -18,7 +18,7 @@ static void mark(struct graph *graph, struct node *node, node_list *pending)
     VECTOR_PUSH(&graph->scratch, pending, node);
 }
 
-bool pass_remove_dead_nodes(struct graph *graph)
+bool pass_eliminate_dead_code(struct graph *graph)
 {
     node_list pending = {0};
     bool changed = false;

@@ -1,5 +1,5 @@
-/* Merges `x < 0 || x >= n` into one unsigned comparison, where n is not negative. Languages that throw on a bad index
- * put that test before every access to an array. */
+/* Range check merging. Turns `x < 0 || x >= n` into one unsigned comparison, where n is not negative. Languages that
+ * throw on a bad index put that test before every access to an array. */
 #include "runtime/jit/optimizer/ir/flow.h"
 #include "runtime/jit/optimizer/passes/passes.h"
 

@@ -1,4 +1,4 @@
-/* Forwards what was stored or loaded to later loads of the same place.
+/* Redundant load elimination. Forwards what was stored or loaded to later loads of the same place.
  *
  * A load is tried if an access to its place, or the making of its object, dominates it. A search goes back from it
  * along every path, and succeeds if each leads to a value before anything that may write there. */
@@ -218,7 +218,7 @@ static bool visit_access(struct forwarder *forwarder, struct node *node)
     return false;
 }
 
-bool pass_forward_loads(struct graph *graph)
+bool pass_eliminate_loads(struct graph *graph)
 {
     struct forwarder forwarder = {.graph = graph, .ssa = {.graph = graph}};
     bool changed = false;

@@ -1,5 +1,5 @@
-/* Moves the step of a loop's counter down to its first use. Compilers often step first and then use the old value, and
- * then the two need a register each and a move on every turn. */
+/* Moves the increment of a loop's induction variable down to its first use. Compilers often step first and then use the
+ * old value, and then the two need a register each and a move on every turn. */
 #include "runtime/jit/optimizer/ir/flow.h"
 #include "runtime/jit/optimizer/ir/fold.h"
 #include "runtime/jit/optimizer/passes/passes.h"
@@ -72,7 +72,7 @@ static void delay(struct node *node)
     node_insert_before(anchor, node);
 }
 
-bool pass_delay_steps(struct graph *graph)
+bool pass_sink_increments(struct graph *graph)
 {
     node_list steps = find_steps(graph);
     if (steps.count)

@@ -1,22 +1,23 @@
-#include "runtime/jit/surprise.h"
+#include "runtime/jit/uncommon_path.h"
 
 #include "base/clock.h"
 #include "runtime/jit/state.h"
 #include "runtime/jit/tiering.h"
 
 enum {
-    /* A surprise costs some nanoseconds. Further apart than this, they cost less than a new compilation would win. */
+    /* An uncommon path costs some nanoseconds. Further apart than this, they cost less than a new compilation would
+       win. */
     COSTLY_INTERVAL_NS = 500,
     /* So many take long enough to tell a lasting change from a burst. */
-    SURPRISES_PER_ALARM = 50000,
+    ENTRIES_PER_ALARM = 50000,
 };
 
-bool surprise_is_watched(const struct emitter *emitter)
+bool uncommon_paths_are_counted(const struct emitter *emitter)
 {
     return emitter->settings->jit_tier == JIT_TIER_TIERED && tiering_can_demote(emitter->function);
 }
 
-static void rewind_watch(struct surprise_watch *watch, int32_t countdown, int64_t now)
+static void rewind_watch(struct uncommon_path_counter *watch, int32_t countdown, int64_t now)
 {
     __atomic_store_n(&watch->countdown, countdown, __ATOMIC_RELAXED);
     watch->rewound_at = now;
@@ -29,19 +30,19 @@ static void emit_alarm(struct emitter *emitter, void *resume)
     masm_move(masm, MT_I32, REG_TMP1, operand_imm(emitter->position.inlining));
     if (!emitter->in_frame)
         masm_enter_frame(masm, 0);
-    masm_call_near(masm, emitter->stubs->entries[STUB_SURPRISE]);
+    masm_call_near(masm, emitter->stubs->entries[STUB_UNCOMMON_PATH]);
     if (!emitter->in_frame)
         masm_leave_frame(masm, 0);
     masm_jump(masm, *(label *)resume);
 }
 
-void emit_surprise(struct emitter *emitter)
+void emit_uncommon_path(struct emitter *emitter)
 {
     if (!emitter->watch) {
         emitter->watch = static_alloc(&emitter->module->code->profiles, sizeof *emitter->watch, sizeof(int64_t));
         if (!emitter->watch)
             arena_fail(emitter->arena, FAULT_OUT_OF_MEMORY, "out of memory for a profile");
-        rewind_watch(emitter->watch, SURPRISES_PER_ALARM, clock_now());
+        rewind_watch(emitter->watch, ENTRIES_PER_ALARM, clock_now());
     }
     label resume = masm_label(emitter->masm);
     masm_count_down(emitter->masm, address_absolute(low_address(&emitter->watch->countdown)), 1,
@@ -49,7 +50,7 @@ void emit_surprise(struct emitter *emitter)
     masm_bind(emitter->masm, resume);
 }
 
-/* The body that was surprised counts only in its own baseline code, so the callers that inlined it go down too. */
+/* The body that took the path is profiled only in its own baseline code, so the callers that inlined it go down too. */
 static void demote_bodies(const struct code *code, uint32_t inlining)
 {
     for (;; inlining = code->inlinings[inlining].call.inlining) {
@@ -59,13 +60,13 @@ static void demote_bodies(const struct code *code, uint32_t inlining)
     }
 }
 
-void surprise_alarm(struct surprise_watch *watch, uint32_t inlining)
+void uncommon_path_alarm(struct uncommon_path_counter *watch, uint32_t inlining)
 {
     const struct code *code = watch->code;
     int64_t now = clock_now();
-    bool is_costly = now - watch->rewound_at < (int64_t)SURPRISES_PER_ALARM * COSTLY_INTERVAL_NS;
+    bool is_costly = now - watch->rewound_at < (int64_t)ENTRIES_PER_ALARM * COSTLY_INTERVAL_NS;
     /* Calls that are in this code stay in it, and need not say so again. */
-    rewind_watch(watch, is_costly ? INT32_MAX : SURPRISES_PER_ALARM, now);
+    rewind_watch(watch, is_costly ? INT32_MAX : ENTRIES_PER_ALARM, now);
     if (is_costly && (code->loop_offset || function_code(code->function) == code))
         demote_bodies(code, inlining);
 }

@@ -1,5 +1,5 @@
-/* Objects that are made with no safepoint between them share one test of the allocation buffer. Until the next
- * safepoint they are all young, so stores into them need no barrier. */
+/* Allocation folding. Objects that are made with no safepoint between them share one test of the allocation buffer.
+ * Until the next safepoint they are all young, so stores into them need no barrier. */
 #include "runtime/jit/optimizer/passes/passes.h"
 
 enum { LARGEST_GROUP = 512 };
@@ -85,7 +85,7 @@ static struct group after_node(struct graph *graph, struct group group, struct n
     return group;
 }
 
-bool pass_group_allocations(struct graph *graph)
+bool pass_fold_allocations(struct graph *graph)
 {
     EACH_BLOCK(block, &graph->blocks) {
         struct group *group = ARENA_NEW(&graph->scratch, struct group);

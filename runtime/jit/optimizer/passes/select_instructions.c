@@ -1,5 +1,5 @@
-/* Merges nodes into the forms that processors have single instructions for. It comes last: other passes do not know
- * those forms. */
+/* Instruction selection. Merges nodes into the forms that processors have single instructions for. It comes last: other
+ * passes do not know those forms. */
 #include "runtime/jit/optimizer/ir/fold.h"
 #include "runtime/jit/optimizer/passes/passes.h"
 

@@ -1,5 +1,5 @@
-/* Turns a branch that only chooses between a few cheap values into selects, if it goes both ways often enough that the
- * processor is likely to guess wrong. Both sides then always run. */
+/* If-conversion. Turns a branch that only chooses between a few cheap values into selects, if it goes both ways often
+ * enough that the processor is likely to guess wrong. Both sides then always run. */
 #include "runtime/jit/optimizer/passes/passes.h"
 
 /* In instructions. The profile cannot tell a pattern from chance, so a wrong guess counts for about half its cost. */
@@ -87,7 +87,7 @@ static void convert(struct graph *graph, struct block *block)
     block_keep_successor(graph, block, 0);
 }
 
-bool pass_choose_without_branching(struct graph *graph)
+bool pass_if_convert(struct graph *graph)
 {
     bool changed = false;
     EACH_BLOCK(block, &graph->blocks) {

@@ -1,5 +1,5 @@
-/* Turns a call through a reference into tests for the callees that the profile has seen, each with a direct call that
- * can be inlined. A wrong guess takes the original call.
+/* Speculative devirtualisation. Turns a call through a reference into tests for the callees that the profile has seen,
+ * each with a direct call that can be inlined. A wrong guess takes the original call.
  *
  * Where the callee is looked up through an object's shape, and only one shape leads to it, the test is of the header.
  * That skips the lookup, and tells the callee the object's exact type. */
@@ -156,7 +156,7 @@ static void add_guards(struct cloner *cloner, const struct site *site)
     block_end_in_jump(graph, block, site->copied);
 }
 
-bool pass_guess_callees(struct graph *graph)
+bool pass_devirtualize_calls(struct graph *graph)
 {
     VECTOR(struct site) sites = {0};
     EACH_BLOCK(block, &graph->blocks) {

@@ -1,5 +1,5 @@
-/* What the back end works out before it emits anything. A value is in at most one register at a time, and has at most
- * one slot. Constants have neither, unless an instruction needs them in a register for a moment. */
+/* The result of register allocation, which emission follows. A value is in at most one register at a time, and has at
+ * most one slot. Constants have neither, unless an instruction needs them in a register for a moment. */
 #pragma once
 
 #include "runtime/jit/optimizer/ir/fold.h"
@@ -26,7 +26,7 @@ struct transfer {
     bool is_spill;
 };
 
-struct block_plan {
+struct regalloc_block {
     VECTOR(struct live_value) live; /* At its start, its own phis included. */
     uint32_t length;
     struct holding *at_start; /* For each of `live`. */
@@ -35,7 +35,7 @@ struct block_plan {
     label label;
 };
 
-struct node_plan {
+struct regalloc_node {
     uint32_t distance; /* From the start of its block. */
     reg dst;
     reg *input_regs;                   /* NO_REG for one that is read from its slot, or is a constant. */
@@ -50,21 +50,21 @@ struct node_plan {
     uint32_t slot;         /* From sp. */
 };
 
-struct plan {
+struct regalloc {
     struct graph *graph;
-    struct block_plan *blocks; /* By order. */
-    struct node_plan *nodes;   /* By id. */
+    struct regalloc_block *blocks; /* By order. */
+    struct regalloc_node *nodes;   /* By id. */
     uint32_t slots_size;
 };
 
-static inline struct block_plan *block_plan(const struct plan *plan, const struct block *block)
+static inline struct regalloc_block *regalloc_block(const struct regalloc *regalloc, const struct block *block)
 {
-    return &plan->blocks[block->order];
+    return &regalloc->blocks[block->order];
 }
 
-static inline struct node_plan *node_plan(const struct plan *plan, const struct node *node)
+static inline struct regalloc_node *regalloc_node(const struct regalloc *regalloc, const struct node *node)
 {
-    return &plan->nodes[node->id];
+    return &regalloc->nodes[node->id];
 }
 
 static inline bool is_phi_of(const struct node *value, const struct block *block)
@@ -84,13 +84,13 @@ struct live_set {
     uint32_t *place_after; /* By id: 1 + its place in `members`, or 0. */
 };
 
-struct live_set live_set_new(const struct plan *plan);
+struct live_set live_set_new(const struct regalloc *regalloc);
 /* NOT_USED takes the value out. */
 void live_set_put(struct live_set *set, struct node *value, uint32_t distance);
 /* Makes it the set of values that are live at the block's end. */
-void live_set_at_end(const struct plan *plan, struct live_set *set, const struct block *block);
+void live_set_at_end(const struct regalloc *regalloc, struct live_set *set, const struct block *block);
 /* Takes it from after a node that is not a phi to before it. */
-void live_set_step_back(const struct plan *plan, struct live_set *set, struct node *node);
+void live_set_step_back(const struct regalloc *regalloc, struct live_set *set, struct node *node);
 
 static inline uint32_t live_set_distance(const struct live_set *set, const struct node *value)
 {
@@ -98,6 +98,6 @@ static inline uint32_t live_set_distance(const struct live_set *set, const struc
 }
 
 /* The steps, in order. */
-void plan_liveness(struct plan *plan);
-void plan_registers(struct plan *plan);
-void plan_slots(struct plan *plan);
+void regalloc_find_liveness(struct regalloc *regalloc);
+void regalloc_assign_registers(struct regalloc *regalloc);
+void regalloc_assign_slots(struct regalloc *regalloc);
