@@ -113,7 +113,7 @@ static void write_state(struct generator *g)
 void write_support(struct generator *g)
 {
     write_text(g, "%s%s", scalar_support, run_support);
-    if (one_in(g, 25))
+    if (one_in(g, 4))
         write_text(g, "(func (export \"linked\"))\n");
     if (g->has_vectors)
         write_vector_support(g);

@@ -1,8 +1,8 @@
 #!/usr/bin/python3
 """Checks which C files include which, and that none is too long.
 
-A file may include what the tables below allow. Also, within any folder, its modules (a .c file with its header) and
-its subfolders may not include each other in a cycle.
+A file may include what the tables below allow. Also, the subfolders of any folder may not include each other in a
+cycle, and in some folders neither may the modules (a .c file with its header).
 """
 
 import argparse
@@ -20,31 +20,34 @@ LONGEST_FILE = 800
 class Folder:
     may_include: tuple[str, ...] = ()  # Beside itself and base/.
     layers: tuple[str, ...] = ()  # Its parts, lowest first. Each may include those before it.
-    knotted: tuple[str, ...] = ()  # Subfolders, or "" for itself, whose modules may include each other in cycles.
+    has_acyclic_modules: bool = False
 
 
-ENGINE_INTERFACE = ("runtime/", "arch/")
+ENGINE_HEADERS = ("vm.h", "fiber.h", "inspect.h")
+ENGINE_INTERFACE = tuple("runtime/" + part for part in (*ENGINE_HEADERS, "wasm/", "wasi/", "imports/", "native/wasi.h"))
 
 FOLDERS = {
     "base/": Folder(),
-    "arch/": Folder(knotted=("",)),
-    "config/": Folder(knotted=("",)),
+    "arch/": Folder(),
+    "config/": Folder(),
     "proto/": Folder(("config/",)),
     "runtime/": Folder(
         ("arch/", "config/"),
-        knotted=("", "exec/", "heap/", "jit/", "jit/lower/", "jit/optimizer/ir/", "native/", "wasm/", "wasm/text/"),
+        layers=(
+            *("wasm/", "heap/", "barrier/", *ENGINE_HEADERS, "exec/", "jit/", "native/", "wasi/", "imports/"),
+            *("loader/", "component/", "vm/"),
+        ),
     ),
-    "worker/": Folder(("proto/", "config/", *ENGINE_INTERFACE), knotted=("",)),
+    "worker/": Folder(("proto/", "config/", *ENGINE_INTERFACE)),
     "daemon/": Folder(
         ("proto/", "config/"),
         layers=(
             *("base/", "io/", "rpc/", "store/", "tenant/", "supervisor/", "bundle/", "service/", "metrics/"),
             *("lifecycle.", "main."),
         ),
+        has_acyclic_modules=True,
     ),
-    "client/": Folder(
-        ("proto/", "config/"), layers=("tenure/", "library/", "vmctl/", "reference/"), knotted=("vmctl/",)
-    ),
+    "client/": Folder(("proto/", "config/"), layers=("tenure/", "library/", "vmctl/", "reference/")),
 }
 SERVICE_LIBRARIES = ("uv.h", "protobuf-c/", "nghttp2/")
 ENGINE_FOLDERS = ("arch/", "config/", "runtime/")
@@ -105,11 +108,16 @@ def siblings(include: Include) -> tuple[str, str, str]:
     return "".join(first[:depth]), first[depth], second[depth]
 
 
-def graphs_by_folder(includes: list[Include]) -> dict[str, Graph]:
+def graphs_by_folder(includes: list[Include], folders: dict[str, Folder]) -> dict[str, Graph]:
     graphs: dict[str, Graph] = defaultdict(lambda: defaultdict(lambda: defaultdict(list)))
     for include in includes:
         folder, source, target = siblings(include)
-        if include.is_ours and source != target:
+        are_subfolders = source.endswith("/") and target.endswith("/")
+        if (
+            include.is_ours
+            and source != target
+            and (are_subfolders or folders[top_of(include.path)].has_acyclic_modules)
+        ):
             graphs[folder][source][target].append(include)
     return graphs
 
@@ -139,18 +147,7 @@ def cycles_in(folder: str, graph: Graph) -> Iterator[str]:
         yield "\n".join([f"{folder}: a cycle: {' -> '.join([*cycle, cycle[0]])}", *lines])
 
 
-def check_cycles(includes: list[Include], folders: dict[str, Folder], is_strict: bool) -> Iterator[str]:
-    graphs = graphs_by_folder(includes)
-    knotted = {top + part for top, folder in folders.items() for part in folder.knotted}
-    for folder in sorted(graphs.keys() | knotted):
-        cycles = list(cycles_in(folder, graphs[folder]))
-        if is_strict or folder not in knotted:
-            yield from cycles
-        elif not cycles:
-            yield f"{folder}: has no cycles, so it should not be listed as knotted"
-
-
-def check(files: dict[str, str], folders: dict[str, Folder], is_strict: bool = False) -> Iterator[str]:
+def check(files: dict[str, str], folders: dict[str, Folder]) -> Iterator[str]:
     """`files` gives the text at each path."""
     includes = []
     for path, text in files.items():
@@ -163,13 +160,13 @@ def check(files: dict[str, str], folders: dict[str, Folder], is_strict: bool = F
     for include in includes:
         if reason := objection(include, folders[top_of(include.path)]):
             yield f"{include}, but {reason}"
-    yield from check_cycles(includes, folders, is_strict)
+    for path, graph in sorted(graphs_by_folder(includes, folders).items()):
+        yield from cycles_in(path, graph)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("paths", nargs="*", default=[""], help="report only what involves these files and folders")
-    parser.add_argument("--strict", action="store_true", help="report the cycles of knotted folders too")
     options = parser.parse_args()
 
     tops = [*FOLDERS, "tests/", "bench/", "examples/"]
@@ -177,7 +174,7 @@ def main() -> int:
     if not files:
         sys.exit("No C files were found. Run this at the top of the tree.")
     wanted = tuple(path.removeprefix("./") for path in options.paths)
-    complaints = check(files, FOLDERS, options.strict)
+    complaints = check(files, FOLDERS)
     found = [each for each in complaints if any(line.lstrip().startswith(wanted) for line in each.splitlines())]
     for complaint in found:
         print(complaint)

@@ -10,17 +10,17 @@ from layers import Folder
 FOLDERS = {
     "base/": Folder(),
     "runtime/": Folder(layers=("heap/", "jit/", "vm.")),
-    "worker/": Folder(("runtime/vm.h",)),
+    "worker/": Folder(("runtime/vm.h",), has_acyclic_modules=True),
 }
 
 
-def complaints(tree, folders=FOLDERS, **options):
+def complaints(tree, folders=FOLDERS):
     """`tree` gives each file's includes. Returns the first line of each complaint."""
     files = {
         path: "".join(f"#include {name}\n" if name[0] == "<" else f'#include "{name}"\n' for name in names.split())
         for path, names in tree.items()
     }
-    return [complaint.splitlines()[0] for complaint in layers.check(files, folders, **options)]
+    return [complaint.splitlines()[0] for complaint in layers.check(files, folders)]
 
 
 def test_a_tree_that_follows_the_rules_passes():
@@ -65,16 +65,9 @@ def test_a_new_folder_needs_a_place_in_the_table():
         ({"worker/a.c": "worker/a/b.h", "worker/a/c.c": "worker/a.h"}, "a -> a/ -> a"),
     ],
 )
-def test_a_cycle_is_found_unless_its_folder_is_knotted(tree, cycle):
+def test_a_cycle_of_subfolders_is_found_anywhere_and_one_of_modules_where_asked(tree, cycle):
     assert complaints(tree) == [f"worker/: a cycle: {cycle}"]
-    knotted = {"worker/": Folder(knotted=("",))}
-    assert complaints(tree, knotted) == []
-    assert complaints(tree, knotted, is_strict=True) == complaints(tree)
-
-
-def test_an_exception_that_is_not_needed_must_go():
-    (complaint,) = complaints({"worker/a.c": "worker/b.h"}, {"worker/": Folder(knotted=("",))})
-    assert "should not be listed" in complaint
+    assert complaints(tree, {"worker/": Folder()}) == (complaints(tree) if cycle.startswith("x/") else [])
 
 
 def test_a_long_file_is_refused():
