@@ -20,11 +20,17 @@ def framed(message, compressed=False):
     return struct.pack(">BI", compressed, len(message)) + message
 
 
+def execute(**fields):
+    return framed(message_class("tenure.v1.ExecuteRequest")(**fields).SerializeToString())
+
+
 class Connection:
-    def __init__(self, daemon):
-        self.socket = socket.socket(socket.AF_UNIX)
+    def __init__(self, daemon, connected=None):
+        """`connected` is a socket to use instead of the daemon's Unix socket."""
+        self.socket = connected or socket.socket(socket.AF_UNIX)
         self.socket.settimeout(30)
-        self.socket.connect(str(daemon.socket))
+        if not connected:
+            self.socket.connect(str(daemon.socket))
         self.input = self.socket.makefile("rb")
         self.stream = -1
         self.socket.sendall(PREFACE + frame(SETTINGS, 0, 0))
@@ -37,14 +43,14 @@ class Connection:
         """Makes room for more answers than the first 64 KiB."""
         self.socket.sendall(frame(WINDOW_UPDATE, 0, 0, struct.pack(">I", 1 << 30)))
 
-    def request(self, body, *extra, **changed):
+    def request(self, body, *extra, flags=END_STREAM, **changed):
         """The frames of one call. `changed` replaces headers, and `extra` pairs are added."""
         self.stream += 2
         headers = {":method": "POST", ":scheme": "http", ":path": "/tenure.v1.Vm/Execute", ":authority": "localhost"}
         headers |= {"content-type": "application/grpc", "x-tenant": "acme", **changed}
         fields = [*headers.items(), *extra]
         block = b"".join(b"\0" + b"".join(bytes([len(text)]) + text.encode() for text in field) for field in fields)
-        return frame(HEADERS, END_HEADERS, self.stream, block) + frame(DATA, END_STREAM, self.stream, body)
+        return frame(HEADERS, END_HEADERS, self.stream, block) + frame(DATA, flags, self.stream, body)
 
     def frames(self):
         while head := self.input.read(9):

@@ -2,12 +2,14 @@
 
 import errno
 import os
+import re
 import signal
+import time
 import urllib.error
 
 import grpc
 import pytest
-from api import Service, fails
+from api import ROOT, Service, fails
 from harness import BUILD, GUESTS, children_of, freeze, is_alive, wait_until
 
 WORKER_MESSAGE_TYPES = 32
@@ -160,3 +162,15 @@ def test_draining_ends_at_its_timeout(start_daemon):
     with fails("INTERNAL", "stopped with the daemon"):
         spinning.result()
     assert daemon.process.wait(10) == 0
+
+
+def test_lines_that_a_worker_logs_reach_the_tenant_and_cannot_flood_the_daemons_log(daemon):
+    types = re.findall(r"^    (WORKER_\w+),", (ROOT / "proto/worker.h").read_text(), re.MULTILINE)
+    rogue = add_rogue(daemon)
+    started = time.monotonic()
+    for seed in range(50):
+        rogue.call("send_message", types.index("WORKER_LOG"), seed, module="rogue")
+    assert sum(entry.kind == "worker" for entry in rogue.GetLogs()) == 50
+    daemon.stop()
+    assert 20 <= daemon.log().count("worker: tenant rogue") <= 21 + time.monotonic() - started
+    assert all(re.match(r"\d{4}-\d\d-\d\dT", line) for line in daemon.log().rstrip().split("\n"))

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 from api import POOL, Service, fails, message_class
-from harness import wait_until
+from harness import GUESTS, wait_until
 from http2 import ACK, ADD, DATA, GOAWAY, PING, RST_STREAM, Connection, frame, framed
 
 
@@ -145,3 +145,24 @@ def test_health_knows_the_services(daemon):
     assert health.Check(service="tenure.v1.Vm").status == 1
     with fails("NOT_FOUND"):
         health.Check(service="other")
+
+
+def test_data_in_flight_for_refused_calls_does_not_close_the_connection(connection):
+    """From 1.67, nghttp2 counts each such frame as a glitch, and by default allows a burst of 1,000."""
+    connection.open_window()
+    for _ in range(30):
+        connection.socket.sendall(connection.request(b"", flags=0, **{":path": "/"}))
+        assert any(kind == RST_STREAM for kind, _, _, _ in connection.frames())
+        connection.socket.sendall(frame(DATA, 0, connection.stream, b"late") * 500)
+    assert connection.adds()
+
+
+@pytest.mark.parametrize("size", [1, 4000, 6000, 1 << 20])
+def test_a_stock_client_gets_the_stdout_of_a_call_that_exits(vm, size):
+    vm.Compile(name="writer", source=(GUESTS / "writer.wat").read_bytes())
+    with fails("ABORTED") as failure:
+        vm.call("fail", size, module="writer")
+    fault = failure.fault
+    assert (fault.exit_code, len(fault.stdout) + fault.stdout_omitted) == (3, size)
+    assert len(fault.stdout) >= min(size, 4000)
+    assert ("ExecuteStream" in failure.error.details()) == (fault.stdout_omitted > 0)

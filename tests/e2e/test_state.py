@@ -222,3 +222,22 @@ def test_without_a_state_dir_all_is_in_memory(start_daemon):
     assert vm.number("add", 1, 2) == 3
     with fails("FAILED_PRECONDITION", "state_dir"):
         list(daemon.admin().Backup())
+
+
+def test_a_database_written_by_0_1_1_opens_whole_and_can_shrink(home, start_daemon):
+    path = home / "state/tenure.db"
+    path.parent.mkdir()
+    path.write_bytes(Path(__file__).with_name("state-0.1.1.db").read_bytes())
+    daemon = start_daemon()
+    states = {each.name: each.state for each in daemon.admin().ListTenants().tenants}
+    assert states == {"acme": "idle", "default": "idle", "rogue": "suspended"}
+    assert daemon.tenant("acme").settings["memory"] == "128MiB"
+    [token] = daemon.admin().ListTokens().tokens
+    assert (token.tenant, token.note) == ("acme", "déploiement")
+    vm = daemon.vm(token="tenure_c3db9a76fa881edc1068964cefbb9bf30a914db319ffcf5996e495f0a28c2a0a")
+    assert vm.number("get", module="m") == 7
+    vm.Compile(name="big", source=module(8, padding=8 << 20))
+    vm = daemon.restart().vm("acme")
+    assert path.stat().st_size > 8 << 20
+    vm.DeleteModule(name="big")
+    assert path.stat().st_size < 1 << 20
