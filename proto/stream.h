@@ -18,8 +18,13 @@ enum { STREAM_LIMIT = 64 };
 
 enum stream_side { STREAM_DAEMON, STREAM_WORKER };
 
-/* WORKER_EXECUTE_STREAM opens these by itself. The first carries stdin to the worker and stdout from it. */
-enum { STREAM_STDIO = 0, STREAM_STDERR = 2 };
+/* Streams that a request opens by itself. WORKER_EXECUTE_STREAM has the first two, and the third if it has files.
+ * WORKER_LOAD has only the third, if the module has files. */
+enum {
+    STREAM_STDIO = 0, /* Stdin to the worker, and stdout from it. */
+    STREAM_STDERR = 2,
+    STREAM_FILES = 4, /* An image to the worker, and a change set from it. See file_archive.h. */
+};
 
 enum stream_state { STREAM_FLOWING, STREAM_ENDED, STREAM_CUT };
 

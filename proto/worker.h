@@ -21,7 +21,7 @@ enum worker_message_type {
     /* Requests. `subject` is the daemon's id of the module concerned, or 0 if there is none. */
     WORKER_LOAD,            /* Name, NUL, digest, NUL, source. Validates it; the reply is empty. */
     WORKER_EXECUTE,         /* ExecuteRequest -> ExecuteResponse */
-    WORKER_EXECUTE_STREAM,  /* The same, with STDIN and OUTPUT messages in between. */
+    WORKER_EXECUTE_STREAM,  /* The same, with further stdin and all output on streams. */
     WORKER_CREATE_INSTANCE, /* These are the RPCs of the same names. */
     WORKER_LIST_INSTANCES,
     WORKER_DELETE_INSTANCE,
@@ -33,18 +33,13 @@ enum worker_message_type {
     WORKER_PROFILE,
 
     /* Notices to the worker. */
-    WORKER_DROP,         /* Forgets module `subject`. Earlier requests and instances keep it. */
-    WORKER_STDIN,        /* More raw bytes for a stream. */
-    WORKER_STDIN_END,    /* The client has closed its side of a stream. */
-    WORKER_OUTPUT_TAKEN, /* `subject` more bytes of OUTPUT bodies have left for the client. */
-    WORKER_ABANDON,      /* The client left or its deadline passed: stops all but a begun call of a named instance. */
-    WORKER_CANCEL,       /* An operator's `call cancel`: stops the request whatever it is. */
+    WORKER_DROP,    /* Forgets module `subject`. Earlier requests and instances keep it. */
+    WORKER_ABANDON, /* The client left or its deadline passed: stops all but a begun call of a named instance. */
+    WORKER_CANCEL,  /* An operator's `call cancel`: stops the request whatever it is. */
 
     /* From the worker. */
     WORKER_REPLY,
     WORKER_FAILED,      /* `subject` is an enum fault_kind; see worker_failure. */
-    WORKER_OUTPUT,      /* An ExecuteResponse with output of a stream. */
-    WORKER_STDIN_TAKEN, /* `subject` more bytes of STDIN bodies have been consumed. */
     WORKER_NEED_MODULE, /* It has evicted module `subject`, and requests wait for it. The answer is LOAD or DROP. */
     WORKER_GC_EVENT,    /* A GcEvent, without `sequence`. Sent for every pause, unless the socket is backed up. */
     WORKER_BORROW, /* Asks for `subject` bytes of `memory_budget`. The answer comes through struct worker_shared. */
@@ -65,14 +60,14 @@ struct worker_header {
     uint32_t type;
     uint64_t request; /* Chosen by the daemon, never 0, and not used twice. */
     uint64_t subject;
-    uint64_t stream;
+    union {
+        uint64_t stream;
+        uint64_t files_size; /* For WORKER_LOAD: of the module's files, which follow on a stream. */
+    };
 };
 
 /* The low bits of `request` are its slot, which differs among the requests that a worker holds. */
 #define WORKER_SLOTS ((size_t)1 << 16)
-/* The bytes of STDIN, and of OUTPUT, that may be under way for one stream. A sender stops once it has reached the
- * window, so the last message may overshoot; an OUTPUT body is at most a window and a little framing. */
-#define WORKER_STREAM_WINDOW (256 * KIB)
 /* The largest body that a worker sends. */
 #define WORKER_REPLY_LIMIT (256 * MIB)
 

@@ -17,7 +17,6 @@ void call_open(struct call *call, struct bytes input)
     struct worker *worker = call->job.worker;
     stdio_open(&call->stdio, &call->job, input);
     call->environment = environment_retain(worker->environment);
-    call->strings.budget = &worker->messages;
     call->arena = arena_open(&worker->messages);
 }
 
@@ -25,7 +24,6 @@ void call_release(struct job *job)
 {
     struct call *call = (struct call *)job;
     arena_close(&call->arena);
-    buffer_free(&call->strings);
     stdio_close(&call->stdio);
     environment_release(call->environment);
     named_instance_release(call->named);
@@ -95,18 +93,14 @@ static int64_t recent_thread_cpu(int64_t now)
     return reading;
 }
 
-bool call_run(struct call *call, struct invocation invocation,
-              bool (*work)(struct call *call, struct thread *thread, struct fault *fault), struct fault *fault)
+bool call_run(struct call *call, bool (*work)(struct call *call, struct thread *thread, struct fault *fault),
+              struct fault *fault)
 {
-    struct wasi *wasi = &call->stdio.wasi;
-    if (!environment_expand(invocation, call->environment, &call->strings, wasi, fault))
-        return false;
     tenure__v1__usage__init(&call->usage);
     tenure__v1__fault__init(&call->details);
     int64_t began = clock_now();
-    wasi->cpu_origin = &call->job.cpu_origin;
     call->job.cpu_origin = recent_thread_cpu(began);
-    struct thread *thread = job_enter_vm(&call->job, wasi, fault);
+    struct thread *thread = job_enter_vm(&call->job, &call->stdio.wasi, fault);
     if (!thread)
         return false;
     bool succeeded = work(call, thread, fault);
@@ -142,14 +136,19 @@ bool call_check_outcome(const struct thread *thread, bool succeeded, struct faul
                                                : fault_set(fault, interruption, "the call was stopped");
 }
 
-struct instance *call_instantiate(struct call *call, struct thread *thread, bool initializes, struct fault *fault)
+struct instance *call_instantiate(struct call *call, struct thread *thread, struct invocation invocation,
+                                  bool initializes, struct fault *fault)
 {
     const struct program *program = call->program;
-    call->stdio.is_instantiating = true;
-    struct instance *instance = vm_instantiate(thread, program->module, NULL, fault);
+    struct host_state *state =
+        environment_new_host_state(call->environment, invocation, vm_budget(call->job.worker->vm), fault);
+    if (!state)
+        return NULL;
+    stdio_divert(&call->stdio, true);
+    struct instance *instance = vm_instantiate(thread, program->module, state, fault);
     bool succeeded = instance && (!initializes || !program->has_initializer ||
                                   vm_call(thread, instance, program->initializer, NULL, 0, NULL, fault));
-    call->stdio.is_instantiating = false;
+    stdio_divert(&call->stdio, false);
     if (call_check_outcome(thread, succeeded, fault))
         return instance;
     if (instance)

@@ -5,13 +5,12 @@
 #include "proto/tenure/v1/vm.pb-c.h"
 #include "worker/environment.h"
 #include "worker/instances.h"
-#include "worker/pipes.h"
+#include "worker/stdio.h"
 
 struct call {
     struct job job;
     struct stdio stdio;
     struct environment *environment;
-    struct buffer strings; /* The guest's arguments and environment. */
     struct program *program;
     struct named_instance *named; /* NULL for a fresh instance. */
     bool has_run;                 /* A function of `named` has begun. */
@@ -27,12 +26,12 @@ void call_open(struct call *call, struct bytes input);
 void call_release(struct job *job);
 
 /* Runs `work` on a thread of the VM and takes its usage. If it fails, the details are the job's answer. */
-MUST_CHECK bool call_run(struct call *call, struct invocation invocation,
-                         bool (*work)(struct call *call, struct thread *thread, struct fault *fault),
+MUST_CHECK bool call_run(struct call *call, bool (*work)(struct call *call, struct thread *thread, struct fault *fault),
                          struct fault *fault);
 
 /* Runs the start section, and `_initialize` if `initializes`. */
-struct instance *call_instantiate(struct call *call, struct thread *thread, bool initializes, struct fault *fault);
+struct instance *call_instantiate(struct call *call, struct thread *thread, struct invocation invocation,
+                                  bool initializes, struct fault *fault);
 
 /* Whether guest code that has returned `succeeded` really did: one that was told to stop has failed in any case. */
 MUST_CHECK bool call_check_outcome(const struct thread *thread, bool succeeded, struct fault *fault);

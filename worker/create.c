@@ -9,7 +9,6 @@ static bool admit(struct job *job, struct bytes body, struct fault *fault)
     struct call *call = (struct call *)job;
     const Tenure__V1__CreateInstanceRequest *request = job->request;
     call_open(call, (struct bytes){0});
-    call->stdio.wasi.stdout_is_terminal = true;
     call->program = programs_require(job, fault);
     if (call->program)
         call->named = instances_reserve(job, request->name, call->program, request->idle_timeout_ms, fault);
@@ -18,7 +17,11 @@ static bool admit(struct job *job, struct bytes body, struct fault *fault)
 
 static bool instantiate(struct call *call, struct thread *thread, struct fault *fault)
 {
-    call->named->instance = call_instantiate(call, thread, true, fault);
+    const Tenure__V1__CreateInstanceRequest *request = call->job.request;
+    struct invocation invocation = {
+        call->program->label.name, request->argv, request->n_argv, request->env, request->n_env,
+        .stdout_is_terminal = true};
+    call->named->instance = call_instantiate(call, thread, invocation, true, fault);
     if (call->named->instance)
         call->named->program = program_retain(call->program);
     return call->named->instance;
@@ -29,7 +32,7 @@ static bool respond(struct call *call, struct fault *fault)
     Tenure__V1__CreateInstanceResponse response = TENURE__V1__CREATE_INSTANCE_RESPONSE__INIT;
     response.instance_id = call->named->id;
     response.digest = call->program->label.digest;
-    response.stderr = field_of_bytes(buffer_bytes(&call->stdio.output[WASI_STDERR]));
+    response.stderr = field_of_bytes(stdio_unsent_stderr(&call->stdio));
     response.usage = &call->usage;
     return job_respond(&call->job, &response.base, fault);
 }
@@ -37,10 +40,7 @@ static bool respond(struct call *call, struct fault *fault)
 static bool run(struct job *job, struct fault *fault)
 {
     struct call *call = (struct call *)job;
-    const Tenure__V1__CreateInstanceRequest *request = job->request;
-    struct invocation invocation = {call->program->label.name, request->argv, request->n_argv, request->env,
-                                    request->n_env};
-    if (program_check(call->program, fault) && call_run(call, invocation, instantiate, fault) && respond(call, fault))
+    if (program_check(call->program, fault) && call_run(call, instantiate, fault) && respond(call, fault))
         return true;
     named_instance_clear(call->named, NULL);
     return false;

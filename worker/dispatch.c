@@ -1,6 +1,6 @@
 #include "worker/dispatch.h"
 
-#include "worker/pipes.h"
+#include "worker/pipe.h"
 #include "worker/programs.h"
 #include "worker/requests.h"
 #include "worker/scheduler.h"
@@ -43,9 +43,7 @@ static void take_request(struct worker *worker, struct worker_header header, str
 
 static void abandon(struct job *job)
 {
-    if (job->has_begun && job->outlives_client)
-        stdio_disconnect(job->stdio);
-    else
+    if (!job->has_begun || !job->outlives_client)
         scheduler_stop(job, STOP_ABANDONED);
 }
 
@@ -55,8 +53,8 @@ static void notify(struct job *job, struct worker_header header, struct bytes bo
         abandon(job);
     else if (header.type == WORKER_CANCEL)
         scheduler_stop(job, STOP_CANCELLED);
-    else if (job->header.type == WORKER_EXECUTE_STREAM)
-        stdio_notify(job->stdio, header, body);
+    else if (job->pipes && !stream_set_receive(&job->pipes->streams, &header, body))
+        stream_set_close(&job->pipes->streams, FAULT_INTERNAL);
 }
 
 static void take_notice(struct worker *worker, struct worker_header header, struct bytes body)

@@ -1,8 +1,16 @@
 /* Joining a tenant's environment and a request's own. */
 #include "worker/environment.h"
 
+#include "base/buffer.h"
+
 #include <protobuf-c/protobuf-c.h>
 #include <stdlib.h>
+
+struct instance_state {
+    struct wasi wasi;
+    struct environment *environment;
+    struct buffer strings; /* Empty unless the request had arguments or variables. */
+};
 
 struct variable {
     const char *key, *value;
@@ -105,8 +113,9 @@ static bool append_variables(struct invocation invocation, struct buffer *storag
     return true;
 }
 
-bool environment_expand(struct invocation invocation, const struct environment *environment, struct buffer *storage,
-                        struct wasi *wasi, struct fault *fault)
+/* Sets the arguments and the environment of `wasi`. They may point into any of the other parameters. */
+static bool expand(struct invocation invocation, const struct environment *environment, struct buffer *storage,
+                   struct wasi *wasi, struct fault *fault)
 {
     wasi->arguments = (struct wasi_strings){{(const uint8_t *)invocation.name, strlen(invocation.name) + 1}, 1};
     wasi->environment = environment->variables;
@@ -125,6 +134,36 @@ bool environment_expand(struct invocation invocation, const struct environment *
     wasi->arguments = (struct wasi_strings){{storage->data, split}, (uint32_t)invocation.argument_count + 1};
     wasi->environment = (struct wasi_strings){{storage->data + split, storage->size - split},
                                               environment->variables.count + (uint32_t)invocation.variable_count};
-    return !invocation.variable_count || drop_overridden(storage->data + split, &wasi->environment) ||
-           fault_out_of_memory(fault);
+    if (invocation.variable_count && !drop_overridden(storage->data + split, &wasi->environment))
+        return fault_out_of_memory(fault);
+    return true;
+}
+
+static void release_state(struct host_state *host)
+{
+    struct instance_state *state = CONTAINER_OF(host, struct instance_state, wasi.state);
+    resource_table_close(&state->wasi.resources);
+    buffer_free(&state->strings);
+    environment_release(state->environment);
+    free(state);
+}
+
+struct host_state *environment_new_host_state(struct environment *environment, struct invocation invocation,
+                                              struct budget *budget, struct fault *fault)
+{
+    struct instance_state *state = malloc(sizeof *state);
+    if (!state) {
+        fault_out_of_memory(fault);
+        return NULL;
+    }
+    state->environment = environment_retain(environment);
+    state->strings = (struct buffer){0};
+    state->wasi.stdout_is_terminal = invocation.stdout_is_terminal;
+    wasi_open_resources(&state->wasi, budget);
+    if (!expand(invocation, environment, &state->strings, &state->wasi, fault)) {
+        release_state(&state->wasi.state);
+        return NULL;
+    }
+    state->wasi.state = (struct host_state){.size = sizeof *state + state->strings.capacity, .release = release_state};
+    return &state->wasi.state;
 }

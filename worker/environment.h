@@ -1,11 +1,10 @@
-/* The arguments and the environment that a guest sees. */
+/* The arguments and the environment that a guest sees, and the host state that holds them for its instance. */
 #pragma once
 
-#include "base/buffer.h"
 #include "base/fault.h"
-#include "runtime/native/wasi.h"
+#include "runtime/wasi/wasi.h"
 
-/* The tenant's own variables. They never change: a call keeps those that it arrived with. */
+/* The tenant's own variables. They never change: an instance keeps those that it was made with. */
 struct environment {
     _Atomic uint32_t references;
     struct wasi_strings variables;
@@ -19,13 +18,14 @@ void environment_release(struct environment *environment);
 
 /* What a request says about the guest's start. */
 struct invocation {
-    const char *name;
+    const char *name; /* It outlives the instance. */
     char *const *arguments;
     size_t argument_count;
     const void *variables; /* The entries of a protobuf map from strings to strings. */
     size_t variable_count;
+    bool stdout_is_terminal;
 };
 
-/* Sets the arguments and the environment of `wasi`. They may point into any of the other parameters. */
-MUST_CHECK bool environment_expand(struct invocation invocation, const struct environment *environment,
-                                   struct buffer *storage, struct wasi *wasi, struct fault *fault);
+/* A struct wasi for vm_instantiate. `budget` pays if its table of handles grows. */
+struct host_state *environment_new_host_state(struct environment *environment, struct invocation invocation,
+                                              struct budget *budget, struct fault *fault);

@@ -58,11 +58,6 @@ static bool import_arguments(struct execution *execution, struct thread *thread,
     return true;
 }
 
-static size_t output_size(const struct stdio *stdio)
-{
-    return stdio->output[WASI_STDOUT].size + stdio->output[WASI_STDERR].size;
-}
-
 /* Results may lie in the heap, so they are encoded while the thread is managed. Encoded messages of one type can be
  * joined, and the rest of the response follows later. */
 static bool encode_results(struct execution *execution, struct fault *fault)
@@ -72,7 +67,7 @@ static bool encode_results(struct execution *execution, struct fault *fault)
     Tenure__V1__ExecuteResponse part = TENURE__V1__EXECUTE_RESPONSE__INIT;
     part.results = (Tenure__V1__Value *[]){&value};
     part.n_results = 1;
-    uint64_t size = call->stdio.is_stream ? 0 : output_size(&call->stdio);
+    uint64_t size = stdio_unsent_stdout(&call->stdio).size + stdio_unsent_stderr(&call->stdio).size;
     for (uint32_t i = 0; i < execution->callee.function.result_count; i++) {
         if (!values_export(&execution->callee, i, &execution->results[i], &value, fault))
             return false;
@@ -115,7 +110,13 @@ static bool execute_fresh(struct call *call, struct thread *thread, struct fault
     if (!import_arguments(execution, thread, fault))
         return false;
     bool calls_initializer = execution->callee.function.index == call->program->initializer;
-    struct instance *instance = call_instantiate(call, thread, !calls_initializer, fault);
+    const Tenure__V1__ExecuteRequest *request = call->job.request;
+    /* Only a command flushes its output by itself, as it exits. On a terminal, libc does so after each line. */
+    bool is_command = strcmp(execution->callee.name, DEFAULT_FUNCTION) == 0;
+    struct invocation invocation = {
+        call->program->label.name,        request->argv, request->n_argv, request->env, request->n_env,
+        .stdout_is_terminal = !is_command};
+    struct instance *instance = call_instantiate(call, thread, invocation, !calls_initializer, fault);
     if (!instance)
         return false;
     bool succeeded = invoke(execution, thread, instance, fault);
@@ -137,10 +138,10 @@ static bool fail_for_cut_stdin(bool succeeded, struct fault *fault)
 static bool execute(struct call *call, struct thread *thread, struct fault *fault)
 {
     bool succeeded = call->named ? execute_named(call, thread, fault) : execute_fresh(call, thread, fault);
-    if (call->stdio.wasi.read_was_cut)
+    if (call->stdio.input_was_cut)
         succeeded = fail_for_cut_stdin(succeeded, fault);
-    if (!succeeded && !call->stdio.is_stream)
-        call->details.stdout = field_of_bytes(buffer_bytes(&call->stdio.output[WASI_STDOUT]));
+    if (!succeeded)
+        call->details.stdout = field_of_bytes(stdio_unsent_stdout(&call->stdio));
     return succeeded;
 }
 
@@ -157,8 +158,8 @@ static bool find_program(struct call *call, struct fault *fault)
 static bool respond(struct call *call, struct fault *fault)
 {
     Tenure__V1__ExecuteResponse response = TENURE__V1__EXECUTE_RESPONSE__INIT;
-    response.stdout = field_of_bytes(buffer_bytes(&call->stdio.output[WASI_STDOUT]));
-    response.stderr = field_of_bytes(buffer_bytes(&call->stdio.output[WASI_STDERR]));
+    response.stdout = field_of_bytes(stdio_unsent_stdout(&call->stdio));
+    response.stderr = field_of_bytes(stdio_unsent_stderr(&call->stdio));
     response.digest = call->program->label.digest;
     response.usage = &call->usage;
     return job_respond(&call->job, &response.base, fault);
@@ -173,11 +174,7 @@ static bool run(struct job *job, struct fault *fault)
     if (!find_program(call, fault) ||
         !values_find_callee(&execution->callee, call->program->module, function, request->n_args, fault))
         return false;
-    struct invocation invocation = {call->program->label.name, request->argv, request->n_argv, request->env,
-                                    request->n_env};
-    /* Only a command flushes its output by itself, as it exits. */
-    call->stdio.wasi.stdout_is_terminal = call->named || strcmp(function, DEFAULT_FUNCTION) != 0;
-    return call_run(call, invocation, execute, fault) && respond(call, fault);
+    return call_run(call, execute, fault) && respond(call, fault);
 }
 
 static void record_stop(const struct execution *execution, const struct fault *fault)

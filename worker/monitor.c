@@ -4,7 +4,7 @@
 #include "worker/cpu_time.h"
 #include "worker/idle.h"
 #include "worker/instances.h"
-#include "worker/pipes.h"
+#include "worker/pipe.h"
 #include "worker/runners.h"
 #include "worker/scheduler.h"
 #include "worker/state.h"
@@ -32,7 +32,7 @@ static void look(struct worker *worker, int64_t now)
     int64_t next = scheduler_keep_time(worker, now);
     instances_expire(worker, now);
     beat(worker, now);
-    stdio_send_waiting(worker);
+    pipes_flush_all(worker);
     runners_summon(worker, now);
     alarm->is_ticking = alarm->saw_activity || runners_are_needed(worker);
     alarm->saw_activity = false;

@@ -40,7 +40,7 @@ struct worker {
     struct profiling *profiling; /* The Profile request that is taking samples, if any. */
     unsigned discards;
     uint64_t compile_time_at_discard;
-    struct link unsent; /* Of struct stdio: streams with output that is waiting for more. */
+    struct link unsent; /* Of struct pipe_set: those with output that is waiting for more. */
 };
 
 static inline void worker_lock(struct worker *worker)

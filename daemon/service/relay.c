@@ -23,7 +23,7 @@ static bool runs_guest(const struct relay *relay)
     return is_call(relay) || relay->request.type == WORKER_CREATE_INSTANCE;
 }
 
-static void log_text(struct relay *relay, const char *kind, struct bytes text)
+void relay_log(struct relay *relay, const char *kind, struct bytes text)
 {
     if (!text.size)
         return;
@@ -32,11 +32,6 @@ static void log_text(struct relay *relay, const char *kind, struct bytes text)
     snprintf(source, sizeof source, "%s%s%s", *context->instance ? context->instance : context->module,
              *context->function ? " " : "", context->function);
     tenant_log(relay->request.tenant, kind, source, text);
-}
-
-void relay_log_stderr(struct relay *relay, struct bytes response)
-{
-    log_text(relay, "stderr", message_peek(response, STDERR_FIELD));
 }
 
 static void count_call(struct relay *relay, enum fault_kind outcome)
@@ -51,9 +46,9 @@ static void pass_on_failure(struct relay *relay, enum fault_kind outcome, const 
     struct fault ignored;
     Tenure__V1__Fault *details = body.size ? message_decode(&tenure__v1__fault__descriptor, body, &ignored) : NULL;
     if (details && relay->request.type != WORKER_EXECUTE_STREAM)
-        log_text(relay, "stderr", bytes_of_field(details->stderr));
+        relay_log(relay, "stderr", bytes_of_field(details->stderr));
     if (runs_guest(relay))
-        log_text(relay, fault_kind_name(outcome), bytes_of_string(fault->message));
+        relay_log(relay, fault_kind_name(outcome), bytes_of_string(fault->message));
     rpc_fail_with_details(relay->rpc, fault, details);
     message_free(details);
 }
@@ -61,7 +56,7 @@ static void pass_on_failure(struct relay *relay, enum fault_kind outcome, const 
 static void pass_on_reply(struct relay *relay, struct bytes body)
 {
     if (runs_guest(relay))
-        relay_log_stderr(relay, body);
+        relay_log(relay, "stderr", message_peek(body, STDERR_FIELD));
     rpc_send_encoded(relay->rpc, body);
     rpc_finish(relay->rpc);
 }
@@ -81,7 +76,6 @@ void relay_on_ended(struct request *request, const struct fault *fault, struct b
     if (is_call(relay))
         count_call(relay, outcome);
     context_of(relay->rpc)->request = NULL;
-    buffer_free(&relay->input);
     if (fault)
         pass_on_failure(relay, outcome, fault, body);
     else
@@ -107,14 +101,15 @@ static bool check_name(struct rpc *rpc, const char *what, const char *name)
     return is_valid;
 }
 
-struct relay *relay_new(struct rpc *rpc, enum worker_message_type type, const char *module)
+/* `module` may be NULL. */
+static struct relay *allocate_relay(struct rpc *rpc, size_t size, enum worker_message_type type, const char *module)
 {
     static const struct request_hooks request_hooks = {.ended = relay_on_ended};
     static const struct rpc_hooks rpc_hooks = {.abandoned = relay_on_abandoned};
     if (module && !check_name(rpc, "module", module))
         return NULL;
     struct fault fault;
-    struct relay *relay = rpc->state = memory_new(sizeof *relay, &fault);
+    struct relay *relay = rpc->state = memory_new(size, &fault);
     if (!relay) {
         rpc_fail(rpc, &fault);
         return NULL;
@@ -132,14 +127,20 @@ struct relay *relay_new(struct rpc *rpc, enum worker_message_type type, const ch
     return relay;
 }
 
-struct relay *relay_new_call(struct rpc *rpc, enum worker_message_type type, const Tenure__V1__ExecuteRequest *request)
+static struct relay *relay_new(struct rpc *rpc, enum worker_message_type type, const char *module)
+{
+    return allocate_relay(rpc, sizeof(struct relay), type, module);
+}
+
+void *relay_new_call(struct rpc *rpc, size_t size, enum worker_message_type type,
+                     const Tenure__V1__ExecuteRequest *request)
 {
     if (!*request->module == !*request->instance) {
         rpc_failf(rpc, FAULT_ARGUMENT, "a call names either a module or an instance, and this one names %s",
                   *request->module ? "both" : "neither");
         return NULL;
     }
-    struct relay *relay = relay_new(rpc, type, *request->module ? request->module : NULL);
+    struct relay *relay = allocate_relay(rpc, size, type, *request->module ? request->module : NULL);
     if (relay) {
         TEXT_COPY(context_of(rpc)->instance, request->instance);
         TEXT_COPY(context_of(rpc)->function, *request->function ? request->function : "_start");
@@ -157,7 +158,7 @@ void relay_submit(struct relay *relay)
 
 void serve_execute(struct rpc *rpc, const void *message)
 {
-    relay_submit(relay_new_call(rpc, WORKER_EXECUTE, message));
+    relay_submit(relay_new_call(rpc, sizeof(struct relay), WORKER_EXECUTE, message));
 }
 
 void serve_create_instance(struct rpc *rpc, const void *message)

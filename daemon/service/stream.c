@@ -1,4 +1,5 @@
-/* ExecuteStream. Each direction has a window, so a slow reader holds back its own writer and costs bounded memory. */
+/* ExecuteStream: joins a gRPC stream to the stdio streams of a request. Each side's flow control drives the other's, so
+ * a slow reader holds back its own writer and costs bounded memory. */
 #include "daemon/base/traffic.h"
 #include "daemon/service/relay.h"
 #include "daemon/service/services.h"
@@ -6,50 +7,71 @@
 
 enum { STDIN_FIELD = 7 };
 
-/* A worker stops at the window, and its last message may be another window and some framing. */
-#define MAX_OUTPUT_IN_FLIGHT (3 * WORKER_STREAM_WINDOW)
-
 /* Clients cannot know `max_message`, so stdin may always come in chunks of a pipe's size. */
 #define STDIN_MESSAGE (65 * KIB)
 
-static void forward_input(struct request *request)
+struct streaming_call {
+    struct relay relay;
+    struct stream stdio, errors;
+    struct buffer input; /* From `input_sent` on, the stdin that the worker has had no room for. */
+    size_t input_sent;
+    bool has_input_ended;
+};
+
+static struct streaming_call *call_of(struct request *request)
 {
-    struct relay *relay = CONTAINER_OF(request, struct relay, request);
-    if (request->worker && relay->input.size && relay->input_in_flight < WORKER_STREAM_WINDOW) {
-        size_t size = MIN(relay->input.size - relay->input_sent, WORKER_STREAM_WINDOW);
-        request_notify(request, WORKER_STDIN, 0, (struct bytes){relay->input.data + relay->input_sent, size});
-        relay->input_in_flight += size;
-        relay->input_sent += size;
+    return CONTAINER_OF(request, struct streaming_call, relay.request);
+}
+
+/* A begun call of a named instance runs on. It must not wait for this client, nor take a part of stdin for all. */
+static void on_abandoned(struct rpc *rpc, enum fault_kind cause)
+{
+    struct streaming_call *call = rpc->state;
+    rpc_stop_listening(rpc);
+    stream_close(&call->stdio, cause);
+    stream_close(&call->errors, cause);
+    buffer_free(&call->input);
+    call->input_sent = 0;
+    relay_on_abandoned(rpc, cause);
+}
+
+/* ---- Stdin */
+
+static void forward_input(struct streaming_call *call)
+{
+    struct buffer *input = &call->input;
+    if (input->size) {
+        struct bytes rest = {input->data + call->input_sent, input->size - call->input_sent};
+        call->input_sent += call->stdio.output == STREAM_CUT ? rest.size : stream_write(&call->stdio, rest);
     }
-    if (relay->input_sent == relay->input.size) {
-        buffer_free(&relay->input);
-        relay->input_sent = 0;
+    if (call->input_sent == input->size) {
+        buffer_free(input);
+        call->input_sent = 0;
     }
-    if (request->worker && !relay->input.size && relay->has_input_ended) {
-        request_notify(request, WORKER_STDIN_END, 0, (struct bytes){0});
-        relay->has_input_ended = false;
-    }
-    rpc_pause(relay->rpc, relay->input.size > 0);
+    if (call->stdio.set && call->has_input_ended && !input->size)
+        stream_end(&call->stdio);
+    rpc_pause(call->relay.rpc, input->size > 0);
 }
 
 /* A large message that ends in its stdin becomes the queue, and is not copied. */
-static void queue_input(struct relay *relay, struct bytes input)
+static void queue_input(struct streaming_call *call, struct bytes input)
 {
-    struct bytes encoded = relay->rpc->encoded, field = message_peek(encoded, STDIN_FIELD);
+    struct rpc *rpc = call->relay.rpc;
+    struct bytes encoded = rpc->encoded, field = message_peek(encoded, STDIN_FIELD);
     bool is_at_end = field.size && field.data + field.size == encoded.data + encoded.size;
-    struct buffer whole = is_at_end && !relay->input.size ? rpc_take_large_encoding(relay->rpc) : (struct buffer){0};
+    struct buffer whole = is_at_end && !call->input.size ? rpc_take_large_encoding(rpc) : (struct buffer){0};
     if (whole.data) {
-        relay->input = whole;
-        relay->input_sent = field.data - whole.data;
+        call->input = whole;
+        call->input_sent = field.data - whole.data;
     } else {
-        buffer_append(&relay->input, input.data, input.size);
+        buffer_append(&call->input, input.data, input.size);
     }
 }
 
 static void on_message(struct rpc *rpc, const void *message)
 {
     const Tenure__V1__ExecuteRequest *request = message;
-    struct relay *relay = rpc->state;
+    struct streaming_call *call = rpc->state;
     struct fault fault;
     if (*request->module || *request->instance || *request->instance_id || *request->function || request->n_args ||
         request->n_argv || request->n_env) {
@@ -57,74 +79,90 @@ static void on_message(struct rpc *rpc, const void *message)
         rpc_abort(rpc, &fault);
         return;
     }
-    queue_input(relay, bytes_of_field(request->stdin));
-    if (relay->input.failed) {
+    queue_input(call, bytes_of_field(request->stdin));
+    if (call->input.failed) {
         traffic_fail(&fault);
         rpc_abort(rpc, &fault);
         return;
     }
-    forward_input(&relay->request);
+    forward_input(call);
 }
 
 static void on_half_closed(struct rpc *rpc)
 {
-    struct relay *relay = rpc->state;
-    relay->has_input_ended = true;
-    forward_input(&relay->request);
+    struct streaming_call *call = rpc->state;
+    call->has_input_ended = true;
+    forward_input(call);
+}
+
+static void on_stdio_changed(struct stream *stream)
+{
+    forward_input(CONTAINER_OF(stream, struct streaming_call, stdio));
+}
+
+/* ---- Output */
+
+static void send_output(struct rpc *rpc, const Tenure__V1__ExecuteResponse *response)
+{
+    rpc_send(rpc, &response->base);
+    if (rpc->is_abandoned)
+        on_abandoned(rpc, FAULT_LIMIT);
+}
+
+static bool on_stdout(struct stream *stream, struct bytes bytes)
+{
+    Tenure__V1__ExecuteResponse response = TENURE__V1__EXECUTE_RESPONSE__INIT;
+    response.stdout = field_of_bytes(bytes);
+    send_output(CONTAINER_OF(stream, struct streaming_call, stdio)->relay.rpc, &response);
+    return true;
+}
+
+static bool on_stderr(struct stream *stream, struct bytes bytes)
+{
+    struct relay *relay = &CONTAINER_OF(stream, struct streaming_call, errors)->relay;
+    Tenure__V1__ExecuteResponse response = TENURE__V1__EXECUTE_RESPONSE__INIT;
+    response.stderr = field_of_bytes(bytes);
+    relay_log(relay, "stderr", bytes);
+    send_output(relay->rpc, &response);
+    return true;
 }
 
 static void on_drained(struct rpc *rpc)
 {
-    struct relay *relay = rpc->state;
-    if (relay->output_in_flight)
-        request_notify(&relay->request, WORKER_OUTPUT_TAKEN, relay->output_in_flight, (struct bytes){0});
-    relay->output_in_flight = 0;
+    struct streaming_call *call = rpc->state;
+    stream_consume(&call->stdio, call->stdio.held);
+    stream_consume(&call->errors, call->errors.held);
 }
 
-/* A begun call of a named instance runs on, and must not be left waiting for this client. */
-static void on_abandoned(struct rpc *rpc, enum fault_kind cause)
+/* ---- The request */
+
+static void on_sent(struct request *request)
 {
-    on_drained(rpc);
-    relay_on_abandoned(rpc, cause);
+    static const struct stream_hooks stdio_hooks = {on_stdout, on_stdio_changed}, errors_hooks = {on_stderr};
+    struct streaming_call *call = call_of(request);
+    stream_attach(&call->stdio, &stdio_hooks, &request->streams.set, STREAM_STDIO);
+    stream_attach(&call->errors, &errors_hooks, &request->streams.set, STREAM_STDERR);
+    forward_input(call);
 }
 
-static bool forward_output(struct relay *relay, struct bytes body)
+static void on_ended(struct request *request, const struct fault *fault, struct bytes body)
 {
-    struct rpc *rpc = relay->rpc;
-    relay->output_in_flight += body.size;
-    if (!body.size || relay->output_in_flight > MAX_OUTPUT_IN_FLIGHT)
-        return false;
-    relay_log_stderr(relay, body);
-    rpc_send_encoded(rpc, body);
-    if (rpc->is_abandoned && !relay->abandoned_for)
-        relay_on_abandoned(rpc, FAULT_LIMIT);
-    if (rpc->is_abandoned)
-        on_drained(rpc);
-    return true;
-}
-
-static bool on_notice(struct request *request, const struct worker_header *header, struct bytes body)
-{
-    struct relay *relay = CONTAINER_OF(request, struct relay, request);
-    if (header->type == WORKER_OUTPUT)
-        return forward_output(relay, body);
-    relay->input_in_flight -= MIN(header->subject, relay->input_in_flight);
-    forward_input(request);
-    return true;
+    buffer_free(&call_of(request)->input);
+    relay_on_ended(request, fault, body);
 }
 
 void serve_execute_stream(struct rpc *rpc, const void *message)
 {
-    static const struct request_hooks request_hooks = {relay_on_ended, forward_input, on_notice};
+    static const struct request_hooks request_hooks = {on_ended, on_sent};
     static const struct rpc_hooks rpc_hooks = {
         .message = on_message, .half_closed = on_half_closed, .drained = on_drained, .abandoned = on_abandoned};
-    struct relay *relay = relay_new_call(rpc, WORKER_EXECUTE_STREAM, message);
-    if (!relay)
+    struct streaming_call *call = relay_new_call(rpc, sizeof *call, WORKER_EXECUTE_STREAM, message);
+    if (!call)
         return;
-    relay->request.hooks = &request_hooks;
-    relay->input.budget = &tenant_of(rpc)->traffic;
+    call->relay.request.hooks = &request_hooks;
+    call->input.budget = &tenant_of(rpc)->traffic;
     rpc->hooks = &rpc_hooks;
     rpc->is_paced = true;
     rpc_allow_messages(rpc, STDIN_MESSAGE);
-    relay_submit(relay);
+    relay_submit(&call->relay);
 }

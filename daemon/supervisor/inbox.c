@@ -60,8 +60,18 @@ static bool take_failure(struct process *worker, const struct worker_header *hea
     return request != NULL;
 }
 
+static bool take_stream_message(struct process *worker, const struct worker_header *header, struct bytes body)
+{
+    if (header->request == 0)
+        return stream_set_receive(&worker->streams.set, header, body);
+    struct request *request = request_find(worker, header->request);
+    return request ? stream_set_receive(&request->streams.set, header, body) : true;
+}
+
 static bool take_message(struct process *worker, const struct worker_header *header, struct bytes body)
 {
+    if (stream_is_message(header->type))
+        return take_stream_message(worker, header, body);
     struct request *request = request_find(worker, header->request);
     switch (header->type) {
     case WORKER_REPLY:
@@ -69,9 +79,6 @@ static bool take_message(struct process *worker, const struct worker_header *hea
             request_end(request, NULL, body);
         return request != NULL;
     case WORKER_FAILED: return take_failure(worker, header, body);
-    case WORKER_OUTPUT:
-    case WORKER_STDIN_TAKEN:
-        return !request || (request->hooks->notice && request->hooks->notice(request, header, body));
     case WORKER_NEED_MODULE:
         supervisor_reload_module(supervisor_of(worker), worker->tenant, header->subject);
         return true;

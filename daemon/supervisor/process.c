@@ -95,6 +95,7 @@ static void free_if_gone(struct process *worker)
     if (!worker->was_stopped)
         record_death(worker);
     outbox_clear(&worker->outbox);
+    stream_set_close(&worker->streams.set, FAULT_UNAVAILABLE);
     worker->pool->hooks->gone(worker);
     free_worker(worker);
     tenant_release(tenant);
@@ -150,6 +151,25 @@ void process_send(struct process *worker, struct worker_header header, struct by
 {
     if (!worker->transport.is_closing)
         worker_message_append(outbox_tail(&worker->outbox), header, body);
+}
+
+static void send_for_stream(struct stream_set *set, struct worker_header header, struct bytes body)
+{
+    process_send(CONTAINER_OF(set, struct process_streams, set)->worker, header, body);
+}
+
+static enum fault_kind on_stream_opened(struct stream_set *set, uint32_t number, uint64_t service, struct bytes head)
+{
+    struct process *worker = CONTAINER_OF(set, struct process_streams, set)->worker;
+    stream_server *serve = worker->pool->serve_stream;
+    return serve ? serve(worker, set, number, service, head) : FAULT_NOT_FOUND;
+}
+
+void process_streams_init(struct process_streams *streams, struct process *worker, uint64_t request)
+{
+    static const struct stream_set_hooks hooks = {send_for_stream, on_stream_opened};
+    stream_set_init(&streams->set, &hooks, STREAM_DAEMON, request);
+    streams->worker = worker;
 }
 
 static void on_received(struct transport *transport, struct bytes data)
@@ -238,6 +258,7 @@ struct process *process_start(struct process_pool *pool, struct tenant *tenant, 
     worker->is_capped = tenant_settings(tenant)->cpu_millicores != 0;
     TEXT_COPY(worker->plugins, tenant_settings(tenant)->plugins);
     outbox_init(&worker->outbox, &worker->transport);
+    process_streams_init(&worker->streams, worker, 0);
     list_init(&worker->requests);
     list_init(&worker->throttled);
     list_append(&pool->workers, &worker->link);

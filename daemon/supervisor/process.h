@@ -9,6 +9,7 @@
 #include "daemon/supervisor/slots.h"
 #include "daemon/supervisor/spawner.h"
 #include "daemon/tenant/tenant.h"
+#include "proto/stream.h"
 #include "proto/worker_shared.h"
 
 struct process;
@@ -19,9 +20,21 @@ struct process_hooks {
     void (*gone)(struct process *worker);
 };
 
+/* Serves a stream that a worker has opened, as stream_set_hooks.opened does. It is the one way by which a worker asks
+ * the daemon for anything but memory and modules. `set->request` says on behalf of which request, if any. */
+typedef enum fault_kind stream_server(struct process *worker, struct stream_set *set, uint32_t number, uint64_t service,
+                                      struct bytes head);
+
+/* The streams of one request, or of a worker as a whole. */
+struct process_streams {
+    struct stream_set set;
+    struct process *worker;
+};
+
 struct process_pool {
     struct loop *loop;
     const struct process_hooks *hooks;
+    stream_server *serve_stream; /* For the owner to set. If NULL, all are refused. */
     struct spawner spawner;
     struct link workers; /* Until they are freed. */
     size_t count;
@@ -40,6 +53,7 @@ struct process {
     struct transport transport;
     struct outbox outbox;
     struct buffer partial; /* The start of a message. */
+    struct process_streams streams;
     struct slots slots;
     struct link requests; /* Oldest first. */
 
@@ -67,6 +81,7 @@ void process_kill(struct process *worker, const char *cause, ...) PRINTF_LIKE(2,
 /* Passes on the tenant's settings and environment. */
 void process_configure(struct process *worker);
 void process_send(struct process *worker, struct worker_header header, struct bytes body);
+void process_streams_init(struct process_streams *streams, struct process *worker, uint64_t request);
 /* Nothing is lost by stopping it. */
 bool process_is_idle(const struct process *worker);
 

@@ -21,7 +21,7 @@ bool request_has_begun(const struct request *request)
     return request->worker && request->worker->shared->begun[request->slot];
 }
 
-void request_notify(struct request *request, enum worker_message_type type, uint64_t subject, struct bytes body)
+static void send_message(struct request *request, enum worker_message_type type, uint64_t subject, struct bytes body)
 {
     process_send(request->worker, (struct worker_header){.type = type, .request = id_of(request), .subject = subject},
                  body);
@@ -46,6 +46,7 @@ static void drop_body(struct request *request)
 void request_end(struct request *request, const struct fault *fault, struct bytes body)
 {
     if (request->worker) {
+        stream_set_close(&request->streams.set, fault ? fault->kind : FAULT_CANCELLED);
         list_remove(&request->link);
         slots_give_back(&request->worker->slots, request->slot);
         request->worker->was_used = true;
@@ -64,7 +65,7 @@ static void fail(struct request *request, const struct fault *fault)
 void request_withdraw(struct request *request, enum worker_message_type how)
 {
     if (request->worker) {
-        request_notify(request, how, 0, (struct bytes){0});
+        send_message(request, how, 0, (struct bytes){0});
         return;
     }
     struct fault fault;
@@ -121,6 +122,7 @@ bool request_send(struct request *request, struct process *worker, uint64_t modu
     if (!slots_take(&worker->slots, request, &request->slot, fault))
         return false;
     request->worker = worker;
+    process_streams_init(&request->streams, worker, id_of(request));
     list_append(&worker->requests, &request->link);
     atomic_store_explicit(&worker->shared->begun[request->slot], false, memory_order_relaxed);
     worker->was_used = true;
@@ -129,7 +131,7 @@ bool request_send(struct request *request, struct process *worker, uint64_t modu
     else if (request->saved_body && request->body.size > LARGEST_COPIED)
         send_saved(request, module_id);
     else
-        request_notify(request, request->type, module_id, request->body);
+        send_message(request, request->type, module_id, request->body);
     drop_body(request);
     if (request->hooks->sent)
         request->hooks->sent(request);

@@ -9,9 +9,8 @@ struct request_hooks {
     /* Called exactly once, perhaps inside supervisor_submit, and may free the request. With a fault, `body` is an
      * encoded tenure.v1.Fault, or empty; without, it is the reply. */
     void (*ended)(struct request *request, const struct fault *fault, struct bytes body);
-    /* For streams; both may be NULL. `notice` returns false if the worker has broken the protocol. */
+    /* It has gone to a worker, so streams can be attached and opened. May be NULL. */
     void (*sent)(struct request *request);
-    bool (*notice)(struct request *request, const struct worker_header *header, struct bytes body);
 };
 
 struct request {
@@ -26,7 +25,8 @@ struct request {
 
     /* For all to read. */
     int64_t submitted_at;
-    struct process *worker; /* NULL until it is sent. */
+    struct process *worker;         /* NULL until it is sent. */
+    struct process_streams streams; /* From then on. They are cut off just before it ends. */
 
     /* For daemon/supervisor/. */
     uint64_t number;
@@ -39,8 +39,6 @@ struct request {
 
 /* `how` is WORKER_ABANDON or WORKER_CANCEL. A request that has not been sent ends at once. */
 void request_withdraw(struct request *request, enum worker_message_type how);
-/* For a request that has been sent. */
-void request_notify(struct request *request, enum worker_message_type type, uint64_t subject, struct bytes body);
 bool request_has_begun(const struct request *request);
 
 /* For daemon/supervisor/. */

@@ -1,7 +1,7 @@
 #include "runtime/imports/registry.h"
 
 #include "runtime/imports/tenure_library.h"
-#include "runtime/native/wasi.h"
+#include "runtime/wasi/preview1.h"
 
 enum { LIBRARY_LIMIT = 64, SIGNATURE_LIMIT = 1000 };
 
@@ -22,7 +22,7 @@ static const struct host_function *find_in(struct host_library library, struct b
 static const struct host_function *find(const struct host_resolver *resolver, struct bytes module, struct bytes name)
 {
     (void)resolver;
-    const struct host_function *function = find_in(wasi_library, module, name);
+    const struct host_function *function = find_in(preview1_library, module, name);
     if (!function)
         function = find_in(tenure_library, module, name);
     for (size_t i = 0; !function && i < added_count; i++)

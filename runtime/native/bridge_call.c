@@ -41,6 +41,20 @@ static void unwrap_results(struct thread *thread, struct bridge_call *call)
     }
 }
 
+static void enter_plugin(struct thread *thread, const struct host_function *host)
+{
+    thread->plugin_depth++;
+    if (host->flags & HOST_SYNCHRONIZED)
+        pthread_mutex_lock(host->plugin_lock);
+}
+
+static void leave_plugin(struct thread *thread, const struct host_function *host)
+{
+    if (host->flags & HOST_SYNCHRONIZED)
+        pthread_mutex_unlock(host->plugin_lock);
+    thread->plugin_depth--;
+}
+
 void bridge_enter(struct thread *thread, struct bridge_call *call)
 {
     const struct wasm_signature *signature = signature_of(call);
@@ -54,19 +68,17 @@ void bridge_enter(struct thread *thread, struct bridge_call *call)
 
     if (host->flags & HOST_LEAF)
         return;
-    thread->plugin_depth += host->plugin_lock != NULL;
     mutator_enter_native(&thread->mutator);
-    if (host->flags & HOST_SYNCHRONIZED)
-        pthread_mutex_lock(host->plugin_lock);
+    if (host->plugin_lock)
+        enter_plugin(thread, host);
 }
 
 void bridge_leave(struct thread *thread, struct bridge_call *call)
 {
     const struct host_function *host = import_of(call)->host;
-    if (host->flags & HOST_SYNCHRONIZED)
-        pthread_mutex_unlock(host->plugin_lock);
     if (!(host->flags & HOST_LEAF)) {
-        thread->plugin_depth -= host->plugin_lock != NULL;
+        if (host->plugin_lock)
+            leave_plugin(thread, host);
         mutator_leave_native(&thread->mutator);
         if (mutator_has_requests(&thread->mutator))
             thread_poll(thread);

@@ -24,7 +24,7 @@ class Folder:
 
 
 ENGINE_HEADERS = ("vm.h", "fiber.h", "inspect.h")
-ENGINE_INTERFACE = tuple("runtime/" + part for part in (*ENGINE_HEADERS, "wasm/", "wasi/", "imports/", "native/wasi.h"))
+ENGINE_INTERFACE = tuple("runtime/" + part for part in (*ENGINE_HEADERS, "wasm/", "wasi/", "imports/"))
 
 FOLDERS = {
     "base/": Folder(),

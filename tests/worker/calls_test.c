@@ -152,6 +152,14 @@ static void only_an_exit_code_other_than_0_is_a_failure(void **state)
     assert_int_equal(expect_failure(CALL(.function = "exit", .arguments = {"3"}), FAULT_EXIT, "3")->exit_code, 3);
 }
 
+static void a_failure_has_the_stdout_that_no_stream_has_carried(void **state)
+{
+    (void)state;
+    driver_start("");
+    assert_bytes(bytes_of_field(expect_failure(CALL(.function = "trap"), FAULT_TRAP, "")->stdout), "outout");
+    assert_int_equal(expect_failure(CALL(.function = "trap", .streams = true), FAULT_TRAP, "")->stdout.len, 0);
+}
+
 static void a_runaway_call_ends_alone(void **state)
 {
     (void)state;
@@ -237,6 +245,7 @@ int main(void)
         WORKER_TEST(a_request_adds_to_the_tenants_environment),
         WORKER_TEST(a_failure_has_its_backtrace_and_stderr),
         WORKER_TEST(only_an_exit_code_other_than_0_is_a_failure),
+        WORKER_TEST(a_failure_has_the_stdout_that_no_stream_has_carried),
         WORKER_TEST(a_runaway_call_ends_alone),
         WORKER_TEST(calls_beside_one_that_exhausts_memory_go_on),
         WORKER_TEST(output_may_reach_its_limit_but_not_pass_it),

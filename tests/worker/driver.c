@@ -28,6 +28,36 @@ void notify(enum worker_message_type type, const struct outcome *about, uint64_t
     send_message((struct worker_header){.type = type, .request = about ? about->request : 0, .subject = subject}, body);
 }
 
+static void send_stream_message(struct stream_set *set, struct worker_header header, struct bytes body)
+{
+    (void)set;
+    send_message(header, body);
+}
+
+static bool take_output(struct stream *stream, struct bytes bytes)
+{
+    struct outcome *outcome = CONTAINER_OF(stream->set, struct outcome, streams);
+    if (stream == &outcome->errors)
+        buffer_printf(&outcome->transcript, "[%.*s]", (int)bytes.size, (const char *)bytes.data);
+    else
+        buffer_append(&outcome->transcript, bytes.data, bytes.size);
+    outcome->output_bytes += bytes.size;
+    if (!outcome->holds_output)
+        stream_consume(stream, bytes.size);
+    return true;
+}
+
+static void open_streams(struct outcome *outcome, enum worker_message_type type)
+{
+    static const struct stream_set_hooks set_hooks = {.send = send_stream_message};
+    static const struct stream_hooks hooks = {.received = take_output};
+    stream_set_init(&outcome->streams, &set_hooks, STREAM_DAEMON, outcome->request);
+    if (type == WORKER_EXECUTE_STREAM) {
+        stream_attach(&outcome->stdio, &hooks, &outcome->streams, STREAM_STDIO);
+        stream_attach(&outcome->errors, &hooks, &outcome->streams, STREAM_STDERR);
+    }
+}
+
 static struct outcome *new_outcome(uint64_t request_id)
 {
     struct outcome *outcome = calloc(1, sizeof *outcome);
@@ -40,6 +70,7 @@ static struct outcome *new_outcome(uint64_t request_id)
 static struct outcome *send_request(enum worker_message_type type, uint64_t module, struct buffer *body)
 {
     struct outcome *outcome = new_outcome(++driver.last_request);
+    open_streams(outcome, type);
     notify(type, outcome, module, buffer_bytes(body));
     buffer_free(body);
     return outcome;
@@ -115,16 +146,30 @@ int driver_teardown(void **state)
     return 0;
 }
 
-static void take_output(struct outcome *outcome, struct bytes body)
+void send_stdin(struct outcome *call, struct bytes bytes)
 {
-    Tenure__V1__ExecuteResponse *piece = tenure__v1__execute_response__unpack(NULL, body.size, body.data);
-    buffer_append(&outcome->transcript, piece->stdout.data, piece->stdout.len);
-    if (piece->stderr.len)
-        buffer_printf(&outcome->transcript, "[%.*s]", (int)piece->stderr.len, (const char *)piece->stderr.data);
-    message_free(piece);
-    outcome->output_bytes += body.size;
-    if (!outcome->holds_output)
-        notify(WORKER_OUTPUT_TAKEN, outcome, body.size, (struct bytes){0});
+    for (size_t sent = 0;
+         (sent += stream_write(&call->stdio, (struct bytes){bytes.data + sent, bytes.size - sent})) < bytes.size;)
+        receive();
+}
+
+void end_stdin(struct outcome *call)
+{
+    if (call->stdio.set)
+        stream_end(&call->stdio);
+}
+
+void cut_streams(struct outcome *call)
+{
+    stream_close(&call->stdio, FAULT_CANCELLED);
+    stream_close(&call->errors, FAULT_CANCELLED);
+}
+
+void release_output(struct outcome *call)
+{
+    call->holds_output = false;
+    stream_consume(&call->stdio, call->stdio.held);
+    stream_consume(&call->errors, call->errors.held);
 }
 
 static void take_answer(struct outcome *outcome, struct worker_header header, struct bytes body)
@@ -145,10 +190,8 @@ static void take_message(struct worker_header header, struct bytes body)
     assert_false(outcome->is_answered);
     if (header.type == WORKER_GC_EVENT)
         driver.gc_events++;
-    else if (header.type == WORKER_STDIN_TAKEN)
-        outcome->stdin_taken += header.subject;
-    else if (header.type == WORKER_OUTPUT)
-        take_output(outcome, body);
+    else if (stream_is_message(header.type))
+        assert_true(stream_set_receive(&outcome->streams, &header, body));
     else
         take_answer(outcome, header, body);
 }

@@ -3,6 +3,7 @@
 
 #include "config/settings.h"
 #include "daemon/supervisor/template.h"
+#include "proto/stream.h"
 #include "proto/tenure/v1/vm.pb-c.h"
 #include "proto/worker_shared.h"
 
@@ -22,8 +23,10 @@ struct outcome {
     char message[FAULT_MESSAGE_SIZE];
     struct buffer body;       /* The response, or the Fault. */
     struct buffer transcript; /* Of a stream: stdout as it is, and each piece of stderr in brackets. */
-    size_t output_bytes, stdin_taken;
-    bool holds_output; /* Until this is cleared, no output is acknowledged. */
+    struct stream_set streams;
+    struct stream stdio, errors;
+    size_t output_bytes;
+    bool holds_output; /* Until release_output, no output is consumed. */
     void *decoded;
     struct outcome *next;
 };
@@ -53,6 +56,13 @@ int driver_teardown(void **state);
 void notify(enum worker_message_type type, const struct outcome *about, uint64_t subject, struct bytes body);
 struct outcome *request(enum worker_message_type type, uint64_t module, const void *message);
 struct outcome *load(uint64_t id, struct bytes source);
+
+/* For a call that streams. Sending takes in messages for as long as it has to wait for credit. */
+void send_stdin(struct outcome *call, struct bytes bytes);
+void end_stdin(struct outcome *call);
+/* What the daemon does to the streams of a call whose client has left. */
+void cut_streams(struct outcome *call);
+void release_output(struct outcome *call);
 
 /* Takes in one more message. */
 void receive(void);

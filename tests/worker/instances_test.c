@@ -79,6 +79,7 @@ static void when_a_client_leaves_only_its_waiting_calls_are_dropped(void **state
     expect_failure(waiting, FAULT_CANCELLED, "the client has left");
     assert_false(driver.shared->begun[worker_slot(waiting->request)]);
     notify(WORKER_ABANDON, begun, 0, (struct bytes){0});
+    end_stdin(begun);
     assert_int_equal(expect_i32(begun), 1);
     assert_int_equal(expect_i32(last), 2);
 }
@@ -168,7 +169,7 @@ static void an_idle_instance_expires_but_a_busy_one_does_not(void **state)
     while (driver.shared->instances > 1)
         nap();
     assert_string_equal(list_instances()->instances[0]->name, "busy");
-    notify(WORKER_STDIN_END, busy, 0, (struct bytes){0});
+    end_stdin(busy);
     assert_int_equal(expect_i32(busy), 1);
     while (driver.shared->instances > 0)
         nap();

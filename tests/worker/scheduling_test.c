@@ -87,7 +87,7 @@ static void a_call_that_wakes_preempts_a_long_one(void **state)
     (void)state;
     driver_start("threads=1,timeout=none");
     struct outcome *reader = CALL(.function = "echo", .streams = true), *spinning = spin();
-    notify(WORKER_STDIN_END, reader, 0, (struct bytes){0});
+    end_stdin(reader);
     assert_int_equal(expect_i32(reader), 1);
     cancel(spinning);
 }
@@ -147,9 +147,9 @@ static void a_stream_answers_each_piece_of_input_before_the_next(void **state)
     for (size_t size = strlen("[init]a"); size < 10; size++) {
         while (call->transcript.size < size)
             receive();
-        notify(WORKER_STDIN, call, 0, bytes_of_string("b"));
+        send_stdin(call, bytes_of_string("b"));
     }
-    notify(WORKER_STDIN_END, call, 0, (struct bytes){0});
+    end_stdin(call);
     assert_int_equal(expect_response(call)->stdout.len, 0);
     assert_bytes(buffer_bytes(&call->transcript), "[init]abbb");
 }
@@ -164,13 +164,11 @@ static void megabytes_pass_through_both_windows_unchanged(void **state)
         data[i] = (uint8_t)rand_r(&seed);
     struct outcome *call = CALL(.function = "echo", .streams = true);
     for (size_t sent = 0, size; sent < sizeof data; sent += size) {
-        while (sent - call->stdin_taken >= WORKER_STREAM_WINDOW)
-            receive();
         size = (size_t)rand_r(&seed) % 20000;
         size = MIN(size, sizeof data - sent);
-        notify(WORKER_STDIN, call, 0, (struct bytes){data + sent, size});
+        send_stdin(call, (struct bytes){data + sent, size});
     }
-    notify(WORKER_STDIN_END, call, 0, (struct bytes){0});
+    end_stdin(call);
     expect_response(call);
     assert_int_equal(call->transcript.size, strlen("[init]") + sizeof data);
     assert_memory_equal(call->transcript.data + strlen("[init]"), data, sizeof data);
@@ -183,9 +181,10 @@ static void a_slow_reader_holds_back_its_own_guest_only(void **state)
     struct outcome *flood = CALL(.function = "flood", .arguments = {"2048"}, .streams = true);
     flood->holds_output = true;
     assert_int_equal(expect_i32(CALL(.function = "next")), 1);
-    assert_in_range(flood->output_bytes, WORKER_STREAM_WINDOW, WORKER_STREAM_WINDOW + 64 * KIB);
-    flood->holds_output = false;
-    notify(WORKER_OUTPUT_TAKEN, flood, flood->output_bytes, (struct bytes){0});
+    assert_in_range(flood->output_bytes, 0, strlen("init") + STREAM_WINDOW);
+    while (flood->stdio.held < STREAM_WINDOW)
+        receive();
+    release_output(flood);
     expect_response(flood);
     assert_int_equal(flood->transcript.size, strlen("[init]") + 2 * MIB);
 }
@@ -215,11 +214,14 @@ static void whatever_happens_each_request_gets_one_answer(void **state)
     struct outcome *requests[1000];
     unsigned seed = 7;
     for (size_t i = 0; i < COUNT_OF(requests); i++) {
-        static const enum worker_message_type notices[] = {WORKER_ABANDON, WORKER_CANCEL, WORKER_STDIN_END};
+        static const enum worker_message_type notices[] = {WORKER_ABANDON, WORKER_CANCEL};
         requests[i] = random_request(&seed);
         size_t back = (size_t)rand_r(&seed) % 16;
-        if (back <= i && rand_r(&seed) % 2)
-            notify(notices[rand_r(&seed) % 3], requests[i - back], 0, (struct bytes){0});
+        size_t choice = (size_t)rand_r(&seed) % 8;
+        if (back <= i && choice < COUNT_OF(notices))
+            notify(notices[choice], requests[i - back], 0, (struct bytes){0});
+        else if (back <= i && choice < 4)
+            (choice == 2 ? end_stdin : cut_streams)(requests[i - back]);
         if (i >= 16)
             assert_int_not_equal(await(requests[i - 16])->kind, FAULT_INTERNAL);
     }

@@ -27,8 +27,9 @@
   (func $read (result i32)
     (i32.store (i32.const 0) (i32.const 65536))
     (i32.store (i32.const 4) (i32.const 65536))
-    (drop (call $fd_read (i32.const 0) (i32.const 0) (i32.const 1) (i32.const 8)))
-    (i32.load (i32.const 8)))
+    (if (result i32) (call $fd_read (i32.const 0) (i32.const 0) (i32.const 1) (i32.const 8))
+      (then (i32.const 0))
+      (else (i32.load (i32.const 8)))))
 
   (func (export "_start") (call $write (i32.const 1) (i32.const 200) (i32.const 6)))
   (func $warn (export "warn") (call $write (i32.const 2) (i32.const 206) (i32.const 7)))

@@ -1,7 +1,8 @@
 /* The constants and records of WASI preview 1, and what the files that implement it share. */
 #pragma once
 
-#include "runtime/native/wasi.h"
+#include "runtime/native/host.h"
+#include "runtime/wasi/clock.h"
 
 enum wasi_errno {
     WASI_SUCCESS = 0,
@@ -18,7 +19,7 @@ enum wasi_errno {
     WASI_ESPIPE = 70,
 };
 
-enum wasi_clock { WASI_REALTIME, WASI_MONOTONIC, WASI_PROCESS_CPUTIME, WASI_THREAD_CPUTIME, WASI_CLOCK_COUNT };
+enum wasi_clock_id { WASI_REALTIME, WASI_MONOTONIC, WASI_PROCESS_CPUTIME, WASI_THREAD_CPUTIME, WASI_CLOCK_COUNT };
 enum wasi_event_type { WASI_EVENT_CLOCK, WASI_EVENT_READ, WASI_EVENT_WRITE };
 
 enum { WASI_UNKNOWN_FILE = 0, WASI_CHARACTER_DEVICE = 2 };
@@ -65,33 +66,27 @@ struct wasi_event {
 static_assert(sizeof(struct wasi_fdstat) == 24 && sizeof(struct wasi_filestat) == 64, "as WASI lays them out");
 static_assert(sizeof(struct wasi_subscription) == 48 && sizeof(struct wasi_event) == 32, "as WASI lays them out");
 
-/* A call's context, or one whose pipes are all closed. */
-struct wasi *wasi_of(struct tenure_call *call);
 /* Copies to the guest, or gives WASI_EFAULT. */
-int32_t wasi_store(struct tenure_call *call, uint32_t address, const void *value, size_t size);
-
-int64_t wasi_clock_read(const struct wasi *wasi, enum wasi_clock clock);
-
-static inline bool wasi_is_open(const struct wasi *wasi, uint32_t fd)
+static inline int32_t preview1_store(struct tenure_call *call, uint32_t address, const void *value, size_t size)
 {
-    return fd < WASI_STREAM_COUNT && !wasi->closed[fd];
+    uint8_t *to = host_memory(call, address, size);
+    if (!to)
+        return WASI_EFAULT;
+    memcpy(to, value, size);
+    return WASI_SUCCESS;
 }
 
-static inline bool wasi_can_read(const struct wasi *wasi, uint32_t fd)
+/* For an id below WASI_CLOCK_COUNT. A guest has one thread, so the two CPU clocks are one. */
+static inline enum wasi_clock preview1_clock(uint32_t id)
 {
-    return fd == WASI_STDIN && wasi_is_open(wasi, fd);
+    return id == WASI_REALTIME ? WASI_WALL_CLOCK : id == WASI_MONOTONIC ? WASI_MONOTONIC_CLOCK : WASI_CPU_CLOCK;
 }
 
-static inline bool wasi_can_write(const struct wasi *wasi, uint32_t fd)
-{
-    return fd != WASI_STDIN && wasi_is_open(wasi, fd);
-}
-
-int32_t wasi_fd_read(struct tenure_call *call, uint32_t fd, uint32_t vectors, uint32_t count, uint32_t result);
-int32_t wasi_fd_write(struct tenure_call *call, uint32_t fd, uint32_t vectors, uint32_t count, uint32_t result);
-int32_t wasi_fd_close(struct tenure_call *call, uint32_t fd);
-int32_t wasi_fd_fdstat_get(struct tenure_call *call, uint32_t fd, uint32_t result);
-int32_t wasi_fd_fdstat_set_flags(struct tenure_call *call, uint32_t fd, uint32_t flags);
-int32_t wasi_fd_filestat_get(struct tenure_call *call, uint32_t fd, uint32_t result);
-int32_t wasi_poll_oneoff(struct tenure_call *call, uint32_t subscriptions, uint32_t events, uint32_t count,
-                         uint32_t result);
+int32_t preview1_fd_read(struct tenure_call *call, uint32_t fd, uint32_t vectors, uint32_t count, uint32_t result);
+int32_t preview1_fd_write(struct tenure_call *call, uint32_t fd, uint32_t vectors, uint32_t count, uint32_t result);
+int32_t preview1_fd_close(struct tenure_call *call, uint32_t fd);
+int32_t preview1_fd_fdstat_get(struct tenure_call *call, uint32_t fd, uint32_t result);
+int32_t preview1_fd_fdstat_set_flags(struct tenure_call *call, uint32_t fd, uint32_t flags);
+int32_t preview1_fd_filestat_get(struct tenure_call *call, uint32_t fd, uint32_t result);
+int32_t preview1_poll_oneoff(struct tenure_call *call, uint32_t subscriptions, uint32_t events, uint32_t count,
+                             uint32_t result);

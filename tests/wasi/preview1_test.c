@@ -1,7 +1,8 @@
-/* WASI's functions, called through a module that imports and exports all of them. */
+/* Preview 1's functions, called through a module that imports and exports all of them. */
 #include "runtime/exec/instance.h"
-#include "runtime/imports/registry.h"
-#include "runtime/native/wasi_abi.h"
+#include "runtime/wasi/preview1.h"
+#include "runtime/wasi/preview1_abi.h"
+#include "runtime/wasi/stream.h"
 #include "tests/support/guest.h"
 
 #include <stdlib.h>
@@ -10,44 +11,75 @@ enum { MEMORY_SIZE = 65536, VECTORS = 16, RESULT = 64, DATA = 128, SUBSCRIPTIONS
 
 static struct world {
     struct wasi wasi;
+    struct wasi_call call;
+    struct wasi_stream streams[WASI_STANDARD_STREAMS];
     struct guest *guest;
     uint8_t *memory;
     struct buffer output;
+    size_t room; /* For output. */
     struct bytes input;
-    bool input_has_ended;
+    enum wasi_stream_state input_state;
     int64_t awaited; /* The deadline of the last wait. */
+    unsigned waits;
+    bool is_released;
 } world;
 
-static bool pipe_write(struct wasi *wasi, int stream, struct bytes bytes)
+static struct wasi_stream_status check_input(struct wasi_stream *stream)
 {
-    (void)wasi;
-    if (world.output.size < KIB)
-        buffer_printf(&world.output, "%d:%.*s ", stream, (int)bytes.size, (const char *)bytes.data);
-    return true;
+    (void)stream;
+    return (struct wasi_stream_status){world.input.size, world.input_state};
 }
 
-static size_t pipe_read(struct wasi *wasi, uint8_t *to, size_t size)
+static size_t read_input(struct wasi_stream *stream, uint8_t *to, size_t size)
 {
-    (void)wasi;
+    (void)stream;
     size = MIN(size, world.input.size);
     memcpy(to, world.input.data, size);
     world.input = (struct bytes){world.input.data + size, world.input.size - size};
     return size;
 }
 
-static struct wasi_input pipe_peek(struct wasi *wasi)
+static struct wasi_stream_status check_output(struct wasi_stream *stream)
 {
-    (void)wasi;
-    return (struct wasi_input){world.input.size, world.input_has_ended};
+    (void)stream;
+    return (struct wasi_stream_status){world.room, WASI_STREAM_OPEN};
 }
 
-/* A wait for input ends stdin, and any other is cut short. */
-static bool pipe_wait(struct wasi *wasi, int64_t deadline, bool for_input)
+static size_t write_output(struct wasi_stream *stream, struct bytes bytes)
 {
-    (void)wasi;
+    size_t size = MIN(bytes.size, world.room);
+    if (size && world.output.size < KIB)
+        buffer_printf(&world.output, "%td:%.*s ", stream - world.streams, (int)size, (const char *)bytes.data);
+    world.room -= size;
+    return size;
+}
+
+/* A wait makes room for two bytes of output, or else ends stdin, or else is cut short. */
+static bool wait_for_change(struct wasi_call *call, int64_t deadline)
+{
+    (void)call;
     world.awaited = deadline;
-    world.input_has_ended |= for_input;
-    return for_input;
+    world.waits++;
+    if (world.room == 0)
+        world.room = 2;
+    else if (world.input_state == WASI_STREAM_OPEN)
+        world.input_state = WASI_STREAM_ENDED;
+    else
+        return false;
+    return true;
+}
+
+static int64_t cpu_time(struct wasi_call *call)
+{
+    (void)call;
+    return 1234;
+}
+
+static void release(struct host_state *state)
+{
+    (void)state;
+    resource_table_close(&world.wasi.resources);
+    world.is_released = true;
 }
 
 static void import_and_export(struct buffer *imports, const struct host_function *function)
@@ -61,32 +93,52 @@ static void import_and_export(struct buffer *imports, const struct host_function
 
 static void start(const char *input)
 {
-    static const struct wasi_pipes pipes = {pipe_write, pipe_read, pipe_peek, pipe_wait};
-    struct buffer source = {0};
-    for (size_t i = 0; i < wasi_library.count; i++)
-        import_and_export(&source, &wasi_library.functions[i]);
-    buffer_printf(&source, "(memory 1)");
+    static const struct wasi_call_hooks call_hooks = {wait_for_change, cpu_time};
+    static const struct wasi_stream_hooks in = {.check = check_input, .read = read_input};
+    static const struct wasi_stream_hooks out = {.check = check_output, .write = write_output};
     world = (struct world){
-        .wasi = {.pipes = &pipes, .arguments = {{(const uint8_t *)"one\0two", 8}, 2}},
-        .guest = guest_start("", (const char *)source.data),
+        .wasi = {.state = {.size = sizeof world.wasi, .release = release},
+                 .arguments = {{(const uint8_t *)"one\0two", 8}, 2}},
+        .call = {&call_hooks, {&world.streams[0], &world.streams[1], &world.streams[2]}},
+        .streams = {{&in}, {&out}, {&out}},
+        .guest = guest_open(""),
+        .room = SIZE_MAX,
         .input = bytes_of_string(input),
     };
+    wasi_open_resources(&world.wasi, NULL);
+
+    struct buffer source = {0};
+    for (size_t i = 0; i < preview1_library.count; i++)
+        import_and_export(&source, &preview1_library.functions[i]);
+    buffer_printf(&source, "(memory 1)");
+    struct guest *guest = world.guest;
+    guest_load(guest, (const char *)source.data);
     buffer_free(&source);
-    world.guest->thread->host_context = &world.wasi;
-    world.memory = instance_memory(world.guest->instance, 0)->base;
+    guest->thread->host_context = &world.call;
+    guest->instance = vm_instantiate(guest->thread, guest->module, &world.wasi.state, &guest->fault);
+    assert_non_null(guest->instance);
+    world.memory = instance_memory(guest->instance, 0)->base;
 }
 
 static void finish(void)
 {
+    assert_false(world.is_released);
     guest_close(world.guest);
+    assert_true(world.is_released);
     buffer_free(&world.output);
+}
+
+static const char *signature_of(const char *name)
+{
+    const struct host_function *function = preview1_library.functions;
+    while (strcmp(function->name, name) != 0)
+        function++;
+    return function->signature;
 }
 
 static int32_t call_with(const char *name, const uint64_t *numbers)
 {
-    const char *signature =
-        registry_resolver.find(&registry_resolver, bytes_of_string("wasi_snapshot_preview1"), bytes_of_string(name))
-            ->signature;
+    const char *signature = signature_of(name);
     struct value arguments[9];
     size_t count = strcspn(signature, ":");
     for (size_t i = 0; i < count; i++)
@@ -160,7 +212,72 @@ static void only_a_blocking_read_waits(void **state)
     assert_int_equal(WASI(fd_read, 0, VECTORS, 1, RESULT), WASI_EAGAIN);
     assert_int_equal(WASI(fd_fdstat_set_flags, 0, 0), WASI_SUCCESS);
     assert_int_equal(WASI(fd_read, 0, VECTORS, 1, RESULT), WASI_SUCCESS);
-    assert_true(world.input_has_ended && *words(RESULT) == 0);
+    assert_true(world.input_state == WASI_STREAM_ENDED && *words(RESULT) == 0);
+    finish();
+}
+
+static void input_that_is_cut_off_fails_after_its_last_byte(void **state)
+{
+    (void)state;
+    start("abc");
+    world.input_state = WASI_STREAM_BROKEN;
+    set_vectors((struct wasi_iovec){DATA, 10}, (struct wasi_iovec){0, 0});
+    assert_int_equal(WASI(fd_read, 0, VECTORS, 1, RESULT), WASI_SUCCESS);
+    assert_int_equal(*words(RESULT), 3);
+    assert_int_equal(WASI(fd_read, 0, VECTORS, 1, RESULT), WASI_EIO);
+    assert_int_equal(WASI(fd_read, 0, VECTORS, 1, RESULT), WASI_EIO);
+
+    *(struct wasi_subscription *)words(SUBSCRIPTIONS) = (struct wasi_subscription){.type = WASI_EVENT_READ};
+    const struct wasi_event *event = (struct wasi_event *)words(EVENTS);
+    assert_int_equal(WASI(poll_oneoff, SUBSCRIPTIONS, EVENTS, 1, RESULT), WASI_SUCCESS);
+    assert_true(event->error == WASI_EIO && event->flags == 0);
+    finish();
+}
+
+static void writing_and_polling_wait_for_room(void **state)
+{
+    (void)state;
+    start("");
+    memcpy(words(DATA), "abcd", 5);
+    world.room = 0;
+    set_vectors((struct wasi_iovec){DATA, 4}, (struct wasi_iovec){0, 0});
+    assert_int_equal(WASI(fd_write, 1, VECTORS, 1, RESULT), WASI_SUCCESS);
+    assert_string_equal(world.output.data, "1:ab 1:cd ");
+    assert_true(*words(RESULT) == 4 && world.waits == 2);
+
+    *(struct wasi_subscription *)words(SUBSCRIPTIONS) =
+        (struct wasi_subscription){.type = WASI_EVENT_WRITE, .subject = 1};
+    assert_int_equal(WASI(poll_oneoff, SUBSCRIPTIONS, EVENTS, 1, RESULT), WASI_SUCCESS);
+    assert_true(((struct wasi_event *)words(EVENTS))->size == 2 && world.waits == 3);
+    finish();
+}
+
+static void only_stdout_can_pass_for_a_terminal(void **state)
+{
+    (void)state;
+    start("");
+    const struct wasi_fdstat *status = (struct wasi_fdstat *)words(DATA);
+    for (uint32_t i = 0; i < 2 * WASI_STANDARD_STREAMS; i++) {
+        world.wasi.stdout_is_terminal = i % 2;
+        assert_int_equal(WASI(fd_fdstat_get, i / 2, DATA), WASI_SUCCESS);
+        assert_int_equal(status->filetype, i % 2 && i / 2 == WASI_STDOUT ? WASI_CHARACTER_DEVICE : WASI_UNKNOWN_FILE);
+    }
+    finish();
+}
+
+static void descriptors_stay_with_the_instance_and_lead_to_the_running_call(void **state)
+{
+    (void)state;
+    start("");
+    memcpy(words(DATA), "ab", 3);
+    set_vectors((struct wasi_iovec){DATA, 2}, (struct wasi_iovec){0, 0});
+    assert_int_equal(WASI(fd_close, 0), WASI_SUCCESS);
+    struct wasi_call next = {world.call.hooks, {&world.streams[0], &world.streams[2], NULL}};
+    world.guest->thread->host_context = &next;
+    assert_int_equal(WASI(fd_read, 0, VECTORS, 1, RESULT), WASI_EBADF);
+    assert_int_equal(WASI(fd_write, 1, VECTORS, 1, RESULT), WASI_SUCCESS);
+    assert_int_equal(WASI(fd_write, 2, VECTORS, 1, RESULT), WASI_EBADF);
+    assert_string_equal(world.output.data, "2:ab ");
     finish();
 }
 
@@ -193,6 +310,8 @@ static void clocks_and_randomness_work(void **state)
     int64_t before = clock_now();
     assert_int_equal(WASI(clock_time_get, WASI_MONOTONIC, 0, RESULT), WASI_SUCCESS);
     assert_in_range(*(int64_t *)words(RESULT), before, clock_now());
+    assert_int_equal(WASI(clock_time_get, WASI_THREAD_CPUTIME, 0, RESULT), WASI_SUCCESS);
+    assert_int_equal(*(int64_t *)words(RESULT), 1234);
     assert_int_equal(WASI(clock_time_get, WASI_CLOCK_COUNT, 0, RESULT), WASI_EINVAL);
     assert_int_equal(WASI(random_get, 0, MEMORY_SIZE), WASI_SUCCESS);
     assert_memory_not_equal(words(MEMORY_SIZE - 32), words(MEMORY_SIZE - 16), 16);
@@ -207,6 +326,7 @@ static void there_are_no_files_or_sockets(void **state)
     assert_int_equal(WASI(fd_prestat_get, 3, RESULT), WASI_EBADF);
     assert_int_equal(WASI(path_open, 3), WASI_EBADF);
     assert_int_equal(WASI(path_open, 0), WASI_ENOTDIR);
+    assert_int_equal(WASI(path_symlink, 9, 9, 1), WASI_ENOTDIR);
     assert_int_equal(WASI(fd_seek, 1), WASI_ESPIPE);
     assert_int_equal(WASI(sock_send, 1), WASI_ENOTSOCK);
     assert_int_equal(WASI(proc_raise, 9), WASI_ENOSYS);
@@ -222,13 +342,13 @@ static void no_arguments_take_a_function_outside_memory(void **state)
     start("");
     unsigned seed = 1;
     for (int round = 0; round < 20000; round++) {
-        const char *name = wasi_library.functions[(size_t)rand_r(&seed) % wasi_library.count].name;
+        const char *name = preview1_library.functions[(size_t)rand_r(&seed) % preview1_library.count].name;
         uint64_t numbers[9];
         for (size_t i = 0; i < COUNT_OF(numbers); i++) {
             numbers[i] = edges[(size_t)rand_r(&seed) % COUNT_OF(edges)];
             words(0)[i] = (uint32_t)edges[(size_t)rand_r(&seed) % COUNT_OF(edges)];
         }
-        memset(world.wasi.closed, 0, sizeof world.wasi.closed);
+        wasi_open_resources(&world.wasi, NULL);
         world.input = bytes_of_string("\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff");
         if (strcmp(name, "proc_exit") != 0)
             assert_in_range(call_with(name, numbers), WASI_SUCCESS, WASI_ESPIPE);
@@ -243,6 +363,10 @@ int main(void)
         cmocka_unit_test(reads_scatter_and_writes_gather),
         cmocka_unit_test(a_bad_address_loses_no_data),
         cmocka_unit_test(only_a_blocking_read_waits),
+        cmocka_unit_test(input_that_is_cut_off_fails_after_its_last_byte),
+        cmocka_unit_test(writing_and_polling_wait_for_room),
+        cmocka_unit_test(only_stdout_can_pass_for_a_terminal),
+        cmocka_unit_test(descriptors_stay_with_the_instance_and_lead_to_the_running_call),
         cmocka_unit_test(polling_waits_for_the_nearest_clock_or_for_input),
         cmocka_unit_test(clocks_and_randomness_work),
         cmocka_unit_test(there_are_no_files_or_sockets),

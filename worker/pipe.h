@@ -1,0 +1,44 @@
+/* The worker's end of a stream to the daemon, with the buffers that let a guest read and write it in pieces of any
+ * size. Reading and writing never wait. Everything here needs the worker's lock, unless it says otherwise. */
+#pragma once
+
+#include "proto/stream.h"
+#include "runtime/wasi/stream.h"
+#include "worker/job.h"
+
+/* The pipes of one job. While the job waits with nothing unread, they hold no buffers. */
+struct pipe_set {
+    struct stream_set streams;
+    struct job *job;
+    bool has_changed; /* Since the last wait. */
+
+    /* Small writes are coalesced here, until the job writes to another pipe or waits, or the monitor's next tick. */
+    struct buffer unsent;
+    struct pipe *writer;
+    struct link in_unsent;
+};
+
+struct pipe {
+    struct stream stream;
+    struct pipe_set *set;
+    struct buffer received; /* Ends with the `stream.held` bytes that are unread. */
+};
+
+void pipe_set_open(struct pipe_set *set, struct job *job);
+/* Queues what is unsent, and frees its buffer. A job that has written does this before it is settled. */
+void pipe_set_flush(struct pipe_set *set);
+/* The same for all jobs. */
+void pipes_flush_all(struct worker *worker);
+/* From the job itself. Sleeps until a pipe has changed, or until `deadline`. False if the job must stop. */
+bool pipe_set_wait(struct pipe_set *set, int64_t deadline);
+
+/* Takes up a stream that the daemon, or the request itself, has opened. */
+void pipe_attach(struct pipe *pipe, struct pipe_set *set, uint32_t number);
+/* Once the job has been settled, without the lock. Its answer cuts the stream off. */
+void pipe_free(struct pipe *pipe);
+
+struct wasi_stream_status pipe_input_status(const struct pipe *pipe);
+struct wasi_stream_status pipe_output_status(const struct pipe *pipe);
+/* From the job itself. These return how much they have moved. Writing may let go of the lock for a while. */
+size_t pipe_read(struct pipe *pipe, uint8_t *to, size_t size);
+size_t pipe_write(struct pipe *pipe, struct bytes bytes);
