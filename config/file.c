@@ -7,16 +7,16 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-enum { PIECE = 64 * KIB };
+enum { READ_SIZE = 64 * KIB };
 
 /* Returns 0, or an errno. */
 static int read_all(int fd, size_t limit, struct buffer *out)
 {
     for (size_t start = out->size; out->size - start <= limit;) {
-        uint8_t *room = buffer_reserve(out, PIECE);
+        uint8_t *room = buffer_reserve(out, READ_SIZE);
         if (!room)
             return ENOMEM;
-        ssize_t size = read(fd, room, PIECE);
+        ssize_t size = read(fd, room, READ_SIZE);
         if (size == 0)
             return *room = 0;
         if (size < 0 && errno != EINTR)
@@ -34,6 +34,8 @@ bool file_read(const char *path, size_t limit, struct buffer *out, struct fault 
         close(fd);
     if (error == EFBIG)
         return fault_set(fault, FAULT_LIMIT, "%s is larger than %s", path, quantity_format(QUANTITY_SIZE, limit).text);
-    return !error || fault_set(fault, error == ENOENT ? FAULT_NOT_FOUND : FAULT_ARGUMENT, "cannot read %s: %s", path,
-                               strerror(error));
+    if (!error)
+        return true;
+    return fault_set(fault, error == ENOENT ? FAULT_NOT_FOUND : FAULT_ARGUMENT, "cannot read %s: %s", path,
+                     strerror(error));
 }

@@ -46,7 +46,8 @@ bool lines_read(const char *path, line_reader *read, void *context, struct fault
     bool ok = file_read(path, LARGEST_FILE, &text, fault);
     if (ok && strlen((char *)text.data) != text.size)
         ok = fault_set(fault, FAULT_ARGUMENT, "%s holds a NUL; save it as UTF-8", path);
-    ok = ok && read_each(path, lines_after((char *)text.data, BYTE_ORDER_MARK), read, context, fault);
+    if (ok)
+        ok = read_each(path, lines_after((char *)text.data, BYTE_ORDER_MARK), read, context, fault);
     buffer_free(&text);
     return ok;
 }

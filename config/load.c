@@ -13,7 +13,7 @@
 
 enum { LARGEST_FILE = 16 * MIB, MOST_MODULES = 1000000, MOST_OPTIONS = 64 };
 
-struct loader {
+struct config_loader {
     struct config *config;
     struct arena *arena; /* The config's. */
     const char *path, *folder;
@@ -24,11 +24,11 @@ struct loader {
 /* A key that no table of options describes. */
 struct section {
     const char *key;
-    void (*read)(struct loader *loader, void *owner, const struct document_entry *entry);
+    void (*read)(struct config_loader *loader, void *owner, const struct document_entry *entry);
 };
 
 /* One mapping being read: options go to `values`, and sections to `owner`. */
-struct scope {
+struct option_scope {
     const struct option_table *table;
     void *values;
     const struct section *sections;
@@ -40,7 +40,7 @@ struct scope {
 #define FAIL(loader, node, format, ...) \
     arena_fail((loader)->arena, FAULT_ARGUMENT, "%s:%u: " format, (loader)->path, (node)->line, __VA_ARGS__)
 
-static const char *text_of(struct loader *loader, const char *key, const struct document_node *node)
+static const char *text_of(struct config_loader *loader, const char *key, const struct document_node *node)
 {
     if (node->kind == NODE_NULL)
         FAIL(loader, node, "%s: the value is missing", key);
@@ -50,14 +50,14 @@ static const char *text_of(struct loader *loader, const char *key, const struct 
 }
 
 /* A key with nothing after it counts as an empty mapping. */
-static void expect_mapping(struct loader *loader, const char *key, const struct document_node *node)
+static void expect_mapping(struct config_loader *loader, const char *key, const struct document_node *node)
 {
     if (node->kind != NODE_MAPPING && node->kind != NODE_NULL)
         FAIL(loader, node, "%s: expected a mapping, with \"KEY: VALUE\" on each line", key);
 }
 
 /* A single value counts as a list of one. */
-static struct document_node list_of(struct loader *loader, const char *key, const struct document_node *node)
+static struct document_node list_of(struct config_loader *loader, const char *key, const struct document_node *node)
 {
     struct document_node list = *node;
     if (node->kind == NODE_MAPPING)
@@ -67,7 +67,7 @@ static struct document_node list_of(struct loader *loader, const char *key, cons
     return list;
 }
 
-static const char *path_of(struct loader *loader, const char *key, const struct document_node *node)
+static const char *path_of(struct config_loader *loader, const char *key, const struct document_node *node)
 {
     const char *path = text_of(loader, key, node);
     if (!*path)
@@ -77,7 +77,8 @@ static const char *path_of(struct loader *loader, const char *key, const struct 
     return arena_format(loader->arena, "%s%s", path[0] == '/' ? "" : loader->folder, path);
 }
 
-static const char *joined_list(struct loader *loader, const struct option_row *row, const struct document_node *node)
+static const char *joined_list(struct config_loader *loader, const struct option_row *row,
+                               const struct document_node *node)
 {
     const char *joined = "";
     struct document_node list = list_of(loader, row->key, node);
@@ -91,7 +92,7 @@ static const char *joined_list(struct loader *loader, const struct option_row *r
     return joined;
 }
 
-static void read_option(struct loader *loader, struct scope *scope, const struct option_row *row,
+static void read_option(struct config_loader *loader, struct option_scope *scope, const struct option_row *row,
                         const struct document_entry *entry)
 {
     uint32_t *line = &scope->lines[row - scope->table->rows];
@@ -116,7 +117,7 @@ static bool is_group(const struct option_table *table, const char *key)
     return false;
 }
 
-static _Noreturn void fail_unknown_key(struct loader *loader, const struct scope *scope, const char *key,
+static _Noreturn void fail_unknown_key(struct config_loader *loader, const struct option_scope *scope, const char *key,
                                        const struct document_node *place)
 {
     struct fault ignored;
@@ -131,10 +132,11 @@ static _Noreturn void fail_unknown_key(struct loader *loader, const struct scope
     FAIL(loader, place, "unknown key \"%.80s\"; the nearest is \"%s\"", key, spelling.nearest);
 }
 
-static void read_mapping(struct loader *loader, struct scope *scope, const char *group,
+static void read_mapping(struct config_loader *loader, struct option_scope *scope, const char *group,
                          const struct document_node *node);
 
-static void read_entry(struct loader *loader, struct scope *scope, const char *key, const struct document_entry *entry)
+static void read_entry(struct config_loader *loader, struct option_scope *scope, const char *key,
+                       const struct document_entry *entry)
 {
     for (size_t i = 0; i < scope->section_count; i++) {
         if (strcmp(scope->sections[i].key, key) == 0) {
@@ -154,7 +156,7 @@ static void read_entry(struct loader *loader, struct scope *scope, const char *k
     read_option(loader, scope, row, entry);
 }
 
-static void read_mapping(struct loader *loader, struct scope *scope, const char *group,
+static void read_mapping(struct config_loader *loader, struct option_scope *scope, const char *group,
                          const struct document_node *node)
 {
     assert(scope->table->count <= MOST_OPTIONS);
@@ -167,7 +169,7 @@ static void read_mapping(struct loader *loader, struct scope *scope, const char 
     }
 }
 
-static const char *name_of(struct loader *loader, const char *what, const struct document_node *key)
+static const char *name_of(struct config_loader *loader, const char *what, const struct document_node *key)
 {
     struct fault fault;
     if (!name_check(what, key->text, &fault))
@@ -175,22 +177,22 @@ static const char *name_of(struct loader *loader, const char *what, const struct
     return arena_format(loader->arena, "%s", key->text);
 }
 
-static void read_token_file(struct loader *loader, void *tenant, const struct document_entry *entry)
+static void read_token_file(struct config_loader *loader, void *tenant, const struct document_entry *entry)
 {
     ((struct declared_tenant *)tenant)->token_file = path_of(loader, entry->key->text, entry->value);
 }
 
-static void read_calls_token_file(struct loader *loader, void *tenant, const struct document_entry *entry)
+static void read_calls_token_file(struct config_loader *loader, void *tenant, const struct document_entry *entry)
 {
     ((struct declared_tenant *)tenant)->calls_token_file = path_of(loader, entry->key->text, entry->value);
 }
 
-static void read_env_file(struct loader *loader, void *tenant, const struct document_entry *entry)
+static void read_env_file(struct config_loader *loader, void *tenant, const struct document_entry *entry)
 {
     ((struct declared_tenant *)tenant)->env_file = path_of(loader, entry->key->text, entry->value);
 }
 
-static void read_modules(struct loader *loader, void *owner, const struct document_entry *entry)
+static void read_modules(struct config_loader *loader, void *owner, const struct document_entry *entry)
 {
     struct declared_tenant *tenant = owner;
     expect_mapping(loader, "modules", entry->value);
@@ -204,7 +206,8 @@ static void read_modules(struct loader *loader, void *owner, const struct docume
     }
 }
 
-static void read_tenant(struct loader *loader, struct declared_tenant *tenant, const struct document_entry *entry)
+static void read_tenant(struct config_loader *loader, struct declared_tenant *tenant,
+                        const struct document_entry *entry)
 {
     static const struct section sections[] = {{"token_file", read_token_file},
                                               {"calls_token_file", read_calls_token_file},
@@ -213,14 +216,14 @@ static void read_tenant(struct loader *loader, struct declared_tenant *tenant, c
     tenant->name = name_of(loader, "tenant", entry->key);
     tenant->settings = loader->config->defaults;
     expect_mapping(loader, tenant->name, entry->value);
-    struct scope scope = {&settings_table, &tenant->settings, sections, COUNT_OF(sections), .owner = tenant};
+    struct option_scope scope = {&settings_table, &tenant->settings, sections, COUNT_OF(sections), .owner = tenant};
     read_mapping(loader, &scope, "", entry->value);
     if (tenant->module_count > tenant->settings.max_modules)
         FAIL(loader, entry->key, "%s: %zu modules are more than max_modules, %u", tenant->name, tenant->module_count,
              tenant->settings.max_modules);
 }
 
-static void read_tenants(struct loader *loader, const struct document_entry *entry)
+static void read_tenants(struct config_loader *loader, const struct document_entry *entry)
 {
     struct config *config = loader->config;
     expect_mapping(loader, "tenants", entry->value);
@@ -232,7 +235,7 @@ static void read_tenants(struct loader *loader, const struct document_entry *ent
         read_tenant(loader, &config->tenants[config->tenant_count++], tenant);
 }
 
-static struct address address_of(struct loader *loader, const char *key, const struct document_node *node)
+static struct address address_of(struct config_loader *loader, const char *key, const struct document_node *node)
 {
     struct address address;
     struct fault fault;
@@ -257,7 +260,7 @@ static bool is_port_listed(const struct config *config, const struct address *ad
     return config->metrics && is_same_port(address, config->metrics);
 }
 
-static void read_listen(struct loader *loader, const struct document_entry *entry)
+static void read_listen(struct config_loader *loader, const struct document_entry *entry)
 {
     struct config *config = loader->config;
     struct document_node list = list_of(loader, "listen", entry->value);
@@ -273,7 +276,7 @@ static void read_listen(struct loader *loader, const struct document_entry *entr
     }
 }
 
-static void read_metrics(struct loader *loader, void *owner, const struct document_entry *entry)
+static void read_metrics(struct config_loader *loader, void *owner, const struct document_entry *entry)
 {
     (void)owner;
     if (entry->value->kind == NODE_NULL || option_list_contains("off,none,false", entry->value->text))
@@ -282,11 +285,11 @@ static void read_metrics(struct loader *loader, void *owner, const struct docume
     loader->config->metrics = arena_copy(loader->arena, &address, sizeof address);
 }
 
-static void read_defaults(struct loader *loader, void *owner, const struct document_entry *entry)
+static void read_defaults(struct config_loader *loader, void *owner, const struct document_entry *entry)
 {
     (void)owner;
     expect_mapping(loader, "defaults", entry->value);
-    struct scope scope = {.table = &settings_table, .values = &loader->config->defaults};
+    struct option_scope scope = {.table = &settings_table, .values = &loader->config->defaults};
     read_mapping(loader, &scope, "", entry->value);
 }
 
@@ -295,19 +298,19 @@ struct postponed {
     const struct document_entry *listen, *tenants;
 };
 
-static void postpone_listen(struct loader *loader, void *postponed, const struct document_entry *entry)
+static void postpone_listen(struct config_loader *loader, void *postponed, const struct document_entry *entry)
 {
     (void)loader;
     ((struct postponed *)postponed)->listen = entry;
 }
 
-static void postpone_tenants(struct loader *loader, void *postponed, const struct document_entry *entry)
+static void postpone_tenants(struct config_loader *loader, void *postponed, const struct document_entry *entry)
 {
     (void)loader;
     ((struct postponed *)postponed)->tenants = entry;
 }
 
-static void check_tls(struct loader *loader, const struct scope *scope)
+static void check_tls(struct config_loader *loader, const struct option_scope *scope)
 {
     if (*loader->config->tls_cert_file && *loader->config->tls_key_file)
         return;
@@ -323,13 +326,14 @@ static void read_root(void *context)
                                               {"metrics", read_metrics},
                                               {"defaults", read_defaults},
                                               {"tenants", postpone_tenants}};
-    struct loader *loader = context;
+    struct config_loader *loader = context;
     loader->config->path = arena_format(loader->arena, "%s", loader->path);
     loader->folder =
         arena_format(loader->arena, "%.*s", (int)(strrchr(loader->path, '/') + 1 - loader->path), loader->path);
     expect_mapping(loader, "the file", loader->root);
     struct postponed postponed = {0};
-    struct scope scope = {&config_options_table, loader->config, sections, COUNT_OF(sections), .owner = &postponed};
+    struct option_scope scope = {&config_options_table, loader->config, sections, COUNT_OF(sections),
+                                 .owner = &postponed};
     read_mapping(loader, &scope, "", loader->root);
     check_tls(loader, &scope);
     if (postponed.listen)
@@ -341,10 +345,12 @@ static void read_root(void *context)
 struct config *config_parse(struct bytes text, const char *path, struct fault *fault)
 {
     struct arena scratch = arena_open(NULL);
-    struct loader loader = {.path = path, .root = document_parse(&scratch, text, path, fault)};
+    struct config_loader loader = {.path = path, .root = document_parse(&scratch, text, path, fault)};
     loader.config = loader.root ? config_default(fault) : NULL;
     loader.arena = loader.config ? &loader.config->arena : NULL;
-    bool ok = loader.config && arena_run(loader.arena, read_root, &loader, fault);
+    bool ok = loader.config != NULL;
+    if (ok)
+        ok = arena_run(loader.arena, read_root, &loader, fault);
     arena_close(&scratch);
     if (!ok)
         config_free(loader.config);
@@ -358,15 +364,18 @@ static bool make_absolute(const char *path, char absolute[PATH_MAX], struct faul
     if (path[0] != '/' && !getcwd(folder, sizeof folder))
         return fault_set(fault, FAULT_ARGUMENT, "cannot find %s: %s", path, strerror(errno));
     const char *separator = path[0] == '/' || strcmp(folder, "/") == 0 ? "" : "/";
-    return snprintf(absolute, PATH_MAX, "%s%s%s", folder, separator, path) < PATH_MAX ||
-           fault_set(fault, FAULT_ARGUMENT, "the path of the configuration file is too long");
+    if (snprintf(absolute, PATH_MAX, "%s%s%s", folder, separator, path) < PATH_MAX)
+        return true;
+    return fault_set(fault, FAULT_ARGUMENT, "the path of the configuration file is too long");
 }
 
 struct config *config_load(const char *path, struct fault *fault)
 {
     char absolute[PATH_MAX];
     struct buffer text = {0};
-    bool ok = make_absolute(path, absolute, fault) && file_read(absolute, LARGEST_FILE, &text, fault);
+    bool ok = make_absolute(path, absolute, fault);
+    if (ok)
+        ok = file_read(absolute, LARGEST_FILE, &text, fault);
     struct config *config = ok ? config_parse(buffer_bytes(&text), absolute, fault) : NULL;
     buffer_free(&text);
     return config;

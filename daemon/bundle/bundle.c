@@ -13,7 +13,7 @@
 struct module_file {
     char path[PATH_MAX];
     char digest[DIGEST_SIZE];
-    struct module_source *source;
+    struct module_bytes *source;
 };
 
 static struct module_file *read_module_file(struct index *files, const char *path, struct fault *fault)
@@ -26,7 +26,7 @@ static struct module_file *read_module_file(struct index *files, const char *pat
         return NULL;
     strncat(file->path, path, sizeof file->path - 1);
     index_insert(files, file);
-    file->source = module_source_new(fault);
+    file->source = module_bytes_new(fault);
     if (!file->source || !file_read(path, GIB, &file->source->bytes, fault))
         return NULL;
     digest_of(buffer_bytes(&file->source->bytes), file->digest);
@@ -46,7 +46,7 @@ static bool load_module(struct bundled_tenant *tenant, const struct declared_mod
     if (!module)
         return false;
     TEXT_COPY(module->digest, file->digest);
-    module->source = module_source_retain(file->source);
+    module->source = module_bytes_retain(file->source);
     module->size = file->source->bytes.size;
     module->is_declared = true;
     index_insert(&tenant->modules, module);
@@ -87,7 +87,7 @@ static bool load_tenants(struct bundle *bundle, struct fault *fault)
             fault_prefix(fault, "tenant %s: ", config->tenants[i].name);
     }
     INDEX_EACH(file, &files, struct module_file) {
-        module_source_release(file->source);
+        module_bytes_release(file->source);
         free(file);
     }
     index_free(&files);

@@ -31,9 +31,10 @@ static bool read_token(char *line, void *context, struct fault *fault)
     if (!index_reserve(grant->tokens, 1, fault))
         return false;
     const struct token *twin = index_find(grant->tokens, hash);
+    if (twin && twin->role == grant->role && strcmp(twin->tenant, grant->tenant) == 0)
+        return true;
     if (twin)
-        return (twin->role == grant->role && strcmp(twin->tenant, grant->tenant) == 0) ||
-               fault_set(fault, FAULT_ARGUMENT, "this token is also declared with other rights (%s%s%s)",
+        return fault_set(fault, FAULT_ARGUMENT, "this token is also declared with other rights (%s%s%s)",
                          token_role_name(twin->role), *twin->tenant ? " of " : "", twin->tenant);
     struct token *token = token_new(hash, grant->role, grant->tenant, fault);
     if (!token)
@@ -46,7 +47,9 @@ static bool read_token(char *line, void *context, struct fault *fault)
 bool secrets_read_tokens(const char *path, enum role role, const char *tenant, struct index *tokens,
                          struct fault *fault)
 {
-    return !path || !*path || lines_read(path, read_token, &(struct grant){role, tenant, tokens}, fault);
+    if (!path || !*path)
+        return true;
+    return lines_read(path, read_token, &(struct grant){role, tenant, tokens}, fault);
 }
 
 static bool is_comment(const char *text)
@@ -82,10 +85,12 @@ static bool read_variable(char *line, void *context, struct fault *fault)
         return fault_set(fault, FAULT_ARGUMENT, "the value's quote is not closed; a value is one line");
     buffer_printf(environment, "%s=%s", key, value);
     buffer_append_byte(environment, 0);
-    return !environment->failed || memory_fail(fault);
+    return environment->failed ? memory_fail(fault) : true;
 }
 
 bool secrets_read_environment(const char *path, struct buffer *environment, struct fault *fault)
 {
-    return !path || !*path || lines_read(path, read_variable, environment, fault);
+    if (!path || !*path)
+        return true;
+    return lines_read(path, read_variable, environment, fault);
 }

@@ -233,7 +233,9 @@ bool listeners_add(struct listeners *listeners, const struct address *address, s
             return true;
     }
     int fd = listener_socket(address, fault);
-    return fd >= 0 && adopt(listeners, fd, false, fault);
+    if (fd < 0)
+        return false;
+    return adopt(listeners, fd, false, fault);
 }
 
 bool listeners_add_default(struct listeners *listeners, struct fault *fault)

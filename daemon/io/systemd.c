@@ -22,8 +22,10 @@ bool systemd_open(struct systemd_offer *offer, struct fault *fault)
     if (systemd.sd_watchdog_enabled(true, &watchdog_us) > 0)
         offer->watchdog_ms = watchdog_us / 1000;
     offer->socket_count = systemd.sd_listen_fds(true);
-    return offer->socket_count >= 0 || fault_set(fault, FAULT_PRECONDITION, "cannot take the sockets from systemd: %s",
-                                                 strerror(-offer->socket_count));
+    if (offer->socket_count >= 0)
+        return true;
+    return fault_set(fault, FAULT_PRECONDITION, "cannot take the sockets from systemd: %s",
+                     strerror(-offer->socket_count));
 }
 
 void systemd_notify(const char *state)

@@ -84,8 +84,9 @@ static bool load_files(SSL_CTX *context, const char *cert_file, const char *key_
     if (!client_ca_file)
         return true;
     ssl.SSL_CTX_set_verify(context, SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, NULL);
-    return ssl.SSL_CTX_load_verify_file(context, client_ca_file) == 1 ||
-           fail("tls.client_ca_file", client_ca_file, fault);
+    if (ssl.SSL_CTX_load_verify_file(context, client_ca_file) != 1)
+        return fail("tls.client_ca_file", client_ca_file, fault);
+    return true;
 }
 
 struct tls_context *tls_context_load(const char *cert_file, const char *key_file, const char *client_ca_file,

@@ -81,7 +81,7 @@ void rpc_allow_messages(struct rpc *rpc, size_t size)
 /* ---- Messages */
 
 /* One step of reading. It touches nothing of the RPC's but its reader, so it may run off the loop. */
-struct step {
+struct read_step {
     struct bytes input, encoded;
     enum grpc_read result;
     void *message;
@@ -91,10 +91,10 @@ struct decoding {
     struct work work;
     struct rpc *rpc;
     struct buffer input;
-    struct step step;
+    struct read_step step;
 };
 
-static void take_step(struct rpc *rpc, struct step *step, struct fault *fault)
+static void take_step(struct rpc *rpc, struct read_step *step, struct fault *fault)
 {
     step->result = grpc_reader_next(&rpc->reader, &step->input, &step->encoded, fault);
     step->message = NULL;
@@ -148,7 +148,7 @@ static void explain_read_failure(const struct rpc *rpc, struct fault *fault)
 }
 
 /* Returns whether there may be another message in the step's input. */
-static bool act_on_step(struct rpc *rpc, const struct step *step, struct fault *fault)
+static bool act_on_step(struct rpc *rpc, const struct read_step *step, struct fault *fault)
 {
     rpc->request = step->message;
     rpc->encoded = step->encoded;
@@ -245,7 +245,7 @@ static void read_off_loop(struct rpc *rpc, struct bytes data)
 static void read_on_loop(struct rpc *rpc, struct bytes data)
 {
     struct fault fault;
-    struct step step = {.input = data};
+    struct read_step step = {.input = data};
     do
         take_step(rpc, &step, &fault);
     while (act_on_step(rpc, &step, &fault));

@@ -210,8 +210,9 @@ static bool announce_settings(struct connection *connection)
         {NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS, connection->set->max_streams},
         {NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, STREAM_WINDOW},
     };
-    return nghttp2_submit_settings(connection->session, NGHTTP2_FLAG_NONE, settings, COUNT_OF(settings)) == 0 &&
-           nghttp2_session_set_local_window_size(connection->session, NGHTTP2_FLAG_NONE, 0, CONNECTION_WINDOW) == 0;
+    if (nghttp2_submit_settings(connection->session, NGHTTP2_FLAG_NONE, settings, COUNT_OF(settings)) != 0)
+        return false;
+    return nghttp2_session_set_local_window_size(connection->session, NGHTTP2_FLAG_NONE, 0, CONNECTION_WINDOW) == 0;
 }
 
 bool session_open(struct connection_set *set, int fd, struct tls_session *tls, const struct peer *peer)

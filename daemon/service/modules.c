@@ -58,7 +58,7 @@ void serve_list_modules(struct rpc *rpc, const void *message)
         rpc_fail(rpc, &fault);
 }
 
-struct deletion {
+struct module_deletion {
     struct change change;
     struct tenant *tenant;
     char name[NAME_LONGEST + 2]; /* One that is too long stays too long. */
@@ -66,7 +66,7 @@ struct deletion {
 
 static bool check_deletion(struct work *work)
 {
-    struct deletion *deletion = CONTAINER_OF(work, struct deletion, change.work);
+    struct module_deletion *deletion = CONTAINER_OF(work, struct module_deletion, change.work);
     return tenant_check_active(deletion->tenant, &work->fault) &&
            tenant_find_module(deletion->tenant, deletion->name, &work->fault) &&
            tenant_check_module_undeclared(deletion->tenant, deletion->name, &work->fault);
@@ -74,13 +74,13 @@ static bool check_deletion(struct work *work)
 
 static bool store_deletion(struct work *work)
 {
-    struct deletion *deletion = CONTAINER_OF(work, struct deletion, change.work);
+    struct module_deletion *deletion = CONTAINER_OF(work, struct module_deletion, change.work);
     return store_delete_module(deletion->change.daemon->store, deletion->tenant->name, deletion->name, &work->fault);
 }
 
 static void finish_deletion(struct work *work, bool succeeded)
 {
-    struct deletion *deletion = CONTAINER_OF(work, struct deletion, change.work);
+    struct module_deletion *deletion = CONTAINER_OF(work, struct module_deletion, change.work);
     if (succeeded)
         supervisor_retire_module(deletion->tenant, index_remove(&deletion->tenant->stored_modules, deletion->name));
     change_end_empty(&deletion->change, succeeded);
@@ -90,7 +90,7 @@ void serve_delete_module(struct rpc *rpc, const void *message)
 {
     static const struct work_steps steps = {check_deletion, store_deletion, finish_deletion};
     const Tenure__V1__DeleteModuleRequest *request = message;
-    struct deletion *deletion =
+    struct module_deletion *deletion =
         change_new(rpc, sizeof *deletion, "delete module \"%.80s\" of tenant %s", request->name, tenant_of(rpc)->name);
     if (!deletion)
         return;

@@ -1,7 +1,7 @@
 /* Building a reply under arena_run. */
 #include "daemon/service/reply.h"
 
-struct building {
+struct reply_building {
     struct arena arena;
     const struct rpc *rpc;
     reply_builder *build;
@@ -11,13 +11,13 @@ struct building {
 
 static void run_builder(void *context)
 {
-    struct building *building = context;
+    struct reply_building *building = context;
     building->reply = building->build(&building->arena, building->rpc, building->subject);
 }
 
 void reply_with(struct rpc *rpc, reply_builder *build, const void *subject)
 {
-    struct building building = {arena_open(NULL), rpc, build, subject, NULL};
+    struct reply_building building = {arena_open(NULL), rpc, build, subject, NULL};
     struct fault fault;
     if (arena_run(&building.arena, run_builder, &building, &fault))
         rpc_reply(rpc, building.reply);

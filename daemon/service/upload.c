@@ -78,7 +78,7 @@ static bool keep_source(struct work *work)
     struct module_record record = {upload->tenant->name, module->name, module->digest, module->created_unix_ms};
     if (store)
         return store_put_module(store, &record, source, &work->fault);
-    module->source = module_source_new(&work->fault);
+    module->source = module_bytes_new(&work->fault);
     if (!module->source || !chunks_hand_over(&upload->source, &module->source->bytes))
         return memory_fail(&work->fault);
     return true;
@@ -206,10 +206,12 @@ static bool begin(struct rpc *rpc, const Tenure__V1__CompileRequest *request)
     if (name_check("module", request->name, fault))
         upload->module = module_entry_new(request->name, fault);
     TEXT_COPY(context_of(rpc)->module, request->name);
-    if (upload->module && check_room(upload, fault) && gather(upload, request))
-        return true;
-    fail(upload);
-    return false;
+    bool ok = upload->module && check_room(upload, fault);
+    if (ok)
+        ok = gather(upload, request);
+    if (!ok)
+        fail(upload);
+    return ok;
 }
 
 void serve_compile(struct rpc *rpc, const void *message)

@@ -85,6 +85,20 @@ static int bind_cell(sqlite3_stmt *statement, int position, const struct cell *c
     return sqlite.sqlite3_bind_blob64(statement, position, data, cell->bytes.size, SQLITE_STATIC);
 }
 
+static bool visit_rows(sqlite3 *connection, sqlite3_stmt *prepared, database_visitor *visit, void *context,
+                       struct fault *fault)
+{
+    for (;;) {
+        int result = sqlite.sqlite3_step(prepared);
+        if (result == SQLITE_DONE)
+            return true;
+        if (result != SQLITE_ROW)
+            return fail(connection, fault);
+        if (visit && !visit((struct database_row *)prepared, context, fault))
+            return false;
+    }
+}
+
 bool database_query(struct database *database, const char *statement, const struct cell *cells, database_visitor *visit,
                     void *context, struct fault *fault)
 {
@@ -93,10 +107,7 @@ bool database_query(struct database *database, const char *statement, const stru
     int result = sqlite.sqlite3_prepare_v2(connection, statement, -1, &prepared, NULL);
     for (int i = 0; result == SQLITE_OK && cells && cells[i].kind != CELL_END; i++)
         result = bind_cell(prepared, i + 1, &cells[i]);
-    bool ok = result == SQLITE_OK || fail(connection, fault);
-    while (ok && (result = sqlite.sqlite3_step(prepared)) != SQLITE_DONE)
-        ok = result == SQLITE_ROW ? !visit || visit((struct database_row *)prepared, context, fault)
-                                  : fail(connection, fault);
+    bool ok = result == SQLITE_OK ? visit_rows(connection, prepared, visit, context, fault) : fail(connection, fault);
     sqlite.sqlite3_finalize(prepared);
     if (!ok)
         roll_back(connection);

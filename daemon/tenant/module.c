@@ -5,19 +5,19 @@
 #include "base/text.h"
 #include "daemon/base/time.h"
 
-struct module_source *module_source_new(struct fault *fault)
+struct module_bytes *module_bytes_new(struct fault *fault)
 {
-    struct module_source *source = memory_new(sizeof *source, fault);
-    return source ? module_source_retain(source) : NULL;
+    struct module_bytes *source = memory_new(sizeof *source, fault);
+    return source ? module_bytes_retain(source) : NULL;
 }
 
-struct module_source *module_source_retain(struct module_source *source)
+struct module_bytes *module_bytes_retain(struct module_bytes *source)
 {
     source->references++;
     return source;
 }
 
-void module_source_release(struct module_source *source)
+void module_bytes_release(struct module_bytes *source)
 {
     if (!source || --source->references)
         return;
@@ -45,7 +45,7 @@ void module_entry_release(struct module_entry *module)
 {
     if (!module || --module->references)
         return;
-    module_source_release(module->source);
+    module_bytes_release(module->source);
     free(module);
 }
 

@@ -7,7 +7,7 @@
 #include "daemon/base/digest.h"
 
 /* A module's bytes, which the declared modules of many tenants may share. Both structs are reference-counted. */
-struct module_source {
+struct module_bytes {
     unsigned references;
     struct buffer bytes;
 };
@@ -18,7 +18,7 @@ struct module_entry {
     unsigned references;
     uint64_t size;
     int64_t created_unix_ms;
-    struct module_source *source; /* NULL if the store has it. */
+    struct module_bytes *source; /* NULL if the store has it. */
     bool is_declared;
 
     /* For daemon/supervisor/. */
@@ -27,10 +27,10 @@ struct module_entry {
     bool is_loading, is_retired;
 };
 
-struct module_source *module_source_new(struct fault *fault);
-struct module_source *module_source_retain(struct module_source *source);
+struct module_bytes *module_bytes_new(struct fault *fault);
+struct module_bytes *module_bytes_retain(struct module_bytes *source);
 /* Both release functions take NULL. */
-void module_source_release(struct module_source *source);
+void module_bytes_release(struct module_bytes *source);
 
 struct module_entry *module_entry_new(const char *name, struct fault *fault);
 struct module_entry *module_entry_retain(struct module_entry *module);
