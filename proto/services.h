@@ -1,0 +1,6 @@
+/* What a stream can be opened for. */
+#pragma once
+
+enum stream_service {
+    SERVICE_STATE = 1, /* By the daemon, for the worker as a whole. See state.proto. */
+};
