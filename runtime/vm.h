@@ -30,6 +30,8 @@ struct vm_listener {
      * fiber_request_yield. The second comes before the call takes about `size` more bytes of memory. */
     void (*yield)(void *context, struct thread *thread);
     void (*charging)(void *context, struct thread *thread, size_t size);
+    /* On a fiber that is not managed, for a guest that sleeps: waits until `deadline`, or until it is interrupted. */
+    void (*sleep)(void *context, struct thread *thread, int64_t deadline);
     /* Answers vm_request_sample, on the sampled thread itself, which is managed and whose frames can be walked. */
     void (*sampled)(void *context, const struct thread *thread);
     /* A line for the operator's log. From any thread. */

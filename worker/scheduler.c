@@ -421,6 +421,13 @@ bool scheduler_sleep(struct job *job, int64_t deadline, bool (*is_over)(const st
     return false;
 }
 
+void scheduler_on_sleep(void *context, struct thread *thread, int64_t deadline)
+{
+    worker_lock(context);
+    scheduler_sleep(fiber_owner(thread), deadline, NULL);
+    worker_unlock(context);
+}
+
 void scheduler_on_yield(void *context, struct thread *thread)
 {
     struct worker *worker = context;

@@ -37,6 +37,7 @@ void scheduler_wake(struct job *job);
 
 void scheduler_on_yield(void *context, struct thread *thread);
 void scheduler_on_charge(void *context, struct thread *thread, size_t size);
+void scheduler_on_sleep(void *context, struct thread *thread, int64_t deadline);
 void scheduler_on_interrupt(void *context, struct thread *thread);
 
 /* For runners. */

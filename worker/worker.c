@@ -89,6 +89,7 @@ static bool open_vm(struct worker *worker, struct fault *fault)
         .paused = gc_events_send,
         .interrupted = scheduler_on_interrupt,
         .yield = scheduler_on_yield,
+        .sleep = scheduler_on_sleep,
         .charging = scheduler_on_charge,
         .sampled = profile_take_sample,
         .warned = send_warning,

@@ -103,9 +103,9 @@ static void visit_arguments(struct thread *thread, const struct frame *frame, st
     }
 }
 
-void frames_visit_roots(struct thread *thread, struct root_visitor *visitor)
+void frames_visit_roots(struct thread *thread, struct exit_frame *last_frame, struct root_visitor *visitor)
 {
-    for (struct frame frame = frame_first(thread); frame.kind != FRAME_END; frame_next(&frame)) {
+    for (struct frame frame = frame_of_exit(last_frame); frame.kind != FRAME_END; frame_next(&frame)) {
         if (frame.code)
             visit_compiled(&frame, visitor);
         else if (frame.function && frame.kind == FRAME_CALLEE)

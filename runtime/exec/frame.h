@@ -62,8 +62,8 @@ void frame_next(struct frame *frame);
 void frame_return_to(struct frame *frame, uintptr_t pc, uint8_t *sp);
 void frame_return_from(struct frame *frame, uint8_t *sp, uint32_t span);
 
-/* Visits the references in all of the thread's frames. */
-void frames_visit_roots(struct thread *thread, struct root_visitor *visitor);
+/* Visits the references in all frames of one of the thread's stacks. */
+void frames_visit_roots(struct thread *thread, struct exit_frame *last_frame, struct root_visitor *visitor);
 
 /* These give `note` the functions that are running in one frame, or at one place in code: innermost first, and
  * inlined ones included. `offset` is in the module's bytes. */

@@ -1,6 +1,7 @@
 /* Raising faults and exceptions on a thread, and stopping it. */
 #include "runtime/exec/thread.h"
 
+#include "base/clock.h"
 #include "runtime/exec/runtime.h"
 #include "runtime/fiber.h"
 
@@ -60,7 +61,7 @@ bool thread_take_fault(struct thread *thread, struct fault *fault)
 
 bool thread_grow_stack(struct thread *thread)
 {
-    struct stack *stack = &thread->stack;
+    struct stack *stack = thread->stack;
     size_t extra = stack_next_grant(stack);
     if (extra == 0)
         return thread_trap(thread, TRAP_STACK_OVERFLOW);
@@ -112,6 +113,20 @@ void thread_note_frame(struct thread *thread, const struct function *function, u
         backtrace->frames[backtrace->count++] = (struct backtrace_frame){function, offset};
     else
         backtrace->omitted++;
+}
+
+bool thread_sleep(struct thread *thread, int64_t deadline)
+{
+    const struct vm_listener *listener = &thread->vm->listener;
+    vm_block(thread);
+    for (int64_t now; vm_interruption(thread) == FAULT_NONE && (now = clock_now()) < deadline;) {
+        if (listener->sleep && fiber_owner(thread))
+            listener->sleep(listener->context, thread, deadline);
+        else
+            nanosleep(&(struct timespec){.tv_nsec = MIN(deadline - now, NS_PER_MS)}, NULL);
+    }
+    vm_unblock(thread);
+    return thread_poll(thread);
 }
 
 void vm_interrupt(struct thread *thread, enum fault_kind kind)

@@ -2,7 +2,8 @@
  * not tied to a system thread. */
 #pragma once
 
-#include "runtime/exec/stack.h"
+#include "base/list.h"
+#include "runtime/exec/stack_switch.h"
 #include "runtime/exec/trap.h"
 #include "runtime/heap/handles.h"
 #include "runtime/vm.h"
@@ -39,15 +40,9 @@ struct last_catch {
 
 /* See runtime/fiber.h. */
 struct fiber {
-    void (*body)(void *owner); /* NULL unless the thread is running as a fiber. */
-    void *owner;
-    struct context *caller, *suspended;
-    bool is_in_host; /* It was suspended outside managed code. */
+    struct stack_switch run; /* Its body is NULL unless the thread is running as a fiber. */
+    bool is_in_host;         /* It was suspended outside managed code. */
     bool is_hibernating;
-    /* For the sanitizers. */
-    void *own_state, *caller_state;
-    const void *caller_stack;
-    size_t caller_stack_size;
 };
 
 struct thread {
@@ -58,7 +53,7 @@ struct thread {
     struct instance *instance;
     /* Where a walk of the stack starts, or NULL when no guest code is on it. See frame.h. */
     struct exit_frame *last_frame;
-    uint8_t *stack_top; /* Where a call from C switches to. NULL in a fiber, which is on this stack already. */
+    uint8_t *stack_top; /* Where a call from C switches to. NULL if C is on the running stack already. */
     struct vm *vm;
     void *host_context;
     int32_t exit_code;          /* With FAULT_EXIT. */
@@ -75,8 +70,11 @@ struct thread {
     struct evaluator *evaluator; /* Of the constant expression under way, whose operands are roots. */
     bool refused_growth;         /* See vm_refused_growth. */
     struct thread *next_idle;
-    struct stack stack;
+    struct stack own_stack, *stack; /* The running one is its own, or that of `coroutine`. */
     struct fiber fiber;
+    struct coroutine *coroutine; /* The running one, if any. */
+    struct link coroutines, spare_coroutines;
+    unsigned spare_coroutine_count;
 
     /* Last, so that their pages stay untouched in most calls. */
     union slot transfer[TRANSFER_SLOTS];
@@ -108,7 +106,10 @@ static inline void thread_announce_allocation(struct thread *thread, size_t size
 
 /* A safepoint, at which a fiber may be suspended. False, with a fault pending, if the call has been told to stop. */
 bool thread_poll(struct thread *thread);
-/* The same without the safepoint. It also serves in the native state. */
+/* From a builtin: a safepoint that lasts until `deadline`, by clock_now. False, with a fault pending, if the call is
+ * told to stop first. Nothing may touch the instance's memories meanwhile. */
+bool thread_sleep(struct thread *thread, int64_t deadline);
+/* Like thread_poll, without the safepoint. It also serves in the native state. */
 bool thread_check_interruption(struct thread *thread);
 
 static inline bool thread_poll_if_asked(struct thread *thread)

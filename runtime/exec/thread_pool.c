@@ -1,4 +1,5 @@
 /* The pool of threads. Each struct thread is the header of its own stack. */
+#include "runtime/exec/coroutine.h"
 #include "runtime/exec/runtime.h"
 #include "runtime/fiber.h"
 
@@ -18,7 +19,10 @@ static struct thread *create(struct vm *vm, size_t stack_size)
         return NULL;
     struct thread *thread = (struct thread *)stack.top;
     thread->vm = vm;
-    thread->stack = stack;
+    thread->own_stack = stack;
+    thread->stack = &thread->own_stack;
+    list_init(&thread->coroutines);
+    list_init(&thread->spare_coroutines);
     thread->stack_top = stack.top;
     mutator_attach(&thread->mutator, vm->heap);
     mutator_set_stack_limit(&thread->mutator, stack_limit(&stack));
@@ -30,7 +34,8 @@ static void destroy(struct thread *thread)
 {
     thread->vm->threads.count--;
     mutator_detach(&thread->mutator);
-    stack_close(&thread->stack);
+    coroutines_free_spare(thread);
+    stack_close(&thread->own_stack);
 }
 
 bool vm_has_mappings_to_spare(const struct vm *vm)
@@ -112,7 +117,7 @@ static struct thread *take_or_create(struct vm *vm)
 {
     size_t stack_size = vm->stack_size;
     struct thread *thread;
-    while ((thread = take_idle(&vm->threads)) && thread->stack.size != stack_size)
+    while ((thread = take_idle(&vm->threads)) && thread->own_stack.size != stack_size)
         destroy(thread);
     if (thread || !charge_stack(vm, stack_first_grant(stack_size)))
         return thread;
@@ -146,6 +151,7 @@ void vm_enter(struct thread *thread, void *host_context)
 void vm_leave(struct thread *thread, struct usage *usage)
 {
     struct mutator *mutator = &thread->mutator;
+    assert(list_is_empty(&thread->coroutines));
     thread->uncaught = NULL_REF;
     mutator_end_call(mutator);
     if (usage)

@@ -42,7 +42,8 @@ static bool run(enter_stub *enter, struct thread *thread, struct instance *insta
     void *fake_stack;
     const void *c_stack;
     size_t c_stack_size;
-    __sanitizer_start_switch_fiber(&fake_stack, thread->stack.start, (size_t)(thread->stack_top - thread->stack.start));
+    __sanitizer_start_switch_fiber(&fake_stack, thread->stack->start,
+                                   (size_t)(thread->stack_top - thread->stack->start));
     __sanitizer_finish_switch_fiber(fake_stack, &c_stack, &c_stack_size);
     bool returned = enter(thread, instance, ref_bits(callee), registers);
     __sanitizer_start_switch_fiber(&fake_stack, c_stack, c_stack_size);

@@ -1,4 +1,5 @@
 /* Opening and closing the VM, and what it does for its heap. */
+#include "runtime/exec/coroutine.h"
 #include "runtime/exec/frame.h"
 #include "runtime/exec/runtime.h"
 #include "runtime/jit/jit.h"
@@ -16,7 +17,8 @@ static void visit_mutator(void *context, struct mutator *mutator, struct root_vi
     visitor->visit(visitor, thread->held, COUNT_OF(thread->held));
     if (thread->evaluator)
         constant_visit_roots(thread->evaluator, visitor);
-    frames_visit_roots(thread, visitor);
+    frames_visit_roots(thread, thread->last_frame, visitor);
+    coroutines_visit_roots(thread, visitor);
 }
 
 static void visit_globals(void *context, struct root_visitor *visitor)
