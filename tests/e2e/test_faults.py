@@ -12,7 +12,7 @@ import pytest
 from api import ROOT, Service, fails
 from harness import BUILD, GUESTS, children_of, freeze, is_alive, wait_until
 
-WORKER_MESSAGE_TYPES = 32
+WORKER_MESSAGE_TYPES = re.findall(r"^    (WORKER_\w+),", (ROOT / "proto/worker.h").read_text(), re.MULTILINE)
 
 
 def add_rogue(daemon, **settings):
@@ -37,7 +37,7 @@ def test_garbage_from_a_worker_ends_that_worker_only(daemon, vm):
         with fails("INTERNAL", "malformed"):
             rogue.call("send_noise", seed, module="rogue")
         skip_back_off(daemon, "rogue")
-    for kind in range(WORKER_MESSAGE_TYPES):
+    for kind in range(len(WORKER_MESSAGE_TYPES) + 2):
         try:
             rogue.call("send_message", kind, kind + 1, module="rogue")
         except grpc.RpcError as error:
@@ -52,9 +52,9 @@ def test_a_death_fails_begun_calls_as_internal_and_the_others_as_unavailable(dae
     vm.CreateInstance(name="kept", module="probe")
     vm.call("keep", 1000)
     allocated = vm.GetGcStats().allocated_bytes
-    begun = vm.call("spin", future=True)
+    begun = vm.call("spin", instance="kept", future=True)
     wait_until(daemon.running_calls)
-    waiting = vm.call("next", future=True)
+    waiting = vm.call("next", instance="kept", future=True)
     wait_until(lambda: daemon.tenant("acme").calls == 2)
     os.kill(daemon.worker_pid("acme"), signal.SIGKILL)
     with fails("INTERNAL", "SIGKILL"):
@@ -165,11 +165,10 @@ def test_draining_ends_at_its_timeout(start_daemon):
 
 
 def test_lines_that_a_worker_logs_reach_the_tenant_and_cannot_flood_the_daemons_log(daemon):
-    types = re.findall(r"^    (WORKER_\w+),", (ROOT / "proto/worker.h").read_text(), re.MULTILINE)
     rogue = add_rogue(daemon)
     started = time.monotonic()
     for seed in range(50):
-        rogue.call("send_message", types.index("WORKER_LOG"), seed, module="rogue")
+        rogue.call("send_message", WORKER_MESSAGE_TYPES.index("WORKER_LOG"), seed, module="rogue")
     assert sum(entry.kind == "worker" for entry in rogue.GetLogs()) == 50
     daemon.stop()
     assert 20 <= daemon.log().count("worker: tenant rogue") <= 21 + time.monotonic() - started
