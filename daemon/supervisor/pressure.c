@@ -1,13 +1,25 @@
 /* Counts memory from /proc and from the daemon's own buffers. */
 #include "daemon/supervisor/pressure.h"
 
+#include "base/clock.h"
 #include "daemon/base/log.h"
 
 #include "daemon/io/cgroup.h"
 #include <fcntl.h>
+#include <limits.h>
+#include <linux/futex.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
 #include <unistd.h>
+
+/* A grant comes with an eighth of the loan to spare, within these bounds, so that a worker seldom has to ask. */
+#define MIN_SPARE (4 * MIB)
+#define MAX_SPARE (64 * MIB)
+/* How far past `memory` a worker may borrow, for what it has had to overdraw. */
+#define MAX_OVERDRAFT (16 * MIB)
+/* Counting visits every worker and tenant, so while memory is short it happens no more often than this. */
+#define MIN_COUNT_INTERVAL NS_PER_MS
 
 void pressure_init(struct pressure *pressure, struct process_pool *pool, const struct registry *registry)
 {
@@ -41,28 +53,87 @@ void pressure_sample(struct process *worker)
         return;
     uint64_t resident = strtoull(rest, &rest, 10), shared = strtoull(rest, NULL, 10);
     uint64_t code = MIN(counter_read(&worker->shared->counters.code_bytes), tenant_settings(worker->tenant)->memory);
-    worker->memory = (resident - MIN(shared, resident)) * getpagesize() + code;
+    worker->resident = (resident - MIN(shared, resident)) * getpagesize() + code;
+}
+
+static uint64_t most_for(const struct process *worker)
+{
+    return tenant_settings(worker->tenant)->memory + MAX_OVERDRAFT;
+}
+
+/* The worker writes this number, so it is brought within what is possible. */
+static int64_t credit_of(const struct process *worker)
+{
+    int64_t credit = worker->shared->loan.credit;
+    return MAX(MIN(credit, (int64_t)worker->loan), -(int64_t)most_for(worker));
+}
+
+static uint64_t spent_by(const struct process *worker)
+{
+    return worker->loan - credit_of(worker);
 }
 
 static uint64_t memory_held_by(const struct process *worker)
 {
-    return worker->memory + worker->partial.size + outbox_backlog(&worker->outbox);
+    uint64_t spent = spent_by(worker);
+    return MAX(worker->resident, spent) + worker->partial.size + outbox_backlog(&worker->outbox);
 }
 
 bool pressure_check(const struct pressure *pressure, struct fault *fault)
 {
-    return !pressure->is_short ||
-           fault_set(fault, FAULT_LIMIT, "the daemon takes no new work for now: its `memory_budget` is used up");
+    if (!pressure->is_short)
+        return true;
+    return fault_set(fault, FAULT_LIMIT, "the daemon takes no new work for now: its `memory_budget` is used up");
 }
 
-static uint64_t memory_in_use(const struct pressure *pressure)
+static void count_memory(struct pressure *pressure)
 {
-    uint64_t in_use = 0;
-    LIST_EACH(worker, &pressure->pool->workers, struct process, link)
-        in_use += process_is_in_service(worker) ? memory_held_by(worker) : 0;
+    pressure->counted_at = clock_now();
+    pressure->in_use = pressure->idle = pressure->unspent = 0;
+    LIST_EACH(worker, &pressure->pool->workers, struct process, link) {
+        if (!process_is_in_service(worker))
+            continue;
+        int64_t credit = credit_of(worker);
+        uint64_t held = memory_held_by(worker);
+        pressure->in_use += held;
+        pressure->idle += process_is_idle(worker) ? held : 0;
+        pressure->unspent += MAX(credit, 0);
+    }
     INDEX_EACH(tenant, &pressure->registry->tenants, struct tenant)
-        in_use += tenant->traffic.used;
-    return in_use;
+        pressure->in_use += tenant->traffic.used;
+}
+
+static uint64_t minus(uint64_t a, uint64_t b)
+{
+    return a > b ? a - b : 0;
+}
+
+static uint64_t unlent(const struct pressure *pressure)
+{
+    return minus(pressure->budget, pressure->in_use + pressure->unspent);
+}
+
+/* What the worker could hold if all other idle workers were stopped. */
+static void publish_ceiling(const struct pressure *pressure, struct process *worker)
+{
+    uint64_t busy = minus(pressure->in_use, pressure->idle), own = process_is_idle(worker) ? 0 : memory_held_by(worker);
+    uint64_t ceiling = worker->tenant->is_scratch ? most_for(worker) : minus(pressure->budget, minus(busy, own));
+    worker->has_low_ceiling = ceiling < tenant_settings(worker->tenant)->memory;
+    worker->shared->loan.ceiling = MAX(ceiling, 1);
+}
+
+static void update_ceiling(struct pressure *pressure, struct process *worker)
+{
+    bool is_tight = unlent(pressure) < tenant_settings(worker->tenant)->memory;
+    if (is_tight && clock_now() - pressure->counted_at >= MIN_COUNT_INTERVAL)
+        count_memory(pressure);
+    publish_ceiling(pressure, worker);
+}
+
+void pressure_note_use(struct pressure *pressure, struct process *worker)
+{
+    if (worker->has_low_ceiling)
+        update_ceiling(pressure, worker);
 }
 
 static int compare_last_use(const void *first, const void *second)
@@ -71,35 +142,106 @@ static int compare_last_use(const void *first, const void *second)
     return (a->last_used > b->last_used) - (a->last_used < b->last_used);
 }
 
-/* Longest idle first. Returns what is then in use. */
-static uint64_t stop_idle_workers(struct pressure *pressure, uint64_t in_use, uint64_t budget)
+/* Longest idle first, until no more than `target` is in use. */
+static void stop_idle_workers(struct pressure *pressure, uint64_t target)
 {
-    struct process **idle = calloc(pressure->pool->count + 1, sizeof(struct process *));
+    struct process **idle =
+        pressure->in_use > target ? calloc(pressure->pool->count + 1, sizeof(struct process *)) : NULL;
     if (!idle)
-        return in_use;
+        return;
     size_t count = 0;
     LIST_EACH(worker, &pressure->pool->workers, struct process, link) {
         if (process_is_in_service(worker) && process_is_idle(worker))
             idle[count++] = worker;
     }
     qsort(idle, count, sizeof(struct process *), compare_last_use);
-    for (size_t i = 0; i < count && in_use > budget; i++) {
-        in_use -= memory_held_by(idle[i]);
+    for (size_t i = 0; i < count && pressure->in_use > target; i++) {
+        uint64_t held = memory_held_by(idle[i]);
+        pressure->in_use = minus(pressure->in_use, held);
+        pressure->idle = minus(pressure->idle, held);
         process_stop(idle[i], "was idle while memory was short");
     }
     free(idle);
-    return in_use;
+}
+
+static void take_back_unspent(struct process *worker)
+{
+    int64_t credit = worker->shared->loan.credit;
+    if (credit > 0 && atomic_compare_exchange_strong(&worker->shared->loan.credit, &credit, 0))
+        worker->loan = minus(worker->loan, credit);
+}
+
+static void make_room(struct pressure *pressure, uint64_t size)
+{
+    LIST_EACH(worker, &pressure->pool->workers, struct process, link) {
+        take_back_unspent(worker);
+        bool may_have_shrunk = worker->resident > spent_by(worker) + MIN_SPARE;
+        if (may_have_shrunk)
+            pressure_sample(worker);
+    }
+    count_memory(pressure);
+    if (size <= pressure->budget)
+        stop_idle_workers(pressure, pressure->budget - size);
 }
 
 void pressure_relieve(struct pressure *pressure)
 {
-    uint64_t budget = pressure->budget, in_use = memory_in_use(pressure);
-    if (in_use > budget)
-        in_use = stop_idle_workers(pressure, in_use, budget);
-    bool is_short = in_use > budget;
+    count_memory(pressure);
+    if (pressure->in_use + pressure->unspent > pressure->budget)
+        make_room(pressure, 0);
+    bool is_short = pressure->in_use > pressure->budget;
     if (is_short != pressure->is_short)
         log_line("memory", "%s new work: %zu MiB are in use, and `memory_budget` is %zu MiB",
-                 is_short ? "refusing" : "accepting", (size_t)in_use / MIB, (size_t)budget / MIB);
+                 is_short ? "refusing" : "accepting", (size_t)pressure->in_use / MIB, (size_t)pressure->budget / MIB);
     pressure->is_short = is_short;
-    pressure->in_use = in_use;
+    LIST_EACH(worker, &pressure->pool->workers, struct process, link)
+        publish_ceiling(pressure, worker);
+}
+
+/* ---- Lending */
+
+static uint64_t shortfall(const struct process *worker, uint64_t size)
+{
+    int64_t missing = (int64_t)size - credit_of(worker);
+    return MAX(missing, 0);
+}
+
+static bool find_room(struct pressure *pressure, const struct process *worker, uint64_t size)
+{
+    if (shortfall(worker, size) <= unlent(pressure))
+        return true;
+    if (clock_now() - pressure->fell_short_at < MIN_COUNT_INTERVAL)
+        return false;
+    make_room(pressure, size);
+    if (shortfall(worker, size) <= unlent(pressure))
+        return true;
+    pressure->fell_short_at = clock_now();
+    return false;
+}
+
+/* A scratch worker validates a reload, which may be what raises the budget. There is only one at a time. */
+static bool grant(struct pressure *pressure, struct process *worker, uint64_t size)
+{
+    if (size > most_for(worker) || spent_by(worker) + size > most_for(worker))
+        return false;
+    if (!worker->tenant->is_scratch && !find_room(pressure, worker, size))
+        return false;
+    uint64_t needed = shortfall(worker, size), room = unlent(pressure);
+    uint64_t spare = needed ? MIN(MAX(worker->loan / 8, MIN_SPARE), MAX_SPARE) : 0;
+    spare = MIN(spare, minus(room, needed) / 4);
+    worker->loan += needed + spare;
+    worker->shared->loan.credit += (int64_t)(needed + spare);
+    pressure->in_use += needed;
+    pressure->unspent += spare;
+    return true;
+}
+
+void pressure_lend(struct pressure *pressure, struct process *worker, uint64_t size)
+{
+    struct worker_loan *shared = &worker->shared->loan;
+    if (!grant(pressure, worker, size))
+        shared->refusals++;
+    update_ceiling(pressure, worker);
+    shared->answers++;
+    syscall(SYS_futex, &shared->answers, FUTEX_WAKE, INT_MAX);
 }

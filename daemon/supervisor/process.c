@@ -136,7 +136,7 @@ void process_stop(struct process *worker, const char *cause)
 }
 
 /* The socket stays open until its end has been read, since replies may be waiting in it. */
-static void on_child_ended(struct child *child, const char *cause)
+static void on_child_ended(struct child_process *child, const char *cause)
 {
     struct process *worker = CONTAINER_OF(child, struct process, child);
     set_cause(worker, cause);
@@ -264,6 +264,7 @@ struct process *process_start(struct process_pool *pool, struct tenant *tenant, 
     list_append(&pool->workers, &worker->link);
     pool->count++;
     tenant->worker = worker;
+    worker->shared->loan.ceiling = tenant_settings(tenant)->memory;
     send_opening(worker);
     spawner_spawn(&pool->spawner, &worker->child);
     return worker;

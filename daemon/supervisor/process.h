@@ -45,7 +45,7 @@ struct process {
     struct process_pool *pool;
     struct tenant *tenant;
     struct link link;
-    struct child child;
+    struct child_process child;
     int64_t started_at;
     struct worker_shared *shared;
     char plugins[OPTION_TEXT_SIZE]; /* As it started. */
@@ -63,7 +63,9 @@ struct process {
     /* For watchdog.c, throttle.c and pressure.c. */
     struct link throttled;
     int64_t last_used, paced_at, cpu_used, cpu_credit;
-    uint64_t heartbeat, memory;
+    uint64_t heartbeat, resident;
+    bool has_low_ceiling; /* It has been told that the budget leaves it less than `memory`. */
+    uint64_t loan;        /* What it has been lent of `memory_budget`, spent or not. */
     unsigned silent_rounds;
     bool is_capped, was_used;
 };

@@ -51,7 +51,7 @@ bool spawner_prepare(struct spawner *spawner, struct fault *fault)
 
 /* ---- The end of a child */
 
-void child_close_files(struct child *child)
+void child_close_files(struct child_process *child)
 {
     if (child->socket >= 0)
         close(child->socket);
@@ -60,21 +60,21 @@ void child_close_files(struct child *child)
     child->socket = child->shared_file = -1;
 }
 
-static void mark_ended(struct child *child)
+static void mark_ended(struct child_process *child)
 {
     child->has_ended = true;
     list_remove(&child->in_backlog);
     child_close_files(child);
 }
 
-static void end_child(struct spawner *spawner, struct child *child, const char *cause)
+static void end_child(struct spawner *spawner, struct child_process *child, const char *cause)
 {
     mark_ended(child);
     list_remove(&child->link);
     spawner->ended(child, cause);
 }
 
-static void fail_to_fork(struct spawner *spawner, struct child *child, int error)
+static void fail_to_fork(struct spawner *spawner, struct child_process *child, int error)
 {
     char cause[DESCRIPTION_SIZE];
     snprintf(cause, sizeof cause, "could not be started: %s", strerror(error));
@@ -95,7 +95,7 @@ static void describe_status(int status, char cause[DESCRIPTION_SIZE])
 
 /* ---- Orders */
 
-static bool send_order(const struct template_process *template, const struct child *child, enum order order)
+static bool send_order(const struct template_process *template, const struct child_process *child, enum order order)
 {
     switch (order) {
     case ORDER_SPAWN: return template_spawn(template, child->ticket, child->socket, child->shared_file);
@@ -107,7 +107,7 @@ static bool send_order(const struct template_process *template, const struct chi
 }
 
 /* Returns false if the template has no room for it. Otherwise the child may be gone. */
-static bool send_next_order(struct spawner *spawner, struct child *child)
+static bool send_next_order(struct spawner *spawner, struct child_process *child)
 {
     enum order order = child->orders & -child->orders;
     int error = send_order(&spawner->template->process, child, order) ? 0 : errno;
@@ -125,7 +125,7 @@ static bool send_next_order(struct spawner *spawner, struct child *child)
 
 static void send_backlog(struct spawner *spawner)
 {
-    for (struct child *child; (child = LIST_FRONT(&spawner->backlog, struct child, in_backlog));) {
+    for (struct child_process *child; (child = LIST_FRONT(&spawner->backlog, struct child_process, in_backlog));) {
         if (!send_next_order(spawner, child))
             break;
     }
@@ -133,7 +133,7 @@ static void send_backlog(struct spawner *spawner)
     uv_poll_start(&spawner->template->poll, events, on_ready);
 }
 
-void spawner_order(struct spawner *spawner, struct child *child, enum order order)
+void spawner_order(struct spawner *spawner, struct child_process *child, enum order order)
 {
     if (child->has_ended)
         return;
@@ -145,7 +145,7 @@ void spawner_order(struct spawner *spawner, struct child *child, enum order orde
         send_backlog(spawner);
 }
 
-void spawner_spawn(struct spawner *spawner, struct child *child)
+void spawner_spawn(struct spawner *spawner, struct child_process *child)
 {
     list_init(&child->in_backlog);
     list_append(&spawner->children, &child->link);
@@ -168,15 +168,15 @@ static void end_template(struct spawner *spawner, const char *cause)
     /* All are marked first, since the hook may start a new template and new children, or give orders about the old. */
     struct link orphans;
     list_move(&orphans, &spawner->children);
-    LIST_EACH(child, &orphans, struct child, link)
+    LIST_EACH(child, &orphans, struct child_process, link)
         mark_ended(child);
-    LIST_EACH(child, &orphans, struct child, link)
+    LIST_EACH(child, &orphans, struct child_process, link)
         end_child(spawner, child, cause);
 }
 
-static struct child *find_child(const struct spawner *spawner, uint64_t ticket)
+static struct child_process *find_child(const struct spawner *spawner, uint64_t ticket)
 {
-    LIST_EACH(child, &spawner->children, struct child, link) {
+    LIST_EACH(child, &spawner->children, struct child_process, link) {
         if (child->ticket == ticket)
             return child;
     }
@@ -185,7 +185,7 @@ static struct child *find_child(const struct spawner *spawner, uint64_t ticket)
 
 static void take_report(struct spawner *spawner, const struct template_report *report)
 {
-    struct child *child = find_child(spawner, report->ticket);
+    struct child_process *child = find_child(spawner, report->ticket);
     char cause[DESCRIPTION_SIZE];
     if (!child)
         return;

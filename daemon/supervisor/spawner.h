@@ -8,7 +8,7 @@
 #include <uv.h>
 
 /* A process that the template forks. */
-struct child {
+struct child_process {
     /* For the owner to set. */
     uint64_t ticket;
     int socket, shared_file; /* The child's ends, which the spawner takes over. */
@@ -30,7 +30,7 @@ enum order {
 };
 
 /* Called once for each child, which it may free. `cause` completes "the worker ...". */
-typedef void child_end_hook(struct child *child, const char *cause);
+typedef void child_end_hook(struct child_process *child, const char *cause);
 
 struct spawner {
     uv_loop_t *loop;
@@ -44,9 +44,9 @@ void spawner_init(struct spawner *spawner, uv_loop_t *loop, child_end_hook *ende
 /* Starts the template, unless it is running. */
 MUST_CHECK bool spawner_prepare(struct spawner *spawner, struct fault *fault);
 /* For a spawner that has just been prepared. */
-void spawner_spawn(struct spawner *spawner, struct child *child);
-void spawner_order(struct spawner *spawner, struct child *child, enum order order);
+void spawner_spawn(struct spawner *spawner, struct child_process *child);
+void spawner_order(struct spawner *spawner, struct child_process *child, enum order order);
 /* Ends the template and its children for good, and waits for them. */
 void spawner_close(struct spawner *spawner, const char *cause);
 
-void child_close_files(struct child *child);
+void child_close_files(struct child_process *child);

@@ -22,7 +22,12 @@ struct process *supervisor_worker_of(struct supervisor *supervisor, struct tenan
     /* Plug-ins are loaded before the sandbox closes, so other ones need another process. */
     if (worker && strcmp(worker->plugins, tenant_settings(tenant)->plugins) != 0 && process_is_idle(worker))
         process_stop(worker, "was replaced");
-    return tenant->worker ? tenant->worker : process_start(&supervisor->pool, tenant, fault);
+    if (tenant->worker)
+        return tenant->worker;
+    worker = process_start(&supervisor->pool, tenant, fault);
+    if (worker)
+        pressure_lend(&supervisor->pressure, worker, 1); /* With what comes to spare, a small guest never has to ask. */
+    return worker;
 }
 
 /* ---- Modules */
@@ -196,6 +201,7 @@ static bool dispatch(struct supervisor *supervisor, struct request *request, str
         return false;
     if (module && module->loaded_in != worker->child.ticket)
         return wait_for_module(supervisor, request, module, fault);
+    pressure_note_use(&supervisor->pressure, worker);
     throttle_note_use(&supervisor->throttle, worker);
     return request_send(request, worker, module ? module->id : 0, fault);
 }

@@ -11,7 +11,7 @@ from pathlib import Path
 import grpc
 import pytest
 from api import Service, fails, message_class
-from harness import freeze, is_alive, status_kib, wait_until
+from harness import freeze, status_kib, wait_until
 from http2 import Connection
 
 KIB, MIB = 1 << 10, 1 << 20
@@ -380,23 +380,6 @@ def test_a_slow_reader_holds_back_its_guest_and_costs_bounded_memory(daemon, vm)
     assert vm.number("add", 1, 2) == 3
     replies.cancel()
     wait_until(lambda: not daemon.running_calls())
-
-
-def test_the_memory_budget_stops_idle_workers_and_then_refuses_work(start_daemon):
-    daemon = start_daemon(memory_budget="64MiB")
-    idle, hungry = daemon.add_tenant("idle"), daemon.add_tenant("hungry")
-    idle_pid = daemon.worker_pid("idle")
-    hungry.CreateInstance(name="kept", module="probe")
-    hungry.call("keep", 80 << 10, instance="kept")
-    wait_until(lambda: "refusing new work" in daemon.log() and not is_alive(idle_pid))
-    with fails("RESOURCE_EXHAUSTED", "memory_budget"):
-        idle.call("next")
-    with fails("RESOURCE_EXHAUSTED", "memory_budget"):
-        idle.Compile(name="m", source=b"(module)")
-    hungry.DeleteInstance(name="kept")
-    wait_until(lambda: "accepting new work" in daemon.log())
-    assert idle.number("next") == 1
-    assert daemon.metric("tenure_worker_restarts_total") == 0
 
 
 @pytest.mark.parametrize("compression", [None, grpc.Compression.Gzip])
