@@ -29,14 +29,22 @@ gc_ref *instance_element_segment(const struct instance *instance, uint32_t index
     return (gc_ref *)instance_at(instance, instance->module->instance_layout->roots_offset) + index;
 }
 
-void instance_visit_roots(struct instance *instance, struct root_visitor *visitor)
+static void visit_roots(struct root_set *set, struct root_visitor *visitor)
 {
+    struct instance *instance = CONTAINER_OF(set, struct instance, roots);
     const struct module *module = instance->module;
     visitor->visit(visitor, instance_at(instance, module->instance_layout->roots_offset),
                    module->instance_layout->root_count);
     for (uint32_t i = 0; i < module->wasm->table_count; i++)
         visitor->visit(visitor, &instance_table(instance, i)->elements, 1);
 }
+
+static size_t footprint(struct root_set *set)
+{
+    return instance_footprint(CONTAINER_OF(set, struct instance, roots));
+}
+
+const struct root_set_kind instance_roots = {visit_roots, footprint};
 
 struct module *instance_module(const struct instance *instance)
 {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "runtime/exec/module.h"
+#include "runtime/heap/root_set.h"
 
 #include <stdatomic.h>
 
@@ -33,8 +34,9 @@ struct instance {
     struct module *module;
     struct host_state *host;      /* What host functions keep for this instance, such as its handles. May be NULL. */
     struct host_state *component; /* A component's tasks and resources, or NULL. It is released before `host`. */
-    struct instance *next, *previous; /* In the VM's list, for the collector. */
-    uint64_t matured_before;          /* heap_matured_bytes when it was made. */
+    struct instance *next, *previous; /* In the VM's list. */
+    struct root_set roots;   /* Its globals, tables and element segments. Enter it before anything writes to them. */
+    uint64_t matured_before; /* heap_matured_bytes when it was made. */
 };
 
 static inline void *instance_at(const struct instance *instance, uint32_t offset)
@@ -51,6 +53,8 @@ static inline struct table *instance_table(const struct instance *instance, uint
 {
     return instance_at(instance, instance->module->tables[index].offset);
 }
+
+extern const struct root_set_kind instance_roots;
 
 /* The address of a global's value, which is not to be written if the global is immutable. */
 void *instance_global(const struct instance *instance, uint32_t index);

@@ -63,8 +63,6 @@ void vm_warn(struct vm *vm, const char *format, ...) PRINTF_LIKE(2, 3);
 void instance_destroy(struct instance *instance);
 void module_destroy(struct module *module);
 
-void instance_visit_roots(struct instance *instance, struct root_visitor *visitor);
-
 MUST_CHECK bool thread_pool_open(struct vm *vm);
 void thread_pool_trim(struct vm *vm);
 void thread_pool_close(struct vm *vm);

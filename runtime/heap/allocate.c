@@ -59,11 +59,10 @@ static enum outcome allocate_in_eden(struct heap *heap, uint32_t least, uint32_t
 static void pause_for_allocation(struct mutator *mutator, enum pause_cause cause)
 {
     struct heap *heap = mutator->heap;
-    size_t room;
     if (!heap->options.stress)
         pause_young(heap, mutator, heap->remembered.young_is_full ? CAUSE_CARDS : cause, MARKING_IF_DUE);
     else if (heap->pause_count % STRESS_FULL_PERIOD == STRESS_FULL_PERIOD - 1)
-        pause_full(heap, mutator, CAUSE_STRESS, &room);
+        pause_full(heap, mutator, CAUSE_STRESS, &(struct full_collection){0});
     else
         pause_young(heap, mutator, CAUSE_STRESS, MARKING_IF_DUE);
 }
@@ -169,7 +168,7 @@ static gc_ref new_humongous_array(struct mutator *mutator, const struct shape *s
     object_map_slots(heap->regions.tables.slots, array, shape);
     regions_make_humongous(&heap->regions, first, size);
     if (policy_is_short_of_room(heap))
-        region_trim(&heap->regions, region_of(&heap->regions, ref_bits(array) + size - 1));
+        region_trim(&heap->regions, region_of(&heap->regions, ref_address(array) + size - 1));
     heap->humongous_bytes += align_up(size, REGION_SIZE);
     heap->matured_bytes += size;
     counter_add(&heap->counters->heap_bytes[SPACE_HUMONGOUS], size);

@@ -10,78 +10,75 @@ enum { MOST_FULL_COLLECTIONS = 8 };
 
 #define VICTIM_PATIENCE NS_PER_SECOND
 
-static struct mutator *choose_victim(struct mutator *self, size_t size)
+/* `census` is the number of the one that left no room. Returns NULL if there may be room by now: a later collection
+ * has made some, or the call that held most has ended. */
+static struct mutator *choose_victim(struct mutator *self, size_t size, uint64_t census)
 {
+    struct heap *heap = self->heap;
+    if (heap->census.count != census && policy_room(heap) >= policy_room_to_go_on(heap, size))
+        return NULL;
     struct mutator *victim = self;
-    uint64_t most = self->allocated_bytes + size;
-    for (struct mutator *mutator = self->heap->mutators; mutator; mutator = mutator->next) {
+    size_t most = self->held_bytes + size;
+    EACH_MUTATOR(mutator, heap) {
         /* One that is on its way out is about to make room. */
         if (mutator->in_call && mutator->condemned)
             return mutator;
-        if (mutator->in_call && mutator->allocated_bytes > most) {
+        if (mutator->in_call && mutator->held_bytes > most) {
             victim = mutator;
-            most = mutator->allocated_bytes;
+            most = mutator->held_bytes;
         }
     }
-    return victim;
+    return most < heap->census.most_held ? NULL : victim;
 }
 
-static bool is_any_call_condemned(struct heap *heap)
+static void condemn(struct mutator *victim)
 {
-    bool found = false;
-    heap_lock(heap);
-    for (const struct mutator *mutator = heap->mutators; mutator; mutator = mutator->next)
-        found |= mutator->condemned;
-    heap_unlock(heap);
-    return found;
+    struct heap *heap = victim->heap;
+    victim->condemned = true;
+    heap->condemned_calls++;
+    heap->hooks.stop_call(heap->hooks.context, victim);
 }
 
 /* False if the victim does not end, as when it is stuck in native code. */
 static bool wait_for_victim(struct mutator *self)
 {
     int64_t deadline = clock_now() + VICTIM_PATIENCE;
-    bool is_waiting;
     mutator_enter_native(self);
-    while ((is_waiting = is_any_call_condemned(self->heap)) && clock_now() < deadline)
+    while (self->heap->condemned_calls > 0 && !self->condemned && clock_now() < deadline)
         nanosleep(&(struct timespec){.tv_nsec = 200 * NS_PER_US}, NULL);
+    bool has_ended = self->heap->condemned_calls == 0;
     mutator_leave_native(self);
-    return !is_waiting;
+    return has_ended;
 }
 
-static bool has_greedier_rival(struct mutator *self, size_t size)
-{
-    pause_stop_world(self->heap, self);
-    bool has_rival = choose_victim(self, size) != self;
-    safepoint_end(self->heap);
-    return has_rival;
-}
-
-/* After a collection that made no room, stops the running call that has allocated most. False if that is this one,
- * unless a rival from before the collection has ended since, and so made room by itself. */
-static bool stop_greediest_call(struct mutator *self, size_t size, bool had_rival)
+/* Stops the call that holds most. False if that is this one, with its request. */
+static bool stop_largest_call(struct mutator *self, size_t size, uint64_t census)
 {
     struct heap *heap = self->heap;
     if (!heap->hooks.stop_call || self->can_do_without)
         return false;
     pause_stop_world(heap, self);
-    struct mutator *victim = choose_victim(self, size);
-    if (victim != self && !atomic_exchange(&victim->condemned, true))
-        heap->hooks.stop_call(heap->hooks.context, victim);
+    struct mutator *victim = choose_victim(self, size, census);
+    if (victim && victim != self && !victim->condemned)
+        condemn(victim);
     safepoint_end(heap);
-    return victim == self ? had_rival : wait_for_victim(self);
+    if (victim == self)
+        return false;
+    return victim ? wait_for_victim(self) : true;
 }
 
-/* A heap that is all but full would go from one full collection to the next, and get nothing done. */
 static bool collect_fully(struct mutator *mutator, struct allocation_failure *failure)
 {
     struct heap *heap = mutator->heap;
-    bool had_rival = has_greedier_rival(mutator, failure->size);
-    size_t room;
-    if (!pause_full(heap, mutator, CAUSE_MEMORY_LIMIT, &room))
+    struct full_collection collection = {.wanted = failure->size};
+    uint64_t census = heap->census.count + 1;
+    if (!pause_full(heap, mutator, CAUSE_MEMORY_LIMIT, &collection))
         return true;
-    if (room >= failure->size + regions_mature_bytes(&heap->regions) / 64 / REGION_SIZE * REGION_SIZE)
-        return failure->remedies_tried++ < REMEDY_FULL + MOST_FULL_COLLECTIONS;
-    return stop_greediest_call(mutator, failure->size, had_rival);
+    if (collection.has_made_room && failure->remedies_tried < REMEDY_FULL + MOST_FULL_COLLECTIONS) {
+        failure->remedies_tried++;
+        return true;
+    }
+    return stop_largest_call(mutator, failure->size, census);
 }
 
 bool allocation_failure_handle(struct mutator *mutator, struct allocation_failure *failure)
@@ -91,8 +88,10 @@ bool allocation_failure_handle(struct mutator *mutator, struct allocation_failur
         return false;
     switch (failure->remedies_tried) {
     case REMEDY_YOUNG:
-        failure->remedies_tried += heap->eden_bytes + heap->humongous_bytes == 0 ||
-                                   pause_young(heap, mutator, CAUSE_MEMORY_LIMIT, MARKING_IF_DUE);
+        if (heap->eden_bytes + heap->humongous_bytes == 0)
+            failure->remedies_tried++;
+        else
+            failure->remedies_tried += pause_young(heap, mutator, CAUSE_MEMORY_LIMIT, MARKING_IF_DUE);
         return true;
     case REMEDY_CYCLE:
         background_finish_cycle(mutator);
@@ -137,12 +136,34 @@ bool heap_make_room(struct mutator *mutator, size_t size)
     return release_until_available(heap, size);
 }
 
+static bool is_only_call(struct mutator *self)
+{
+    unsigned calls = 0;
+    heap_lock(self->heap);
+    EACH_MUTATOR(mutator, self->heap)
+        calls += mutator->in_call;
+    heap_unlock(self->heap);
+    return calls <= 1;
+}
+
 bool heap_demand_room(struct mutator *mutator, size_t size)
 {
-    while (!release_until_available(mutator->heap, size)) {
-        bool had_rival = has_greedier_rival(mutator, size);
-        if (!heap_make_room(mutator, size) && (mutator->condemned || !stop_greediest_call(mutator, size, had_rival)))
+    struct heap *heap = mutator->heap;
+    for (;;) {
+        uint64_t census = heap->census.count + 1;
+        if (heap_make_room(mutator, size))
+            return true;
+        if (mutator->condemned)
+            return false;
+        /* The memory is outside the heap, so there has been no collection. It takes one to weigh the calls. */
+        if (heap->census.count < census) {
+            if (is_only_call(mutator))
+                return release_until_available(heap, size);
+            heap_collect(mutator, COLLECTION_FULL, CAUSE_MEMORY_LIMIT);
+            if (release_until_available(heap, size))
+                return true;
+        }
+        if (!stop_largest_call(mutator, size, census))
             return false;
     }
-    return true;
 }

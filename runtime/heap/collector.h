@@ -6,6 +6,7 @@
 #pragma once
 
 #include "runtime/heap/background.h"
+#include "runtime/heap/census.h"
 #include "runtime/heap/concurrent_cycle.h"
 #include "runtime/heap/handle_table.h"
 #include "runtime/heap/heap.h"
@@ -15,6 +16,7 @@
 #include "runtime/heap/region.h"
 #include "runtime/heap/remembered_set.h"
 #include "runtime/heap/retirement.h"
+#include "runtime/heap/root_registry.h"
 #include "runtime/heap/safepoint.h"
 #include "runtime/heap/scan.h"
 
@@ -28,7 +30,8 @@ struct heap {
 
     pthread_mutex_t lock;
     struct safepoint safepoint;
-    struct mutator *mutators;
+    struct link mutators, awake_mutators;
+    struct root_registry root_sets;
     struct region *eden;            /* That allocation buffers are cut from, or NULL. */
     _Atomic size_t eden_bytes;      /* Handed out since the last young pause. */
     _Atomic size_t humongous_bytes; /* Likewise. */
@@ -38,6 +41,9 @@ struct heap {
     struct region *promotion_region; /* The old region that evacuation goes on filling, or NULL. */
     struct word_list evacuation_stack;
     uint64_t pause_count;
+    int64_t paused_ns; /* In all. */
+    struct census census;
+    _Atomic unsigned condemned_calls;
     _Atomic uint64_t matured_bytes;
     uint64_t matured_at_snapshot;
     _Atomic size_t abandoned_bytes; /* At most this much has lost its roots since the snapshot. */
@@ -52,8 +58,12 @@ struct heap {
     struct counters private_counters; /* For an owner that brings none. */
 };
 
-/* In a pause: every strong root. */
+#define EACH_MUTATOR(each, heap) LIST_EACH(each, &(heap)->mutators, struct mutator, link)
+#define EACH_AWAKE_MUTATOR(each, heap) LIST_EACH(each, &(heap)->awake_mutators, struct mutator, awake_link)
+
+/* In a pause: every strong root, or all but those in idle sets. */
 void heap_visit_roots(struct heap *heap, struct root_visitor *visitor);
+void heap_visit_active_roots(struct heap *heap, struct root_visitor *visitor);
 
 /* In a pause: gives back the unused ends of mature regions, and the collector's own idle memory. */
 void heap_shrink(struct heap *heap);

@@ -22,7 +22,7 @@ static void enter_phase(struct cycle *cycle, enum cycle_phase phase)
 
 static void switch_pre_barrier(struct heap *heap, bool is_on)
 {
-    for (struct mutator *mutator = heap->mutators; mutator; mutator = mutator->next)
+    EACH_AWAKE_MUTATOR(mutator, heap)
         mutator->marking = is_on;
 }
 
@@ -34,7 +34,7 @@ void cycle_abandon(struct heap *heap)
     switch_pre_barrier(heap, false);
     marker_reset(heap);
     EACH_REGION(region, &heap->regions) {
-        region->is_dead = false;
+        region->is_dead = region->is_tail_dead = false;
         region->top_at_rebuild_start = 0;
         if (*region_attr(&heap->regions, region) & ATTR_CANDIDATE) {
             *region_attr(&heap->regions, region) = 0;
@@ -53,6 +53,7 @@ void cycle_start(struct heap *heap, bool is_thorough)
     cycle->work_done = 0;
     cycle->started++;
     marker_start(heap);
+    marker_scan_active_roots(heap);
     switch_pre_barrier(heap, true);
     policy_note_cycle_start(heap);
     enter_phase(cycle, CYCLE_MARKING);
@@ -150,11 +151,13 @@ void cycle_remark(struct heap *heap)
     switch_pre_barrier(heap, false);
     marker_finish(heap);
     size_t live = 0, dead = 0;
-    bool is_dead = false;
+    bool is_last_humongous_dead = false;
     EACH_REGION(region, &heap->regions) {
         live += count_live(heap, region);
-        is_dead = region->kind == REGION_CONTINUED ? is_dead : region->is_dead;
-        region->is_dead = is_dead;
+        region->is_tail_dead = region->tail_size > 0 && is_last_humongous_dead;
+        if (region->kind == REGION_HUMONGOUS)
+            is_last_humongous_dead = region->is_dead;
+        bool is_dead = region_is_all_dead(region);
         region->top_at_rebuild_start = region_is_mature(region) && !is_dead ? region->top : 0;
         dead += is_dead ? REGION_SIZE : 0;
     }
@@ -173,9 +176,8 @@ static size_t scrub_region(struct heap *heap, struct region *region)
 {
     uint32_t tams = heap->marker.tams[region_index(&heap->regions, region)];
     heap->cycle.cursor += REGION_SIZE;
-    if (region->is_dead)
-        region_clear_slots(&heap->regions, region);
-    else if (tams && region->dead_bytes)
+    region_clear_dead_slots(&heap->regions, region);
+    if (!region->is_dead && tams && region->dead_bytes)
         region_scrub(&heap->regions, region, tams);
     if (!tams)
         return 1;
@@ -189,10 +191,10 @@ static size_t free_region(struct heap *heap, struct region *region)
     heap->cycle.cursor += REGION_SIZE;
     if (!region->is_dead)
         return 1;
-    bool is_old = region->kind == REGION_OLD;
-    gc_ref first = ref_from_address(region_bottom(&heap->regions, region));
-    counter_subtract(&heap->counters->heap_bytes[region_space(region)],
-                     is_old ? region_used(&heap->regions, region) : object_size(first, object_shape(first)));
+    gc_ref humongous = ref_from_bits(region->humongous);
+    uint32_t size =
+        region->humongous ? object_size(humongous, object_shape(humongous)) : region_used(&heap->regions, region);
+    counter_subtract(&heap->counters->heap_bytes[region_space(region)], size);
     region_free(&heap->regions, region);
     return FREE_WORK;
 }

@@ -294,14 +294,17 @@ static void select_candidates(struct pause *pause)
 {
     struct heap *heap = pause->heap;
     struct mixed_allowance allowance = policy_mixed_allowance(pause);
+    uint64_t selected[REGION_LIMIT / 64] = {0};
     for (struct region *region = cycle_next_candidate(heap); region; region = cycle_next_candidate(heap)) {
         if (!policy_admit(heap, &allowance, region))
-            return;
+            break;
+        bitmap_set(selected, region_index(&heap->regions, region));
         cycle_take_candidate(heap);
         *region_attr(&heap->regions, region) = ATTR_IN_CSET | TO_OLD;
         pause->work.old_slots += region->remembered.count;
         pause->report.kind = PAUSE_MIXED;
     }
+    root_registry_activate_for(&heap->root_sets, selected);
 }
 
 /* Afterwards. */
@@ -368,9 +371,10 @@ static gc_ref nothing_survives(struct heap *heap, gc_ref ref)
 /* The marker may need the references in an object from its snapshot, and what it has found dead is its to free. */
 static bool is_dead_humongous(struct heap *heap, const struct region *region)
 {
-    gc_ref object = ref_from_address(region_bottom(&heap->regions, region));
-    if (!(attr_of(heap, object) & ATTR_HUMONGOUS) || region->is_reached || region->pins || region->is_dead)
+    if (!(*region_attr(&heap->regions, region) & ATTR_HUMONGOUS) || region->is_reached || region->pins ||
+        region->is_dead)
         return false;
+    gc_ref object = region_humongous_object(region);
     bool is_in_snapshot = cycle_is_marking(&heap->cycle) && heap->marker.tams[region_index(&heap->regions, region)];
     return !(is_in_snapshot && object_shape(object)->has_references) && !remembered_holds_humongous(heap, object);
 }
@@ -398,7 +402,7 @@ static void trace(struct evacuation *evacuation)
 {
     struct heap *heap = evacuation->heap;
     evacuation->visitor.visit = visit_roots;
-    heap_visit_roots(heap, &evacuation->visitor);
+    heap_visit_active_roots(heap, &evacuation->visitor);
     evacuation->visitor.visit = visit_weak_handles;
     handle_table_visit(&heap->weak_handles, &evacuation->visitor);
     pause_lap(evacuation->pause, PHASE_ROOTS);

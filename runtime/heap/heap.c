@@ -39,6 +39,9 @@ struct heap *heap_open(const struct heap_options *options, const struct heap_hoo
     pthread_cond_init(&heap->background.wakeup, NULL);
     pthread_cond_init(&heap->safepoint.arrived, NULL);
     pthread_cond_init(&heap->safepoint.resumed, NULL);
+    list_init(&heap->mutators);
+    list_init(&heap->awake_mutators);
+    list_init(&heap->root_sets.active);
     set_options(heap, options);
     policy_init(heap);
     heap->weak_shape = weak_shape_new(&heap->statics);
@@ -58,6 +61,7 @@ void heap_close(struct heap *heap)
     remembered_reset(heap);
     word_list_free(&heap->cycle.candidates, heap->budget);
     word_list_free(&heap->evacuation_stack, heap->budget);
+    budget_free(heap->root_sets.idle);
     identities_free(&heap->identities);
     handle_table_free(&heap->global_handles);
     handle_table_free(&heap->weak_handles);
@@ -80,20 +84,16 @@ void heap_configure(struct heap *heap, const struct heap_options *options)
     safepoint_end(heap);
 }
 
+void heap_visit_active_roots(struct heap *heap, struct root_visitor *visitor)
+{
+    root_registry_visit_active(&heap->root_sets, visitor);
+    handle_table_visit(&heap->global_handles, visitor);
+}
+
 void heap_visit_roots(struct heap *heap, struct root_visitor *visitor)
 {
-    const struct heap_hooks *hooks = &heap->hooks;
-    for (struct mutator *mutator = heap->mutators; mutator; mutator = mutator->next) {
-        if (!mutator->in_call)
-            continue;
-        for (struct handle_block *block = mutator->handles; block; block = block->previous)
-            visitor->visit(visitor, block->slots, block->count);
-        if (hooks->visit_mutator)
-            hooks->visit_mutator(hooks->context, mutator, visitor);
-    }
-    handle_table_visit(&heap->global_handles, visitor);
-    if (hooks->visit_globals)
-        hooks->visit_globals(hooks->context, visitor);
+    heap_visit_active_roots(heap, visitor);
+    root_registry_visit_idle(&heap->root_sets, visitor);
 }
 
 void heap_pin(struct mutator *mutator, gc_ref object)
@@ -125,7 +125,6 @@ static void run_cycle(struct mutator *mutator, enum pause_cause cause, enum mark
 void heap_collect(struct mutator *mutator, enum collection_kind kind, enum pause_cause cause)
 {
     struct heap *heap = mutator->heap;
-    size_t room;
     switch (kind) {
     case COLLECTION_YOUNG:
         while (!pause_young(heap, mutator, cause, MARKING_IF_DUE))
@@ -138,7 +137,7 @@ void heap_collect(struct mutator *mutator, enum collection_kind kind, enum pause
             pause_young(heap, mutator, cause, MARKING_IF_DUE);
         break;
     default:
-        while (!pause_full(heap, mutator, cause, &room))
+        while (!pause_full(heap, mutator, cause, &(struct full_collection){0}))
             continue;
     }
 }

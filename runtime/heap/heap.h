@@ -2,7 +2,7 @@
  *
  * A function that takes a mutator needs it managed. One marked "may collect" is a safepoint: the mutator's roots must
  * be ready for visiting, and any other reference that the caller holds goes stale. Stores are in barrier/barrier.h,
- * handles in handles.h, and inspection in inspect.h. */
+ * handles in handles.h, other roots in root_set.h, and inspection in inspect.h. */
 #pragma once
 
 #include "runtime/heap/mutator.h"
@@ -13,11 +13,6 @@ struct heap_options {
     bool count_barriers; /* For the barriers in C. */
     bool verify;
     bool stress;
-};
-
-/* Give each root to `visit`. A slot may hold any gc_ref, must not move during the pause, and may come up twice. */
-struct root_visitor {
-    void (*visit)(struct root_visitor *visitor, gc_ref *slots, size_t count);
 };
 
 #define PAUSE_KINDS(X)        \
@@ -72,11 +67,10 @@ struct pause_report {
  * may hold across a safepoint. */
 struct heap_hooks {
     void *context;
-    /* The frames and other roots of one mutator that is in a call. Its handles are the heap's business. */
+    /* The frames and other roots of one mutator that is in a call. Its handles are the heap's business. While
+     * the mutator is native, this may also run between pauses. */
     void (*visit_mutator)(void *context, struct mutator *mutator, struct root_visitor *visitor);
-    /* All other roots. Only managed threads may change what this walks. */
-    void (*visit_globals)(void *context, struct root_visitor *visitor);
-    /* Memory has run out and this call has allocated most: make it end soon, and wake it if it sleeps. */
+    /* Memory has run out and this call holds most: make it end soon, and wake it if it sleeps. */
     void (*stop_call)(void *context, struct mutator *victim);
     void (*paused)(void *context, const struct pause_report *report);
     /* gc.verify found a fault. Without this hook, the message goes to stderr and the process aborts. */
@@ -86,7 +80,8 @@ struct heap_hooks {
 /* Also opens static space. `budget` and `counters` may be NULL, and otherwise outlive the heap. */
 struct heap *heap_open(const struct heap_options *options, const struct heap_hooks *hooks, struct budget *budget,
                        struct counters *counters, struct fault *fault);
-/* All mutators have been detached. Releases what was retired; close other static arenas before this. */
+/* All mutators have been detached, and all root sets removed. Releases what was retired; close other static arenas
+ * before this. */
 void heap_close(struct heap *heap);
 /* From any thread that is not managed. */
 void heap_configure(struct heap *heap, const struct heap_options *options);
@@ -109,7 +104,7 @@ void heap_collect(struct mutator *mutator, enum collection_kind kind, enum pause
 /* For when the budget has refused `size` bytes to something else. May collect, gives back what the heap can spare,
  * and says whether that much is now available. Stops no call. */
 bool heap_make_room(struct mutator *mutator, size_t size);
-/* The same for what a call cannot do without. If collecting is not enough, it stops calls that have allocated more. */
+/* The same for what a call cannot do without. If collecting is not enough, it stops calls that hold more. */
 bool heap_demand_room(struct mutator *mutator, size_t size);
 /* From any thread, even one with no mutator: gives the budget back the regions that are not in use. */
 void heap_release_spare(struct heap *heap);

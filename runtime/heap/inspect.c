@@ -21,7 +21,7 @@ static struct region_summary summarize(struct regions *regions, const struct reg
         .address = region_bottom(regions, region),
         .space = region_space(region),
         .used_bytes = region_used(regions, region),
-        .live_bytes = region->is_dead ? 0 : region_live_bytes(regions, region),
+        .live_bytes = region_is_all_dead(region) ? 0 : region_live_bytes(regions, region),
         .remembered_slots = region->remembered.count,
         .pinned = region->pins > 0,
         .candidate = *region_attr(regions, region) & ATTR_CANDIDATE,

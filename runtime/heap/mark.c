@@ -9,6 +9,7 @@ enum {
     PIPELINE_LENGTH = 16, /* Objects being fetched from memory while earlier ones are scanned. */
     SATB_BATCH_LENGTH = 1024,
     LEAST_OBJECT_WORK = 16,
+    ROOT_SET_WORK = 256,
     MOST_OBJECT_WORK = ARRAY_PIECE_LENGTH * sizeof(gc_ref),
 };
 
@@ -220,26 +221,64 @@ static size_t drain_satb_queue(struct heap *heap)
     return count * sizeof(gc_ref);
 }
 
+/* Roots. */
+
+struct root_marker {
+    struct root_visitor visitor;
+    struct heap *heap;
+    size_t count;
+};
+
+static void mark_roots(struct root_visitor *visitor, gc_ref *slots, size_t count)
+{
+    struct root_marker *roots = CONTAINER_OF(visitor, struct root_marker, visitor);
+    mark_all(roots->heap, slots, count);
+    roots->count += count;
+}
+
+void marker_scan_active_roots(struct heap *heap)
+{
+    heap_visit_active_roots(heap, &(struct root_marker){{mark_roots}, heap}.visitor);
+}
+
+size_t marker_scan_root_set(struct heap *heap, struct root_set *set)
+{
+    struct root_marker roots = {{mark_roots}, heap};
+    set->kind->visit(set, &roots.visitor);
+    return ROOT_SET_WORK + roots.count * sizeof(gc_ref);
+}
+
+static size_t scan_idle_root_sets(struct heap *heap, size_t bytes)
+{
+    struct root_registry *registry = &heap->root_sets;
+    size_t work = 0;
+    while (registry->unmarked_count > 0 && work < bytes)
+        work += marker_scan_root_set(heap, registry->idle[--registry->unmarked_count].set);
+    return work;
+}
+
 size_t marker_step(struct heap *heap, size_t bytes)
 {
     struct marker *marker = &heap->marker;
     size_t work = marker->backlog ? drain_satb_queue(heap) : 0;
     if (marker->stack.count == 0 && marker->overflow.is_used)
         mark_overflow_take(&marker->overflow, &heap->regions.tables, &marker->stack, marker->stack.capacity / 8);
+    if (marker->stack.count == 0)
+        work += scan_idle_root_sets(heap, bytes);
     return work + drain(heap, bytes);
 }
 
-/* Beginning and end. */
-
-struct root_marker {
-    struct root_visitor visitor;
-    struct heap *heap;
-};
-
-static void mark_roots(struct root_visitor *visitor, gc_ref *slots, size_t count)
+size_t marker_complete(struct heap *heap)
 {
-    mark_all(CONTAINER_OF(visitor, struct root_marker, visitor)->heap, slots, count);
+    while (marker_step(heap, SIZE_MAX))
+        continue;
+    size_t marked = 0;
+    EACH_REGION(region, &heap->regions)
+        marked += region->marked_bytes;
+    return marked;
 }
+
+/* Beginning and end. */
 
 static void note_weak_statics(struct root_visitor *visitor, gc_ref *slots, size_t count)
 {
@@ -261,7 +300,7 @@ void marker_start(struct heap *heap)
         memset(marker->static_pages, 0, sizeof marker->static_pages);
         handle_table_visit(&heap->weak_handles, &(struct root_marker){{note_weak_statics}, heap}.visitor);
     }
-    heap_visit_roots(heap, &(struct root_marker){{mark_roots}, heap}.visitor);
+    heap->root_sets.unmarked_count = heap->root_sets.idle_count;
 }
 
 gc_ref marker_survivor(struct heap *heap, gc_ref ref)
@@ -276,6 +315,7 @@ static void drop_lists(struct heap *heap)
     word_list_free(&heap->marker.satb_queue, heap->budget);
     mark_overflow_reset(&heap->marker.overflow, &heap->regions.tables);
     heap->marker.weak_objects = NULL_REF;
+    heap->root_sets.unmarked_count = 0;
     set_backlog(heap);
 }
 

@@ -19,8 +19,14 @@ struct marker {
     uint64_t static_pages[STATIC_PAGE_LIMIT / 64];
 };
 
-/* In a pause: takes the snapshot of all regions in use, and marks from the roots. */
+/* In a pause: takes the snapshot of all regions in use. */
 void marker_start(struct heap *heap);
+/* In the same pause. The idle root sets are left to marker_step. */
+void marker_scan_active_roots(struct heap *heap);
+/* Greys what one set points to, and returns the work done. */
+size_t marker_scan_root_set(struct heap *heap, struct root_set *set);
+/* In a pause: scans all that is grey, and returns the bytes marked since the snapshot. */
+size_t marker_complete(struct heap *heap);
 /* Scans about `bytes` of objects and returns how many it did, which is 0 only if nothing is left. */
 size_t marker_step(struct heap *heap, size_t bytes);
 /* In a pause, when nothing is left: clears the weak references to what has died. */

@@ -8,7 +8,6 @@
 #include "runtime/heap/collector.h"
 
 struct compaction {
-    struct root_visitor visitor;
     struct heap *heap;
     struct region *target;         /* Being filled. */
     uint32_t filled[REGION_LIMIT]; /* Bytes that each region will hold. */
@@ -90,7 +89,8 @@ static void compute_addresses(struct compaction *compaction)
     struct heap *heap = compaction->heap;
     compaction->target = &heap->regions.all[FIRST_REGION];
     EACH_REGION(region, &heap->regions) {
-        bool is_tracked = region->kind == REGION_HUMONGOUS && region->marked_bytes;
+        /* The post barrier passes over stores within a region, so it would miss those into another object's tail. */
+        bool is_tracked = region->kind == REGION_HUMONGOUS && region->marked_bytes && region->tail_size == 0;
         *region_attr(&heap->regions, region) = is_movable(region) ? ATTR_IN_CSET : is_tracked ? ATTR_HUMONGOUS : 0;
         if (is_movable(region))
             compute_region_addresses(compaction, region);
@@ -104,12 +104,18 @@ static void compute_addresses(struct compaction *compaction)
 
 enum { FORWARDED_ROOT = 2 };
 
+struct root_updater {
+    struct root_visitor visitor;
+    struct heap *heap;
+    survivor_function *survivor;
+};
+
 static void forward_roots(struct root_visitor *visitor, gc_ref *slots, size_t count)
 {
-    struct heap *heap = CONTAINER_OF(visitor, struct compaction, visitor)->heap;
+    const struct root_updater *updater = CONTAINER_OF(visitor, struct root_updater, visitor);
     for (size_t i = 0; i < count; i++) {
         if (ref_is_in_heap(slots[i]) && !(ref_bits(slots[i]) & FORWARDED_ROOT))
-            slots[i] = ref_from_bits(ref_bits(forward(heap, slots[i])) | FORWARDED_ROOT);
+            slots[i] = ref_from_bits(ref_bits(updater->survivor(updater->heap, slots[i])) | FORWARDED_ROOT);
     }
 }
 
@@ -122,13 +128,11 @@ static void untag_roots(struct root_visitor *visitor, gc_ref *slots, size_t coun
     }
 }
 
-static void update_roots(struct compaction *compaction)
+void mark_compact_update_roots(struct heap *heap, survivor_function *survivor)
 {
-    compaction->visitor.visit = forward_roots;
-    heap_visit_roots(compaction->heap, &compaction->visitor);
-    compaction->visitor.visit = untag_roots;
-    heap_visit_roots(compaction->heap, &compaction->visitor);
-    weak_process(compaction->heap, NULL_REF, survivor_of);
+    heap_visit_roots(heap, &(struct root_updater){{forward_roots}, heap, survivor}.visitor);
+    heap_visit_roots(heap, &(struct root_visitor){untag_roots});
+    weak_process(heap, NULL_REF, survivor);
 }
 
 static ALWAYS_INLINE void update_slot(void *heap, uint32_t slot)
@@ -179,17 +183,17 @@ static void finish_region(struct compaction *compaction, struct region *region)
     }
 }
 
-static size_t mark_everything(struct heap *heap)
+static size_t mark_everything(struct heap *heap, enum pause_cause cause)
 {
     cycle_abandon(heap);
     remembered_reset(heap);
+    root_registry_activate_all(&heap->root_sets);
     marker_start(heap);
-    while (marker_step(heap, SIZE_MAX))
-        continue;
+    if (cause == CAUSE_MEMORY_LIMIT)
+        census_take(heap);
+    marker_scan_active_roots(heap);
+    size_t live = marker_complete(heap);
     marker_finish(heap);
-    size_t live = 0;
-    EACH_REGION(region, &heap->regions)
-        live += region->marked_bytes;
     return live;
 }
 
@@ -198,13 +202,13 @@ void mark_compact(struct pause *pause)
     struct heap *heap = pause->heap;
     struct compaction compaction = {.heap = heap};
     heap->matured_bytes += pause->report.before[SPACE_EDEN] + pause->report.before[SPACE_SURVIVOR];
-    size_t live = mark_everything(heap);
+    size_t live = mark_everything(heap, pause->report.cause);
     pause_lap(pause, PHASE_MARK);
 
     if (pause->report.cause == CAUSE_MEMORY_LIMIT)
         claim_low_regions(heap);
     compute_addresses(&compaction);
-    update_roots(&compaction);
+    mark_compact_update_roots(heap, survivor_of);
     /* Hashes only move down, to regions that have had their turn. */
     EACH_REGION(region, &heap->regions) {
         if (!region_holds_objects(region))

@@ -12,15 +12,28 @@ static void lock_between_pauses(struct heap *heap)
         pthread_cond_wait(&heap->safepoint.resumed, &heap->lock);
 }
 
+static void visit_own_roots(struct root_set *set, struct root_visitor *visitor)
+{
+    struct mutator *mutator = CONTAINER_OF(set, struct mutator, roots);
+    const struct heap_hooks *hooks = &mutator->heap->hooks;
+    if (!mutator->in_call)
+        return;
+    for (struct handle_block *block = mutator->handles; block; block = block->previous)
+        visitor->visit(visitor, block->slots, block->count);
+    if (hooks->visit_mutator)
+        hooks->visit_mutator(hooks->context, mutator, visitor);
+}
+
 void mutator_attach(struct mutator *mutator, struct heap *heap)
 {
+    static const struct root_set_kind own_roots = {.visit = visit_own_roots};
     *mutator = (struct mutator){.state = MUTATOR_NATIVE, .heap = heap, .handles = &mutator->first_handles};
     lock_between_pauses(heap);
     mutator->marking = cycle_is_marking(&heap->cycle);
-    mutator->next = heap->mutators;
-    if (mutator->next)
-        mutator->next->previous = mutator;
-    heap->mutators = mutator;
+    list_append(&heap->mutators, &mutator->link);
+    list_append(&heap->awake_mutators, &mutator->awake_link);
+    root_registry_add(&heap->root_sets, &mutator->roots, &own_roots);
+    mutator->roots.users = 1;
     heap_unlock(heap);
 }
 
@@ -29,11 +42,11 @@ void mutator_detach(struct mutator *mutator)
     struct heap *heap = mutator->heap;
     mutator_begin_call(mutator);
     mutator_flush(mutator);
+    root_set_remove(heap, &mutator->roots);
     mutator_end_call(mutator);
     lock_between_pauses(heap);
-    *(mutator->previous ? &mutator->previous->next : &heap->mutators) = mutator->next;
-    if (mutator->next)
-        mutator->next->previous = mutator->previous;
+    list_remove(&mutator->link);
+    list_remove(&mutator->awake_link);
     heap_unlock(heap);
 }
 
@@ -43,6 +56,7 @@ void mutator_begin_call(struct mutator *mutator)
     mutator_poll(mutator);
     mutator->allocated_bytes = 0;
     mutator->paused_ns = 0;
+    mutator->held_bytes = 0;
     mutator->hash_seed = 0;
     mutator->collector_cpu_ns = 0;
     atomic_store_explicit(&mutator->in_call, true, memory_order_relaxed);
@@ -50,10 +64,14 @@ void mutator_begin_call(struct mutator *mutator)
 
 void mutator_end_call(struct mutator *mutator)
 {
+    GC_ASSERT(!mutator->entered);
     handle_scope_close(mutator, (struct handle_scope){&mutator->first_handles, 0});
     mutator_count_allocation(mutator);
     mutator_publish_barrier_counts(mutator);
-    atomic_store_explicit(&mutator->condemned, false, memory_order_relaxed);
+    if (UNLIKELY(mutator->condemned)) {
+        mutator->condemned = false;
+        mutator->heap->condemned_calls--;
+    }
     atomic_store_explicit(&mutator->in_call, false, memory_order_relaxed);
     mutator_enter_native(mutator);
 }

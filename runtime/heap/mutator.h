@@ -1,9 +1,12 @@
 /* A thread that uses the heap, as the collector and generated code see it. A mutator is used by one system thread at
- * a time, but is not tied to it. Functions here are for that thread unless they say otherwise. */
+ * a time, but is not tied to it. Functions here are for that thread unless they say otherwise.
+ *
+ * A suspended call is a mutator in the native state. A pause that finds one there makes it dormant: later pauses do
+ * not look at it, and its roots can go idle. Leaving the native state wakes it. */
 #pragma once
 
 #include "config/counters.h"
-#include "runtime/heap/object.h"
+#include "runtime/heap/root_set.h"
 
 struct heap;
 
@@ -52,7 +55,14 @@ struct mutator {
     uint64_t executions[BARRIER_KIND_COUNT][BARRIER_OUTCOME_COUNT];
 
     /* The heap's own. */
-    struct mutator *next, *previous;
+    struct link link;       /* Among all mutators. */
+    struct link awake_link; /* Among those that are not dormant. */
+    bool is_dormant;        /* Under the heap's lock. */
+    struct mutator *next_waking;
+    int64_t paused_ns_when_dormant; /* The heap's total at the time. */
+    struct root_set roots;          /* Its handles, and what visit_mutator gives. */
+    struct root_set_entry *entered; /* The innermost. */
+    size_t held_bytes;              /* By its call, when memory last ran out. */
     uintptr_t tlab_start;
     uint32_t tlab_size;
     uint64_t hash_seed; /* Of the next identity hash, or 0 before a call's first. */

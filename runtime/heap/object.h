@@ -42,11 +42,9 @@ struct shape {
     uint8_t kind;          /* An enum shape_kind. */
     uint8_t element_shift; /* Arrays only. */
     bool has_references;
-    uint8_t depth;                      /* How many supertypes the type has. */
     uint64_t reference_map;             /* Bit n: the 4 bytes at offset 4n are a reference. */
     const uint64_t *long_reference_map; /* Used instead when `size` is over 256. */
     gc_ref folded[SHAPE_FOLDED_FIELDS]; /* Null, i31 or in static space, so never traced. */
-    uint32_t supertypes;                /* Static address of depth + 1 shape addresses, from the root type down. */
     uint32_t type_index;                /* In the module that `owner` stands for. */
     void *owner;
     uint8_t unused[8];

@@ -4,6 +4,7 @@
 #include "runtime/heap/collector.h"
 #include "runtime/heap/evacuate.h"
 #include "runtime/heap/mark_compact.h"
+#include "runtime/heap/pack_humongous.h"
 #include "runtime/heap/promote_in_place.h"
 #include "runtime/heap/verify.h"
 
@@ -38,7 +39,7 @@ void pause_lap(struct pause *pause, enum pause_phase phase)
 
 static void flush_mutators(struct heap *heap)
 {
-    for (struct mutator *mutator = heap->mutators; mutator; mutator = mutator->next)
+    EACH_AWAKE_MUTATOR(mutator, heap)
         mutator_flush(mutator);
 }
 
@@ -115,7 +116,8 @@ static void end(struct pause *pause)
     report->sequence = ++heap->pause_count;
     report->duration_ns = pause->lap_start - report->start_ns;
     publish(heap->counters, report);
-    for (struct mutator *mutator = heap->mutators; mutator; mutator = mutator->next) {
+    heap->paused_ns += report->duration_ns;
+    EACH_AWAKE_MUTATOR(mutator, heap) {
         if (mutator->in_call)
             mutator->paused_ns += report->duration_ns;
     }
@@ -126,6 +128,14 @@ static void end(struct pause *pause)
     if (leaves_work)
         background_wake(heap);
     collector_charge_cpu(heap, pause->mutator, pause->cpu_start);
+}
+
+/* So that the next pauses need not look at what has stopped running. */
+static void set_aside_idle_roots(struct pause *pause)
+{
+    safepoint_find_dormant(pause->heap);
+    root_registry_find_idle(pause->heap);
+    pause_lap(pause, PHASE_ROOTS);
 }
 
 static void empty_eden(struct heap *heap)
@@ -170,6 +180,7 @@ bool pause_young(struct heap *heap, struct mutator *mutator, enum pause_cause ca
         return false;
     if (verify(&pause, VERIFY_HEAP)) {
         collect_young(&pause, marking);
+        set_aside_idle_roots(&pause);
         verify(&pause, VERIFY_HEAP);
     }
     end(&pause);
@@ -203,18 +214,22 @@ bool pause_remark(struct heap *heap, struct mutator *mutator)
     return true;
 }
 
-bool pause_full(struct heap *heap, struct mutator *mutator, enum pause_cause cause, size_t *room)
+bool pause_full(struct heap *heap, struct mutator *mutator, enum pause_cause cause, struct full_collection *collection)
 {
     struct pause pause;
     if (!begin(&pause, heap, mutator, PAUSE_FULL, cause))
         return false;
     if (verify(&pause, VERIFY_HEAP)) {
         mark_compact(&pause);
+        if (policy_packs_humongous(heap, collection->wanted))
+            pack_humongous(&pause);
         empty_eden(heap);
+        pause_lap(&pause, PHASE_CLEANUP);
+        set_aside_idle_roots(&pause);
         verify(&pause, VERIFY_HEAP);
     }
     retirements_release_unused(&heap->retirements);
-    *room = policy_room(heap);
+    collection->has_made_room = policy_room(heap) >= policy_room_to_go_on(heap, collection->wanted);
     end(&pause);
     return true;
 }

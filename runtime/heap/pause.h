@@ -29,14 +29,18 @@ void pause_lap(struct pause *pause, enum pause_phase phase);
 
 enum marking_request { MARKING_IF_DUE, MARKING_NOW, MARKING_THOROUGH };
 
+struct full_collection {
+    size_t wanted;      /* Bytes of adjacent regions that an allocation is waiting for, or 0. */
+    bool has_made_room; /* For that much, and enough more for the heap to go on working. */
+};
+
 /* Each of these is a safepoint, and does nothing but return false if another pause gets in first. `mutator` is NULL
  * on the collector's thread. */
 
 /* Young or mixed. It starts no marking while a cycle is running. */
 bool pause_young(struct heap *heap, struct mutator *mutator, enum pause_cause cause, enum marking_request marking);
 bool pause_remark(struct heap *heap, struct mutator *mutator);
-/* Then gives the room that is left for the heap to grow by. */
-bool pause_full(struct heap *heap, struct mutator *mutator, enum pause_cause cause, size_t *room);
+bool pause_full(struct heap *heap, struct mutator *mutator, enum pause_cause cause, struct full_collection *collection);
 
 /* Stops the other mutators, however many tries that takes, and flushes them all. Ends with safepoint_end. */
 void pause_stop_world(struct heap *heap, struct mutator *mutator);

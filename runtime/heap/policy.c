@@ -69,6 +69,29 @@ size_t policy_room(const struct heap *heap)
     return regions_affordable(&heap->regions, policy_reserve(heap)) * REGION_SIZE;
 }
 
+/* A heap that is all but full would go from one full collection to the next, and get nothing done. */
+size_t policy_room_to_go_on(const struct heap *heap, size_t wanted)
+{
+    return wanted + regions_mature_bytes(&heap->regions) / 64 / REGION_SIZE * REGION_SIZE;
+}
+
+bool policy_packs_humongous(struct heap *heap, size_t wanted)
+{
+    if (wanted == 0)
+        return heap->options.stress;
+    struct regions *regions = &heap->regions;
+    size_t needed = policy_room_to_go_on(heap, wanted);
+    if (policy_room(heap) >= needed)
+        return !regions_have_free_run(regions, wanted);
+    uint64_t bytes[SPACE_KIND_COUNT];
+    regions_measure(regions, bytes);
+    size_t reserve = policy_reserve(heap);
+    size_t packed = bytes[SPACE_HUMONGOUS] + regions_bytes(regions, REGION_OLD);
+    size_t affordable = MIN(budget_available(heap->budget), 4 * GIB) + regions->counts[REGION_FREE] * REGION_CHARGE;
+    return affordable >= needed / REGION_SIZE * REGION_CHARGE + reserve &&
+           packed + needed + reserve <= HEAP_END - HEAP_START;
+}
+
 uint32_t policy_spare_regions(const struct heap *heap)
 {
     const struct policy *policy = &heap->policy;

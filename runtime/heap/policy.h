@@ -36,6 +36,10 @@ void policy_note_live(struct heap *heap, size_t live, size_t reclaimable);
 size_t policy_reserve(const struct heap *heap);
 /* Bytes of regions that allocation could still get. */
 size_t policy_room(const struct heap *heap);
+/* What a full collection has to leave for an allocation of `wanted` bytes to be granted. */
+size_t policy_room_to_go_on(const struct heap *heap, size_t wanted);
+/* After a full collection: whether it is addresses that the allocation lacks, and moving large arrays may find them. */
+bool policy_packs_humongous(struct heap *heap, size_t wanted);
 bool policy_is_short_of_room(const struct heap *heap);
 /* Spare regions that will soon be needed again. */
 uint32_t policy_spare_regions(const struct heap *heap);

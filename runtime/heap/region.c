@@ -4,6 +4,8 @@
 #include "runtime/heap/bitmap.h"
 #include "runtime/heap/card_table.h"
 
+#include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 bool regions_open(struct regions *regions, struct budget *budget, struct counters *counters, struct fault *fault)
@@ -263,26 +265,65 @@ void regions_zero_reserved(struct regions *regions, struct region *first, uint32
     }
 }
 
+/* The first region may hold the tail of another object, and the last one the start of another. */
+static void attach_humongous(struct regions *regions, uint32_t address, uint32_t size)
+{
+    struct region *first = region_of(regions, address);
+    GC_ASSERT(!first->humongous && address >= region_bottom(regions, first) + first->tail_size);
+    first->humongous = address;
+    first->top = MIN(region_bottom(regions, first) + REGION_SIZE, address + size);
+    set_kind(regions, first, REGION_HUMONGOUS);
+    for (struct region *region = first + 1; region <= region_of(regions, address + size - 1); region++) {
+        region->tail_size = MIN(address + size - region_bottom(regions, region), REGION_SIZE);
+        if (region->humongous)
+            break;
+        region->top = region_bottom(regions, region) + region->tail_size;
+        set_kind(regions, region, REGION_CONTINUED);
+    }
+}
+
 void regions_make_humongous(struct regions *regions, struct region *first, uint32_t size)
 {
-    uint32_t end = region_bottom(regions, first) + size;
     pthread_mutex_lock(&regions->lock);
-    for (struct region *region = first; region < first + regions_for(size); region++) {
-        set_kind(regions, region, region == first ? REGION_HUMONGOUS : REGION_CONTINUED);
-        region->top = MIN(region_bottom(regions, region) + REGION_SIZE, end);
-    }
+    attach_humongous(regions, region_bottom(regions, first), size);
     *region_attr(regions, first) = ATTR_HUMONGOUS;
     pthread_mutex_unlock(&regions->lock);
 }
 
+bool regions_have_free_run(struct regions *regions, size_t size)
+{
+    return find_free_run(regions, regions_for(size)) != NULL;
+}
+
 /* Freeing. */
+
+/* Each word of `table` covers 2^shift bytes. Words that are zero already are left untouched, and so perhaps unmapped.
+ */
+static void clear_table(uint64_t *table, unsigned shift, uint32_t bottom, uint32_t top)
+{
+    size_t end = align_up(top, 1U << shift) >> shift;
+    size_t first = bitmap_next(table, (size_t)(bottom >> shift) * 64, end * 64) / 64;
+    memset(&table[first], 0, (end - first) * sizeof *table);
+}
+
+static void clear_tail_slots(struct regions *regions, const struct region *region)
+{
+    uint32_t bottom = region_bottom(regions, region);
+    clear_table(regions->tables.slots, CARD_SHIFT, bottom, bottom + region->tail_size);
+}
+
+static void clear_own_slots(struct regions *regions, const struct region *region)
+{
+    uint32_t start = region->humongous ? region->humongous : region_bottom(regions, region);
+    clear_table(regions->tables.slots, CARD_SHIFT, start, region->top);
+}
 
 static void free_one(struct regions *regions, struct region *region)
 {
     GC_ASSERT(region->kind != REGION_FREE && region->first_hash == 0);
     if (regions->poisons)
         memset(low_pointer(region_bottom(regions, region)), POISON_BYTE, region_used(regions, region));
-    if (!region_is_young(region))
+    if (region->kind == REGION_OLD)
         region_clear_slots(regions, region);
     word_list_free(&region->remembered, regions->budget);
     *region_attr(regions, region) = 0;
@@ -294,13 +335,113 @@ static void free_one(struct regions *regions, struct region *region)
         decommit(regions, region);
 }
 
+/* Takes a humongous object out of its regions, and returns the end of them. Those left empty become reserved. */
+static struct region *detach_humongous(struct regions *regions, struct region *first)
+{
+    clear_own_slots(regions, first);
+    word_list_free(&first->remembered, regions->budget);
+    *region_attr(regions, first) = 0;
+    first->humongous = first->marked_bytes = first->popular_bytes = 0;
+    first->is_dead = false;
+    set_kind(regions, first, first->tail_size ? REGION_CONTINUED : REGION_RESERVED);
+    if (first->tail_size)
+        first->top = region_bottom(regions, first) + first->tail_size;
+
+    struct region *region = first + 1;
+    for (; region->tail_size; region++) {
+        clear_tail_slots(regions, region);
+        region->tail_size = 0;
+        region->is_tail_dead = false;
+        if (region->humongous)
+            break;
+        set_kind(regions, region, REGION_RESERVED);
+    }
+    return region;
+}
+
+static void free_humongous(struct regions *regions, struct region *first)
+{
+    for (struct region *region = first, *end = detach_humongous(regions, first); region < end; region++) {
+        if (region->kind == REGION_RESERVED)
+            free_one(regions, region);
+    }
+}
+
 void region_free(struct regions *regions, struct region *region)
 {
+    GC_ASSERT(region_holds_objects(region));
     pthread_mutex_lock(&regions->lock);
-    do
-        free_one(regions, region++);
-    while (region->kind == REGION_CONTINUED);
+    if (region->kind == REGION_HUMONGOUS)
+        free_humongous(regions, region);
+    else
+        free_one(regions, region);
     pthread_mutex_unlock(&regions->lock);
+}
+
+/* Moving humongous objects. */
+
+/* A move cannot stop half way. It overdraws the budget by a region or two, as it frees the regions that it has read. */
+static void open_for_move(struct regions *regions, struct region *region)
+{
+    if (region->capacity < REGION_SIZE) {
+        if (!pages_open(region_bottom(regions, region), REGION_SIZE)) {
+            fputs("tenure: the system refused memory to the collector\n", stderr);
+            abort();
+        }
+        size_t charge = REGION_CHARGE - charge_for(region->capacity);
+        budget_overdraw(regions->budget, charge);
+        regions->charged += charge;
+        publish_charge(regions);
+    }
+    if (region->kind == REGION_FREE)
+        take(regions, region, REGION_RESERVED);
+    region->capacity = REGION_SIZE;
+}
+
+static bool is_zero(const char *bytes, size_t size)
+{
+    return bytes[0] == 0 && memcmp(bytes, bytes + 1, size - 1) == 0;
+}
+
+/* Into one region. What the guest has never written to goes on taking no pages. */
+static void move_piece(struct regions *regions, uint32_t to, uint32_t from, uint32_t size)
+{
+    bool is_fresh = region_of(regions, to)->capacity == 0;
+    open_for_move(regions, region_of(regions, to));
+    if (!is_fresh || !is_zero(low_pointer(from), size))
+        memmove(low_pointer(to), low_pointer(from), size);
+}
+
+static void give_back(struct regions *regions, struct region *region)
+{
+    free_one(regions, region);
+    if (region->capacity) {
+        set_spare(regions, region, false);
+        decommit(regions, region);
+    }
+}
+
+void regions_move_humongous(struct regions *regions, struct region *region, uint32_t size, uint32_t to)
+{
+    uint32_t from = region->humongous, first_hash = region->first_hash;
+    GC_ASSERT(to < from && to % BLOCK_SIZE == 0 && region->pins == 0);
+    region->first_hash = 0;
+    pthread_mutex_lock(&regions->lock);
+    struct region *end = detach_humongous(regions, region);
+    for (uint32_t done = 0; done < size;) {
+        struct region *target = region_of(regions, to + done);
+        uint32_t piece = MIN(size - done, REGION_SIZE - (to + done) % REGION_SIZE);
+        move_piece(regions, to + done, from + done, piece);
+        done += piece;
+        for (struct region *unread = done < size ? region_of(regions, from + done) : end; region < unread; region++) {
+            if (region > target && region->kind == REGION_RESERVED)
+                give_back(regions, region);
+        }
+    }
+    attach_humongous(regions, to, size);
+    region_of(regions, to)->first_hash = first_hash;
+    pthread_mutex_unlock(&regions->lock);
+    region_trim(regions, region_of(regions, to + size - 1));
 }
 
 /* Figures. */
@@ -326,18 +467,17 @@ void regions_measure(struct regions *regions, uint64_t bytes[SPACE_KIND_COUNT])
 
 /* Side tables. */
 
-/* Each word of `table` covers 2^shift bytes. Words that are zero already are left untouched, and so perhaps unmapped.
- */
-static void clear_table(uint64_t *table, unsigned shift, uint32_t bottom, uint32_t top)
-{
-    size_t end = align_up(top, 1U << shift) >> shift;
-    size_t first = bitmap_next(table, (size_t)(bottom >> shift) * 64, end * 64) / 64;
-    memset(&table[first], 0, (end - first) * sizeof *table);
-}
-
 void region_clear_slots(struct regions *regions, const struct region *region)
 {
     clear_table(regions->tables.slots, CARD_SHIFT, region_bottom(regions, region), region->top);
+}
+
+void region_clear_dead_slots(struct regions *regions, const struct region *region)
+{
+    if (region->is_tail_dead)
+        clear_tail_slots(regions, region);
+    if (region->is_dead)
+        clear_own_slots(regions, region);
 }
 
 void region_truncate(struct regions *regions, struct region *region, uint32_t top)

@@ -19,12 +19,12 @@ enum {
 
 enum region_kind {
     REGION_FREE,
-    REGION_EDEN,     /* Objects and zeroes up to `top`. */
-    REGION_SURVIVOR, /* Objects up to `top`. */
-    REGION_OLD,      /* Live objects among debris: only the side tables say what is where. */
-    REGION_HUMONGOUS,
-    REGION_CONTINUED, /* The rest of a humongous object. */
-    REGION_RESERVED,  /* For a humongous object that is being zeroed. */
+    REGION_EDEN,      /* Objects and zeroes up to `top`. */
+    REGION_SURVIVOR,  /* Objects up to `top`. */
+    REGION_OLD,       /* Live objects among debris: only the side tables say what is where. */
+    REGION_HUMONGOUS, /* One humongous object starts in it. Once they are packed, the tail of another may come first. */
+    REGION_CONTINUED, /* Only the tail of a humongous object. */
+    REGION_RESERVED,  /* For a humongous object that is being zeroed or moved. */
     REGION_KIND_COUNT,
 };
 
@@ -39,11 +39,14 @@ enum region_attr {
 };
 
 struct region {
-    uint8_t kind;    /* An enum region_kind. */
-    uint8_t age;     /* The young pauses that its objects have survived. */
-    bool is_dead;    /* Marking found nothing in it. */
-    bool is_reached; /* Humongous: the pause in progress has met it in a root or a young object. */
+    uint8_t kind;      /* An enum region_kind. */
+    uint8_t age;       /* The young pauses that its objects have survived. */
+    bool is_dead;      /* Marking found none of the objects that start in it. */
+    bool is_tail_dead; /* Nor the one that its tail belongs to. */
+    bool is_reached;   /* Humongous: the pause in progress has met it in a root or a young object. */
     uint32_t top;
+    uint32_t humongous;            /* The address of the humongous object that starts in it, or 0. */
+    uint32_t tail_size;            /* Bytes at its bottom that belong to a humongous object from an earlier region. */
     uint32_t capacity;             /* Bytes that have memory behind them: 0, REGION_SIZE, or less once trimmed. */
     uint32_t marked_bytes;         /* By the marking in progress, or by an evacuation that leaves objects in place. */
     uint32_t dead_bytes;           /* By the last marking. */
@@ -84,7 +87,7 @@ struct region *region_claim(struct regions *regions, enum region_kind kind, size
 /* The same for one particular free region. */
 void region_try_claim(struct regions *regions, struct region *region, enum region_kind kind, size_t reserve);
 void region_make_old(struct regions *regions, struct region *region);
-/* With all of its continuations, if it is humongous. Its marks are zero. */
+/* Its marks are zero. If it is humongous, this frees its object, and each region that holds nothing else. */
 void region_free(struct regions *regions, struct region *region);
 
 /* The first of enough reserved regions for `size` bytes, or NULL likewise. */
@@ -92,6 +95,12 @@ struct region *regions_reserve(struct regions *regions, uint32_t size, size_t re
 /* Needs no lock and no safepoint. */
 void regions_zero_reserved(struct regions *regions, struct region *first, uint32_t size);
 void regions_make_humongous(struct regions *regions, struct region *first, uint32_t size);
+
+/* In a pause: whether there are adjacent free regions for `size` bytes, whatever the budget says. */
+bool regions_have_free_run(struct regions *regions, size_t size);
+/* In a pause. Moves the bytes of the humongous object of `region` down to `to`, in a region where
+ * no other object starts. Its slots leave the slot map, and the region's list of hashes goes with it. */
+void regions_move_humongous(struct regions *regions, struct region *region, uint32_t size, uint32_t to);
 
 /* Adds a spare region whose pages are already there, so that neither a mutator nor a pause has to wait for them. */
 bool regions_prepare_spare(struct regions *regions);
@@ -106,6 +115,8 @@ void regions_measure(struct regions *regions, uint64_t bytes[SPACE_KIND_COUNT]);
 enum space_kind region_space(const struct region *region);
 
 void region_clear_slots(struct regions *regions, const struct region *region);
+/* Takes out the slots of what marking has found dead as a whole: the objects that start in it, its tail, or both. */
+void region_clear_dead_slots(struct regions *regions, const struct region *region);
 /* Drops the objects of an old region from `top` on. */
 void region_truncate(struct regions *regions, struct region *region, uint32_t top);
 void region_clear_marks(struct regions *regions, const struct region *region);
@@ -135,6 +146,18 @@ static inline uint32_t region_bottom(const struct regions *regions, const struct
 static inline uint32_t region_used(const struct regions *regions, const struct region *region)
 {
     return region->top - region_bottom(regions, region);
+}
+
+static inline gc_ref region_humongous_object(const struct region *region)
+{
+    GC_ASSERT(region->kind == REGION_HUMONGOUS);
+    return ref_from_address(region->humongous);
+}
+
+/* Whether marking has found nothing alive in it. */
+static inline bool region_is_all_dead(const struct region *region)
+{
+    return (region->is_dead || region->kind == REGION_CONTINUED) && (region->is_tail_dead || region->tail_size == 0);
 }
 
 static inline uint32_t region_live_bytes(const struct regions *regions, const struct region *region)

@@ -69,7 +69,7 @@ void remembered_drop_young(struct heap *heap)
     heap->remembered.young_is_full = heap->remembered.young_has_overflowed = false;
 }
 
-static void stop_tracking(struct heap *heap, struct region *region)
+void remembered_stop_tracking(struct heap *heap, struct region *region)
 {
     word_list_free(&region->remembered, heap->budget);
     *region_attr(&heap->regions, region) &= ~MATURE_ATTRS;
@@ -83,7 +83,7 @@ void remembered_reset(struct heap *heap)
     remembered_drop_young(heap);
     remembered_trim(heap);
     EACH_REGION(region, &heap->regions)
-        stop_tracking(heap, region);
+        remembered_stop_tracking(heap, region);
 }
 
 /* Sets. */
@@ -134,7 +134,7 @@ static void remember_slowly(struct heap *heap, struct region *region, uint32_t s
             return;
     }
     region->popular_bytes = region_live_bytes(&heap->regions, region);
-    stop_tracking(heap, region);
+    remembered_stop_tracking(heap, region);
 }
 
 static ALWAYS_INLINE void remember_in_region(struct heap *heap, uint32_t slot, gc_ref value, unsigned attr)

@@ -8,7 +8,7 @@
 #pragma once
 
 #include "runtime/heap/mutator.h"
-#include "runtime/heap/word_list.h"
+#include "runtime/heap/region.h"
 
 struct remembered {
     /* The queue, in two parts so that the oldest cards go first: a card that has just been dirtied is the likeliest
@@ -35,6 +35,8 @@ void remembered_trim(struct heap *heap);
 
 /* The rest need the background lock. */
 
+/* Gives up the set of a candidate or a humongous object. */
+void remembered_stop_tracking(struct heap *heap, struct region *region);
 /* Makes room in the young set for one more slot, or else notes that it has overflowed. */
 MUST_CHECK bool remembered_grow_young(struct heap *heap);
 /* `slot` is mature, and holds `value`. */

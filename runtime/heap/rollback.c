@@ -36,7 +36,7 @@ void rollback_evacuation(struct pause *pause, const struct word_list *copy_start
             region_make_old(regions, region_of(regions, copy_starts->words[i]));
     }
     promote_young_regions(pause);
-    heap_visit_roots(heap, &(struct root_visitor){point_roots_back});
+    heap_visit_active_roots(heap, &(struct root_visitor){point_roots_back});
     for (size_t i = 0; i < young_set->count; i++) {
         if (bitmap_test(regions->tables.slots, young_set->words[i] >> SLOT_SHIFT))
             point_back(slot_at(young_set->words[i]));

@@ -23,18 +23,79 @@ static void park_locked(struct mutator *mutator)
         pthread_cond_wait(&heap->safepoint.resumed, &heap->lock);
 }
 
+/* Dormancy. A dormant mutator keeps its request for a safepoint, so it comes here when it leaves the native state. */
+
+static void make_dormant(struct mutator *mutator)
+{
+    mutator->is_dormant = true;
+    list_remove(&mutator->awake_link);
+    mutator->paused_ns_when_dormant = mutator->heap->paused_ns;
+    root_set_release(&mutator->roots);
+    for (struct root_set_entry *entry = mutator->entered; entry; entry = entry->outer)
+        root_set_release(entry->set);
+}
+
+void safepoint_find_dormant(struct heap *heap)
+{
+    heap_lock(heap);
+    EACH_AWAKE_MUTATOR(mutator, heap) {
+        if (mutator->state == MUTATOR_NATIVE)
+            make_dormant(mutator);
+    }
+    heap_unlock(heap);
+}
+
+static void rejoin(struct mutator *mutator)
+{
+    struct heap *heap = mutator->heap;
+    mutator->is_dormant = false;
+    list_append(&heap->awake_mutators, &mutator->awake_link);
+    mutator->marking = cycle_is_marking(&heap->cycle);
+    mutator->requests &= ~(uint32_t)REQUEST_SAFEPOINT;
+    if (mutator->in_call)
+        mutator->paused_ns += heap->paused_ns - mutator->paused_ns_when_dormant;
+}
+
+/* A pause walks the list of mutators without the lock, so one that wakes meanwhile is put back when it ends. */
+static void wake_locked(struct mutator *mutator)
+{
+    struct safepoint *safepoint = &mutator->heap->safepoint;
+    if (!safepoint->is_stopping) {
+        rejoin(mutator);
+        return;
+    }
+    mutator->next_waking = safepoint->waking;
+    safepoint->waking = mutator;
+    park_locked(mutator);
+}
+
+static void hold_root_sets(struct mutator *mutator)
+{
+    root_set_hold(mutator->heap, &mutator->roots);
+    for (struct root_set_entry *entry = mutator->entered; entry; entry = entry->outer)
+        root_set_hold(mutator->heap, entry->set);
+}
+
+/* Stopping and resuming. */
+
 void safepoint_yield(struct mutator *mutator)
 {
     if (LIKELY(!is_wanted(mutator)))
         return;
     heap_lock(mutator->heap);
-    park_locked(mutator);
+    bool was_dormant = mutator->is_dormant;
+    if (was_dormant)
+        wake_locked(mutator);
+    else
+        park_locked(mutator);
     heap_unlock(mutator->heap);
+    if (was_dormant)
+        hold_root_sets(mutator);
 }
 
 static bool others_are_stopped(const struct heap *heap, const struct mutator *self)
 {
-    for (const struct mutator *mutator = heap->mutators; mutator; mutator = mutator->next) {
+    EACH_AWAKE_MUTATOR(mutator, heap) {
         if (mutator != self && mutator->state == MUTATOR_MANAGED)
             return false;
     }
@@ -44,7 +105,7 @@ static bool others_are_stopped(const struct heap *heap, const struct mutator *se
 static void stop_others(struct heap *heap, const struct mutator *self)
 {
     heap->safepoint.is_stopping = true;
-    for (struct mutator *mutator = heap->mutators; mutator; mutator = mutator->next) {
+    EACH_AWAKE_MUTATOR(mutator, heap) {
         if (mutator != self)
             mutator_request(mutator, REQUEST_SAFEPOINT);
     }
@@ -73,7 +134,9 @@ void safepoint_end(struct heap *heap)
     background_unlock(heap);
     heap_lock(heap);
     heap->safepoint.is_stopping = false;
-    for (struct mutator *mutator = heap->mutators; mutator; mutator = mutator->next) {
+    for (; heap->safepoint.waking; heap->safepoint.waking = heap->safepoint.waking->next_waking)
+        rejoin(heap->safepoint.waking);
+    EACH_AWAKE_MUTATOR(mutator, heap) {
         mutator->requests &= ~(uint32_t)REQUEST_SAFEPOINT;
         if (mutator->state == MUTATOR_PARKED)
             mutator->state = MUTATOR_MANAGED;

@@ -48,7 +48,7 @@ static const char *diagnose(struct regions *regions, gc_ref ref)
     if (!is_shape(*object_header(ref)))
         return "which has no header";
     if (region->kind == REGION_HUMONGOUS)
-        return ref_bits(ref) == region_bottom(regions, region) ? NULL : "which is inside a humongous object";
+        return ref_bits(ref) == region->humongous ? NULL : "which is inside a humongous object";
     return object_size(ref, object_shape(ref)) <= region->top - ref_bits(ref) ? NULL : "which overruns its region";
 }
 
@@ -149,6 +149,8 @@ bool heap_verify(struct heap *heap, enum verification verification)
     struct verifier verifier = {.walk = {check_reference, check_object}, .heap = heap, .verification = verification};
     if (walk_heap(heap, &verifier.walk, NULL))
         check_mature_slots(&verifier);
+    if (verifier.fault.kind == FAULT_NONE && !root_registry_is_sound(heap))
+        fault_set(&verifier.fault, FAULT_INTERNAL, "a set of roots has changed while it was idle");
     if (verifier.fault.kind == FAULT_NONE)
         return true;
     if (!heap->hooks.corrupted) {

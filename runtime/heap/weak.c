@@ -9,16 +9,13 @@
 const struct shape *weak_shape_new(struct static_arena *statics)
 {
     struct shape *shape = static_alloc(statics, sizeof *shape, SHAPE_SIZE);
-    uint32_t *supertypes = static_alloc(statics, sizeof *supertypes, sizeof *supertypes);
-    if (!shape || !supertypes)
+    if (!shape)
         return NULL;
-    *supertypes = low_address(shape);
     *shape = (struct shape){
         .size = sizeof(struct weak_object),
         .kind = SHAPE_WEAK,
         .has_references = true,
         .reference_map = 1U << offsetof(struct weak_object, referent) / sizeof(gc_ref),
-        .supertypes = low_address(supertypes),
     };
     return shape;
 }

@@ -56,6 +56,7 @@ static struct instance *create(struct thread *thread, struct module *module, str
     instance->host = host;
     instance->matured_before = heap_matured_bytes(vm->heap);
     module_retain(module);
+    root_set_add(vm->heap, &instance->roots, &instance_roots);
     pthread_mutex_lock(&vm->lock);
     CHAIN_PUSH(&vm->instances, instance);
     pthread_mutex_unlock(&vm->lock);
@@ -229,7 +230,10 @@ static bool run_step(struct thread *thread, struct instance *instance,
     struct instance *outer = thread->instance;
     thread->instance = instance;
     thread->evaluator = &evaluator;
+    struct root_set_entry entry;
+    root_set_enter(&thread->mutator, &instance->roots, &entry);
     bool done = step(&evaluator, member);
+    root_set_leave(&thread->mutator, &entry);
     thread->evaluator = NULL;
     thread->instance = outer;
     if (evaluator.stack != few)
@@ -279,6 +283,7 @@ static void delist(struct instance *instance)
     pthread_mutex_lock(&vm->lock);
     CHAIN_REMOVE(&vm->instances, instance);
     pthread_mutex_unlock(&vm->lock);
+    root_set_remove(vm->heap, &instance->roots);
     heap_abandon(vm->heap, instance->matured_before);
 }
 

@@ -41,9 +41,14 @@ static bool take_failure(struct thread *thread, struct fault *fault)
 static bool enter(struct thread *thread, struct instance *instance, gc_ref callee)
 {
     struct instance *outer = thread->instance;
-    thread->instance = instance;
     thread->uncaught = NULL_REF;
-    bool returned = thread_check_interruption(thread) && jit_call(thread, instance, callee);
+    if (!thread_check_interruption(thread))
+        return false;
+    thread->instance = instance;
+    struct root_set_entry entry;
+    root_set_enter(&thread->mutator, &instance->roots, &entry);
+    bool returned = jit_call(thread, instance, callee);
+    root_set_leave(&thread->mutator, &entry);
     thread->instance = outer;
     return returned;
 }

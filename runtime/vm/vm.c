@@ -21,13 +21,6 @@ static void visit_mutator(void *context, struct mutator *mutator, struct root_vi
     coroutines_visit_roots(thread, visitor);
 }
 
-static void visit_globals(void *context, struct root_visitor *visitor)
-{
-    struct vm *vm = context;
-    for (struct instance *instance = vm->instances; instance; instance = instance->next)
-        instance_visit_roots(instance, visitor);
-}
-
 static void stop_call(void *context, struct mutator *victim)
 {
     const struct vm_listener *listener = &((struct vm *)context)->listener;
@@ -91,7 +84,6 @@ static bool open_parts(struct vm *vm, const struct settings *settings, struct fa
     struct heap_hooks hooks = {
         .context = vm,
         .visit_mutator = visit_mutator,
-        .visit_globals = visit_globals,
         .stop_call = stop_call,
         .paused = paused,
     };

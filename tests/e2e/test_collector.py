@@ -1,11 +1,13 @@
 """The collector as a tenant and an operator see it."""
 
+import statistics
 from collections import Counter
 from pathlib import Path
 
 import pytest
-from api import fails
-from harness import GUESTS, IS_SANITIZED, status_kib, wait_until
+from api import ROOT, fails
+from harness import GUESTS, IS_SANITIZED, built_guest, status_kib, wait_until
+from test_scheduling import Waiters
 
 MIB = 1 << 20
 TIERS = ["baseline", "optimized"]
@@ -117,6 +119,74 @@ def test_the_heap_holds_three_and_a_half_gib(daemon):
     with fails("RESOURCE_EXHAUSTED", "3.5 GiB"):
         call("keep", 3590)
     assert call("keep", 3550) == [3550]
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize(
+    ("call", "result"),
+    [(("keep", 1800, MIB), 1800), (("keep", 3400, MIB), 3400), (("ring", 12, 400_000_000, 200), -938806424)],
+    ids=["half", "all", "ring"],
+)
+def test_large_arrays_are_packed_when_addresses_run_out(daemon, call, result):
+    vm = daemon.add_tenant("acme", timeout="2m", memory="4GiB")
+    vm.Compile(name="arrays", source=(GUESTS / "large_arrays.wat").read_bytes())
+    assert vm.number(*call, module="arrays", deadline=120) == result
+
+
+def test_the_call_that_hoards_is_stopped_and_not_one_that_makes_garbage(daemon):
+    call = shapes(daemon, memory="24MiB", threads=2)
+    vm = daemon.vm("acme")
+    litter = vm.call("litter", module="shapes", future=True)
+    wait_until(lambda: vm.GetGcStats().allocated_bytes > 100 * MIB)
+    for _ in range(5):
+        with fails("RESOURCE_EXHAUSTED", "`memory`"):
+            call("comb", 1 << 20)
+    assert litter.cancel()
+
+
+def median_young_pause_ms(vm):
+    """Each pause follows a call of the Kotlin module."""
+    order = (ROOT / "bench/guests/order.json").read_bytes()
+    for _ in range(25):
+        vm.call("handle", module="rules", stdin=order)
+        vm.Collect(kind="young")
+    pauses = [event.pause_ns / 1e6 for event in vm.WatchGc() if event.kind == "young"]
+    return statistics.median(pauses[-21:])
+
+
+def add_kotlin_tenant(daemon, **settings):
+    vm = daemon.add_tenant("acme", timeout="none", memory="4GiB", **settings)
+    vm.Compile(name="rules", source=built_guest("rules").read_bytes())
+    return vm
+
+
+@pytest.mark.skipif(IS_SANITIZED, reason="it compares times")
+@pytest.mark.parametrize("count", [2000, pytest.param(15_000, marks=pytest.mark.heavy)])
+def test_idle_instances_do_not_lengthen_young_pauses(daemon, count):
+    vm = add_kotlin_tenant(daemon, max_instances=count)
+    alone = median_young_pause_ms(vm)
+    for number in range(count):
+        vm.CreateInstance(name=f"idle{number}", module="rules")
+    beside = median_young_pause_ms(vm)
+    print(f"median young pause: {alone:.3f} ms alone, {beside:.3f} ms beside {count} instances")
+    assert beside < alone + 1
+
+
+@pytest.mark.skipif(IS_SANITIZED, reason="it compares times")
+def test_waiting_calls_do_not_lengthen_young_pauses(start_daemon):
+    count = 10_000
+    daemon = start_daemon(max_streams=2 * count)
+    vm = add_kotlin_tenant(daemon, queue=count)
+    vm.Compile(name="waiting", source=(GUESTS / "waiting.wat").read_bytes())
+    alone = median_young_pause_ms(vm)
+    begun = vm.GetGcStats().queue_processed["call"]
+    waiters = Waiters(daemon, count)
+    wait_until(lambda: vm.GetGcStats().queue_processed["call"] == begun + count)
+    beside = median_young_pause_ms(vm)
+    print(f"median young pause: {alone:.3f} ms alone, {beside:.3f} ms beside {count} calls")
+    assert beside < alone + 1
+    vm.Collect(kind="mixed")
+    assert waiters.finish() == list(range(count))
 
 
 def has_collector_thread(pid):

@@ -35,6 +35,7 @@ static void marking_a_comb_overflows_and_misses_nothing(void **state)
     struct marker *marker = &test->heap->marker;
     for (unsigned round = 0; round < 2; round++) {
         marker_start(test->heap);
+        marker_scan_active_roots(test->heap);
         while (!marker->overflow.is_used)
             assert_true(marker_step(test->heap, 4 * KIB));
         /* The first round is given up half way, and must leave nothing behind for the second. */

@@ -333,21 +333,21 @@ static void a_retired_arena_waits_for_its_last_object(void **state)
     }
 }
 
-struct census {
+struct head_count {
     size_t objects, bytes, held_by_roots, region_bytes;
 };
 
 static void count_region(void *context, const struct region_summary *region)
 {
-    ((struct census *)context)->region_bytes += region->used_bytes;
+    ((struct head_count *)context)->region_bytes += region->used_bytes;
 }
 
 static void count_object(void *context, gc_ref object, uint32_t size, gc_ref holder)
 {
-    struct census *census = context;
-    census->objects++;
-    census->bytes += size;
-    census->held_by_roots += ref_is_null(holder);
+    struct head_count *head_count = context;
+    head_count->objects++;
+    head_count->bytes += size;
+    head_count->held_by_roots += ref_is_null(holder);
     assert_true(ref_is_null(holder) || ref_equal(node_of(holder)->links[0], object));
 }
 
@@ -358,12 +358,12 @@ static void inspection_reports_what_is_reachable(void **state)
     grow_list(test, 0, 100);
     test->roots[1] = new_bytes(test, 2 * MIB);
     new_bytes(test, 5000);
-    struct census census = {0};
-    assert_true(heap_inspect(&test->mutator, &(struct heap_inspector){&census, count_region, count_object}));
-    assert_int_equal(census.objects, 101);
-    assert_int_equal(census.held_by_roots, 2);
-    assert_int_equal(census.bytes, 100 * sizeof(struct test_node) + 2 * MIB + ARRAY_DATA_OFFSET);
-    assert_true(census.region_bytes >= census.bytes + 5000);
+    struct head_count head_count = {0};
+    assert_true(heap_inspect(&test->mutator, &(struct heap_inspector){&head_count, count_region, count_object}));
+    assert_int_equal(head_count.objects, 101);
+    assert_int_equal(head_count.held_by_roots, 2);
+    assert_int_equal(head_count.bytes, 100 * sizeof(struct test_node) + 2 * MIB + ARRAY_DATA_OFFSET);
+    assert_true(head_count.region_bytes >= head_count.bytes + 5000);
     test_heap_close(test);
 }
 

@@ -91,49 +91,120 @@ static void small_objects_move_out_of_the_way_of_a_huge_array(void **state)
     test_heap_close(test);
 }
 
-struct hog {
+/* A call on another thread. It takes its share, and then only waits to be told to stop. */
+struct rival {
     struct test_heap *test;
+    size_t kept_bytes, garbage_bytes, outside_bytes;
+    struct mutator mutator;
+    pthread_t thread;
     pthread_barrier_t is_fed;
+    _Atomic bool may_end;
+    bool was_stopped;
 };
 
-/* Holds most of the memory, and then only waits to be told to stop. */
-static void *run_hog(void *context)
+static void feed(struct rival *rival, struct test_instance *instance)
 {
-    struct hog *hog = context;
-    struct mutator mutator;
-    mutator_attach(&mutator, hog->test->heap);
-    mutator_begin_call(&mutator);
-    for (unsigned i = 0; i < 200; i++)
-        handle_new(&mutator, heap_new_array(&mutator, hog->test->bytes_shape, 100 * KIB));
-    mutator_enter_native(&mutator);
-    pthread_barrier_wait(&hog->is_fed);
-    mutator_leave_native(&mutator);
-    while (!mutator_poll(&mutator))
-        sched_yield();
-    mutator_end_call(&mutator);
-    mutator_detach(&mutator);
+    enum { PIECE = 64 * KIB };
+    struct mutator *mutator = &rival->mutator;
+    instance->global = heap_new_array(mutator, rival->test->references_shape, rival->kept_bytes / PIECE);
+    for (size_t i = 0; i < rival->kept_bytes / PIECE; i++) {
+        gc_ref piece = heap_new_array(mutator, rival->test->bytes_shape, PIECE);
+        barrier_store(mutator, &elements_of(instance->global)[i], piece);
+    }
+    for (size_t i = 0; i < rival->garbage_bytes / PIECE; i++)
+        heap_new_array(mutator, rival->test->bytes_shape, PIECE);
+    heap_release_spare(mutator->heap);
+    budget_overdraw(&rival->test->budget, rival->outside_bytes);
+    instance->outside_bytes = rival->outside_bytes;
+}
+
+static void *run_rival(void *context)
+{
+    struct rival *rival = context;
+    struct mutator *mutator = &rival->mutator;
+    struct test_instance instance;
+    struct root_set_entry entry;
+    mutator_attach(mutator, rival->test->heap);
+    mutator_begin_call(mutator);
+    test_instance_add(rival->test, &instance);
+    root_set_enter(mutator, &instance.set, &entry);
+    feed(rival, &instance);
+    mutator_enter_native(mutator);
+    pthread_barrier_wait(&rival->is_fed);
+    while (!rival->may_end && !(mutator->requests & REQUEST_OWNER))
+        nanosleep(&(struct timespec){.tv_nsec = NS_PER_MS}, NULL);
+    mutator_leave_native(mutator);
+    rival->was_stopped = mutator_poll(mutator) & REQUEST_OWNER;
+    root_set_leave(mutator, &entry);
+    root_set_remove(mutator->heap, &instance.set);
+    budget_release(&rival->test->budget, rival->outside_bytes);
+    mutator_end_call(mutator);
+    mutator_detach(mutator);
     return NULL;
 }
 
-static void the_call_that_has_allocated_most_is_the_one_to_stop(void **state)
+static void start_rival(struct test_heap *test, struct rival *rival)
+{
+    rival->test = test;
+    pthread_barrier_init(&rival->is_fed, NULL, 2);
+    mutator_enter_native(&test->mutator);
+    assert_int_equal(pthread_create(&rival->thread, NULL, run_rival, rival), 0);
+    pthread_barrier_wait(&rival->is_fed);
+    mutator_leave_native(&test->mutator);
+}
+
+/* Says whether it was stopped. */
+static bool end_rival(struct rival *rival)
+{
+    rival->may_end = true;
+    mutator_enter_native(&rival->test->mutator);
+    pthread_join(rival->thread, NULL);
+    mutator_leave_native(&rival->test->mutator);
+    pthread_barrier_destroy(&rival->is_fed);
+    return rival->was_stopped;
+}
+
+static void the_call_that_holds_most_is_the_one_to_stop(void **state)
 {
     (void)state;
-    enum { COUNT = 14 * MIB / sizeof(struct test_node) };
-    struct hog hog = {.test = test_heap_open(32 * MIB, (struct heap_options){0})};
-    pthread_t thread;
-    pthread_barrier_init(&hog.is_fed, NULL, 2);
-    mutator_enter_native(&hog.test->mutator);
-    assert_int_equal(pthread_create(&thread, NULL, run_hog, &hog), 0);
-    pthread_barrier_wait(&hog.is_fed);
-    mutator_leave_native(&hog.test->mutator);
+    enum { COUNT = 12 * MIB / sizeof(struct test_node) };
+    struct rival hoarders[] = {{.kept_bytes = 18 * MIB}, {.outside_bytes = 18 * MIB}};
+    for (size_t i = 0; i < COUNT_OF(hoarders); i++) {
+        struct test_heap *test = test_heap_open(32 * MIB, (struct heap_options){0});
+        struct rival litterer = {.garbage_bytes = 100 * MIB};
+        start_rival(test, &litterer);
+        start_rival(test, &hoarders[i]);
+        grow_list(test, 0, COUNT);
+        assert_list(test, 0, COUNT);
+        assert_true(end_rival(&hoarders[i]));
+        assert_false(end_rival(&litterer));
+        test_heap_close(test);
+    }
+}
 
-    grow_list(hog.test, 0, COUNT);
-    assert_list(hog.test, 0, COUNT);
-    mutator_enter_native(&hog.test->mutator);
-    pthread_join(thread, NULL);
-    mutator_leave_native(&hog.test->mutator);
-    pthread_barrier_destroy(&hog.is_fed);
-    test_heap_close(hog.test);
+static void a_call_that_holds_most_fails_alone(void **state)
+{
+    (void)state;
+    struct test_heap *test = test_heap_open(32 * MIB, (struct heap_options){0});
+    struct rival litterer = {.kept_bytes = 2 * MIB, .garbage_bytes = 100 * MIB};
+    start_rival(test, &litterer);
+    allocate_until_refused(test, &test->mutator, handle_new(&test->mutator, NULL_REF).slot);
+    assert_false(end_rival(&litterer));
+    test_heap_close(test);
+}
+
+static void memory_outside_the_heap_is_won_from_the_call_that_holds_most(void **state)
+{
+    (void)state;
+    struct test_heap *test = test_heap_open(32 * MIB, (struct heap_options){0});
+    struct rival litterer = {.garbage_bytes = 100 * MIB}, hoarder = {.outside_bytes = 20 * MIB};
+    start_rival(test, &litterer);
+    start_rival(test, &hoarder);
+    assert_false(heap_demand_room(&test->mutator, 21 * MIB));
+    assert_true(heap_demand_room(&test->mutator, 16 * MIB));
+    assert_true(end_rival(&hoarder));
+    assert_false(end_rival(&litterer));
+    test_heap_close(test);
 }
 
 static void a_poll_stays_due_after_a_pause_until_the_limit_is_restored(void **state)
@@ -228,7 +299,9 @@ int main(void)
         cmocka_unit_test(an_array_that_can_never_fit_is_refused_without_a_collection),
         cmocka_unit_test(the_heap_fills_its_addresses_but_for_the_reserve),
         cmocka_unit_test(small_objects_move_out_of_the_way_of_a_huge_array),
-        cmocka_unit_test(the_call_that_has_allocated_most_is_the_one_to_stop),
+        cmocka_unit_test(the_call_that_holds_most_is_the_one_to_stop),
+        cmocka_unit_test(a_call_that_holds_most_fails_alone),
+        cmocka_unit_test(memory_outside_the_heap_is_won_from_the_call_that_holds_most),
         cmocka_unit_test(a_poll_stays_due_after_a_pause_until_the_limit_is_restored),
         cmocka_unit_test(garbage_gives_way_to_other_users_of_the_budget),
         cmocka_unit_test(an_idle_heap_keeps_only_what_is_alive_and_no_thread),

@@ -247,6 +247,8 @@ static void act(struct actor *actor)
         allocate_while_pinned(actor);
     } else if (dice < 730) {
         mutator_enter_native(&actor->mutator);
+        /* Long enough for others' pauses to make it dormant. */
+        nanosleep(&(struct timespec){.tv_nsec = below(actor, 1000) * NS_PER_US}, NULL);
         mutator_leave_native(&actor->mutator);
     } else if (dice < 800) {
         heap_new_array(&actor->mutator, actor->world->test->bytes_shape, below(actor, 4000));

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 
 /* Each root comes up twice, as the heap has to allow. */
-static void visit_globals(void *context, struct root_visitor *visitor)
+static void visit_roots(struct root_set *set, struct root_visitor *visitor)
 {
-    struct test_heap *test = context;
+    struct test_heap *test = CONTAINER_OF(set, struct test_heap, root_set);
     visitor->visit(visitor, test->roots, TEST_ROOT_COUNT);
     visitor->visit(visitor, test->roots, TEST_ROOT_COUNT);
 }
@@ -57,6 +57,25 @@ static void add_shapes(struct test_heap *test)
         (struct shape){.size = ARRAY_DATA_OFFSET, .kind = SHAPE_ARRAY, .element_shift = 2, .has_references = true});
 }
 
+static void visit_instance(struct root_set *set, struct root_visitor *visitor)
+{
+    struct test_instance *instance = CONTAINER_OF(set, struct test_instance, set);
+    instance->visits++;
+    visitor->visit(visitor, &instance->global, 1);
+}
+
+static size_t instance_outside_bytes(struct root_set *set)
+{
+    return CONTAINER_OF(set, struct test_instance, set)->outside_bytes;
+}
+
+void test_instance_add(struct test_heap *test, struct test_instance *instance)
+{
+    static const struct root_set_kind kind = {visit_instance, instance_outside_bytes};
+    *instance = (struct test_instance){0};
+    root_set_add(test->heap, &instance->set, &kind);
+}
+
 struct test_heap *test_heap_open(size_t memory, struct heap_options options)
 {
     struct test_heap *test = calloc(1, sizeof *test);
@@ -65,7 +84,7 @@ struct test_heap *test_heap_open(size_t memory, struct heap_options options)
     test->statics.budget = &test->budget;
     if (options.pause_goal_ns == 0)
         options.pause_goal_ns = 5 * NS_PER_MS;
-    struct heap_hooks hooks = {test, NULL, visit_globals, stop_call, note_pause, note_corruption};
+    struct heap_hooks hooks = {test, NULL, stop_call, note_pause, note_corruption};
     struct fault fault;
     test->heap = heap_open(&options, &hooks, &test->budget, &test->counters, &fault);
     if (!test->heap)
@@ -73,11 +92,15 @@ struct test_heap *test_heap_open(size_t memory, struct heap_options options)
     add_shapes(test);
     mutator_attach(&test->mutator, test->heap);
     mutator_begin_call(&test->mutator);
+    static const struct root_set_kind kind = {.visit = visit_roots};
+    root_set_add(test->heap, &test->root_set, &kind);
+    root_set_hold(test->heap, &test->root_set);
     return test;
 }
 
 void test_heap_close(struct test_heap *test)
 {
+    root_set_remove(test->heap, &test->root_set);
     mutator_end_call(&test->mutator);
     mutator_detach(&test->mutator);
     background_end_thread(test->heap);

@@ -28,10 +28,21 @@ struct test_heap {
     struct static_arena statics;
     const struct shape *node_shape, *wide_node_shape, *bytes_shape, *references_shape;
     gc_ref roots[TEST_ROOT_COUNT];
+    struct root_set root_set;
     struct pause_report last_pause;
     bool expects_corruption; /* Otherwise it ends the program, since no pause can go on. */
     struct fault corruption; /* The first that gc.verify found. */
 };
+
+/* A root set that is written only while it is entered. */
+struct test_instance {
+    struct root_set set;
+    gc_ref global;
+    size_t outside_bytes;
+    _Atomic unsigned visits;
+};
+
+void test_instance_add(struct test_heap *test, struct test_instance *instance);
 
 /* A goal of 0 stands for the default. */
 struct test_heap *test_heap_open(size_t memory, struct heap_options options);

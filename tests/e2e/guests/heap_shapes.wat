@@ -17,6 +17,9 @@
       (global.set $dropped (array.new_default $bytes (i32.const 1016)))
       (br_if $again (local.tee $mib (i32.sub (local.get $mib) (i32.const 1))))))
 
+  ;; Makes garbage until it is stopped.
+  (func (export "litter") (loop $again (call $churn (i32.const 1)) (br $again)))
+
   ;; An array of `length` slots, whose last holds what was kept before.
   (func $keep_array (param $length i32) (result (ref $refs))
     (local $array (ref $refs))

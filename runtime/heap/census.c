@@ -1,0 +1,34 @@
+#include "runtime/heap/census.h"
+
+#include "runtime/heap/collector.h"
+
+/* `*marked` is the total so far. */
+static size_t measure_call(struct mutator *mutator, size_t *marked)
+{
+    struct heap *heap = mutator->heap;
+    size_t marked_before = *marked, outside = 0;
+    marker_scan_root_set(heap, &mutator->roots);
+    for (struct root_set_entry *entry = mutator->entered; entry; entry = entry->outer) {
+        marker_scan_root_set(heap, entry->set);
+        bool is_reentry = entry->outer && entry->outer->set == entry->set;
+        if (entry->set->kind->footprint && !is_reentry)
+            outside += entry->set->kind->footprint(entry->set);
+    }
+    *marked = marker_complete(heap);
+    return *marked - marked_before + outside;
+}
+
+void census_take(struct heap *heap)
+{
+    size_t marked = 0;
+    heap->census.most_held = 0;
+    EACH_MUTATOR(mutator, heap) {
+        if (!mutator->in_call)
+            continue;
+        size_t held = measure_call(mutator, &marked);
+        /* A call that has failed leaves its instance a moment before it frees it. */
+        mutator->held_bytes = mutator->entered ? held : MAX(held, mutator->held_bytes);
+        heap->census.most_held = MAX(heap->census.most_held, mutator->held_bytes);
+    }
+    heap->census.count++;
+}
