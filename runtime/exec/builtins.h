@@ -36,6 +36,7 @@ enum builtin_effects {
     X(MEMORY_FILL, memory_fill, "nnnn:", BUILTIN_SLOW | BUILTIN_WRITES_MEMORY)                                      \
     X(MEMORY_COPY, memory_copy, "nnnnn:", BUILTIN_SLOW | BUILTIN_WRITES_MEMORY)                                     \
     X(MEMORY_INIT, memory_init, "nnnnn:", BUILTIN_SLOW | BUILTIN_WRITES_MEMORY)                                     \
+    X(MEMORY_WAIT, memory_wait, "nnnn:n", BUILTIN_SLOW) /* the value found, in place of its address */              \
     X(TABLE_GROW, table_grow, "rnn:n", BUILTIN_SLOW | BUILTIN_WRITES_TABLE)                                         \
     X(TABLE_FILL, table_fill, "nrnn:", BUILTIN_SLOW | BUILTIN_WRITES_TABLE)                                         \
     X(TABLE_COPY, table_copy, "nnnnn:", BUILTIN_SLOW | BUILTIN_WRITES_TABLE)                                        \
@@ -87,6 +88,8 @@ void builtin_memory_copy(struct thread *thread, uint64_t at, uint64_t from, uint
                          uint32_t source_index);
 void builtin_memory_init(struct thread *thread, uint64_t at, uint32_t from, uint32_t count, uint32_t index,
                          uint32_t segment);
+uint64_t builtin_memory_wait(struct thread *thread, uint64_t found, uint64_t expected, int64_t timeout_ns,
+                             uint32_t index);
 void builtin_data_drop(struct thread *thread, uint32_t segment);
 
 uint64_t builtin_table_grow(struct thread *thread, gc_ref value, uint64_t count, uint32_t index);

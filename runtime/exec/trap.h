@@ -22,6 +22,9 @@
     X(NULL_I31, TRAP, "null i31 reference")                                        \
     X(NULL_EXCEPTION, TRAP, "null exception reference")                            \
     X(CAST_FAILURE, TRAP, "cast failure")                                          \
+    X(UNALIGNED_ATOMIC, TRAP, "unaligned atomic")                                  \
+    X(UNSHARED_WAIT, TRAP, "expected shared memory")                               \
+    X(ENDLESS_WAIT, TRAP, "deadlock: a wait that no other thread can end")         \
     X(HOST_RESULT, TRAP, "host function result has the wrong type")                \
     X(WRONG_VALUE, INTERNAL, "a value does not fit what the optimiser knew of it") \
     X(STACK_OVERFLOW, STACK_OVERFLOW, "call stack exhausted")

@@ -93,8 +93,17 @@ static const struct host_function *find_host_function(const struct module *modul
     return module->host_resolver->find(module->host_resolver, import->module, import->name);
 }
 
+/* A program that is built for threads imports its memory, so that each thread can get the same. It gets a new one. */
+static bool is_memory_for_threads(const struct wasm_module *wasm, const struct wasm_import *import)
+{
+    return import->kind == WASM_KIND_MEMORY && wasm->memories[import->index].limits.is_shared &&
+           bytes_equal(import->module, bytes_of_string("env")) && bytes_equal(import->name, bytes_of_string("memory"));
+}
+
 static void check_import(const struct module *module, const struct wasm_import *import, struct problems *problems)
 {
+    if (is_memory_for_threads(module->wasm, import))
+        return;
     const struct host_function *host = find_host_function(module, import);
     if (!host) {
         add_problem(problems, "unknown import:", import);

@@ -52,14 +52,14 @@ static uint32_t read_signature_index(struct decoder *decoder)
 struct wasm_limits decode_limits(struct wasm_reader *reader, enum wasm_kind kind)
 {
     uint8_t flags = reader_byte(reader);
-    if (kind == WASM_KIND_MEMORY && flags < 2 * LIMITS_HAVE_PAGE_SIZE && flags & LIMITS_ARE_SHARED)
-        reader_refuse(reader, "malformed limits flags", "the threads proposal (shared memory)");
     if (kind == WASM_KIND_MEMORY && flags < 2 * LIMITS_HAVE_PAGE_SIZE && flags & LIMITS_HAVE_PAGE_SIZE)
         reader_refuse(reader, "malformed limits flags", "the custom page sizes proposal");
-    if (flags & ~(LIMITS_HAVE_MAXIMUM | LIMITS_ARE_64))
+    if (flags & ~(LIMITS_HAVE_MAXIMUM | LIMITS_ARE_64 | (kind == WASM_KIND_MEMORY ? LIMITS_ARE_SHARED : 0)))
         reader_fail(reader, FAULT_MALFORMED, "malformed limits flags 0x%02x", flags);
 
-    struct wasm_limits limits = {.has_maximum = flags & LIMITS_HAVE_MAXIMUM, .is_64 = flags & LIMITS_ARE_64};
+    struct wasm_limits limits = {.has_maximum = flags & LIMITS_HAVE_MAXIMUM,
+                                 .is_64 = flags & LIMITS_ARE_64,
+                                 .is_shared = flags & LIMITS_ARE_SHARED};
     uint64_t bound = limits.is_64 ? UINT64_MAX : UINT32_MAX;
     if (kind == WASM_KIND_MEMORY)
         bound = bound / WASM_PAGE_SIZE + 1;
@@ -70,6 +70,8 @@ struct wasm_limits decode_limits(struct wasm_reader *reader, enum wasm_kind kind
                     kind == WASM_KIND_MEMORY ? " pages" : "");
     if (limits.minimum > limits.maximum)
         reader_fail(reader, FAULT_INVALID, "size minimum must not be greater than maximum");
+    if (limits.is_shared && !limits.has_maximum)
+        reader_fail(reader, FAULT_INVALID, "shared memory must have maximum");
     return limits;
 }
 

@@ -3,9 +3,6 @@
 
 #include "runtime/wasm/reader.h"
 
-/* Zero bytes that follow a module's own, so that a short look ahead needs no bounds check. */
-enum { DECODE_PADDING = 16 };
-
 /* `module` has only its bytes and positions so far. Under arena_run; `scratch` is open beside `arena`. */
 void wasm_decode(struct wasm_module *module, struct arena *arena, struct arena *scratch,
                  const struct wasm_watchdog *watchdog);

@@ -6,8 +6,6 @@
 
 static _Noreturn void fail_on_opcode(const struct wasm_reader *reader, uint8_t byte)
 {
-    if (byte == PREFIX_ATOMIC)
-        reader_refuse(reader, "illegal opcode fe", "the threads proposal (atomic instructions)");
     if (byte >= 0xe0 && byte <= 0xe6)
         reader_refuse(reader, "illegal opcode", "the stack switching proposal");
     reader_fail(reader, FAULT_MALFORMED, "illegal opcode %02x", byte);
@@ -19,12 +17,14 @@ static _Noreturn void fail_on_prefixed_opcode(const struct wasm_reader *reader, 
         reader_refuse(reader, "illegal opcode", "the wide arithmetic proposal");
     if (prefix == PREFIX_GC && number >= 0x80 && number <= 0xb7)
         reader_refuse(reader, "illegal opcode", "the stringref proposal");
+    if (prefix == PREFIX_ATOMIC && number >= 0x4f && number <= 0x72)
+        reader_refuse(reader, "illegal opcode", "the shared-everything threads proposal");
     reader_fail(reader, FAULT_MALFORMED, "illegal opcode %02x %02x", prefix, number);
 }
 
 static enum wasm_opcode read_prefixed_opcode(struct wasm_reader *reader, uint8_t prefix)
 {
-    if (prefix < PREFIX_GC || prefix > PREFIX_SIMD)
+    if (prefix < PREFIX_GC || prefix > PREFIX_ATOMIC)
         fail_on_opcode(reader, prefix);
     uint32_t number = reader_u32(reader);
     enum wasm_opcode opcode =
@@ -195,6 +195,7 @@ static void relocate(const struct wasm_member *member, struct wasm_instruction *
         [IMM_STORE] = {IMM_MEMORY},
         [IMM_LOAD_LANE] = {IMM_MEMORY},
         [IMM_STORE_LANE] = {IMM_MEMORY},
+        [IMM_ATOMIC] = {IMM_MEMORY},
     };
     enum wasm_immediates immediates = wasm_opcodes[instruction->opcode].immediates;
     if (spaces[immediates].first != IMM_NONE)
@@ -251,6 +252,11 @@ void wasm_read_instruction(struct wasm_reader *reader, struct wasm_instruction *
         memcpy(instruction->v128, reader_bytes(reader, sizeof instruction->v128).data, sizeof instruction->v128);
         break;
     case IMM_LANE: instruction->lane = reader_byte(reader); break;
+    case IMM_ZERO_BYTE:
+        if (reader_byte(reader) != 0)
+            reader_fail(reader, FAULT_MALFORMED, "zero byte expected");
+        break;
+    case IMM_ATOMIC:
     case IMM_LOAD:
     case IMM_STORE: reader_memory_argument(reader, instruction); break;
     case IMM_LOAD_LANE:

@@ -189,7 +189,7 @@ static bool is_same_type(const struct wasm_module *linked, wasm_type left, wasm_
 static bool bind_limits(struct wasm_member *member, struct wasm_limits given, struct wasm_limits wanted)
 {
     member->needs_growth |= given.minimum < wanted.minimum;
-    return given.is_64 == wanted.is_64 && given.maximum >= wanted.minimum &&
+    return given.is_64 == wanted.is_64 && given.is_shared == wanted.is_shared && given.maximum >= wanted.minimum &&
            (!wanted.has_maximum || (given.has_maximum && given.maximum <= wanted.maximum));
 }
 

@@ -16,12 +16,6 @@ static bool looks_like_text(struct bytes source)
     return source.data[0] && strchr(" \t\r\n;(\xef", source.data[0]);
 }
 
-static struct bytes padded_copy(struct arena *arena, struct bytes binary)
-{
-    uint8_t *copy = arena_alloc(arena, binary.size + DECODE_PADDING);
-    return (struct bytes){memcpy(copy, binary.data, binary.size), binary.size};
-}
-
 static void load(void *context)
 {
     struct loading *loading = context;
@@ -35,7 +29,8 @@ static void load(void *context)
     if (looks_like_text(loading->source))
         wasm_assemble(loading->module, loading->source, loading->arena, &loading->scratch, loading->watchdog);
     else
-        loading->module->bytes = padded_copy(loading->arena, loading->source);
+        loading->module->bytes = (struct bytes){arena_copy(loading->arena, loading->source.data, loading->source.size),
+                                                loading->source.size};
     arena_close(&loading->scratch);
     wasm_decode(loading->module, loading->arena, &loading->scratch, loading->watchdog);
 }

@@ -46,6 +46,7 @@ struct wasm_limits {
     uint64_t maximum; /* If none is given, the most that its address type allows. */
     bool has_maximum;
     bool is_64;
+    bool is_shared; /* Of a memory. No other thread ever runs in it. */
 };
 
 struct wasm_table {

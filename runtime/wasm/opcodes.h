@@ -3,6 +3,7 @@
 #pragma once
 
 #include "arch/machine_ops.h"
+#include "runtime/wasm/atomic_opcodes.h"
 
 /* What follows an opcode, in the order of the binary format. Unless noted, each word stands for an index. */
 enum wasm_immediates {
@@ -45,8 +46,10 @@ enum wasm_immediates {
     IMM_STORE,
     IMM_LOAD_LANE, /* The same and a lane. */
     IMM_STORE_LANE,
+    IMM_ATOMIC, /* As for a load. */
+    IMM_ZERO_BYTE,
 };
-enum { WASM_IMMEDIATES_COUNT = IMM_STORE_LANE + 1 };
+enum { WASM_IMMEDIATES_COUNT = IMM_ZERO_BYTE + 1 };
 
 /* Columns: name, encoding, name in text, immediates. */
 #define GENERAL_OPCODES(X)                                            \
@@ -139,7 +142,8 @@ enum { WASM_IMMEDIATES_COUNT = IMM_STORE_LANE + 1 };
     X(TABLE_GROW, 0xfc00f, "table.grow", TABLE)                       \
     X(TABLE_SIZE, 0xfc010, "table.size", TABLE)                       \
     X(TABLE_FILL, 0xfc011, "table.fill", TABLE)                       \
-    X(V128_CONST, 0xfd00c, "v128.const", V128)
+    X(V128_CONST, 0xfd00c, "v128.const", V128)                        \
+    X(ATOMIC_FENCE, 0xfe003, "atomic.fence", ZERO_BYTE)
 
 /* Columns: name, encoding, immediates, the type on the stack, the form in memory, natural alignment. */
 #define ACCESS_OPCODES(X)                                       \
@@ -192,9 +196,10 @@ enum { WASM_IMMEDIATES_COUNT = IMM_STORE_LANE + 1 };
 enum wasm_opcode {
     OP_ILLEGAL,
 #define X(name, ...) OP_##name,
-    GENERAL_OPCODES(X) ACCESS_OPCODES(X) MACHINE_OPS(X)
+    GENERAL_OPCODES(X) ATOMIC_OPCODES(X) ACCESS_OPCODES(X) MACHINE_OPS(X)
 #undef X
         WASM_OPCODE_COUNT,
+    OP_FIRST_ATOMIC = OP_MEMORY_ATOMIC_NOTIFY,
     OP_FIRST_ACCESS = OP_I32_LOAD,
     OP_FIRST_NUMERIC = WASM_OPCODE_COUNT - MACHINE_OP_COUNT,
 };
@@ -206,7 +211,7 @@ enum { ENCODING_PREFIX_SHIFT = 12, WASM_OPCODE_NAME_SIZE = 48 };
 struct wasm_opcode_info {
     uint32_t encoding;
     uint8_t immediates; /* An enum wasm_immediates. */
-    /* For loads and stores, each an enum machine_type. */
+    /* For loads, stores and atomics, each an enum machine_type. */
     uint8_t value, access;
     uint8_t alignment; /* As a power of two. */
 };
@@ -221,7 +226,16 @@ static inline bool wasm_opcode_is_numeric(enum wasm_opcode opcode)
     return opcode >= OP_FIRST_NUMERIC;
 }
 
-/* Whether it is a load or store of linear memory. */
+static inline bool wasm_opcode_is_atomic(enum wasm_opcode opcode)
+{
+    return opcode >= OP_FIRST_ATOMIC && opcode < OP_FIRST_ACCESS;
+}
+
+enum atomic_kind wasm_atomic_kind(enum wasm_opcode atomic);
+/* Its address is one of them. */
+unsigned wasm_atomic_operand_count(enum wasm_opcode atomic);
+
+/* Whether it is a plain load or store of linear memory. */
 static inline bool wasm_opcode_is_access(enum wasm_opcode opcode)
 {
     return opcode >= OP_FIRST_ACCESS && opcode < OP_FIRST_NUMERIC;

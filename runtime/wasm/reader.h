@@ -118,7 +118,7 @@ static inline void reader_memory_argument(struct wasm_reader *reader, struct was
 }
 
 /* Encodings, packed closely: plain bytes first, then a run of slots for each prefix. */
-enum { SLOTS_PER_PREFIX = 0x120, OPCODE_SLOT_COUNT = 4 * SLOTS_PER_PREFIX };
+enum { SLOTS_PER_PREFIX = 0x120, OPCODE_SLOT_COUNT = 5 * SLOTS_PER_PREFIX };
 
 #define PREFIXED_SLOT(prefix, number) (((prefix)-PREFIX_GC + 1) * SLOTS_PER_PREFIX + (number))
 #define OPCODE_SLOT(encoding) \

@@ -177,7 +177,8 @@ static bool validate_basic(struct validator *validator)
 {
     const struct wasm_instruction *instruction = &validator->instruction;
     switch (instruction->opcode) {
-    case OP_NOP: break;
+    case OP_NOP:
+    case OP_ATOMIC_FENCE: break;
     case OP_DROP: validator_pop_any(validator); break;
     case OP_SELECT: validate_select(validator); break;
     case OP_SELECT_TYPED: validate_typed_select(validator, instruction->type); break;
@@ -191,15 +192,22 @@ static bool validate_basic(struct validator *validator)
 
 /* Loads and stores. */
 
-ALWAYS_INLINE void validate_access(struct validator *validator, const struct wasm_instruction *instruction)
+/* Returns the type of the address. */
+ALWAYS_INLINE wasm_type check_memory_argument(const struct validator *validator,
+                                              const struct wasm_instruction *instruction)
 {
-    const struct wasm_opcode_info *info = &wasm_opcodes[instruction->opcode];
     wasm_type address = validator_memory_address(validator, instruction->index);
-    if (instruction->alignment > info->alignment)
+    if (instruction->alignment > wasm_opcodes[instruction->opcode].alignment)
         validator_fail(validator, "alignment must not be larger than natural");
     if (instruction->memory_offset > UINT32_MAX && address == WASM_I32)
         validator_fail(validator, "offset out of range: %" PRIu64, instruction->memory_offset);
+    return address;
+}
 
+ALWAYS_INLINE void validate_access(struct validator *validator, const struct wasm_instruction *instruction)
+{
+    const struct wasm_opcode_info *info = &wasm_opcodes[instruction->opcode];
+    wasm_type address = check_memory_argument(validator, instruction);
     if (info->immediates == IMM_LOAD) {
         validator_replace(validator, address, info->value);
         return;
@@ -218,6 +226,23 @@ static void check_accessed_lane(const struct validator *validator)
         validator_check_lane(validator, instruction->lane, sizeof instruction->v128 >> info->alignment);
 }
 
+static void validate_atomic(struct validator *validator)
+{
+    const struct wasm_instruction *instruction = &validator->instruction;
+    const struct wasm_opcode_info *info = &wasm_opcodes[instruction->opcode];
+    enum atomic_kind kind = wasm_atomic_kind(instruction->opcode);
+    wasm_type address = check_memory_argument(validator, instruction);
+    if (instruction->alignment != info->alignment)
+        validator_fail(validator, "atomic alignment must be natural");
+    if (kind == ATOMIC_WAIT || kind == ATOMIC_CMPXCHG)
+        validator_pop(validator, kind == ATOMIC_WAIT ? WASM_I64 : info->value);
+    if (kind != ATOMIC_LOAD)
+        validator_pop(validator, info->value);
+    validator_pop(validator, address);
+    if (kind != ATOMIC_STORE)
+        validator_push(validator, kind == ATOMIC_WAIT ? WASM_I32 : info->value);
+}
+
 /* The loops. */
 
 static void validate_rare_instruction(struct validator *validator)
@@ -231,6 +256,8 @@ static void validate_rare_instruction(struct validator *validator)
     } else if (wasm_opcode_is_access(opcode)) {
         check_accessed_lane(validator);
         validate_access(validator, &validator->instruction);
+    } else if (wasm_opcode_is_atomic(opcode)) {
+        validate_atomic(validator);
     } else {
         bool is_known = validate_control(validator) || validate_basic(validator) || validate_reference(validator) ||
                         validate_storage(validator);

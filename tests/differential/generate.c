@@ -132,8 +132,10 @@ static void plan_module(struct generator *g)
         g->tags[i] = any_types(g, 3);
     for (uint32_t count = 2 + below(g, 6); g->global_count < count;)
         g->globals[g->global_count++] = any_type(g);
-    for (uint32_t count = 1 + one_in(g, 6); g->memory_count < count;)
-        g->memories[g->memory_count++].is_64 = one_in(g, 6);
+    for (uint32_t count = 1 + one_in(g, 6); g->memory_count < count; g->memory_count++) {
+        g->memories[g->memory_count].is_64 = one_in(g, 6);
+        g->memories[g->memory_count].is_shared = one_in(g, 4);
+    }
 }
 
 /* Declarations. */
@@ -192,7 +194,8 @@ static void write_declarations(struct generator *g)
         write_text(g, "(global $g%u (mut %t) %k)\n", i, g->globals[i], g->globals[i]);
     for (uint32_t i = 0; i < g->memory_count; i++) {
         wasm_type address = wasm_address_type(g->memories[i]);
-        write_text(g, "(memory %t 1 2) (data (memory %u) (%t.const 0) ", address, i, address);
+        write_text(g, "(memory %t 1 2%s) (data (memory %u) (%t.const 0) ", address,
+                   g->memories[i].is_shared ? " shared" : "", i, address);
         write_data(g);
     }
     write_text(g, "(data $bytes ");

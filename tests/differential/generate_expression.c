@@ -176,6 +176,11 @@ void write_address(struct generator *g, uint32_t memory)
         write_text(g, "(%t.and %e (%t.const %u))", type, type, type, DATA_SIZE / 2 - 1);
 }
 
+static uint32_t any_offset(struct generator *g)
+{
+    return is_reckless(g) ? UINT32_MAX >> below(g, 18) : one_in(g, 2) ? 0 : below(g, 32);
+}
+
 static enum wasm_opcode any_access(struct generator *g, wasm_type type, bool is_store)
 {
     while (!wasm_is_ref(type)) {
@@ -187,15 +192,57 @@ static enum wasm_opcode any_access(struct generator *g, wasm_type type, bool is_
     return OP_ILLEGAL;
 }
 
+static enum wasm_opcode any_atomic(struct generator *g, wasm_type type, bool is_store)
+{
+    for (;;) {
+        enum wasm_opcode opcode = OP_FIRST_ATOMIC + below(g, OP_FIRST_ACCESS - OP_FIRST_ATOMIC);
+        enum atomic_kind kind = wasm_atomic_kind(opcode);
+        wasm_type result = kind == ATOMIC_WAIT ? WASM_I32 : wasm_opcodes[opcode].value;
+        if (result == type && is_store == (kind == ATOMIC_STORE))
+            return opcode;
+    }
+}
+
+/* An address that, with the offset, is a multiple of the size. */
+static void write_aligned_address(struct generator *g, uint32_t memory, uint32_t offset, uint32_t size)
+{
+    wasm_type type = wasm_address_type(g->memories[memory]);
+    write_text(g, "(%t.or (%t.and %a %K) (%t.const %u))", type, type, memory, type, -(uint64_t)size, type,
+               -offset & (size - 1));
+}
+
+static void write_atomic(struct generator *g, wasm_type type, bool is_store)
+{
+    uint32_t memory = below(g, g->memory_count), offset = any_offset(g);
+    enum wasm_opcode opcode = any_atomic(g, type, is_store);
+    while (wasm_atomic_kind(opcode) == ATOMIC_WAIT && !g->memories[memory].is_shared && !is_reckless(g))
+        opcode = any_atomic(g, type, is_store);
+    const struct wasm_opcode_info *info = &wasm_opcodes[opcode];
+    enum atomic_kind kind = wasm_atomic_kind(opcode);
+    char name[WASM_OPCODE_NAME_SIZE];
+    write_text(g, "(%s %u offset=%u ", wasm_opcode_name(opcode, name), memory, offset);
+    write_aligned_address(g, memory, offset, is_reckless(g) ? 1 : machine_type_size(info->access));
+    if (kind == ATOMIC_CMPXCHG || kind == ATOMIC_WAIT)
+        write_text(g, one_in(g, 2) ? "%k" : "%e", (wasm_type)info->value);
+    if (kind == ATOMIC_WAIT)
+        write_text(g, "(i64.const 0)");
+    else if (kind != ATOMIC_LOAD)
+        write_with_known_bits(g, info->value);
+    write_text(g, one_in(g, 8) ? ") (atomic.fence)" : ")");
+}
+
 bool write_access(struct generator *g, wasm_type type, bool is_store)
 {
+    if ((type == WASM_I32 || type == WASM_I64) && one_in(g, 6)) {
+        write_atomic(g, type, is_store);
+        return true;
+    }
     enum wasm_opcode opcode = any_access(g, type, is_store);
     if (opcode == OP_ILLEGAL)
         return false;
     const struct wasm_opcode_info *info = &wasm_opcodes[opcode];
     char name[WASM_OPCODE_NAME_SIZE];
-    uint32_t memory = below(g, g->memory_count);
-    uint32_t offset = is_reckless(g) ? UINT32_MAX >> below(g, 18) : one_in(g, 2) ? 0 : below(g, 32);
+    uint32_t memory = below(g, g->memory_count), offset = any_offset(g);
     write_text(g, "(%s %u offset=%u ", wasm_opcode_name(opcode, name), memory, offset);
     if (info->immediates == IMM_LOAD_LANE || info->immediates == IMM_STORE_LANE)
         write_text(g, "%u ", below(g, 16 / machine_type_size(info->access)));

@@ -95,12 +95,9 @@ static void names_the_proposal_that_a_module_needs(void **state)
 {
     (void)state;
     assert_refused(BYTES("\0asm\x0d\0\1\0"), FAULT_MALFORMED, "component model");
-    assert_refused(BYTES(HEADER "\5\4\1\3\1\1"), FAULT_MALFORMED, "threads proposal (shared memory)");
-    assert_refused(BYTES(WITH_CODE("\x07", "\x05", "\xfe\3\0\x0b")), FAULT_MALFORMED, "threads proposal (atomic");
+    assert_refused(BYTES(WITH_CODE("\x07", "\x05", "\xfe\x4f\0\x0b")), FAULT_MALFORMED, "shared-everything threads");
     assert_refused(BYTES(HEADER "\1\3\1\x5d\0"), FAULT_MALFORMED, "stack switching");
     assert_text_refused("(component)", FAULT_MALFORMED, "component model");
-    assert_text_refused("(memory 1 1 shared)", FAULT_MALFORMED, "threads proposal");
-    assert_text_refused("(func (atomic.fence))", FAULT_MALFORMED, "threads proposal");
 }
 
 static void says_what_is_no_module_at_all(void **state)

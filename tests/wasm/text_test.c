@@ -147,7 +147,7 @@ static void the_table_of_opcodes_agrees_with_itself(void **state)
     for (enum wasm_opcode opcode = OP_ILLEGAL + 1; opcode < WASM_OPCODE_COUNT; opcode++) {
         const struct wasm_opcode_info *info = &wasm_opcodes[opcode];
         assert_int_equal(wasm_opcode_by_slot[OPCODE_SLOT(info->encoding)], opcode);
-        if (wasm_opcode_is_access(opcode))
+        if (wasm_opcode_is_access(opcode) || wasm_opcode_is_atomic(opcode))
             assert_int_equal(1U << info->alignment, machine_type_size(info->access));
     }
 }

@@ -38,6 +38,8 @@ value_id step_bulk(struct sink *sink, enum builtin builtin, wasm_type element, w
 
 /* The value at INSTANCE + offset: a global, or a field of a table or memory. */
 struct place step_place_in_instance(uint32_t offset, enum machine_type type, uint32_t alias);
+/* What a load, store or atomic instruction reaches, with any check of bounds that guard pages cannot make. */
+struct place step_place_in_memory(struct sink *sink, const struct wasm_instruction *instruction, value_id at);
 /* An element of an array that is not null, at an index that is in bounds. */
 struct place step_place_of_element(value_id array, value_id index, wasm_type type, uint32_t alias);
 
@@ -57,6 +59,7 @@ value_id translate_object_instruction(struct sink *sink, const struct wasm_instr
                                       const value_id *operands);
 value_id translate_memory_access(struct sink *sink, const struct wasm_instruction *instruction,
                                  const value_id *operands);
+value_id translate_atomic(struct sink *sink, const struct wasm_instruction *instruction, const value_id *operands);
 /* Those that work on globals, tables, memories as a whole, and segments. */
 value_id translate_instance_instruction(struct sink *sink, const struct wasm_instruction *instruction,
                                         const value_id *operands);

@@ -26,6 +26,8 @@ uint32_t translate_operand_count(const struct module *module, const struct wasm_
         return machine_ops[wasm_machine_op(opcode)].input_count;
     if (wasm_opcode_is_access(opcode))
         return access_operand_count(opcode);
+    if (wasm_opcode_is_atomic(opcode))
+        return wasm_atomic_operand_count(opcode);
     if (opcode == OP_STRUCT_NEW)
         return module->wasm->types[instruction->index].field_count;
     return opcode == OP_ARRAY_NEW_FIXED ? instruction->second_index : counts[opcode];
@@ -135,10 +137,13 @@ value_id translate_instruction(struct sink *sink, const struct wasm_instruction 
         return translate_numeric(sink, instruction, operands);
     if (wasm_opcode_is_access(opcode))
         return translate_memory_access(sink, instruction, operands);
+    if (wasm_opcode_is_atomic(opcode))
+        return translate_atomic(sink, instruction, operands);
     if (opcode >= OP_STRUCT_NEW && opcode <= OP_ARRAY_INIT_ELEM)
         return translate_object_instruction(sink, instruction, operands);
     switch (opcode) {
-    case OP_NOP: return NO_VALUE;
+    case OP_NOP:
+    case OP_ATOMIC_FENCE: return NO_VALUE;
     case OP_I32_CONST: return step_constant(sink, WASM_I32, instruction->bits);
     case OP_I64_CONST: return step_constant(sink, WASM_I64, instruction->bits);
     case OP_F32_CONST: return step_constant(sink, WASM_F32, instruction->bits);

@@ -6,7 +6,7 @@
 #include "runtime/wasm/instruction.h"
 
 /* A tier's name for a value. A translation may use one many times, or never, until it returns. It never branches, and
- * it makes at most a dozen values besides its operands. */
+ * it makes at most 14 values besides its operands. */
 typedef uint32_t value_id;
 
 #define NO_VALUE UINT32_MAX

@@ -100,7 +100,7 @@ static void check_bounds64(struct sink *sink, uint32_t index, value_id at, uint6
     step_check(sink, MT_I64, COND_GE_U, room, step_constant(sink, WASM_I64, reach), TRAP_MEMORY_BOUNDS);
 }
 
-static struct place place_in_memory(struct sink *sink, const struct wasm_instruction *instruction, value_id at)
+struct place step_place_in_memory(struct sink *sink, const struct wasm_instruction *instruction, value_id at)
 {
     uint32_t index = instruction->index;
     bool is_64 = sink->module->wasm->memories[index].limits.is_64;
@@ -131,7 +131,7 @@ value_id translate_memory_access(struct sink *sink, const struct wasm_instructio
                                  const value_id *operands)
 {
     const struct wasm_opcode_info *info = &wasm_opcodes[instruction->opcode];
-    struct place place = place_in_memory(sink, instruction, operands[0]);
+    struct place place = step_place_in_memory(sink, instruction, operands[0]);
     if (info->immediates == IMM_LOAD)
         return step_load(sink, place, info->value);
     if (info->immediates == IMM_STORE)

@@ -232,7 +232,7 @@ static void write_binary(struct parser *parser, struct wasm_module *module, stru
     static const enum wasm_section order[] = {WASM_SECTION_ORDER};
     struct output names = {.arena = parser->arena}, output = {.arena = arena};
     put_name_section(&names, parser);
-    size_t size = names.bytes.count + DECODE_PADDING;
+    size_t size = names.bytes.count;
     for (enum wasm_section id = 0; id < SECTION_COUNT; id++)
         size += MOST_SECTION_HEADER + parser->sections[id].bytes.count;
     VECTOR_RESERVE(arena, &output.bytes, size);

@@ -7,10 +7,10 @@ static bool take_address_type(struct lexer *lexer)
     return !lexer_accept_word(lexer, "i32") && lexer_accept_word(lexer, "i64");
 }
 
-static void put_limits(struct output *output, struct wasm_limits limits, bool is_shared)
+static void put_limits(struct output *output, struct wasm_limits limits)
 {
     output_byte(output, (limits.has_maximum ? LIMITS_HAVE_MAXIMUM : 0) | (limits.is_64 ? LIMITS_ARE_64 : 0) |
-                            (is_shared ? LIMITS_ARE_SHARED : 0));
+                            (limits.is_shared ? LIMITS_ARE_SHARED : 0));
     output_unsigned(output, limits.minimum);
     if (limits.has_maximum)
         output_unsigned(output, limits.maximum);
@@ -37,7 +37,7 @@ static void parse_table(struct parser *parser, struct output *output, uint32_t i
     if (!is_import && parser_at_reference_type(lexer)) {
         struct spelt_type type = parser_take_reference_type(parser);
         parser_put_type(output, type);
-        put_limits(output, exactly(parse_inline_elements(parser, index, is_64, type), is_64), false);
+        put_limits(output, exactly(parse_inline_elements(parser, index, is_64, type), is_64));
         return;
     }
     struct wasm_limits limits = take_limits(lexer, is_64);
@@ -46,7 +46,7 @@ static void parse_table(struct parser *parser, struct output *output, uint32_t i
     if (has_initializer)
         output_bytes(output, (uint8_t[]){CODE_TABLE_WITH_INITIALIZER, 0}, 2);
     parser_put_type(output, type);
-    put_limits(output, limits, false);
+    put_limits(output, limits);
     if (has_initializer)
         parse_expression(parser, output);
 }
@@ -57,11 +57,12 @@ static void parse_memory(struct parser *parser, struct output *output, uint32_t 
     bool is_64 = take_address_type(lexer);
     if (!is_import && lexer_at_list(lexer, "data")) {
         uint64_t size = align_up(parse_inline_data(parser, index, is_64), WASM_PAGE_SIZE);
-        put_limits(output, exactly(size / WASM_PAGE_SIZE, is_64), false);
+        put_limits(output, exactly(size / WASM_PAGE_SIZE, is_64));
         return;
     }
     struct wasm_limits limits = take_limits(lexer, is_64);
-    put_limits(output, limits, lexer_accept_word(lexer, "shared"));
+    limits.is_shared = lexer_accept_word(lexer, "shared");
+    put_limits(output, limits);
 }
 
 static void parse_body(struct parser *parser, struct text_place place)

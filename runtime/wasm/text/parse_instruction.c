@@ -27,8 +27,6 @@ enum wasm_opcode parser_take_opcode(struct parser *parser)
     if (!lexer_at_token(lexer, TOKEN_WORD))
         lexer_expected(lexer, "an instruction");
     const struct symbol *symbol = symbols_find(&opcodes, lexer->token.text);
-    if (!symbol && memmem(lexer->token.text.data, lexer->token.text.size, "atomic.", strlen("atomic.")))
-        lexer_reject(lexer, "the module needs the threads proposal, which Tenure does not support: unknown operator");
     if (!symbol)
         lexer_reject(lexer, "unknown operator");
     lexer_advance(lexer);
@@ -259,6 +257,8 @@ void parse_instruction(struct parser *parser, struct output *output, enum wasm_o
     case IMM_F64: parse_little_endian(parser, output, (struct number_type){64, true}); break;
     case IMM_V128: (opcode == OP_V128_CONST ? parse_vector : parse_shuffle)(parser, output); break;
     case IMM_LANE: parse_lane(parser, output); break;
+    case IMM_ZERO_BYTE: output_byte(output, 0); break;
+    case IMM_ATOMIC:
     case IMM_LOAD:
     case IMM_STORE: parse_access(parser, output, opcode, false); break;
     case IMM_LOAD_LANE:
