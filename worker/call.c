@@ -146,8 +146,9 @@ struct instance *call_instantiate(struct call *call, struct thread *thread, stru
         return NULL;
     stdio_divert(&call->stdio, true);
     struct instance *instance = vm_instantiate(thread, program->module, state, fault);
-    bool succeeded = instance && (!initializes || !program->has_initializer ||
-                                  vm_call(thread, instance, program->initializer, NULL, 0, NULL, fault));
+    bool succeeded = instance;
+    if (instance && initializes && program->has_initializer)
+        succeeded = vm_call(thread, instance, program->initializer, NULL, 0, NULL, fault);
     stdio_divert(&call->stdio, false);
     if (call_check_outcome(thread, succeeded, fault))
         return instance;

@@ -57,7 +57,8 @@ struct census {
 static bool try_to(struct census *census, void (*add)(void *census))
 {
     struct fault ignored;
-    census->has_failed = census->has_failed || !arena_run(census->arena, add, census, &ignored);
+    if (!census->has_failed)
+        census->has_failed = !arena_run(census->arena, add, census, &ignored);
     return !census->has_failed;
 }
 

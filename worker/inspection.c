@@ -34,9 +34,11 @@ bool inspection_respond(struct job *job, const ProtobufCMessage *(*build)(struct
 {
     struct inspection *inspection = (struct inspection *)job;
     struct building building = {inspection, build, NULL};
-    return (!inspection->program || program_check(inspection->program, fault)) &&
-           arena_run(&inspection->arena, build_response, &building, fault) &&
-           job_respond(job, building.response, fault);
+    if (inspection->program && !program_check(inspection->program, fault))
+        return false;
+    if (!arena_run(&inspection->arena, build_response, &building, fault))
+        return false;
+    return job_respond(job, building.response, fault);
 }
 
 void inspection_poll(struct inspection *inspection)

@@ -53,7 +53,9 @@ static bool fail_stopped(const struct named_instance *named, struct fault *fault
 
 bool named_instance_check(const struct named_instance *named, struct fault *fault)
 {
-    return named->instance || (named->stopped[0] ? fail_stopped(named, fault) : fail_not_found(named->name, fault));
+    if (named->instance)
+        return true;
+    return named->stopped[0] ? fail_stopped(named, fault) : fail_not_found(named->name, fault);
 }
 
 static void publish_count(struct worker *worker)

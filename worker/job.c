@@ -46,8 +46,11 @@ static size_t decoded_size(const ProtobufCMessage *message, size_t encoded_size)
 
 static bool decode_request(struct job *job, struct bytes body, struct fault *fault)
 {
-    if (job->type->request && !(job->request = message_decode(job->type->request, body, fault)))
-        return false;
+    if (job->type->request) {
+        job->request = message_decode(job->type->request, body, fault);
+        if (!job->request)
+            return false;
+    }
     size_t charge = job->type->size + (job->request ? decoded_size(job->request, body.size) : 0);
     if (!budget_charge(&job->worker->messages, charge))
         return worker_messages_full(fault);

@@ -3,6 +3,7 @@
 #include "config/quantity.h"
 
 #include <linux/futex.h>
+#include <stdio.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -71,7 +72,10 @@ void loan_open(struct loan *loan, struct worker_loan *shared, struct channel *ch
 void loan_explain(const struct loan *loan, uint64_t memory, struct fault *fault)
 {
     uint64_t most = loan->shared ? loan->shared->ceiling : memory;
-    if (most < memory)
-        fault_prefix(fault, "the daemon's `memory_budget` leaves the tenant only %s: ",
-                     quantity_format(QUANTITY_SIZE, most / MIB * MIB).text);
+    if (most >= memory)
+        return;
+    size_t length = strlen(fault->message);
+    snprintf(fault->message + length, sizeof fault->message - length,
+             "; for now the daemon's `memory_budget` lowers the tenant's limit to %s",
+             quantity_format(QUANTITY_SIZE, most / MIB * MIB).text);
 }

@@ -112,7 +112,9 @@ static bool sample(struct profiling *profiling, struct fault *fault)
         scheduler_sleep(job, MIN(tick, end), NULL);
     }
     worker->profiling = NULL;
-    return job->stop ? job_describe_stop(job, fault) : !profiling->has_failed || worker_messages_full(fault);
+    if (job->stop)
+        return job_describe_stop(job, fault);
+    return profiling->has_failed ? worker_messages_full(fault) : true;
 }
 
 static const ProtobufCMessage *build(struct inspection *inspection)
@@ -133,7 +135,9 @@ static bool run(struct job *job, struct fault *fault)
     worker_lock(job->worker);
     bool has_sampled = sample((struct profiling *)job, fault);
     worker_unlock(job->worker);
-    return has_sampled && inspection_respond(job, build, fault);
+    if (!has_sampled)
+        return false;
+    return inspection_respond(job, build, fault);
 }
 
 const struct job_type profile_job = {

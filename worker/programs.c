@@ -265,7 +265,10 @@ static void settle_load(struct job *job, const struct fault *fault)
     struct program *program = ((struct load *)job)->program;
     if (fault->kind == FAULT_NONE && *find(job->worker, program->id) == program)
         mark_used(job->worker, program);
-    if (fault->kind != FAULT_NONE && (program->failure = malloc(sizeof *fault)))
+    if (fault->kind == FAULT_NONE)
+        return;
+    program->failure = malloc(sizeof *fault);
+    if (program->failure)
         *program->failure = *fault;
 }
 
