@@ -52,6 +52,15 @@ void vm_configure(struct vm *vm, const struct settings *settings);
 void vm_trim(struct vm *vm);
 /* Frees all compiled code, to be made anew by later calls. No call is running or can start. */
 void vm_discard_code(struct vm *vm);
+
+/* The files that an open VM keeps, for a sandbox to allow. One that it does not have is -1. */
+struct vm_descriptors {
+    int images;   /* It maps this one, with MAP_PRIVATE. */
+    int page_map; /* It reads this one, with pread. */
+};
+
+struct vm_descriptors vm_descriptors(void);
+
 struct budget *vm_budget(struct vm *vm);
 /* Brings the gauge of memory in use up to date. */
 void vm_publish_memory(struct vm *vm);

@@ -1,6 +1,8 @@
 /* Resource limits, capabilities and the seccomp filter of a worker. */
 #include "worker/sandbox.h"
 
+#include "runtime/vm.h"
+
 #include <errno.h>
 #include <linux/capability.h>
 #include <sched.h>
@@ -90,7 +92,7 @@ static bool set_limits(uint64_t memory)
            set_limit(0, RLIMIT_FSIZE, FILE_SIZE_LIMIT) && set_limit(0, RLIMIT_NOFILE, FILE_COUNT_LIMIT);
 }
 
-static bool drop_capabilities(void)
+bool sandbox_drop_capabilities(void)
 {
     struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
     struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
@@ -98,6 +100,19 @@ static bool drop_capabilities(void)
 }
 
 /* Returns a negative errno, as libseccomp does. */
+static int allow_vm_files(scmp_filter_ctx filter)
+{
+    struct vm_descriptors files = vm_descriptors();
+    const struct scmp_arg_cmp maps_image[] = {
+        {3, SCMP_CMP_EQ, MAP_PRIVATE | MAP_FIXED | MAP_NORESERVE, 0},
+        {4, SCMP_CMP_EQ, (scmp_datum_t)files.images, 0},
+    };
+    const struct scmp_arg_cmp reads_page_map = {0, SCMP_CMP_EQ, (scmp_datum_t)files.page_map, 0};
+    int error = seccomp_rule_add_array(filter, SCMP_ACT_ALLOW, SCMP_SYS(mmap), COUNT_OF(maps_image), maps_image);
+    return error ? error : seccomp_rule_add_array(filter, SCMP_ACT_ALLOW, SCMP_SYS(pread64), 1, &reads_page_map);
+}
+
+/* Returns a negative errno. */
 static int add_rules(scmp_filter_ctx filter, int socket)
 {
     const struct narrow_rule narrow_rules[] = {
@@ -118,7 +133,7 @@ static int add_rules(scmp_filter_ctx filter, int socket)
         error = seccomp_rule_add(filter, SCMP_ACT_ALLOW, harmless_calls[i], 0);
     for (size_t i = 0; !error && i < COUNT_OF(narrow_rules); i++)
         error = seccomp_rule_add_array(filter, SCMP_ACT_ALLOW, narrow_rules[i].call, 1, &narrow_rules[i].test);
-    return error;
+    return error ? error : allow_vm_files(filter);
 }
 
 /* Returns a negative errno. */
@@ -142,7 +157,7 @@ bool sandbox_close(int socket, uint64_t memory, struct fault *fault)
 {
     if (sandbox_is_switched_off())
         return true;
-    if (!set_limits(memory) || !drop_capabilities())
+    if (!set_limits(memory))
         return fault_set(fault, FAULT_UNAVAILABLE, "cannot limit the worker: %s", strerror(errno));
     int error = install_filter(socket);
     return !error || fault_set(fault, FAULT_UNAVAILABLE,

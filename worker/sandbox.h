@@ -9,6 +9,9 @@
 /* Sets RLIMIT_DATA of a process (0 for this one) to back the setting `memory`. */
 bool sandbox_limit_memory(pid_t pid, uint64_t memory);
 
+/* Before the VM opens: a page map that was opened with capabilities would show physical addresses. */
+MUST_CHECK bool sandbox_drop_capabilities(void);
+
 /* From here on no thread of this process can open files or sockets, start programs, signal others or change its limits:
- * such system calls fail with EPERM. It reads nothing but `socket`. */
+ * such system calls fail with EPERM. It reads nothing but `socket` and the VM's own files. */
 MUST_CHECK bool sandbox_close(int socket, uint64_t memory, struct fault *fault);

@@ -130,6 +130,8 @@ static bool start(struct worker *worker, int socket, int shared, struct fault *f
         return false;
     if (!set_up(worker, fault))
         return false;
+    if (!sandbox_drop_capabilities())
+        return fault_set(fault, FAULT_UNAVAILABLE, "cannot drop the worker's capabilities: %s", strerror(errno));
     if (!open_vm(worker, fault))
         return false;
     return sandbox_close(socket, worker->settings.memory, fault);

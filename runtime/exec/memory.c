@@ -4,7 +4,8 @@
 #include "runtime/exec/runtime.h"
 #include "runtime/exec/storage.h"
 
-bool memory_open(struct thread *thread, struct memory *memory, const struct wasm_memory *type, size_t prefix)
+bool memory_open(struct thread *thread, struct memory *memory, const struct wasm_memory *type, size_t prefix,
+                 struct memory_image *image)
 {
     const struct wasm_limits *limits = &type->limits;
     uint64_t max_pages = MIN(limits->maximum, MEMORY_MAX_PAGES);
@@ -14,7 +15,7 @@ bool memory_open(struct thread *thread, struct memory *memory, const struct wasm
     if (!vm_charge_to(thread, MEMORY_LINEAR, size))
         return thread_out_of_memory(thread);
     size_t span = MAX(MEMORY32_RESERVATION, (max_pages + 1) << MEMORY_PAGE_SHIFT);
-    struct reservation *reservation = reservation_take(&thread->vm->reservations, prefix, span, size);
+    struct reservation *reservation = reservation_take(&thread->vm->reservations, prefix, span, size, image);
     if (!reservation) {
         vm_release(thread->vm, MEMORY_LINEAR, size);
         return thread_fail(thread, FAULT_OUT_OF_MEMORY, "out of memory: the system refused to map a linear memory");

@@ -59,6 +59,13 @@ struct tag_layout {
     const struct field_layout *fields;
 };
 
+/* The part of memory 0 that is worth mapping from an image. See runtime/loader/data_image.h. */
+struct data_image {
+    size_t from, size;                    /* The size is 0 if there is none. */
+    _Atomic(struct memory_image *) image; /* NULL until it is made. It changes under the VM's lock. */
+    _Atomic uint32_t instances_without;
+};
+
 /* How to make an instance: an image to copy, and what is left to compute after that. Offsets count from its start. */
 struct instance_layout {
     uint32_t size;
@@ -70,6 +77,7 @@ struct instance_layout {
     VECTOR(uint32_t) computed_globals;
     /* If not NULL, where each active data segment goes. All fit, and the image has them dropped already. */
     uint64_t *data_positions;
+    struct data_image data_image;
     uint32_t max_operands; /* Of any constant expression. */
 };
 

@@ -1,7 +1,10 @@
-/* The pool of reservations. All of an idle one's span reads as zero, wherever it is made accessible. */
+/* The pool of reservations. All of an idle one's span reads as its image, or as zero, wherever it is made
+ * accessible. */
 #include "runtime/exec/reservation.h"
 
 #include "runtime/exec/chain.h"
+#include "runtime/exec/page_map.h"
+#include "runtime/heap/bitmap.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -15,6 +18,10 @@ enum {
     SMALLEST_PAGE = 4 * KIB,
     /* A memory that has grown this far gains more from huge pages than it wastes. */
     HUGE_PAGES_FROM = 4 * MIB,
+    /* With an image, so much is searched for the pages that have been written. */
+    MOST_SEARCHED = 64 * MIB,
+    /* A page that has been written once is restored after every use, so now and then all are dropped. */
+    USES_BETWEEN_DROPS = 512,
 };
 
 void reservation_pool_open(struct reservation_pool *pool, struct budget *budget)
@@ -30,8 +37,8 @@ void reservation_pool_configure(struct reservation_pool *pool, size_t memory)
 static void vacate_place(struct reservation_pool *pool, const struct reservation *reservation)
 {
     pool->idle_count--;
-    pool->resident -= reservation->resident;
-    pool->budget->cached -= reservation->resident;
+    pool->resident -= reservation->kept;
+    pool->budget->cached -= reservation->kept;
 }
 
 /* Of a reservation that is in use. */
@@ -72,6 +79,8 @@ static void destroy(struct reservation_pool *pool, struct reservation *reservati
 {
     pool->count--;
     munmap(reservation->start, reservation->prefix + reservation->span);
+    if (reservation->image)
+        memory_image_release(reservation->image);
     free(reservation);
 }
 
@@ -91,7 +100,16 @@ void reservation_pool_trim(struct reservation_pool *pool)
     }
 }
 
-static struct reservation *create(struct reservation_pool *pool, size_t prefix, size_t span)
+static bool map_image(struct reservation *reservation, struct memory_image *image)
+{
+    memory_image_retain(image);
+    reservation->image = image;
+    return memory_image_map(image, reservation_memory(reservation));
+}
+
+/* `initial` is the memory's first size. */
+static struct reservation *create(struct reservation_pool *pool, size_t prefix, size_t span, size_t initial,
+                                  struct memory_image *image)
 {
     struct reservation *reservation = malloc(sizeof *reservation);
     if (!reservation)
@@ -103,20 +121,23 @@ static struct reservation *create(struct reservation_pool *pool, size_t prefix, 
     }
     *reservation = (struct reservation){.start = start, .prefix = prefix, .span = span};
     pool->count++;
-    if (prefix && mprotect(start, prefix, PROT_READ | PROT_WRITE) != 0) {
+    if ((prefix && mprotect(start, prefix, PROT_READ | PROT_WRITE) != 0) || (image && !map_image(reservation, image))) {
         destroy(pool, reservation);
         return NULL;
     }
-    if (span > HUGE_PAGES_FROM)
-        madvise(start + prefix + HUGE_PAGES_FROM, span - HUGE_PAGES_FROM, MADV_HUGEPAGE);
+    /* A huge page would all have to be restored. */
+    size_t huge_from = HUGE_PAGES_FROM + (image ? initial : 0);
+    if (span > huge_from)
+        madvise(start + prefix + huge_from, span - huge_from, MADV_HUGEPAGE);
     return reservation;
 }
 
-static struct reservation *take_idle(struct reservation_pool *pool, size_t prefix, size_t span)
+static struct reservation *take_idle(struct reservation_pool *pool, size_t prefix, size_t span,
+                                     const struct memory_image *image)
 {
     pthread_mutex_lock(&pool->lock);
     struct reservation **link = &pool->idle;
-    while (*link && ((*link)->prefix != prefix || (*link)->span != span))
+    while (*link && ((*link)->prefix != prefix || (*link)->span != span || (*link)->image != image))
         link = &(*link)->next;
     struct reservation *found = *link;
     if (found) {
@@ -147,11 +168,12 @@ bool reservation_grow(struct reservation_pool *pool, struct reservation *reserva
     return has_grown;
 }
 
-struct reservation *reservation_take(struct reservation_pool *pool, size_t prefix, size_t span, size_t accessible)
+struct reservation *reservation_take(struct reservation_pool *pool, size_t prefix, size_t span, size_t accessible,
+                                     struct memory_image *image)
 {
-    struct reservation *reservation = take_idle(pool, prefix, span);
+    struct reservation *reservation = take_idle(pool, prefix, span, image);
     if (!reservation)
-        reservation = create(pool, prefix, span);
+        reservation = create(pool, prefix, span, accessible, image);
     if (!reservation)
         return NULL;
     if (!resize(reservation, accessible)) {
@@ -183,42 +205,94 @@ static bool zero_keeping_pages(uint8_t *start, size_t size)
     return true;
 }
 
-/* What is dropped also loses its access, which counts against the limit on the process's data. */
-static bool wipe(struct reservation *reservation, size_t kept)
+/* Leaves the span's first `end` bytes as they are. What is dropped also loses its access, which counts against the
+ * limit on the process's data. */
+static bool drop_beyond(struct reservation *reservation, size_t end)
 {
-    uint8_t *memory = reservation_memory(reservation);
     size_t used = MAX(reservation->accessible, reservation->resident);
-    reservation->resident = kept;
-    return zero_keeping_pages(memory, MIN(kept, reservation->accessible)) &&
-           (used == kept || madvise(memory + kept, used - kept, MADV_DONTNEED) == 0) &&
-           (reservation->accessible <= MOST_RESIDENT || resize(reservation, kept));
+    reservation->resident = end;
+    if (used > end && madvise(reservation_memory(reservation) + end, used - end, MADV_DONTNEED) != 0)
+        return false;
+    return reservation->accessible <= MAX(end, MOST_RESIDENT) || resize(reservation, end);
 }
 
-/* Takes a place in the pool, and says how much of the reservation may stay in memory there. */
-static bool book_place(struct reservation_pool *pool, struct reservation *reservation, size_t *kept)
+/* With the lock. The caller destroys it. */
+static struct reservation *evict_oldest(struct reservation_pool *pool)
+{
+    struct reservation **link = &pool->idle;
+    while ((*link)->next)
+        link = &(*link)->next;
+    struct reservation *oldest = *link;
+    *link = NULL;
+    vacate_place(pool, oldest);
+    return oldest;
+}
+
+/* Takes a place in the pool, with room for up to `wanted` bytes of pages, and sets `kept`. */
+static void book_place(struct reservation_pool *pool, struct reservation *reservation, size_t wanted)
 {
     pthread_mutex_lock(&pool->lock);
-    unlist_surplus(pool, reservation);
-    bool has_room = pool->idle_count < MAX_IDLE && reservation->prefix <= LARGEST_POOLED_PREFIX;
-    if (has_room) {
-        size_t limit = pool->resident_limit, left = limit - MIN(limit, pool->resident);
-        *kept = MIN(MAX(reservation->accessible, reservation->resident), left);
-        pool->resident += *kept;
-        pool->budget->cached += *kept;
-        pool->idle_count++;
-    }
+    struct reservation *evicted = pool->idle_count >= MAX_IDLE && pool->idle ? evict_oldest(pool) : NULL;
+    size_t limit = pool->resident_limit;
+    reservation->kept = MIN(wanted, limit - MIN(limit, pool->resident));
+    pool->resident += reservation->kept;
+    pool->budget->cached += reservation->kept;
+    pool->idle_count++;
     pthread_mutex_unlock(&pool->lock);
-    return has_room;
+    if (evicted)
+        destroy(pool, evicted);
+}
+
+static bool reset_to_zeros(struct reservation_pool *pool, struct reservation *reservation)
+{
+    book_place(pool, reservation, MAX(reservation->accessible, reservation->resident));
+    return zero_keeping_pages(reservation_memory(reservation), MIN(reservation->kept, reservation->accessible)) &&
+           drop_beyond(reservation, reservation->kept);
+}
+
+/* The pages among a reservation's first `searched` that have been written. */
+struct written_pages {
+    size_t searched, count;
+    uint64_t bitmap[MOST_SEARCHED / SMALLEST_PAGE / 64];
+};
+
+/* Searches none if the kernel will not tell. */
+static void find_written_pages(const struct reservation *reservation, struct written_pages *pages)
+{
+    size_t extent = MIN(MAX(reservation->accessible, reservation->resident), (size_t)MOST_SEARCHED);
+    *pages = (struct written_pages){.searched = extent / (size_t)getpagesize()};
+    if (!page_map_find_private(reservation_memory(reservation), pages->searched, pages->bitmap))
+        *pages = (struct written_pages){0};
+    for (size_t i = 0; i < COUNT_OF(pages->bitmap); i++)
+        pages->count += (size_t)__builtin_popcountll(pages->bitmap[i]);
+}
+
+/* The next instance is likely to write the same pages, and copying one is several times cheaper than its fault. */
+static bool reset_to_image(struct reservation_pool *pool, struct reservation *reservation)
+{
+    struct written_pages written = {0};
+    if (++reservation->uses % USES_BETWEEN_DROPS != 0)
+        find_written_pages(reservation, &written);
+    size_t page_size = (size_t)getpagesize(), page = bitmap_next(written.bitmap, 0, written.searched);
+    book_place(pool, reservation, written.count * page_size);
+    for (size_t restored = 0; restored + page_size <= reservation->kept; restored += page_size) {
+        if (page * page_size < reservation->accessible)
+            memory_image_restore(reservation->image, reservation_memory(reservation), page * page_size, page_size);
+        page = bitmap_next(written.bitmap, page + 1, written.searched);
+    }
+    return drop_beyond(reservation, page * page_size);
 }
 
 void reservation_return(struct reservation_pool *pool, struct reservation *reservation)
 {
-    size_t kept = 0;
-    if (!book_place(pool, reservation, &kept)) {
+    pthread_mutex_lock(&pool->lock);
+    unlist_surplus(pool, reservation);
+    pthread_mutex_unlock(&pool->lock);
+    if (reservation->prefix > LARGEST_POOLED_PREFIX) {
         destroy(pool, reservation);
         return;
     }
-    bool is_clean = wipe(reservation, kept);
+    bool is_clean = (reservation->image ? reset_to_image : reset_to_zeros)(pool, reservation);
     pthread_mutex_lock(&pool->lock);
     if (is_clean) {
         reservation->next = pool->idle;
@@ -236,13 +310,12 @@ static bool is_zero(const uint8_t *start, size_t size)
     return start[0] == 0 && memcmp(start, start + 1, size - 1) == 0;
 }
 
-/* A page that is swapped out counts as absent, but keeps its content. */
-size_t reservation_hibernate(struct reservation *reservation)
+/* Returns how many pages are then absent. One that is swapped out counts as absent, but keeps its content. */
+static size_t drop_pages_of_zeros(struct reservation *reservation)
 {
     uint8_t *memory = reservation_memory(reservation);
     size_t page_size = (size_t)getpagesize(), count = reservation->accessible / page_size, absent = 0;
     unsigned char present[LARGEST_HIBERNATING / SMALLEST_PAGE];
-    assert(reservation->accessible <= LARGEST_HIBERNATING);
     if (mincore(memory, reservation->accessible, present) != 0)
         return 0;
     for (size_t first = 0, end = 0; first < count; first = ++end) {
@@ -252,8 +325,25 @@ size_t reservation_hibernate(struct reservation *reservation)
             absent += end - first;
         absent += end < count && !(present[end] & 1);
     }
-    reservation->is_hibernating = absent && mprotect(memory, reservation->accessible, PROT_NONE) == 0;
-    return reservation->is_hibernating ? absent * page_size : 0;
+    return absent;
+}
+
+/* A dropped page would come back as the image has it, so none is dropped. */
+static size_t count_unwritten_pages(const struct reservation *reservation)
+{
+    struct written_pages written;
+    find_written_pages(reservation, &written);
+    size_t count = MIN(written.searched, reservation->accessible / (size_t)getpagesize());
+    return count - MIN(count, written.count);
+}
+
+size_t reservation_hibernate(struct reservation *reservation)
+{
+    assert(reservation->accessible <= LARGEST_HIBERNATING);
+    size_t absent = reservation->image ? count_unwritten_pages(reservation) : drop_pages_of_zeros(reservation);
+    reservation->is_hibernating =
+        absent && mprotect(reservation_memory(reservation), reservation->accessible, PROT_NONE) == 0;
+    return reservation->is_hibernating ? absent * (size_t)getpagesize() : 0;
 }
 
 void reservation_wake(struct reservation *reservation)

@@ -3,7 +3,7 @@
  * The other pages that stay in memory are the budget's `cached`. */
 #pragma once
 
-#include "base/budget.h"
+#include "runtime/exec/memory_image.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -15,10 +15,13 @@ enum { LARGEST_HIBERNATING = 4 * MIB };
 
 struct reservation {
     uint8_t *start;
-    size_t prefix;     /* Always accessible. What it holds at first is unspecified. */
-    size_t span;       /* Of the memory and its guard pages, which follow the prefix. */
-    size_t accessible; /* How much of the span. */
-    size_t resident;   /* Past this and `accessible`, no page of the span is in memory. */
+    size_t prefix;              /* Always accessible. What it holds at first is unspecified. */
+    size_t span;                /* Of the memory and its guard pages, which follow the prefix. */
+    size_t accessible;          /* How much of the span. */
+    size_t resident;            /* Past this and `accessible`, no page of the span is in memory. */
+    size_t kept;                /* While it is idle: the bytes of its own pages that are in memory. */
+    struct memory_image *image; /* Mapped into the span for as long as the reservation lasts. May be NULL. */
+    unsigned uses;
     bool is_hibernating;
     struct reservation *next, *previous;
 };
@@ -26,7 +29,7 @@ struct reservation {
 struct reservation_pool {
     pthread_mutex_t lock; /* Nothing is charged or locked under it. */
     struct budget *budget;
-    struct reservation *idle;
+    struct reservation *idle;      /* The most recently used first. */
     struct reservation *oversized; /* In use, with pages in memory past their accessible part. */
     unsigned idle_count;
     _Atomic size_t count;          /* In use or idle. */
@@ -40,8 +43,9 @@ void reservation_pool_configure(struct reservation_pool *pool, size_t memory);
 /* Unmaps all that is idle, and drops the pages that those in use do not need. */
 void reservation_pool_trim(struct reservation_pool *pool);
 
-/* The accessible part is zeroed. NULL when the system refuses. */
-struct reservation *reservation_take(struct reservation_pool *pool, size_t prefix, size_t span, size_t accessible);
+/* The accessible part is as `image` says, or zeroed if that is NULL. NULL when the system refuses. */
+struct reservation *reservation_take(struct reservation_pool *pool, size_t prefix, size_t span, size_t accessible,
+                                     struct memory_image *image);
 void reservation_return(struct reservation_pool *pool, struct reservation *reservation);
 MUST_CHECK bool reservation_grow(struct reservation_pool *pool, struct reservation *reservation, size_t accessible);
 

@@ -5,9 +5,10 @@
 #include "runtime/exec/module.h"
 #include "runtime/exec/thread.h"
 
-/* Charges and maps a memory of its type's minimum size, with `prefix` bytes of room before it. */
-MUST_CHECK bool memory_open(struct thread *thread, struct memory *memory, const struct wasm_memory *type,
-                            size_t prefix);
+/* Charges and maps a memory of its type's minimum size, with `prefix` bytes of room before it. It starts as `image`
+ * says, or as zeros if that is NULL. */
+MUST_CHECK bool memory_open(struct thread *thread, struct memory *memory, const struct wasm_memory *type, size_t prefix,
+                            struct memory_image *image);
 /* Does nothing to a zeroed one. */
 void memory_close(struct vm *vm, struct memory memory);
 

@@ -7,6 +7,7 @@
 #include "runtime/exec/runtime.h"
 #include "runtime/exec/storage.h"
 #include "runtime/loader/constant.h"
+#include "runtime/loader/data_image.h"
 
 #include <stdlib.h>
 
@@ -15,18 +16,23 @@ static bool lies_before_memory(const struct module *module)
     return module->wasm->memory_count > 0;
 }
 
-static struct instance *allocate_before_memory(struct thread *thread, const struct module *module)
+static struct instance *allocate_before_memory(struct thread *thread, struct module *module)
 {
     const struct instance_layout *layout = module->instance_layout;
     struct memory memory;
-    if (!memory_open(thread, &memory, &module->wasm->memories[0], align_up(layout->size, RESERVATION_UNIT)))
+    struct memory_image *image = data_image_take(thread, module);
+    bool opened =
+        memory_open(thread, &memory, &module->wasm->memories[0], align_up(layout->size, RESERVATION_UNIT), image);
+    if (image)
+        memory_image_release(image);
+    if (!opened)
         return NULL;
     struct instance *instance = memcpy(memory.base - layout->size, layout->image, layout->size);
     *instance_memory(instance, 0) = memory;
     return instance;
 }
 
-static struct instance *allocate_alone(struct thread *thread, const struct module *module)
+static struct instance *allocate_alone(struct thread *thread, struct module *module)
 {
     struct instance *instance = malloc(module->instance_layout->size);
     if (instance)
@@ -67,7 +73,7 @@ static bool open_memories(struct thread *thread, struct instance *instance)
 {
     const struct wasm_module *wasm = instance->module->wasm;
     for (uint32_t i = 1; i < wasm->memory_count; i++)
-        if (!memory_open(thread, instance_memory(instance, i), &wasm->memories[i], 0))
+        if (!memory_open(thread, instance_memory(instance, i), &wasm->memories[i], 0, NULL))
             return false;
     return true;
 }
@@ -209,6 +215,8 @@ static bool apply_segments(struct evaluator *evaluator, const struct wasm_member
         return false;
     if (!for_each(evaluator, apply_elements, member->first_element, member->first_element + own->element_count))
         return false;
+    if (lies_before_memory(evaluator->module) && instance_memory(evaluator->instance, 0)->reservation->image)
+        return true;
     return for_each(evaluator, evaluator->module->instance_layout->data_positions ? copy_placed_data : apply_data,
                     member->first_data, member->first_data + own->data_count);
 }

@@ -4,6 +4,7 @@
 #include "runtime/exec/runtime.h"
 #include "runtime/imports/registry.h"
 #include "runtime/jit/jit.h"
+#include "runtime/loader/data_image.h"
 #include "runtime/loader/loader.h"
 
 static void run_steps(void *context)
@@ -18,6 +19,7 @@ static void run_steps(void *context)
     loader_make_functions(loader);
     loader_lay_out_instance(loader);
     loader_share_constants(loader);
+    loader_choose_data_image(loader);
     loader_fill_folded_values(loader);
 }
 
@@ -129,7 +131,11 @@ void module_destroy(struct module *module)
     struct vm *vm = module->vm;
     pthread_mutex_lock(&vm->lock);
     CHAIN_REMOVE(&vm->modules, module);
+    bool had_image = module->instance_layout->data_image.image;
+    data_image_drop(module);
     pthread_mutex_unlock(&vm->lock);
+    if (had_image)
+        reservation_pool_trim(&vm->reservations);
     counter_subtract(&vm->counters->modules, 1);
     jit_remove_module(module);
     module->retirement = (struct retirement){.arena = &module->statics, .release = free_module};

@@ -34,6 +34,7 @@ void loader_make_shapes(struct loader *loader);
 void loader_make_functions(struct loader *loader);
 void loader_lay_out_instance(struct loader *loader);
 void loader_share_constants(struct loader *loader);
+void loader_choose_data_image(struct loader *loader);
 void loader_fill_folded_values(struct loader *loader);
 
 /* Counts instructions, fields and the like, and now and then asks the watchdog whether to go on. */

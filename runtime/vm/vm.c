@@ -1,10 +1,12 @@
 /* Opening and closing the VM, and what it does for its heap. */
 #include "runtime/exec/coroutine.h"
 #include "runtime/exec/frame.h"
+#include "runtime/exec/page_map.h"
 #include "runtime/exec/runtime.h"
 #include "runtime/jit/jit.h"
 #include "runtime/jit/state.h"
 #include "runtime/loader/constant.h"
+#include "runtime/loader/data_image.h"
 
 #include <stdlib.h>
 
@@ -92,6 +94,9 @@ static bool open_parts(struct vm *vm, const struct settings *settings, struct fa
         return false;
     if (!make_shapes(vm) || !thread_pool_open(vm))
         return fault_out_of_memory(fault);
+    if (!image_file_open(fault))
+        return false;
+    page_map_open();
     vm->jit = jit_open(settings, &vm->accounts[MEMORY_CODE], vm->counters, fault);
     return vm->jit;
 }
@@ -148,6 +153,10 @@ void vm_close(struct vm *vm)
     if (vm->heap)
         close_heap(vm);
     reservation_pool_trim(&vm->reservations);
+    if (vm->heap) { /* Without one, the files may be another VM's. */
+        page_map_close();
+        image_file_close();
+    }
     vm_publish_memory(vm);
     free(vm);
 }
@@ -161,8 +170,22 @@ void vm_configure(struct vm *vm, const struct settings *settings)
     jit_configure(vm->jit, settings);
 }
 
+struct vm_descriptors vm_descriptors(void)
+{
+    return (struct vm_descriptors){image_file_descriptor(), page_map_descriptor()};
+}
+
+static void drop_images(struct vm *vm)
+{
+    pthread_mutex_lock(&vm->lock);
+    for (struct module *module = vm->modules; module; module = module->next)
+        data_image_drop(module);
+    pthread_mutex_unlock(&vm->lock);
+}
+
 void vm_trim(struct vm *vm)
 {
+    drop_images(vm);
     thread_pool_trim(vm);
     reservation_pool_trim(&vm->reservations);
     heap_trim(&housekeeping_begin(vm)->mutator);
@@ -182,5 +205,7 @@ void vm_collect(struct thread *thread, enum collection_kind kind)
 
 size_t module_footprint(const struct module *module)
 {
-    return module->arena.size + module->statics.size + module->code->arena.size + module->code->profiles.size;
+    const struct data_image *data = &module->instance_layout->data_image;
+    return (data->image ? data->size : 0) + module->arena.size + module->statics.size + module->code->arena.size +
+           module->code->profiles.size;
 }

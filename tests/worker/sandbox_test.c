@@ -116,6 +116,24 @@ static void the_kernel_backs_the_memory_setting(void **state)
     assert_int_equal(error_in_sandbox(map_too_much), ENOMEM);
 }
 
+static bool map_another_file(void)
+{
+    void *place = mmap(NULL, KIB, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return mmap(place, KIB, PROT_READ, MAP_PRIVATE | MAP_FIXED | MAP_NORESERVE, STDERR_FILENO, 0) != MAP_FAILED;
+}
+
+static bool read_another_file(void)
+{
+    return pread(STDERR_FILENO, &(char){0}, 1, 0) >= 0;
+}
+
+static void only_the_vms_own_files_can_be_mapped_or_read(void **state)
+{
+    (void)state;
+    assert_int_equal(error_in_sandbox(map_another_file), EPERM);
+    assert_int_equal(error_in_sandbox(read_another_file), EPERM);
+}
+
 static void *do_nothing(void *argument)
 {
     return argument;
@@ -152,6 +170,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(reaching_outside_is_refused),
         cmocka_unit_test(the_kernel_backs_the_memory_setting),
+        cmocka_unit_test(only_the_vms_own_files_can_be_mapped_or_read),
         cmocka_unit_test(threads_can_be_started),
         cmocka_unit_test(the_size_of_memory_can_be_asked),
     };
