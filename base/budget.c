@@ -37,10 +37,11 @@ bool budget_charge(struct budget *budget, size_t size)
 {
     if (!budget)
         return true;
-    if (!charge_within_limit(budget->parent ? budget->parent : budget, size))
+    if (!budget->parent)
+        return charge_within_limit(budget, size);
+    if (!budget_charge(budget->parent, size))
         return false;
-    if (budget->parent)
-        budget->used += size;
+    budget->used += size;
     return true;
 }
 
@@ -66,7 +67,7 @@ size_t budget_available(const struct budget *budget)
 {
     if (!budget)
         return SIZE_MAX;
-    if (budget->parent)
+    while (budget->parent)
         budget = budget->parent;
     size_t limit = budget->limit;
     if (budget->source)

@@ -73,10 +73,15 @@ void vm_publish_memory(struct vm *vm);
     X(MEMORY_STACKS, "stacks")                                                              \
     X(MEMORY_MODULES, "modules") /* decoded, with their shapes and constants */             \
     X(MEMORY_CODE, "code")       /* with its tables and profiles, and compilers' scratch */ \
+    X(MEMORY_FILES, "files")     /* images, and what instances have written */              \
     X(MEMORY_CACHED, "cached")   /* pages of pooled linear memories, given back on demand */
 
 enum memory_use { MEMORY_USES(LABEL_ENUMERATOR) MEMORY_USE_COUNT };
 
+/* The part of the budget for one use. */
+struct budget *vm_account(struct vm *vm, enum memory_use use);
+/* Collects if that is needed for `size` more bytes, and says whether there is room for them now. Stops no call. */
+bool vm_make_room(struct thread *thread, enum memory_use use, size_t size);
 /* The parts add up to all that is charged. */
 void vm_memory_use(const struct vm *vm, uint64_t bytes[MEMORY_USE_COUNT]);
 /* About how much more could be charged, if young objects are garbage and old ones are not. */

@@ -10,6 +10,11 @@ struct budget *vm_budget(struct vm *vm)
     return &vm->budget;
 }
 
+struct budget *vm_account(struct vm *vm, enum memory_use use)
+{
+    return &vm->accounts[use];
+}
+
 void vm_publish_memory(struct vm *vm)
 {
     counter_set(&vm->counters->memory_bytes, vm->budget.used + vm->budget.cached);
@@ -69,6 +74,14 @@ bool vm_charge_to(struct thread *thread, enum memory_use use, size_t size)
 bool vm_charge_if_spare(struct thread *thread, enum memory_use use, size_t size)
 {
     return charge(thread, use, size, heap_make_room);
+}
+
+bool vm_make_room(struct thread *thread, enum memory_use use, size_t size)
+{
+    if (!vm_charge_if_spare(thread, use, size))
+        return false;
+    vm_release(thread->vm, use, size);
+    return true;
 }
 
 void *vm_alloc(struct thread *thread, size_t size)

@@ -3,6 +3,7 @@
 
 #include "runtime/exec/thread.h"
 #include "runtime/wasi/preview1_abi.h"
+#include "runtime/wasi/preview1_functions.h"
 #include "runtime/wasi/random.h"
 
 #include <sched.h>
@@ -84,18 +85,11 @@ static void proc_exit(struct tenure_call *call, int32_t code)
     thread_exit(host_thread(call), code);
 }
 
-/* A guest has no files, directories or sockets. This stands for every function on them, and its closure is the error
- * that a pipe gives. It ignores the parameters after the descriptor, as both targets' calling conventions allow. */
-static int32_t refuse(struct tenure_call *call, uint32_t fd)
+/* A guest has no sockets, and this stands for every function on them. It ignores the parameters after the descriptor,
+ * as both targets' calling conventions allow. */
+static int32_t not_a_socket(struct tenure_call *call, uint32_t fd)
 {
-    const enum wasi_errno *error = host_closure(call);
-    return resource_table_get(&wasi_of(call)->resources, fd) ? *error : WASI_EBADF;
-}
-
-static int32_t path_symlink(struct tenure_call *call, uint32_t target, uint32_t target_size, uint32_t fd)
-{
-    (void)target, (void)target_size;
-    return refuse(call, fd);
+    return resource_table_get(&wasi_of(call)->resources, fd) ? WASI_ENOTSOCK : WASI_EBADF;
 }
 
 static int32_t proc_raise(struct tenure_call *call)
@@ -104,9 +98,7 @@ static int32_t proc_raise(struct tenure_call *call)
     return WASI_ENOSYS;
 }
 
-#define ROW(name, ...) HOST_FUNCTION("wasi_snapshot_preview1", #name, __VA_ARGS__)
-#define WASI(name, signature, function, flags) ROW(name, signature, function, flags, NULL)
-#define REFUSED(name, signature, error) ROW(name, signature, refuse, HOST_LEAF, &(const enum wasi_errno){error})
+#define WASI(name, ...) HOST_FUNCTION("wasi_snapshot_preview1", #name, __VA_ARGS__)
 
 static const struct host_function functions[] = {
     WASI(args_get, "ii:i", args_get, 0),
@@ -115,46 +107,46 @@ static const struct host_function functions[] = {
     WASI(clock_time_get, "iIi:i", clock_time_get, HOST_LEAF),
     WASI(environ_get, "ii:i", environ_get, 0),
     WASI(environ_sizes_get, "ii:i", environ_sizes_get, HOST_LEAF),
-    REFUSED(fd_advise, "iIIi:i", WASI_ESPIPE),
-    REFUSED(fd_allocate, "iII:i", WASI_ESPIPE),
-    WASI(fd_close, "i:i", preview1_fd_close, HOST_LEAF),
-    REFUSED(fd_datasync, "i:i", WASI_EINVAL),
+    WASI(fd_advise, "iIIi:i", preview1_fd_advise, HOST_LEAF),
+    WASI(fd_allocate, "iII:i", preview1_fd_allocate, 0),
+    WASI(fd_close, "i:i", preview1_fd_close, 0),
+    WASI(fd_datasync, "i:i", preview1_fd_datasync, HOST_LEAF),
     WASI(fd_fdstat_get, "ii:i", preview1_fd_fdstat_get, HOST_LEAF),
     WASI(fd_fdstat_set_flags, "ii:i", preview1_fd_fdstat_set_flags, HOST_LEAF),
-    REFUSED(fd_fdstat_set_rights, "iII:i", WASI_ENOTSUP),
+    WASI(fd_fdstat_set_rights, "iII:i", preview1_fd_fdstat_set_rights, HOST_LEAF),
     WASI(fd_filestat_get, "ii:i", preview1_fd_filestat_get, HOST_LEAF),
-    REFUSED(fd_filestat_set_size, "iI:i", WASI_EINVAL),
-    REFUSED(fd_filestat_set_times, "iIIi:i", WASI_ENOTSUP),
-    REFUSED(fd_pread, "iiiIi:i", WASI_ESPIPE),
-    REFUSED(fd_prestat_dir_name, "iii:i", WASI_EBADF),
-    REFUSED(fd_prestat_get, "ii:i", WASI_EBADF), /* This is how a guest learns that there are no more. */
-    REFUSED(fd_pwrite, "iiiIi:i", WASI_ESPIPE),
+    WASI(fd_filestat_set_size, "iI:i", preview1_fd_filestat_set_size, 0),
+    WASI(fd_filestat_set_times, "iIIi:i", preview1_fd_filestat_set_times, HOST_LEAF),
+    WASI(fd_pread, "iiiIi:i", preview1_fd_pread, 0),
+    WASI(fd_prestat_dir_name, "iii:i", preview1_fd_prestat_dir_name, HOST_LEAF),
+    WASI(fd_prestat_get, "ii:i", preview1_fd_prestat_get, HOST_LEAF),
+    WASI(fd_pwrite, "iiiIi:i", preview1_fd_pwrite, 0),
     WASI(fd_read, "iiii:i", preview1_fd_read, 0),
-    REFUSED(fd_readdir, "iiiIi:i", WASI_ENOTDIR),
-    REFUSED(fd_renumber, "ii:i", WASI_ENOTSUP),
-    REFUSED(fd_seek, "iIii:i", WASI_ESPIPE),
-    REFUSED(fd_sync, "i:i", WASI_EINVAL),
-    REFUSED(fd_tell, "ii:i", WASI_ESPIPE),
+    WASI(fd_readdir, "iiiIi:i", preview1_fd_readdir, 0),
+    WASI(fd_renumber, "ii:i", preview1_fd_renumber, 0),
+    WASI(fd_seek, "iIii:i", preview1_fd_seek, HOST_LEAF),
+    WASI(fd_sync, "i:i", preview1_fd_sync, HOST_LEAF),
+    WASI(fd_tell, "ii:i", preview1_fd_tell, HOST_LEAF),
     WASI(fd_write, "iiii:i", preview1_fd_write, 0),
-    REFUSED(path_create_directory, "iii:i", WASI_ENOTDIR),
-    REFUSED(path_filestat_get, "iiiii:i", WASI_ENOTDIR),
-    REFUSED(path_filestat_set_times, "iiiiIIi:i", WASI_ENOTDIR),
-    REFUSED(path_link, "iiiiiii:i", WASI_ENOTDIR),
-    REFUSED(path_open, "iiiiiIIii:i", WASI_ENOTDIR),
-    REFUSED(path_readlink, "iiiiii:i", WASI_ENOTDIR),
-    REFUSED(path_remove_directory, "iii:i", WASI_ENOTDIR),
-    REFUSED(path_rename, "iiiiii:i", WASI_ENOTDIR),
-    ROW(path_symlink, "iiiii:i", path_symlink, HOST_LEAF, &(const enum wasi_errno){WASI_ENOTDIR}),
-    REFUSED(path_unlink_file, "iii:i", WASI_ENOTDIR),
+    WASI(path_create_directory, "iii:i", preview1_path_create_directory, 0),
+    WASI(path_filestat_get, "iiiii:i", preview1_path_filestat_get, 0),
+    WASI(path_filestat_set_times, "iiiiIIi:i", preview1_path_filestat_set_times, 0),
+    WASI(path_link, "iiiiiii:i", preview1_path_link, 0),
+    WASI(path_open, "iiiiiIIii:i", preview1_path_open, 0),
+    WASI(path_readlink, "iiiiii:i", preview1_path_readlink, 0),
+    WASI(path_remove_directory, "iii:i", preview1_path_remove_directory, 0),
+    WASI(path_rename, "iiiiii:i", preview1_path_rename, 0),
+    WASI(path_symlink, "iiiii:i", preview1_path_symlink, 0),
+    WASI(path_unlink_file, "iii:i", preview1_path_unlink_file, 0),
     WASI(poll_oneoff, "iiii:i", preview1_poll_oneoff, 0),
     WASI(proc_exit, "i:", proc_exit, 0),
     WASI(proc_raise, "i:i", proc_raise, HOST_LEAF),
     WASI(random_get, "ii:i", random_get, 0),
     WASI(sched_yield, ":i", yield, 0),
-    REFUSED(sock_accept, "iii:i", WASI_ENOTSOCK),
-    REFUSED(sock_recv, "iiiiii:i", WASI_ENOTSOCK),
-    REFUSED(sock_send, "iiiii:i", WASI_ENOTSOCK),
-    REFUSED(sock_shutdown, "ii:i", WASI_ENOTSOCK),
+    WASI(sock_accept, "iii:i", not_a_socket, HOST_LEAF),
+    WASI(sock_recv, "iiiiii:i", not_a_socket, HOST_LEAF),
+    WASI(sock_send, "iiiii:i", not_a_socket, HOST_LEAF),
+    WASI(sock_shutdown, "ii:i", not_a_socket, HOST_LEAF),
 };
 
 const struct host_library preview1_library = {functions, COUNT_OF(functions)};

@@ -1,6 +1,7 @@
 /* poll_oneoff: sleeping, and waiting for descriptors. */
 #include "runtime/wasi/poll.h"
 #include "runtime/wasi/preview1_abi.h"
+#include "runtime/wasi/preview1_functions.h"
 #include "runtime/wasi/stream.h"
 
 enum { SUBSCRIPTION_LIMIT = 1 << 16 };

@@ -73,3 +73,14 @@ bool resource_table_remove(struct resource_table *table, uint32_t handle)
         removed.type->drop(removed.object);
     return true;
 }
+
+bool resource_table_move(struct resource_table *table, uint32_t from, uint32_t to)
+{
+    struct resource *source = resource_table_get(table, from), *destination = resource_table_get(table, to);
+    if (!source || !destination)
+        return false;
+    struct resource replaced = *destination;
+    *destination = *source;
+    *source = replaced;
+    return from == to || resource_table_remove(table, from);
+}

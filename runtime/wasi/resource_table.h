@@ -43,6 +43,8 @@ void resource_table_close(struct resource_table *table);
 uint32_t resource_table_add(struct resource_table *table, const struct resource_type *type, void *object);
 /* Drops the object. False if there is no such handle. */
 bool resource_table_remove(struct resource_table *table, uint32_t handle);
+/* Moves an object to another handle, whose own is dropped. False unless there are both. */
+bool resource_table_move(struct resource_table *table, uint32_t from, uint32_t to);
 
 /* NULL if there is no such handle. Stale after the next addition. */
 static inline struct resource *resource_table_get(const struct resource_table *table, uint32_t handle)

@@ -21,13 +21,13 @@ struct wasi_stream_status wasi_stream_await(struct wasi_call *call, struct wasi_
     }
 }
 
-bool wasi_stream_write_all(struct wasi_call *call, struct wasi_stream *stream, struct bytes bytes)
+size_t wasi_stream_write_all(struct wasi_call *call, struct wasi_stream *stream, struct bytes bytes)
 {
-    while (bytes.size) {
-        size_t size = stream->hooks->write(stream, bytes);
-        bytes = (struct bytes){bytes.data + size, bytes.size - size};
-        if (bytes.size && wasi_stream_await(call, stream).size == 0)
-            return false;
+    size_t done = 0;
+    while (done < bytes.size) {
+        done += stream->hooks->write(stream, (struct bytes){bytes.data + done, bytes.size - done});
+        if (done < bytes.size && wasi_stream_await(call, stream).size == 0)
+            break;
     }
-    return true;
+    return done;
 }

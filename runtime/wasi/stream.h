@@ -38,5 +38,5 @@ struct wasi_stream *wasi_output(const struct wasi *wasi, struct wasi_call *call,
 
 /* Waits until the stream is ready. If the status says otherwise, the call must stop. */
 struct wasi_stream_status wasi_stream_await(struct wasi_call *call, struct wasi_stream *stream);
-/* Waits for room as often as it takes. False if the stream breaks or the call must stop. */
-MUST_CHECK bool wasi_stream_write_all(struct wasi_call *call, struct wasi_stream *stream, struct bytes bytes);
+/* Waits for room as often as it takes. It writes less than all only if the stream breaks or the call must stop. */
+MUST_CHECK size_t wasi_stream_write_all(struct wasi_call *call, struct wasi_stream *stream, struct bytes bytes);

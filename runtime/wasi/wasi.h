@@ -1,13 +1,14 @@
 /* WASI, as its embedder sees it.
  *
- * Each capability is written once, in terms of no ABI: clock.h, random.h, stream.h and poll.h. A face, such as
- * preview1.h, only moves values between these and the guest. State has one of two lifetimes: struct wasi lasts as long
- * as its instance, and struct wasi_call as long as one call. */
+ * Each capability is written once, in terms of no ABI: clock.h, random.h, stream.h, poll.h and files.h. A face, such
+ * as preview1.h, only moves values between these and the guest. State has one of two lifetimes: struct wasi lasts as
+ * long as its instance, and struct wasi_call as long as one call. */
 #pragma once
 
 #include "runtime/exec/host_state.h"
 #include "runtime/wasi/resource_table.h"
 
+struct filesystem;
 struct tenure_call;
 
 /* Also their handles in a new instance. */
@@ -25,6 +26,7 @@ struct wasi {
     struct wasi_strings arguments, environment;
     bool stdout_is_terminal;
     struct resource_table resources;
+    struct filesystem *files; /* NULL unless it was given any. See files.h. */
 };
 
 struct wasi_call_hooks {

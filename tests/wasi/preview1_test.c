@@ -1,5 +1,6 @@
 /* Preview 1's functions, called through a module that imports and exports all of them. */
 #include "runtime/exec/instance.h"
+#include "runtime/wasi/files.h"
 #include "runtime/wasi/preview1.h"
 #include "runtime/wasi/preview1_abi.h"
 #include "runtime/wasi/stream.h"
@@ -79,6 +80,7 @@ static void release(struct host_state *state)
 {
     (void)state;
     resource_table_close(&world.wasi.resources);
+    wasi_unmount(&world.wasi);
     world.is_released = true;
 }
 
@@ -319,7 +321,7 @@ static void clocks_and_randomness_work(void **state)
     finish();
 }
 
-static void there_are_no_files_or_sockets(void **state)
+static void there_are_no_sockets_and_no_files_unless_given(void **state)
 {
     (void)state;
     start("");
@@ -333,12 +335,63 @@ static void there_are_no_files_or_sockets(void **state)
     finish();
 }
 
+/* Descriptor 3 is a folder, and 4 is the file "f" in it. */
+static void give_files(void)
+{
+    static const struct image_node file = {{(const uint8_t *)"f", 1}, {(const uint8_t *)"text", 4}, .number = 2};
+    static const struct image_node mount = {
+        {(const uint8_t *)"/", 1}, .children = &file, .child_count = 1, .number = 1, .kind = FILE_DIRECTORY};
+    assert_true(wasi_mount(&world.wasi, world.guest->thread, &(struct image){.mounts = &mount, .mount_count = 1}));
+    world.memory[DATA] = 'f';
+    assert_int_equal(WASI(path_open, 3, 0, DATA, 1, 0, WASI_RIGHT_READ | WASI_RIGHT_WRITE, 0, 0, RESULT), WASI_SUCCESS);
+    assert_int_equal(*words(RESULT), 4);
+}
+
+static void a_file_has_a_position_that_positioned_access_leaves_alone(void **state)
+{
+    (void)state;
+    start("");
+    give_files();
+    set_vectors((struct wasi_iovec){DATA, 1}, (struct wasi_iovec){DATA + 1, 9});
+    assert_int_equal(WASI(fd_pwrite, 4, VECTORS, 1, 5, RESULT), WASI_SUCCESS);
+    assert_int_equal(WASI(fd_read, 4, VECTORS, 2, RESULT), WASI_SUCCESS);
+    assert_int_equal(*words(RESULT), 6);
+    assert_memory_equal(words(DATA), "text\0f", 6);
+    assert_int_equal(WASI(fd_seek, 4, (uint64_t)-7, WASI_FROM_END, RESULT), WASI_EINVAL);
+    assert_int_equal(WASI(fd_seek, 4, INT64_MAX, WASI_FROM_POSITION, RESULT), WASI_EINVAL);
+    assert_int_equal(WASI(fd_seek, 4, FILE_SIZE_LIMIT - 2, WASI_FROM_START, RESULT), WASI_SUCCESS);
+    assert_int_equal(WASI(fd_write, 4, VECTORS, 2, RESULT), WASI_SUCCESS);
+    assert_int_equal(*words(RESULT), 2);
+    assert_int_equal(WASI(fd_write, 4, VECTORS, 2, RESULT), WASI_EFBIG);
+    finish();
+}
+
+static void rights_can_be_dropped_but_not_regained(void **state)
+{
+    (void)state;
+    start("");
+    give_files();
+    assert_int_equal(WASI(fd_fdstat_set_rights, 3, WASI_RIGHT_OPEN, WASI_RIGHT_READ), WASI_SUCCESS);
+    assert_int_equal(WASI(fd_fdstat_set_rights, 3, WASI_RIGHT_OPEN, WASI_RIGHT_WRITE), WASI_ENOTCAPABLE);
+    assert_int_equal(WASI(path_unlink_file, 3, DATA, 1), WASI_ENOTCAPABLE);
+    assert_int_equal(WASI(path_open, 3, 0, DATA, 1, 0, WASI_RIGHT_WRITE, 0, 0, RESULT), WASI_ENOTCAPABLE);
+    assert_int_equal(WASI(path_open, 3, 0, DATA, 1, 0, WASI_RIGHT_READ, 0, 0, RESULT), WASI_SUCCESS);
+    assert_int_equal(WASI(fd_filestat_set_size, 5, 0), WASI_EBADF);
+    assert_int_equal(WASI(fd_tell, 5, RESULT), WASI_ENOTCAPABLE);
+    assert_int_equal(WASI(fd_renumber, 5, 0), WASI_SUCCESS);
+    set_vectors((struct wasi_iovec){DATA, 9}, (struct wasi_iovec){0, 0});
+    assert_int_equal(WASI(fd_read, 0, VECTORS, 1, RESULT), WASI_SUCCESS);
+    assert_memory_equal(words(DATA), "text", 4);
+    finish();
+}
+
 /* An access past the memory's end would hit its guard pages, outside compiled code, and end the test. */
 static void no_arguments_take_a_function_outside_memory(void **state)
 {
     (void)state;
     static const uint64_t edges[] = {
-        0, 1, 2, 3, 8, 4096, MEMORY_SIZE - 8, MEMORY_SIZE - 1, MEMORY_SIZE, 1 << 29, UINT32_MAX, UINT64_MAX};
+        0,           1,       1,          2,         3, 3, 4, 8, DATA, 4096, MEMORY_SIZE - 8, MEMORY_SIZE - 1,
+        MEMORY_SIZE, 1 << 29, UINT32_MAX, UINT64_MAX};
     start("");
     unsigned seed = 1;
     for (int round = 0; round < 20000; round++) {
@@ -348,10 +401,13 @@ static void no_arguments_take_a_function_outside_memory(void **state)
             numbers[i] = edges[(size_t)rand_r(&seed) % COUNT_OF(edges)];
             words(0)[i] = (uint32_t)edges[(size_t)rand_r(&seed) % COUNT_OF(edges)];
         }
+        resource_table_close(&world.wasi.resources);
+        wasi_unmount(&world.wasi);
         wasi_open_resources(&world.wasi, NULL);
+        give_files();
         world.input = bytes_of_string("\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff");
         if (strcmp(name, "proc_exit") != 0)
-            assert_in_range(call_with(name, numbers), WASI_SUCCESS, WASI_ESPIPE);
+            assert_in_range(call_with(name, numbers), WASI_SUCCESS, WASI_ENOTCAPABLE);
     }
     finish();
 }
@@ -369,7 +425,9 @@ int main(void)
         cmocka_unit_test(descriptors_stay_with_the_instance_and_lead_to_the_running_call),
         cmocka_unit_test(polling_waits_for_the_nearest_clock_or_for_input),
         cmocka_unit_test(clocks_and_randomness_work),
-        cmocka_unit_test(there_are_no_files_or_sockets),
+        cmocka_unit_test(there_are_no_sockets_and_no_files_unless_given),
+        cmocka_unit_test(a_file_has_a_position_that_positioned_access_leaves_alone),
+        cmocka_unit_test(rights_can_be_dropped_but_not_regained),
         cmocka_unit_test(no_arguments_take_a_function_outside_memory),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
