@@ -140,12 +140,16 @@ struct instance *call_instantiate(struct call *call, struct thread *thread, stru
                                   bool initializes, struct fault *fault)
 {
     const struct program *program = call->program;
-    struct host_state *state =
-        environment_new_host_state(call->environment, invocation, vm_budget(call->job.worker->vm), fault);
-    if (!state)
+    invocation.images[0] = program->files ? &program->files->image : NULL;
+    struct wasi *wasi = host_state_new(call->environment, invocation, thread, vm_budget(call->job.worker->vm), fault);
+    if (!wasi)
         return NULL;
+    if (invocation.images[1]) {
+        host_state_retain(wasi);
+        call->kept_state = wasi;
+    }
     stdio_divert(&call->stdio, true);
-    struct instance *instance = vm_instantiate(thread, program->module, state, fault);
+    struct instance *instance = vm_instantiate(thread, program->module, &wasi->state, fault);
     bool succeeded = instance;
     if (instance && initializes && program->has_initializer)
         succeeded = vm_call(thread, instance, program->initializer, NULL, 0, NULL, fault);

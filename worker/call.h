@@ -4,6 +4,7 @@
 #include "base/arena.h"
 #include "proto/tenure/v1/vm.pb-c.h"
 #include "worker/environment.h"
+#include "worker/files.h"
 #include "worker/instances.h"
 #include "worker/stdio.h"
 
@@ -13,6 +14,7 @@ struct call {
     struct environment *environment;
     struct program *program;
     struct named_instance *named; /* NULL for a fresh instance. */
+    struct wasi *kept_state;      /* If the call has brought files: a reference, to see what became of them. */
     bool has_run;                 /* A function of `named` has begun. */
     bool stops_instance;          /* It has left the state of `named` half changed. */
 

@@ -2,12 +2,14 @@
 #include "worker/environment.h"
 
 #include "base/buffer.h"
+#include "runtime/wasi/files.h"
 
 #include <protobuf-c/protobuf-c.h>
 #include <stdlib.h>
 
 struct instance_state {
     struct wasi wasi;
+    unsigned references;
     struct environment *environment;
     struct buffer strings; /* Empty unless the request had arguments or variables. */
 };
@@ -139,31 +141,52 @@ static bool expand(struct invocation invocation, const struct environment *envir
     return true;
 }
 
+void host_state_retain(struct wasi *wasi)
+{
+    CONTAINER_OF(wasi, struct instance_state, wasi)->references++;
+}
+
 static void release_state(struct host_state *host)
 {
     struct instance_state *state = CONTAINER_OF(host, struct instance_state, wasi.state);
+    if (--state->references)
+        return;
     resource_table_close(&state->wasi.resources);
+    wasi_unmount(&state->wasi);
     buffer_free(&state->strings);
     environment_release(state->environment);
     free(state);
 }
 
-struct host_state *environment_new_host_state(struct environment *environment, struct invocation invocation,
-                                              struct budget *budget, struct fault *fault)
+static bool fill_state(struct instance_state *state, struct invocation invocation, struct thread *thread,
+                       struct fault *fault)
+{
+    if (!expand(invocation, state->environment, &state->strings, &state->wasi, fault))
+        return false;
+    state->wasi.state.size = sizeof *state + state->strings.capacity;
+    for (size_t i = 0; i < COUNT_OF(invocation.images); i++) {
+        if (invocation.images[i] && !wasi_mount(&state->wasi, thread, invocation.images[i]))
+            return fault_out_of_memory(fault);
+    }
+    return true;
+}
+
+struct wasi *host_state_new(struct environment *environment, struct invocation invocation, struct thread *thread,
+                            struct budget *budget, struct fault *fault)
 {
     struct instance_state *state = malloc(sizeof *state);
     if (!state) {
         fault_out_of_memory(fault);
         return NULL;
     }
-    state->environment = environment_retain(environment);
-    state->strings = (struct buffer){0};
-    state->wasi.stdout_is_terminal = invocation.stdout_is_terminal;
+    *state = (struct instance_state){
+        .wasi = {.state.release = release_state, .stdout_is_terminal = invocation.stdout_is_terminal},
+        .references = 1,
+        .environment = environment_retain(environment),
+    };
     wasi_open_resources(&state->wasi, budget);
-    if (!expand(invocation, environment, &state->strings, &state->wasi, fault)) {
-        release_state(&state->wasi.state);
-        return NULL;
-    }
-    state->wasi.state = (struct host_state){.size = sizeof *state + state->strings.capacity, .release = release_state};
-    return &state->wasi.state;
+    if (fill_state(state, invocation, thread, fault))
+        return &state->wasi;
+    release_state(&state->wasi.state);
+    return NULL;
 }

@@ -4,6 +4,9 @@
 #include "base/fault.h"
 #include "runtime/wasi/wasi.h"
 
+struct image;
+struct thread;
+
 /* The tenant's own variables. They never change: an instance keeps those that it was made with. */
 struct environment {
     _Atomic uint32_t references;
@@ -24,8 +27,10 @@ struct invocation {
     const void *variables; /* The entries of a protobuf map from strings to strings. */
     size_t variable_count;
     bool stdout_is_terminal;
+    const struct image *images[2]; /* The module's files and the call's, or NULL. They outlive the instance. */
 };
 
-/* A struct wasi for vm_instantiate. `budget` pays if its table of handles grows. */
-struct host_state *environment_new_host_state(struct environment *environment, struct invocation invocation,
-                                              struct budget *budget, struct fault *fault);
+/* For vm_instantiate, with one reference, which `state.release` drops. `budget` pays if its table of handles grows. */
+struct wasi *host_state_new(struct environment *environment, struct invocation invocation, struct thread *thread,
+                            struct budget *budget, struct fault *fault);
+void host_state_retain(struct wasi *wasi);

@@ -18,7 +18,24 @@ struct execution {
     struct callee callee;
     struct value *arguments, *results;
     struct value few_values[FEW_VALUES];
+
+    uint64_t files_size;
+    struct pipe *files_pipe; /* `pipe`, if the call streams and has files. */
+    struct pipe pipe;
+    struct folders *files;
+    struct buffer file_changes; /* If it does not stream. */
 };
+
+static void open_files(struct execution *execution, const Tenure__V1__ExecuteRequest *request)
+{
+    struct stdio *stdio = &execution->call.stdio;
+    execution->files_size = request->files_size ? request->files_size : request->files.len;
+    execution->file_changes.budget = stdio->pipes.unsent.budget;
+    if (execution->files_size && stdio->is_stream) {
+        execution->files_pipe = &execution->pipe;
+        pipe_attach(&execution->pipe, &stdio->pipes, STREAM_FILES);
+    }
+}
 
 static bool admit(struct job *job, struct bytes body, struct fault *fault)
 {
@@ -34,6 +51,9 @@ static bool admit(struct job *job, struct bytes body, struct fault *fault)
         return fault_set(fault, FAULT_ARGUMENT,
                          "a call of a named instance takes no %s: give it when the instance is created",
                          request->n_argv ? "argv" : "env");
+    if (request->instance[0] && (request->files.len || request->files_size))
+        return fault_set(fault, FAULT_ARGUMENT, "a call of a named instance takes no files: it has its module's");
+    open_files((struct execution *)job, request);
     job->outlives_client = request->instance[0];
     if (request->instance[0])
         call->named = instances_require(job, request->instance, request->instance_id, fault);
@@ -67,7 +87,7 @@ static bool encode_results(struct execution *execution, struct fault *fault)
     Tenure__V1__ExecuteResponse part = TENURE__V1__EXECUTE_RESPONSE__INIT;
     part.results = (Tenure__V1__Value *[]){&value};
     part.n_results = 1;
-    uint64_t size = stdio_unsent_stdout(&call->stdio).size + stdio_unsent_stderr(&call->stdio).size;
+    uint64_t size = stdio_unsent_size(&call->stdio);
     for (uint32_t i = 0; i < execution->callee.function.result_count; i++) {
         if (!values_export(&execution->callee, i, &execution->results[i], &value, fault))
             return false;
@@ -113,9 +133,13 @@ static bool execute_fresh(struct call *call, struct thread *thread, struct fault
     const Tenure__V1__ExecuteRequest *request = call->job.request;
     /* Only a command flushes its output by itself, as it exits. On a terminal, libc does so after each line. */
     bool is_command = strcmp(execution->callee.name, DEFAULT_FUNCTION) == 0;
-    struct invocation invocation = {
-        call->program->label.name,        request->argv, request->n_argv, request->env, request->n_env,
-        .stdout_is_terminal = !is_command};
+    struct invocation invocation = {call->program->label.name,
+                                    request->argv,
+                                    request->n_argv,
+                                    request->env,
+                                    request->n_env,
+                                    .stdout_is_terminal = !is_command,
+                                    .images[1] = execution->files ? &execution->files->image : NULL};
     struct instance *instance = call_instantiate(call, thread, invocation, !calls_initializer, fault);
     if (!instance)
         return false;
@@ -135,11 +159,43 @@ static bool fail_for_cut_stdin(bool succeeded, struct fault *fault)
     return fault_prefix(fault, "stdin was cut off, and then: ");
 }
 
+static bool receive_files(struct execution *execution, struct fault *fault)
+{
+    struct call *call = &execution->call;
+    const Tenure__V1__ExecuteRequest *request = call->job.request;
+    execution->files = folders_receive(&call->job, bytes_of_field(request->files), execution->files_pipe,
+                                       execution->files_size, fault);
+    if (!execution->files)
+        return false;
+    return !call->program->files || image_check_beside(&execution->files->image, &call->program->files->image, fault);
+}
+
+/* The guest has returned or exited. A failure here takes the place of its outcome. */
+static bool return_changes(struct execution *execution, bool succeeded, struct fault *fault)
+{
+    struct call *call = &execution->call;
+    uint64_t used = call->job.answer.size + stdio_unsent_size(&call->stdio), limit = call->job.max_output;
+    struct change_sink sink = {&call->job, execution->files_pipe, &execution->file_changes, limit - MIN(limit, used)};
+    if (!folders_write_changes(call->kept_state, execution->files->image.mount_count, sink, fault))
+        return false;
+    if (!succeeded && execution->file_changes.size)
+        fault_prefix(fault, "only ExecuteStream delivers changes to files after this: ");
+    return succeeded;
+}
+
 static bool execute(struct call *call, struct thread *thread, struct fault *fault)
 {
-    bool succeeded = call->named ? execute_named(call, thread, fault) : execute_fresh(call, thread, fault);
+    struct execution *execution = (struct execution *)call;
+    bool succeeded = execution->files_size == 0 || receive_files(execution, fault);
+    if (succeeded)
+        succeeded = call->named ? execute_named(call, thread, fault) : execute_fresh(call, thread, fault);
     if (call->stdio.input_was_cut)
         succeeded = fail_for_cut_stdin(succeeded, fault);
+    if (call->kept_state && (succeeded || fault->kind == FAULT_EXIT))
+        succeeded = return_changes(execution, succeeded, fault);
+    if (call->kept_state)
+        call->kept_state->state.release(&call->kept_state->state);
+    folders_free(execution->files);
     if (!succeeded)
         call->details.stdout = field_of_bytes(stdio_unsent_stdout(&call->stdio));
     return succeeded;
@@ -160,6 +216,7 @@ static bool respond(struct call *call, struct fault *fault)
     Tenure__V1__ExecuteResponse response = TENURE__V1__EXECUTE_RESPONSE__INIT;
     response.stdout = field_of_bytes(stdio_unsent_stdout(&call->stdio));
     response.stderr = field_of_bytes(stdio_unsent_stderr(&call->stdio));
+    response.file_changes = field_of_bytes(buffer_bytes(&((struct execution *)call)->file_changes));
     response.digest = call->program->label.digest;
     response.usage = &call->usage;
     return job_respond(&call->job, &response.base, fault);
@@ -199,6 +256,16 @@ static void settle(struct job *job, const struct fault *fault)
         record_stop((struct execution *)job, fault);
 }
 
+static void release(struct job *job)
+{
+    struct execution *execution = (struct execution *)job;
+    if (execution->files_size) {
+        pipe_free(&execution->pipe);
+        buffer_free(&execution->file_changes);
+    }
+    call_release(job);
+}
+
 const struct job_type execute_job = {
     .request = &tenure__v1__execute_request__descriptor,
     .size = sizeof(struct execution),
@@ -206,5 +273,5 @@ const struct job_type execute_job = {
     .admit = admit,
     .run = run,
     .settle = settle,
-    .release = call_release,
+    .release = release,
 };

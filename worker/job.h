@@ -66,7 +66,7 @@ struct job {
     size_t charge;               /* To the budget for messages. */
     struct gate *turn;           /* Held from when it is free until the job is settled. */
     struct gate *prerequisite;   /* Only passed through. */
-    struct pipe_set *pipes;      /* If it runs a guest. */
+    struct pipe_set *pipes;      /* If it can have streams. */
     bool outlives_client;        /* Once begun, it runs on when it is abandoned. */
     int64_t timeout;             /* 0 for none. */
     uint64_t max_output;

@@ -132,10 +132,8 @@ size_t pipe_read(struct pipe *pipe, uint8_t *to, size_t size)
     return size;
 }
 
-static void send_full_piece(struct pipe_set *set)
+static void flush_channel(struct worker *worker)
 {
-    struct worker *worker = set->job->worker;
-    send_unsent(set);
     worker_unlock(worker);
     channel_flush(&worker->channel);
     worker_lock(worker);
@@ -154,10 +152,36 @@ size_t pipe_write(struct pipe *pipe, struct bytes bytes)
         return 0;
     }
     if (set->unsent.size == FULL_PIECE) {
-        send_full_piece(set);
+        send_unsent(set);
+        flush_channel(set->job->worker);
     } else if (list_is_empty(&set->in_unsent)) {
         list_append(&set->job->worker->unsent, &set->in_unsent);
         alarm_tick(&set->job->worker->alarm);
     }
     return size;
+}
+
+size_t pipe_read_all(struct pipe *pipe, uint8_t *to, size_t size)
+{
+    size_t done = pipe_read(pipe, to, size);
+    while (done < size && pipe->stream.input == STREAM_FLOWING) {
+        flush_channel(pipe->set->job->worker); /* The sender waits for credit. */
+        if (!pipe_set_wait(pipe->set, INT64_MAX))
+            break;
+        done += pipe_read(pipe, to + done, size - done);
+    }
+    return done;
+}
+
+bool pipe_write_all(struct pipe *pipe, struct bytes bytes)
+{
+    while (bytes.size) {
+        if (pipe->stream.output != STREAM_FLOWING || job_must_stop(pipe->set->job))
+            return false;
+        size_t size = pipe_write(pipe, bytes);
+        bytes = (struct bytes){bytes.data + size, bytes.size - size};
+        if (size == 0)
+            pipe_set_wait(pipe->set, INT64_MAX);
+    }
+    return true;
 }

@@ -1,5 +1,5 @@
 /* The worker's end of a stream to the daemon, with the buffers that let a guest read and write it in pieces of any
- * size. Reading and writing never wait. Everything here needs the worker's lock, unless it says otherwise. */
+ * size. Everything here needs the worker's lock, unless it says otherwise. */
 #pragma once
 
 #include "proto/stream.h"
@@ -39,6 +39,9 @@ void pipe_free(struct pipe *pipe);
 
 struct wasi_stream_status pipe_input_status(const struct pipe *pipe);
 struct wasi_stream_status pipe_output_status(const struct pipe *pipe);
-/* From the job itself. These return how much they have moved. Writing may let go of the lock for a while. */
+/* From the job itself. These never wait, and return how much they have moved. Writing may let go of the lock. */
 size_t pipe_read(struct pipe *pipe, uint8_t *to, size_t size);
 size_t pipe_write(struct pipe *pipe, struct bytes bytes);
+/* These wait as long as it takes, and stop short only if the stream ends or is cut off, or if the job must stop. */
+size_t pipe_read_all(struct pipe *pipe, uint8_t *to, size_t size);
+MUST_CHECK bool pipe_write_all(struct pipe *pipe, struct bytes bytes);

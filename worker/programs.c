@@ -1,6 +1,7 @@
 /* Loading modules, and keeping them for as long as anything uses them. */
 #include "worker/programs.h"
 
+#include "worker/files.h"
 #include "worker/requests.h"
 #include "worker/scheduler.h"
 #include "worker/state.h"
@@ -17,6 +18,8 @@ struct load {
     struct program *program;
     struct bytes source;
     void *source_memory;
+    struct pipe_set pipes;
+    struct pipe files_pipe;
 };
 
 struct program *program_retain(struct program *program)
@@ -31,6 +34,7 @@ void program_release(struct program *program)
         return;
     if (program->module)
         module_release(program->module);
+    folders_free(program->files);
     free(program->failure);
     free(program);
 }
@@ -105,14 +109,21 @@ void programs_drop(struct worker *worker, uint64_t id)
     program_release(program);
 }
 
-/* Returns the module for the caller to release, or NULL. */
-static struct module *evict_one(struct worker *worker)
+static size_t footprint(const struct module *module, const struct folders *files)
+{
+    return module_footprint(module) + folders_footprint(files);
+}
+
+/* Returns the module for the caller to release with its files, or NULL. */
+static struct module *evict_one(struct worker *worker, struct folders **files)
 {
     LIST_EACH(program, &worker->loaded, struct program, in_loaded) {
         if (program->references > 1)
             continue;
         struct module *module = program->module;
+        *files = program->files;
         program->module = NULL;
+        program->files = NULL;
         program->is_evicted = true;
         list_remove(&program->in_loaded);
         return module;
@@ -124,13 +135,15 @@ bool programs_evict(struct worker *worker, size_t size)
 {
     size_t evicted = 0;
     while (evicted < size) {
+        struct folders *files;
         worker_lock(worker);
-        struct module *module = evict_one(worker);
+        struct module *module = evict_one(worker, &files);
         worker_unlock(worker);
         if (!module)
             break;
-        evicted += module_footprint(module);
+        evicted += footprint(module, files);
         module_release(module);
+        folders_free(files);
     }
     return evicted > 0;
 }
@@ -141,7 +154,7 @@ static void keep_within_share(struct worker *worker, size_t incoming)
     worker_lock(worker);
     size_t share = worker->settings.memory / SHARE_OF_MEMORY;
     LIST_EACH(program, &worker->loaded, struct program, in_loaded) {
-        held += module_footprint(program->module);
+        held += footprint(program->module, program->files);
     }
     worker_unlock(worker);
     if (held > share)
@@ -214,6 +227,10 @@ static bool admit_load(struct job *job, struct bytes body, struct fault *fault)
     program->is_evicted = false;
     load->program = program_retain(program);
     job->turn = &program->loading;
+    if (job->header.files_size) {
+        pipe_set_open(&load->pipes, job);
+        pipe_attach(&load->files_pipe, &load->pipes, STREAM_FILES);
+    }
     return true;
 }
 
@@ -241,6 +258,19 @@ static struct module *load_module(struct load *load, struct fault *fault)
     return module;
 }
 
+static bool load_files(struct load *load, struct fault *fault)
+{
+    struct job *job = &load->job;
+    if (job->header.files_size == 0)
+        return true;
+    keep_within_share(job->worker, job->header.files_size);
+    if (!job_enter_vm(job, NULL, fault))
+        return false;
+    load->program->files = folders_receive(job, (struct bytes){0}, &load->files_pipe, job->header.files_size, fault);
+    job_leave_vm(job, NULL);
+    return load->program->files;
+}
+
 static bool run_load(struct job *job, struct fault *fault)
 {
     struct load *load = (struct load *)job;
@@ -251,12 +281,12 @@ static bool run_load(struct job *job, struct fault *fault)
             return false;
         module = load_module(load, fault);
     }
-    if (!find_initializer(load->program, module, fault)) {
+    if (!find_initializer(load->program, module, fault) || !load_files(load, fault)) {
         module_release(module);
         return false;
     }
     load->program->module = module;
-    keep_within_share(job->worker, module_footprint(module));
+    keep_within_share(job->worker, footprint(module, load->program->files));
     return true;
 }
 
@@ -276,6 +306,7 @@ static void release_load(struct job *job)
 {
     struct load *load = (struct load *)job;
     budget_free(load->source_memory);
+    pipe_free(&load->files_pipe);
     program_release(load->program);
 }
 

@@ -25,6 +25,7 @@ struct program {
 
     /* These do not change once `loading` has opened, for as long as a reference is held. */
     struct module *module; /* NULL if it could not be loaded. */
+    struct folders *files; /* NULL if it has none. */
     struct fault *failure; /* Then why, if there was memory to say so. */
     bool has_initializer;
     uint32_t initializer; /* The function `_initialize`. */

@@ -195,6 +195,11 @@ struct bytes stdio_unsent_stderr(const struct stdio *stdio)
     return stdio->is_stream ? (struct bytes){0} : buffer_bytes(&stdio->errors.kept);
 }
 
+size_t stdio_unsent_size(const struct stdio *stdio)
+{
+    return stdio_unsent_stdout(stdio).size + stdio_unsent_stderr(stdio).size;
+}
+
 struct bytes stdio_error_tail(const struct stdio *stdio)
 {
     return tail_of(buffer_bytes(&stdio->errors.kept));

@@ -43,5 +43,6 @@ void stdio_close(struct stdio *stdio);
 /* What belongs in the answer, which is nothing if the call streams. */
 struct bytes stdio_unsent_stdout(const struct stdio *stdio);
 struct bytes stdio_unsent_stderr(const struct stdio *stdio);
+size_t stdio_unsent_size(const struct stdio *stdio);
 /* The end of stderr, for a Fault. */
 struct bytes stdio_error_tail(const struct stdio *stdio);

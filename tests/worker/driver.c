@@ -47,12 +47,14 @@ static bool take_output(struct stream *stream, struct bytes bytes)
     return true;
 }
 
-static void open_streams(struct outcome *outcome, enum worker_message_type type)
+static void open_streams(struct outcome *outcome, struct worker_header header)
 {
     static const struct stream_set_hooks set_hooks = {.send = send_stream_message};
     static const struct stream_hooks hooks = {.received = take_output};
     stream_set_init(&outcome->streams, &set_hooks, STREAM_DAEMON, outcome->request);
-    if (type == WORKER_EXECUTE_STREAM) {
+    if (header.files_size)
+        stream_attach(&outcome->files, &hooks, &outcome->streams, STREAM_FILES);
+    if (header.type == WORKER_EXECUTE_STREAM) {
         stream_attach(&outcome->stdio, &hooks, &outcome->streams, STREAM_STDIO);
         stream_attach(&outcome->errors, &hooks, &outcome->streams, STREAM_STDERR);
     }
@@ -67,11 +69,12 @@ static struct outcome *new_outcome(uint64_t request_id)
     return driver.outcomes = outcome;
 }
 
-static struct outcome *send_request(enum worker_message_type type, uint64_t module, struct buffer *body)
+static struct outcome *send_request(struct worker_header header, struct buffer *body)
 {
-    struct outcome *outcome = new_outcome(++driver.last_request);
-    open_streams(outcome, type);
-    notify(type, outcome, module, buffer_bytes(body));
+    header.request = ++driver.last_request;
+    struct outcome *outcome = new_outcome(header.request);
+    open_streams(outcome, header);
+    send_message(header, buffer_bytes(body));
     buffer_free(body);
     return outcome;
 }
@@ -81,16 +84,33 @@ struct outcome *request(enum worker_message_type type, uint64_t module, const vo
     struct buffer body = {0};
     if (message)
         channel_encode(&body, message);
-    return send_request(type, module, &body);
+    return send_request((struct worker_header){.type = type, .subject = module}, &body);
 }
 
-struct outcome *load(uint64_t id, struct bytes source)
+static void write_all(struct stream *stream, struct bytes bytes)
+{
+    size_t sent = stream_write(stream, bytes);
+    while (sent < bytes.size && !CONTAINER_OF(stream->set, struct outcome, streams)->is_answered) {
+        receive();
+        sent += stream_write(stream, (struct bytes){bytes.data + sent, bytes.size - sent});
+    }
+}
+
+struct outcome *load_with_files(uint64_t id, struct bytes source, struct bytes files)
 {
     static const char label[] = "guest\0digest";
     struct buffer body = {0};
     buffer_append(&body, label, sizeof label);
     buffer_append(&body, source.data, source.size);
-    return send_request(WORKER_LOAD, id, &body);
+    struct outcome *outcome =
+        send_request((struct worker_header){.type = WORKER_LOAD, .subject = id, .files_size = files.size}, &body);
+    write_all(&outcome->files, files);
+    return outcome;
+}
+
+struct outcome *load(uint64_t id, struct bytes source)
+{
+    return load_with_files(id, source, (struct bytes){0});
 }
 
 void driver_configure(const char *settings)
@@ -148,9 +168,7 @@ int driver_teardown(void **state)
 
 void send_stdin(struct outcome *call, struct bytes bytes)
 {
-    for (size_t sent = 0;
-         (sent += stream_write(&call->stdio, (struct bytes){bytes.data + sent, bytes.size - sent})) < bytes.size;)
-        receive();
+    write_all(&call->stdio, bytes);
 }
 
 void end_stdin(struct outcome *call)

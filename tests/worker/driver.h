@@ -24,7 +24,7 @@ struct outcome {
     struct buffer body;       /* The response, or the Fault. */
     struct buffer transcript; /* Of a stream: stdout as it is, and each piece of stderr in brackets. */
     struct stream_set streams;
-    struct stream stdio, errors;
+    struct stream stdio, errors, files;
     size_t output_bytes;
     bool holds_output; /* Until release_output, no output is consumed. */
     void *decoded;
@@ -56,6 +56,7 @@ int driver_teardown(void **state);
 void notify(enum worker_message_type type, const struct outcome *about, uint64_t subject, struct bytes body);
 struct outcome *request(enum worker_message_type type, uint64_t module, const void *message);
 struct outcome *load(uint64_t id, struct bytes source);
+struct outcome *load_with_files(uint64_t id, struct bytes source, struct bytes files);
 
 /* For a call that streams. Sending takes in messages for as long as it has to wait for credit. */
 void send_stdin(struct outcome *call, struct bytes bytes);
