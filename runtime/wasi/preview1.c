@@ -92,6 +92,13 @@ static int32_t not_a_socket(struct tenure_call *call, uint32_t fd)
     return resource_table_get(&wasi_of(call)->resources, fd) ? WASI_ENOTSOCK : WASI_EBADF;
 }
 
+/* A module that is built for threads imports this, whether or not it starts any. */
+static int32_t thread_spawn(struct tenure_call *call)
+{
+    (void)call;
+    return -WASI_EAGAIN;
+}
+
 static int32_t proc_raise(struct tenure_call *call)
 {
     (void)call;
@@ -147,6 +154,7 @@ static const struct host_function functions[] = {
     WASI(sock_recv, "iiiiii:i", not_a_socket, HOST_LEAF),
     WASI(sock_send, "iiiii:i", not_a_socket, HOST_LEAF),
     WASI(sock_shutdown, "ii:i", not_a_socket, HOST_LEAF),
+    HOST_FUNCTION("wasi", "thread-spawn", "i:i", thread_spawn, HOST_LEAF),
 };
 
 const struct host_library preview1_library = {functions, COUNT_OF(functions)};

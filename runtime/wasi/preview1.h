@@ -1,4 +1,4 @@
-/* The import module `wasi_snapshot_preview1`. */
+/* The import module `wasi_snapshot_preview1`, and the one function of wasi-threads. */
 #pragma once
 
 #include "runtime/native/host.h"

@@ -321,7 +321,7 @@ static void clocks_and_randomness_work(void **state)
     finish();
 }
 
-static void there_are_no_sockets_and_no_files_unless_given(void **state)
+static void there_are_no_sockets_or_threads_and_no_files_unless_given(void **state)
 {
     (void)state;
     start("");
@@ -332,6 +332,7 @@ static void there_are_no_sockets_and_no_files_unless_given(void **state)
     assert_int_equal(WASI(fd_seek, 1), WASI_ESPIPE);
     assert_int_equal(WASI(sock_send, 1), WASI_ENOTSOCK);
     assert_int_equal(WASI(proc_raise, 9), WASI_ENOSYS);
+    assert_true(call_with("thread-spawn", (const uint64_t[]){0}) < 0);
     finish();
 }
 
@@ -406,7 +407,7 @@ static void no_arguments_take_a_function_outside_memory(void **state)
         wasi_open_resources(&world.wasi, NULL);
         give_files();
         world.input = bytes_of_string("\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff");
-        if (strcmp(name, "proc_exit") != 0)
+        if (strcmp(name, "proc_exit") != 0 && strcmp(name, "thread-spawn") != 0)
             assert_in_range(call_with(name, numbers), WASI_SUCCESS, WASI_ENOTCAPABLE);
     }
     finish();
@@ -425,7 +426,7 @@ int main(void)
         cmocka_unit_test(descriptors_stay_with_the_instance_and_lead_to_the_running_call),
         cmocka_unit_test(polling_waits_for_the_nearest_clock_or_for_input),
         cmocka_unit_test(clocks_and_randomness_work),
-        cmocka_unit_test(there_are_no_sockets_and_no_files_unless_given),
+        cmocka_unit_test(there_are_no_sockets_or_threads_and_no_files_unless_given),
         cmocka_unit_test(a_file_has_a_position_that_positioned_access_leaves_alone),
         cmocka_unit_test(rights_can_be_dropped_but_not_regained),
         cmocka_unit_test(no_arguments_take_a_function_outside_memory),
