@@ -38,7 +38,7 @@ struct branch_profile profile_branch(const struct profile *profile, uint32_t off
 /* How often a br_table took its nth entry. The default comes last. */
 uint32_t profile_table_entry(const struct profile *profile, uint32_t offset, uint32_t entry);
 
-/* Most frequent first, and only in sealed modules. For call_ref, call_indirect and their tail calls, the addresses of
+/* Most frequent first. For call_ref, call_indirect and their tail calls, the addresses of
  * the struct functions called. */
 struct value_profile profile_values(const struct profile *profile, uint32_t offset);
 

@@ -61,6 +61,31 @@ static void test_a_function_moves_up_when_it_is_hot(void **state)
     guest_close(guest);
 }
 
+/* 64 KiB of blocks, all of which run unless the argument is 0. */
+static enum tier tier_of_chain_after(int32_t argument, unsigned calls)
+{
+    struct buffer text = {0};
+    buffer_printf(&text, "(func (export \"f\") (param i32) (br_if 0 (i32.eqz (local.get 0)))");
+    for (unsigned i = 0; i < 64 * KIB / 8; i++)
+        buffer_printf(&text, "(block (br_if 0 (local.get 0)) (nop))");
+    buffer_append(&text, ")", 2);
+    struct guest *guest = guest_start("jit.threshold=1000", (const char *)text.data);
+    while (calls--)
+        guest_call(guest, "f", argument);
+    jit_await_optimizer(guest->vm->jit);
+    enum tier tier = tier_of(guest, 0);
+    guest_close(guest);
+    buffer_free(&text);
+    return tier;
+}
+
+static void test_a_large_function_grows_hot_by_the_work_of_its_calls(void **state)
+{
+    (void)state;
+    assert_int_equal(tier_of_chain_after(1, 100), TIER_OPTIMIZED);
+    assert_int_equal(tier_of_chain_after(0, 10000), TIER_BASELINE);
+}
+
 static void test_a_function_asks_again_after_the_optimiser_ran_out_of_memory(void **state)
 {
     (void)state;
@@ -347,6 +372,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_a_function_moves_up_when_it_is_hot),
+        cmocka_unit_test(test_a_large_function_grows_hot_by_the_work_of_its_calls),
         cmocka_unit_test(test_a_function_asks_again_after_the_optimiser_ran_out_of_memory),
         cmocka_unit_test(test_a_change_of_tier_has_functions_compiled_anew),
         cmocka_unit_test(test_discarded_code_gives_its_memory_back_and_is_made_anew),

@@ -90,6 +90,7 @@ struct compiler {
     struct profile *profile; /* NULL when there is no tier to move up to. */
     VECTOR(struct profile_site) sites;
     struct profile_memory profile_memory;
+    uint32_t stretch_start; /* The offset from which the work of running the body has not been counted. */
     VECTOR(struct loop_entry) loop_entries;
     label leave_loop, enter_loop;
     uint32_t transfer_costs; /* Of the loops so far. */

@@ -4,6 +4,14 @@
 /* Counting could take a larger body past the limit on code, and optimising it would take seconds. */
 #define LARGEST_PROFILED_BODY (2 * MIB)
 
+/* Running a stretch of this many bytes of a body counts as so many calls or loop turns. */
+enum { STRETCH_SIZE = KIB, STRETCH_HOTNESS = 8 };
+
+static struct address hotness_of(const struct function *function)
+{
+    return address_absolute(low_address(function) + FUNCTION_HOTNESS);
+}
+
 static void *new_counters(struct compiler *c, size_t size)
 {
     void *counters = profile_memory_alloc(&c->profile_memory, size);
@@ -18,6 +26,7 @@ void baseline_open_profile(struct compiler *c)
         c->source->end_offset - c->source->code_offset > LARGEST_PROFILED_BODY)
         return;
     c->profile = new_counters(c, sizeof *c->profile);
+    c->stretch_start = c->source->code_offset;
     baseline_count_hotness(c, emit_entry_path(c->emitter, STUB_HOT_ENTRY));
     baseline_count_at(c, low_address(&c->profile->entries), 0);
 }
@@ -46,8 +55,19 @@ void baseline_count_at(struct compiler *c, uint32_t counters, uint32_t index)
         masm_update(c->masm, MOP_I32_ADD, address_absolute(counters + index * sizeof(uint32_t)), operand_imm(1));
 }
 
+/* One site in each stretch stands for all of it. The next entry or loop turn notices if that has used up the hotness.
+ */
+static void count_stretch(struct compiler *c)
+{
+    if (!c->profile || c->emitter->position.offset - c->stretch_start < STRETCH_SIZE)
+        return;
+    c->stretch_start = c->emitter->position.offset;
+    masm_update(c->masm, MOP_I32_ADD, hotness_of(c->function), operand_imm(-STRETCH_HOTNESS));
+}
+
 uint32_t baseline_count_site(struct compiler *c, enum profile_kind kind)
 {
+    count_stretch(c);
     uint32_t counters = baseline_add_profile_site(c, kind, 2 * sizeof(uint32_t));
     baseline_count_at(c, counters, 0);
     return counters;
@@ -64,5 +84,5 @@ void baseline_count_value(struct compiler *c)
 
 void baseline_count_hotness(struct compiler *c, label alarm)
 {
-    masm_count_down(c->masm, address_absolute(low_address(c->function) + FUNCTION_HOTNESS), 1, alarm);
+    masm_count_down(c->masm, hotness_of(c->function), 1, alarm);
 }
