@@ -67,6 +67,12 @@ static bool stop_largest_call(struct mutator *self, size_t size, uint64_t census
     return victim ? wait_for_victim(self) : true;
 }
 
+static bool ask_owner_for_room(struct mutator *mutator, size_t size)
+{
+    const struct heap_hooks *hooks = &mutator->heap->hooks;
+    return hooks->reclaim ? hooks->reclaim(hooks->context, mutator, size) : false;
+}
+
 static bool collect_fully(struct mutator *mutator, struct allocation_failure *failure)
 {
     struct heap *heap = mutator->heap;
@@ -78,6 +84,8 @@ static bool collect_fully(struct mutator *mutator, struct allocation_failure *fa
         failure->remedies_tried++;
         return true;
     }
+    if (ask_owner_for_room(mutator, failure->size))
+        return true;
     return stop_largest_call(mutator, failure->size, census);
 }
 
@@ -122,7 +130,7 @@ static size_t most_available(struct heap *heap)
     return has_hashes || has_retirements ? heap->budget->limit : budget_available(heap->budget) + heap->regions.charged;
 }
 
-bool heap_make_room(struct mutator *mutator, size_t size)
+static bool collect_for_room(struct mutator *mutator, size_t size)
 {
     struct heap *heap = mutator->heap;
     if (release_until_available(heap, size))
@@ -134,6 +142,15 @@ bool heap_make_room(struct mutator *mutator, size_t size)
         return true;
     heap_collect(mutator, COLLECTION_FULL, CAUSE_MEMORY_LIMIT);
     return release_until_available(heap, size);
+}
+
+bool heap_make_room(struct mutator *mutator, size_t size)
+{
+    while (!collect_for_room(mutator, size)) {
+        if (!ask_owner_for_room(mutator, size))
+            return false;
+    }
+    return true;
 }
 
 static bool is_only_call(struct mutator *self)

@@ -8,11 +8,10 @@ static size_t measure_call(struct mutator *mutator, size_t *marked)
     struct heap *heap = mutator->heap;
     size_t marked_before = *marked, outside = 0;
     marker_scan_root_set(heap, &mutator->roots);
-    for (struct root_set_entry *entry = mutator->entered; entry; entry = entry->outer) {
-        marker_scan_root_set(heap, entry->set);
-        bool is_reentry = entry->outer && entry->outer->set == entry->set;
-        if (entry->set->kind->footprint && !is_reentry)
-            outside += entry->set->kind->footprint(entry->set);
+    struct root_set *entered = mutator->entered;
+    if (entered) {
+        marker_scan_root_set(heap, entered);
+        outside = entered->kind->footprint ? entered->kind->footprint(entered) : 0;
     }
     *marked = marker_complete(heap);
     return *marked - marked_before + outside;

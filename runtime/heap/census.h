@@ -9,5 +9,5 @@ struct census {
 };
 
 /* In a full collection, before anything is marked. Sets each call's `held_bytes` by marking from its roots and from the
- * sets that it has entered, so it costs no tracing of its own. What calls share counts for the first of them. */
+ * set that it has entered, so it costs no tracing of its own. What calls share counts for the first of them. */
 void census_take(struct heap *heap);

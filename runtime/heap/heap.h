@@ -75,6 +75,9 @@ struct heap_hooks {
     void (*paused)(void *context, const struct pause_report *report);
     /* gc.verify found a fault. Without this hook, the message goes to stderr and the process aborts. */
     void (*corrupted)(void *context, const char *message);
+    /* Unlike the others, this runs outside any pause, on a managed thread at a safepoint. Collecting has not found
+     * `size` bytes: true if the owner has given something up, and it is worth trying again. */
+    bool (*reclaim)(void *context, struct mutator *mutator, size_t size);
 };
 
 /* Also opens static space. `budget` and `counters` may be NULL, and otherwise outlive the heap. */

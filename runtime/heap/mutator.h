@@ -61,8 +61,9 @@ struct mutator {
     struct mutator *next_waking;
     int64_t paused_ns_when_dormant; /* The heap's total at the time. */
     struct root_set roots;          /* Its handles, and what visit_mutator gives. */
-    struct root_set_entry *entered; /* The innermost. */
-    size_t held_bytes;              /* By its call, when memory last ran out. */
+    struct root_set *entered;       /* It holds this set once, for all of its entries into it. */
+    uint32_t entry_count;
+    size_t held_bytes; /* By its call, when memory last ran out. */
     uintptr_t tlab_start;
     uint32_t tlab_size;
     uint64_t hash_seed; /* Of the next identity hash, or 0 before a call's first. */

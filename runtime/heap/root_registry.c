@@ -215,17 +215,25 @@ void root_set_release(struct root_set *set)
     set->users--;
 }
 
-void root_set_enter(struct mutator *mutator, struct root_set *set, struct root_set_entry *entry)
+void root_set_enter(struct mutator *mutator, struct root_set *set)
 {
     GC_ASSERT(mutator_is_managed(mutator));
-    *entry = (struct root_set_entry){set, mutator->entered};
-    mutator->entered = entry;
-    root_set_hold(mutator->heap, set);
+    if (set != mutator->entered)
+        root_set_hold(mutator->heap, set);
+    if (!mutator->entered)
+        mutator->entered = set;
+    if (set == mutator->entered)
+        mutator->entry_count++;
 }
 
-void root_set_leave(struct mutator *mutator, struct root_set_entry *entry)
+void root_set_leave(struct mutator *mutator, struct root_set *set)
 {
-    GC_ASSERT(mutator_is_managed(mutator) && mutator->entered == entry);
-    mutator->entered = entry->outer;
-    root_set_release(entry->set);
+    GC_ASSERT(mutator_is_managed(mutator));
+    if (set == mutator->entered) {
+        mutator->entry_count--;
+        if (mutator->entry_count > 0)
+            return;
+        mutator->entered = NULL;
+    }
+    root_set_release(set);
 }

@@ -29,23 +29,18 @@ struct root_set {
     const struct root_set_kind *kind;
     struct link link;               /* Among the active sets. */
     _Atomic uint32_t idle_number;   /* Its place among the idle sets, from 1, or 0 if it is active. */
-    _Atomic uint32_t users;         /* Entries by mutators that are not dormant. */
+    _Atomic uint32_t users;         /* Its holders, but for dormant mutators. */
     _Atomic uint32_t unused_pauses; /* Since it was last entered. */
-};
-
-/* One mutator's use of a set. These nest, and so can live on the C stack. */
-struct root_set_entry {
-    struct root_set *set;
-    struct root_set_entry *outer;
 };
 
 /* Initialises all of `set`. Its roots may be written until the next safepoint. */
 void root_set_add(struct heap *heap, struct root_set *set, const struct root_set_kind *kind);
 void root_set_remove(struct heap *heap, struct root_set *set);
 
-/* They bracket all writes to the set's roots. Reads need neither. What the set holds counts as this call's. */
-void root_set_enter(struct mutator *mutator, struct root_set *set, struct root_set_entry *entry);
-void root_set_leave(struct mutator *mutator, struct root_set_entry *entry);
+/* They bracket all writes to the set's roots. Reads need neither. The brackets need not nest.
+ * The first set that a call enters counts as its own: it goes idle with the call, and adds to what the call holds. */
+void root_set_enter(struct mutator *mutator, struct root_set *set);
+void root_set_leave(struct mutator *mutator, struct root_set *set);
 
 /* Lets anybody write to the set at any time, until root_set_release. */
 void root_set_hold(struct heap *heap, struct root_set *set);

@@ -31,8 +31,8 @@ static void make_dormant(struct mutator *mutator)
     list_remove(&mutator->awake_link);
     mutator->paused_ns_when_dormant = mutator->heap->paused_ns;
     root_set_release(&mutator->roots);
-    for (struct root_set_entry *entry = mutator->entered; entry; entry = entry->outer)
-        root_set_release(entry->set);
+    if (mutator->entered)
+        root_set_release(mutator->entered);
 }
 
 void safepoint_find_dormant(struct heap *heap)
@@ -72,8 +72,8 @@ static void wake_locked(struct mutator *mutator)
 static void hold_root_sets(struct mutator *mutator)
 {
     root_set_hold(mutator->heap, &mutator->roots);
-    for (struct root_set_entry *entry = mutator->entered; entry; entry = entry->outer)
-        root_set_hold(mutator->heap, entry->set);
+    if (mutator->entered)
+        root_set_hold(mutator->heap, mutator->entered);
 }
 
 /* Stopping and resuming. */

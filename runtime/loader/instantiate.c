@@ -238,10 +238,9 @@ static bool run_step(struct thread *thread, struct instance *instance,
     struct instance *outer = thread->instance;
     thread->instance = instance;
     thread->evaluator = &evaluator;
-    struct root_set_entry entry;
-    root_set_enter(&thread->mutator, &instance->roots, &entry);
+    root_set_enter(&thread->mutator, &instance->roots);
     bool done = step(&evaluator, member);
-    root_set_leave(&thread->mutator, &entry);
+    root_set_leave(&thread->mutator, &instance->roots);
     thread->evaluator = NULL;
     thread->instance = outer;
     if (evaluator.stack != few)

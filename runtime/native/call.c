@@ -45,10 +45,9 @@ static bool enter(struct thread *thread, struct instance *instance, gc_ref calle
     if (!thread_check_interruption(thread))
         return false;
     thread->instance = instance;
-    struct root_set_entry entry;
-    root_set_enter(&thread->mutator, &instance->roots, &entry);
+    root_set_enter(&thread->mutator, &instance->roots);
     bool returned = jit_call(thread, instance, callee);
-    root_set_leave(&thread->mutator, &entry);
+    root_set_leave(&thread->mutator, &instance->roots);
     thread->instance = outer;
     return returned;
 }

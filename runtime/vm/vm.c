@@ -40,6 +40,14 @@ static void paused(void *context, const struct pause_report *report)
         vm->listener.paused(vm->listener.context, report);
 }
 
+static bool reclaim(void *context, struct mutator *mutator, size_t size)
+{
+    const struct vm_listener *listener = &((struct vm *)context)->listener;
+    if (!listener->reclaim)
+        return false;
+    return listener->reclaim(listener->context, CONTAINER_OF(mutator, struct thread, mutator), size);
+}
+
 static struct heap_options heap_options_of(const struct settings *settings)
 {
     return (struct heap_options){
@@ -88,6 +96,7 @@ static bool open_parts(struct vm *vm, const struct settings *settings, struct fa
         .visit_mutator = visit_mutator,
         .stop_call = stop_call,
         .paused = paused,
+        .reclaim = reclaim,
     };
     vm->heap = heap_open(&options, &hooks, &vm->budget, vm->counters, fault);
     if (!vm->heap)

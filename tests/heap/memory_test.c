@@ -123,11 +123,10 @@ static void *run_rival(void *context)
     struct rival *rival = context;
     struct mutator *mutator = &rival->mutator;
     struct test_instance instance;
-    struct root_set_entry entry;
     mutator_attach(mutator, rival->test->heap);
     mutator_begin_call(mutator);
     test_instance_add(rival->test, &instance);
-    root_set_enter(mutator, &instance.set, &entry);
+    root_set_enter(mutator, &instance.set);
     feed(rival, &instance);
     mutator_enter_native(mutator);
     pthread_barrier_wait(&rival->is_fed);
@@ -135,7 +134,7 @@ static void *run_rival(void *context)
         nanosleep(&(struct timespec){.tv_nsec = NS_PER_MS}, NULL);
     mutator_leave_native(mutator);
     rival->was_stopped = mutator_poll(mutator) & REQUEST_OWNER;
-    root_set_leave(mutator, &entry);
+    root_set_leave(mutator, &instance.set);
     root_set_remove(mutator->heap, &instance.set);
     budget_release(&rival->test->budget, rival->outside_bytes);
     mutator_end_call(mutator);

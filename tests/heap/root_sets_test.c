@@ -16,10 +16,9 @@ static void collect_young(struct test_heap *test, unsigned times)
 /* Nothing here is a safepoint, so `value` stays good. */
 static void set_global(struct test_heap *test, struct test_instance *instance, gc_ref value)
 {
-    struct root_set_entry entry;
-    root_set_enter(&test->mutator, &instance->set, &entry);
+    root_set_enter(&test->mutator, &instance->set);
     instance->global = value;
-    root_set_leave(&test->mutator, &entry);
+    root_set_leave(&test->mutator, &instance->set);
 }
 
 /* Each holds a node with its number. Between the nodes lies what root 0 holds. */
@@ -146,10 +145,34 @@ static void verification_finds_a_write_to_a_set_that_was_not_entered(void **stat
     test_heap_close(test);
 }
 
+/* As the coroutines of one call do. */
+static void entries_may_end_in_any_order(void **state)
+{
+    (void)state;
+    struct test_heap *test = test_heap_open(64 * MIB, (struct heap_options){.verify = true});
+    struct test_instance instances[2];
+    static const struct {
+        unsigned instance;
+        bool enters;
+    } steps[] = {{0, true}, {1, true}, {0, true}, {0, false}, {0, false}, {1, true}, {1, false}, {1, false}};
+    int entries[2] = {0};
+    test_instance_add(test, &instances[0]);
+    test_instance_add(test, &instances[1]);
+    for (size_t i = 0; i < COUNT_OF(steps); i++) {
+        (steps[i].enters ? root_set_enter : root_set_leave)(&test->mutator, &instances[steps[i].instance].set);
+        entries[steps[i].instance] += steps[i].enters ? 1 : -1;
+        collect_young(test, 1);
+        for (unsigned each = 0; each < 2; each++)
+            assert_int_equal(instances[each].set.idle_number == 0, entries[each] > 0);
+    }
+    root_set_remove(test->heap, &instances[0].set);
+    root_set_remove(test->heap, &instances[1].set);
+    test_heap_close(test);
+}
+
 struct suspended_call {
     struct mutator mutator;
     struct test_instance instance;
-    struct root_set_entry entry;
     gc_handle local;
 };
 
@@ -158,7 +181,7 @@ static void suspend_call(struct test_heap *test, struct suspended_call *call, ui
     mutator_attach(&call->mutator, test->heap);
     mutator_begin_call(&call->mutator);
     test_instance_add(test, &call->instance);
-    root_set_enter(&call->mutator, &call->instance.set, &call->entry);
+    root_set_enter(&call->mutator, &call->instance.set);
     gc_ref node = heap_new_struct(&call->mutator, test->node_shape);
     node_of(node)->number = number;
     call->local = handle_new(&call->mutator, node);
@@ -177,7 +200,7 @@ static void finish_call(struct test_heap *test, struct suspended_call *call, uin
         heap_collect(&call->mutator, COLLECTION_YOUNG, CAUSE_REQUESTED);
     assert_int_equal(node_of(handle_get(call->local))->number, number);
     assert_int_equal(node_of(call->instance.global)->number, number + 1);
-    root_set_leave(&call->mutator, &call->entry);
+    root_set_leave(&call->mutator, &call->instance.set);
     root_set_remove(test->heap, &call->instance.set);
     mutator_end_call(&call->mutator);
     mutator_detach(&call->mutator);
@@ -215,6 +238,7 @@ int main(void)
         cmocka_unit_test(what_is_taken_from_an_idle_set_during_marking_stays_alive),
         cmocka_unit_test(a_humongous_object_that_only_an_idle_set_holds_stays_alive),
         cmocka_unit_test(verification_finds_a_write_to_a_set_that_was_not_entered),
+        cmocka_unit_test(entries_may_end_in_any_order),
         cmocka_unit_test(pauses_pass_over_suspended_calls_until_they_go_on),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
