@@ -24,7 +24,10 @@ class Folder:
 
 
 ENGINE_HEADERS = ("vm.h", "fiber.h", "inspect.h")
-ENGINE_INTERFACE = tuple("runtime/" + part for part in (*ENGINE_HEADERS, "wasm/", "wasi/", "imports/"))
+COMPONENT_HEADERS = tuple(f"component/{name}.h" for name in ("component", "host", "channel", "type", "value"))
+ENGINE_INTERFACE = tuple(
+    "runtime/" + part for part in (*ENGINE_HEADERS, *COMPONENT_HEADERS, "wasm/", "wasi/", "imports/")
+)
 
 FOLDERS = {
     "base/": Folder(),

@@ -1,6 +1,7 @@
 /* tenure-wast: runs scripts in the format of the WebAssembly test suite. */
 #include "config/file.h"
 #include "config/version.h"
+#include "tests/component/script.h"
 #include "tests/wast/runner.h"
 
 #include <getopt.h>
@@ -47,7 +48,8 @@ static void run_file(const char *path, const struct settings *settings, struct t
     struct buffer text = {0};
     struct fault fault;
     if (file_read(path, GIB, &text, &fault)) {
-        runner_run_script(path, buffer_bytes(&text), settings, tally, stdout);
+        struct bytes script = buffer_bytes(&text);
+        (component_script_is(script) ? component_script_run : runner_run_script)(path, script, settings, tally, stdout);
     } else {
         tally->failed++;
         puts(fault.message);

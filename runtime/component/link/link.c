@@ -1,0 +1,82 @@
+#include "runtime/component/link/link.h"
+
+#include "runtime/component/link/linker.h"
+
+static const struct host_function *find_builtin(const struct host_resolver *resolver, struct bytes module,
+                                                struct bytes name)
+{
+    (void)name;
+    uint32_t number = 0;
+    for (size_t i = 0; i < module.size; i++)
+        number = number * 10 + (module.data[i] - '0');
+    return &CONTAINER_OF(resolver, struct component, resolver)->builtins[number]->host;
+}
+
+static bool is_within(const struct linker *linker, uint32_t instance, uint32_t ancestor)
+{
+    return instance >= ancestor && instance <= linker->instances.items[ancestor].last_descendant;
+}
+
+static void complete_builtin(struct linker *linker, struct builtin *builtin)
+{
+    const struct canon *canon = &builtin->canon;
+    bool is_trap = canon->opcode == CANON_LIFT;
+    builtin->host.module = "canon";
+    builtin->host.name = is_trap ? "trap" : canon_forms[canon->opcode].name;
+    builtin->host.signature = is_trap ? "i:" : arena_format(linker->lasting, "%s", canon_signature(canon).text);
+    /* All other calls go to instances that were made earlier, so without these none can be entered twice. */
+    if (builtin->callee && !builtin->callee->host) {
+        uint32_t caller = canon->options.instance, callee = builtin->callee->options.instance;
+        builtin->reenters = is_within(linker, caller, callee) || is_within(linker, callee, caller);
+    }
+}
+
+static struct wasm_item with_adapter_index(struct wasm_item item, const uint32_t *indices)
+{
+    return item.member == ADAPTER_MEMBER ? (struct wasm_item){ADAPTER_MEMBER, indices[item.index]} : item;
+}
+
+static void add_adapter_module(struct linker *linker)
+{
+    uint32_t *indices = ARENA_ARRAY(linker->arena, uint32_t, linker->builtins.count);
+    struct bytes text = link_generate_adapters(linker, indices);
+    struct fault *fault = ARENA_NEW(linker->arena, struct fault);
+    const struct wasm_module *adapters = wasm_load(linker->lasting, text, linker->typing->watchdog, fault);
+    if (!adapters)
+        arena_fail(linker->arena, fault->kind, "%s", fault->message);
+    linker->members.items[ADAPTER_MEMBER].module = adapters;
+    for (uint32_t i = ADAPTER_MEMBER + 1; i < linker->members.count; i++) {
+        struct wasm_item *providers = (struct wasm_item *)linker->members.items[i].providers;
+        for (uint32_t j = 0; j < linker->members.items[i].module->import_count; j++)
+            providers[j] = with_adapter_index(providers[j], indices);
+    }
+    VECTOR_EACH(relocation, &linker->relocations)
+        relocation->item = with_adapter_index(relocation->item, indices);
+}
+
+static const struct wasm_module *link_group(struct linker *linker, struct arena *scratch)
+{
+    struct wasm_group group = {.members = linker->members.items, .member_count = linker->members.count};
+    const struct wasm_module *linked = wasm_link(&group, linker->lasting, scratch, linker->typing->watchdog);
+    VECTOR_EACH(relocation, &linker->relocations)
+        *relocation->index = linked->members[relocation->item.member].indices[relocation->kind][relocation->item.index];
+    for (uint32_t i = 0; i < SHARED_GLOBAL_COUNT; i++)
+        linker->component->globals[i] = linked->members[ADAPTER_MEMBER].indices[WASM_KIND_GLOBAL][i];
+    return linked;
+}
+
+const struct wasm_module *component_link(struct component *component, struct typing *typing,
+                                         const struct component_body *body, struct arena *arena, struct arena *scratch)
+{
+    struct linker linker = {.typing = typing, .arena = typing->arena, .lasting = arena, .component = component};
+    VECTOR_PUSH(linker.arena, &linker.members, {0});
+    VECTOR_PUSH(linker.arena, &linker.builtins, ARENA_NEW(arena, struct builtin));
+    link_flatten(&linker, body, link_host_imports(&linker, body));
+    VECTOR_EACH(builtin, &linker.builtins)
+        complete_builtin(&linker, *builtin);
+    component->resolver.find = find_builtin;
+    component->builtin_count = linker.builtins.count;
+    component->builtins = arena_copy(arena, linker.builtins.items, linker.builtins.count * sizeof *component->builtins);
+    add_adapter_module(&linker);
+    return link_group(&linker, scratch);
+}
