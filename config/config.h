@@ -30,9 +30,15 @@
     X(max_streams, "max_streams", COUNT, "256", OPTION_RANGE(1, 100000), "Calls in flight on one connection.")   \
     X(max_tenants, "max_tenants", COUNT, "10000", OPTION_RANGE(1, 1000000), "Tenants, declared ones included.")
 
+struct declared_folder {
+    const char *guest_path, *host_path;
+};
+
 struct declared_module {
     const char *name;
     const char *path;
+    struct declared_folder *folders;
+    size_t folder_count;
 };
 
 /* Paths are absolute, and NULL when not set. Loading does not open them. */

@@ -192,6 +192,36 @@ static void read_env_file(struct config_loader *loader, void *tenant, const stru
     ((struct declared_tenant *)tenant)->env_file = path_of(loader, entry->key->text, entry->value);
 }
 
+static void read_folders(struct config_loader *loader, struct declared_module *module, const struct document_node *node)
+{
+    expect_mapping(loader, "dirs", node);
+    module->folders = ARENA_ARRAY(loader->arena, struct declared_folder, node->entries.count);
+    VECTOR_EACH(entry, &node->entries)
+        module->folders[module->folder_count++] = (struct declared_folder){
+            arena_format(loader->arena, "%s", entry->key->text), path_of(loader, entry->key->text, entry->value)};
+}
+
+/* A path, or {file: PATH, dirs: {GUEST: HOST}}. */
+static struct declared_module read_module(struct config_loader *loader, const struct document_entry *entry)
+{
+    struct declared_module module = {name_of(loader, "module", entry->key)};
+    if (entry->value->kind != NODE_MAPPING) {
+        module.path = path_of(loader, module.name, entry->value);
+        return module;
+    }
+    VECTOR_EACH(part, &entry->value->entries) {
+        if (strcmp(part->key->text, "file") == 0)
+            module.path = path_of(loader, "file", part->value);
+        else if (strcmp(part->key->text, "dirs") == 0)
+            read_folders(loader, &module, part->value);
+        else
+            FAIL(loader, part->key, "unknown key \"%.80s\"; a module has \"file\" and \"dirs\"", part->key->text);
+    }
+    if (!module.path)
+        FAIL(loader, entry->key, "%s: \"file\" is missing", module.name);
+    return module;
+}
+
 static void read_modules(struct config_loader *loader, void *owner, const struct document_entry *entry)
 {
     struct declared_tenant *tenant = owner;
@@ -200,10 +230,8 @@ static void read_modules(struct config_loader *loader, void *owner, const struct
     if (loader->module_count > MOST_MODULES)
         FAIL(loader, entry->key, "the file declares more than %d modules", MOST_MODULES);
     tenant->modules = ARENA_ARRAY(loader->arena, struct declared_module, entry->value->entries.count);
-    VECTOR_EACH(module, &entry->value->entries) {
-        const char *name = name_of(loader, "module", module->key);
-        tenant->modules[tenant->module_count++] = (struct declared_module){name, path_of(loader, name, module->value)};
-    }
+    VECTOR_EACH(module, &entry->value->entries)
+        tenant->modules[tenant->module_count++] = read_module(loader, module);
 }
 
 static void read_tenant(struct config_loader *loader, struct declared_tenant *tenant,

@@ -14,19 +14,21 @@ enum jit_tier { JIT_TIER_TIERED, JIT_TIER_BASELINE, JIT_TIER_OPTIMIZED };
     X(memory, "memory", SIZE, "256MiB", OPTION_RANGE(MIB, 1024 * GIB),                                                 \
       "One budget for heap, linear memories, tables, stacks, code and the compiler's scratch space.")                  \
     X(timeout, "timeout", DURATION, "10s", OPTION_RANGE_OR_NONE(NS_PER_MS, 365 * SETTINGS_DAY),                        \
-      "The longest that one call, instantiation or compilation may take.")                                             \
+      "The longest that one call, instantiation or compilation may take, apart from waiting for a thread.")            \
     X(cpu_millicores, "cpu", CORES, "none", OPTION_RANGE_OR_NONE(10, 1024000),                                         \
       "The most cores that the tenant may use, such as 0.5, collector and compiler included.")                         \
     X(threads, "threads", COUNT, "2", OPTION_RANGE(1, 256),                                                            \
       "Calls running at once. One that sleeps or waits for stdin does not count.")                                     \
-    X(queue, "queue", COUNT, "1024", OPTION_RANGE(0, 1000000), "Calls waiting for their turn.")                        \
+    X(queue, "queue", COUNT, "1024", OPTION_RANGE(0, 1000000),                                                         \
+      "Calls waiting for their turn, preempted ones included.")                                                        \
     X(stack, "stack", SIZE, "1MiB", OPTION_RANGE(64 * KIB, GIB), "The stack of one call.")                             \
     X(idle_timeout, "idle_timeout", DURATION, "5m", OPTION_RANGE_OR_NONE(NS_PER_MS, 365 * SETTINGS_DAY),               \
       "How long a worker with no call and no instance is kept. It starts again on use.")                               \
     X(max_message, "max_message", SIZE, "16MiB", OPTION_RANGE(KIB, GIB), "The largest request message.")               \
     X(max_output, "max_output", SIZE, "3MiB", OPTION_RANGE(KIB, GIB),                                                  \
       "The most output that a call may return in one reply. Streams have no such limit.")                              \
-    X(max_module_size, "max_module_size", SIZE, "128MiB", OPTION_RANGE(KIB, GIB), "The largest module.")               \
+    X(max_module_size, "max_module_size", SIZE, "128MiB", OPTION_RANGE(KIB, 2 * GIB),                                  \
+      "The largest module, with its files.")                                                                           \
     X(max_modules, "max_modules", COUNT, "256", OPTION_RANGE(1, 1000000), "Stored modules.")                           \
     X(max_storage, "max_storage", SIZE, "1GiB", OPTION_RANGE(KIB, 1024 * GIB), "The size of all stored modules.")      \
     X(max_instances, "max_instances", COUNT, "1024", OPTION_RANGE(0, 1000000), "Named instances.")                     \

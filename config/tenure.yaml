@@ -31,4 +31,4 @@ defaults:
 #     gc: {pause_goal: 2ms}
 #     token_file: acme.token
 #     env_file: acme.env
-#     modules: {rules: rules.wasm}
+#     modules: {rules: rules.wasm, site: {file: site.wasm, dirs: {/templates: templates}}}

@@ -41,15 +41,16 @@ void cli_fail_usage(struct cli *cli, const char *format, ...)
     fail(cli, EXIT_CODE_USAGE, fault.message);
 }
 
-static bool ended_by(const struct tenure_status *status, enum fault_kind kind)
+bool cli_ended_by(const struct cli *cli, enum fault_kind kind)
 {
-    return status->fault && strcmp(status->fault->kind, fault_kind_name(kind)) == 0;
+    return cli->status.fault && strcmp(cli->status.fault->kind, fault_kind_name(kind)) == 0;
 }
 
-static int exit_code_of(const struct tenure_status *status)
+static int exit_code_of(const struct cli *cli)
 {
+    const struct tenure_status *status = &cli->status;
     /* Only the low byte reaches a shell, and 256 must not look like success. */
-    if (ended_by(status, FAULT_EXIT))
+    if (cli_ended_by(cli, FAULT_EXIT))
         return (uint8_t)status->fault->exit_code ? (uint8_t)status->fault->exit_code : EXIT_CODE_FAILURE;
     return status->code == GRPC_ABORTED             ? EXIT_CODE_TRAP
            : status->code == GRPC_DEADLINE_EXCEEDED ? EXIT_CODE_DEADLINE
@@ -59,7 +60,7 @@ static int exit_code_of(const struct tenure_status *status)
 void cli_check_status(struct cli *cli)
 {
     if (cli->status.code != GRPC_OK)
-        fail(cli, exit_code_of(&cli->status), "");
+        fail(cli, exit_code_of(cli), "");
 }
 
 static bool is_same_frame(const Tenure__V1__Frame *a, const Tenure__V1__Frame *b)
@@ -85,7 +86,7 @@ static void report_status(const struct cli *cli)
     if (status->fault && !cli->has_shown_stderr)
         text_print_lines(stderr, "", bytes_of_field(status->fault->stderr));
     /* A program that exits has said what it had to say. */
-    if (ended_by(status, FAULT_EXIT) && cli->has_shown_stderr)
+    if (cli_ended_by(cli, FAULT_EXIT) && cli->has_shown_stderr)
         return;
     text_line(stderr, "vmctl: %s%s%s (%s)", cli->subject ? cli->subject : "", cli->subject ? ": " : "", status->message,
               tenure_status_name(status));
@@ -124,6 +125,7 @@ int cli_run(struct cli *cli, void (*work)(void *cli))
     tenure_status_clear(&cli->status);
     tenure_free(cli->reply);
     buffer_free(&cli->scratch);
+    folder_image_close(&cli->folders);
     arena_close(&cli->arena);
     return cli->exit_code;
 }

@@ -9,6 +9,7 @@
 #include "client/tenure/client.h"
 #include "client/vmctl/flags.h"
 #include "config/quantity.h"
+#include "proto/folder_image.h"
 
 enum exit_code {
     EXIT_CODE_FAILURE = 1,
@@ -28,6 +29,7 @@ struct cli {
     word_list trailing;            /* What follows "--", for the commands that pass it to a guest. */
     bool wants_json;
     uint64_t timeout_ms;
+    struct folder_image folders; /* Those of --dir. */
 
     struct tenure_client *client;
     struct tenure_stream *stream;
@@ -48,6 +50,8 @@ void cli_clean_up_even_on_signals(struct cli *cli, void (*clean_up)(void));
 
 _Noreturn void cli_fail(struct cli *cli, const char *format, ...) PRINTF_LIKE(2, 3);
 _Noreturn void cli_fail_usage(struct cli *cli, const char *format, ...) PRINTF_LIKE(2, 3);
+/* Whether the last call failed with this kind of fault. */
+bool cli_ended_by(const struct cli *cli, enum fault_kind kind);
 /* Fails if cli->status says so. */
 void cli_check_status(struct cli *cli);
 

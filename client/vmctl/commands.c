@@ -14,17 +14,20 @@ const struct flag_row flag_rows[FLAG_COUNT] = {
 
 const struct command command_rows[] = {
     {"run", command_run, "FILE [-- ARG...]", 1, OPERANDS_ANY,
-     WITH(SET) | WITH(ENV) | WITH(INVOKE) | WITH(STATS) | WITH(NO_STDIN), "Runs a module, with no set-up.",
+     WITH(SET) | WITH(ENV) | WITH(DIR) | WITH(INVOKE) | WITH(STATS) | WITH(NO_STDIN), "Runs a module, with no set-up.",
      "vmctl run hello.wasm -- world\n"
+     "vmctl run --dir docs::/docs convert.wasm -- /docs/in.md /docs/out.html\n"
      "vmctl run --set memory=64MiB --invoke add sum.wat -- 2 3",
      "It starts a private daemon with 4GiB of memory and no timeout, passes stdio through, and stores "
      "nothing. " ARGUMENTS_HELP},
-    {"compile", command_compile, "FILE", 1, 1, WITH(NAME), "Uploads a module, binary or text.",
+    {"compile", command_compile, "FILE", 1, 1, WITH(NAME) | WITH(DIR), "Uploads a module, binary or text.",
      "vmctl -t acme compile build/rules.wasm\n"
+     "vmctl compile python.wasm --dir lib::/usr/local/lib\n"
      "gunzip < rules.wasm.gz | vmctl compile - --name rules",
-     "A module of the same name is replaced at once for new calls. If compiling fails, nothing changes."},
+     "A module of the same name is replaced at once for new calls. If compiling fails, nothing changes. "
+     "Folders are stored with the module, and every instance starts with a copy of them."},
     {"exec", command_exec, "MODULE [FUNCTION [ARG...]] [-- ARGV...]", 0, OPERANDS_ANY,
-     WITH(ENV) | WITH(STATS) | WITH(NO_STDIN) | WITH(INSTANCE) | WITH(INSTANCE_ID),
+     WITH(ENV) | WITH(DIR) | WITH(STATS) | WITH(NO_STDIN) | WITH(INSTANCE) | WITH(INSTANCE_ID),
      "Calls a function, of a fresh instance or a named one.",
      "vmctl exec rules add 2 3\n"
      "vmctl exec report -- --year 2026\n"

@@ -25,6 +25,8 @@
     X(SET, "set", 0, "KEY=VALUE", NULL, "A setting; see `vmctl help settings`. May be repeated.")                    \
     X(UNSET, "unset", 0, "KEY", NULL, "Returns a setting to its default. May be repeated.")                          \
     X(ENV, "env", 'e', "KEY=VALUE", NULL, "A variable for the guest; KEY alone passes on yours. May be repeated.")   \
+    X(DIR, "dir", 0, "HOST[::GUEST][:ro]", NULL,                                                                     \
+      "A folder for the guest, at GUEST or else under the same path; :ro makes it read-only. May be repeated.")      \
     X(INVOKE, "invoke", 0, "FUNCTION", NULL, "Calls this export instead of _start, with the ARGs as its arguments.") \
     X(STATS, "stats", 0, NULL, NULL, "Reports time and memory on stderr afterwards.")                                \
     X(NO_STDIN, "no-stdin", 'n', NULL, NULL, "Gives the guest an empty stdin, and leaves yours unread.")             \

@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "client/vmctl/arguments.h"
+#include "client/vmctl/folders.h"
 #include "client/vmctl/output/figure.h"
 #include "client/vmctl/output/json.h"
 #include "client/vmctl/output/text.h"
@@ -101,7 +102,13 @@ static void progress_add(struct progress *progress, size_t size)
             progress->total ? figure_size(progress->total).text : "");
 }
 
-Tenure__V1__CompileResponse *guest_upload(struct cli *cli, int fd, const char *path, char *name)
+/* Waits until the next piece may be sent. False if there is none, or a reply comes first. */
+static bool can_send_folders(struct cli *cli)
+{
+    return folder_image_has_more(&cli->folders) && tenure_stream_wait(cli->stream, -1) == TENURE_READY_TO_SEND;
+}
+
+Tenure__V1__CompileResponse *guest_upload(struct cli *cli, int fd, const char *path, char *name, bool has_folders)
 {
     Tenure__V1__CompileRequest first = TENURE__V1__COMPILE_REQUEST__INIT, piece = first;
     first.name = name;
@@ -109,6 +116,9 @@ Tenure__V1__CompileResponse *guest_upload(struct cli *cli, int fd, const char *p
     tenure_stream_send(cli->stream, &first.base);
     struct stat file;
     struct progress progress = {.due = clock_now() + PROGRESS_DELAY, .total = fstat(fd, &file) == 0 ? file.st_size : 0};
+    progress.total += has_folders && progress.total ? cli->folders.size : 0;
+    while (has_folders && can_send_folders(cli))
+        progress_add(&progress, folders_send_piece(cli, &piece.base, &piece.files));
     while (tenure_stream_wait(cli->stream, fd) == TENURE_READY_TO_SEND)
         progress_add(&progress, forward_piece(cli, fd, path, &piece.base, &piece.source));
     if (progress.is_shown)
@@ -145,6 +155,7 @@ typedef VECTOR(uint8_t) byte_list;
 struct output {
     byte_list out, err; /* Held back, under `-o json`. */
     bool is_inside_line;
+    struct received_changes changes;
 };
 
 static void hold_back(struct cli *cli, byte_list *held, ProtobufCBinaryData more)
@@ -160,6 +171,7 @@ static void hold_back(struct cli *cli, byte_list *held, ProtobufCBinaryData more
 
 static void take_output(struct cli *cli, struct output *output, const Tenure__V1__ExecuteResponse *reply)
 {
+    folders_receive_changes(cli, &output->changes, bytes_of_field(reply->file_changes));
     if (cli->wants_json) {
         hold_back(cli, &output->out, reply->stdout);
         hold_back(cli, &output->err, reply->stderr);
@@ -193,6 +205,7 @@ static void print_as_json(struct cli *cli, const struct output *output, const Te
         whole = *last;
     whole.stdout = (ProtobufCBinaryData){output->out.count, output->out.items};
     whole.stderr = (ProtobufCBinaryData){output->err.count, output->err.items};
+    whole.file_changes = (ProtobufCBinaryData){0};
     json_print(cli, json_of_message(&whole.base));
 }
 
@@ -206,24 +219,31 @@ static void print_usage(const Tenure__V1__Usage *usage, int64_t elapsed)
 static Tenure__V1__ExecuteResponse *next_reply(struct cli *cli)
 {
     Tenure__V1__ExecuteRequest piece = TENURE__V1__EXECUTE_REQUEST__INIT;
+    while (can_send_folders(cli))
+        folders_send_piece(cli, &piece.base, &piece.files);
+    if (folder_image_has_more(&cli->folders))
+        return cli_try_receive(cli);
+    if (cli_flag(cli, FLAG_NO_STDIN))
+        tenure_stream_end_requests(cli->stream);
     while (tenure_stream_wait(cli->stream, STDIN_FILENO) == TENURE_READY_TO_SEND)
         forward_piece(cli, STDIN_FILENO, "stdin", &piece.base, &piece.stdin);
     return cli_try_receive(cli);
 }
 
-void guest_call(struct cli *cli, const Tenure__V1__ExecuteRequest *request)
+void guest_call(struct cli *cli, Tenure__V1__ExecuteRequest *request)
 {
     int64_t start = clock_now();
     cli_open_stream(cli, "ExecuteStream");
+    request->files_size = cli->folders.size;
     tenure_stream_send(cli->stream, &request->base);
-    if (cli_flag(cli, FLAG_NO_STDIN))
-        tenure_stream_end_requests(cli->stream);
     cli->has_shown_stderr = true;
 
     struct output output = {0};
     Tenure__V1__ExecuteResponse *last = NULL;
     for (Tenure__V1__ExecuteResponse *reply; (reply = next_reply(cli)); last = reply)
         take_output(cli, &output, reply);
+    if (!cli->status.code || cli_ended_by(cli, FAULT_EXIT))
+        folders_apply_changes(cli, output.changes);
 
     if (cli->wants_json && (last || !cli->status.code))
         print_as_json(cli, &output, last);

@@ -9,13 +9,14 @@ char *guest_name_of_file(struct cli *cli, const char *path);
 /* "-" gives stdin. */
 int guest_open_file(struct cli *cli, const char *path);
 
-/* Sends what `fd` holds as the module `name`, with progress on a terminal if that takes a while. */
-Tenure__V1__CompileResponse *guest_upload(struct cli *cli, int fd, const char *path, char *name);
+/* Sends what `fd` holds as the module `name`, with cli->folders if it `has_folders`. A terminal shows progress if
+ * that takes a while. */
+Tenure__V1__CompileResponse *guest_upload(struct cli *cli, int fd, const char *path, char *name, bool has_folders);
 
 /* Fills in the request's `env` from --env. */
 void guest_add_environment(struct cli *cli, ProtobufCMessage *request);
 void guest_add_arguments(struct cli *cli, Tenure__V1__ExecuteRequest *request, char **words, size_t count);
 
 /* Makes the call with stdio passed through, and prints its results; or, under `-o json`, one object with both.
- * How the call ended is left in cli->status. */
-void guest_call(struct cli *cli, const Tenure__V1__ExecuteRequest *request);
+ * cli->folders go with it, and get its changes. How the call ended is left in cli->status. */
+void guest_call(struct cli *cli, Tenure__V1__ExecuteRequest *request);

@@ -6,41 +6,89 @@
 #include "daemon/bundle/secrets.h"
 #include "daemon/io/tls.h"
 #include "daemon/tenant/tenant.h"
+#include "proto/folder_image.h"
 
-#include <limits.h>
-
-/* A module's file. It is read once, however many tenants declare it. */
+/* A module's file and folders. They are read once, however many tenants declare them. */
 struct module_file {
-    char path[PATH_MAX];
+    char key[DIGEST_SIZE]; /* Of their paths. */
     char digest[DIGEST_SIZE];
     struct module_bytes *source;
+    uint64_t files_size;
 };
 
-static struct module_file *read_module_file(struct index *files, const char *path, struct fault *fault)
+static bool key_of(const struct declared_module *declared, char key[DIGEST_SIZE], struct fault *fault)
 {
-    struct module_file *file = index_find(files, path);
+    struct buffer paths = {0};
+    buffer_printf(&paths, "%s", declared->path);
+    for (size_t i = 0; i < declared->folder_count; i++)
+        buffer_printf(&paths, "%c%s%c%s", 0, declared->folders[i].guest_path, 0, declared->folders[i].host_path);
+    bool ok = paths.failed ? memory_fail(fault) : true;
+    digest_of(buffer_bytes(&paths), key);
+    buffer_free(&paths);
+    return ok;
+}
+
+static bool check_size(const struct declared_module *declared, uint64_t size, uint64_t largest, struct fault *fault)
+{
+    if (size <= largest)
+        return true;
+    return fault_set(fault, FAULT_ARGUMENT, "%s%s is larger than `max_module_size`", declared->path,
+                     declared->folder_count ? " with its folders" : "");
+}
+
+static bool append_folders(struct module_file *file, const struct declared_module *declared, uint64_t largest,
+                           struct folder_image *image, struct fault *fault)
+{
+    struct buffer *bytes = &file->source->bytes;
+    for (size_t i = 0; i < declared->folder_count; i++)
+        if (!folder_image_add(image, declared->folders[i].host_path, declared->folders[i].guest_path, false, fault))
+            return false;
+    file->files_size = image->size;
+    if (!check_size(declared, bytes->size + image->size, largest, fault))
+        return false;
+    if (!buffer_reserve(bytes, image->size))
+        return memory_fail(fault);
+    return folder_image_read(image, bytes, SIZE_MAX, fault);
+}
+
+static bool read_module(struct module_file *file, const struct declared_module *declared, uint64_t largest,
+                        struct fault *fault)
+{
+    file->source = module_bytes_new(fault);
+    if (!file->source || !file_read(declared->path, GIB, &file->source->bytes, fault))
+        return false;
+    struct folder_image image = {0};
+    bool ok = declared->folder_count ? append_folders(file, declared, largest, &image, fault) : true;
+    folder_image_close(&image);
+    if (ok)
+        digest_of(buffer_bytes(&file->source->bytes), file->digest);
+    return ok;
+}
+
+static struct module_file *find_or_read_module(struct index *files, const struct declared_module *declared,
+                                               uint64_t largest, struct fault *fault)
+{
+    char key[DIGEST_SIZE];
+    if (!key_of(declared, key, fault))
+        return NULL;
+    struct module_file *file = index_find(files, key);
     if (file)
         return file;
     file = index_reserve(files, 1, fault) ? memory_new(sizeof *file, fault) : NULL;
     if (!file)
         return NULL;
-    strncat(file->path, path, sizeof file->path - 1);
+    TEXT_COPY(file->key, key);
     index_insert(files, file);
-    file->source = module_bytes_new(fault);
-    if (!file->source || !file_read(path, GIB, &file->source->bytes, fault))
-        return NULL;
-    digest_of(buffer_bytes(&file->source->bytes), file->digest);
-    return file;
+    return read_module(file, declared, largest, fault) ? file : NULL;
 }
 
 static bool load_module(struct bundled_tenant *tenant, const struct declared_module *declared, struct index *files,
                         struct fault *fault)
 {
-    const struct module_file *file = read_module_file(files, declared->path, fault);
-    if (!file)
+    uint64_t largest = tenant->settings->max_module_size;
+    const struct module_file *file = find_or_read_module(files, declared, largest, fault);
+    if (!file || !check_size(declared, file->source->bytes.size, largest, fault))
         return false;
-    if (file->source->bytes.size > tenant->settings->max_module_size)
-        return fault_set(fault, FAULT_ARGUMENT, "%s is larger than `max_module_size`", declared->path);
     struct module_entry *module =
         index_reserve(&tenant->modules, 1, fault) ? module_entry_new(declared->name, fault) : NULL;
     if (!module)
@@ -48,6 +96,7 @@ static bool load_module(struct bundled_tenant *tenant, const struct declared_mod
     TEXT_COPY(module->digest, file->digest);
     module->source = module_bytes_retain(file->source);
     module->size = file->source->bytes.size;
+    module->files_size = file->files_size;
     module->is_declared = true;
     index_insert(&tenant->modules, module);
     return true;

@@ -28,7 +28,8 @@ bool chunks_add(struct chunks *chunks, Tenure__V1__CompileRequest *message, stru
     }
     buffer_append(&chunks->messages, &message, sizeof message);
     chunks->charged += cost;
-    chunks->size += message->source.len;
+    chunks->size += message->source.len + message->files.len;
+    chunks->files_size += message->files.len;
     return true;
 }
 
@@ -47,12 +48,14 @@ bool chunks_join(struct chunks *chunks, struct fault *fault)
 {
     size_t count;
     Tenure__V1__CompileRequest **messages = messages_of(chunks, &count);
-    if (count == 1)
+    if (count == 1 && !chunks->files_size)
         return true;
     if (!buffer_reserve(&chunks->joined, chunks->size))
         return traffic_fail(fault);
     for (size_t i = 0; i < count; i++)
         buffer_append(&chunks->joined, messages[i]->source.data, messages[i]->source.len);
+    for (size_t i = 0; i < count; i++)
+        buffer_append(&chunks->joined, messages[i]->files.data, messages[i]->files.len);
     free_messages(chunks);
     return true;
 }

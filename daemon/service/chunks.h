@@ -1,4 +1,4 @@
-/* The source of an upload, kept in the messages that brought it until it can be joined off the loop. */
+/* The source and files of an upload, kept in the messages that brought them until they can be joined off the loop. */
 #pragma once
 
 #include "base/buffer.h"
@@ -8,14 +8,15 @@
 struct chunks {
     struct buffer messages; /* Of pointers to CompileRequest. */
     struct buffer joined;
-    size_t size, charged;
+    size_t size, files_size; /* The first includes the second. */
+    size_t charged;
 };
 
 void chunks_init(struct chunks *chunks, struct budget *budget);
 /* Takes over the message. */
 MUST_CHECK bool chunks_add(struct chunks *chunks, Tenure__V1__CompileRequest *message, struct fault *fault);
 MUST_CHECK bool chunks_join(struct chunks *chunks, struct fault *fault);
-/* Once they are joined. */
+/* Once they are joined: the source, and then the files. */
 struct bytes chunks_bytes(const struct chunks *chunks);
 /* Moves the joined bytes to a buffer, and to its budget. */
 MUST_CHECK bool chunks_hand_over(struct chunks *chunks, struct buffer *empty);

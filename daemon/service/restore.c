@@ -44,6 +44,7 @@ static bool restore_module(void *context, const struct module_record *record, st
     TEXT_COPY(module->digest, record->digest);
     module->created_unix_ms = record->created_unix_ms;
     module->size = record->size;
+    module->files_size = record->files_size;
     index_insert(&tenant->stored_modules, module);
     return true;
 }

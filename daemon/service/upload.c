@@ -75,7 +75,8 @@ static bool keep_source(struct work *work)
     struct store *store = upload->change.daemon->store;
     struct bytes source = chunks_bytes(&upload->source);
     struct module_entry *module = upload->module;
-    struct module_record record = {upload->tenant->name, module->name, module->digest, module->created_unix_ms};
+    struct module_record record = {upload->tenant->name,    module->name, module->digest,
+                                   module->created_unix_ms, module->size, module->files_size};
     if (store)
         return store_put_module(store, &record, source, &work->fault);
     module->source = module_bytes_new(&work->fault);
@@ -137,6 +138,7 @@ static void validate(struct work *work, bool succeeded)
     }
     change_add_to_act(&upload->change, ", digest %s", upload->module->digest);
     upload->module->size = upload->source.size;
+    upload->module->files_size = upload->source.files_size;
     upload->request =
         (struct request){&request_hooks, upload->tenant, WORKER_LOAD, .loads = upload->module, .is_from_client = true};
     context_of(rpc)->request = &upload->request;
@@ -175,9 +177,11 @@ static bool gather(struct upload *upload, const Tenure__V1__CompileRequest *requ
     uint64_t largest = tenant_settings(upload->tenant)->max_module_size;
     if (*request->name && strcmp(request->name, upload->module->name) != 0)
         return fault_set(fault, FAULT_ARGUMENT, "the messages of one upload name different modules");
-    if (source->size + request->source.len > largest)
-        return fault_set(fault, FAULT_LIMIT, "the module is larger than `max_module_size`, %zu bytes", (size_t)largest);
-    upload->change.rpc->held += request->source.len;
+    size_t added = request->source.len + request->files.len;
+    if (source->size + added > largest)
+        return fault_set(fault, FAULT_LIMIT, "the module%s is larger than `max_module_size`, %zu bytes",
+                         source->files_size || request->files.len ? " with its files" : "", (size_t)largest);
+    upload->change.rpc->held += added;
     return chunks_add(source, rpc_take_request(upload->change.rpc), fault);
 }
 

@@ -15,6 +15,9 @@ static const char *const migrations[] = {
      "  role INTEGER NOT NULL CHECK (role BETWEEN 0 AND 2), note TEXT NOT NULL, created_unix_ms INTEGER NOT NULL);"
      "CREATE TABLE modules (tenant TEXT NOT NULL REFERENCES tenants ON DELETE CASCADE, name TEXT NOT NULL,"
      "  digest TEXT NOT NULL, created_unix_ms INTEGER NOT NULL, source BLOB NOT NULL, PRIMARY KEY (tenant, name))"),
+    /* A module's file archive, in parts, since it may be longer than a blob. */
+    ("CREATE TABLE module_files (tenant TEXT NOT NULL, name TEXT NOT NULL, part INTEGER NOT NULL, bytes BLOB NOT NULL,"
+     "  PRIMARY KEY (tenant, name, part), FOREIGN KEY (tenant, name) REFERENCES modules ON DELETE CASCADE)"),
 };
 
 const struct schema store_schema = {migrations, COUNT_OF(migrations)};

@@ -10,6 +10,8 @@ static const char writing_policy[] =
     "PRAGMA journal_size_limit = 8388608; PRAGMA secure_delete = FAST; PRAGMA cache_size = -512";
 static const char reading_policy[] = "PRAGMA query_only = ON; PRAGMA cache_size = -256";
 
+#define FILES_PART_SIZE (4 * MIB)
+
 struct store {
     struct state_dir dir;
     struct database *writer, *reader;
@@ -93,8 +95,12 @@ static bool visit_token(const struct database_row *row, void *context, struct fa
 static bool visit_module(const struct database_row *row, void *context, struct fault *fault)
 {
     const struct store_scan *scan = context;
-    struct module_record record = {database_text(row, 0), database_text(row, 1), database_text(row, 2),
-                                   database_number(row, 3), database_number(row, 4)};
+    struct module_record record = {database_text(row, 0),
+                                   database_text(row, 1),
+                                   database_text(row, 2),
+                                   database_number(row, 3),
+                                   database_number(row, 4) + database_number(row, 5),
+                                   database_number(row, 5)};
     return scan->visitor->module(scan->context, &record, fault);
 }
 
@@ -106,7 +112,10 @@ bool store_scan(struct store *store, const struct store_visitor *visitor, void *
     } tables[] = {
         {"SELECT name, origin, suspended, settings FROM tenants ORDER BY 1", visit_tenant},
         {"SELECT hash, tenant, role, note, created_unix_ms FROM tokens ORDER BY 1", visit_token},
-        {"SELECT tenant, name, digest, created_unix_ms, length(source) FROM modules ORDER BY 1, 2", visit_module},
+        {"SELECT tenant, name, digest, created_unix_ms, length(source),"
+         "  (SELECT coalesce(sum(length(bytes)), 0) FROM module_files f WHERE f.tenant = m.tenant AND f.name = m.name)"
+         "  FROM modules m ORDER BY 1, 2",
+         visit_module},
     };
     struct store_scan scan = {visitor, context};
     for (size_t i = 0; i < COUNT_OF(tables); i++) {
@@ -127,9 +136,14 @@ static bool copy_source(const struct database_row *row, void *context, struct fa
 bool store_read_source(struct store *store, const char *tenant, const char *name, const char *digest,
                        struct buffer *source, struct fault *fault)
 {
-    static const char statement[] = "SELECT source FROM modules WHERE tenant = ? AND name = ? AND digest = ?";
-    return database_query(store->reader, statement, CELLS(TEXT(tenant), TEXT(name), TEXT(digest)), copy_source, source,
-                          fault);
+    static const char of_source[] = "SELECT source FROM modules WHERE tenant = ? AND name = ? AND digest = ?";
+    static const char of_files[] = "SELECT bytes FROM module_files WHERE tenant = ? AND name = ? ORDER BY part";
+    if (!database_query(store->reader, of_source, CELLS(TEXT(tenant), TEXT(name), TEXT(digest)), copy_source, source,
+                        fault))
+        return false;
+    if (!source->size)
+        return true;
+    return database_query(store->reader, of_files, CELLS(TEXT(tenant), TEXT(name)), copy_source, source, fault);
 }
 
 int store_backup(struct store *store, struct fault *fault)
@@ -153,13 +167,13 @@ static bool run_statement(struct database *database, const void *subject, struct
 }
 
 /* For a write that adds about `size` bytes. */
-static bool add(struct store *store, const char *statement, const struct cell *cells, size_t size, struct fault *fault)
+static bool add(struct store *store, transaction *run, const void *subject, size_t size, struct fault *fault)
 {
     if (!store)
         return true;
     if (!state_dir_check_in_place(&store->dir, fault) || !state_dir_check_room(&store->dir, size, fault))
         return false;
-    bool ok = database_run(store->writer, statement, cells, fault);
+    bool ok = run(store->writer, subject, fault);
     if (!ok && fault->kind == FAULT_LIMIT)
         database_checkpoint(store->writer);
     return ok;
@@ -204,7 +218,7 @@ bool store_put_tenant(struct store *store, const struct tenant_record *tenant, s
         CELLS(TEXT(tenant->name), NUMBER(tenant->origin), NUMBER(tenant->is_suspended), TEXT(tenant->settings));
     if (tenant->is_suspended)
         return force(store, run_statement, &(struct sql_statement){statement, cells}, fault);
-    return add(store, statement, cells, 0, fault);
+    return add(store, run_statement, &(struct sql_statement){statement, cells}, 0, fault);
 }
 
 static bool claim(struct database *database, const void *subject, struct fault *fault)
@@ -234,7 +248,8 @@ bool store_put_token(struct store *store, const struct token_record *token, stru
 {
     const struct cell *cells = CELLS(TEXT(token->hash), TEXT(token->tenant), NUMBER(token->role), TEXT(token->note),
                                      NUMBER(token->created_unix_ms));
-    return add(store, "INSERT INTO tokens VALUES (?, nullif(?, ''), ?, ?, ?)", cells, 0, fault);
+    struct sql_statement statement = {"INSERT INTO tokens VALUES (?, nullif(?, ''), ?, ?, ?)", cells};
+    return add(store, run_statement, &statement, 0, fault);
 }
 
 bool store_delete_token(struct store *store, const char *hash, struct fault *fault)
@@ -242,11 +257,34 @@ bool store_delete_token(struct store *store, const char *hash, struct fault *fau
     return force(store, run_statement, &(struct sql_statement){delete_token, CELLS(TEXT(hash))}, fault);
 }
 
-bool store_put_module(struct store *store, const struct module_record *module, struct bytes source, struct fault *fault)
+struct stored_module {
+    const struct module_record *record;
+    struct bytes source, files;
+};
+
+/* Replacing a module's row deletes its files. */
+static bool put_module(struct database *database, const void *subject, struct fault *fault)
 {
-    const struct cell *cells = CELLS(TEXT(module->tenant), TEXT(module->name), TEXT(module->digest),
-                                     NUMBER(module->created_unix_ms), BYTES(source));
-    return add(store, "INSERT OR REPLACE INTO modules VALUES (?, ?, ?, ?, ?)", cells, source.size, fault);
+    const struct stored_module *module = subject;
+    const struct module_record *record = module->record;
+    const struct cell *cells = CELLS(TEXT(record->tenant), TEXT(record->name), TEXT(record->digest),
+                                     NUMBER(record->created_unix_ms), BYTES(module->source));
+    bool ok = database_run(database, "BEGIN", NULL, fault);
+    if (ok)
+        ok = database_run(database, "INSERT OR REPLACE INTO modules VALUES (?, ?, ?, ?, ?)", cells, fault);
+    for (size_t at = 0; ok && at < module->files.size; at += FILES_PART_SIZE) {
+        struct bytes part = {module->files.data + at, MIN(module->files.size - at, FILES_PART_SIZE)};
+        cells = CELLS(TEXT(record->tenant), TEXT(record->name), NUMBER(at / FILES_PART_SIZE), BYTES(part));
+        ok = database_run(database, "INSERT INTO module_files VALUES (?, ?, ?, ?)", cells, fault);
+    }
+    return ok ? database_run(database, "COMMIT", NULL, fault) : false;
+}
+
+bool store_put_module(struct store *store, const struct module_record *record, struct bytes source, struct fault *fault)
+{
+    size_t source_size = source.size - record->files_size;
+    struct stored_module module = {record, {source.data, source_size}, {source.data + source_size, record->files_size}};
+    return add(store, put_module, &module, source.size, fault);
 }
 
 bool store_delete_module(struct store *store, const char *tenant, const char *name, struct fault *fault)

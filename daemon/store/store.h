@@ -28,7 +28,7 @@ struct token_record {
 struct module_record {
     const char *tenant, *name, *digest;
     int64_t created_unix_ms;
-    uint64_t size;
+    uint64_t size, files_size; /* The first includes the second. */
 };
 
 /* What a configuration file declares. */
@@ -54,7 +54,7 @@ void store_close(struct store *store);
 /* Visits all tenants, then all tokens, then all modules, each in the order of its key. */
 MUST_CHECK bool store_scan(struct store *store, const struct store_visitor *visitor, void *context,
                            struct fault *fault);
-/* Appends nothing if no module has this name and digest. */
+/* Appends the source and then the files. They may be those of two uploads, or nothing, so check the digest. */
 MUST_CHECK bool store_read_source(struct store *store, const char *tenant, const char *name, const char *digest,
                                   struct buffer *source, struct fault *fault);
 /* Returns a consistent copy of the database as an open file without a name, or -1. */
@@ -68,6 +68,7 @@ MUST_CHECK bool store_claim(struct store *store, const struct declarations *decl
 MUST_CHECK bool store_delete_tenant(struct store *store, const char *name, struct fault *fault);
 MUST_CHECK bool store_put_token(struct store *store, const struct token_record *token, struct fault *fault);
 MUST_CHECK bool store_delete_token(struct store *store, const char *hash, struct fault *fault);
-MUST_CHECK bool store_put_module(struct store *store, const struct module_record *module, struct bytes source,
+/* `source` ends in the module's files. */
+MUST_CHECK bool store_put_module(struct store *store, const struct module_record *record, struct bytes source,
                                  struct fault *fault);
 MUST_CHECK bool store_delete_module(struct store *store, const char *tenant, const char *name, struct fault *fault);

@@ -92,19 +92,44 @@ void requests_fail_awaiting(struct tenant *tenant, const struct module_entry *mo
 
 /* ---- Sending */
 
+static void send_files(struct stream *stream)
+{
+    struct bytes *unsent = &CONTAINER_OF(stream, struct request, files)->unsent_files;
+    if (!stream->set)
+        return;
+    size_t size = stream_write(stream, *unsent);
+    *unsent = (struct bytes){unsent->data + size, unsent->size - size};
+    if (!unsent->size)
+        stream_end(stream);
+}
+
+static bool refuse_bytes(struct stream *stream, struct bytes bytes)
+{
+    (void)stream, (void)bytes;
+    return false;
+}
+
+/* The body is the module's source, which goes in the message, and then its files, which follow on a stream. */
 static void send_load(struct request *request)
 {
+    static const struct stream_hooks files_hooks = {refuse_bytes, send_files};
     struct module_entry *module = request->loads;
+    struct bytes source = {request->body.data, request->body.size - module->files_size};
     struct buffer *out = outbox_tail(&request->worker->outbox);
     size_t name_size = strlen(module->name) + 1;
     if (!module->id)
         module->id = request->number;
-    struct worker_header header = {name_size + DIGEST_SIZE + request->body.size, WORKER_LOAD, id_of(request),
-                                   module->id};
+    struct worker_header header = {name_size + DIGEST_SIZE + source.size, WORKER_LOAD, id_of(request), module->id,
+                                   .files_size = module->files_size};
     buffer_append(out, &header, sizeof header);
     buffer_append(out, module->name, name_size);
     buffer_append(out, module->digest, DIGEST_SIZE);
-    outbox_add_segment(&request->worker->outbox, &request->source, request->body, NULL);
+    outbox_add_segment(&request->worker->outbox, &request->source, source, NULL);
+    if (!module->files_size)
+        return;
+    request->unsent_files = (struct bytes){source.data + source.size, module->files_size};
+    stream_attach(&request->files, &files_hooks, &request->streams.set, STREAM_FILES);
+    send_files(&request->files);
 }
 
 static void send_saved(struct request *request, uint64_t subject)

@@ -33,6 +33,8 @@ struct request {
     struct link link;
     struct bytes body;
     struct segment source;
+    struct stream files; /* For WORKER_LOAD. */
+    struct bytes unsent_files;
     const struct module_entry *awaited;
     uint32_t slot;
 };

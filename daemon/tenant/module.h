@@ -6,7 +6,8 @@
 #include "config/name.h"
 #include "daemon/base/digest.h"
 
-/* A module's bytes, which the declared modules of many tenants may share. Both structs are reference-counted. */
+/* A module's source and then its file archive, which the declared modules of many tenants may share. Both structs are
+ * reference-counted. */
 struct module_bytes {
     unsigned references;
     struct buffer bytes;
@@ -16,7 +17,7 @@ struct module_entry {
     char name[NAME_LONGEST + 1];
     char digest[DIGEST_SIZE];
     unsigned references;
-    uint64_t size;
+    uint64_t size, files_size; /* The first includes the second. */
     int64_t created_unix_ms;
     struct module_bytes *source; /* NULL if the store has it. */
     bool is_declared;

@@ -1,5 +1,6 @@
 /* compile, module and instance. */
 #include "client/vmctl/commands.h"
+#include "client/vmctl/folders.h"
 #include "client/vmctl/guest.h"
 #include "client/vmctl/output/figure.h"
 #include "client/vmctl/output/json.h"
@@ -22,7 +23,8 @@ void command_compile(struct cli *cli)
     struct fault fault;
     if (!name_check("module", name, &fault))
         cli_fail_usage(cli, "%s%s", fault.message, given ? "" : "; choose one with --name");
-    Tenure__V1__CompileResponse *reply = guest_upload(cli, guest_open_file(cli, path), path, name);
+    folders_list(cli);
+    Tenure__V1__CompileResponse *reply = guest_upload(cli, guest_open_file(cli, path), path, name, true);
     if (!json_handles(cli, &reply->base))
         text_line(stdout, "compiled %s: %s, sha256 %s", reply->name, figure_size(reply->size_bytes).text,
                   reply->digest);

@@ -1,5 +1,6 @@
 /* run and exec. */
 #include "client/vmctl/commands.h"
+#include "client/vmctl/folders.h"
 #include "client/vmctl/guest.h"
 #include "client/vmctl/output/json.h"
 #include "client/vmctl/output/stats.h"
@@ -10,8 +11,10 @@
 /* One's own program on one's own machine gets far more room than a tenant. */
 static word_list settings_of_run(struct cli *cli)
 {
-    static char *const generous[] = {"memory=4GiB", "timeout=none", "max_module_size=1GiB", "max_message=1GiB"};
+    static char *const generous[] = {"timeout=none", "max_module_size=1GiB", "max_message=1GiB"};
     word_list settings = {0}, given = settings_from_flags(cli);
+    VECTOR_PUSH(&cli->arena, &settings,
+                arena_format(&cli->arena, "memory=%zuMiB", (size_t)(align_up(4 * GIB + cli->folders.size, MIB) / MIB)));
     for (size_t i = 0; i < COUNT_OF(generous); i++)
         VECTOR_PUSH(&cli->arena, &settings, generous[i]);
     VECTOR_EACH(setting, &given)
@@ -48,11 +51,12 @@ void command_run(struct cli *cli)
         request.n_argv = cli->operands.count - 1;
     }
     guest_add_environment(cli, &request.base);
+    folders_list(cli);
     word_list settings = settings_of_run(cli);
 
     int fd = guest_open_file(cli, path);
     private_daemon_start(cli, &settings);
-    guest_upload(cli, fd, path, request.module);
+    guest_upload(cli, fd, path, request.module, false);
     guest_call(cli, &request);
     if (cli_flag(cli, FLAG_STATS))
         report_stats(cli);
@@ -68,6 +72,8 @@ void command_exec(struct cli *cli)
                        instance ? "--instance NAME FUNCTION [ARG...]" : cli->command->operands);
     if (instance_id && !instance)
         cli_fail_usage(cli, "--instance-id needs --instance");
+    if (instance && cli_flag(cli, FLAG_DIR))
+        cli_fail_usage(cli, "--dir is for a fresh instance; a named one has the folders of its module");
     uint32_t next = 0;
     if (instance)
         request.instance = instance;
@@ -81,6 +87,7 @@ void command_exec(struct cli *cli)
     request.argv = cli->trailing.items;
     request.n_argv = cli->trailing.count;
     guest_add_environment(cli, &request.base);
+    folders_list(cli);
     guest_call(cli, &request);
     cli_check_status(cli);
 }

@@ -25,9 +25,9 @@ static int copy(const char *from, const char *to)
     return (*from ? close(in) : 0) | (*to ? close(out) : 0);
 }
 
-static int append(const char *path, const char *text)
+static int put(const char *path, const char *mode, const char *text)
 {
-    FILE *file = fopen(path, "a");
+    FILE *file = fopen(path, mode);
     return file && fputs(text, file) >= 0 ? fclose(file) : -1;
 }
 
@@ -35,7 +35,7 @@ static int make_files(const char *folder, const char *count)
 {
     for (long i = strtol(count, NULL, 10); i > 0; i--) {
         snprintf(block, sizeof block, "%s/%ld", folder, i);
-        if (append(block, "new"))
+        if (put(block, "a", "new"))
             return -1;
     }
     return 0;
@@ -65,13 +65,19 @@ static int run(const char *command, const char *a, const char *b)
     static const struct {
         const char *name;
         int (*run)(const char *a, const char *b);
-    } commands[] = {{"copy", copy},       {"append", append}, {"make", make_files}, {"measure", measure},
-                    {"symlink", symlink}, {"link", link},     {"rename", rename}};
+    } commands[] = {{"copy", copy},       {"make", make_files}, {"measure", measure},
+                    {"symlink", symlink}, {"link", link},       {"rename", rename}};
     for (size_t i = 0; i < sizeof commands / sizeof *commands; i++) {
         if (strcmp(command, commands[i].name) == 0)
             return commands[i].run(a, b);
     }
     long long number = strtoll(b, NULL, 10);
+    if (strcmp(command, "write") == 0 || strcmp(command, "append") == 0)
+        return put(a, *command == 'w' ? "w" : "a", b);
+    if (strcmp(command, "mkdir") == 0)
+        return mkdir(a, 0777);
+    if (strcmp(command, "pause") == 0)
+        return puts("paused") < 0 || fflush(stdout) || getchar() < 0;
     if (strcmp(command, "remove") == 0)
         return remove(a);
     if (strcmp(command, "resize") == 0)
