@@ -1,6 +1,7 @@
 #include "runtime/wasi/files.h"
 
 #include "runtime/exec/thread.h"
+#include "runtime/wasi/fs/save.h"
 
 /* Enough to compile the code that deals with a full disk. */
 #define HEADROOM (2 * MIB)
@@ -63,22 +64,74 @@ static void close_file(void *object)
 
 const struct resource_type wasi_file_type = {input_of, output_of, close_file};
 
-uint32_t wasi_file_open(struct wasi *wasi, struct fs_node *node)
+static struct wasi_file *new_file(struct filesystem *fs, struct fs_node *node)
 {
     static const struct wasi_stream_hooks input_hooks = {.check = check_input, .read = read_file};
     static const struct wasi_stream_hooks output_hooks = {.check = check_output, .write = write_file};
-    struct wasi_file *file = fs_allocate(&wasi->files->allocator, sizeof *file);
-    if (!file)
-        return NO_HANDLE;
-    *file = (struct wasi_file){{&input_hooks}, {&output_hooks}, wasi->files, node};
-    fs_node_retain(node);
-    return resource_table_add(&wasi->resources, &wasi_file_type, file);
+    struct wasi_file *file = fs_allocate(&fs->allocator, sizeof *file);
+    if (file) {
+        *file = (struct wasi_file){{&input_hooks}, {&output_hooks}, fs, node};
+        fs_node_retain(node);
+    }
+    return file;
+}
+
+uint32_t wasi_file_open(struct wasi *wasi, struct fs_node *node)
+{
+    struct wasi_file *file = new_file(wasi->files, node);
+    return file ? resource_table_add(&wasi->resources, &wasi_file_type, file) : NO_HANDLE;
 }
 
 struct wasi_file *wasi_file_get(const struct wasi *wasi, uint32_t handle)
 {
     const struct resource *resource = resource_table_get(&wasi->resources, handle);
     return resource && resource->type == &wasi_file_type ? resource->object : NULL;
+}
+
+/* ---- Saved state */
+
+/* Later releases must go on reading this. */
+struct saved_file {
+    uint64_t inode, position, denied, denied_below;
+    uint32_t appends, is_preopen;
+};
+
+void wasi_file_save(const struct wasi_file *file, struct buffer *out)
+{
+    struct saved_file saved = {file->node->inode,  file->position, file->denied,
+                               file->denied_below, file->appends,  file->is_preopen};
+    buffer_append(out, &saved, sizeof saved);
+}
+
+static struct wasi_file *fail_damaged(struct fault *fault)
+{
+    fault_set(fault, FAULT_MALFORMED, "a saved handle to a file is damaged");
+    return NULL;
+}
+
+struct wasi_file *wasi_file_restore(struct filesystem *fs, struct bytes *saved, struct fault *fault)
+{
+    struct saved_file fields;
+    if (!fs || saved->size < sizeof fields)
+        return fail_damaged(fault);
+    memcpy(&fields, saved->data, sizeof fields);
+    *saved = (struct bytes){saved->data + sizeof fields, saved->size - sizeof fields};
+    struct fs_node *node = fs_restore_find(fs, fields.inode, fault);
+    if (!node)
+        return NULL;
+    if (node->kind == FILE_SYMLINK || fields.position > INT64_MAX || (fields.is_preopen && !node->base))
+        return fail_damaged(fault);
+    struct wasi_file *file = new_file(fs, node);
+    if (!file) {
+        fault_out_of_memory(fault);
+        return NULL;
+    }
+    file->position = fields.position;
+    file->denied = fields.denied;
+    file->denied_below = fields.denied_below;
+    file->appends = fields.appends;
+    file->is_preopen = fields.is_preopen;
+    return file;
 }
 
 /* ---- The file system */

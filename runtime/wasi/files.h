@@ -1,6 +1,7 @@
 /* An instance's files, and its handles to them. The file system itself is in fs/. */
 #pragma once
 
+#include "base/buffer.h"
 #include "runtime/wasi/fs/path.h"
 #include "runtime/wasi/stream.h"
 
@@ -34,3 +35,8 @@ struct filesystem *wasi_files(const struct wasi *wasi, struct thread *thread);
 uint32_t wasi_file_open(struct wasi *wasi, struct fs_node *node);
 /* NULL if the handle is not that of a file or directory. */
 struct wasi_file *wasi_file_get(const struct wasi *wasi, uint32_t handle);
+
+/* An open file in saved state. Restoring comes between fs_restore and fs_restore_finish. It takes what was saved off
+ * the front of `saved`, and gives an object of wasi_file_type that is in no table yet. */
+void wasi_file_save(const struct wasi_file *file, struct buffer *out);
+struct wasi_file *wasi_file_restore(struct filesystem *fs, struct bytes *saved, struct fault *fault);

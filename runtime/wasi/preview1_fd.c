@@ -92,7 +92,7 @@ int32_t preview1_fd_filestat_set_size(struct tenure_call *call, uint32_t fd, uin
 {
     struct wasi_file *file;
     int32_t error = preview1_find_file(call, fd, WASI_RIGHT_SET_SIZE, WASI_EINVAL, &file);
-    return error ? error : preview1_error(fs_resize(file->node, size));
+    return error ? error : preview1_error(fs_resize(file->fs, file->node, size));
 }
 
 int32_t preview1_fd_filestat_set_times(struct tenure_call *call, uint32_t fd, uint64_t accessed, uint64_t modified,
@@ -100,7 +100,7 @@ int32_t preview1_fd_filestat_set_times(struct tenure_call *call, uint32_t fd, ui
 {
     struct wasi_file *file;
     int32_t error = preview1_find_file(call, fd, WASI_RIGHT_SET_TIMES, WASI_ENOTSUP, &file);
-    return error ? error : preview1_set_times(file->node, accessed, modified, flags);
+    return error ? error : preview1_set_times(file->fs, file->node, accessed, modified, flags);
 }
 
 /* It only makes the file long enough. Memory is charged as it is written. */
@@ -112,7 +112,7 @@ int32_t preview1_fd_allocate(struct tenure_call *call, uint32_t fd, uint64_t off
         return error;
     if (offset > INT64_MAX || size > INT64_MAX)
         return WASI_EINVAL;
-    return offset + size > fs_node_size(file->node) ? preview1_error(fs_resize(file->node, offset + size))
+    return offset + size > fs_node_size(file->node) ? preview1_error(fs_resize(file->fs, file->node, offset + size))
                                                     : WASI_SUCCESS;
 }
 

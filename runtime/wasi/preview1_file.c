@@ -91,10 +91,11 @@ static bool decode_time(uint64_t time, uint32_t flags, struct fs_new_time *resul
     return flags <= WASI_TIME_NOW;
 }
 
-int32_t preview1_set_times(struct fs_node *node, uint64_t accessed, uint64_t modified, uint32_t flags)
+int32_t preview1_set_times(struct filesystem *fs, struct fs_node *node, uint64_t accessed, uint64_t modified,
+                           uint32_t flags)
 {
     struct fs_new_time new_accessed, new_modified;
     if (!decode_time(accessed, flags & 3, &new_accessed) || !decode_time(modified, flags >> 2, &new_modified))
         return WASI_EINVAL;
-    return preview1_error(fs_set_times(node, new_accessed, new_modified));
+    return preview1_error(fs_set_times(fs, node, new_accessed, new_modified));
 }

@@ -17,4 +17,5 @@ int32_t preview1_find_file(struct tenure_call *call, uint32_t fd, uint64_t right
 
 uint8_t preview1_filetype(enum file_kind kind);
 int32_t preview1_store_filestat(struct tenure_call *call, const struct fs_node *node, uint32_t result);
-int32_t preview1_set_times(struct fs_node *node, uint64_t accessed, uint64_t modified, uint32_t flags);
+int32_t preview1_set_times(struct filesystem *fs, struct fs_node *node, uint64_t accessed, uint64_t modified,
+                           uint32_t flags);

@@ -95,7 +95,7 @@ int32_t preview1_path_filestat_set_times(struct tenure_call *call, uint32_t fd, 
     struct fs_node *node;
     int32_t error =
         find_node(call, (struct guest_path){fd, address, size, lookup_flags}, WASI_RIGHT_PATH_SET_TIMES, &node);
-    return error ? error : preview1_set_times(node, accessed, modified, flags);
+    return error ? error : preview1_set_times(files_of(call), node, accessed, modified, flags);
 }
 
 int32_t preview1_path_readlink(struct tenure_call *call, uint32_t fd, uint32_t address, uint32_t size, uint32_t to,

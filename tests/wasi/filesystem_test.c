@@ -1,7 +1,10 @@
 /* The file system against Linux's own. Random operations go to both, which must agree on each outcome and on the tree
- * that results. The change set must then turn a fresh copy of the image into that tree too. */
+ * that results. The change set must then turn a fresh copy of the image into that tree too, and
+ * so must saved state. */
 #include "runtime/wasi/fs/changes.h"
 #include "runtime/wasi/fs/path.h"
+#include "runtime/wasi/fs/save.h"
+#include "runtime/wasi/fs/saved_format.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -18,7 +21,7 @@
 #define TEXT(literal) ((struct bytes){(const uint8_t *)(literal), sizeof(literal) - 1})
 #define LARGEST_FILE (5 * FS_BLOCK_SIZE)
 
-enum { ROUNDS = 150, STEPS = 150, PATH_SIZE = 256 };
+enum { ROUNDS = 200, STEPS = 150, PATH_SIZE = 256 };
 
 static uint8_t noise[LARGEST_FILE];
 
@@ -29,6 +32,7 @@ static struct world {
     struct fs_node *root;
     unsigned seed;
     int linux_root;
+    struct buffer saved;
 } world;
 
 static size_t below(size_t limit)
@@ -48,6 +52,7 @@ static void open_world(struct file_entry *entries, size_t count)
 
 static void close_world(void)
 {
+    buffer_free(&world.saved);
     fs_free(&world.fs);
     image_free(&world.image);
     assert_int_equal(world.budget.used, 0);
@@ -162,7 +167,7 @@ static void change_contents(struct fs_node *node, int file)
 {
     size_t offset = below(LARGEST_FILE) >> below(12), written;
     if (below(3) == 0) {
-        assert_int_equal(fs_resize(node, offset), FS_OK);
+        assert_int_equal(fs_resize(&world.fs, node, offset), FS_OK);
         assert_int_equal(ftruncate(file, (off_t)offset), 0);
         return;
     }
@@ -217,7 +222,73 @@ static void random_operation(void)
     }
 }
 
-static void play_round(void)
+/* ---- Saved state */
+
+static void save(bool is_whole)
+{
+    if (is_whole)
+        world.saved.size = 0;
+    fs_save(&world.fs, is_whole, &world.saved);
+}
+
+static bool restore(struct bytes saved, uint64_t open_inode, struct fs_node **open_node)
+{
+    struct fault fault;
+    world.budget.limit = GIB;
+    fs_free(&world.fs);
+    fs_init(&world.fs, &world.budget);
+    assert_int_equal(fs_mount(&world.fs, &world.image), FS_OK);
+    world.root = world.fs.mounts[0];
+    if (!fs_restore(&world.fs, saved, &fault))
+        return false;
+    if (open_inode) {
+        *open_node = fs_restore_find(&world.fs, open_inode, &fault);
+        assert_non_null(*open_node);
+        fs_node_retain(*open_node);
+    }
+    return fs_restore_finish(&world.fs, &fault);
+}
+
+/* Of all metadata below a node, in any order. It fails if links or parents are wrong. */
+static uint64_t fingerprint(struct fs_node *node)
+{
+    uint64_t fields[] = {node->inode, node->accessed, node->modified, node->changed, node->link_count}, hash = 0;
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        hash = hash_combine(hash, fields[i]);
+    struct fs_listing listing;
+    for (uint64_t cursor = 0; node->kind == FILE_DIRECTORY && fs_list(&world.fs, node, &cursor, &listing);) {
+        struct fs_node *child;
+        assert_int_equal(fs_lookup(&world.fs, node, listing.name, &child), FS_OK);
+        assert_true(child->link_count && (child->kind != FILE_DIRECTORY || child->directory.parent == node));
+        hash += fingerprint(child);
+    }
+    return hash;
+}
+
+static void restart(void)
+{
+    world.budget.limit = GIB;
+    save(false);
+    uint64_t before = fingerprint(world.root);
+    assert_true(restore(buffer_bytes(&world.saved), 0, NULL));
+    assert_int_equal(fingerprint(world.root), before);
+}
+
+static void restore_damaged(void)
+{
+    struct buffer *saved = &world.saved;
+    for (int i = 0; i < 30 && saved->size; i++) {
+        uint8_t *byte = &saved->data[saved->size - 1 - (below(saved->size) >> below(12))], kept = *byte;
+        *byte = (uint8_t)below(12);
+        if (restore(buffer_bytes(saved), 0, NULL))
+            fingerprint(world.root);
+        *byte = kept;
+    }
+}
+
+/* ---- Rounds */
+
+static void play_round(bool restarts)
 {
     struct file_entry entries[] = {
         {FILE_MOUNT, TEXT("/")},
@@ -237,18 +308,26 @@ static void play_round(void)
     for (size_t steps = below(STEPS); steps; steps--) {
         world.budget.limit = below(6) ? GIB : world.budget.used + below(400);
         random_operation();
+        if (below(8) == 0)
+            save(below(8) == 0);
+        if (restarts && below(16) == 0)
+            restart();
     }
     world.budget.limit = GIB;
     struct fault fault;
-    assert_true(fs_list_changes(&world.fs, world.root, &(struct fs_change_visitor){apply}, &fault));
+    if (!restarts) {
+        assert_true(fs_list_changes(&world.fs, world.root, &(struct fs_change_visitor){apply}, &fault));
+        assert_same_tree(world.root, open("copy", O_DIRECTORY));
+    }
+    restart();
     assert_same_tree(world.root, world.linux_root);
-    assert_same_tree(world.root, open("copy", O_DIRECTORY));
+    restore_damaged();
     close_world();
     remove_tree("linux");
     remove_tree("copy");
 }
 
-static void random_operations_agree_with_linux_and_with_their_change_set(void **state)
+static void random_operations_agree_with_linux_their_change_set_and_saved_state(void **state)
 {
     (void)state;
     char folder[] = "/tmp/tenure-files-XXXXXX";
@@ -257,7 +336,7 @@ static void random_operations_agree_with_linux_and_with_their_change_set(void **
     for (size_t i = 0; i < sizeof noise; i++)
         noise[i] = (uint8_t)below(256);
     for (int round = 0; round < ROUNDS; round++)
-        play_round();
+        play_round(round % 2);
     remove_tree(folder);
 }
 
@@ -309,7 +388,7 @@ static void a_read_only_mount_refuses_every_change(void **state)
     assert_int_equal(fs_make_directory(fs, out), FS_OK);
     assert_int_equal(fs_rename(fs, out, at_root("new")), FS_READ_ONLY);
     assert_int_equal(fs_open(fs, at_root("a/file"), 0, &node), FS_OK);
-    assert_int_equal(fs_set_times(node, (struct fs_new_time){FS_TIME_NOW}, (struct fs_new_time){0}), FS_READ_ONLY);
+    assert_int_equal(fs_set_times(fs, node, (struct fs_new_time){FS_TIME_NOW}, (struct fs_new_time){0}), FS_READ_ONLY);
     close_world();
 }
 
@@ -325,11 +404,11 @@ static void memory_follows_what_is_written_and_comes_back_with_the_last_use(void
     assert_int_equal(fs_open(&world.fs, at_root("large"), FS_FOR_WRITING, &node), FS_OK);
     fs_node_retain(node);
     assert_int_equal(fs_write(&world.fs, node, 32 * MIB, TEXT("x"), &written), FS_OK);
-    assert_int_equal(fs_resize(node, FILE_SIZE_LIMIT), FS_OK);
+    assert_int_equal(fs_resize(&world.fs, node, FILE_SIZE_LIMIT), FS_OK);
     assert_int_equal(fs_unlink(&world.fs, at_root("large")), FS_OK);
     assert_in_range(account->used, FS_BLOCK_SIZE, 64 * KIB);
 
-    assert_int_equal(fs_resize(node, FILE_SIZE_LIMIT + 1), FS_TOO_LARGE);
+    assert_int_equal(fs_resize(&world.fs, node, FILE_SIZE_LIMIT + 1), FS_TOO_LARGE);
     assert_int_equal(fs_write(&world.fs, node, FILE_SIZE_LIMIT - 1, TEXT("yz"), &written), FS_TOO_LARGE);
     assert_int_equal(written, 1);
     assert_int_equal(fs_contents_at(&node->contents, 32 * MIB).data[0], 'x');
@@ -354,6 +433,47 @@ static void a_listing_goes_on_while_its_names_are_removed(void **state)
         assert_int_equal(fs_unlink(&world.fs, at_root(name)), FS_OK);
     }
     assert_int_equal(world.root->directory.name_count, 0);
+    close_world();
+}
+
+static void a_save_costs_what_has_changed_and_keeps_what_is_open(void **state)
+{
+    (void)state;
+    struct file_entry entries[] = {{FILE_MOUNT, TEXT("/")}, {FILE_REGULAR, TEXT("a/log"), {noise, sizeof noise}}};
+    open_world(entries, COUNT_OF(entries));
+    struct fs_node *node;
+    size_t written;
+    assert_int_equal(fs_open(&world.fs, at_root("a/log"), FS_FOR_WRITING, &node), FS_OK);
+    fs_node_retain(node);
+    save(true);
+    assert_int_equal(world.saved.size, 0);
+    assert_int_equal(fs_write(&world.fs, node, 2 * FS_BLOCK_SIZE, TEXT("line"), &written), FS_OK);
+    assert_int_equal(fs_unlink(&world.fs, at_root("a/log")), FS_OK);
+    save(false);
+    size_t size = world.saved.size;
+    assert_in_range(size, 1, 256);
+
+    assert_true(restore(buffer_bytes(&world.saved), node->inode, &node));
+    assert_true(node->link_count == 0 && node->contents.size == sizeof noise);
+    assert_memory_equal(fs_contents_at(&node->contents, 2 * FS_BLOCK_SIZE).data, "line", 4);
+    save(false);
+    assert_int_equal(world.saved.size, size);
+    fs_node_release(&world.fs, node);
+    assert_in_range(world.fs.allocator.account.used, 0, 2 * KIB);
+    close_world();
+}
+
+static void saved_directories_that_form_no_tree_are_refused(void **state)
+{
+    (void)state;
+    struct file_entry entries[] = {{FILE_MOUNT, TEXT("/")}, {FILE_DIRECTORY, TEXT("a/b")}};
+    open_world(entries, COUNT_OF(entries));
+    for (uint64_t inode = 1; inode <= 4; inode++) {
+        world.saved.size = 0;
+        buffer_append(&world.saved, &(struct saved_record){SAVED_NAME, 1, 3, inode}, sizeof(struct saved_record));
+        buffer_append_byte(&world.saved, 'c');
+        assert_false(restore(buffer_bytes(&world.saved), 0, NULL));
+    }
     close_world();
 }
 
@@ -398,11 +518,13 @@ static void a_mount_may_lie_beside_files_but_not_over_them(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(random_operations_agree_with_linux_and_with_their_change_set),
+        cmocka_unit_test(random_operations_agree_with_linux_their_change_set_and_saved_state),
         cmocka_unit_test(no_path_or_link_leads_above_its_start),
         cmocka_unit_test(a_read_only_mount_refuses_every_change),
         cmocka_unit_test(memory_follows_what_is_written_and_comes_back_with_the_last_use),
         cmocka_unit_test(a_listing_goes_on_while_its_names_are_removed),
+        cmocka_unit_test(a_save_costs_what_has_changed_and_keeps_what_is_open),
+        cmocka_unit_test(saved_directories_that_form_no_tree_are_refused),
         cmocka_unit_test(images_that_contradict_themselves_are_refused),
         cmocka_unit_test(a_mount_may_lie_beside_files_but_not_over_them),
     };

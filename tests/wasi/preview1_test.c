@@ -1,6 +1,7 @@
 /* Preview 1's functions, called through a module that imports and exports all of them. */
 #include "runtime/exec/instance.h"
 #include "runtime/wasi/files.h"
+#include "runtime/wasi/fs/save.h"
 #include "runtime/wasi/preview1.h"
 #include "runtime/wasi/preview1_abi.h"
 #include "runtime/wasi/stream.h"
@@ -367,6 +368,31 @@ static void a_file_has_a_position_that_positioned_access_leaves_alone(void **sta
     finish();
 }
 
+static void a_saved_handle_comes_back_with_its_position_and_rights(void **state)
+{
+    (void)state;
+    start("");
+    give_files();
+    assert_int_equal(WASI(fd_seek, 4, 3, WASI_FROM_START, RESULT), WASI_SUCCESS);
+    assert_int_equal(WASI(fd_fdstat_set_rights, 4, WASI_RIGHT_READ), WASI_SUCCESS);
+    struct buffer saved = {0};
+    wasi_file_save(wasi_file_get(&world.wasi, 4), &saved);
+    assert_int_equal(WASI(fd_close, 4), WASI_SUCCESS);
+
+    struct fault fault;
+    struct bytes whole = buffer_bytes(&saved), cut = {whole.data, whole.size - 1};
+    assert_null(wasi_file_restore(world.wasi.files, &cut, &fault));
+    struct wasi_file *file = wasi_file_restore(world.wasi.files, &whole, &fault);
+    assert_int_equal(resource_table_add(&world.wasi.resources, &wasi_file_type, file), 4);
+    assert_true(fs_restore_finish(world.wasi.files, &fault));
+    set_vectors((struct wasi_iovec){DATA, 9}, (struct wasi_iovec){0, 0});
+    assert_int_equal(WASI(fd_read, 4, VECTORS, 1, RESULT), WASI_SUCCESS);
+    assert_true(*words(RESULT) == 1 && world.memory[DATA] == 't');
+    assert_int_equal(WASI(fd_write, 4, VECTORS, 1, RESULT), WASI_EBADF);
+    buffer_free(&saved);
+    finish();
+}
+
 static void rights_can_be_dropped_but_not_regained(void **state)
 {
     (void)state;
@@ -428,6 +454,7 @@ int main(void)
         cmocka_unit_test(clocks_and_randomness_work),
         cmocka_unit_test(there_are_no_sockets_or_threads_and_no_files_unless_given),
         cmocka_unit_test(a_file_has_a_position_that_positioned_access_leaves_alone),
+        cmocka_unit_test(a_saved_handle_comes_back_with_its_position_and_rights),
         cmocka_unit_test(rights_can_be_dropped_but_not_regained),
         cmocka_unit_test(no_arguments_take_a_function_outside_memory),
     };

@@ -4,7 +4,8 @@
 
 /* It stands for its whole range of the file. That is zero past `size`, and past the file's end. */
 struct fs_block {
-    size_t size;
+    uint32_t size;
+    uint16_t dirty_start, dirty_end;
     uint8_t data[];
 };
 
@@ -73,11 +74,21 @@ static struct fs_block *writable_block(struct fs_contents *contents, struct fs_a
     struct fs_block *block = fs_allocate_if_spare(allocator, sizeof *block + size);
     if (!block)
         return NULL;
-    block->size = size;
+    *block = old ? *old : (struct fs_block){0};
+    block->size = (uint32_t)size;
     if (kept.size)
         memcpy(block->data, kept.data, kept.size);
     budget_free(old);
     return contents->blocks[index] = block;
+}
+
+static void mark_dirty(struct fs_contents *contents, uint32_t index, size_t start, size_t end)
+{
+    struct fs_block *block = contents->blocks[index];
+    block->dirty_start = (uint16_t)(block->dirty_end ? MIN(block->dirty_start, start) : start);
+    block->dirty_end = (uint16_t)MAX(block->dirty_end, end);
+    contents->first_dirty = contents->dirty_limit ? MIN(contents->first_dirty, index) : index;
+    contents->dirty_limit = MAX(contents->dirty_limit, index + 1);
 }
 
 enum fs_error fs_contents_write(struct fs_contents *contents, struct fs_allocator *allocator, uint64_t offset,
@@ -91,6 +102,7 @@ enum fs_error fs_contents_write(struct fs_contents *contents, struct fs_allocato
         if (!block)
             return FS_NO_SPACE;
         memcpy(block->data + within, bytes.data + *written, size);
+        mark_dirty(contents, (uint32_t)(offset / FS_BLOCK_SIZE), within, within + size);
         *written += size;
         offset += size;
         contents->size = MAX(contents->size, offset);
@@ -114,6 +126,7 @@ static void truncate_to(struct fs_contents *contents, uint64_t size)
     if (last && within < last->size)
         memset(last->data + within, 0, last->size - within);
     contents->base.size = MIN(contents->base.size, size);
+    contents->lowest_size = MIN(contents->lowest_size, size);
 }
 
 enum fs_error fs_contents_resize(struct fs_contents *contents, uint64_t size)
@@ -130,4 +143,24 @@ void fs_contents_free(struct fs_contents *contents)
 {
     truncate_to(contents, 0);
     budget_free(contents->blocks);
+    *contents = (struct fs_contents){0};
+}
+
+void fs_contents_clean(struct fs_contents *contents, bool only_dirty,
+                       void (*visit)(void *context, uint64_t offset, struct bytes bytes), void *context)
+{
+    size_t limit = only_dirty ? contents->dirty_limit : contents->block_capacity;
+    for (size_t i = only_dirty ? contents->first_dirty : 0; i < limit; i++) {
+        struct fs_block *block = contents->blocks[i];
+        if (!block)
+            continue;
+        uint64_t offset = i * FS_BLOCK_SIZE;
+        size_t start = only_dirty ? block->dirty_start : 0, end = only_dirty ? block->dirty_end : block->size;
+        end = MIN(end, contents->size - offset);
+        if (visit && start < end)
+            visit(context, offset + start, (struct bytes){block->data + start, end - start});
+        block->dirty_start = block->dirty_end = 0;
+    }
+    contents->lowest_size = contents->size;
+    contents->first_dirty = contents->dirty_limit = 0;
 }

@@ -43,6 +43,19 @@ const struct image_node *image_find(const struct image_node *directory, struct b
     return bsearch(&name, directory->children, directory->child_count, sizeof *directory, compare_with_node);
 }
 
+const struct image_node *image_find_number(const struct image_node *nodes, uint32_t count, uint32_t number)
+{
+    uint32_t low = 0;
+    for (uint32_t high = count; low < high;) {
+        uint32_t middle = (low + high) / 2;
+        if (nodes[middle].number <= number)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low ? &nodes[low - 1] : NULL;
+}
+
 /* ---- Mounts */
 
 /* A guest's libc sees no difference between "/data", "data" and "./data/". */

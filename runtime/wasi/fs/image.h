@@ -10,7 +10,7 @@ struct image_node {
     const struct image_node *children; /* In order of name. */
     uint64_t modified;
     uint32_t child_count;
-    uint32_t number; /* From 1 on, and unique in the image. */
+    uint32_t number; /* Its place in a preorder walk of the image, from 1 on. Saved state relies on this. */
     uint16_t mode;
     uint8_t kind;      /* FILE_REGULAR, FILE_DIRECTORY or FILE_SYMLINK. */
     bool is_read_only; /* For a mount. */
@@ -31,6 +31,8 @@ void image_free(struct image *image);
 
 /* NULL if there is none. */
 const struct image_node *image_find(const struct image_node *directory, struct bytes name);
+/* Of `count` neighbours, the one that is numbered `number` or would hold that node. NULL if none would. */
+const struct image_node *image_find_number(const struct image_node *nodes, uint32_t count, uint32_t number);
 
 /* Fails if one of the mounts of `upper` would hide files of `lower`. */
 MUST_CHECK bool image_check_beside(const struct image *upper, const struct image *lower, struct fault *fault);

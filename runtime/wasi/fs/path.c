@@ -191,7 +191,7 @@ enum fs_error fs_link(struct filesystem *fs, struct fs_path from, struct fs_path
 
 /* ---- Opening */
 
-static enum fs_error open_existing(struct fs_node *node, unsigned flags)
+static enum fs_error open_existing(struct filesystem *fs, struct fs_node *node, unsigned flags)
 {
     if (node->kind == FILE_DIRECTORY)
         return flags & (FS_CREATE | FS_TRUNCATE | FS_FOR_WRITING) ? FS_IS_DIRECTORY : FS_OK;
@@ -201,7 +201,7 @@ static enum fs_error open_existing(struct fs_node *node, unsigned flags)
         return FS_LOOP;
     if (node->is_read_only && (flags & FS_FOR_WRITING))
         return FS_READ_ONLY;
-    return flags & FS_TRUNCATE ? fs_resize(node, 0) : FS_OK;
+    return flags & FS_TRUNCATE ? fs_resize(fs, node, 0) : FS_OK;
 }
 
 enum fs_error fs_open(struct filesystem *fs, struct fs_path path, unsigned flags, struct fs_node **node)
@@ -220,7 +220,7 @@ enum fs_error fs_open(struct filesystem *fs, struct fs_path path, unsigned flags
     } else {
         error = check_exists(&place);
         if (!error)
-            error = open_existing(place.node, flags);
+            error = open_existing(fs, place.node, flags);
     }
     *node = place.node;
     return error;

@@ -4,13 +4,21 @@
 
 enum { FIRST_BUCKETS = 16, FIRST_SLOTS = 4 };
 
-/* An inode of an image is its node's number, above which stands the place of the image's first mount. */
-#define NUMBER_MASK ((uint64_t)UINT32_MAX)
-#define FIRST_NEW_INODE ((uint64_t)2 * FILE_MOUNT_LIMIT << 32)
-
 static uint64_t now(void)
 {
     return (uint64_t)clock_read(CLOCK_REALTIME);
+}
+
+static void mark_dirty(const struct filesystem *fs, struct link *list, struct link *item)
+{
+    if (fs->tracks_changes && list_is_empty(item))
+        list_append(list, item);
+}
+
+static void mark_changed(struct filesystem *fs, struct fs_node *node, uint64_t time)
+{
+    node->changed = time;
+    mark_dirty(fs, &fs->dirty_nodes, &node->in_dirty);
 }
 
 /* ---- The hash table of entries */
@@ -94,6 +102,7 @@ static struct fs_entry *add_entry(struct filesystem *fs, struct fs_node *directo
     struct fs_entry *entry = fs_allocate(&fs->allocator, sizeof *entry + name.size);
     if (!entry)
         return NULL;
+    list_init(&entry->in_dirty);
     entry->directory = directory;
     entry->slot = take_slot(&directory->directory);
     entry->name_size = (uint8_t)name.size;
@@ -104,7 +113,7 @@ static struct fs_entry *add_entry(struct filesystem *fs, struct fs_node *directo
     return entry;
 }
 
-static void delete_entry(struct filesystem *fs, struct fs_entry *entry)
+void fs_delete_entry(struct filesystem *fs, struct fs_entry *entry)
 {
     struct fs_entry **place = bucket_of(fs, entry->directory, fs_entry_name(entry));
     while (*place != entry)
@@ -114,7 +123,34 @@ static void delete_entry(struct filesystem *fs, struct fs_entry *entry)
     struct fs_directory *directory = &entry->directory->directory;
     directory->slots[entry->slot] = (struct fs_slot){.next_free = directory->first_free};
     directory->first_free = entry->slot + 1;
+    list_remove(&entry->in_dirty);
     budget_free(entry);
+}
+
+/* A name that has been saved stays as a whiteout until its removal has been saved too. */
+static void point_entry(struct filesystem *fs, struct fs_entry *entry, struct fs_node *node)
+{
+    entry->directory->directory.name_count += (node != NULL) - (entry->node != NULL);
+    entry->node = node;
+    if (node || entry->original || entry->is_saved)
+        mark_dirty(fs, &fs->dirty_entries, &entry->in_dirty);
+    else
+        fs_delete_entry(fs, entry);
+}
+
+static struct fs_entry *require_entry(struct filesystem *fs, struct fs_node *directory, struct bytes name)
+{
+    struct fs_entry *entry = find_entry(fs, directory, name);
+    return entry ? entry : add_entry(fs, directory, name);
+}
+
+bool fs_set_entry(struct filesystem *fs, struct fs_node *directory, struct bytes name, struct fs_node *node)
+{
+    struct fs_entry *entry = require_entry(fs, directory, name);
+    if (!entry)
+        return false;
+    point_entry(fs, entry, node);
+    return true;
 }
 
 /* ---- Nodes */
@@ -124,35 +160,44 @@ static struct fs_node *adopt_node(struct filesystem *fs, struct fs_node *node, e
 {
     if (node) {
         node->kind = kind;
+        list_init(&node->in_dirty);
         list_append(&fs->nodes, &node->link);
     }
     return node;
 }
 
-static void free_node(struct filesystem *fs, struct fs_node *node)
+void fs_free_node(struct filesystem *fs, struct fs_node *node)
 {
     if (node->kind == FILE_DIRECTORY) {
         for (uint32_t i = 0; i < node->directory.slot_count; i++) {
             if (node->directory.slots[i].entry)
-                delete_entry(fs, node->directory.slots[i].entry);
+                fs_delete_entry(fs, node->directory.slots[i].entry);
         }
         budget_free(node->directory.slots);
     } else {
         fs_contents_free(&node->contents);
     }
     list_remove(&node->link);
+    list_remove(&node->in_dirty);
     budget_free(node);
 }
 
+/* A file that has been saved is saved once more as empty, so that restoring need not hold all that ever was. */
 static void free_if_unused(struct filesystem *fs, struct fs_node *node)
 {
-    if (node->link_count == 0 && node->open_count == 0)
-        free_node(fs, node);
+    if (node->link_count || node->open_count || fs->restored)
+        return;
+    if (node->is_saved && node->kind == FILE_REGULAR) {
+        fs_contents_free(&node->contents);
+        mark_changed(fs, node, node->changed);
+    } else {
+        fs_free_node(fs, node);
+    }
 }
 
 static uint64_t image_inode(uint64_t neighbour, const struct image_node *base)
 {
-    return (neighbour & ~NUMBER_MASK) | base->number;
+    return (neighbour & ~FS_NUMBER_MASK) | base->number;
 }
 
 static struct fs_node *node_from_image(struct filesystem *fs, const struct image_node *base, uint64_t inode)
@@ -167,7 +212,8 @@ static struct fs_node *node_from_image(struct filesystem *fs, const struct image
     if (node->kind == FILE_DIRECTORY)
         node->directory.name_count = base->child_count;
     else
-        node->contents = (struct fs_contents){.size = base->data.size, .base = base->data};
+        node->contents =
+            (struct fs_contents){.size = base->data.size, .base = base->data, .lowest_size = base->data.size};
     return node;
 }
 
@@ -177,7 +223,8 @@ struct fs_node *fs_node_new(struct filesystem *fs, enum file_kind kind, struct b
     if (!node)
         return NULL;
     node->inode = fs->next_inode++;
-    node->accessed = node->modified = node->changed = now();
+    node->accessed = node->modified = now();
+    mark_changed(fs, node, node->modified);
     node->open_count = 1;
     if (kind == FILE_SYMLINK)
         node->contents = (struct fs_contents){target.size, {memcpy(node + 1, target.data, target.size), target.size}};
@@ -200,9 +247,10 @@ uint64_t fs_node_size(const struct fs_node *node)
     return node->kind == FILE_DIRECTORY ? 0 : node->contents.size;
 }
 
-static void mark_written(struct fs_node *node)
+static void mark_written(struct filesystem *fs, struct fs_node *node)
 {
-    node->modified = node->changed = now();
+    node->modified = now();
+    mark_changed(fs, node, node->modified);
     node->was_written = true;
 }
 
@@ -214,15 +262,15 @@ enum fs_error fs_write(struct filesystem *fs, struct fs_node *file, uint64_t off
         return FS_READ_ONLY;
     enum fs_error error = fs_contents_write(&file->contents, &fs->allocator, offset, bytes, written);
     if (*written)
-        mark_written(file);
+        mark_written(fs, file);
     return error;
 }
 
-enum fs_error fs_resize(struct fs_node *file, uint64_t size)
+enum fs_error fs_resize(struct filesystem *fs, struct fs_node *file, uint64_t size)
 {
     enum fs_error error = file->is_read_only ? FS_READ_ONLY : fs_contents_resize(&file->contents, size);
     if (!error)
-        mark_written(file);
+        mark_written(fs, file);
     return error;
 }
 
@@ -232,11 +280,12 @@ static void set_time(const struct fs_node *node, uint64_t *time, struct fs_new_t
         *time = new_time.change == FS_TIME_NOW ? node->changed : new_time.time;
 }
 
-enum fs_error fs_set_times(struct fs_node *node, struct fs_new_time accessed, struct fs_new_time modified)
+enum fs_error fs_set_times(struct filesystem *fs, struct fs_node *node, struct fs_new_time accessed,
+                           struct fs_new_time modified)
 {
     if (node->is_read_only)
         return FS_READ_ONLY;
-    node->changed = now();
+    mark_changed(fs, node, now());
     set_time(node, &node->accessed, accessed);
     set_time(node, &node->modified, modified);
     node->was_touched |= modified.change != FS_TIME_KEEP;
@@ -253,7 +302,7 @@ static enum fs_error copy_up(struct filesystem *fs, struct fs_node *directory, c
         return FS_NO_SPACE;
     struct fs_entry *entry = add_entry(fs, directory, original->name);
     if (!entry) {
-        free_node(fs, node);
+        fs_free_node(fs, node);
         return FS_NO_SPACE;
     }
     node->is_read_only = directory->is_read_only;
@@ -272,44 +321,38 @@ enum fs_error fs_lookup(struct filesystem *fs, struct fs_node *directory, struct
     return original ? copy_up(fs, directory, original, node) : FS_OK;
 }
 
-static void clear_entry(struct filesystem *fs, struct fs_entry *entry)
+static void rebind(struct filesystem *fs, struct fs_entry *entry, struct fs_node *node)
 {
-    struct fs_node *node = entry->node;
-    entry->node = NULL;
-    entry->directory->directory.name_count--;
-    node->changed = entry->directory->changed;
-    node->link_count--;
-    if (node->kind == FILE_DIRECTORY && node->link_count == 0)
-        node->directory.parent = NULL;
-    free_if_unused(fs, node);
+    struct fs_node *directory = entry->directory, *old = entry->node;
+    mark_written(fs, directory);
+    point_entry(fs, entry, node);
+    if (node) {
+        node->link_count++;
+        mark_changed(fs, node, directory->changed);
+        if (node->kind == FILE_DIRECTORY)
+            node->directory.parent = directory;
+    }
+    if (old) {
+        old->link_count--;
+        mark_changed(fs, old, directory->changed);
+        if (old->kind == FILE_DIRECTORY && old->link_count == 0)
+            old->directory.parent = NULL;
+        free_if_unused(fs, old);
+    }
 }
 
 enum fs_error fs_bind(struct filesystem *fs, struct fs_node *directory, struct bytes name, struct fs_node *node)
 {
-    struct fs_entry *entry = find_entry(fs, directory, name);
-    if (!entry)
-        entry = add_entry(fs, directory, name);
+    struct fs_entry *entry = require_entry(fs, directory, name);
     if (!entry)
         return FS_NO_SPACE;
-    mark_written(directory);
-    node->link_count++;
-    if (entry->node)
-        clear_entry(fs, entry);
-    entry->node = node;
-    directory->directory.name_count++;
-    node->changed = directory->changed;
-    if (node->kind == FILE_DIRECTORY)
-        node->directory.parent = directory;
+    rebind(fs, entry, node);
     return FS_OK;
 }
 
 void fs_unbind(struct filesystem *fs, struct fs_node *directory, struct bytes name)
 {
-    struct fs_entry *entry = find_entry(fs, directory, name);
-    mark_written(directory);
-    clear_entry(fs, entry);
-    if (!entry->original)
-        delete_entry(fs, entry);
+    rebind(fs, find_entry(fs, directory, name), NULL);
 }
 
 static bool describe_entry(const struct fs_entry *entry, struct fs_listing *listing)
@@ -332,8 +375,8 @@ bool fs_list(const struct filesystem *fs, const struct fs_node *directory, uint6
     }
     while (*cursor - image_count < directory->directory.slot_count) {
         const struct fs_entry *entry = directory->directory.slots[(*cursor)++ - image_count].entry;
-        if (entry && !entry->original)
-            return describe_entry(entry, listing);
+        if (entry && !entry->original && describe_entry(entry, listing))
+            return true;
     }
     return false;
 }
@@ -344,14 +387,16 @@ void fs_init(struct filesystem *fs, struct budget *budget)
 {
     /* A guest could only slow itself by names that collide, but even that should take more than knowing the hash. */
     *fs = (struct filesystem){
-        .allocator.account.parent = budget, .hash_seed = (uint64_t)clock_now(), .next_inode = FIRST_NEW_INODE};
+        .allocator.account.parent = budget, .hash_seed = (uint64_t)clock_now(), .next_inode = FS_FIRST_NEW_INODE};
     list_init(&fs->nodes);
+    list_init(&fs->dirty_nodes);
+    list_init(&fs->dirty_entries);
 }
 
 void fs_free(struct filesystem *fs)
 {
     LIST_EACH(node, &fs->nodes, struct fs_node, link) {
-        free_node(fs, node);
+        fs_free_node(fs, node);
     }
     budget_free(fs->buckets);
 }

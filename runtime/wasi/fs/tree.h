@@ -9,12 +9,18 @@
 #include "runtime/wasi/fs/contents.h"
 #include "runtime/wasi/fs/image.h"
 
+/* An inode of an image is its node's number, above which stands the place of the image's first mount. */
+#define FS_NUMBER_MASK ((uint64_t)UINT32_MAX)
+#define FS_FIRST_NEW_INODE ((uint64_t)2 * FILE_MOUNT_LIMIT << 32)
+
 struct fs_entry {
+    struct link in_dirty;
     struct fs_entry *next; /* In its bucket. */
     struct fs_node *directory;
     struct fs_node *node;              /* NULL in a whiteout. */
     const struct image_node *original; /* What the image has under this name, if anything. */
     uint32_t slot;
+    bool is_saved;
     uint8_t name_size;
     uint8_t name[];
 };
@@ -30,18 +36,18 @@ struct fs_directory {
     struct fs_slot *slots;
     uint32_t slot_count, slot_capacity, first_free;
     uint32_t name_count;
-    uint64_t walk_cursor; /* For fs_list_changes. */
+    uint64_t walk_cursor; /* For walks of the tree, which then need no stack. */
 };
 
 /* It lasts while it has a name or is open. */
 struct fs_node {
-    struct link link;
+    struct link link, in_dirty;
     const struct image_node *base; /* NULL in one that the guest has made. */
     uint64_t inode;
     uint64_t accessed, modified, changed; /* In nanoseconds since 1970. */
     uint32_t link_count, open_count;
     enum file_kind kind;
-    bool is_read_only;
+    bool is_read_only, is_saved;
     bool was_written, was_touched; /* Its contents have changed; its time of modification has been set. */
     union {
         struct fs_contents contents; /* Of a file. Of a link, `base` is its target. */
@@ -56,6 +62,12 @@ struct filesystem {
     struct fs_entry **buckets; /* By directory and name. */
     size_t bucket_count, entry_count;
     uint64_t hash_seed, next_inode;
+
+    /* For save.h. */
+    bool tracks_changes; /* Since the first save. */
+    struct link dirty_nodes, dirty_entries;
+    struct fs_node *restored; /* While it is being restored: a directory of all nodes, by inode. None is freed. */
+
     uint32_t mount_count;
     struct fs_node *mounts[2 * FILE_MOUNT_LIMIT]; /* A module's, and a call's. */
 };
@@ -75,7 +87,7 @@ uint64_t fs_node_size(const struct fs_node *node);
 /* For a regular file. These keep its times. */
 enum fs_error fs_write(struct filesystem *fs, struct fs_node *file, uint64_t offset, struct bytes bytes,
                        size_t *written);
-enum fs_error fs_resize(struct fs_node *file, uint64_t size);
+enum fs_error fs_resize(struct filesystem *fs, struct fs_node *file, uint64_t size);
 
 enum fs_time_change { FS_TIME_KEEP, FS_TIME_NOW, FS_TIME_SET };
 
@@ -84,7 +96,8 @@ struct fs_new_time {
     uint64_t time;
 };
 
-enum fs_error fs_set_times(struct fs_node *node, struct fs_new_time accessed, struct fs_new_time modified);
+enum fs_error fs_set_times(struct filesystem *fs, struct fs_node *node, struct fs_new_time accessed,
+                           struct fs_new_time modified);
 
 /* Single names within a directory. These check nothing: see path.h. */
 
@@ -93,6 +106,13 @@ enum fs_error fs_lookup(struct filesystem *fs, struct fs_node *directory, struct
 /* For a name that has just been looked up. Binding replaces what the name stood for. */
 enum fs_error fs_bind(struct filesystem *fs, struct fs_node *directory, struct bytes name, struct fs_node *node);
 void fs_unbind(struct filesystem *fs, struct fs_node *directory, struct bytes name);
+
+/* For save.h. These leave links and times as they are. */
+
+/* For a name that has just been looked up. `node` may be NULL. Returns false for lack of memory. */
+bool fs_set_entry(struct filesystem *fs, struct fs_node *directory, struct bytes name, struct fs_node *node);
+void fs_delete_entry(struct filesystem *fs, struct fs_entry *entry);
+void fs_free_node(struct filesystem *fs, struct fs_node *node);
 
 struct fs_listing {
     struct bytes name; /* Stale after the next change. */
