@@ -31,6 +31,8 @@ enum worker_message_type {
     WORKER_DISASSEMBLE,
     WORKER_INSPECT_HEAP,
     WORKER_PROFILE,
+    WORKER_UPGRADE_INSTANCE, /* UpgradeInstanceRequest -> CreateInstanceResponse */
+    WORKER_IMPORT_INSTANCE,  /* state.Import -> CreateInstanceResponse */
 
     /* Notices to the worker. */
     WORKER_DROP,    /* Forgets module `subject`. Earlier requests and instances keep it. */
