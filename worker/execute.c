@@ -13,28 +13,37 @@
 /* As many arguments and results as need no allocation. */
 enum { FEW_VALUES = 8 };
 
+struct call_files {
+    uint64_t size;
+    struct folders *folders;
+    struct pipe pipe;      /* If the call streams. */
+    struct buffer changes; /* If it does not. */
+};
+
 struct execution {
     struct call call;
     struct callee callee;
     struct value *arguments, *results;
     struct value few_values[FEW_VALUES];
-
-    uint64_t files_size;
-    struct pipe *files_pipe; /* `pipe`, if the call streams and has files. */
-    struct pipe pipe;
-    struct folders *files;
-    struct buffer file_changes; /* If it does not stream. */
+    struct call_files *files; /* NULL unless the request has any. */
 };
 
-static void open_files(struct execution *execution, const Tenure__V1__ExecuteRequest *request)
+static bool open_files(struct execution *execution, uint64_t size, struct fault *fault)
 {
-    struct stdio *stdio = &execution->call.stdio;
-    execution->files_size = request->files_size ? request->files_size : request->files.len;
-    execution->file_changes.budget = stdio->pipes.unsent.budget;
-    if (execution->files_size && stdio->is_stream) {
-        execution->files_pipe = &execution->pipe;
-        pipe_attach(&execution->pipe, &stdio->pipes, STREAM_FILES);
-    }
+    struct call *call = &execution->call;
+    struct call_files *files = execution->files = ARENA_NEW(&call->arena, struct call_files);
+    if (!files)
+        return fault_out_of_memory(fault);
+    files->size = size;
+    files->changes.budget = call->arena.budget;
+    if (call->stdio.is_stream)
+        pipe_attach(&files->pipe, &call->stdio.pipes, STREAM_FILES);
+    return true;
+}
+
+static struct pipe *files_pipe(const struct execution *execution)
+{
+    return execution->call.stdio.is_stream ? &execution->files->pipe : NULL;
 }
 
 static bool admit(struct job *job, struct bytes body, struct fault *fault)
@@ -51,9 +60,11 @@ static bool admit(struct job *job, struct bytes body, struct fault *fault)
         return fault_set(fault, FAULT_ARGUMENT,
                          "a call of a named instance takes no %s: give it when the instance is created",
                          request->n_argv ? "argv" : "env");
-    if (request->instance[0] && (request->files.len || request->files_size))
+    uint64_t files_size = request->files_size ? request->files_size : request->files.len;
+    if (request->instance[0] && files_size)
         return fault_set(fault, FAULT_ARGUMENT, "a call of a named instance takes no files: it has its module's");
-    open_files((struct execution *)job, request);
+    if (files_size && !open_files((struct execution *)job, files_size, fault))
+        return false;
     job->outlives_client = request->instance[0];
     if (request->instance[0])
         call->named = instances_require(job, request->instance, request->instance_id, fault);
@@ -139,7 +150,7 @@ static bool execute_fresh(struct call *call, struct thread *thread, struct fault
                                     request->env,
                                     request->n_env,
                                     .stdout_is_terminal = !is_command,
-                                    .images[1] = execution->files ? &execution->files->image : NULL};
+                                    .images[1] = execution->files ? &execution->files->folders->image : NULL};
     struct instance *instance = call_instantiate(call, thread, invocation, !calls_initializer, fault);
     if (!instance)
         return false;
@@ -161,41 +172,51 @@ static bool fail_for_cut_stdin(bool succeeded, struct fault *fault)
 
 static bool receive_files(struct execution *execution, struct fault *fault)
 {
-    struct call *call = &execution->call;
-    const Tenure__V1__ExecuteRequest *request = call->job.request;
-    execution->files = folders_receive(&call->job, bytes_of_field(request->files), execution->files_pipe,
-                                       execution->files_size, fault);
-    if (!execution->files)
+    struct job *job = &execution->call.job;
+    struct call_files *files = execution->files;
+    const Tenure__V1__ExecuteRequest *request = job->request;
+    files->folders = folders_receive(job, bytes_of_field(request->files), files_pipe(execution), files->size, fault);
+    if (!files->folders)
         return false;
-    return !call->program->files || image_check_beside(&execution->files->image, &call->program->files->image, fault);
+    const struct folders *stored = execution->call.program->files;
+    return !stored || image_check_beside(&files->folders->image, &stored->image, fault);
 }
 
 /* The guest has returned or exited. A failure here takes the place of its outcome. */
 static bool return_changes(struct execution *execution, bool succeeded, struct fault *fault)
 {
     struct call *call = &execution->call;
+    struct call_files *files = execution->files;
     uint64_t used = call->job.answer.size + stdio_unsent_size(&call->stdio), limit = call->job.max_output;
-    struct change_sink sink = {&call->job, execution->files_pipe, &execution->file_changes, limit - MIN(limit, used)};
-    if (!folders_write_changes(call->kept_state, execution->files->image.mount_count, sink, fault))
+    struct change_sink sink = {&call->job, files_pipe(execution), &files->changes, limit - MIN(limit, used)};
+    if (!folders_write_changes(call->kept_state, files->folders->image.mount_count, sink, fault))
         return false;
-    if (!succeeded && execution->file_changes.size)
+    if (!succeeded && files->changes.size)
         fault_prefix(fault, "only ExecuteStream delivers changes to files after this: ");
+    return succeeded;
+}
+
+static bool finish_files(struct execution *execution, bool succeeded, struct fault *fault)
+{
+    struct wasi *kept = execution->call.kept_state;
+    if (kept && (succeeded || fault->kind == FAULT_EXIT))
+        succeeded = return_changes(execution, succeeded, fault);
+    if (kept)
+        kept->state.release(&kept->state);
+    folders_free(execution->files->folders);
     return succeeded;
 }
 
 static bool execute(struct call *call, struct thread *thread, struct fault *fault)
 {
     struct execution *execution = (struct execution *)call;
-    bool succeeded = execution->files_size == 0 || receive_files(execution, fault);
+    bool succeeded = !execution->files || receive_files(execution, fault);
     if (succeeded)
         succeeded = call->named ? execute_named(call, thread, fault) : execute_fresh(call, thread, fault);
     if (call->stdio.input_was_cut)
         succeeded = fail_for_cut_stdin(succeeded, fault);
-    if (call->kept_state && (succeeded || fault->kind == FAULT_EXIT))
-        succeeded = return_changes(execution, succeeded, fault);
-    if (call->kept_state)
-        call->kept_state->state.release(&call->kept_state->state);
-    folders_free(execution->files);
+    if (execution->files)
+        succeeded = finish_files(execution, succeeded, fault);
     if (!succeeded)
         call->details.stdout = field_of_bytes(stdio_unsent_stdout(&call->stdio));
     return succeeded;
@@ -216,7 +237,9 @@ static bool respond(struct call *call, struct fault *fault)
     Tenure__V1__ExecuteResponse response = TENURE__V1__EXECUTE_RESPONSE__INIT;
     response.stdout = field_of_bytes(stdio_unsent_stdout(&call->stdio));
     response.stderr = field_of_bytes(stdio_unsent_stderr(&call->stdio));
-    response.file_changes = field_of_bytes(buffer_bytes(&((struct execution *)call)->file_changes));
+    const struct call_files *files = ((struct execution *)call)->files;
+    if (files)
+        response.file_changes = field_of_bytes(buffer_bytes(&files->changes));
     response.digest = call->program->label.digest;
     response.usage = &call->usage;
     return job_respond(&call->job, &response.base, fault);
@@ -259,9 +282,9 @@ static void settle(struct job *job, const struct fault *fault)
 static void release(struct job *job)
 {
     struct execution *execution = (struct execution *)job;
-    if (execution->files_size) {
-        pipe_free(&execution->pipe);
-        buffer_free(&execution->file_changes);
+    if (execution->files) {
+        pipe_free(&execution->files->pipe);
+        buffer_free(&execution->files->changes);
     }
     call_release(job);
 }
