@@ -37,10 +37,19 @@ static bool respond(struct call *call, struct fault *fault)
     return job_respond(&call->job, &response.base, fault);
 }
 
+static bool create(struct call *call, struct fault *fault)
+{
+    if (!program_check(call->program, fault))
+        return false;
+    if (!call_run(call, instantiate, fault))
+        return false;
+    return respond(call, fault);
+}
+
 static bool run(struct job *job, struct fault *fault)
 {
     struct call *call = (struct call *)job;
-    if (program_check(call->program, fault) && call_run(call, instantiate, fault) && respond(call, fault))
+    if (create(call, fault))
         return true;
     named_instance_clear(call->named, NULL);
     return false;

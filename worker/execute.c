@@ -128,8 +128,9 @@ static bool invoke(struct execution *execution, struct thread *thread, struct in
 static bool execute_named(struct call *call, struct thread *thread, struct fault *fault)
 {
     struct execution *execution = (struct execution *)call;
-    bool succeeded =
-        import_arguments(execution, thread, fault) && invoke(execution, thread, call->named->instance, fault);
+    if (!import_arguments(execution, thread, fault))
+        return false;
+    bool succeeded = invoke(execution, thread, call->named->instance, fault);
     if (call->stops_instance)
         named_instance_clear(call->named, thread);
     return succeeded;
@@ -210,7 +211,7 @@ static bool finish_files(struct execution *execution, bool succeeded, struct fau
 static bool execute(struct call *call, struct thread *thread, struct fault *fault)
 {
     struct execution *execution = (struct execution *)call;
-    bool succeeded = !execution->files || receive_files(execution, fault);
+    bool succeeded = execution->files ? receive_files(execution, fault) : true;
     if (succeeded)
         succeeded = call->named ? execute_named(call, thread, fault) : execute_fresh(call, thread, fault);
     if (call->stdio.input_was_cut)
@@ -251,10 +252,13 @@ static bool run(struct job *job, struct fault *fault)
     struct call *call = &execution->call;
     const Tenure__V1__ExecuteRequest *request = job->request;
     const char *function = request->function[0] ? request->function : DEFAULT_FUNCTION;
-    if (!find_program(call, fault) ||
-        !values_find_callee(&execution->callee, call->program->module, function, request->n_args, fault))
+    if (!find_program(call, fault))
         return false;
-    return call_run(call, execute, fault) && respond(call, fault);
+    if (!values_find_callee(&execution->callee, call->program->module, function, request->n_args, fault))
+        return false;
+    if (!call_run(call, execute, fault))
+        return false;
+    return respond(call, fault);
 }
 
 static void record_stop(const struct execution *execution, const struct fault *fault)

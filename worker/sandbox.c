@@ -88,8 +88,15 @@ bool sandbox_limit_memory(pid_t pid, uint64_t memory)
 
 static bool set_limits(uint64_t memory)
 {
-    return sandbox_limit_memory(0, memory) && set_limit(0, RLIMIT_CORE, 0) &&
-           set_limit(0, RLIMIT_FSIZE, FILE_SIZE_LIMIT) && set_limit(0, RLIMIT_NOFILE, FILE_COUNT_LIMIT);
+    static const struct {
+        int resource;
+        rlim_t limit;
+    } limits[] = {{RLIMIT_CORE, 0}, {RLIMIT_FSIZE, FILE_SIZE_LIMIT}, {RLIMIT_NOFILE, FILE_COUNT_LIMIT}};
+    for (size_t i = 0; i < COUNT_OF(limits); i++) {
+        if (!set_limit(0, limits[i].resource, limits[i].limit))
+            return false;
+    }
+    return sandbox_limit_memory(0, memory);
 }
 
 bool sandbox_drop_capabilities(void)

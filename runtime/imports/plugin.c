@@ -40,14 +40,21 @@ bool plugin_add(const struct tenure_plugin *plugin, struct fault *fault)
     return error ? fault_set(fault, FAULT_PRECONDITION, "%s", error) : add_functions(plugin, fault);
 }
 
-bool plugin_load(const char *path, struct fault *fault)
+static bool open_plugin(const char *path, struct fault *fault)
 {
     void *object = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-    const struct tenure_plugin *plugin = object ? dlsym(object, "tenure_plugin") : NULL;
-    if (plugin && plugin_add(plugin, fault))
-        return true;
+    if (!object)
+        return fault_set(fault, FAULT_PRECONDITION, "%s", dlerror());
+    const struct tenure_plugin *plugin = dlsym(object, "tenure_plugin");
     if (!plugin)
-        fault_set(fault, FAULT_PRECONDITION, "%s", object ? "it has no TENURE_PLUGIN" : dlerror());
+        return fault_set(fault, FAULT_PRECONDITION, "it has no TENURE_PLUGIN");
+    return plugin_add(plugin, fault);
+}
+
+bool plugin_load(const char *path, struct fault *fault)
+{
+    if (open_plugin(path, fault))
+        return true;
     fault->kind = FAULT_PRECONDITION;
     return fault_prefix(fault, "cannot load the plug-in %s: ", path);
 }

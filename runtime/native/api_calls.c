@@ -135,8 +135,9 @@ bool tenure_invoke(tenure_call *call, const char *name, const tenure_value *argu
 {
     API_ENTER(thread, call);
     const struct wasm_export *export = thread ? find_export(thread, name, WASM_KIND_FUNCTION) : NULL;
-    return export &&
-           invoke(thread, export->index, (struct invocation){arguments, argument_count, results, result_count});
+    if (!export)
+        return false;
+    return invoke(thread, export->index, (struct invocation){arguments, argument_count, results, result_count});
 }
 
 bool tenure_invoke_ref(tenure_call *call, tenure_ref function, const tenure_value *arguments, size_t argument_count,

@@ -199,7 +199,9 @@ bool tenure_struct_set(tenure_call *call, tenure_ref object, uint32_t field, ten
 {
     API_ENTER(thread, call);
     struct place place;
-    return thread && find_field(thread, object, field, &place) && store(thread, place, value);
+    if (!thread || !find_field(thread, object, field, &place))
+        return false;
+    return store(thread, place, value);
 }
 
 static const struct shape *shape_of_type(const struct thread *thread, tenure_type type)
@@ -256,7 +258,9 @@ bool tenure_array_set(tenure_call *call, tenure_ref array, uint32_t index, tenur
 {
     API_ENTER(thread, call);
     struct place place;
-    return thread && find_element(thread, array, index, &place) && store(thread, place, value);
+    if (!thread || !find_element(thread, array, index, &place))
+        return false;
+    return store(thread, place, value);
 }
 
 void *tenure_array_pin(tenure_call *call, tenure_ref array, size_t *size)
