@@ -140,6 +140,19 @@ static void allocate_arrays(struct arena *arena, struct wasm_module *linked)
     linked->data = ARENA_ARRAY(arena, struct wasm_data_segment, linked->data_count);
 }
 
+/* A member's exports are not the group's, but they still name its functions. */
+static void name_exported_functions(struct wasm_module *linked, const struct wasm_member *member)
+{
+    const struct wasm_module *own = member->module;
+    for (uint32_t i = 0; i < own->export_count; i++) {
+        const struct wasm_export *export = &own->exports[i];
+        if (export->kind != WASM_KIND_FUNCTION || export->index < own->imported_functions)
+            continue;
+        struct wasm_function *function = &linked->functions[member->indices[WASM_KIND_FUNCTION][export->index]];
+        function->name = function->name.size ? function->name : export->name;
+    }
+}
+
 static void add_member(struct linker *linker, uint32_t m)
 {
     struct wasm_member *member = &linker->members[m];
@@ -151,6 +164,7 @@ static void add_member(struct linker *linker, uint32_t m)
     for (enum wasm_kind kind = 0; kind <= WASM_KIND_TAG; kind++)
         for (uint32_t i = wasm_imported_count(own, kind); i < wasm_item_count(own, kind); i++)
             linker_add_item(linker, member, kind, i);
+    name_exported_functions(linker->linked, member);
     linker_add_segments(linker, member);
     linker_add_allocations(linker, member);
     uint32_t start = own->members[0].start;

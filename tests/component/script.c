@@ -26,8 +26,7 @@ struct script {
 
     /* What has come of the command. */
     struct fault fault;
-    struct component_caller caller;
-    const struct component_type *result_type;
+    struct printer printer;
     struct buffer result, complaint;
 };
 
@@ -96,13 +95,6 @@ static bool run_component(struct script *script)
     return is_instantiated;
 }
 
-static void note_result(struct component_caller *caller, struct host_call *call, struct component_value result)
-{
-    (void)call;
-    struct script *script = CONTAINER_OF(caller, struct script, caller);
-    value_print(&script->result, script->result_type, result);
-}
-
 static bool invoke(struct script *script)
 {
     struct lexer *lexer = &script->lexer;
@@ -118,8 +110,8 @@ static bool invoke(struct script *script)
     struct component_value *arguments = ARENA_ARRAY(&script->arena, struct component_value, export->type->count);
     for (uint32_t i = 0; i < export->type->count; i++)
         arguments[i] = value_parse(lexer, export->type->members[i].type);
-    script->result_type = export->type->element;
-    return component_call(script->thread, script->instance, export, arguments, &script->caller, &script->fault);
+    script->printer = printer_of(export, &script->result);
+    return component_call(script->thread, script->instance, export, arguments, &script->printer.caller, &script->fault);
 }
 
 /* Leaves FAULT_NONE if it succeeds. */
@@ -147,7 +139,7 @@ static void expect_result(struct script *script)
     if (script->complaint.size)
         return;
     struct buffer expected = {0};
-    const struct component_type *type = script->result_type;
+    const struct component_type *type = script->printer.type;
     value_print(&expected, type, type ? value_parse(&script->lexer, type) : NO_VALUE);
     if (!bytes_equal(buffer_bytes(&expected), buffer_bytes(&script->result)))
         buffer_printf(&script->complaint, "expected %.*s, but got %.*s", (int)expected.size, expected.data,
@@ -232,9 +224,10 @@ static void run_commands(void *context)
 void component_script_run(const char *name, struct bytes text, const struct settings *settings, struct tally *tally,
                           FILE *report)
 {
-    struct script script = {name, text, tally, report, arena_open(NULL), .caller = {note_result}};
+    struct script script = {name, text, tally, report, arena_open(NULL)};
     struct fault fault;
-    script.vm = vm_open(settings, NULL, NULL, &fault);
+    struct counters counters = {0};
+    script.vm = vm_open(settings, &counters, NULL, &fault);
     if (!script.vm || !arena_run(&script.arena, run_commands, &script, &fault)) {
         tally->failed++;
         fprintf(report, "%s: %s\n", name, fault.message);
@@ -243,6 +236,10 @@ void component_script_run(const char *name, struct bytes text, const struct sett
         vm_end(script.thread, NULL);
     if (script.vm)
         vm_close(script.vm);
+    if (counter_read(&counters.memory_bytes) > 0) {
+        tally->failed++;
+        fprintf(report, "%s: memory is still charged at the end\n", name);
+    }
     buffer_free(&script.result);
     buffer_free(&script.complaint);
     arena_close(&script.arena);

@@ -153,3 +153,15 @@ void value_print(struct buffer *text, const struct component_type *type, struct 
         buffer_printf(text, is_signed(type->kind) ? "%" PRId64 : "%" PRIu64, value.signed_number);
     }
 }
+
+static void print_result(struct component_caller *caller, struct host_call *call, struct component_value result)
+{
+    (void)call;
+    const struct printer *printer = CONTAINER_OF(caller, struct printer, caller);
+    value_print(printer->text, printer->type, result);
+}
+
+struct printer printer_of(const struct component_export *export, struct buffer *text)
+{
+    return (struct printer){{print_result}, export->type->element, text};
+}

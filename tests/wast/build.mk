@@ -4,11 +4,9 @@ SHARED ?= ../shared
 # The specification's suite must be there; the others run if they are.
 SUITES = $(SHARED)/spec $(wildcard $(SHARED)/cases $(SHARED)/guests)
 WAST_OBJECTS := $(call objects_of,$(addprefix tests/wast/,script.c expect.c linking.c runner.c) tests/support/group.c)
-COMPONENT_TEST_OBJECTS := $(call objects_of,$(addprefix tests/component/,script.c values.c world.c))
 CONFORMANCE := $(PYTHON) tests/wast/conformance.py --bin $(BUILD)/bin
 
-$(BUILD)/bin/tenure-wast: $(BUILD)/obj/tests/wast/main.o $(WAST_OBJECTS) $(COMPONENT_TEST_OBJECTS) \
-		$(LIB_RUNTIME) $(LIB_CONFIG) $(LIB_BASE)
+$(BUILD)/bin/tenure-wast: $(BUILD)/obj/tests/wast/main.o $(WAST_OBJECTS) $(LIB_RUNTIME) $(LIB_CONFIG) $(LIB_BASE)
 	$(link) -lyaml -lm
 
 $(BUILD)/tests/wast/runner_test: $(WAST_OBJECTS)

@@ -252,7 +252,7 @@ const struct component_type *wit_function_type(struct wit_world *world, struct w
     if (accept(&parser, "->"))
         model.element = parse_type(&parser);
     if (*parser.at)
-        fail(&parser, "the end of a signature");
+        fail(&parser, "text after a signature");
     return compound(&parser, model, parameters);
 }
 
