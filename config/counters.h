@@ -13,7 +13,8 @@
     X(BARRIER_POST, "post")             \
     X(BARRIER_ARRAY_PRE, "array_pre")   \
     X(BARRIER_ARRAY_POST, "array_post") \
-    X(BARRIER_WEAK_LOAD, "weak_load")
+    X(BARRIER_WEAK_LOAD, "weak_load")   \
+    X(BARRIER_CHANGE, "change")
 #define BARRIER_OUTCOMES(X)               \
     X(OUTCOME_INACTIVE, "inactive")       \
     X(OUTCOME_NULL, "null")               \

@@ -3,7 +3,7 @@
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(filter %_test.c,$(call sources_in,tests)))
 LIB_TEST_SUPPORT := $(BUILD)/lib/libtestsupport.a
 PYTEST = TENURE_BUILD="$(abspath $(BUILD))" $(PYTHON) -m pytest --quiet $(PYTEST_FLAGS)
-TEST_LIBS := -lcmocka -lyaml -lcapstone -lm
+TEST_LIBS := -lcmocka -lyaml -lcapstone -lm -lz
 
 $(LIB_TEST_SUPPORT): $(call objects_of,$(call sources_in,tests/support))
 

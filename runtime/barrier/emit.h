@@ -27,6 +27,9 @@ enum barrier_routine {
 /* Emits the routines, and gives a bound label for each. They must be installed near the code that calls them. */
 void barrier_generate_routines(struct masm *masm, label entries[BARRIER_ROUTINE_COUNT]);
 
+/* The end of a routine: calls function(mutator, REG_TMP0, REG_TMP1), which may leave out the last two, and returns. */
+void barrier_emit_call_to_c(struct masm *masm, uintptr_t function);
+
 /* For one compilation. */
 struct barrier_set {
     const void *const *routines; /* By enum barrier_routine. */

@@ -36,8 +36,7 @@ static void increment(struct masm *masm, size_t array_offset, size_t index)
     masm_update(masm, MOP_I64_ADD, mutator_field(array_offset + index * sizeof(uint64_t)), operand_imm(1));
 }
 
-/* Calls function(mutator, REG_TMP0, REG_TMP1), which may leave out the last two, and returns. */
-static void emit_call_to_c(struct masm *masm, uintptr_t function)
+void barrier_emit_call_to_c(struct masm *masm, uintptr_t function)
 {
     reg_set saved = (C_CLOBBERED_REGS & ALLOCATABLE_REGS) | REG_BIT(REG_VECTOR_TMP);
     struct address table = address_at(REG_SP, 0);
@@ -66,7 +65,7 @@ static void emit_append(struct masm *masm, enum barrier_kind kind, size_t queue,
     branch_if(masm, COND_EQ, tmp1, BARRIER_QUEUE_CAPACITY, is_full);
     masm_return(masm);
     masm_bind(masm, is_full);
-    emit_call_to_c(masm, (uintptr_t)flush);
+    barrier_emit_call_to_c(masm, (uintptr_t)flush);
 }
 
 /* The ways out of one barrier. Without counting, they all lead straight to `done`. */
@@ -168,8 +167,8 @@ static void emit_routine(struct masm *masm, enum barrier_routine routine, const 
         break;
     case ROUTINE_STORE: emit_store(masm, false, entries); break;
     case ROUTINE_COUNTED_STORE: emit_store(masm, true, entries); break;
-    case ROUTINE_ARRAY_PRE: emit_call_to_c(masm, (uintptr_t)barrier_array_pre); break;
-    case ROUTINE_ARRAY_POST: emit_call_to_c(masm, (uintptr_t)barrier_array_post); break;
+    case ROUTINE_ARRAY_PRE: barrier_emit_call_to_c(masm, (uintptr_t)barrier_array_pre); break;
+    case ROUTINE_ARRAY_POST: barrier_emit_call_to_c(masm, (uintptr_t)barrier_array_post); break;
     case BARRIER_ROUTINE_COUNT: UNREACHABLE();
     }
 }

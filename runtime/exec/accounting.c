@@ -1,4 +1,5 @@
 /* Charging the VM's budget, and telling where it has gone. */
+#include "runtime/exec/change_log.h"
 #include "runtime/exec/host_state.h"
 #include "runtime/exec/instance.h"
 #include "runtime/exec/runtime.h"
@@ -50,6 +51,8 @@ size_t instance_footprint(const struct instance *instance)
         size += host->size + (host->account ? host->account->used : 0);
     for (uint32_t i = 0; i < wasm->memory_count; i++)
         size += instance_memory(instance, i)->size;
+    if (instance->module->is_durable)
+        size += change_log_footprint(instance);
     return size;
 }
 

@@ -2,6 +2,7 @@
  * held[1] the source or the value. */
 #include "runtime/exec/builtins.h"
 #include "runtime/exec/bulk.h"
+#include "runtime/exec/change_log.h"
 #include "runtime/exec/instance.h"
 
 uint64_t builtin_array_new(struct thread *thread, const struct shape *shape, uint32_t length)
@@ -116,6 +117,7 @@ void builtin_array_copy(struct thread *thread, gc_ref array, uint32_t at, gc_ref
         return;
     struct elements elements = elements_of(object_shape(array));
     if (LIKELY(count <= BULK_PIECE)) {
+        change_barrier(thread, array, ARRAY_DATA_OFFSET + ((uint64_t)at << elements.shift), count << elements.shift);
         bulk_copy_piece(thread, array_element(array, at, elements), array_element(source, from, elements), count,
                         elements);
         return;

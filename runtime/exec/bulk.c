@@ -1,10 +1,19 @@
 /* Long copies and fills, cut into pieces that do not hold up a pause or a deadline. */
 #include "runtime/exec/bulk.h"
+#include "runtime/exec/change_log.h"
 
 static void *address_of(struct location location, uint64_t index, struct elements elements)
 {
     uintptr_t base = location.object ? ref_bits(*location.object) : 0;
     return (void *)(base + location.offset + (index << elements.shift));
+}
+
+static void *prepare_write(struct thread *thread, struct location to, uint64_t index, uint32_t count,
+                           struct elements elements)
+{
+    if (to.object)
+        change_barrier(thread, *to.object, to.offset + (index << elements.shift), (uint64_t)count << elements.shift);
+    return address_of(to, index, elements);
 }
 
 bool bulk_copy(struct thread *thread, struct location to, struct location from, uint64_t count,
@@ -16,7 +25,8 @@ bool bulk_copy(struct thread *thread, struct location to, struct location from, 
             return false;
         uint32_t piece = MIN(count - done, BULK_PIECE);
         uint64_t index = backwards ? count - done - piece : done;
-        bulk_copy_piece(thread, address_of(to, index, elements), address_of(from, index, elements), piece, elements);
+        void *target = prepare_write(thread, to, index, piece, elements);
+        bulk_copy_piece(thread, target, address_of(from, index, elements), piece, elements);
     }
     return true;
 }
@@ -45,7 +55,7 @@ bool bulk_fill(struct thread *thread, struct location to, const void *value, uin
         if (done && !thread_poll_if_asked(thread))
             return false;
         uint32_t piece = MIN(count - done, BULK_PIECE);
-        void *target = address_of(to, done, elements);
+        void *target = prepare_write(thread, to, done, piece, elements);
         if (elements.are_references)
             barrier_fill(&thread->mutator, target, *(const gc_ref *)value, piece);
         else if (repeats_one_byte(value, value_size))

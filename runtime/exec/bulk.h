@@ -48,7 +48,8 @@ static inline void *array_element(gc_ref array, uint32_t index, struct elements 
     return (uint8_t *)array_data(array) + ((size_t)index << elements.shift);
 }
 
-/* At most BULK_PIECE elements, and not a safepoint. The ranges may overlap. */
+/* At most BULK_PIECE elements, and not a safepoint. The ranges may overlap. The change barrier is the caller's
+ * business. */
 static inline void bulk_copy_piece(struct thread *thread, void *to, const void *from, uint32_t count,
                                    struct elements elements)
 {

@@ -7,6 +7,8 @@ enum { SHARE_OF_MEMORY = 64 };
 
 size_t memories_hibernate(struct instance *instance)
 {
+    if (instance->module->is_durable)
+        return 0; /* Its pages' protection says which have been written. */
     struct vm *vm = instance->module->vm;
     const struct wasm_module *wasm = instance->module->wasm;
     size_t allowed = MIN(vm->budget.limit / SHARE_OF_MEMORY, (size_t)LARGEST_HIBERNATING), released = 0;

@@ -1,6 +1,7 @@
 /* Finding the parts of an instance. */
 #include "runtime/exec/instance.h"
 
+#include "runtime/exec/change_log.h"
 #include "runtime/exec/runtime.h"
 
 void *instance_global(const struct instance *instance, uint32_t index)
@@ -9,19 +10,19 @@ void *instance_global(const struct instance *instance, uint32_t index)
     return layout->is_constant ? layout->constant : instance_at(instance, layout->offset);
 }
 
-static bool *dropped_flag(const struct instance *instance, uint32_t index)
+bool *instance_dropped_flag(const struct instance *instance, uint32_t index)
 {
     return (bool *)instance_at(instance, instance->module->instance_layout->dropped_offset) + index;
 }
 
 struct bytes instance_data_segment(const struct instance *instance, uint32_t index)
 {
-    return *dropped_flag(instance, index) ? bytes_of_string("") : instance->module->wasm->data[index].bytes;
+    return *instance_dropped_flag(instance, index) ? bytes_of_string("") : instance->module->wasm->data[index].bytes;
 }
 
 void instance_drop_data_segment(struct instance *instance, uint32_t index)
 {
-    *dropped_flag(instance, index) = true;
+    *instance_dropped_flag(instance, index) = true;
 }
 
 gc_ref *instance_element_segment(const struct instance *instance, uint32_t index)
@@ -37,6 +38,8 @@ static void visit_roots(struct root_set *set, struct root_visitor *visitor)
                    module->instance_layout->root_count);
     for (uint32_t i = 0; i < module->wasm->table_count; i++)
         visitor->visit(visitor, &instance_table(instance, i)->elements, 1);
+    if (module->is_durable)
+        change_log_visit_roots(instance_changes(instance), visitor);
 }
 
 static size_t footprint(struct root_set *set)

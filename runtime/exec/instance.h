@@ -59,6 +59,7 @@ extern const struct root_set_kind instance_roots;
 /* The address of a global's value, which is not to be written if the global is immutable. */
 void *instance_global(const struct instance *instance, uint32_t index);
 
+bool *instance_dropped_flag(const struct instance *instance, uint32_t index);
 /* Empty once it has been dropped. */
 struct bytes instance_data_segment(const struct instance *instance, uint32_t index);
 void instance_drop_data_segment(struct instance *instance, uint32_t index);

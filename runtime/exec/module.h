@@ -78,6 +78,10 @@ struct instance_layout {
     /* If not NULL, where each active data segment goes. All fit, and the image has them dropped already. */
     uint64_t *data_positions;
     struct data_image data_image;
+
+    /* Only for a durable module: its struct change_log, and how far beyond each part lies that part's saved copy. */
+    uint32_t changes_offset, saved_copy_offset;
+
     uint32_t max_operands; /* Of any constant expression. */
 };
 
@@ -85,6 +89,8 @@ struct module {
     struct vm *vm;
     const struct wasm_module *wasm;
     const struct component *component; /* That the group was made from, or NULL. */
+    bool is_durable;                   /* Its instances can be saved: see snapshot.h. */
+    struct stable_names *names;        /* If it is. */
 
     struct function *functions; /* In static space, imports first. */
     struct type_layout *types;

@@ -1,9 +1,11 @@
 /* The handler runs on the guest's stack, in its reserve. It acts only when compiled code was stopped, which holds no
- * lock, so it may do all the work of unwinding and return straight to the entry frame. */
+ * lock, so it may do all the work of unwinding and return straight to the entry frame. The exception
+ * is the first write to a page of a durable instance, which any code may make. */
 #include "runtime/exec/signals.h"
 
 #include "arch/signal_context.h"
 #include "runtime/exec/code_space.h"
+#include "runtime/exec/dirty_pages.h"
 #include "runtime/exec/instance.h"
 #include "runtime/exec/module.h"
 #include "runtime/exec/unwind.h"
@@ -44,6 +46,8 @@ static bool is_expected(const struct trap_site *site, const siginfo_t *info, voi
 
 static void handle_fault(int number, siginfo_t *info, void *context)
 {
+    if (number == SIGSEGV && info->si_code > 0 && dirty_pages_handle_fault((uintptr_t)info->si_addr))
+        return;
     uintptr_t pc = signal_context_pc(context);
     const struct code *code = code_space_find(pc);
     const struct trap_site *site = code ? code_trap_at(code, pc) : NULL;

@@ -122,9 +122,14 @@ void heap_abandon(struct heap *heap, uint64_t matured_before);
 /* May collect, but looks after `ref`. The hash is the same for an object wherever it moves, 0 for null and the value
  * for an i31. Fails when this call has to stop for lack of memory. */
 MUST_CHECK bool heap_identity_hash(struct mutator *mutator, gc_ref ref, uint32_t *hash);
+/* For saving and restoring an object in the heap. The first is no safepoint, and gives 0 if it has no hash yet. The
+ * second is like heap_identity_hash, but for an object that has none it uses `hash`, which is positive. */
+uint32_t heap_find_identity_hash(struct mutator *mutator, gc_ref object);
+MUST_CHECK bool heap_set_identity_hash(struct mutator *mutator, gc_ref object, uint32_t hash);
 
 /* May collect, but looks after `referent`. The result has a shape of kind SHAPE_WEAK, or is null as above. */
 gc_ref heap_new_weak(struct mutator *mutator, gc_ref referent);
+const struct shape *heap_weak_shape(const struct heap *heap);
 /* Null once the referent has been collected. */
 gc_ref heap_weak_get(struct mutator *mutator, gc_ref weak);
 

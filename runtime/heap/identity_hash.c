@@ -123,6 +123,7 @@ static uint32_t next_capacity(const struct identity_table *table)
 
 enum lookup { FOUND, PAUSE_DUE, NO_MEMORY };
 
+/* A new entry gets `*hash`, unless that is 0. */
 static enum lookup find_or_add(struct mutator *mutator, gc_ref object, uint32_t *hash)
 {
     struct heap *heap = mutator->heap;
@@ -140,7 +141,8 @@ static enum lookup find_or_add(struct mutator *mutator, gc_ref object, uint32_t 
     if (!table->first_free)
         return NO_MEMORY;
     table->young_count += is_young;
-    *hash = next_hash(mutator);
+    if (*hash == 0)
+        *hash = next_hash(mutator);
     add(heap, object, *hash);
     return FOUND;
 }
@@ -192,12 +194,8 @@ static bool collect_until_found(struct mutator *mutator, gc_handle object, enum 
     return true;
 }
 
-bool heap_identity_hash(struct mutator *mutator, gc_ref ref, uint32_t *hash)
+static bool find_or_assign(struct mutator *mutator, gc_ref ref, uint32_t *hash)
 {
-    if (!ref_is_in_heap(ref)) {
-        *hash = ref_is_object(ref) ? scramble(ref_bits(ref)) : ref_bits(ref) >> 1;
-        return true;
-    }
     enum lookup lookup = look_up(mutator, ref, hash);
     if (lookup == FOUND)
         return true;
@@ -206,6 +204,30 @@ bool heap_identity_hash(struct mutator *mutator, gc_ref ref, uint32_t *hash)
     bool is_found = object.slot ? collect_until_found(mutator, object, lookup, hash) : false;
     handle_scope_close(mutator, scope);
     return is_found;
+}
+
+bool heap_identity_hash(struct mutator *mutator, gc_ref ref, uint32_t *hash)
+{
+    if (!ref_is_in_heap(ref)) {
+        *hash = ref_is_object(ref) ? scramble(ref_bits(ref)) : ref_bits(ref) >> 1;
+        return true;
+    }
+    *hash = 0;
+    return find_or_assign(mutator, ref, hash);
+}
+
+bool heap_set_identity_hash(struct mutator *mutator, gc_ref object, uint32_t hash)
+{
+    return find_or_assign(mutator, object, &hash);
+}
+
+uint32_t heap_find_identity_hash(struct mutator *mutator, gc_ref object)
+{
+    const struct identity_table *table = &mutator->heap->identities;
+    heap_lock(mutator->heap);
+    uint32_t entry = find(table, object), hash = entry ? table->entries[entry].hash : 0;
+    heap_unlock(mutator->heap);
+    return hash;
 }
 
 static void update_entry(struct heap *heap, uint32_t entry, survivor_function *survivor)

@@ -42,6 +42,7 @@ struct shape {
     uint8_t kind;          /* An enum shape_kind. */
     uint8_t element_shift; /* Arrays only. */
     bool has_references;
+    uint8_t stamp_offset;               /* See stamp.h. 0 if there is none; an array adds the size of its elements. */
     uint64_t reference_map;             /* Bit n: the 4 bytes at offset 4n are a reference. */
     const uint64_t *long_reference_map; /* Used instead when `size` is over 256. */
     gc_ref folded[SHAPE_FOLDED_FIELDS]; /* Null, i31 or in static space, so never traced. */

@@ -3,6 +3,7 @@
 
 #include "runtime/heap/address_space.h"
 #include "runtime/heap/bitmap.h"
+#include "runtime/heap/stamp.h"
 
 /* For the functions that visitors are passed to, and for the visitors, so that each walk becomes a plain loop. */
 #define ALWAYS_INLINE inline __attribute__((always_inline))
@@ -17,7 +18,7 @@ struct weak_object {
     uint32_t header;
     gc_ref referent;
     gc_ref next_discovered; /* In the list of the tracer that last met it. */
-    uint32_t padding;
+    uint32_t stamp;
 };
 
 static inline struct weak_object *weak_object_of(gc_ref object)
@@ -45,11 +46,6 @@ static inline uint32_t *object_header(gc_ref object)
 static inline bool header_is_forwarded(uint32_t header)
 {
     return header >= HEAP_START;
-}
-
-static inline uint64_t array_size(const struct shape *shape, uint32_t length)
-{
-    return align_up(ARRAY_DATA_OFFSET + ((uint64_t)length << shape->element_shift), OBJECT_ALIGNMENT);
 }
 
 static inline uint32_t object_size(gc_ref object, const struct shape *shape)

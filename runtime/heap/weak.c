@@ -15,9 +15,15 @@ const struct shape *weak_shape_new(struct static_arena *statics)
         .size = sizeof(struct weak_object),
         .kind = SHAPE_WEAK,
         .has_references = true,
+        .stamp_offset = offsetof(struct weak_object, stamp),
         .reference_map = 1U << offsetof(struct weak_object, referent) / sizeof(gc_ref),
     };
     return shape;
+}
+
+const struct shape *heap_weak_shape(const struct heap *heap)
+{
+    return heap->weak_shape;
 }
 
 gc_ref heap_new_weak(struct mutator *mutator, gc_ref referent)

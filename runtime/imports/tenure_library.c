@@ -1,5 +1,6 @@
 #include "runtime/imports/tenure_library.h"
 
+#include "runtime/exec/change_log.h"
 #include "runtime/exec/thread.h"
 
 static struct mutator *enter_heap(struct tenure_call *call)
@@ -32,9 +33,9 @@ static void collect(struct tenure_call *call)
 
 static int32_t identity_hash(struct tenure_call *call, const gc_ref *object)
 {
-    struct mutator *mutator = enter_heap(call);
+    enter_heap(call);
     uint32_t hash = 0;
-    if (!heap_identity_hash(mutator, unwrap(object), &hash))
+    if (!instance_identity_hash(host_thread(call), unwrap(object), &hash))
         thread_out_of_memory(host_thread(call));
     leave_heap(call, NULL_REF);
     return (int32_t)hash;
@@ -51,10 +52,10 @@ static gc_ref *weak_new(struct tenure_call *call, const gc_ref *referent)
 
 static gc_ref *weak_get(struct tenure_call *call, const gc_ref *slot)
 {
-    struct mutator *mutator = enter_heap(call);
+    enter_heap(call);
     gc_ref weak = unwrap(slot);
     if (ref_is_object(weak) && object_shape(weak)->kind == SHAPE_WEAK)
-        return leave_heap(call, heap_weak_get(mutator, weak));
+        return leave_heap(call, instance_weak_get(host_thread(call), weak));
     if (!ref_is_null(weak))
         thread_fail(host_thread(call), FAULT_TRAP, "tenure.weak_get was given something that weak_new did not make");
     return leave_heap(call, NULL_REF);

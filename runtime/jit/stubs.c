@@ -3,6 +3,7 @@
 #include "runtime/jit/stubs.h"
 
 #include "runtime/exec/builtins.h"
+#include "runtime/exec/change_log.h"
 #include "runtime/exec/convention.h"
 #include "runtime/exec/unwind.h"
 #include "runtime/jit/bulk_stubs.h"
@@ -237,6 +238,7 @@ static void generate(struct masm *masm, enum stub stub, label unwind)
     case STUB_COPY_REFERENCES: stub_generate_copy_references(masm); break;
     case STUB_FILL_REFERENCES: stub_generate_fill_references(masm); break;
     case STUB_UNCOMMON_PATH: generate_uncommon_path(masm); break;
+    case STUB_NOTE_CHANGE: barrier_emit_call_to_c(masm, (uintptr_t)change_log_note); break;
     case STUB_PROFILE_VALUE: generate_profile_value(masm); break;
     case STUB_COUNT: UNREACHABLE();
     }

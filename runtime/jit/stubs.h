@@ -25,6 +25,7 @@
     X(COPY_REFERENCES, "copy_references") /* these two write one whole reference at a time, and at least one */   \
     X(FILL_REFERENCES, "fill_references")                                                                         \
     X(UNCOMMON_PATH, "uncommon_path") /* TMP0 and TMP1 as for uncommon_path_alarm; keeps registers */             \
+    X(NOTE_CHANGE, "note_change")     /* TMP0 and TMP1 as for change_log_note; keeps registers */                 \
     X(PROFILE_VALUE, "profile_value") /* TMP0 the value, TMP1 its struct value_profile; keeps all */
 
 enum stub {

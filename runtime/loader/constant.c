@@ -2,6 +2,8 @@
 #include "runtime/loader/constant.h"
 
 #include "runtime/exec/builtins.h"
+#include "runtime/exec/stable_names.h"
+#include "runtime/heap/stamp.h"
 
 uint32_t constant_operand_count(const struct wasm_module *wasm, const struct wasm_instruction *instruction)
 {
@@ -56,7 +58,7 @@ static gc_ref static_object_new(struct loader *loader, const struct shape *shape
 
 gc_ref constant_new_static_array(struct loader *loader, const struct shape *shape, uint32_t length)
 {
-    gc_ref array = static_object_new(loader, shape, ARRAY_DATA_OFFSET + ((size_t)length << shape->element_shift));
+    gc_ref array = static_object_new(loader, shape, array_size(shape, length));
     *(uint32_t *)object_at(array, ARRAY_LENGTH_OFFSET) = length;
     return array;
 }
@@ -162,6 +164,18 @@ static void fill_folded_fields(const struct module *module, const struct wasm_in
             *(gc_ref *)low_pointer(shape + places[i].offset) = operands[i].ref;
 }
 
+static bool allocates(const struct wasm_instruction *instruction)
+{
+    switch (instruction->opcode) {
+    case OP_STRUCT_NEW:
+    case OP_STRUCT_NEW_DEFAULT:
+    case OP_ARRAY_NEW:
+    case OP_ARRAY_NEW_DEFAULT:
+    case OP_ARRAY_NEW_FIXED: return true;
+    default: return false;
+    }
+}
+
 static struct constant compute_if_known(struct evaluator *evaluator, const struct wasm_instruction *instruction,
                                         const struct constant *operands, uint32_t count)
 {
@@ -170,7 +184,11 @@ static struct constant compute_if_known(struct evaluator *evaluator, const struc
     bool is_known = constant_can_be_known(evaluator->loader, instruction);
     for (uint32_t i = 0; i < count; i++)
         is_known &= operands[i].is_known;
-    return is_known ? compute(evaluator, instruction, operands, count) : (struct constant){0};
+    struct constant result = is_known ? compute(evaluator, instruction, operands, count) : (struct constant){0};
+    if (evaluator->module->is_durable && allocates(instruction))
+        VECTOR_PUSH(evaluator->loader->arena, &evaluator->module->names->constants,
+                    (struct constant_site){instruction->offset, result.ref});
+    return result;
 }
 
 const struct constant *constant_evaluate(struct evaluator *evaluator, uint32_t offset)

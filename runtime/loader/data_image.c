@@ -30,6 +30,8 @@ void loader_choose_data_image(struct loader *loader)
     struct instance_layout *layout = loader->module->instance_layout;
     uint64_t from = UINT64_MAX, end = 0, copying = 0;
     uint32_t last = 0;
+    if (loader->module->is_durable)
+        return; /* Restoring starts from memory that is zero. */
     for (uint32_t i = 0; layout->data_positions && i < wasm->data_count; i++) {
         const struct wasm_data_segment *segment = &wasm->data[i];
         if (segment->mode != WASM_SEGMENT_ACTIVE || segment->bytes.size == 0)

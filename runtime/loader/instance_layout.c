@@ -1,4 +1,5 @@
 /* Giving each part of an instance its place. */
+#include "runtime/exec/change_log.h"
 #include "runtime/exec/instance.h"
 #include "runtime/loader/loader.h"
 
@@ -31,6 +32,15 @@ static void place_storage(struct loader *loader, struct instance_layout *layout)
         loader->module->tables[i].offset = reserve(layout, sizeof(struct table), sizeof(void *));
 }
 
+/* The saved copy mirrors all that has been placed, but struct instance. */
+static void place_change_log(struct loader *loader, struct instance_layout *layout)
+{
+    uint32_t first = sizeof(struct instance) / CACHE_LINE_SIZE * CACHE_LINE_SIZE;
+    layout->saved_copy_offset = reserve(layout, layout->size - first, CACHE_LINE_SIZE) - first;
+    size_t size = sizeof(struct change_log) + loader->wasm->memory_count * sizeof(struct dirty_pages);
+    layout->changes_offset = reserve(layout, size, _Alignof(struct change_log));
+}
+
 void loader_lay_out_instance(struct loader *loader)
 {
     const struct wasm_module *wasm = loader->wasm;
@@ -47,6 +57,8 @@ void loader_lay_out_instance(struct loader *loader)
     place_globals(loader, layout, true);
     layout->root_count = (layout->size - layout->roots_offset) / sizeof(gc_ref);
     layout->dropped_offset = reserve(layout, wasm->data_count * sizeof(bool), sizeof(bool));
+    if (module->is_durable)
+        place_change_log(loader, layout);
     layout->size = align_up(layout->size, CACHE_LINE_SIZE);
 
     if (wasm->memory_count)

@@ -3,6 +3,7 @@
 
 #include "runtime/exec/builtins.h"
 #include "runtime/exec/bulk.h"
+#include "runtime/exec/change_log.h"
 #include "runtime/exec/host_state.h"
 #include "runtime/exec/runtime.h"
 #include "runtime/exec/storage.h"
@@ -291,6 +292,8 @@ static void delist(struct instance *instance)
     CHAIN_REMOVE(&vm->instances, instance);
     pthread_mutex_unlock(&vm->lock);
     root_set_remove(vm->heap, &instance->roots);
+    if (instance->module->is_durable)
+        change_log_end_loans(instance_changes(instance));
     heap_abandon(vm->heap, instance->matured_before);
 }
 
@@ -301,6 +304,8 @@ static void free_instance(struct instance *instance)
     struct host_state *host = instance->host;
     if (instance->component)
         instance->component->release(instance->component);
+    if (module->is_durable)
+        change_log_close(instance);
     for (uint32_t i = module->wasm->memory_count; i-- > 0;)
         memory_close(module->vm, *instance_memory(instance, i));
     if (!lies_before_memory(module))

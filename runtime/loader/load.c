@@ -2,16 +2,19 @@
 #include "runtime/loader/load.h"
 
 #include "runtime/exec/runtime.h"
+#include "runtime/exec/stable_names.h"
 #include "runtime/imports/registry.h"
 #include "runtime/jit/jit.h"
 #include "runtime/loader/data_image.h"
 #include "runtime/loader/loader.h"
+#include "runtime/snapshot.h"
 
 static void run_steps(void *context)
 {
     struct loader *loader = context;
     loader->scratch = arena_open_beside(loader->arena);
     loader->module->instance_layout = ARENA_NEW(loader->arena, struct instance_layout);
+    loader->module->names = loader->module->is_durable ? ARENA_NEW(loader->arena, struct stable_names) : NULL;
     loader_check_imports(loader);
     loader_find_known_values(loader);
     loader_choose_folding(loader);
@@ -21,6 +24,7 @@ static void run_steps(void *context)
     loader_share_constants(loader);
     loader_choose_data_image(loader);
     loader_fill_folded_values(loader);
+    loader_make_stable_names(loader);
 }
 
 static bool run_loader(struct module *module, const struct wasm_watchdog *watchdog, struct fault *fault)
@@ -62,6 +66,7 @@ static struct module *load(struct thread *thread, const struct module_source *so
         return NULL;
     }
     module->vm = vm;
+    module->is_durable = source->is_durable;
     module->host_resolver = &registry_resolver;
     module->references = 1;
     module->arena = arena_open(&vm->accounts[MEMORY_MODULES]);
@@ -117,6 +122,12 @@ static const struct wasm_module *decode_single(const struct module_source *sourc
 struct module *vm_load(struct thread *thread, struct bytes source, struct fault *fault)
 {
     struct single_module single = {{decode_single}, source};
+    return module_load(thread, &single.source, fault);
+}
+
+struct module *vm_load_durable(struct thread *thread, struct bytes source, struct fault *fault)
+{
+    struct single_module single = {{decode_single, .is_durable = true}, source};
     return module_load(thread, &single.source, fault);
 }
 

@@ -10,6 +10,7 @@ struct module_source {
      * registry's functions, and set module->component. If memory runs out it may be called again, for a new module. */
     const struct wasm_module *(*decode)(const struct module_source *source, struct module *module,
                                         const struct wasm_watchdog *watchdog, struct fault *fault);
+    bool is_durable;
 };
 
 /* As vm_load. */

@@ -36,6 +36,7 @@ void loader_lay_out_instance(struct loader *loader);
 void loader_share_constants(struct loader *loader);
 void loader_choose_data_image(struct loader *loader);
 void loader_fill_folded_values(struct loader *loader);
+void loader_make_stable_names(struct loader *loader);
 
 /* Counts instructions, fields and the like, and now and then asks the watchdog whether to go on. */
 void loader_spend(struct loader *loader, uint32_t work);

@@ -1,5 +1,6 @@
 /* Laying out objects, and making the shapes of a module's types and tags. */
 #include "runtime/exec/runtime.h"
+#include "runtime/heap/stamp.h"
 #include "runtime/loader/loader.h"
 
 enum { SHORT_MAP_SIZE = 64 * sizeof(gc_ref) };
@@ -29,6 +30,8 @@ static void lay_out_struct(struct loader *loader, uint32_t index)
     struct type_layout *layout = &loader->module->types[index];
     struct field_layout *places = ARENA_ARRAY(loader->arena, struct field_layout, type->field_count);
     struct packer packer = {.gaps = {0, 0, OBJECT_HEADER_SIZE}, .end = OBJECT_ALIGNMENT};
+    if (loader->module->is_durable)
+        pack(&packer, STAMP_SIZE);
     for (uint32_t i = 0; i < type->field_count; i++) {
         places[i].folded = field_set_has(loader->folded_fields[index], i);
         places[i].offset = places[i].folded ? offsetof(struct shape, folded) + layout->folded_count++ * sizeof(gc_ref)
@@ -83,6 +86,8 @@ static void describe_type(struct module *module, struct arena *arena, uint32_t i
         .type_index = index,
         .owner = module,
     };
+    if (module->is_durable && type->form != WASM_FORM_FUNCTION)
+        shape->stamp_offset = type->form == WASM_FORM_ARRAY ? ARRAY_DATA_OFFSET : STRUCT_STAMP_OFFSET;
     if (type->form != WASM_FORM_STRUCT)
         return;
     uint64_t *map = open_reference_map(arena, shape);
@@ -147,11 +152,13 @@ static void lay_out_payload(struct loader *loader, uint32_t index, struct shape 
     struct field_layout *places = ARENA_ARRAY(loader->arena, struct field_layout, payload->parameter_count);
     loader_spend(loader, 1 + payload->parameter_count);
     struct packer packer = {.end = EXCEPTION_TAG_OFFSET + sizeof(uint32_t)};
+    uint32_t stamp_offset = loader->module->is_durable ? pack(&packer, STAMP_SIZE) : 0;
     for (uint32_t i = 0; i < payload->parameter_count; i++)
         places[i].offset = pack(&packer, storage_size(payload->parameters[i]));
     *shape = (struct shape){
         .size = packer.end,
         .kind = SHAPE_EXCEPTION,
+        .stamp_offset = stamp_offset,
         .type_index = loader->wasm->tags[index].type_index,
         .owner = loader->module,
     };

@@ -1,4 +1,5 @@
 /* For plug-ins: handles, and what can be asked of any reference. */
+#include "runtime/exec/change_log.h"
 #include "runtime/native/api.h"
 
 tenure_scope tenure_scope_open(tenure_call *call)
@@ -20,8 +21,11 @@ tenure_ref tenure_scope_close(tenure_call *call, tenure_scope scope, tenure_ref 
 
 static void *check_slot(struct thread *thread, gc_ref *slot)
 {
-    if (!slot)
-        thread_out_of_memory(thread);
+    if (slot && (!ref_is_in_heap(*slot) || change_log_lend(thread, slot, true)))
+        return slot;
+    if (slot)
+        *slot = NULL_REF;
+    thread_out_of_memory(thread);
     return slot;
 }
 
@@ -34,8 +38,10 @@ tenure_ref tenure_global_new(tenure_call *call, tenure_ref ref)
 void tenure_global_free(tenure_call *call, tenure_ref global)
 {
     API_ENTER_ALWAYS(thread, call);
-    if (thread && global)
-        handle_free_global(&thread->mutator, (gc_handle){(gc_ref *)global});
+    if (!thread || !global)
+        return;
+    change_log_take_back(thread, global);
+    handle_free_global(&thread->mutator, (gc_handle){(gc_ref *)global});
 }
 
 tenure_weak tenure_weak_new(tenure_call *call, tenure_ref ref)
@@ -54,8 +60,10 @@ tenure_ref tenure_weak_get(tenure_call *call, tenure_weak weak)
 void tenure_weak_free(tenure_call *call, tenure_weak weak)
 {
     API_ENTER_ALWAYS(thread, call);
-    if (thread && weak)
-        handle_free_weak(&thread->mutator, (gc_weak_handle){(gc_ref *)weak});
+    if (!thread || !weak)
+        return;
+    change_log_take_back(thread, weak);
+    handle_free_weak(&thread->mutator, (gc_weak_handle){(gc_ref *)weak});
 }
 
 enum tenure_kind tenure_kind_of(tenure_call *call, tenure_ref ref)

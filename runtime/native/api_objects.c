@@ -1,6 +1,7 @@
 /* For plug-ins: types, structs and arrays. */
 #include "runtime/barrier/barrier.h"
 #include "runtime/exec/builtins.h"
+#include "runtime/exec/change_log.h"
 #include "runtime/native/api.h"
 
 static const struct module *caller_of(const struct thread *thread)
@@ -89,6 +90,7 @@ tenure_type tenure_type_named(tenure_call *call, const char *name)
 struct place {
     const struct module *module;
     struct wasm_field field;
+    gc_ref object;
     void *address;
 };
 
@@ -101,7 +103,7 @@ static bool find_field(struct thread *thread, tenure_ref ref, uint32_t field, st
     uint32_t type = object_shape(object)->type_index;
     if (!check_index(thread, "field", field, module->wasm->types[type].field_count))
         return false;
-    *place = (struct place){module, module->wasm->types[type].fields[field],
+    *place = (struct place){module, module->wasm->types[type].fields[field], object,
                             field_at(object, module->types[type].fields[field])};
     return true;
 }
@@ -116,7 +118,8 @@ static bool find_element(struct thread *thread, tenure_ref ref, uint32_t index, 
     /* An argument's bytes have no owner if the module has no type for them. */
     struct wasm_field element =
         module ? module->wasm->types[shape->type_index].fields[0] : (struct wasm_field){WASM_I8, true};
-    *place = (struct place){module, element, (uint8_t *)array_data(array) + ((size_t)index << shape->element_shift)};
+    *place =
+        (struct place){module, element, array, (uint8_t *)array_data(array) + ((size_t)index << shape->element_shift)};
     return true;
 }
 
@@ -126,6 +129,7 @@ static bool store(struct thread *thread, struct place place, tenure_value value)
         return api_fail(thread, "the field or element is immutable");
     if (!api_check(thread, place.module, place.field.type, value))
         return false;
+    change_barrier(thread, place.object, low_address(place.address) - ref_address(place.object), 1);
     if (wasm_is_ref(place.field.type))
         barrier_store(&thread->mutator, place.address, api_unwrap(value.ref));
     else
@@ -274,15 +278,23 @@ void *tenure_array_pin(tenure_call *call, tenure_ref array, size_t *size)
         api_fail(thread, "an array of references cannot be pinned");
         return NULL;
     }
-    if (ref_is_in_heap(object))
+    if (ref_is_in_heap(object)) {
+        if (!change_log_lend(thread, array_data(object), false)) {
+            thread_out_of_memory(thread);
+            return NULL;
+        }
+        change_barrier(thread, object, ARRAY_DATA_OFFSET, array_elements_size(object));
         heap_pin(&thread->mutator, object);
-    *size = (size_t)array_length(object) << object_shape(object)->element_shift;
+    }
+    *size = array_elements_size(object);
     return array_data(object);
 }
 
 void tenure_array_unpin(tenure_call *call, tenure_ref array)
 {
     API_ENTER_ALWAYS(thread, call);
-    if (thread && ref_is_in_heap(api_unwrap(array)))
-        heap_unpin(&thread->mutator, api_unwrap(array));
+    if (!thread || !ref_is_in_heap(api_unwrap(array)))
+        return;
+    change_log_take_back(thread, object_at(api_unwrap(array), ARRAY_DATA_OFFSET));
+    heap_unpin(&thread->mutator, api_unwrap(array));
 }

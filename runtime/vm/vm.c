@@ -3,6 +3,7 @@
 #include "runtime/exec/frame.h"
 #include "runtime/exec/page_map.h"
 #include "runtime/exec/runtime.h"
+#include "runtime/heap/stamp.h"
 #include "runtime/jit/jit.h"
 #include "runtime/jit/state.h"
 #include "runtime/loader/constant.h"
@@ -71,12 +72,17 @@ static void set_limits(struct vm *vm, const struct settings *settings)
     reservation_pool_configure(&vm->reservations, settings->memory);
 }
 
+/* They serve durable modules too, so their objects have stamps. */
 static bool make_shapes(struct vm *vm)
 {
     static const struct shape models[] = {
-        {.kind = SHAPE_HOST, .size = HOST_NUMBER_OFFSET + sizeof(uint64_t)},
-        {.kind = SHAPE_ARRAY, .size = ARRAY_DATA_OFFSET, .element_shift = 2, .has_references = true},
-        {.kind = SHAPE_ARRAY, .size = ARRAY_DATA_OFFSET},
+        {.kind = SHAPE_HOST, .size = HOST_NUMBER_OFFSET + sizeof(uint64_t), .stamp_offset = STRUCT_STAMP_OFFSET},
+        {.kind = SHAPE_ARRAY,
+         .size = ARRAY_DATA_OFFSET,
+         .element_shift = 2,
+         .has_references = true,
+         .stamp_offset = ARRAY_DATA_OFFSET},
+        {.kind = SHAPE_ARRAY, .size = ARRAY_DATA_OFFSET, .stamp_offset = ARRAY_DATA_OFFSET},
     };
     struct shape *shapes = static_alloc(&vm->statics, sizeof models, SHAPE_SIZE);
     if (!shapes)

@@ -77,14 +77,14 @@ static void leaving_out_any_one_barrier_corrupts_the_heap(void **state)
     static const struct {
         void (*run)(struct test_heap *test, bool with_barrier);
         const char *complaint;
-    } cases[BARRIER_KIND_COUNT] = {
+    } cases[COLLECTOR_BARRIER_COUNT] = {
         [BARRIER_PRE] = {hide_field, "marking missed"},
         [BARRIER_POST] = {store_young_in_field, "in no remembered set"},
         [BARRIER_ARRAY_PRE] = {hide_element, "marking missed"},
         [BARRIER_ARRAY_POST] = {store_young_in_element, "in no remembered set"},
         [BARRIER_WEAK_LOAD] = {revive_referent, "marking missed"},
     };
-    for (unsigned kind = 0; kind < BARRIER_KIND_COUNT; kind++) {
+    for (unsigned kind = 0; kind < COLLECTOR_BARRIER_COUNT; kind++) {
         struct test_heap *test = open_with_old_objects();
         cases[kind].run(test, true);
         assert_true(counter_read(&test->counters.barrier_enqueued[kind]) > 0);

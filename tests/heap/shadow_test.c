@@ -336,7 +336,7 @@ static void run_world(size_t memory, size_t ballast, struct heap_options options
     check_everything(&world);
     assert_int_equal(world.mismatches, 0);
     assert_true(collections(world.test, COLLECTION_MARK) > 0 && collections(world.test, COLLECTION_MIXED) > 0);
-    for (unsigned kind = 0; kind < BARRIER_KIND_COUNT && options.stress; kind++)
+    for (unsigned kind = 0; kind < COLLECTOR_BARRIER_COUNT && options.stress; kind++)
         assert_true(counter_read(&world.test->counters.barrier_enqueued[kind]) > 0);
     for (uint32_t number = 1; number <= world.object_count; number++)
         free(world.objects[number].links);

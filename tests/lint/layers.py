@@ -23,7 +23,7 @@ class Folder:
     has_acyclic_modules: bool = False
 
 
-ENGINE_HEADERS = ("vm.h", "fiber.h", "inspect.h")
+ENGINE_HEADERS = ("vm.h", "fiber.h", "inspect.h", "snapshot.h")
 COMPONENT_HEADERS = tuple(f"component/{name}.h" for name in ("component", "host", "channel", "type", "value"))
 ENGINE_INTERFACE = tuple(
     "runtime/" + part for part in (*ENGINE_HEADERS, *COMPONENT_HEADERS, "wasm/", "wasi/", "imports/")
@@ -38,7 +38,7 @@ FOLDERS = {
         ("arch/", "config/"),
         layers=(
             *("wasm/", "heap/", "barrier/", *ENGINE_HEADERS, "exec/", "jit/", "native/", "wasi/", "imports/"),
-            *("loader/", "component/", "vm/"),
+            *("loader/", "component/", "snapshot/", "vm/"),
         ),
     ),
     "worker/": Folder(("proto/", "config/", *ENGINE_INTERFACE)),

@@ -94,3 +94,6 @@ static inline uint64_t collections(const struct test_heap *test, enum collection
 {
     return counter_read(&test->counters.collections[kind]);
 }
+
+/* The kinds before this one are those that the collector needs. */
+#define COLLECTOR_BARRIER_COUNT BARRIER_CHANGE

@@ -1,15 +1,19 @@
 #include "runtime/jit/lower/lower.h"
 
+#include "runtime/heap/stamp.h"
 #include "runtime/jit/lower/lower_bulk.h"
 #include "runtime/jit/lower/lower_cast.h"
+#include "runtime/jit/lower/lower_changes.h"
 
 static bool is_access(const struct operation *operation)
 {
     return operation->code >= DO_LOAD && operation->code <= DO_STORE_LANE;
 }
 
-bool lower_needs_frame(const struct operation *operation)
+bool lower_needs_frame(const struct module *module, const struct operation *operation)
 {
+    if (lower_logs_change(module, operation))
+        return true;
     if (operation->code == DO_STORE)
         return (operation->flags & STORES_REFERENCE) && !(operation->flags & NEEDS_NO_BARRIER);
     return operation_effects(operation) & (EFFECT_SAFEPOINT | EFFECT_CALL);
@@ -121,6 +125,8 @@ static void lower_access(struct emitter *emitter, const struct operation *access
     const struct operand *value = &inputs[operation_address_inputs(access)];
     if (access->code == DO_STORE && stores_what_is_there(access, *value))
         return;
+    if (lower_logs_change(emitter->module, access))
+        lower_change_barrier(emitter, access, lower_address(emitter, access, inputs));
     struct address address = scaled_address_of(emitter, access, inputs);
     label site = {0};
     if (access->code == DO_LOAD)
@@ -161,23 +167,30 @@ static void lower_new_struct(struct emitter *emitter, const struct operation *op
 }
 
 /* Sizes are reckoned in 64 bits, so an array that is too long for the heap is also too long for the buffer. */
-static struct operand array_size(struct masm *masm, struct operand length, unsigned shift)
+static struct operand emit_array_size(struct masm *masm, const struct shape *shape, struct operand length)
 {
-    if (length.kind == OPERAND_IMMEDIATE) {
-        uint64_t size = ARRAY_DATA_OFFSET + ((uint64_t)(uint32_t)length.immediate << shift);
-        return operand_imm((int64_t)align_up(size, OBJECT_ALIGNMENT));
-    }
+    if (length.kind == OPERAND_IMMEDIATE)
+        return operand_imm((int64_t)array_size(shape, (uint32_t)length.immediate));
     struct operand size = operand_reg(REG_TMP1);
     masm_move(masm, MT_I32, REG_TMP1, length);
-    masm_binary(masm, MOP_I64_SHL, REG_TMP1, size, operand_imm(shift));
-    masm_binary(masm, MOP_I64_ADD, REG_TMP1, size, operand_imm(ARRAY_DATA_OFFSET + OBJECT_ALIGNMENT - 1));
+    masm_binary(masm, MOP_I64_SHL, REG_TMP1, size, operand_imm(shape->element_shift));
+    uint32_t fixed = ARRAY_DATA_OFFSET;
+    if (shape->stamp_offset) {
+        masm_binary(masm, MOP_I64_SHR_U, REG_TMP0, size, operand_imm(CHUNK_SHIFT));
+        masm_binary(masm, MOP_I64_ADD, REG_TMP1, size, operand_reg(REG_TMP0));
+        fixed += STAMP_SIZE + chunk_count(0);
+    }
+    masm_binary(masm, MOP_I64_ADD, REG_TMP1, size, operand_imm(fixed + OBJECT_ALIGNMENT - 1));
     masm_binary(masm, MOP_I64_AND, REG_TMP1, size, operand_imm(-OBJECT_ALIGNMENT));
     return size;
 }
 
-void lower_take_array(struct masm *masm, struct operand shape, struct operand length, unsigned shift, label no_room)
+void lower_take_array(struct emitter *emitter, struct operand shape, struct operand length, unsigned shift,
+                      label no_room)
 {
-    struct operand size = array_size(masm, length, shift);
+    struct masm *masm = emitter->masm;
+    struct shape model = {.element_shift = shift, .stamp_offset = emitter->module->is_durable ? ARRAY_DATA_OFFSET : 0};
+    struct operand size = emit_array_size(masm, &model, length);
     masm_load(masm, MT_I64, REG_TMP0, thread_field(THREAD_TLAB_TOP));
     masm_binary(masm, MOP_I64_ADD, REG_TMP1, operand_reg(REG_TMP0), size);
     take_from_buffer(masm, REG_TMP1, no_room);
@@ -190,7 +203,7 @@ static void lower_new_array(struct emitter *emitter, const struct operation *ope
     struct operand shape = operand_imm(operation->shape);
     struct builtin_argument arguments[BUILTIN_MAX_ARGUMENTS] = {{MT_I32, shape}, {MT_I32, length}};
     label done = masm_label(emitter->masm);
-    lower_take_array(emitter->masm, shape, length, operation->shift,
+    lower_take_array(emitter, shape, length, operation->shift,
                      emit_builtin_path(emitter, BUILTIN_ARRAY_NEW, arguments, done));
     masm_bind(emitter->masm, done);
     masm_move(emitter->masm, MT_I32, dst, operand_reg(REG_TMP0));

@@ -17,7 +17,7 @@ bool lower_needs_register(const struct operation *operation, unsigned input, con
 struct address lower_address(struct emitter *emitter, const struct operation *access, const struct operand *inputs);
 
 /* Whether the code has to be in a frame. */
-bool lower_needs_frame(const struct operation *operation);
+bool lower_needs_frame(const struct module *module, const struct operation *operation);
 
 void lower_operation(struct emitter *emitter, const struct operation *operation, reg dst, const struct operand *inputs,
                      unsigned count);

@@ -1,6 +1,8 @@
 /* The quick way takes a short range that is in bounds, and hands it to a stub. Everything else, traps included, is left
  * to the builtin, so the quick way changes nothing until it has passed all of its tests. */
 #include "runtime/jit/lower/lower_bulk.h"
+#include "runtime/heap/stamp.h"
+#include "runtime/jit/lower/lower_changes.h"
 
 enum { LONGEST_QUICK_RANGE = 512 }; /* Bytes. */
 
@@ -155,11 +157,23 @@ static void write_with_barriers(struct emitter *emitter, void *context)
     masm_jump(emitter->masm, bulk->done);
 }
 
+/* Logging a change is left to the builtin. */
+static void check_unwatched(struct masm *masm, const struct bulk *bulk)
+{
+    static_assert((int)LONGEST_QUICK_RANGE <= CHUNK_SIZE, "a range has no chunk between those of its ends");
+    masm_move(masm, MT_I32, REG_TMP1, bulk->to.at);
+    lower_branch_if_watched(masm, bulk->to.array, bulk->shift, bulk->slow);
+    masm_binary(masm, MOP_I32_ADD, REG_TMP1, bulk->to.at, bulk->count);
+    lower_branch_if_watched(masm, bulk->to.array, bulk->shift, bulk->slow);
+}
+
 static void overwrite(struct emitter *emitter, const struct bulk *bulk, bool are_references)
 {
     check_bounds(emitter, bulk, bulk->to);
     if (bulk->is_copy)
         check_bounds(emitter, bulk, bulk->from);
+    if (emitter->module->is_durable && bulk->to.array != NO_REG)
+        check_unwatched(emitter->masm, bulk);
     if (are_references)
         barrier_emit_jump_if_needed(emitter->masm, &emitter->barriers, bulk->to.array,
                                     emit_deferred(emitter, write_with_barriers, bulk, sizeof *bulk));
@@ -169,7 +183,7 @@ static void overwrite(struct emitter *emitter, const struct bulk *bulk, bool are
 static void make_filled(struct emitter *emitter, const struct bulk *bulk, struct operand shape)
 {
     struct operand array = operand_reg(REG_TMP0), header_size = operand_imm(ARRAY_DATA_OFFSET);
-    lower_take_array(emitter->masm, shape, bulk->count, bulk->shift, bulk->slow);
+    lower_take_array(emitter, shape, bulk->count, bulk->shift, bulk->slow);
     masm_binary(emitter->masm, MOP_I32_ADD, REG_TMP0, array, header_size);
     fill_from(emitter, bulk, STUB_FILL);
     masm_binary(emitter->masm, MOP_I32_SUB, REG_TMP0, array, header_size);

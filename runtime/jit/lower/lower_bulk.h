@@ -8,4 +8,5 @@ void lower_bulk(struct emitter *emitter, const struct operation *bulk, reg dst, 
                 unsigned count);
 
 /* In lower.c: leaves a zeroed array from the allocation buffer in REG_TMP0. */
-void lower_take_array(struct masm *masm, struct operand shape, struct operand length, unsigned shift, label no_room);
+void lower_take_array(struct emitter *emitter, struct operand shape, struct operand length, unsigned shift,
+                      label no_room);

@@ -201,10 +201,10 @@ static void name_blocks(struct generator *generator)
 
 /* The whole function. */
 
-static bool needs_frame(const struct node *node)
+static bool needs_frame(const struct graph *graph, const struct node *node)
 {
     if (node->operation.code < SHARED_OPERATION_COUNT)
-        return lower_needs_frame(&node->operation);
+        return lower_needs_frame(graph->module, &node->operation);
     return (node_is_call(node) && !node_has(node, IS_TAIL_CALL)) || node_is(node, IR_POLL) || node_is(node, IR_THROW);
 }
 
@@ -215,7 +215,7 @@ static void emit_prologue(struct generator *generator, bool is_entered_in_loop)
         has_uncommon_paths |= block_is_uncommon(generator->graph, block);
         EACH_NODE(node, block) {
             has_calls |= node_is_call(node);
-            has_frame |= needs_frame(node);
+            has_frame |= needs_frame(generator->graph, node);
         }
     }
     generator->emitter->calls_itself_directly = !is_entered_in_loop && !has_uncommon_paths;

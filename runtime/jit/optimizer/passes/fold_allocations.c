@@ -1,5 +1,6 @@
 /* Allocation folding. Objects that are made with no safepoint between them share one test of the allocation buffer.
  * Until the next safepoint they are all young, so stores into them need no barrier. */
+#include "runtime/heap/stamp.h"
 #include "runtime/jit/optimizer/passes/passes.h"
 
 enum { LARGEST_GROUP = 512 };
@@ -28,8 +29,7 @@ static struct group group_at_start(const struct graph *graph, const struct block
 static uint64_t largest_array_size(const struct node *array)
 {
     struct facts length = node_input(array, 0)->facts;
-    uint64_t most = length.min < 0 ? UINT32_MAX : (uint64_t)length.max;
-    return align_up(ARRAY_DATA_OFFSET + (most << array->operation.shift), OBJECT_ALIGNMENT);
+    return array_size(low_pointer(array->operation.shape), length.min < 0 ? UINT32_MAX : (uint32_t)length.max);
 }
 
 /* A short array of known length is made as a struct is. */

@@ -1,0 +1,148 @@
+/* Writing a record, and choosing its kind. */
+#include "runtime/exec/host_state.h"
+#include "runtime/exec/runtime.h"
+#include "runtime/snapshot.h"
+#include "runtime/snapshot/writer.h"
+
+enum {
+    /* Changes are folded into an image once they outweigh it by this much, and by this fraction of the linear
+     * memories, all of which an image has to look at. So folding adds a constant factor to the cost of a change. */
+    FOLDING_SLACK = 4 * KIB,
+    FOLDING_SHARE_OF_MEMORIES = 64,
+    /* Restoring allocates dead objects too. Above half of `memory`, they are folded away at this fraction of it. */
+    DEAD_SHARE_OF_MEMORY = 16,
+    KEPT_LOG_SIZE = 2 * KIB,
+    WORN_ID = ID_LIMIT / 8,
+};
+
+static bool put_host_state(struct writer *writer, enum entry_kind kind, struct host_state *state, struct fault *fault)
+{
+    if (!state)
+        return true;
+    if (!state->save)
+        return fault_set(fault, FAULT_PRECONDITION, "the state that its host functions keep cannot be saved");
+    struct buffer saved = {.budget = writer->entries->budget};
+    bool succeeded = state->save(state, &saved, writer->is_image ? SAVE_WHOLE : SAVE_CHANGES, fault);
+    if (saved.size) {
+        put_entry(writer, kind);
+        codec_put_bytes(writer->entries, buffer_bytes(&saved));
+    }
+    writer->lacks_memory |= saved.failed;
+    buffer_free(&saved);
+    return succeeded;
+}
+
+static void empty_buffer(struct buffer *buffer)
+{
+    if (buffer->failed || buffer->capacity > KEPT_LOG_SIZE)
+        buffer_free(buffer);
+    buffer->size = 0;
+}
+
+static void empty_log(struct change_log *log)
+{
+    empty_buffer(&log->objects);
+    empty_buffer(&log->details);
+    log->is_incomplete = false;
+}
+
+static void put_guest_state(struct writer *writer)
+{
+    if (!writer->is_image)
+        save_logged_changes(writer);
+    empty_log(writer->log);
+    save_variables(writer);
+    save_contents(writer);
+    for (uint32_t i = 0; i < writer->module->wasm->memory_count; i++)
+        save_memory(writer, i);
+}
+
+static bool put_entries(struct writer *writer, struct fault *fault)
+{
+    struct instance *instance = writer->instance;
+    put_guest_state(writer);
+    if (!put_host_state(writer, ENTRY_HOST, instance->host, fault) ||
+        !put_host_state(writer, ENTRY_COMPONENT, instance->component, fault))
+        return false;
+    if (writer->refusal)
+        return fault_set(fault, FAULT_PRECONDITION, "%s", writer->refusal);
+    return !(writer->lacks_memory || writer->declarations.failed || writer->entries->failed) ||
+           fault_out_of_memory(fault);
+}
+
+static bool is_folding_due(const struct writer *writer, uint64_t size)
+{
+    const struct change_log *log = writer->log;
+    uint64_t slack = FOLDING_SLACK, limit = writer->thread->vm->budget.limit;
+    for (uint32_t i = 0; i < writer->module->wasm->memory_count; i++)
+        slack += instance_memory(writer->instance, i)->size / FOLDING_SHARE_OF_MEMORIES;
+    uint64_t in_heap = log->total.in_heap + writer->heap_size;
+    return log->total.stored + size > 2 * log->image.stored + slack ||
+           (in_heap > limit / 2 && in_heap - log->image.in_heap > limit / DEAD_SHARE_OF_MEMORY);
+}
+
+/* With a range of ids that is new, no object counts as saved. */
+static void forget_saved_objects(struct change_log *log)
+{
+    log->first_id = log->next_id = MAX(log->next_id, 1);
+}
+
+/* Changes may turn out to be none, or to be better saved as an image. Then `out` stays as it was, and `kind` says so.
+ */
+static bool write_record(struct writer *writer, bool prefers_image, enum saved_record *kind, struct fault *fault)
+{
+    struct buffer *out = writer->entries;
+    struct change_log *log = writer->log;
+    size_t start = out->size;
+    if (writer->is_image)
+        forget_saved_objects(log);
+    log->discovered.budget = writer->declarations.budget = out->budget;
+    buffer_append(out, &(struct record_header){{0}}, sizeof(struct record_header));
+    if (!put_entries(writer, fault))
+        return false;
+    bool is_empty = out->size == start + sizeof(struct record_header);
+    if (!writer->is_image &&
+        (is_empty || prefers_image || is_folding_due(writer, out->size - start + writer->declarations.size))) {
+        *kind = is_empty ? SAVED_NOTHING : SAVED_IMAGE;
+        out->size = start;
+        return true;
+    }
+    enum record_kind record = writer->is_image ? RECORD_IMAGE : RECORD_CHANGES;
+    record_finish(out, start, record, writer->object_count, buffer_bytes(&writer->declarations), &log->checksum);
+    record_count(log, record, out->size - start, writer->heap_size);
+    return !out->failed || fault_out_of_memory(fault);
+}
+
+static bool write_as(struct writer writer, bool prefers_image, enum saved_record *kind, struct fault *fault)
+{
+    writer.is_image = *kind == SAVED_IMAGE;
+    bool succeeded = write_record(&writer, prefers_image, kind, fault);
+    buffer_free(&writer.declarations);
+    return succeeded;
+}
+
+static bool save(struct writer writer, bool prefers_image, enum saved_record *saved, struct fault *fault)
+{
+    if (writer.log->loans.size)
+        return fault_set(fault, FAULT_PRECONDITION, "a plug-in still holds or pins one of its objects");
+    *saved = writer.log->first_id == 0 || writer.log->is_incomplete ? SAVED_IMAGE : SAVED_CHANGES;
+    if (*saved == SAVED_CHANGES && !write_as(writer, prefers_image, saved, fault))
+        return false;
+    return *saved != SAVED_IMAGE || write_as(writer, prefers_image, saved, fault);
+}
+
+bool instance_save(struct thread *thread, struct instance *instance, bool prefers_image, struct buffer *out,
+                   enum saved_record *saved, struct fault *fault)
+{
+    assert(instance->module->is_durable);
+    struct writer writer = {thread, instance, instance->module, instance_changes(instance), .entries = out};
+    root_set_enter(&thread->mutator, &instance->roots);
+    bool succeeded = save(writer, prefers_image, saved, fault);
+    root_set_leave(&thread->mutator, &instance->roots);
+    return succeeded || fault_prefix(fault, "cannot save the instance: ");
+}
+
+bool instance_needs_restoring(const struct instance *instance)
+{
+    return instance_changes(instance)->first_id > WORN_ID;
+}
