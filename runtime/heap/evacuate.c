@@ -95,6 +95,14 @@ static bool renew_destination(struct evacuation *evacuation, unsigned index, uin
     return true;
 }
 
+static ALWAYS_INLINE bool ensure_room(struct evacuation *evacuation, unsigned index, uint32_t size)
+{
+    const struct destination *destination = &evacuation->destinations[index];
+    if (LIKELY(size <= destination->end - destination->top))
+        return true;
+    return renew_destination(evacuation, index, size);
+}
+
 /* Returns whether the object is met for the first time. */
 static bool leave_in_place(struct evacuation *evacuation, gc_ref object, uint32_t size)
 {
@@ -193,10 +201,7 @@ static ALWAYS_INLINE gc_ref move_object(struct copier *copier, gc_ref object, un
     unsigned index = attr & ATTR_DESTINATION;
     struct destination *destination = &evacuation->destinations[index];
     gc_ref moved = object;
-    bool has_room = size <= destination->end - destination->top;
-    if (UNLIKELY(!has_room))
-        has_room = renew_destination(evacuation, index, size);
-    if (LIKELY(has_room)) {
+    if (ensure_room(evacuation, index, size)) {
         moved = ref_from_address(destination->top);
         destination->top += size;
         evacuation->survivors[ref_address(object) >> REGION_SHIFT] += size;

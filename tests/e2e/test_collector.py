@@ -161,8 +161,8 @@ def add_kotlin_tenant(daemon, **settings):
 
 
 @pytest.mark.skipif(IS_SANITIZED, reason="it compares times")
-@pytest.mark.parametrize("count", [2000, pytest.param(15_000, marks=pytest.mark.heavy)])
-def test_idle_instances_do_not_lengthen_young_pauses(daemon, count):
+def test_idle_instances_do_not_lengthen_young_pauses(daemon):
+    count = 15_000
     vm = add_kotlin_tenant(daemon, max_instances=count)
     alone = median_young_pause_ms(vm)
     for number in range(count):
