@@ -129,7 +129,9 @@ static bool start_session(struct tenure_client *client)
                                                       {NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, STREAM_WINDOW}};
     nghttp2_session_callbacks *callbacks = NULL;
     nghttp2_option *option = NULL;
-    bool ok = !nghttp2_session_callbacks_new(&callbacks) && !nghttp2_option_new(&option);
+    bool ok = nghttp2_session_callbacks_new(&callbacks) == 0;
+    if (ok)
+        ok = nghttp2_option_new(&option) == 0;
     if (ok) {
         nghttp2_session_callbacks_set_on_header_callback(callbacks, on_header);
         nghttp2_session_callbacks_set_on_data_chunk_recv_callback(callbacks, on_data);
@@ -141,18 +143,21 @@ static bool start_session(struct tenure_client *client)
     nghttp2_session_callbacks_del(callbacks);
     nghttp2_option_del(option);
     client->has_greeted = false;
-    return ok && !nghttp2_submit_settings(client->session, NGHTTP2_FLAG_NONE, settings, COUNT_OF(settings)) &&
-           !nghttp2_session_set_local_window_size(client->session, NGHTTP2_FLAG_NONE, 0, CONNECTION_WINDOW);
+    if (!ok || nghttp2_submit_settings(client->session, NGHTTP2_FLAG_NONE, settings, COUNT_OF(settings)) != 0)
+        return false;
+    return nghttp2_session_set_local_window_size(client->session, NGHTTP2_FLAG_NONE, 0, CONNECTION_WINDOW) == 0;
 }
 
 void connection_flush(struct tenure_client *client)
 {
     struct fault fault;
     for (ssize_t size = 1; client->session && size > 0;) {
-        const uint8_t *data;
-        while (client->transport.unsent.size < LARGEST_BACKLOG &&
-               (size = nghttp2_session_mem_send(client->session, &data)) > 0)
-            transport_queue(&client->transport, (struct bytes){data, size});
+        while (size > 0 && client->transport.unsent.size < LARGEST_BACKLOG) {
+            const uint8_t *data;
+            size = nghttp2_session_mem_send(client->session, &data);
+            if (size > 0)
+                transport_queue(&client->transport, (struct bytes){data, size});
+        }
         if (size < 0 || !transport_flush(&client->transport, &fault))
             drop_connection(client, size < 0 ? nghttp2_strerror((int)size) : fault.message);
         else if (client->transport.unsent.size)

@@ -83,9 +83,11 @@ static bool open_context(struct tls *tls, const struct tenure_options *options, 
 /* An IP address is checked against the certificate too, but is not announced. */
 static bool expect_name(SSL *session, const char *name)
 {
-    return ssl.X509_VERIFY_PARAM_set1_ip_asc(ssl.SSL_get0_param(session), name) ||
-           (ssl.SSL_set1_host(session, name) &&
-            ssl.SSL_ctrl(session, SSL_CTRL_SET_TLSEXT_HOSTNAME, TLSEXT_NAMETYPE_host_name, (void *)name));
+    if (ssl.X509_VERIFY_PARAM_set1_ip_asc(ssl.SSL_get0_param(session), name))
+        return true;
+    if (!ssl.SSL_set1_host(session, name))
+        return false;
+    return ssl.SSL_ctrl(session, SSL_CTRL_SET_TLSEXT_HOSTNAME, TLSEXT_NAMETYPE_host_name, (void *)name);
 }
 
 static bool open_session(struct tls *tls, const char *server_name, struct fault *fault)
@@ -107,7 +109,10 @@ struct tls *tls_open(const struct tenure_options *options, const char *server_na
     if (!ssl_load(fault))
         return NULL;
     struct tls *tls = calloc(1, sizeof *tls);
-    if (tls ? open_context(tls, options, fault) && open_session(tls, server_name, fault) : fault_out_of_memory(fault))
+    bool ok = tls ? open_context(tls, options, fault) : fault_out_of_memory(fault);
+    if (ok)
+        ok = open_session(tls, server_name, fault);
+    if (ok)
         return tls;
     tls_close(tls);
     return NULL;

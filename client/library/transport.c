@@ -95,7 +95,8 @@ bool transport_open(struct transport *transport, const struct address *address, 
         return transport->fd >= 0;
     const char *host = address->is_unix ? "localhost" : address->host;
     transport->tls = tls_open(options, options->server_name ? options->server_name : host, fault);
-    if (transport->tls && shake_hands(transport, deadline, fault))
+    bool is_secured = transport->tls ? shake_hands(transport, deadline, fault) : false;
+    if (is_secured)
         return true;
     transport_close(transport);
     return fault_prefix(fault, "TLS with %s failed: ", address_format(address).text);

@@ -87,41 +87,48 @@ void folders_receive_changes(struct cli *cli, struct received_changes *changes, 
     changes->size += piece.size;
 }
 
-static _Noreturn void rescue_and_fail(struct cli *cli, struct change_set changes, const char *cause,
-                                      const char *applied)
+static const char *rescue(struct cli *cli, struct change_set changes, const char *cause, const char *applied)
 {
     struct buffer *paths = cli_scratch(cli);
     struct fault fault;
     if (!rescue_changes(changes, temporary_directory(), paths, &fault))
-        cli_fail(cli, "%s; %s of the guest's changes were applied, and they could not be saved: %s", cause, applied,
-                 fault.message);
-    cli_fail(cli, "%s; %s of the guest's changes were applied, and all are saved in %.*s", cause, applied,
-             (int)paths->size, (const char *)paths->data);
+        return arena_format(&cli->arena, "%s; %s of the guest's changes were applied, and they could not be saved: %s",
+                            cause, applied, fault.message);
+    return arena_format(&cli->arena, "%s; %s of the guest's changes were applied, and all are saved in %.*s", cause,
+                        applied, (int)paths->size, (const char *)paths->data);
 }
 
-/* From here until vmctl ends, since stopping half way would leave the folders neither old nor new. */
-static void hold_off_signals(void)
+/* Stopping half way would leave the folders neither old nor new. Returns the mask from before. */
+static sigset_t hold_off_signals(void)
 {
-    sigset_t signals;
+    sigset_t signals, before;
     sigemptyset(&signals);
     sigaddset(&signals, SIGHUP);
     sigaddset(&signals, SIGINT);
     sigaddset(&signals, SIGTERM);
-    sigprocmask(SIG_BLOCK, &signals, NULL);
+    sigprocmask(SIG_BLOCK, &signals, &before);
+    return before;
 }
 
-void folders_apply_changes(struct cli *cli, struct received_changes received)
+static const char *apply_or_rescue(struct cli *cli, struct change_set changes)
+{
+    struct fault fault;
+    if (!write_back_check(changes, &fault))
+        return rescue(cli, changes, fault.message, "none");
+    if (!write_back_apply(changes, &fault))
+        return rescue(cli, changes, fault.message, "not all");
+    return NULL;
+}
+
+const char *folders_apply_changes(struct cli *cli, struct received_changes received)
 {
     if (!received.size)
-        return;
+        return NULL;
     const void *archive = mmap(NULL, received.size, PROT_READ, MAP_PRIVATE, received.fd, 0);
     if (archive == MAP_FAILED)
         cli_fail(cli, "cannot read the guest's changes: %s", strerror(errno));
-    struct change_set changes = {&cli->folders, {archive, received.size}};
-    hold_off_signals();
-    struct fault fault;
-    if (!write_back_check(changes, &fault))
-        rescue_and_fail(cli, changes, fault.message, "none");
-    if (!write_back_apply(changes, &fault))
-        rescue_and_fail(cli, changes, fault.message, "not all");
+    sigset_t signals = hold_off_signals();
+    const char *failure = apply_or_rescue(cli, (struct change_set){&cli->folders, {archive, received.size}});
+    sigprocmask(SIG_SETMASK, &signals, NULL);
+    return failure;
 }

@@ -15,5 +15,5 @@ struct received_changes {
 };
 
 void folders_receive_changes(struct cli *cli, struct received_changes *changes, struct bytes piece);
-/* Applies them. If it cannot, it saves them elsewhere and fails. */
-void folders_apply_changes(struct cli *cli, struct received_changes changes);
+/* Applies them. If it cannot, it saves them elsewhere and returns a message that says so, and otherwise NULL. */
+const char *folders_apply_changes(struct cli *cli, struct received_changes changes);

@@ -105,7 +105,9 @@ static void progress_add(struct progress *progress, size_t size)
 /* Waits until the next piece may be sent. False if there is none, or a reply comes first. */
 static bool can_send_folders(struct cli *cli)
 {
-    return folder_image_has_more(&cli->folders) && tenure_stream_wait(cli->stream, -1) == TENURE_READY_TO_SEND;
+    if (!folder_image_has_more(&cli->folders))
+        return false;
+    return tenure_stream_wait(cli->stream, -1) == TENURE_READY_TO_SEND;
 }
 
 Tenure__V1__CompileResponse *guest_upload(struct cli *cli, int fd, const char *path, char *name, bool has_folders)
@@ -242,8 +244,8 @@ void guest_call(struct cli *cli, Tenure__V1__ExecuteRequest *request)
     Tenure__V1__ExecuteResponse *last = NULL;
     for (Tenure__V1__ExecuteResponse *reply; (reply = next_reply(cli)); last = reply)
         take_output(cli, &output, reply);
-    if (!cli->status.code || cli_ended_by(cli, FAULT_EXIT))
-        folders_apply_changes(cli, output.changes);
+    bool are_changes_whole = !cli->status.code || cli_ended_by(cli, FAULT_EXIT);
+    const char *conflict = are_changes_whole ? folders_apply_changes(cli, output.changes) : NULL;
 
     if (cli->wants_json && (last || !cli->status.code))
         print_as_json(cli, &output, last);
@@ -252,4 +254,6 @@ void guest_call(struct cli *cli, Tenure__V1__ExecuteRequest *request)
     const Tenure__V1__Usage *usage = cli->status.fault ? cli->status.fault->usage : last ? last->usage : NULL;
     if (usage && cli_flag(cli, FLAG_STATS) && !cli->wants_json)
         print_usage(usage, clock_now() - start);
+    if (conflict)
+        cli_fail(cli, "%s", conflict);
 }

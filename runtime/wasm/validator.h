@@ -156,7 +156,8 @@ void validator_check_operands(struct validator *validator, struct type_list expe
 static inline void validator_pop_all(struct validator *validator, struct type_list expected)
 {
     for (uint32_t i = expected.count; i-- > 0;) {
-        if (validator_pop(validator, expected.types[i]) == WASM_BOTTOM && operands_in_block(validator) == 0)
+        wasm_type found = validator_pop(validator, expected.types[i]);
+        if (found == WASM_BOTTOM && operands_in_block(validator) == 0)
             break; /* The code is unreachable, so the rest may be missing too. */
     }
     validator_spend(validator, expected.count);

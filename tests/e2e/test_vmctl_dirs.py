@@ -1,5 +1,6 @@
 """--dir: folders that go with a call and get its changes, and those that are stored with a module."""
 
+import json
 import os
 import random
 import shutil
@@ -83,6 +84,13 @@ def test_no_path_or_link_leads_outside(folder, home):
     done = run(folder, "symlink up/secret /d/bait")
     assert done.returncode == 1 and "leads outside" in done.stderr and not (folder / "bait").is_symlink()
     assert (home / "secret").read_text() == "hidden"
+
+
+def test_a_guests_output_is_shown_as_json_even_if_its_changes_are_refused(folder):
+    (folder / "up").symlink_to("..")
+    line = command_line(f"{folder}::/d", "copy /d/a", "symlink up /d/bait")
+    done = subprocess.run([line[0], "-o", "json", *line[1:]], stdin=subprocess.DEVNULL, capture_output=True)
+    assert json.loads(done.stdout)["stdout"] == "one" and "saved in" in json.loads(done.stderr)["error"]["message"]
 
 
 def run_with_a_change_meanwhile(folder, change, *commands):

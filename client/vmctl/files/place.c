@@ -122,10 +122,11 @@ bool draft_write(struct draft *draft, const struct place *place, const struct fi
         return false;
     snprintf(draft->name, sizeof draft->name, ".vmctl-%016llx", random);
     bool is_written = (entry->kind == FILE_SYMLINK ? write_link : write_file)(draft->name, place, entry);
-    if (is_written && set_modified(place->directory, draft->name, entry->modified))
-        return true;
-    draft_discard(draft, place);
-    return false;
+    if (is_written)
+        is_written = set_modified(place->directory, draft->name, entry->modified);
+    if (!is_written)
+        draft_discard(draft, place);
+    return is_written;
 }
 
 bool draft_commit(const struct draft *draft, const struct place *place)

@@ -21,6 +21,12 @@ static bool fail_to_write(const struct folder *folder, struct bytes path, struct
                      strerror(errno));
 }
 
+/* Opens the place, and returns whether anything is there. */
+static bool look_up(struct place *place, const struct folder *folder, struct bytes path, struct stat *now)
+{
+    return place_open(place, folder->fd, path) ? place_stat(place, now) : false;
+}
+
 /* Whether what the host has at a place is what the guest saw there. */
 static bool is_as_listed(const struct folder *folder, const struct place *place, const struct stat *now)
 {
@@ -49,7 +55,7 @@ static bool check_removal(const struct folder *folder, struct bytes path, struct
 {
     struct place place;
     struct stat now;
-    bool is_present = place_open(&place, folder->fd, path) && place_stat(&place, &now);
+    bool is_present = look_up(&place, folder, path, &now);
     place_close(&place);
     if (!is_present || is_as_listed(folder, &place, &now))
         return true;
@@ -105,7 +111,7 @@ bool write_back_check(struct change_set changes, struct fault *fault)
 static bool remove_at(const struct folder *folder, struct bytes path, struct place *place, struct fault *fault)
 {
     struct stat now;
-    if (!place_open(place, folder->fd, path) || !place_stat(place, &now))
+    if (!look_up(place, folder, path, &now))
         return errno == ENOENT || fail_to_write(folder, path, fault);
     if (!S_ISDIR(now.st_mode) && !is_as_listed(folder, place, &now))
         return refuse(folder, path, CHANGED, fault);
@@ -144,7 +150,7 @@ static void set_time(const struct folder *folder, const struct file_entry *chang
 {
     struct place place;
     struct stat now;
-    bool is_present = place_open(&place, folder->fd, change->path) && place_stat(&place, &now);
+    bool is_present = look_up(&place, folder, change->path, &now);
     if (is_present && (S_ISDIR(now.st_mode) || is_as_listed(folder, &place, &now)))
         place_set_modified(&place, change->modified);
     place_close(&place);
@@ -183,7 +189,7 @@ static bool withdraw_escaping_link(const struct folder *folder, const struct fil
         return true;
     struct place place;
     struct stat now;
-    bool is_link = place_open(&place, folder->fd, change->path) && place_stat(&place, &now) && S_ISLNK(now.st_mode);
+    bool is_link = look_up(&place, folder, change->path, &now) && S_ISLNK(now.st_mode);
     if (is_link && !is_as_listed(folder, &place, &now) && resolves_outside(folder, place.path)) {
         unlinkat(place.directory, place.name, 0);
         *are_all_kept = refuse(folder, change->path, LEADS_OUTSIDE, fault);

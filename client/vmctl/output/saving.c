@@ -64,8 +64,10 @@ void saving_write(struct cli *cli, struct bytes data)
 
 void saving_finish(struct cli *cli)
 {
-    if (saving.partial)
-        check(cli, fsync(saving.fd) == 0 && rename(saving.partial, saving.path) == 0);
+    if (saving.partial) {
+        check(cli, fsync(saving.fd) == 0);
+        check(cli, rename(saving.partial, saving.path) == 0);
+    }
     saving.partial = NULL;
     check(cli, close(saving.fd) == 0);
 }
