@@ -7,6 +7,8 @@ import sys
 import pytest
 from harness import BIN, BUILD, ROOT
 
+WITHOUT_PYPI = ["--assume-old=conformance-components", "--assume-old=check-component-scripts"]
+
 
 def run(*command):
     environment = {key: value for key, value in os.environ.items() if not key.startswith("MAKE")}
@@ -20,7 +22,7 @@ def conformance(*paths):
 @pytest.mark.parametrize(
     "words, said",
     [
-        (["conformance", "SHARED=absent"], "No scripts or guests in absent/spec"),
+        (["conformance", "SHARED=absent", *WITHOUT_PYPI], "No scripts or guests in absent/spec"),
         (["test-stress", "SHARED=absent"], "No scripts or guests in absent/spec"),
         (["test-unit", "UNIT_TESTS="], "0 passed"),
         (["lint", "FILES=docs"], "Nothing to lint"),
