@@ -23,11 +23,12 @@ enum canon_traits {
     NEEDS_THREADS = 1 << 14,
     NEEDS_SHARED_THREADS = 1 << 15,
     NEEDS_ERROR_CONTEXT = 1 << 16,
+    IS_FOR_ADAPTERS = 1 << 17, /* It is our own, and no component can define it. */
 };
 
 /* Columns: name, opcode, name in text, core signature (as in exec/host_function.h) if it is fixed, traits. */
 #define CANON_FORMS(X)                                                                                            \
-    X(LIFT, 0x00, "lift", NULL, STAYS_INSIDE)                                                                     \
+    X(LIFT, 0x00, "lift", NULL, 0)                                                                                \
     X(LOWER, 0x01, "lower", NULL, 0)                                                                              \
     X(RESOURCE_NEW, 0x02, "resource.new", "i:i", TAKES_RESOURCE | SEES_REPRESENTATION)                            \
     X(RESOURCE_DROP, 0x03, "resource.drop", "i:", TAKES_RESOURCE)                                                 \
@@ -73,7 +74,9 @@ enum canon_traits {
     X(THREAD_YIELD_THEN_PROMOTE, 0x2d, "thread.yield-then-promote", "i:i", TAKES_CANCELLABLE | NEEDS_THREADS)     \
     X(THREAD_SPAWN_REF, 0x40, "thread.spawn-ref", NULL, NEEDS_SHARED_THREADS)                                     \
     X(THREAD_SPAWN_INDIRECT, 0x41, "thread.spawn-indirect", NULL, NEEDS_SHARED_THREADS)                           \
-    X(THREAD_AVAILABLE_PARALLELISM, 0x42, "thread.available-parallelism", NULL, NEEDS_SHARED_THREADS)
+    X(THREAD_AVAILABLE_PARALLELISM, 0x42, "thread.available-parallelism", NULL, NEEDS_SHARED_THREADS)             \
+    X(ADAPTER_TRAP, 0x43, "trap", "i:", IS_FOR_ADAPTERS | STAYS_INSIDE)                                           \
+    X(ADAPTER_CHECK_UTF8, 0x44, "check-utf8", "ii:", IS_FOR_ADAPTERS)
 
 enum canon_opcode {
 #define X(name, opcode, ...) CANON_##name = opcode,

@@ -2,6 +2,7 @@
  * and every index is one of the group's. None of it changes after loading. */
 #pragma once
 
+#include "runtime/component/bounds.h"
 #include "runtime/component/canon.h"
 #include "runtime/component/component.h"
 #include "runtime/exec/host_function.h"
@@ -20,8 +21,7 @@ struct resource_definition {
     const struct component_function *destructor; /* May be NULL. */
 };
 
-/* A core function that `canon` defines. One with the opcode of `lift`, which defines none, raises an adapter's traps.
- */
+/* A core function that `canon` defines, or that a fused adapter needs. */
 struct builtin {
     struct canon canon;
     const struct component_function *callee; /* Of a `lower`. */
@@ -30,11 +30,19 @@ struct builtin {
 };
 
 /* The traps that adapters share with the runtime. */
-#define ADAPTER_TRAPS(X)                                \
-    X(CANNOT_LEAVE, "cannot leave component instance")  \
-    X(BAD_CHAR, "invalid `char` bit pattern")           \
-    X(BAD_DISCRIMINANT, "invalid variant discriminant") \
+#define ADAPTER_TRAPS(X)                                                       \
+    X(CANNOT_LEAVE, "cannot leave component instance")                         \
+    X(BAD_CHAR, "invalid `char` bit pattern")                                  \
+    X(BAD_DISCRIMINANT, "invalid variant discriminant")                        \
+    X(UNALIGNED, "unaligned pointer")                                          \
+    X(LIST_BOUNDS, "list content out-of-bounds")                               \
+    X(STRING_BOUNDS, "string content out-of-bounds")                           \
+    X(VALUE_BOUNDS, "arguments or results out-of-bounds")                      \
+    X(TOO_LONG, "a string or list is longer than the limit of 256 MiB")        \
+    X(TOO_LARGE, "the values of one call take more than the limit of 512 MiB") \
     X(EXCEPTION, "an exception was not caught inside its component")
+
+static_assert(COMPONENT_MAX_LIST_SIZE + 1 == 256 * MIB && COMPONENT_MAX_LIFTED_SIZE == 512 * MIB, "as the traps say");
 
 enum adapter_trap {
 #define X(name, message) ADAPTER_TRAP_##name,

@@ -4,7 +4,7 @@
 #include "tests/component/builder.h"
 #include "tests/component/values.h"
 
-enum { TYPES_TRIED = 300, VALUES_TRIED = 6, DEEPEST = 4, ENCODINGS = 3 };
+enum { TYPES_TRIED = 1000, VALUES_TRIED = 6, DEEPEST = 4, ENCODINGS = 3 };
 
 struct trial {
     uint64_t seed;
@@ -148,7 +148,9 @@ static uint32_t random_character(struct trial *trial, uint32_t limit)
 static struct component_value random_string(struct trial *trial)
 {
     static const uint32_t limits[] = {0x80, 0x100, 0x800, 0x10000, 0x110000};
-    uint32_t limit = limits[below(trial, COUNT_OF(limits))], length = below(trial, below(trial, 2) ? 3 : 24);
+    uint32_t limit = limits[below(trial, COUNT_OF(limits))], length = below(trial, below(trial, 2)    ? 3
+                                                                                   : below(trial, 20) ? 24
+                                                                                                      : 300);
     uint8_t *text = arena_alloc(&trial->arena, length * UTF8_MAX_SIZE);
     size_t size = 0;
     while (length--)
@@ -206,23 +208,65 @@ struct flat_text {
     const char *types, *gets;
 };
 
+static const char *const flat_names[] = {"i32", "i64", "f32", "f64"};
+
 static struct flat_text flat_text_of(struct trial *trial)
 {
-    static const char *const names[] = {"i32", "i64", "f32", "f64"};
     if (trial->type->flat_count > MAX_FLAT_PARAMETERS)
         return (struct flat_text){"i32", "local.get 0"};
     struct flat_text text = {"", ""};
     for (uint32_t i = 0; i < trial->type->flat_count; i++) {
-        text.types = arena_format(&trial->arena, "%s %s", text.types, names[type_flat(trial->type, i)]);
+        text.types = arena_format(&trial->arena, "%s %s", text.types, flat_names[type_flat(trial->type, i)]);
         text.gets = arena_format(&trial->arena, "%s local.get %u", text.gets, i);
     }
     return text;
 }
 
-/* Then the result has the form that the parameter has. Otherwise only task.return takes it so. */
-static bool can_echo_directly(const struct trial *trial)
+static void put_store(struct buffer *code, const struct trial *trial, uint32_t local, uint32_t address, uint32_t size)
 {
-    return trial->type->flat_count == 1 || trial->type->flat_count > MAX_FLAT_PARAMETERS;
+    enum flat_type flat = type_flat(trial->type, local);
+    buffer_printf(code, " i32.const %u local.get %u %s.store", address, local, flat_names[flat]);
+    if (size < (flat == FLAT_I64 || flat == FLAT_F64 ? 8 : 4))
+        buffer_printf(code, "%u", 8 * size);
+}
+
+/* Code that writes flat parameters, from `local` on, to memory. */
+static void put_spill(struct buffer *code, const struct trial *trial, const struct component_type *type, uint32_t local,
+                      uint32_t address)
+{
+    if (type_has_cases(type)) {
+        put_store(code, trial, local, address, type->tag_size);
+        for (uint32_t i = 0; i < type->count; i++) {
+            if (!type->members[i].type)
+                continue;
+            buffer_printf(code, " local.get %u %s i32.const %u i32.eq if", local,
+                          type_flat(trial->type, local) == FLAT_I64 ? "i32.wrap_i64" : "", i);
+            put_spill(code, trial, type->members[i].type, local + 1, address + type->members[i].offset);
+            buffer_printf(code, " end");
+        }
+    } else if (type->kind == TYPE_RECORD || type->kind == TYPE_TUPLE) {
+        for (uint32_t i = 0; i < type->count; local += type->members[i++].type->flat_count)
+            put_spill(code, trial, type->members[i].type, local, address + type->members[i].offset);
+    } else {
+        for (uint32_t i = 0; i < type->flat_count; i++)
+            put_store(code, trial, local + i, address + 4 * i, type->size / type->flat_count);
+    }
+}
+
+/* A result is one flat value or a pointer, which the parameter may be too. */
+static const char *sync_echo(struct trial *trial, struct flat_text flat)
+{
+    struct buffer code = {0};
+    bool is_same = trial->type->flat_count == 1 || trial->type->flat_count > MAX_FLAT_PARAMETERS;
+    if (!is_same)
+        put_spill(&code, trial, trial->type, 0, 8);
+    buffer_printf(&code, " %s", is_same ? flat.gets : "i32.const 8");
+    const char *text = arena_format(&trial->arena,
+                                    "(import \"libc\" \"memory\" (memory 0))"
+                                    "(func (export \"f\") (export \"other\") (param %s) (result %s) %s)",
+                                    flat.types, is_same ? flat.types : "i32", code.data);
+    buffer_free(&code);
+    return text;
 }
 
 /* Has the types, then the function's type; core instance 0; memory 0; and realloc as core function 0. */
@@ -237,11 +281,12 @@ static struct buffer begin_inner(struct trial *trial, bool is_async)
     return out;
 }
 
-/* The module may import core function 1 as "" "next". Its exports become core functions 2 and 3. */
+/* The module may import core function 1 as "" "next", and instance 0 as "libc". Its exports become core functions 2
+ * and 3. */
 static void put_main(struct buffer *out, const char *text)
 {
     put_core_module(out, text);
-    put_section(out, CORE_INSTANCES, "02 01 01 N 00 01 00 01 01 N 12 01", "next", "");
+    put_section(out, CORE_INSTANCES, "02 01 01 N 00 01 00 01 02 N 12 01 N 12 00", "next", "", "libc");
     put_section(out, ALIASES, "02 00 00 01 02 N 00 00 01 02 N", "f", "other");
 }
 
@@ -259,8 +304,7 @@ static struct buffer echo_component(struct trial *trial, uint32_t encoding, bool
         put_section(&out, CANONS, "01 00 00 02 05 U 03 00 04 00 06 07 03 U", encoding, trial->type_count);
     } else {
         put_section(&out, ALIASES, "01 00 00 01 00 N", "realloc");
-        put_main(&out, arena_format(&trial->arena, "(func (export \"f\") (export \"other\") (param %s) (result %s) %s)",
-                                    flat.types, flat.types, flat.gets));
+        put_main(&out, sync_echo(trial, flat));
         put_section(&out, CANONS, "01 00 00 02 03 U 03 00 04 00 U", encoding, trial->type_count);
     }
     put_section(&out, EXPORTS, "01 00 N 01 00 00", "f");
@@ -288,7 +332,7 @@ static struct buffer relay_component(struct trial *trial, uint32_t encoding, boo
 /* Exports "echo", and "relay", which calls that from another component. */
 static struct buffer whole_component(struct trial *trial, uint32_t echo_encoding, uint32_t relay_encoding)
 {
-    bool is_async = !can_echo_directly(trial) || below(trial, 4) == 0;
+    bool is_async = below(trial, 3) == 0;
     struct buffer echo = echo_component(trial, echo_encoding, is_async);
     struct buffer relay = relay_component(trial, relay_encoding, is_async);
     struct buffer out = component_begin();
@@ -326,7 +370,9 @@ static void run_trial(struct guest *guest, uint32_t number)
 {
     struct trial trial = {number * (uint64_t)1000003, arena_open(NULL), guest};
     trial.type = random_type(&trial, 0);
-    struct buffer binary = whole_component(&trial, number % ENCODINGS, number / ENCODINGS % ENCODINGS);
+    /* UTF-8 on both sides gets half of the trials, since fused adapters take those. */
+    uint32_t encodings = below(&trial, 2) ? below(&trial, ENCODINGS * ENCODINGS) : 0;
+    struct buffer binary = whole_component(&trial, encodings % ENCODINGS, encodings / ENCODINGS);
     if (!guest_try_component(guest, &binary))
         fail_msg("trial %u: %s", number, guest->fault.message);
     for (int i = 0; i < VALUES_TRIED; i++) {

@@ -153,7 +153,7 @@ static const char *our_words_for(const char *message)
     static const char *const words[][2] = {
         {"wasm `unreachable` instruction executed", "unreachable"},
         {"realloc return: beyond end of memory", "content out-of-bounds"},
-        {"realloc return: result not aligned", "unaligned pointer to realloc's"},
+        {"realloc return: result not aligned", "unaligned pointer"},
         {"string pointer/length out of bounds of memory", "string content out-of-bounds"},
     };
     static const char prefix[] = "wasm trap: ";

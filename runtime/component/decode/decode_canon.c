@@ -199,7 +199,8 @@ void decode_canon(struct decoder *decoder)
 {
     struct canon *canon = ARENA_NEW(decoder->arena, struct canon);
     canon->opcode = reader_byte(&decoder->reader);
-    if (canon->opcode >= CANON_OPCODE_COUNT || !canon_forms[canon->opcode].name)
+    if (canon->opcode >= CANON_OPCODE_COUNT || !canon_forms[canon->opcode].name ||
+        canon_forms[canon->opcode].traits & IS_FOR_ADAPTERS)
         decoder_reject_byte(decoder, "canonical definition");
     canon->options = CANON_NO_OPTIONS;
     if (canon->opcode == CANON_LIFT) {

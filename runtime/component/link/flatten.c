@@ -78,10 +78,8 @@ static struct item instantiate_core(struct linker *linker, const struct wasm_mod
 /* Turns an index in one of the frame's core spaces into the group's. */
 static void relocate(struct linker *linker, const struct frame *frame, enum wasm_kind kind, uint32_t *index)
 {
-    if (*index == CANON_NONE)
-        return;
-    VECTOR_PUSH(linker->arena, &linker->relocations, {index, kind, item_at(frame, (enum sort)kind, *index).core});
-    *index = linker->relocations.count - 1;
+    if (*index != CANON_NONE)
+        relocation_add(linker, index, kind, item_at(frame, (enum sort)kind, *index).core);
 }
 
 static void link_options(struct linker *linker, const struct frame *frame, struct canon_options *options)
@@ -106,10 +104,7 @@ static const struct component_function *lift(struct linker *linker, struct frame
 
 static struct item add_builtin(struct linker *linker, struct frame *frame, const struct canon *canon)
 {
-    /* Each becomes a function of the adapter module. */
-    typing_spend(linker->typing, 64);
-    struct builtin *builtin = ARENA_NEW(linker->lasting, struct builtin);
-    builtin->canon = *canon;
+    struct builtin *builtin = builtin_add(linker, *canon);
     builtin->canon.type = concrete_type(linker, &frame->bindings, canon->type);
     link_options(linker, frame, &builtin->canon.options);
     if (canon->opcode == CANON_LOWER)
@@ -117,7 +112,6 @@ static struct item add_builtin(struct linker *linker, struct frame *frame, const
     bool is_plain =
         canon->opcode == CANON_LOWER ? !canon->type->is_async : canon_forms[canon->opcode].traits & TAKES_RESOURCE;
     linker->instances.items[frame->instance].needs_tasks |= !is_plain;
-    VECTOR_PUSH(linker->arena, &linker->builtins, builtin);
     return (struct item){.core = {ADAPTER_MEMBER, linker->builtins.count - 1}};
 }
 

@@ -17,18 +17,13 @@ static bool is_within(const struct linker *linker, uint32_t instance, uint32_t a
     return instance >= ancestor && instance <= linker->instances.items[ancestor].last_descendant;
 }
 
-static void complete_builtin(struct linker *linker, struct builtin *builtin)
+/* All other calls go to instances that were made earlier, so without these none can be entered twice. */
+static bool reenters(const struct linker *linker, const struct builtin *builtin)
 {
-    const struct canon *canon = &builtin->canon;
-    bool is_trap = canon->opcode == CANON_LIFT;
-    builtin->host.module = "canon";
-    builtin->host.name = is_trap ? "trap" : canon_forms[canon->opcode].name;
-    builtin->host.signature = is_trap ? "i:" : arena_format(linker->lasting, "%s", canon_signature(canon).text);
-    /* All other calls go to instances that were made earlier, so without these none can be entered twice. */
-    if (builtin->callee && !builtin->callee->host) {
-        uint32_t caller = canon->options.instance, callee = builtin->callee->options.instance;
-        builtin->reenters = is_within(linker, caller, callee) || is_within(linker, callee, caller);
-    }
+    if (!builtin->callee || builtin->callee->host)
+        return false;
+    uint32_t caller = builtin->canon.options.instance, callee = builtin->callee->options.instance;
+    return is_within(linker, caller, callee) || is_within(linker, callee, caller);
 }
 
 static struct wasm_item with_adapter_index(struct wasm_item item, const uint32_t *indices)
@@ -70,13 +65,12 @@ const struct wasm_module *component_link(struct component *component, struct typ
 {
     struct linker linker = {.typing = typing, .arena = typing->arena, .lasting = arena, .component = component};
     VECTOR_PUSH(linker.arena, &linker.members, {0});
-    VECTOR_PUSH(linker.arena, &linker.builtins, ARENA_NEW(arena, struct builtin));
     link_flatten(&linker, body, link_host_imports(&linker, body));
     VECTOR_EACH(builtin, &linker.builtins)
-        complete_builtin(&linker, *builtin);
+        (*builtin)->reenters = reenters(&linker, *builtin);
+    add_adapter_module(&linker);
     component->resolver.find = find_builtin;
     component->builtin_count = linker.builtins.count;
     component->builtins = arena_copy(arena, linker.builtins.items, linker.builtins.count * sizeof *component->builtins);
-    add_adapter_module(&linker);
     return link_group(&linker, scratch);
 }

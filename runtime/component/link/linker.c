@@ -14,6 +14,25 @@ struct item bundle_get(struct linker *linker, const struct bundle *bundle, struc
     return bundle->items.items[symbols_find(&bundle->positions, name)->value];
 }
 
+void relocation_add(struct linker *linker, uint32_t *index, enum wasm_kind kind, struct wasm_item item)
+{
+    *index = linker->relocations.count;
+    VECTOR_PUSH(linker->arena, &linker->relocations, {index, kind, item});
+}
+
+struct builtin *builtin_add(struct linker *linker, struct canon canon)
+{
+    /* Each becomes a function of the adapter module. */
+    typing_spend(linker->typing, 64);
+    struct builtin *builtin = ARENA_NEW(linker->lasting, struct builtin);
+    builtin->canon = canon;
+    builtin->host.module = "canon";
+    builtin->host.name = canon_forms[canon.opcode].name;
+    builtin->host.signature = arena_format(linker->lasting, "%s", canon_signature(&canon).text);
+    VECTOR_PUSH(linker->arena, &linker->builtins, builtin);
+    return builtin;
+}
+
 struct resource_definition *define_resource(struct linker *linker, struct type_bindings *bindings,
                                             const struct component_type *type, uint32_t instance)
 {

@@ -66,6 +66,8 @@ struct linker {
 
 void bundle_add(struct linker *linker, struct bundle *bundle, struct bytes name, struct item item);
 struct item bundle_get(struct linker *linker, const struct bundle *bundle, struct bytes name);
+void relocation_add(struct linker *linker, uint32_t *index, enum wasm_kind kind, struct wasm_item item);
+struct builtin *builtin_add(struct linker *linker, struct canon canon);
 /* The lasting form of a value, function or resource type, which may be NULL. Its resources are bound. */
 const struct component_type *concrete_type(struct linker *linker, struct type_bindings *bindings,
                                            const struct component_type *type);
@@ -85,5 +87,5 @@ void link_flatten(struct linker *linker, const struct component_body *body, cons
 
 /* adapters.c */
 
-/* The text of the adapter module. Fills in its index for each built-in. */
+/* The text of the adapter module. Fills in its index for each built-in so far, and adds those that it needs itself. */
 struct bytes link_generate_adapters(struct linker *linker, uint32_t *indices);

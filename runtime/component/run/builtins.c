@@ -16,6 +16,11 @@ static bool raise_trap(struct store *store, const struct canon *canon, uint64_t 
     return store_trap_as_adapter(store, (uint32_t)flat[0]);
 }
 
+static bool check_utf8(struct store *store, const struct canon *canon, uint64_t *flat)
+{
+    return lift_string(&(struct transfer){store, &canon->options}, (struct range){flat[0], flat[1]}, &NO_VALUE);
+}
+
 static bool lower(struct store *store, const struct canon *canon, uint64_t *flat)
 {
     return subtask_lower(store, CONTAINER_OF(canon, struct builtin, canon), flat);
@@ -118,7 +123,7 @@ static bool set_wait_or_poll(struct store *store, const struct canon *canon, uin
     struct event event = is_cancelled ? (struct event){EVENT_TASK_CANCELLED} : waitable_set_take_event(store, wait.set);
     uint32_t payload[] = {event.index, event.payload};
     uint8_t *memory = transfer_range(&(struct transfer){store, &canon->options}, flat[1], sizeof payload,
-                                     sizeof *payload, "event payload");
+                                     sizeof *payload, ADAPTER_TRAP_VALUE_BOUNDS);
     flat[0] = event.code;
     return memory && memcpy(memory, payload, sizeof payload);
 }
@@ -151,7 +156,8 @@ static bool join(struct store *store, const struct canon *canon, uint64_t *flat)
 
 /* The adapter module has context.get and context.set. Gated built-ins have no code. */
 static builtin_code *const codes[CANON_OPCODE_COUNT] = {
-    [CANON_LIFT] = raise_trap,
+    [CANON_ADAPTER_TRAP] = raise_trap,
+    [CANON_ADAPTER_CHECK_UTF8] = check_utf8,
     [CANON_LOWER] = lower,
     [CANON_RESOURCE_NEW] = resource_new,
     [CANON_RESOURCE_DROP] = resource_drop,

@@ -81,7 +81,7 @@ static bool set_buffer(struct store *store, const struct canon *canon, struct ch
     if (!element || buffer.length == 0)
         return true;
     end->memory = transfer_range(&(struct transfer){store, &canon->options}, buffer.address,
-                                 (uint64_t)buffer.length * element->size, element->alignment, "buffer content");
+                                 (uint64_t)buffer.length * element->size, element->alignment, ADAPTER_TRAP_LIST_BOUNDS);
     return end->memory;
 }
 

@@ -68,7 +68,7 @@ static void advance(struct store *store, struct host_operation *operation, struc
     call.subtask = operation->subtask;
     call.wake_by = status->wake_by;
     enum operation_state state = operation->advance(operation, &call);
-    arena_close(&scratch.arena);
+    scratch_close(&scratch, store);
     *status = (struct host_status){MAX(status->state, state), call.wake_by};
     if (state == OPERATION_DONE) {
         assert(!operation->subtask || !store_is_sound(store));
@@ -117,6 +117,6 @@ bool host_call_function(struct store *store, const struct component_function *ca
     struct component_value arguments;
     if (subtask_start(store, subtask, call.arena, true, &arguments))
         call_body(&call, callee, arguments);
-    arena_close(&scratch.arena);
+    scratch_close(&scratch, store);
     return store_is_sound(store);
 }

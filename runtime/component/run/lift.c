@@ -63,9 +63,9 @@ static bool lift_list(struct transfer *transfer, const struct component_type *el
                       struct component_value *value)
 {
     uint64_t size = (uint64_t)range.length * element->size;
-    uint8_t *memory = transfer_range(transfer, range.address, size, element->alignment, "list content");
+    uint8_t *memory = transfer_range(transfer, range.address, size, element->alignment, ADAPTER_TRAP_LIST_BOUNDS);
     if (memory && size > COMPONENT_MAX_LIST_SIZE)
-        return store_trap(transfer->store, "a list is longer than the limit of %d bytes", COMPONENT_MAX_LIST_SIZE);
+        return store_trap_as_adapter(transfer->store, ADAPTER_TRAP_TOO_LONG);
     return memory && lift_items(transfer, element, memory, range.length, value);
 }
 
@@ -155,6 +155,6 @@ bool lift_flat(struct transfer *transfer, const struct component_type *type, uin
     *value = NO_VALUE;
     if (!type || type->flat_count <= limit)
         return !type || lift(transfer, type, (struct place){.flat = flat}, value);
-    uint8_t *memory = transfer_range(transfer, flat[0], type->size, type->alignment, "arguments or results");
+    uint8_t *memory = transfer_range(transfer, flat[0], type->size, type->alignment, ADAPTER_TRAP_VALUE_BOUNDS);
     return memory && lift_at(transfer, type, memory, value);
 }

@@ -50,10 +50,10 @@ static bool lower_list(struct transfer *transfer, const struct component_type *e
 {
     uint64_t size = (uint64_t)list.count * element->size;
     if (size > COMPONENT_MAX_LIST_SIZE)
-        return store_trap(transfer->store, "a list is longer than the limit of %d bytes", COMPONENT_MAX_LIST_SIZE);
+        return store_trap_as_adapter(transfer->store, ADAPTER_TRAP_TOO_LONG);
     *range = (struct range){.length = list.count};
     uint8_t *memory =
-        transfer_reallocate(transfer, &range->address, 0, element->alignment, size, "realloc's list content");
+        transfer_reallocate(transfer, &range->address, 0, element->alignment, size, ADAPTER_TRAP_LIST_BOUNDS);
     return memory && lower_items(transfer, element, list, 0, list.count, memory);
 }
 
@@ -82,6 +82,8 @@ static bool lower_case(struct transfer *transfer, const struct component_type *t
 {
     assert(value.tag < type->count);
     const struct type_member *member = &type->members[value.tag];
+    if (place.flat)
+        memset(place.flat, 0, type->flat_count * sizeof *place.flat);
     write_bits(place, type->tag_size, value.tag);
     return !member->type || lower(transfer, member->type, value.items[0], place_of_member(place, member, 1));
 }
@@ -138,13 +140,12 @@ bool lower_flat(struct transfer *transfer, const struct component_type *type, ui
     if (!type)
         return true;
     if (type->flat_count <= limit) {
-        memset(flat, 0, type->flat_count * sizeof *flat);
         return lower(transfer, type, value, (struct place){.flat = flat});
     }
     uint32_t address = 0;
     uint8_t *memory =
-        out ? transfer_range(transfer, *out, type->size, type->alignment, "arguments or results")
-            : transfer_reallocate(transfer, &address, 0, type->alignment, type->size, "realloc's arguments");
+        out ? transfer_range(transfer, *out, type->size, type->alignment, ADAPTER_TRAP_VALUE_BOUNDS)
+            : transfer_reallocate(transfer, &address, 0, type->alignment, type->size, ADAPTER_TRAP_VALUE_BOUNDS);
     flat[0] = address;
     return memory && lower(transfer, type, value, (struct place){.memory = memory});
 }

@@ -85,7 +85,7 @@ static bool copy_items(struct channel *channel, uint32_t count)
     struct component_value items;
     bool is_copied = lift_items(&from, type, next_item(writer, type), count, &items) &&
                      lower_items(&to, type, items, 0, count, next_item(reader, type));
-    arena_close(&scratch.arena);
+    scratch_close(&scratch, channel->store);
     return is_copied;
 }
 

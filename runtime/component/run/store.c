@@ -119,14 +119,6 @@ void *store_alloc_in(struct store *store, struct arena *arena, size_t size)
     return memory;
 }
 
-struct arena *scratch_open(struct scratch *scratch, struct store *store)
-{
-    *scratch = (struct scratch){.arena = arena_open(store->budget)};
-    scratch->arena.next = (char *)scratch->first;
-    scratch->arena.end = (char *)(scratch->first + COUNT_OF(scratch->first));
-    return &scratch->arena;
-}
-
 static enum value_kind kind_of(wasm_type type)
 {
     return type == WASM_I32 ? VALUE_I32 : type == WASM_I64 ? VALUE_I64 : type == WASM_F32 ? VALUE_F32 : VALUE_F64;

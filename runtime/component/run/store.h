@@ -42,6 +42,8 @@ struct instance_state {
     struct link lock_waiters; /* Tasks that have an event for their callbacks. */
 };
 
+enum { SCRATCH_STEP = 64 };
+
 struct store {
     struct host_state state;
     struct budget *budget;
@@ -62,6 +64,9 @@ struct store {
     struct link operations, channels;
     bool has_progressed; /* An operation has done something that another may be waiting for. */
 
+    bool is_buffer_taken;
+    _Alignas(16) char buffer[8 * SCRATCH_STEP]; /* Zeroed, while it is not taken. */
+
     struct instance_state instances[];
 };
 
@@ -81,13 +86,35 @@ static inline bool store_is_sound(const struct store *store)
 void *store_alloc(struct store *store, size_t size);
 void *store_alloc_in(struct store *store, struct arena *arena, size_t size);
 
-/* An arena whose first bytes lie on the C stack, which is enough for most calls. */
+/* An arena for the values of one call. It begins in the store's own buffer, unless another has that. */
 struct scratch {
     struct arena arena;
-    uint64_t first[40];
+    bool has_buffer;
 };
 
-struct arena *scratch_open(struct scratch *scratch, struct store *store);
+static inline struct arena *scratch_open(struct scratch *scratch, struct store *store)
+{
+    scratch->arena = (struct arena){.budget = store->budget};
+    scratch->has_buffer = !store->is_buffer_taken;
+    if (scratch->has_buffer) {
+        store->is_buffer_taken = true;
+        scratch->arena.next = store->buffer;
+        scratch->arena.end = store->buffer + sizeof store->buffer;
+    }
+    return &scratch->arena;
+}
+
+static inline void scratch_close(struct scratch *scratch, struct store *store)
+{
+    if (scratch->has_buffer) {
+        size_t used = scratch->arena.chunks ? sizeof store->buffer : (size_t)(scratch->arena.next - store->buffer);
+        for (size_t at = 0; at < used; at += SCRATCH_STEP)
+            memset(store->buffer + at, 0, SCRATCH_STEP);
+        store->is_buffer_taken = false;
+    }
+    if (scratch->arena.chunks)
+        arena_close(&scratch->arena);
+}
 
 /* Calls a core function. Each value has its bits in 64. `result` is written only if there is one. */
 MUST_CHECK bool store_call(struct store *store, uint32_t function, const uint64_t *arguments, uint64_t *result);

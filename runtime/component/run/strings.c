@@ -137,8 +137,7 @@ static bool make_utf8(struct transfer *transfer, struct component_value *value)
 
 static bool check_size(struct transfer *transfer, uint64_t size)
 {
-    return size <= COMPONENT_MAX_LIST_SIZE ||
-           store_trap(transfer->store, "a string is longer than the limit of %d bytes", COMPONENT_MAX_LIST_SIZE);
+    return size <= COMPONENT_MAX_LIST_SIZE || store_trap_as_adapter(transfer->store, ADAPTER_TRAP_TOO_LONG);
 }
 
 bool lift_string(struct transfer *transfer, struct range range, struct component_value *value)
@@ -150,7 +149,7 @@ bool lift_string(struct transfer *transfer, struct range range, struct component
         range.length &= ~UTF16_TAG;
     }
     uint64_t size = (uint64_t)range.length * unit_size(encoding);
-    const uint8_t *data = transfer_range(transfer, range.address, size, alignment, "string content");
+    const uint8_t *data = transfer_range(transfer, range.address, size, alignment, ADAPTER_TRAP_STRING_BOUNDS);
     if (!data || !check_size(transfer, size) || !transfer_count(transfer, size))
         return false;
     *value = (struct component_value){.data = data, .count = range.length, .encoding = encoding};
@@ -174,7 +173,7 @@ struct output {
 static bool resize(struct output *output, uint32_t capacity)
 {
     output->data = transfer_reallocate(output->transfer, &output->address, output->capacity, output->alignment,
-                                       capacity, "realloc's string content");
+                                       capacity, ADAPTER_TRAP_STRING_BOUNDS);
     output->capacity = capacity;
     return output->data;
 }

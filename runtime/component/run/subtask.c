@@ -70,7 +70,7 @@ static bool return_to_embedder(struct store *store, struct component_caller *cal
     struct scratch scratch;
     struct host_call call = host_call_open(store, scratch_open(&scratch, store));
     caller->returned(caller, &call, result);
-    arena_close(&scratch.arena);
+    scratch_close(&scratch, store);
     return store_is_sound(store);
 }
 

@@ -26,7 +26,7 @@ static bool begin(struct task *task, uint64_t *result)
     bool is_lowered =
         subtask_start(task->store, task->caller, scratch_open(&scratch, task->store), false, &arguments) &&
         lower_flat(&transfer, function->type, MAX_FLAT_PARAMETERS, arguments, flat, NULL);
-    arena_close(&scratch.arena);
+    scratch_close(&scratch, task->store);
     return is_lowered && store_call(task->store, function->core, flat, result);
 }
 
@@ -52,7 +52,7 @@ static bool return_result(struct task *task, const struct canon_options *options
     struct subtask *caller =
         lift_flat(&transfer, task->function->type->element, limit, flat, &result) ? resolve(task) : NULL;
     bool has_returned = caller && subtask_return(task->store, caller, result);
-    arena_close(&scratch.arena);
+    scratch_close(&scratch, task->store);
     return has_returned;
 }
 

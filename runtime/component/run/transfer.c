@@ -3,13 +3,13 @@
 enum { BULK_SIZE = 64 * KIB };
 
 uint8_t *transfer_range(struct transfer *transfer, uint32_t address, uint64_t size, uint32_t alignment,
-                        const char *role)
+                        enum adapter_trap bounds)
 {
     const struct memory *memory = instance_memory(transfer->store->instance, transfer->options->memory);
     if (address & (alignment - 1))
-        store_trap(transfer->store, "unaligned pointer to %s", role);
+        store_trap_as_adapter(transfer->store, ADAPTER_TRAP_UNALIGNED);
     else if (address + size > memory->size)
-        store_trap(transfer->store, "%s out-of-bounds: its pointer and length pass the end of memory", role);
+        store_trap_as_adapter(transfer->store, bounds);
     else
         return memory->base + address;
     return NULL;
@@ -17,7 +17,7 @@ uint8_t *transfer_range(struct transfer *transfer, uint32_t address, uint64_t si
 
 /* realloc runs as a task of its own, with an empty context. */
 uint8_t *transfer_reallocate(struct transfer *transfer, uint32_t *address, uint32_t old_size, uint32_t alignment,
-                             uint32_t size, const char *role)
+                             uint32_t size, enum adapter_trap bounds)
 {
     struct store *store = transfer->store;
     uint32_t context[CONTEXT_SLOTS];
@@ -32,7 +32,7 @@ uint8_t *transfer_reallocate(struct transfer *transfer, uint32_t *address, uint3
     for (int i = 0; i < CONTEXT_SLOTS; i++)
         *store->globals[i] = context[i];
     *address = (uint32_t)result;
-    return transfer_range(transfer, *address, size, alignment, role);
+    return transfer_range(transfer, *address, size, alignment, bounds);
 }
 
 void transfer_begin_bulk(const struct transfer *transfer, size_t size)
@@ -52,6 +52,5 @@ bool transfer_count(struct transfer *transfer, uint64_t size)
 {
     transfer->lifted_size += size;
     return transfer->lifted_size <= COMPONENT_MAX_LIFTED_SIZE ||
-           store_trap(transfer->store, "the values of one call take more than the limit of %d MiB",
-                      COMPONENT_MAX_LIFTED_SIZE >> 20);
+           store_trap_as_adapter(transfer->store, ADAPTER_TRAP_TOO_LARGE);
 }

@@ -18,8 +18,7 @@ struct transfer {
     struct task *borrower;
 };
 
-/* Where a value lies: in flat values, each with its bits in 64, or else in memory whose bounds have been checked. Flat
- * values are zero before they are written. */
+/* Where a value lies: in flat values, each with its bits in 64, or else in memory whose bounds have been checked. */
 struct place {
     uint64_t *flat;
     uint8_t *memory;
@@ -32,12 +31,13 @@ static inline struct place place_of_member(struct place place, const struct type
                       : (struct place){.memory = place.memory + member->offset};
 }
 
-/* The guest's memory at `address`, or NULL if that is misaligned or too near the end. `role` is for the message. */
+/* The guest's memory at `address`, or NULL if that is misaligned or too near the end. `bounds` is the trap for the
+ * latter. */
 uint8_t *transfer_range(struct transfer *transfer, uint32_t address, uint64_t size, uint32_t alignment,
-                        const char *role);
+                        enum adapter_trap bounds);
 /* Calls realloc, and checks its result. NULL if either fails. */
 uint8_t *transfer_reallocate(struct transfer *transfer, uint32_t *address, uint32_t old_size, uint32_t alignment,
-                             uint32_t size, const char *role);
+                             uint32_t size, enum adapter_trap bounds);
 /* Bracket work on so many bytes of linear memory, which a pause need not wait for. */
 void transfer_begin_bulk(const struct transfer *transfer, size_t size);
 void transfer_end_bulk(const struct transfer *transfer, size_t size);

@@ -106,3 +106,114 @@
 (assert_trap (invoke "catch") "an exception was not caught inside its component")
 (component instance $pair $Pair)
 (assert_trap (invoke "leave") "cannot leave component instance")
+
+
+
+(component definition $Ranges binary "\00asm\0d\00\01\00\04\c1\03\00asm\0d\00\01\00\01\8f\01\00asm\01\00\00\00\01\1a\04`\04\7f\7f\7f\7f\01\7f`\02\7f\7f\01\7f`\03\7f~\7f\01~`\00\01\7f\03\05\04\00\01\02\03\05\03\01\00\02\07,\05\06memory\02\00\07realloc\00\00\06length\00\01\05third\00\02\04name\00\03\0a$\04\04\00A\00\0b\04\00 \01\0b\08\00 \01 \02\ad|\0b\0f\00A\00B\80\80\80\8007\03\00A\00\0b\00\09\04name\00\02\01M\02\04\01\00\00\00\06\18\02\00\02\01\00\06memory\00\00\01\00\07realloc\07\08\01@\01\01xs\00y\06\0c\01\00\00\01\00\06length\08\0a\01\00\00\01\02\03\00\04\00\00\07\10\05pwp\01p\02p\03@\01\01x\04\00y\06\0c\01\00\00\01\00\06length\08\0a\01\00\00\02\02\03\00\04\00\05\07\11\03o\02wyj\01}\01\06@\01\01x\07\00w\06\0b\01\00\00\01\00\05third\08\06\01\00\00\03\00\08\07\05\01@\00\00s\06\0a\01\00\00\01\00\04name\08\08\01\00\00\04\01\03\00\09\0b+\04\00\06string\01\00\00\00\05lists\01\01\00\00\07variant\01\02\00\00\04name\01\03\00\00C\0ecomponent-name\00\07\06Callee\01\0c\00\00\01\00\07realloc\01\0b\00\02\01\00\06memory\01\06\00\11\01\00\01M\01\06\00\12\01\00\01m\04\9e\09\00asm\0d\00\01\00\07a\01B\0e\01@\01\01xs\00y\04\00\06string\01\00\01pw\01p\01\01p\02\01p\03\01@\01\01x\04\00y\04\00\05lists\01\05\01o\02wy\01j\01}\01\06\01@\01\01x\07\00w\04\00\07variant\01\08\01@\00\00s\04\00\04name\01\09\0a\0b\01\00\06callee\05\00\08\07\02\0a\7f\00\0b\7f\00\01y\00asm\01\00\00\00\01\11\03`\00\01\7f`\01\7f\00`\04\7f\7f\7f\7f\01\7f\02\0f\02\00\03get\00\00\00\03set\00\01\03\02\01\02\05\03\01\00\02\07\14\02\06memory\02\00\07realloc\00\02\0a\11\01\0f\00\10\00\04@\00\0bA\01\10\01A\c0\00\0b\00\19\04name\00\05\04Libc\01\0b\02\00\03get\01\03set\02\15\02\01\02\03get\00\00\03set\00\01\00\00\01\00\12\00\06\16\02\00\02\01\01\06memory\01\00\00\06string\08\07\01\01\00\00\01\03\00\06\0a\01\01\00\00\05lists\08\07\01\01\00\01\01\03\00\06\0c\01\01\00\00\07variant\08\05\01\01\00\02\00\06\15\02\01\00\00\04name\00\00\01\01\07realloc\08\09\01\01\00\03\02\03\00\04\05\01\db\02\00asm\01\00\00\00\01\1f\06`\00\01\7f`\01\7f\00`\02\7f\7f\01\7f`\03\7f~\7f\01~`\00\01~`\01\7f\01\7f\02R\07\04libc\06memory\02\00\00\07context\03get\00\00\07context\03set\00\01\00\06string\00\02\00\05lists\00\02\00\07variant\00\03\00\04name\00\01\03\05\04\02\00\04\05\07$\04\05spoil\00\06\07overlap\00\07\07variant\00\08\04name\00\09\0aW\04\10\00 \01A\ff\01:\00\00A\00 \00\10\02\0b*\01\01\7f\03@ \00B\80\80\80\80\80\80\087\03\00 \00A\08j\22\00A\80\80\04I\0d\00\0bA\00A\80\c0\00\10\03\0b\0c\00A\00B~A\80\e0\01\10\04\0b\0c\00A\07\10\01 \00\10\05\10\00\0b\00V\04name\00\02\01M\01)\06\00\03get\01\03set\02\06string\03\05lists\04\07variant\05\04name\02\15\02\06\02\00\06length\01\02at\07\01\00\02at\03\09\01\07\01\00\04next\02<\02\01\04\06string\00\02\05lists\00\03\07variant\00\04\04name\00\06\00\01\03\04libc\12\01\07context\12\00\00\12\02\07\11\01@\02\02aty\06lengthy\00y\08\06\01\00\00\02\00\01\07\11\01@\02\02aty\06lengthy\00y\08\06\01\00\00\03\00\02\07\11\01@\02\06lengthy\02aty\00y\06\0b\01\00\00\01\03\05spoil\08\06\01\00\00\07\00\03\07\05\01@\00\00y\06\0d\01\00\00\01\03\07overlap\08\06\01\00\00\08\00\04\07\05\01@\00\00w\06\0d\01\00\00\01\03\07variant\08\06\01\00\00\09\00\05\07\09\01@\01\02aty\00y\06\0a\01\00\00\01\03\04name\08\06\01\00\00\0a\00\06\0bA\06\00\06string\01\04\00\00\05lists\01\05\00\00\05spoil\01\06\00\00\07overlap\01\07\00\00\07variant\01\08\00\00\04name\01\09\00\00\83\01\0ecomponent-name\00\07\06Caller\01+\00\00\06\00\03get\01\03set\02\06string\03\05lists\04\07variant\06\04name\01\0b\00\02\01\00\06memory\01\0c\00\11\02\00\04Libc\01\01M\01\15\00\12\03\00\07context\01\04libc\03\01m\01\0a\05\01\00\06callee\05\10\02\00\00\00\00\01\01\06callee\05\00\06\0b\01\01\00\01\06string\0b\0c\01\00\06string\01\00\00\06\0a\01\01\00\01\05lists\0b\0b\01\00\05lists\01\02\00\06\0a\01\01\00\01\05spoil\0b\0b\01\00\05spoil\01\04\00\06\0c\01\01\00\01\07overlap\0b\0d\01\00\07overlap\01\06\00\06\0c\01\01\00\01\07variant\0b\0d\01\00\07variant\01\08\00\06\09\01\01\00\01\04name\0b\0a\01\00\04name\01\0a\00\00@\0ecomponent-name\00\07\06Ranges\01\12\04\02\00\06Callee\01\06Caller\01\12\05\02\00\06callee\01\06caller")
+
+
+
+
+
+
+
+
+
+
+
+
+
+
+
+
+
+
+
+
+
+
+
+
+
+
+
+
+
+
+
+
+
+
+
+
+
+
+
+
+
+
+
+
+
+
+
+
+
+
+
+
+
+
+
+
+
+
+
+
+
+
+
+
+
+
+
+
+
+
+
+
+
+
+
+
+(component instance $ranges $Ranges)
+(assert_return (invoke "string" (u32.const 0x1fffd) (u32.const 3)) (u32.const 3))
+(assert_return (invoke "string" (u32.const 0x20000) (u32.const 0)) (u32.const 0))
+(assert_return (invoke "spoil" (u32.const 19) (u32.const 19)) (u32.const 19))
+
+(assert_return (invoke "variant") (u64.const 0xfe))
+
+(assert_return (invoke "name" (u32.const 8)) (u32.const 7))
+(assert_trap (invoke "name" (u32.const 2)) "unaligned pointer")
+(component instance $ranges $Ranges)
+(assert_trap (invoke "name" (u32.const 0x1fffc)) "results out-of-bounds")
+(component instance $ranges $Ranges)
+(assert_trap (invoke "string" (u32.const 0x1fffd) (u32.const 4)) "string content out-of-bounds")
+(component instance $ranges $Ranges)
+(assert_trap (invoke "string" (u32.const 2) (u32.const 0xffffffff)) "string content out-of-bounds")
+(component instance $ranges $Ranges)
+(assert_trap (invoke "lists" (u32.const 0) (u32.const 0x20000000)) "list content out-of-bounds")
+(component instance $ranges $Ranges)
+(assert_trap (invoke "lists" (u32.const 2) (u32.const 0)) "unaligned pointer")
+(component instance $ranges $Ranges)
+(assert_trap (invoke "overlap") "more than the limit of 512 MiB")
+(component instance $ranges $Ranges)
+(assert_trap (invoke "spoil" (u32.const 19) (u32.const 0)) "invalid utf-8")
+(component instance $ranges $Ranges)
+(assert_trap (invoke "spoil" (u32.const 19) (u32.const 2)) "invalid utf-8")
+(component instance $ranges $Ranges)
+(assert_trap (invoke "spoil" (u32.const 19) (u32.const 3)) "invalid utf-8")
+(component instance $ranges $Ranges)
+(assert_trap (invoke "spoil" (u32.const 19) (u32.const 18)) "invalid utf-8")
+(component instance $ranges $Ranges)
+(assert_trap (invoke "spoil" (u32.const 300) (u32.const 299)) "invalid utf-8")

@@ -1,4 +1,4 @@
-;; Calls between components whose values are all scalars, which fused adapters make.
+;; Calls between components that fused adapters make. Scalars are narrowed and checked.
 
 (component definition $Pair
   (component $Callee
@@ -106,3 +106,114 @@
 (assert_trap (invoke "catch") "an exception was not caught inside its component")
 (component instance $pair $Pair)
 (assert_trap (invoke "leave") "cannot leave component instance")
+
+;; Strings and lists are checked, whatever their length and wherever the fault lies.
+
+(component definition $Ranges
+  (component $Callee
+    (core module $M
+      (memory (export "memory") 2)
+      (func (export "realloc") (param i32 i32 i32 i32) (result i32) (i32.const 0))
+      (func (export "length") (param i32 i32) (result i32) (local.get 1))
+      (func (export "third") (param i32 i64 i32) (result i64) (i64.add (local.get 1) (i64.extend_i32_u (local.get 2))))
+      (func (export "name") (result i32) (i64.store (i32.const 0) (i64.const 0x3_0000_0000)) (i32.const 0)))
+    (core instance $m (instantiate $M))
+    (alias core export $m "memory" (core memory $memory))
+    (alias core export $m "realloc" (core func $realloc))
+    (func (export "string") (param "x" string) (result u32) (canon lift (core func $m "length") (memory $memory) (realloc $realloc)))
+    (func (export "lists") (param "x" (list (list (list (list u64))))) (result u32)
+      (canon lift (core func $m "length") (memory $memory) (realloc $realloc)))
+    (func (export "variant") (param "x" (result u8 (error (tuple u64 u32)))) (result u64) (canon lift (core func $m "third")))
+    (func (export "name") (result string) (canon lift (core func $m "name") (memory $memory))))
+
+  (component $Caller
+    (import "callee" (instance $callee
+      (export "string" (func (param "x" string) (result u32)))
+      (export "lists" (func (param "x" (list (list (list (list u64))))) (result u32)))
+      (export "variant" (func (param "x" (result u8 (error (tuple u64 u32)))) (result u64)))
+      (export "name" (func (result string)))))
+    (core func $get (canon context.get i32 0))
+    (core func $set (canon context.set i32 0))
+    (core module $Libc
+      (import "" "get" (func $get (result i32)))
+      (import "" "set" (func $set (param i32)))
+      (memory (export "memory") 2)
+      (func (export "realloc") (param i32 i32 i32 i32) (result i32)
+        (if (call $get) (then unreachable))
+        (call $set (i32.const 1))
+        (i32.const 64)))
+    (core instance $context (export "get" (func $get)) (export "set" (func $set)))
+    (core instance $libc (instantiate $Libc (with "" (instance $context))))
+    (alias core export $libc "memory" (core memory $memory))
+    (core func $string (canon lower (func $callee "string") (memory $memory)))
+    (core func $lists (canon lower (func $callee "lists") (memory $memory)))
+    (core func $variant (canon lower (func $callee "variant")))
+    (core func $name (canon lower (func $callee "name") (memory $memory) (realloc (core func $libc "realloc"))))
+    (core module $M
+      (import "libc" "memory" (memory 0))
+      (import "context" "get" (func $get (result i32)))
+      (import "context" "set" (func $set (param i32)))
+      (import "" "string" (func $string (param i32 i32) (result i32)))
+      (import "" "lists" (func $lists (param i32 i32) (result i32)))
+      (import "" "variant" (func $variant (param i32 i64 i32) (result i64)))
+      (import "" "name" (func $name (param i32)))
+      (func (export "spoil") (param $length i32) (param $at i32) (result i32)
+        (i32.store8 (local.get $at) (i32.const 0xff))
+        (call $string (i32.const 0) (local.get $length)))
+      (func (export "overlap") (result i32) (local $at i32)
+        (loop $next
+          (i64.store (local.get $at) (i64.const 0x2000_0000_0000))
+          (br_if $next (i32.lt_u (local.tee $at (i32.add (local.get $at) (i32.const 8))) (i32.const 0x10000))))
+        (call $lists (i32.const 0) (i32.const 0x2000)))
+      (func (export "variant") (result i64) (call $variant (i32.const 0) (i64.const -2) (i32.const 0x7000)))
+      (func (export "name") (param i32) (result i32) (call $set (i32.const 7)) (call $name (local.get 0)) (call $get)))
+    (core instance $m (instantiate $M (with "libc" (instance $libc)) (with "context" (instance $context)) (with "" (instance
+      (export "string" (func $string)) (export "lists" (func $lists))
+      (export "variant" (func $variant)) (export "name" (func $name))))))
+    (func (export "string") (param "at" u32) (param "length" u32) (result u32) (canon lift (core func $string)))
+    (func (export "lists") (param "at" u32) (param "length" u32) (result u32) (canon lift (core func $lists)))
+    (func (export "spoil") (param "length" u32) (param "at" u32) (result u32) (canon lift (core func $m "spoil")))
+    (func (export "overlap") (result u32) (canon lift (core func $m "overlap")))
+    (func (export "variant") (result u64) (canon lift (core func $m "variant")))
+    (func (export "name") (param "at" u32) (result u32) (canon lift (core func $m "name"))))
+
+  (instance $callee (instantiate $Callee))
+  (instance $caller (instantiate $Caller (with "callee" (instance $callee))))
+  (export "string" (func $caller "string"))
+  (export "lists" (func $caller "lists"))
+  (export "spoil" (func $caller "spoil"))
+  (export "overlap" (func $caller "overlap"))
+  (export "variant" (func $caller "variant"))
+  (export "name" (func $caller "name")))
+
+(component instance $ranges $Ranges)
+(assert_return (invoke "string" (u32.const 0x1fffd) (u32.const 3)) (u32.const 3))
+(assert_return (invoke "string" (u32.const 0x20000) (u32.const 0)) (u32.const 0))
+(assert_return (invoke "spoil" (u32.const 19) (u32.const 19)) (u32.const 19))
+;; What a case does not use arrives as 0.
+(assert_return (invoke "variant") (u64.const 0xfe))
+;; realloc has a context of its own.
+(assert_return (invoke "name" (u32.const 8)) (u32.const 7))
+(assert_trap (invoke "name" (u32.const 2)) "unaligned pointer")
+(component instance $ranges $Ranges)
+(assert_trap (invoke "name" (u32.const 0x1fffc)) "results out-of-bounds")
+(component instance $ranges $Ranges)
+(assert_trap (invoke "string" (u32.const 0x1fffd) (u32.const 4)) "string content out-of-bounds")
+(component instance $ranges $Ranges)
+(assert_trap (invoke "string" (u32.const 2) (u32.const 0xffffffff)) "string content out-of-bounds")
+(component instance $ranges $Ranges)
+(assert_trap (invoke "lists" (u32.const 0) (u32.const 0x20000000)) "list content out-of-bounds")
+(component instance $ranges $Ranges)
+(assert_trap (invoke "lists" (u32.const 2) (u32.const 0)) "unaligned pointer")
+(component instance $ranges $Ranges)
+(assert_trap (invoke "overlap") "more than the limit of 512 MiB")
+(component instance $ranges $Ranges)
+(assert_trap (invoke "spoil" (u32.const 19) (u32.const 0)) "invalid utf-8")
+(component instance $ranges $Ranges)
+(assert_trap (invoke "spoil" (u32.const 19) (u32.const 2)) "invalid utf-8")
+(component instance $ranges $Ranges)
+(assert_trap (invoke "spoil" (u32.const 19) (u32.const 3)) "invalid utf-8")
+(component instance $ranges $Ranges)
+(assert_trap (invoke "spoil" (u32.const 19) (u32.const 18)) "invalid utf-8")
+(component instance $ranges $Ranges)
+(assert_trap (invoke "spoil" (u32.const 300) (u32.const 299)) "invalid utf-8")
