@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from api import fails
+from harness import built_guest
 
 MIB = 1 << 20
 COPIES = 80
@@ -31,6 +32,22 @@ def test_modules_are_evicted_by_what_they_hold(daemon, crowded):
     with ThreadPoolExecutor(6) as pool:
         numbers = [number * 7 % COPIES for number in range(4 * COPIES) for _ in range(2)]
         assert list(pool.map(lambda number: crowded.number("f", module=f"m{number}"), numbers)) == numbers
+
+
+@pytest.mark.parametrize(("function", "argument", "result"), [("grow", 16 * 16, 0), ("array", 16 * MIB, 16 * MIB)])
+def test_modules_make_way_when_memory_is_short(crowded, function, argument, result):
+    assert crowded.number(function, argument, module=f"m{COPIES - 1}") == result
+    assert [crowded.number("f", module=f"m{number}") for number in range(COPIES)] == list(range(COPIES))
+
+
+def test_two_hundred_kotlin_modules_can_all_be_called(daemon):
+    vm = daemon.add_tenant("acme", memory="64MiB")
+    kotlin = built_guest("rules").read_bytes()
+    for number in range(200):
+        vm.Compile(name=f"k{number}", source=kotlin + b"\x00\x02\x00" + bytes([number]))
+        vm.CreateInstance(name="once", module=f"k{number}")
+        vm.DeleteInstance(name="once")
+    assert daemon.metric("tenure_modules", tenant="acme") < 200
 
 
 def test_a_module_stays_while_an_instance_has_it(crowded):
