@@ -33,16 +33,26 @@ static void ask(struct loan *loan, size_t size)
 }
 
 /* Another thread may spend what was granted, so only a refusal ends the asking. */
-static bool take(struct budget_source *source, size_t size)
+static bool borrow(struct loan *loan, size_t size)
 {
-    struct loan *loan = loan_of(source);
     uint32_t refusals = loan->shared->refusals;
-    while (size && !spend(loan->shared, (int64_t)size)) {
+    while (!spend(loan->shared, (int64_t)size)) {
         if (loan->shared->refusals != refusals)
             return false;
         ask(loan, size);
     }
     return true;
+}
+
+static bool take(struct budget_source *source, size_t size)
+{
+    struct loan *loan = loan_of(source);
+    if (size == 0 || spend(loan->shared, (int64_t)size))
+        return true;
+    pthread_mutex_lock(&loan->asking);
+    bool has_borrowed = borrow(loan, size);
+    pthread_mutex_unlock(&loan->asking);
+    return has_borrowed;
 }
 
 static void overdraw(struct budget_source *source, size_t size)
@@ -64,7 +74,7 @@ void loan_open(struct loan *loan, struct worker_loan *shared, struct channel *ch
 {
     if (shared->ceiling == 0)
         return;
-    *loan = (struct loan){{take, overdraw, give_back, ceiling}, shared, channel};
+    *loan = (struct loan){{take, overdraw, give_back, ceiling}, shared, channel, PTHREAD_MUTEX_INITIALIZER};
     overdraw(&loan->source, budget->used);
     budget->source = &loan->source;
 }

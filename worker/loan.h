@@ -9,6 +9,7 @@ struct loan {
     struct budget_source source;
     struct worker_loan *shared; /* NULL if nothing is borrowed. */
     struct channel *channel;
+    pthread_mutex_t asking; /* One thread asks at a time, so that a refusal is its own. */
 };
 
 /* Makes the loan the source of `budget`, unless the daemon lends nothing. No other thread uses the budget yet. */
