@@ -51,6 +51,12 @@ bool overcommit_admits(const struct overcommit *overcommit, const struct job *jo
     return vm_memory_room(worker->vm) >= (is_regular ? needed : MAX(needed, allowance(overcommit)));
 }
 
+bool overcommit_has_ample_room(const struct overcommit *overcommit)
+{
+    const struct worker *worker = overcommit->worker;
+    return vm_memory_room(worker->vm) >= worker->settings.memory / 4 * 3;
+}
+
 static void make_regular(struct overcommit *overcommit, struct job *job)
 {
     overcommit->regular_count++;

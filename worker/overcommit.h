@@ -18,6 +18,8 @@ struct overcommit {
 void overcommit_init(struct overcommit *overcommit, struct worker *worker);
 /* Whether memory has room for this call to become active, beside `sleepers` calls that are not. */
 bool overcommit_admits(const struct overcommit *overcommit, const struct job *job, unsigned sleepers);
+/* Whether three quarters of `memory` are free. */
+bool overcommit_has_ample_room(const struct overcommit *overcommit);
 void overcommit_enter(struct overcommit *overcommit, struct job *job);
 void overcommit_leave(struct overcommit *overcommit, struct job *job);
 /* Makes the oldest extra calls regular, as far as `threads` allows. */

@@ -19,7 +19,10 @@ void run_queue_add(struct run_queue *queue, struct job *job, enum job_state stat
 {
     job->state = state;
     switch (state) {
-    case JOB_READY: list_append(&queue->ready, &job->in_queue); break;
+    case JOB_READY:
+        job->waiting_since = clock_now();
+        list_append(&queue->ready, &job->in_queue);
+        break;
     case JOB_WOKEN: list_append(&queue->woken, &job->in_queue); break;
     case JOB_PREEMPTED: JOB_INSERT_BY_AGE(&queue->preempted, job, in_queue); break;
     case JOB_PARKED: JOB_INSERT_BY_AGE(&queue->parked, job, in_queue); break;
@@ -28,10 +31,23 @@ void run_queue_add(struct run_queue *queue, struct job *job, enum job_state stat
     }
 }
 
+/* Woken calls go first while memory is in demand, so that they end before more calls begin. */
+static bool ready_goes_first(const struct run_queue *queue)
+{
+    const struct job *woken = LIST_FRONT(&queue->woken, struct job, in_queue);
+    const struct job *ready = LIST_FRONT(&queue->ready, struct job, in_queue);
+    if (!woken)
+        return true;
+    if (!ready || woken->share != SHARE_NONE || woken->waiting_since <= ready->waiting_since)
+        return false;
+    return overcommit_has_ample_room(&queue->overcommit) &&
+           overcommit_admits(&queue->overcommit, ready, queue->sleeping_count);
+}
+
 /* The first of the calls that are owed a time slice, if memory has room for it. */
 static struct job *first_due(const struct run_queue *queue)
 {
-    const struct link *list = list_is_empty(&queue->woken) ? &queue->ready : &queue->woken;
+    const struct link *list = ready_goes_first(queue) ? &queue->ready : &queue->woken;
     struct job *job = LIST_FRONT(list, struct job, in_queue);
     if (!job || job->share != SHARE_NONE)
         return job;

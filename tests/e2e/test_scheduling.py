@@ -123,6 +123,14 @@ def test_a_call_that_wakes_goes_on_while_every_thread_is_busy(daemon):
     assert all(call.cancel() for call in long_calls)
 
 
+def test_calls_that_keep_waking_do_not_starve_new_ones(daemon):
+    vm = add_tenant(daemon, threads=1)
+    restless = [start(vm, "alternate") for _ in range(12)]
+    wait_until(lambda: calls_begun(vm) == len(restless))
+    assert vm.number("add", 1, 2) == 3
+    assert all(call.cancel() for call in restless)
+
+
 def test_long_calls_end_in_order_and_waiting_does_not_count_towards_timeout(daemon):
     vm = add_tenant(daemon, threads=1, timeout="1500ms")
     ended, calls = [], []

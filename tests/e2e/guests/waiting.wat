@@ -27,11 +27,16 @@
       (loop $inner (br_if $inner (local.tee $turns (i32.sub (local.get $turns) (i32.const 1)))))
       (br_if $more (i32.lt_u (call $cpu_ms) (local.get $ms)))))
 
-  (func (export "sleep_and_compute") (param $sleep_ms i32) (param $ms i32)
+  (func $sleep_and_compute (export "sleep_and_compute") (param $sleep_ms i32) (param $ms i32)
     (i32.store (i32.const 48) (i32.const 1))
     (i64.store (i32.const 56) (i64.mul (i64.extend_i32_u (local.get $sleep_ms)) (i64.const 1000000)))
     (drop (call $poll_oneoff (i32.const 32) (i32.const 96) (i32.const 1) (i32.const 8)))
     (call $compute (local.get $ms)))
+
+  (func (export "alternate")
+    (loop $more
+      (call $sleep_and_compute (i32.const 1) (i32.add (call $cpu_ms) (i32.const 3)))
+      (br $more)))
 
   ;; Each holds this many MiB while it computes.
   (func (export "hold_objects") (param $mib i32) (param $ms i32) (result i32) (local $list (ref null $node))
