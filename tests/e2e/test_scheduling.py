@@ -125,9 +125,10 @@ def test_a_call_that_wakes_goes_on_while_every_thread_is_busy(daemon):
 
 def test_calls_that_keep_waking_do_not_starve_new_ones(daemon):
     vm = add_tenant(daemon, threads=1)
-    restless = [start(vm, "alternate") for _ in range(12)]
+    restless = [start(vm, "alternate") for _ in range(80)]
     wait_until(lambda: calls_begun(vm) == len(restless))
-    assert vm.number("add", 1, 2) == 3
+    for _ in range(3):
+        assert vm.number("add", 1, 2, deadline=15) == 3
     assert all(call.cancel() for call in restless)
 
 
