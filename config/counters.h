@@ -78,6 +78,12 @@ typedef _Atomic uint64_t counter;
     X(code_bytes, , "tenure_code_bytes", GAUGE, PLAIN, NONE, NONE, "Bytes of machine code.")                           \
     X(modules, , "tenure_modules", GAUGE, PLAIN, NONE, NONE, "Modules loaded in the worker.")                          \
     X(instances, , "tenure_instances", GAUGE, PLAIN, NONE, NONE, "Named instances.")                                   \
+    X(resident_instances, , "tenure_durable_instances_in_memory", GAUGE, PLAIN, NONE, NONE,                            \
+      "Durable instances that are in memory.")                                                                         \
+    X(restores, , "tenure_instance_restores_total", COUNTER, PLAIN, NONE, NONE,                                        \
+      "Durable instances brought into memory from their saved state.")                                                 \
+    X(rollbacks, , "tenure_instance_rollbacks_total", COUNTER, PLAIN, NONE, NONE,                                      \
+      "Times that a durable instance went back to its last commit.")                                                   \
     X(calls_running, , "tenure_calls_running", GAUGE, PLAIN, NONE, NONE, "Calls that have begun and not ended.")       \
     X(buffered_bytes, , "tenure_buffered_bytes", GAUGE, PLAIN, NONE, NONE,                                             \
       "Bytes of requests and replies that the daemon holds.")                                                          \

@@ -1,5 +1,5 @@
 /* Saving instances, and restoring them. An instance's state is a sequence of records: a whole image, and then the
- * changes since. docs/durable.md describes the format. All of this is for a managed thread, and may collect. */
+ * changes since. docs/durable.md describes the format. What takes a thread may collect. */
 #pragma once
 
 #include "runtime/vm.h"
@@ -19,6 +19,8 @@ enum saved_record {
 MUST_CHECK bool instance_save(struct thread *thread, struct instance *instance, bool prefers_image, struct buffer *out,
                               enum saved_record *saved, struct fault *fault);
 
+/* What the saved objects take in the heap. Some may have died since. */
+size_t instance_saved_heap_size(const struct instance *instance);
 /* Whether the instance has had so many objects that it should be released and restored before it runs out of ids. */
 bool instance_needs_restoring(const struct instance *instance);
 

@@ -151,6 +151,7 @@ struct instance *vm_instantiate(struct thread *thread, struct module *module, st
 /* Frees its memory at once. `thread` is NULL outside a call. */
 void instance_release(struct thread *thread, struct instance *instance);
 struct module *instance_module(const struct instance *instance);
+struct host_state *instance_host_state(const struct instance *instance);
 /* The bytes that it is charged outside the heap. No call is running in it on another thread. */
 size_t instance_footprint(const struct instance *instance);
 /* Memory 0 of the running instance, or empty. For host functions; the base never moves. */

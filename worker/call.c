@@ -136,12 +136,20 @@ bool call_check_outcome(const struct thread *thread, bool succeeded, struct faul
                                                : fault_set(fault, interruption, "the call was stopped");
 }
 
+struct wasi *call_new_host_state(struct call *call, struct thread *thread, struct invocation invocation,
+                                 struct fault *fault)
+{
+    const struct program *program = call->program;
+    invocation.images[0] = program->files ? &program->files->image : NULL;
+    invocation.is_durable = program->is_durable;
+    return host_state_new(call->environment, invocation, thread, vm_budget(call->job.worker->vm), fault);
+}
+
 struct instance *call_instantiate(struct call *call, struct thread *thread, struct invocation invocation,
                                   bool initializes, struct fault *fault)
 {
     const struct program *program = call->program;
-    invocation.images[0] = program->files ? &program->files->image : NULL;
-    struct wasi *wasi = host_state_new(call->environment, invocation, thread, vm_budget(call->job.worker->vm), fault);
+    struct wasi *wasi = call_new_host_state(call, thread, invocation, fault);
     if (!wasi)
         return NULL;
     if (invocation.images[1]) {

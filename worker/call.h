@@ -13,10 +13,11 @@ struct call {
     struct stdio stdio;
     struct environment *environment;
     struct program *program;
-    struct named_instance *named; /* NULL for a fresh instance. */
-    struct wasi *kept_state;      /* If the call has brought files: a reference, to see what became of them. */
-    bool has_run;                 /* A function of `named` has begun. */
-    bool stops_instance;          /* It has left the state of `named` half changed. */
+    struct named_instance *named;    /* NULL for a fresh instance. */
+    struct transaction *transaction; /* With `named`. */
+    struct wasi *kept_state;         /* If the call has brought files: a reference, to see what became of them. */
+    bool has_run;                    /* A function of `named` has begun. */
+    bool stops_instance;             /* It has left the state of `named` half changed. */
 
     Tenure__V1__Usage usage;
     Tenure__V1__Fault details;
@@ -31,6 +32,9 @@ void call_release(struct job *job);
 MUST_CHECK bool call_run(struct call *call, bool (*work)(struct call *call, struct thread *thread, struct fault *fault),
                          struct fault *fault);
 
+/* For an instance of the call's program. */
+struct wasi *call_new_host_state(struct call *call, struct thread *thread, struct invocation invocation,
+                                 struct fault *fault);
 /* Runs the start section, and `_initialize` if `initializes`. */
 struct instance *call_instantiate(struct call *call, struct thread *thread, struct invocation invocation,
                                   bool initializes, struct fault *fault);

@@ -1,7 +1,6 @@
 /* CreateInstance. */
-#include "proto/message.h"
-#include "worker/call.h"
 #include "worker/requests.h"
+#include "worker/transaction.h"
 
 static bool admit(struct job *job, struct bytes body, struct fault *fault)
 {
@@ -9,60 +8,31 @@ static bool admit(struct job *job, struct bytes body, struct fault *fault)
     struct call *call = (struct call *)job;
     const Tenure__V1__CreateInstanceRequest *request = job->request;
     call_open(call, (struct bytes){0});
-    call->program = programs_require(job, fault);
-    if (call->program)
-        call->named = instances_reserve(job, request->name, call->program, request->idle_timeout_ms, fault);
-    return call->named;
+    if (!transaction_admit_module(call, request->volatile_, fault) || !transaction_admit(call, request->name, fault))
+        return false;
+    return !named_instance_is_surely_volatile(call->named) || named_instance_fail_exists(call->named, fault);
 }
 
 static bool instantiate(struct call *call, struct thread *thread, struct fault *fault)
 {
     const Tenure__V1__CreateInstanceRequest *request = call->job.request;
-    struct invocation invocation = {
-        call->program->label.name, request->argv, request->n_argv, request->env, request->n_env,
-        .stdout_is_terminal = true};
-    call->named->instance = call_instantiate(call, thread, invocation, true, fault);
-    if (call->named->instance)
-        call->named->program = program_retain(call->program);
-    return call->named->instance;
-}
-
-static bool respond(struct call *call, struct fault *fault)
-{
-    Tenure__V1__CreateInstanceResponse response = TENURE__V1__CREATE_INSTANCE_RESPONSE__INIT;
-    response.instance_id = call->named->id;
-    response.digest = call->program->label.digest;
-    response.stderr = field_of_bytes(stdio_unsent_stderr(&call->stdio));
-    response.usage = &call->usage;
-    return job_respond(&call->job, &response.base, fault);
-}
-
-static bool create(struct call *call, struct fault *fault)
-{
-    if (!program_check(call->program, fault))
+    struct invocation invocation = {NULL, request->argv, request->n_argv, request->env, request->n_env};
+    if (!transaction_instantiate(call, thread, invocation, true, fault))
         return false;
-    if (!call_run(call, instantiate, fault))
-        return false;
-    return respond(call, fault);
+    return transaction_save(call, thread, fault);
 }
 
 static bool run(struct job *job, struct fault *fault)
 {
     struct call *call = (struct call *)job;
-    if (create(call, fault))
-        return true;
-    named_instance_clear(call->named, NULL);
-    return false;
-}
-
-static void settle(struct job *job, const struct fault *fault)
-{
-    struct named_instance *named = ((struct call *)job)->named;
-    named->is_created = fault->kind == FAULT_NONE;
-    if (named->is_created)
-        instances_touch(job->worker, named);
-    else
-        instances_unlist(job->worker, named);
+    const Tenure__V1__CreateInstanceRequest *request = job->request;
+    if (!transaction_look_up(call, false, fault))
+        return false;
+    if (!transaction_prepare_new(call, request->idle_timeout_ms, fault))
+        return false;
+    if (!call_run(call, instantiate, fault))
+        return transaction_abort(call);
+    return transaction_commit_instance(call, NULL, fault);
 }
 
 const struct job_type create_instance_job = {
@@ -71,6 +41,6 @@ const struct job_type create_instance_job = {
     .is_call = true,
     .admit = admit,
     .run = run,
-    .settle = settle,
-    .release = call_release,
+    .settle = transaction_settle,
+    .release = transaction_release,
 };

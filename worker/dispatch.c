@@ -14,6 +14,8 @@ static const struct job_type *const job_types[WORKER_MESSAGE_TYPE_COUNT] = {
     [WORKER_CREATE_INSTANCE] = &create_instance_job,
     [WORKER_LIST_INSTANCES] = &list_instances_job,
     [WORKER_DELETE_INSTANCE] = &delete_instance_job,
+    [WORKER_UPGRADE_INSTANCE] = &upgrade_instance_job,
+    [WORKER_IMPORT_INSTANCE] = &import_instance_job,
     [WORKER_COLLECT] = &collect_job,
     [WORKER_GET_MODULE] = &get_module_job,
     [WORKER_GET_VM_CONFIG] = &get_vm_config_job,
@@ -74,6 +76,8 @@ static void dispatch(struct worker *worker, struct worker_header header, struct 
         programs_drop(worker, header.subject);
     else if (header.request)
         take_notice(worker, header, body);
+    else if (stream_is_message(header.type))
+        store_link_receive(worker, header, body);
     else
         setup_apply(worker, header, body);
 }

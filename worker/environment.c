@@ -3,6 +3,7 @@
 
 #include "base/buffer.h"
 #include "runtime/wasi/files.h"
+#include "runtime/wasi/saving.h"
 
 #include <protobuf-c/protobuf-c.h>
 #include <stdlib.h>
@@ -115,10 +116,25 @@ static bool append_variables(struct invocation invocation, struct buffer *storag
     return true;
 }
 
+static bool copy_strings(const struct wasi *model, struct buffer *storage, struct wasi *wasi, struct fault *fault)
+{
+    size_t split = model->arguments.text.size;
+    buffer_reserve(storage, split + model->environment.text.size);
+    buffer_append(storage, model->arguments.text.data, split);
+    buffer_append(storage, model->environment.text.data, model->environment.text.size);
+    if (storage->failed)
+        return fault_out_of_memory(fault);
+    wasi->arguments = (struct wasi_strings){{storage->data, split}, model->arguments.count};
+    wasi->environment = (struct wasi_strings){{storage->data + split, storage->size - split}, model->environment.count};
+    return true;
+}
+
 /* Sets the arguments and the environment of `wasi`. They may point into any of the other parameters. */
 static bool expand(struct invocation invocation, const struct environment *environment, struct buffer *storage,
                    struct wasi *wasi, struct fault *fault)
 {
+    if (invocation.model)
+        return copy_strings(invocation.model, storage, wasi, fault);
     wasi->arguments = (struct wasi_strings){{(const uint8_t *)invocation.name, strlen(invocation.name) + 1}, 1};
     wasi->environment = environment->variables;
     if (invocation.argument_count == 0 && invocation.variable_count == 0)
@@ -153,6 +169,7 @@ static void release_state(struct host_state *host)
         return;
     resource_table_close(&state->wasi.resources);
     wasi_unmount(&state->wasi);
+    wasi_free_saving(&state->wasi);
     buffer_free(&state->strings);
     environment_release(state->environment);
     free(state);
@@ -164,6 +181,8 @@ static bool fill_state(struct instance_state *state, struct invocation invocatio
     if (!expand(invocation, state->environment, &state->strings, &state->wasi, fault))
         return false;
     state->wasi.state.size = sizeof *state + state->strings.capacity;
+    if (invocation.is_durable && !wasi_make_durable(&state->wasi, state->wasi.resources.budget))
+        return fault_out_of_memory(fault);
     for (size_t i = 0; i < COUNT_OF(invocation.images); i++) {
         if (invocation.images[i] && !wasi_mount(&state->wasi, thread, invocation.images[i]))
             return fault_out_of_memory(fault);

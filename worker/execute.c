@@ -1,9 +1,11 @@
 /* Execute and ExecuteStream, on a fresh instance or a named one. */
-#include "base/text.h"
 #include "config/quantity.h"
 #include "proto/message.h"
-#include "worker/call.h"
+#include "worker/kept_replies.h"
 #include "worker/requests.h"
+#include "worker/state.h"
+#include "worker/transaction.h"
+#include "worker/upgrade.h"
 #include "worker/values.h"
 
 #include <stdio.h>
@@ -26,6 +28,7 @@ struct execution {
     struct value *arguments, *results;
     struct value few_values[FEW_VALUES];
     struct call_files *files; /* NULL unless the request has any. */
+    bool keeps_changes;       /* Of a named instance. */
 };
 
 static bool open_files(struct execution *execution, uint64_t size, struct fault *fault)
@@ -46,14 +49,31 @@ static struct pipe *files_pipe(const struct execution *execution)
     return execution->call.stdio.is_stream ? &execution->files->pipe : NULL;
 }
 
+/* What is known at once of a volatile instance is said at once. */
+static bool admit_named(struct call *call, struct fault *fault)
+{
+    const Tenure__V1__ExecuteRequest *request = call->job.request;
+    call->job.outlives_client = true;
+    if (request->module[0] && !transaction_admit_module(call, false, fault))
+        return false;
+    if (!transaction_admit(call, request->instance, fault))
+        return false;
+    if (!named_instance_is_surely_volatile(call->named))
+        return true;
+    return named_instance_check_id(call->named, request->instance_id, fault) &&
+           named_instance_check_running(call->named, fault);
+}
+
 static bool admit(struct job *job, struct bytes body, struct fault *fault)
 {
     (void)body;
     struct call *call = (struct call *)job;
     const Tenure__V1__ExecuteRequest *request = job->request;
     call_open(call, bytes_of_field(request->stdin));
-    if (!request->module[0] == !request->instance[0])
+    if (!request->module[0] && !request->instance[0])
         return fault_set(fault, FAULT_ARGUMENT, "a call names either a module or an instance");
+    if (!kept_replies_check_request(job, fault) || !upgrade_check_not_reserved(request->function, fault))
+        return false;
     if (request->module[0] && request->instance_id[0])
         return fault_set(fault, FAULT_ARGUMENT, "instance_id goes with an instance, not with a module");
     if (request->instance[0] && (request->n_argv || request->n_env))
@@ -65,12 +85,10 @@ static bool admit(struct job *job, struct bytes body, struct fault *fault)
         return fault_set(fault, FAULT_ARGUMENT, "a call of a named instance takes no files: it has its module's");
     if (files_size && !open_files((struct execution *)job, files_size, fault))
         return false;
-    job->outlives_client = request->instance[0];
     if (request->instance[0])
-        call->named = instances_require(job, request->instance, request->instance_id, fault);
-    else
-        call->program = programs_require(job, fault);
-    return call->named || call->program;
+        return admit_named(call, fault);
+    call->program = programs_require(job, fault);
+    return call->program;
 }
 
 static bool import_arguments(struct execution *execution, struct thread *thread, struct fault *fault)
@@ -125,15 +143,44 @@ static bool invoke(struct execution *execution, struct thread *thread, struct in
     return fault->kind == FAULT_EXIT && vm_exit_code(thread) == 0;
 }
 
+static bool calls_initializer(const struct execution *execution)
+{
+    return execution->callee.function.index == execution->call.program->initializer;
+}
+
 static bool execute_named(struct call *call, struct thread *thread, struct fault *fault)
 {
     struct execution *execution = (struct execution *)call;
+    if (call->transaction->is_new) {
+        if (!transaction_instantiate(call, thread, (struct invocation){0}, !calls_initializer(execution), fault))
+            return false;
+    } else if (!transaction_wake(call, thread, fault)) {
+        return false;
+    }
     if (!import_arguments(execution, thread, fault))
         return false;
     bool succeeded = invoke(execution, thread, call->named->instance, fault);
-    if (call->stops_instance)
+    if (call->stops_instance && call->named->is_volatile)
         named_instance_clear(call->named, thread);
     return succeeded;
+}
+
+/* A return and an uncaught exception keep their changes. After an exit the guest cannot go on, so its instance keeps
+ * what it had before, if it had anything. */
+static bool save_changes(struct execution *execution, struct thread *thread, bool succeeded, struct fault *fault)
+{
+    struct call *call = &execution->call;
+    if (!succeeded && (fault->kind != FAULT_EXCEPTION || !call->has_run))
+        return false;
+    /* The guest may have thrown for the very reason that the call was stopped. */
+    if (!succeeded && !call->named->is_volatile && !call_check_outcome(thread, true, fault))
+        return false;
+    struct fault failure;
+    execution->keeps_changes =
+        (call->stops_instance && !call->transaction->is_new) || transaction_save(call, thread, &failure);
+    if (!execution->keeps_changes)
+        *fault = failure;
+    return succeeded && execution->keeps_changes;
 }
 
 static bool execute_fresh(struct call *call, struct thread *thread, struct fault *fault)
@@ -141,7 +188,6 @@ static bool execute_fresh(struct call *call, struct thread *thread, struct fault
     struct execution *execution = (struct execution *)call;
     if (!import_arguments(execution, thread, fault))
         return false;
-    bool calls_initializer = execution->callee.function.index == call->program->initializer;
     const Tenure__V1__ExecuteRequest *request = call->job.request;
     /* Only a command flushes its output by itself, as it exits. On a terminal, libc does so after each line. */
     bool is_command = strcmp(execution->callee.name, DEFAULT_FUNCTION) == 0;
@@ -152,7 +198,7 @@ static bool execute_fresh(struct call *call, struct thread *thread, struct fault
                                     request->n_env,
                                     .stdout_is_terminal = !is_command,
                                     .images[1] = execution->files ? &execution->files->folders->image : NULL};
-    struct instance *instance = call_instantiate(call, thread, invocation, !calls_initializer, fault);
+    struct instance *instance = call_instantiate(call, thread, invocation, !calls_initializer(execution), fault);
     if (!instance)
         return false;
     bool succeeded = invoke(execution, thread, instance, fault);
@@ -218,19 +264,11 @@ static bool execute(struct call *call, struct thread *thread, struct fault *faul
         succeeded = fail_for_cut_stdin(succeeded, fault);
     if (execution->files)
         succeeded = finish_files(execution, succeeded, fault);
+    if (call->named)
+        succeeded = save_changes(execution, thread, succeeded, fault);
     if (!succeeded)
         call->details.stdout = field_of_bytes(stdio_unsent_stdout(&call->stdio));
     return succeeded;
-}
-
-static bool find_program(struct call *call, struct fault *fault)
-{
-    if (!call->named)
-        return program_check(call->program, fault);
-    if (!named_instance_check(call->named, fault))
-        return false;
-    call->program = program_retain(call->named->program);
-    return true;
 }
 
 static bool respond(struct call *call, struct fault *fault)
@@ -246,41 +284,108 @@ static bool respond(struct call *call, struct fault *fault)
     return job_respond(&call->job, &response.base, fault);
 }
 
-static bool run(struct job *job, struct fault *fault)
+static bool call_function(struct execution *execution, struct fault *fault)
 {
-    struct execution *execution = (struct execution *)job;
     struct call *call = &execution->call;
-    const Tenure__V1__ExecuteRequest *request = job->request;
+    const Tenure__V1__ExecuteRequest *request = call->job.request;
     const char *function = request->function[0] ? request->function : DEFAULT_FUNCTION;
-    if (!find_program(call, fault))
-        return false;
     if (!values_find_callee(&execution->callee, call->program->module, function, request->n_args, fault))
         return false;
     if (!call_run(call, execute, fault))
         return false;
-    return respond(call, fault);
+    bool has_responded = respond(call, fault);
+    execution->keeps_changes &= has_responded;
+    return has_responded;
 }
 
-static void record_stop(const struct execution *execution, const struct fault *fault)
-{
-    char reason[2 * STOP_TEXT_SIZE];
-    if (fault->kind == FAULT_NONE)
-        snprintf(reason, sizeof reason, "exit in %.100s: exited with code 0", execution->callee.name);
-    else
-        snprintf(reason, sizeof reason, "%s in %.100s: %.*s", fault_kind_name(fault->kind), execution->callee.name,
-                 STOP_TEXT_SIZE, fault->message);
-    TEXT_COPY(execution->call.named->stopped, reason);
-}
+/* ---- On a named instance */
 
-static void settle(struct job *job, const struct fault *fault)
+static void describe_stop(const struct execution *execution, const struct fault *failure,
+                          char reason[2 * STOP_TEXT_SIZE])
 {
-    const struct call *call = (struct call *)job;
-    if (!call->named)
+    const struct job *job = &execution->call.job;
+    if (!failure) {
+        snprintf(reason, 2 * STOP_TEXT_SIZE, "exit in %.100s: exited with code 0", execution->callee.name);
         return;
-    call->named->calls += call->has_run;
-    instances_touch(job->worker, call->named);
+    }
+    struct fault explained = *failure;
+    worker_lock(job->worker);
+    job_explain(job, &explained);
+    worker_unlock(job->worker);
+    snprintf(reason, 2 * STOP_TEXT_SIZE, "%s in %.100s: %.*s", fault_kind_name(explained.kind), execution->callee.name,
+             STOP_TEXT_SIZE, explained.message);
+}
+
+static bool commit(struct execution *execution, bool succeeded, struct fault *fault)
+{
+    struct call *call = &execution->call;
+    const char *key = ((const Tenure__V1__ExecuteRequest *)call->job.request)->idempotency_key;
+    struct buffer reply = {.budget = call->arena.budget};
+    char reason[2 * STOP_TEXT_SIZE];
     if (call->stops_instance)
-        record_stop((struct execution *)job, fault);
+        describe_stop(execution, succeeded ? NULL : fault, reason);
+    if (key[0])
+        kept_replies_encode(call, succeeded ? NULL : fault, &reply);
+    call->transaction->record.failed |= reply.failed;
+    struct commit_options options = {key, buffer_bytes(&reply), call->stops_instance ? reason : NULL};
+    bool is_committed = transaction_commit(call, options, fault);
+    buffer_free(&reply);
+    return is_committed && succeeded;
+}
+
+/* A volatile instance cannot go back, so a failure stops it instead. */
+static bool conclude(struct execution *execution, bool succeeded, struct fault *fault)
+{
+    struct call *call = &execution->call;
+    bool is_new = call->transaction->is_new;
+    if (execution->keeps_changes || (call->named->is_volatile && !is_new))
+        return commit(execution, succeeded, fault);
+    return call->has_run || is_new ? transaction_abort(call) : false;
+}
+
+static bool check_instance(struct call *call, struct fault *fault)
+{
+    const Tenure__V1__ExecuteRequest *request = call->job.request;
+    const struct named_instance *named = call->named;
+    if (request->idempotency_key[0] && (named->exists ? named->is_volatile : call->transaction->is_volatile))
+        return fault_set(fault, FAULT_PRECONDITION, "idempotency_key needs a durable instance");
+    if (!request->module[0])
+        return named_instance_check_id(named, request->instance_id, fault);
+    if (named->exists && strcmp(named->label.name, request->module) != 0)
+        return fault_set(fault, FAULT_PRECONDITION, "the instance \"%s\" is of the module \"%s\", not \"%.100s\"",
+                         named->name, named->label.name, request->module);
+    return true;
+}
+
+static bool find_program(struct call *call, struct fault *fault)
+{
+    if (!call->named->exists)
+        return transaction_prepare_new(call, 0, fault);
+    return named_instance_check_running(call->named, fault) ? transaction_find_program(call, fault) : false;
+}
+
+static bool run_named(struct execution *execution, struct fault *fault)
+{
+    struct call *call = &execution->call;
+    const Tenure__V1__ExecuteRequest *request = call->job.request;
+    if (!transaction_look_up(call, true, fault) || !check_instance(call, fault))
+        return false;
+    if (request->idempotency_key[0] && call->named->exists) {
+        bool is_found, succeeded = kept_replies_replay(call, &is_found, fault);
+        if (is_found || !succeeded)
+            return succeeded;
+    }
+    if (!find_program(call, fault))
+        return false;
+    return conclude(execution, call_function(execution, fault), fault);
+}
+
+static bool run(struct job *job, struct fault *fault)
+{
+    struct execution *execution = (struct execution *)job;
+    if (execution->call.named)
+        return run_named(execution, fault);
+    return program_check(execution->call.program, fault) ? call_function(execution, fault) : false;
 }
 
 static void release(struct job *job)
@@ -290,7 +395,7 @@ static void release(struct job *job)
         pipe_free(&execution->files->pipe);
         buffer_free(&execution->files->changes);
     }
-    call_release(job);
+    transaction_release(job);
 }
 
 const struct job_type execute_job = {
@@ -299,6 +404,6 @@ const struct job_type execute_job = {
     .is_call = true,
     .admit = admit,
     .run = run,
-    .settle = settle,
+    .settle = transaction_settle,
     .release = release,
 };

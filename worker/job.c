@@ -101,21 +101,42 @@ bool job_respond(struct job *job, const ProtobufCMessage *response, struct fault
                         : fault_out_of_memory(fault);
 }
 
+static struct bytes message_of(const struct fault *fault)
+{
+    return (struct bytes){(const uint8_t *)fault->message, strlen(fault->message) + 1};
+}
+
+static struct worker_header encode_refusal(uint64_t request, const struct fault *fault, struct bytes details,
+                                           struct buffer *body)
+{
+    buffer_append(body, fault->message, message_of(fault).size);
+    buffer_append(body, details.data, details.size);
+    return (struct worker_header){.type = WORKER_FAILED, .request = request, .subject = fault->kind};
+}
+
+void job_take_answer(struct job *job, const struct fault *fault, struct worker_header *header, struct buffer *body)
+{
+    if (fault->kind != FAULT_NONE) {
+        *header = encode_refusal(job->header.request, fault, buffer_bytes(&job->answer), body);
+        return;
+    }
+    *header = (struct worker_header){.type = WORKER_REPLY, .request = job->header.request};
+    *body = job->answer;
+    job->answer = (struct buffer){0};
+}
+
 void job_send_refusal(struct worker *worker, uint64_t request, const struct fault *fault, struct bytes details)
 {
-    struct bytes message = {(const uint8_t *)fault->message, strlen(fault->message) + 1};
     struct buffer body = {0};
-    buffer_append(&body, message.data, message.size);
-    buffer_append(&body, details.data, details.size);
-    struct worker_header header = {.type = WORKER_FAILED, .request = request, .subject = fault->kind};
-    channel_send(&worker->channel, header, body.failed ? message : buffer_bytes(&body));
+    struct worker_header header = encode_refusal(request, fault, details, &body);
+    channel_send(&worker->channel, header, body.failed ? message_of(fault) : buffer_bytes(&body));
     buffer_free(&body);
 }
 
 void job_send_answer(struct job *job, const struct fault *fault)
 {
     struct worker_header reply = {.type = WORKER_REPLY, .request = job->header.request};
-    if (!reply.request)
+    if (!reply.request || job->is_answer_taken)
         return;
     if (fault->kind == FAULT_NONE)
         channel_send(&job->worker->channel, reply, buffer_bytes(&job->answer));

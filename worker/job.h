@@ -77,6 +77,7 @@ struct job {
     struct thread *fiber; /* What a call runs on, once it has begun. */
 
     bool has_begun;
+    bool is_answer_taken; /* Settling has left it to another to answer. */
     enum stop_reason stop;
     struct thread *thread; /* While it is in the VM. */
 
@@ -89,6 +90,7 @@ struct job {
     pthread_cond_t woken; /* For a job that sleeps on its system thread. */
     struct timer timer;
     struct link in_queue;
+    struct link in_waiters; /* See scheduler_await. */
     struct job *next_by_id;
 
     _Atomic enum memory_share share; /* A running call may read it without the lock. */
@@ -110,6 +112,8 @@ void job_free(struct job *job);
 MUST_CHECK bool job_respond(struct job *job, const ProtobufCMessage *response, struct fault *fault);
 /* Queues the one answer that every request gets. */
 void job_send_answer(struct job *job, const struct fault *fault);
+/* The message that would be that answer. */
+void job_take_answer(struct job *job, const struct fault *fault, struct worker_header *header, struct buffer *body);
 void job_send_refusal(struct worker *worker, uint64_t request, const struct fault *fault, struct bytes details);
 
 /* Without the lock. In between, stopping the job interrupts the VM. */

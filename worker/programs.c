@@ -1,6 +1,9 @@
 /* Loading modules, and keeping them for as long as anything uses them. */
 #include "worker/programs.h"
 
+#include "runtime/snapshot.h"
+#include "worker/durable_programs.h"
+#include "worker/eviction.h"
 #include "worker/files.h"
 #include "worker/requests.h"
 #include "worker/scheduler.h"
@@ -52,7 +55,7 @@ static bool fail_not_loaded(struct fault *fault)
     return fault_set(fault, FAULT_UNAVAILABLE, "the module could not be loaded in the worker");
 }
 
-static void mark_used(struct worker *worker, struct program *program)
+void programs_mark_used(struct worker *worker, struct program *program)
 {
     list_remove(&program->in_loaded);
     list_append(&worker->loaded, &program->in_loaded);
@@ -73,11 +76,20 @@ struct program *programs_require(struct job *job, struct fault *fault)
         return NULL;
     }
     if (!list_is_empty(&program->in_loaded))
-        mark_used(job->worker, program);
+        programs_mark_used(job->worker, program);
     else if (program->is_evicted && !program->loading.is_barred)
         ask_for_source(job->worker, program);
     job->prerequisite = &program->loading;
     return program_retain(program);
+}
+
+bool programs_find_label(struct job *job, struct module_label *label, struct fault *fault)
+{
+    const struct program *program = *find(job->worker, job->header.subject);
+    if (!program)
+        return fail_not_loaded(fault);
+    *label = program->label;
+    return true;
 }
 
 bool program_check(const struct program *program, struct fault *fault)
@@ -105,8 +117,10 @@ void programs_drop(struct worker *worker, uint64_t id)
     struct program **entry = find(worker, id), *program = *entry;
     if (program)
         unlist(entry);
+    struct program *durable = program ? durable_programs_remove(worker, &program->label) : NULL;
     worker_unlock(worker);
     program_release(program);
+    program_release(durable);
 }
 
 static size_t footprint(const struct module *module, const struct folders *files)
@@ -198,7 +212,7 @@ static bool parse_load(struct load *load, struct bytes body, struct module_label
     return true;
 }
 
-static struct program *add_program(struct program **entry, uint64_t id)
+struct program *program_new(uint64_t id)
 {
     struct program *program = malloc(sizeof *program);
     if (!program)
@@ -206,7 +220,7 @@ static struct program *add_program(struct program **entry, uint64_t id)
     *program = (struct program){.id = id, .references = 1};
     job_gate_init(&program->loading);
     list_init(&program->in_loaded);
-    return *entry = program;
+    return program;
 }
 
 static bool admit_load(struct job *job, struct bytes body, struct fault *fault)
@@ -220,7 +234,9 @@ static bool admit_load(struct job *job, struct bytes body, struct fault *fault)
         return fault_set(fault, FAULT_INTERNAL, "a module was sent to the worker twice");
     if (!parse_load(load, body, &label, fault))
         return false;
-    struct program *program = *entry ? *entry : add_program(entry, id);
+    if (!*entry)
+        *entry = program_new(id);
+    struct program *program = *entry;
     if (!program)
         return fault_out_of_memory(fault);
     program->label = label;
@@ -243,14 +259,14 @@ static bool find_initializer(struct program *program, const struct module *modul
            fault_set(fault, FAULT_INVALID, "the export " INITIALIZER_NAME " must have no parameters and no results");
 }
 
-static struct module *load_module(struct load *load, struct fault *fault)
+static struct module *load_module(struct job *job, const struct program *program, struct bytes source,
+                                  struct fault *fault)
 {
-    struct job *job = &load->job;
     struct thread *thread = job_enter_vm(job, NULL, fault);
     if (!thread)
         return NULL;
     int64_t cpu_origin = clock_thread_cpu();
-    struct module *module = vm_load(thread, load->source, fault);
+    struct module *module = (program->is_durable ? vm_load_durable : vm_load)(thread, source, fault);
     struct usage usage;
     job_leave_vm(job, &usage);
     int64_t cpu_ns = clock_thread_cpu() - cpu_origin - usage.collector_cpu_ns;
@@ -258,43 +274,49 @@ static struct module *load_module(struct load *load, struct fault *fault)
     return module;
 }
 
-static bool load_files(struct load *load, struct fault *fault)
+static bool load_files(struct job *job, struct program *program, struct program_source source, struct fault *fault)
 {
-    struct job *job = &load->job;
-    if (job->header.files_size == 0)
+    if (source.files_size == 0)
         return true;
-    keep_within_share(job->worker, job->header.files_size);
+    keep_within_share(job->worker, source.files_size);
     if (!job_enter_vm(job, NULL, fault))
         return false;
-    load->program->files = folders_receive(job, (struct bytes){0}, &load->files_pipe, job->header.files_size, fault);
+    program->files = folders_receive(job, source.first_files, source.files_pipe, source.files_size, fault);
     job_leave_vm(job, NULL);
-    return load->program->files;
+    return program->files;
+}
+
+bool program_load(struct job *job, struct program *program, struct program_source source, struct fault *fault)
+{
+    struct module *module = load_module(job, program, source.module, fault);
+    /* How much a module needs is not known beforehand. */
+    for (size_t size = source.module.size + MIB; !module; size *= 2) {
+        if (fault->kind != FAULT_OUT_OF_MEMORY || !eviction_reclaim(job->worker, size))
+            return false;
+        module = load_module(job, program, source.module, fault);
+    }
+    if (!find_initializer(program, module, fault) || !load_files(job, program, source, fault)) {
+        module_release(module);
+        return false;
+    }
+    program->module = module;
+    keep_within_share(job->worker, footprint(module, program->files));
+    return true;
 }
 
 static bool run_load(struct job *job, struct fault *fault)
 {
     struct load *load = (struct load *)job;
-    struct module *module = load_module(load, fault);
-    /* How much a module needs is not known beforehand. */
-    for (size_t size = load->source.size + MIB; !module; size *= 2) {
-        if (fault->kind != FAULT_OUT_OF_MEMORY || !programs_evict(job->worker, size))
-            return false;
-        module = load_module(load, fault);
-    }
-    if (!find_initializer(load->program, module, fault) || !load_files(load, fault)) {
-        module_release(module);
-        return false;
-    }
-    load->program->module = module;
-    keep_within_share(job->worker, footprint(module, load->program->files));
-    return true;
+    struct program_source source = {load->source, .files_size = job->header.files_size,
+                                    .files_pipe = &load->files_pipe};
+    return program_load(job, load->program, source, fault);
 }
 
 static void settle_load(struct job *job, const struct fault *fault)
 {
     struct program *program = ((struct load *)job)->program;
     if (fault->kind == FAULT_NONE && *find(job->worker, program->id) == program)
-        mark_used(job->worker, program);
+        programs_mark_used(job->worker, program);
     if (fault->kind == FAULT_NONE)
         return;
     program->failure = malloc(sizeof *fault);

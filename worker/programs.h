@@ -18,6 +18,7 @@ struct program {
     uint64_t id;
     struct module_label label;
     _Atomic uint32_t references;
+    bool is_durable;      /* See durable_programs.h. Then it has no id. */
     struct program *next; /* In its bucket. */
     struct gate loading;
     struct link in_loaded; /* While it is in the table and has a module. */
@@ -35,7 +36,25 @@ struct program {
  * until it is loaded. */
 struct program *programs_require(struct job *job, struct fault *fault);
 
+/* Likewise. Finds what that program is, without loading it. */
+MUST_CHECK bool programs_find_label(struct job *job, struct module_label *label, struct fault *fault);
+/* Likewise, for a program that is loaded. */
+void programs_mark_used(struct worker *worker, struct program *program);
+
+struct program_source {
+    struct bytes module;
+    struct bytes first_files; /* The rest of them come through `files_pipe`. */
+    uint64_t files_size;
+    struct pipe *files_pipe;
+};
+
 /* Without it. */
+
+/* With one reference and no module yet. NULL for lack of memory. */
+struct program *program_new(uint64_t id);
+/* From a job itself, outside the VM. */
+MUST_CHECK bool program_load(struct job *job, struct program *program, struct program_source source,
+                             struct fault *fault);
 void programs_drop(struct worker *worker, uint64_t id);
 /* Evicts unused modules until they come to `size` bytes, and says if there was any. Not from a managed thread. */
 bool programs_evict(struct worker *worker, size_t size);

@@ -145,7 +145,8 @@ bool scheduler_submit_own(struct worker *worker, const struct job_type *type, co
 {
     struct buffer body = {0};
     struct fault fault;
-    channel_encode(&body, request);
+    if (request)
+        channel_encode(&body, request);
     struct job *job =
         body.failed ? NULL : job_new(worker, type, (struct worker_header){0}, buffer_bytes(&body), &fault);
     bool is_admitted = job && scheduler_submit(job, buffer_bytes(&body), &fault);
@@ -165,7 +166,7 @@ struct job *scheduler_find(const struct worker *worker, uint64_t request)
 
 size_t scheduler_job_count(const struct worker *worker)
 {
-    return worker->scheduler->job_count;
+    return worker->scheduler->job_count + worker->store.unanswered_count;
 }
 
 /* Waking and stopping. */
@@ -419,6 +420,34 @@ bool scheduler_sleep(struct job *job, int64_t deadline, bool (*is_over)(const st
             block(job);
     }
     return false;
+}
+
+static bool has_been_notified(const struct job *job)
+{
+    return list_is_empty(&job->in_waiters);
+}
+
+bool scheduler_await(struct job *job, struct link *waiters, struct fault *fault)
+{
+    list_append(waiters, &job->in_waiters);
+    if (scheduler_sleep(job, INT64_MAX, has_been_notified))
+        return true;
+    list_remove(&job->in_waiters);
+    return job->stop ? job_describe_stop(job, fault) : fault_out_of_memory(fault);
+}
+
+void scheduler_notify(struct link *waiters)
+{
+    LIST_EACH(job, waiters, struct job, in_waiters) {
+        list_remove(&job->in_waiters);
+        scheduler_wake(job);
+    }
+}
+
+void scheduler_renew_deadline(struct job *job)
+{
+    if (job->timeout && !job->stop)
+        job->deadline = clock_now() + job->timeout;
 }
 
 void scheduler_on_sleep(void *context, struct thread *thread, int64_t deadline)

@@ -14,9 +14,10 @@ void scheduler_configure(struct worker *worker);
 
 /* Admits a job, which the scheduler then owns. */
 MUST_CHECK bool scheduler_submit(struct job *job, struct bytes body, struct fault *fault);
-/* The same for a request that the worker makes of itself, and that is not answered. */
+/* The same for a request that the worker makes of itself, and that is not answered. `request` may be NULL. */
 bool scheduler_submit_own(struct worker *worker, const struct job_type *type, const ProtobufCMessage *request);
 struct job *scheduler_find(const struct worker *worker, uint64_t request);
+/* With those whose answers wait for the store. */
 size_t scheduler_job_count(const struct worker *worker);
 /* Ends a job soon, in whatever state it is. The first reason stays. */
 void scheduler_stop(struct job *job, enum stop_reason reason);
@@ -30,6 +31,11 @@ void scheduler_request_samples(struct worker *worker);
 /* Sleeps without the lock until `deadline`, or until `is_over` holds, which may be NULL. False if the job must stop.
  * Its VM thread must not be managed. A call may go on on another system thread. */
 bool scheduler_sleep(struct job *job, int64_t deadline, bool (*is_over)(const struct job *job));
+/* Sleeps likewise until scheduler_notify is called on the list, which empties it. Fails if the job must stop. */
+MUST_CHECK bool scheduler_await(struct job *job, struct link *waiters, struct fault *fault);
+void scheduler_notify(struct link *waiters);
+/* Starts the job's `timeout` afresh. */
+void scheduler_renew_deadline(struct job *job);
 /* From anywhere: what the job sleeps for may have happened. */
 void scheduler_wake(struct job *job);
 

@@ -8,12 +8,16 @@
 #include "worker/alarm.h"
 #include "worker/channel.h"
 #include "worker/loan.h"
+#include "worker/store_link.h"
 
 enum { PROGRAM_BUCKETS = 64 };
 
 struct instance_table {
     struct index by_name; /* Of struct named_instance. */
     int64_t next_expiry;  /* No later than that of any instance. */
+    uint32_t volatile_count;
+    struct link resident; /* The durable ones that are in memory, least recently used first. */
+    size_t resident_count, resident_weight;
 };
 
 struct worker {
@@ -36,7 +40,9 @@ struct worker {
     int64_t next_heartbeat;
     struct program *programs[PROGRAM_BUCKETS];
     struct link loaded; /* Of struct program, least recently used first. */
+    struct program *durable_programs;
     struct instance_table instances;
+    struct store_link store;
     struct profiling *profiling; /* The Profile request that is taking samples, if any. */
     unsigned discards;
     uint64_t compile_time_at_discard;

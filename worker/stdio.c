@@ -190,6 +190,13 @@ struct bytes stdio_unsent_stdout(const struct stdio *stdio)
     return buffer_bytes(&stdio->out.kept);
 }
 
+struct buffer stdio_take_stdout(struct stdio *stdio)
+{
+    struct buffer taken = stdio->out.kept;
+    stdio->out.kept = (struct buffer){.budget = taken.budget};
+    return taken;
+}
+
 struct bytes stdio_unsent_stderr(const struct stdio *stdio)
 {
     return stdio->is_stream ? (struct bytes){0} : buffer_bytes(&stdio->errors.kept);

@@ -44,5 +44,7 @@ void stdio_close(struct stdio *stdio);
 struct bytes stdio_unsent_stdout(const struct stdio *stdio);
 struct bytes stdio_unsent_stderr(const struct stdio *stdio);
 size_t stdio_unsent_size(const struct stdio *stdio);
+/* Takes that stdout away, for the caller to free. */
+struct buffer stdio_take_stdout(struct stdio *stdio);
 /* The end of stderr, for a Fault. */
 struct bytes stdio_error_tail(const struct stdio *stdio);

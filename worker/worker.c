@@ -4,10 +4,10 @@
 #include "runtime/imports/plugin.h"
 #include "runtime/inspect.h"
 #include "worker/cpu_time.h"
+#include "worker/eviction.h"
 #include "worker/gc_events.h"
 #include "worker/monitor.h"
 #include "worker/profile.h"
-#include "worker/programs.h"
 #include "worker/runners.h"
 #include "worker/sandbox.h"
 #include "worker/scheduler.h"
@@ -60,7 +60,7 @@ static bool reclaim(void *context, struct thread *thread, size_t size)
     struct worker *worker = context;
     vm_block(thread);
     /* Each time costs a full collection, so it frees more than was asked for. */
-    bool has_evicted = programs_evict(worker, size + vm_budget(worker->vm)->limit / RECLAIMED_SHARE);
+    bool has_evicted = eviction_reclaim(worker, size + vm_budget(worker->vm)->limit / RECLAIMED_SHARE);
     vm_unblock(thread);
     return has_evicted;
 }
@@ -118,6 +118,8 @@ static struct worker *worker_new(int socket)
     channel_open(&worker.channel, socket);
     list_init(&worker.unsent);
     list_init(&worker.loaded);
+    list_init(&worker.instances.resident);
+    store_link_init(&worker);
     scheduler_init(&worker);
     monitor_init(&worker);
     setup_apply(&worker, (struct worker_header){.type = WORKER_ENVIRONMENT}, (struct bytes){0});

@@ -7,7 +7,11 @@
 
 struct thread;
 
-enum save_extent { SAVE_WHOLE, SAVE_CHANGES };
+enum save_extent {
+    SAVE_WHOLE,
+    SAVE_CHANGES,
+    SAVE_CHANGES_AND_HINTS, /* Something else has changed, so what is worth no record of its own may go too. */
+};
 
 struct host_state {
     size_t size;                  /* Charged to `memory` with the instance. */

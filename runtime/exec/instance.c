@@ -53,3 +53,8 @@ struct module *instance_module(const struct instance *instance)
 {
     return instance->module;
 }
+
+struct host_state *instance_host_state(const struct instance *instance)
+{
+    return instance->host;
+}

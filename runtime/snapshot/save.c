@@ -15,6 +15,11 @@ enum {
     WORN_ID = ID_LIMIT / 8,
 };
 
+static bool has_entries(const struct writer *writer)
+{
+    return writer->entries->size > writer->start + sizeof(struct record_header);
+}
+
 static bool put_host_state(struct writer *writer, enum entry_kind kind, struct host_state *state, struct fault *fault)
 {
     if (!state)
@@ -22,7 +27,8 @@ static bool put_host_state(struct writer *writer, enum entry_kind kind, struct h
     if (!state->save)
         return fault_set(fault, FAULT_PRECONDITION, "the state that its host functions keep cannot be saved");
     struct buffer saved = {.budget = writer->entries->budget};
-    bool succeeded = state->save(state, &saved, writer->is_image ? SAVE_WHOLE : SAVE_CHANGES, fault);
+    enum save_extent changes = has_entries(writer) ? SAVE_CHANGES_AND_HINTS : SAVE_CHANGES;
+    bool succeeded = state->save(state, &saved, writer->is_image ? SAVE_WHOLE : changes, fault);
     if (saved.size) {
         put_entry(writer, kind);
         codec_put_bytes(writer->entries, buffer_bytes(&saved));
@@ -93,14 +99,14 @@ static bool write_record(struct writer *writer, bool prefers_image, enum saved_r
 {
     struct buffer *out = writer->entries;
     struct change_log *log = writer->log;
-    size_t start = out->size;
+    size_t start = writer->start = out->size;
     if (writer->is_image)
         forget_saved_objects(log);
     log->discovered.budget = writer->declarations.budget = out->budget;
     buffer_append(out, &(struct record_header){{0}}, sizeof(struct record_header));
     if (!put_entries(writer, fault))
         return false;
-    bool is_empty = out->size == start + sizeof(struct record_header);
+    bool is_empty = !has_entries(writer);
     if (!writer->is_image &&
         (is_empty || prefers_image || is_folding_due(writer, out->size - start + writer->declarations.size))) {
         *kind = is_empty ? SAVED_NOTHING : SAVED_IMAGE;
@@ -140,6 +146,11 @@ bool instance_save(struct thread *thread, struct instance *instance, bool prefer
     bool succeeded = save(writer, prefers_image, saved, fault);
     root_set_leave(&thread->mutator, &instance->roots);
     return succeeded || fault_prefix(fault, "cannot save the instance: ");
+}
+
+size_t instance_saved_heap_size(const struct instance *instance)
+{
+    return instance_changes(instance)->total.in_heap;
 }
 
 bool instance_needs_restoring(const struct instance *instance)

@@ -11,6 +11,7 @@ struct writer {
     bool is_image;
 
     struct buffer *entries;
+    size_t start; /* Of the record in that. */
     struct buffer declarations;
     uint32_t object_count;
     uint64_t heap_size; /* Of the objects that it has declared. */

@@ -6,7 +6,7 @@ uint64_t wasi_clock_read(struct wasi_call *call, enum wasi_clock clock)
 {
     switch (clock) {
     case WASI_WALL_CLOCK: return (uint64_t)clock_read(CLOCK_REALTIME);
-    case WASI_MONOTONIC_CLOCK: return (uint64_t)clock_now();
+    case WASI_MONOTONIC_CLOCK: return (uint64_t)(clock_now() + call->monotonic_offset);
     default: return (uint64_t)call->hooks->cpu_time(call);
     }
 }

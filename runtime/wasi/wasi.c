@@ -22,7 +22,7 @@ static struct wasi_stream *stderr_of(void *object, struct wasi_call *call)
     return call->standard_streams[WASI_STDERR];
 }
 
-static const struct resource_type standard_types[WASI_STANDARD_STREAMS] = {
+const struct resource_type wasi_standard_types[WASI_STANDARD_STREAMS] = {
     [WASI_STDIN] = {.input = stdin_of},
     [WASI_STDOUT] = {.output = stdout_of},
     [WASI_STDERR] = {.output = stderr_of},
@@ -34,12 +34,12 @@ void wasi_open_resources(struct wasi *wasi, struct budget *budget)
 {
     resource_table_open(&wasi->resources, budget);
     for (int i = 0; i < WASI_STANDARD_STREAMS; i++)
-        resource_table_add(&wasi->resources, &standard_types[i], NULL);
+        resource_table_add(&wasi->resources, &wasi_standard_types[i], NULL);
 }
 
 bool wasi_is_terminal(const struct wasi *wasi, const struct resource *resource)
 {
-    return wasi->stdout_is_terminal && resource->type == &standard_types[WASI_STDOUT];
+    return wasi->stdout_is_terminal && resource->type == &wasi_standard_types[WASI_STDOUT];
 }
 
 struct wasi *wasi_of(struct tenure_call *call)

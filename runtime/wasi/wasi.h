@@ -26,7 +26,8 @@ struct wasi {
     struct wasi_strings arguments, environment;
     bool stdout_is_terminal;
     struct resource_table resources;
-    struct filesystem *files; /* NULL unless it was given any. See files.h. */
+    struct filesystem *files;   /* NULL unless it was given any. See files.h. */
+    struct wasi_saving *saving; /* NULL unless it is durable. See saving.h. */
 };
 
 struct wasi_call_hooks {
@@ -42,7 +43,10 @@ struct wasi_call_hooks {
 struct wasi_call {
     const struct wasi_call_hooks *hooks;
     struct wasi_stream *standard_streams[WASI_STANDARD_STREAMS];
+    int64_t monotonic_offset; /* How far the instance's monotonic clock is ahead of the host's. */
 };
+
+extern const struct resource_type wasi_standard_types[WASI_STANDARD_STREAMS];
 
 /* Opens the table with handles to the standard streams, which always lead to those of the running call. The embedder
  * fills in the rest, and calls resource_table_close when the state is released. */

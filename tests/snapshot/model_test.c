@@ -9,13 +9,13 @@ enum ending { RETURNS, TRAPS };
 
 static bool has_barrier = true;
 
-void __real_change_log_note(struct thread *thread, gc_ref object, uint32_t chunk);
-void __wrap_change_log_note(struct thread *thread, gc_ref object, uint32_t chunk);
+void real_note(struct thread *thread, gc_ref object, uint32_t chunk) __asm__("__real_change_log_note");
+void wrapped_note(struct thread *thread, gc_ref object, uint32_t chunk) __asm__("__wrap_change_log_note");
 
-void __wrap_change_log_note(struct thread *thread, gc_ref object, uint32_t chunk)
+void wrapped_note(struct thread *thread, gc_ref object, uint32_t chunk)
 {
     if (has_barrier)
-        __real_change_log_note(thread, object, chunk);
+        real_note(thread, object, chunk);
 }
 
 static int32_t digest_of(struct guest *guest, struct instance *instance)
