@@ -16,6 +16,7 @@ enum component_flags {
     /* For the specification's scripts, most of which use gated features on the way to testing others. Async lifts
      * without a callback and the further async built-ins work, and the built-ins of cooperative threads trap. */
     COMPONENT_ADMIT_GATED = 1,
+    COMPONENT_DURABLE = 2, /* As vm_load_durable. */
 };
 
 /* Copies, decodes, validates and links. If imports are missing from the world, or have other types there, that is
@@ -24,6 +25,10 @@ struct module *component_load(struct thread *thread, struct bytes source, const 
                               unsigned flags, struct fault *fault);
 /* NULL for a core module. */
 const struct component *module_component(const struct module *module);
+
+/* For restoring: the state that an instance of a component has beside its core state. NULL for a core module, or for
+ * lack of memory. */
+struct host_state *component_state(struct thread *thread, struct instance *instance);
 
 /* An exported function. All of this lasts as long as the module. */
 struct component_export {

@@ -72,7 +72,8 @@ struct host_world {
     const struct host_interface *const *interfaces;
     size_t interface_count;
     /* An owned handle to one of the host's resources has been dropped. The host chooses the representations, and itself
-     * frees those that are left when its state is released. */
+     * frees those that are left when its state is released. In an instance that has been restored, a representation
+     * may be any number at all, here and in arguments. */
     void (*drop)(struct host_state *state, uint32_t representation);
     /* No task can go on until an operation does. Waits until `wake_by`, or until something may have changed.
      * False, with a fault pending, if the call must stop. */

@@ -19,6 +19,8 @@ struct component_function {
 struct resource_definition {
     uint32_t instance;                           /* That implements it, or CANON_NONE for the host. */
     const struct component_function *destructor; /* May be NULL. */
+    uint32_t
+        number; /* Among the component's `resources`, from 1. It is 0 for one of the host's that is not imported. */
 };
 
 /* A core function that `canon` defines, or that a fused adapter needs. */
@@ -57,10 +59,13 @@ enum { GLOBAL_CONFINED = CONTEXT_SLOTS, SHARED_GLOBAL_COUNT };
 struct component {
     struct host_resolver resolver; /* Of the built-ins, which the group imports by their numbers. */
     const struct host_world *world;
+    /* Saved state uses the order of these two, which is that of instantiation. The built-ins of `canon` come first. */
     struct builtin **builtins;
+    const struct resource_definition **resources;
+    uint32_t *canon_functions; /* The core function of each. */
     const struct component_export *exports;
     const struct bytes *imports;
     uint32_t builtin_count, export_count, import_count;
-    uint32_t instance_count;
+    uint32_t canon_count, resource_count, instance_count;
     uint32_t globals[SHARED_GLOBAL_COUNT];
 };

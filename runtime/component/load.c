@@ -48,6 +48,8 @@ static void load(void *context)
     for (uint32_t i = 0; i < component->builtin_count; i++)
         builtin_implement(component->builtins[i]);
     loading->module->component = component;
+    loading->module->canon_functions = component->canon_functions;
+    loading->module->canon_count = component->canon_count;
     loading->module->host_resolver = &component->resolver;
 }
 
@@ -67,7 +69,7 @@ static const struct wasm_module *decode(const struct module_source *source, stru
 struct module *component_load(struct thread *thread, struct bytes source, const struct host_world *world,
                               unsigned flags, struct fault *fault)
 {
-    struct component_source component = {{decode}, source, world, flags};
+    struct component_source component = {{decode, flags & COMPONENT_DURABLE}, source, world, flags};
     return module_load(thread, &component.source, fault);
 }
 

@@ -89,6 +89,9 @@ struct module {
     struct vm *vm;
     const struct wasm_module *wasm;
     const struct component *component; /* That the group was made from, or NULL. */
+    /* A component's member 0 is generated, and may change between releases. These stand for its function indices. */
+    const uint32_t *canon_functions;
+    uint32_t canon_count;
     bool is_durable;                   /* Its instances can be saved: see snapshot.h. */
     struct stable_names *names;        /* If it is. */
 

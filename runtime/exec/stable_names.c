@@ -33,6 +33,9 @@ uint32_t stable_name_find(const struct module *module, unsigned space, struct st
 {
     if (name.member >= module->wasm->member_count)
         return WASM_NO_INDEX;
+    if (module->component && name.member == 0)
+        return space == WASM_KIND_FUNCTION && name.index < module->canon_count ? module->canon_functions[name.index]
+                                                                               : WASM_NO_INDEX;
     if (space >= WASM_KIND_COUNT) {
         uint32_t first = first_index(module, space, name.member), end = first_index(module, space, name.member + 1);
         return name.index < end - first ? first + name.index : WASM_NO_INDEX;

@@ -20,6 +20,8 @@ static void name_items(struct loader *loader, enum wasm_kind kind)
                 names[index] = (struct stable_name){member, i};
         }
     }
+    for (uint32_t i = 0; kind == WASM_KIND_FUNCTION && i < loader->module->canon_count; i++)
+        names[loader->module->canon_functions[i]] = (struct stable_name){0, i};
     loader->module->names->items[kind] = names;
 }
 
@@ -50,7 +52,9 @@ static void list_variables(struct loader *loader)
 {
     const struct wasm_module *wasm = loader->wasm;
     struct stable_names *names = loader->module->names;
-    for (uint32_t i = 0; i < wasm->global_count; i++)
+    /* The globals of a component's generated member come first, and mean nothing between calls. */
+    for (uint32_t i = loader->module->component ? wasm->members[0].module->global_count : 0; i < wasm->global_count;
+         i++)
         if (!loader->module->globals[i].is_constant)
             VECTOR_PUSH(loader->arena, &names->globals, i);
     for (uint32_t i = 0; i < wasm->table_count; i++)

@@ -1,5 +1,6 @@
 /* Restoring an instance. It starts as a new one does, before any segment has been applied, so whatever a state leaves
  * out has a value of the right type all the same. Then the records are applied in order. */
+#include "runtime/component/component.h"
 #include "runtime/exec/builtins.h"
 #include "runtime/exec/bulk.h"
 #include "runtime/exec/host_state.h"
@@ -188,7 +189,7 @@ static bool read_entry(struct reader *reader)
     case ENTRY_WEAK_CLEARED:
     case ENTRY_HASH: return restore_object_change(reader, kind);
     case ENTRY_HOST: return read_host_state(reader, reader->instance->host);
-    case ENTRY_COMPONENT: return read_host_state(reader, reader->instance->component);
+    case ENTRY_COMPONENT: return read_host_state(reader, component_state(reader->thread, reader->instance));
     case ENTRY_CONTENTS: return restore_contents(reader);
     default: return restore_fail(reader, "an entry is of the unknown kind %u", kind);
     }

@@ -4,6 +4,7 @@
 #include "runtime/component/component.h"
 #include "runtime/exec/runtime.h"
 #include "runtime/jit/jit.h"
+#include "runtime/snapshot.h"
 #include "tests/component/values.h"
 #include "tests/component/world.h"
 
@@ -23,6 +24,11 @@ struct script {
     struct thread *thread;
     VECTOR(struct definition) definitions;
     struct instance *instance; /* The latest, which is the only one that these scripts call. */
+
+    /* After the command (durable). */
+    bool is_durable;
+    struct buffer state;
+    enum saved_record saved; /* By the last call. */
 
     /* What has come of the command. */
     struct fault fault;
@@ -66,7 +72,8 @@ static struct module *load(struct script *script)
             VECTOR_PUSH(&script->arena, &binary, piece.data[i]);
     }
     return component_load(script->thread, (struct bytes){binary.items ? binary.items : script->text.data, binary.count},
-                          &test_world, COMPONENT_ADMIT_GATED, &script->fault);
+                          &test_world, COMPONENT_ADMIT_GATED | (script->is_durable ? COMPONENT_DURABLE : 0),
+                          &script->fault);
 }
 
 /* A definition that is not instantiated needs no imports. */
@@ -95,6 +102,29 @@ static bool run_component(struct script *script)
     return is_instantiated;
 }
 
+static bool save(struct script *script)
+{
+    struct buffer record = {0};
+    bool is_saved = instance_save(script->thread, script->instance, false, &record, &script->saved, &script->fault);
+    if (is_saved) {
+        script->state.size = script->saved == SAVED_IMAGE ? 0 : script->state.size;
+        buffer_append(&script->state, record.data, record.size);
+    }
+    buffer_free(&record);
+    return is_saved;
+}
+
+static bool restart(struct script *script)
+{
+    if (!script->instance)
+        return fault_set(&script->fault, FAULT_NOT_FOUND, "there is no instance");
+    struct instance *restored = vm_restore(script->thread, instance_module(script->instance), test_host_new(),
+                                           buffer_bytes(&script->state), &script->fault);
+    release_instance(script);
+    script->instance = restored;
+    return restored;
+}
+
 static bool invoke(struct script *script)
 {
     struct lexer *lexer = &script->lexer;
@@ -111,19 +141,32 @@ static bool invoke(struct script *script)
     for (uint32_t i = 0; i < export->type->count; i++)
         arguments[i] = value_parse(lexer, export->type->members[i].type);
     script->printer = printer_of(export, &script->result);
-    return component_call(script->thread, script->instance, export, arguments, &script->printer.caller, &script->fault);
+    return component_call(script->thread, script->instance, export, arguments, &script->printer.caller,
+                          &script->fault) &&
+           (!script->is_durable || save(script));
+}
+
+static bool perform(struct script *script)
+{
+    struct lexer *lexer = &script->lexer;
+    if (lexer_accept_list(lexer, "component"))
+        return run_component(script);
+    if (lexer_accept_list(lexer, "durable"))
+        return script->is_durable = true;
+    if (lexer_accept_list(lexer, "restart"))
+        return restart(script);
+    if (lexer_accept_list(lexer, "assert_unchanged"))
+        return script->saved == SAVED_NOTHING || fault_set(&script->fault, FAULT_PRECONDITION, "something was saved");
+    lexer_expect_list(lexer, "invoke");
+    return invoke(script);
 }
 
 /* Leaves FAULT_NONE if it succeeds. */
 static void act(struct script *script)
 {
-    struct lexer *lexer = &script->lexer;
-    bool is_component = lexer_accept_list(lexer, "component");
-    if (!is_component)
-        lexer_expect_list(lexer, "invoke");
-    if (is_component ? run_component(script) : invoke(script))
+    if (perform(script))
         script->fault = (struct fault){0};
-    lexer_expect_close(lexer);
+    lexer_expect_close(&script->lexer);
 }
 
 static void expect_fault(struct script *script, enum fault_kind kind)
@@ -169,7 +212,7 @@ static void expect_failure(struct script *script, enum fault_kind kind)
     struct bytes text = lexer_take_string(&script->lexer);
     const char *message = our_words_for(arena_format(&script->arena, "%.*s", (int)text.size, text.data));
     expect_fault(script, kind);
-    bool is_compared = kind == FAULT_TRAP || kind == FAULT_UNLINKABLE;
+    bool is_compared = kind != FAULT_INVALID && kind != FAULT_MALFORMED;
     if (is_compared && !script->complaint.size && !strstr(script->fault.message, message))
         buffer_printf(&script->complaint, "expected \"%s\", but got \"%s\"", message, script->fault.message);
 }
@@ -179,11 +222,9 @@ static void run_command(struct script *script)
     static const struct {
         const char *word;
         enum fault_kind kind;
-    } assertions[] = {{"assert_return", FAULT_NONE},
-                      {"assert_trap", FAULT_TRAP},
-                      {"assert_invalid", FAULT_INVALID},
-                      {"assert_malformed", FAULT_MALFORMED},
-                      {"assert_unlinkable", FAULT_UNLINKABLE}};
+    } assertions[] = {{"assert_return", FAULT_NONE},           {"assert_trap", FAULT_TRAP},
+                      {"assert_invalid", FAULT_INVALID},       {"assert_malformed", FAULT_MALFORMED},
+                      {"assert_unlinkable", FAULT_UNLINKABLE}, {"assert_unsaved", FAULT_PRECONDITION}};
     for (size_t i = 0; i < COUNT_OF(assertions); i++) {
         if (!lexer_accept_list(&script->lexer, assertions[i].word))
             continue;
@@ -240,6 +281,7 @@ void component_script_run(const char *name, struct bytes text, const struct sett
         tally->failed++;
         fprintf(report, "%s: memory is still charged at the end\n", name);
     }
+    buffer_free(&script.state);
     buffer_free(&script.result);
     buffer_free(&script.complaint);
     arena_close(&script.arena);
@@ -255,7 +297,7 @@ static void sniff(void *context)
 {
     struct sniffer *sniffer = context;
     struct lexer lexer = lexer_open(&sniffer->arena, sniffer->text, NULL);
-    sniffer->is_component = lexer_at_list(&lexer, "component") ||
+    sniffer->is_component = lexer_at_list(&lexer, "component") || lexer_at_list(&lexer, "durable") ||
                             (lexer_accept_token(&lexer, TOKEN_OPEN) && lexer_accept_token(&lexer, TOKEN_WORD) &&
                              lexer_at_list(&lexer, "component"));
 }

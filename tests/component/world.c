@@ -23,11 +23,18 @@ static void release_host(struct host_state *state)
     free(host_of(state));
 }
 
+/* It only counts, so it has nothing to save. */
+static bool save_host(struct host_state *state, struct buffer *out, enum save_extent extent, struct fault *fault)
+{
+    (void)state, (void)out, (void)extent, (void)fault;
+    return true;
+}
+
 struct host_state *test_host_new(void)
 {
     struct test_host *host = calloc(1, sizeof *host);
     assert(host);
-    host->state = (struct host_state){.size = sizeof *host, .release = release_host};
+    host->state = (struct host_state){.size = sizeof *host, .release = release_host, .save = save_host};
     return &host->state;
 }
 

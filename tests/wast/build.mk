@@ -7,7 +7,7 @@ WAST_OBJECTS := $(call objects_of,$(addprefix tests/wast/,script.c expect.c link
 CONFORMANCE := $(PYTHON) tests/wast/conformance.py --bin $(BUILD)/bin
 
 $(BUILD)/bin/tenure-wast: $(BUILD)/obj/tests/wast/main.o $(WAST_OBJECTS) $(LIB_RUNTIME) $(LIB_CONFIG) $(LIB_BASE)
-	$(link) -lyaml -lm
+	$(link) -lyaml -lm -lz
 
 $(BUILD)/tests/wast/runner_test: $(WAST_OBJECTS)
 

@@ -119,6 +119,7 @@ static struct item add_builtin(struct linker *linker, struct frame *frame, const
 static void add_resource(struct linker *linker, struct frame *frame, const struct definition *definition)
 {
     struct resource_definition *resource = define_resource(linker, &frame->bindings, definition->type, frame->instance);
+    number_resource(linker, resource);
     if (definition->index == CANON_NONE)
         return;
     struct type_member *parameter = ARENA_NEW(linker->arena, struct type_member);

@@ -99,8 +99,12 @@ static struct item meet_function(struct matcher *matcher, const struct type_memb
 
 static struct item meet(struct matcher *matcher, const struct type_member *wanted)
 {
-    if (wanted->sort == SORT_TYPE)
-        return meet_type(matcher, wanted);
+    if (wanted->sort == SORT_TYPE) {
+        struct item item = meet_type(matcher, wanted);
+        if (wanted->type->kind == TYPE_RESOURCE)
+            number_resource(matcher->linker, item.resource->resource);
+        return item;
+    }
     if (wanted->sort == SORT_FUNCTION)
         return meet_function(matcher, wanted);
     if (wanted->sort != SORT_INSTANCE) {

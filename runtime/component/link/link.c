@@ -33,7 +33,9 @@ static struct wasm_item with_adapter_index(struct wasm_item item, const uint32_t
 
 static void add_adapter_module(struct linker *linker)
 {
-    uint32_t *indices = ARENA_ARRAY(linker->arena, uint32_t, linker->builtins.count);
+    struct component *component = linker->component;
+    component->canon_count = linker->builtins.count;
+    uint32_t *indices = component->canon_functions = ARENA_ARRAY(linker->lasting, uint32_t, component->canon_count);
     struct bytes text = link_generate_adapters(linker, indices);
     struct fault *fault = ARENA_NEW(linker->arena, struct fault);
     const struct wasm_module *adapters = wasm_load(linker->lasting, text, linker->typing->watchdog, fault);
@@ -55,8 +57,12 @@ static const struct wasm_module *link_group(struct linker *linker, struct arena 
     const struct wasm_module *linked = wasm_link(&group, linker->lasting, scratch, linker->typing->watchdog);
     VECTOR_EACH(relocation, &linker->relocations)
         *relocation->index = linked->members[relocation->item.member].indices[relocation->kind][relocation->item.index];
+    struct component *component = linker->component;
+    const struct wasm_member *adapters = &linked->members[ADAPTER_MEMBER];
     for (uint32_t i = 0; i < SHARED_GLOBAL_COUNT; i++)
-        linker->component->globals[i] = linked->members[ADAPTER_MEMBER].indices[WASM_KIND_GLOBAL][i];
+        component->globals[i] = adapters->indices[WASM_KIND_GLOBAL][i];
+    for (uint32_t i = 0; i < component->canon_count; i++)
+        component->canon_functions[i] = adapters->indices[WASM_KIND_FUNCTION][component->canon_functions[i]];
     return linked;
 }
 
@@ -72,5 +78,8 @@ const struct wasm_module *component_link(struct component *component, struct typ
     component->resolver.find = find_builtin;
     component->builtin_count = linker.builtins.count;
     component->builtins = arena_copy(arena, linker.builtins.items, linker.builtins.count * sizeof *component->builtins);
+    component->resource_count = linker.resources.count;
+    component->resources =
+        arena_copy(arena, linker.resources.items, linker.resources.count * sizeof *component->resources);
     return link_group(&linker, scratch);
 }

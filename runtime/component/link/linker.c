@@ -45,6 +45,14 @@ struct resource_definition *define_resource(struct linker *linker, struct type_b
     return definition;
 }
 
+void number_resource(struct linker *linker, const struct resource_definition *resource)
+{
+    if (resource->number)
+        return;
+    VECTOR_PUSH(linker->arena, &linker->resources, resource);
+    ((struct resource_definition *)resource)->number = linker->resources.count;
+}
+
 /* Hash consing: types are equal when they are spelt alike, with each part written as its canonical type. */
 
 static uint8_t *spell_part(uint8_t *at, const struct component_type *part, struct bytes name)

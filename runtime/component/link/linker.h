@@ -54,6 +54,7 @@ struct linker {
 
     VECTOR(struct wasm_group_member) members;
     VECTOR(struct builtin *) builtins;
+    VECTOR(const struct resource_definition *) resources;
     VECTOR(struct relocation) relocations;
     VECTOR(struct component_instance) instances;
 
@@ -74,6 +75,9 @@ const struct component_type *concrete_type(struct linker *linker, struct type_bi
 /* Binds a resource type to a new definition. */
 struct resource_definition *define_resource(struct linker *linker, struct type_bindings *bindings,
                                             const struct component_type *type, uint32_t instance);
+
+/* Unless it has a number. */
+void number_resource(struct linker *linker, const struct resource_definition *resource);
 
 /* host_imports.c */
 

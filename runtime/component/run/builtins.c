@@ -89,12 +89,11 @@ static bool yield(struct store *store, const struct canon *canon, uint64_t *flat
 
 static bool set_new(struct store *store, const struct canon *canon, uint64_t *flat)
 {
-    struct waitable_set *set = store_alloc(store, sizeof *set);
+    struct waitable_set *set = waitable_set_new(store);
     if (!set)
         return false;
-    list_init(&set->pending);
-    list_init(&set->waiters);
-    flat[0] = handles_add(store, canon->options.instance, (struct handle){HANDLE_WAITABLE_SET, .set = set});
+    flat[0] = set->index =
+        handles_add(store, canon->options.instance, (struct handle){HANDLE_WAITABLE_SET, .set = set});
     if (!flat[0])
         budget_free(set);
     return flat[0];

@@ -20,6 +20,7 @@ struct channel_end {
     struct waitable waitable;
     enum side side;
     enum holder holder;
+    uint32_t instance; /* That has its handle, if any does. */
     enum end_state state;
     enum copy_result result; /* For its next event. */
     /* Its buffer, in items. The host's has no options. */
@@ -39,6 +40,11 @@ struct channel {
     struct arena arena;
     bool is_wanted; /* The host's reader has found nothing. */
 };
+
+static inline enum handle_kind handle_kind_of(enum side side)
+{
+    return side == READER ? HANDLE_READABLE_END : HANDLE_WRITABLE_END;
+}
 
 static inline uint32_t end_remaining(const struct channel_end *end)
 {

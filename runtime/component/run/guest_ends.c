@@ -2,11 +2,6 @@
 #include "runtime/component/run/ends.h"
 #include "runtime/component/run/transfer.h"
 
-static enum handle_kind kind_of(enum side side)
-{
-    return side == READER ? HANDLE_READABLE_END : HANDLE_WRITABLE_END;
-}
-
 static enum side side_of(const struct canon *canon)
 {
     return canon_forms[canon->opcode].traits & IS_READER ? READER : WRITER;
@@ -15,14 +10,16 @@ static enum side side_of(const struct canon *canon)
 uint32_t channel_add_handle(struct channel *channel, enum side side, uint32_t instance)
 {
     struct waitable *waitable = &channel->ends[side].waitable;
-    waitable->index = handles_add(channel->store, instance, (struct handle){kind_of(side), .waitable = waitable});
+    channel->ends[side].instance = instance;
+    waitable->index =
+        handles_add(channel->store, instance, (struct handle){handle_kind_of(side), .waitable = waitable});
     return waitable->index;
 }
 
 static struct channel *find_channel(struct store *store, uint32_t instance, uint32_t index, enum side side,
                                     const struct component_type *type)
 {
-    const struct handle *handle = handles_get(store, instance, index, kind_of(side));
+    const struct handle *handle = handles_get(store, instance, index, handle_kind_of(side));
     if (!handle)
         return NULL;
     struct channel *channel =
@@ -58,6 +55,7 @@ struct channel *channel_lift(struct store *store, uint32_t instance, uint32_t in
         store_trap(store, "cannot lift %s while it's in a waitable set", kind);
     else
         handles_remove(store, instance, index);
+    channel->ends[READER].waitable.index = 0;
     return store_is_sound(store) ? channel : NULL;
 }
 
@@ -143,6 +141,7 @@ bool channel_builtin_drop(struct store *store, const struct canon *canon, uint64
                           type_kind_name(canon->type->kind));
     waitable_join(store, &end->waitable, NULL);
     handles_remove(store, canon->options.instance, flat[0]);
+    end->waitable.index = 0;
     channel_release_end(channel, side);
     return true;
 }

@@ -1,11 +1,13 @@
 /* The table of handles of each component instance. */
 #include "runtime/component/run/store.h"
 
-static bool grow(struct store *store, struct instance_state *state)
+static bool grow(struct store *store, struct instance_state *state, uint32_t index)
 {
-    uint32_t capacity = MAX(2 * state->handle_capacity, 16);
-    if (state->handle_count > COMPONENT_MAX_HANDLES)
+    if (index > COMPONENT_MAX_HANDLES)
         return store_trap(store, "a component instance has more than the limit of %d handles", COMPONENT_MAX_HANDLES);
+    uint32_t capacity = 16;
+    while (capacity <= index)
+        capacity *= 2;
     struct handle *handles = store_alloc(store, capacity * sizeof *handles);
     if (!handles)
         return false;
@@ -17,17 +19,33 @@ static bool grow(struct store *store, struct instance_state *state)
     return true;
 }
 
+bool handles_reach(struct store *store, uint32_t instance, uint32_t index)
+{
+    struct instance_state *state = &store->instances[instance];
+    if (index >= state->handle_capacity && !grow(store, state, index))
+        return false;
+    state->handle_count = MAX(state->handle_count, index + 1);
+    return true;
+}
+
+static void set(struct store *store, uint32_t instance, uint32_t index, struct handle handle)
+{
+    struct handle *entry = &store->instances[instance].handles[index];
+    if (store->is_durable && !entry->is_changed)
+        saving_note_change(store, instance, index);
+    *entry = handle;
+    entry->is_changed = true;
+}
+
 uint32_t handles_add(struct store *store, uint32_t instance, struct handle handle)
 {
     struct instance_state *state = &store->instances[instance];
-    uint32_t index = state->first_free;
-    if (index)
+    uint32_t index = state->first_free ? state->first_free : state->handle_count;
+    if (state->first_free)
         state->first_free = state->handles[index].representation;
-    else if (state->handle_count < state->handle_capacity || grow(store, state))
-        index = state->handle_count++;
-    else
+    else if (!handles_reach(store, instance, index))
         return 0;
-    state->handles[index] = handle;
+    set(store, instance, index, handle);
     return index;
 }
 
@@ -76,7 +94,7 @@ struct handle *handles_get_resource(struct store *store, uint32_t instance, uint
 void handles_remove(struct store *store, uint32_t instance, uint32_t index)
 {
     struct instance_state *state = &store->instances[instance];
-    state->handles[index] = (struct handle){.kind = HANDLE_FREE, .representation = state->first_free};
+    set(store, instance, index, (struct handle){.kind = HANDLE_FREE, .representation = state->first_free});
     state->first_free = index;
 }
 

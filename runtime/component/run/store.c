@@ -29,6 +29,8 @@ static void release_store(struct host_state *state)
         budget_free(task);
     for (uint32_t i = 0; i < store->component->instance_count; i++)
         release_handles(&store->instances[i]);
+    buffer_free(&store->handle_changes);
+    buffer_free(&store->saved_channels);
     budget_free(store);
 }
 
@@ -40,7 +42,12 @@ static struct store *open_store(struct thread *thread, struct instance *instance
                                       sizeof *store + component->instance_count * sizeof *store->instances);
     if (!store)
         return NULL;
-    store->state = (struct host_state){.release = release_store};
+    store->state = (struct host_state){.release = release_store,
+                                       .save = saving_save,
+                                       .restore = saving_restore,
+                                       .finish_restoring = saving_finish_restoring};
+    store->is_durable = instance->module->is_durable;
+    store->handle_changes.budget = store->saved_channels.budget = budget;
     store->budget = budget;
     store->component = component;
     store->instance = instance;
@@ -67,6 +74,13 @@ struct store *store_of(struct thread *thread, struct instance *instance)
     struct store *store = CONTAINER_OF(instance->component, struct store, state);
     store->thread = thread;
     return store;
+}
+
+struct host_state *component_state(struct thread *thread, struct instance *instance)
+{
+    struct store *store = instance->module->component ? store_of(thread, instance) : NULL;
+    thread->pending = PENDING_NONE;
+    return store ? &store->state : NULL;
 }
 
 bool store_trap(struct store *store, const char *format, ...)

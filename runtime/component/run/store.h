@@ -23,6 +23,7 @@ enum handle_kind {
 struct handle {
     enum handle_kind kind;
     uint32_t representation; /* In a free entry, the next one or 0. */
+    bool is_changed;         /* It has a handle_change. */
     uint32_t lends;          /* To calls that are under way. */
     union {
         const struct resource_definition *resource;
@@ -30,6 +31,12 @@ struct handle {
         struct waitable_set *set;
     };
     struct task *borrower; /* NULL if the resource is owned. */
+};
+
+/* In a durable instance: an entry that has been written since the last save, with what it was then. */
+struct handle_change {
+    uint32_t instance, index;
+    uint32_t code, representation; /* See saving.c. */
 };
 
 /* The state of one component instance, of which a nested component has several. */
@@ -63,6 +70,11 @@ struct store {
     struct link ready; /* Those that may be able to go on. */
     struct link operations, channels;
     bool has_progressed; /* An operation has done something that another may be waiting for. */
+
+    /* Only in a durable instance. */
+    bool is_durable;
+    struct buffer handle_changes;
+    struct buffer saved_channels; /* As last saved or restored. */
 
     bool is_buffer_taken;
     _Alignas(16) char buffer[8 * SCRATCH_STEP]; /* Zeroed, while it is not taken. */
@@ -124,6 +136,8 @@ MUST_CHECK bool store_call_confined(struct store *store, uint32_t function, cons
 
 /* Handles. A pointer to one is stale after the next addition. */
 
+/* Makes the table reach as far as `index`. The entries that this adds are free, but on no list. */
+MUST_CHECK bool handles_reach(struct store *store, uint32_t instance, uint32_t index);
 /* Returns its index, or 0. */
 uint32_t handles_add(struct store *store, uint32_t instance, struct handle handle);
 /* These give NULL if there is no such handle. */
@@ -135,3 +149,11 @@ void handles_remove(struct store *store, uint32_t instance, uint32_t index);
 /* Removes a resource's handle, unless it is lent. */
 MUST_CHECK bool handles_take_resource(struct store *store, uint32_t instance, uint32_t index,
                                       const struct resource_definition *resource, struct handle *taken);
+
+/* saving.c: the hooks of struct host_state. */
+
+/* Before the entry is written. */
+void saving_note_change(struct store *store, uint32_t instance, uint32_t index);
+bool saving_save(struct host_state *state, struct buffer *out, enum save_extent extent, struct fault *fault);
+bool saving_restore(struct host_state *state, struct thread *thread, struct bytes saved, struct fault *fault);
+bool saving_finish_restoring(struct host_state *state, struct thread *thread, struct fault *fault);

@@ -59,6 +59,16 @@ bool waitable_check_use(struct store *store, const struct waitable *waitable, bo
            store_trap(store, "waitable cannot be used synchronously while added to a waitable set, or by two tasks");
 }
 
+struct waitable_set *waitable_set_new(struct store *store)
+{
+    struct waitable_set *set = store_alloc(store, sizeof *set);
+    if (set) {
+        list_init(&set->pending);
+        list_init(&set->waiters);
+    }
+    return set;
+}
+
 struct event waitable_set_take_event(struct store *store, struct waitable_set *set)
 {
     struct waitable *first = LIST_FRONT(&set->pending, struct waitable, in_set);

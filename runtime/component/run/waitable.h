@@ -36,6 +36,7 @@ struct waitable_set {
     struct link pending; /* Members with events, oldest first. */
     struct link waiters;
     uint32_t member_count;
+    uint32_t index; /* Of its handle. */
 };
 
 void waitable_post(struct store *store, struct waitable *waitable);
@@ -48,5 +49,7 @@ MUST_CHECK bool waitable_await(struct store *store, struct waitable *waitable);
 /* For a built-in that is about to do that, unless it is async. */
 MUST_CHECK bool waitable_check_use(struct store *store, const struct waitable *waitable, bool is_async);
 
+/* For budget_free, or NULL. */
+struct waitable_set *waitable_set_new(struct store *store);
 /* EVENT_NONE if no member has one. */
 struct event waitable_set_take_event(struct store *store, struct waitable_set *set);
