@@ -97,11 +97,11 @@ struct component_value host_bytes(struct host_call *call, struct bytes bytes);
     host_items(call, (struct component_value[]){__VA_ARGS__}, COUNT_OF(((struct component_value[]){__VA_ARGS__})))
 
 /* Operations: what the host does in the background of an instance, such as an async function or the pumping of a
- * stream. They are polled whenever the guest waits, yields, polls, or uses a channel that it shares with the host. */
+ * stream. They are polled whenever the guest waits, yields, polls, or uses a conduit that it shares with the host. */
 
 enum operation_state {
     OPERATION_DONE,
-    OPERATION_AWAITS_GUEST, /* Only a channel can let it go on. */
+    OPERATION_AWAITS_GUEST, /* Only a conduit can let it go on. */
     OPERATION_AWAITS_WORLD, /* It is worth calling the world's `wait` for. */
     OPERATION_HOLDS_CALL,   /* The same, and the call does not end meanwhile, even if its last task has. */
 };
@@ -110,7 +110,7 @@ enum operation_state {
 struct host_operation {
     /* Does what it can without waiting. */
     enum operation_state (*advance)(struct host_operation *operation, struct host_call *call);
-    /* It is done or cancelled, or the instance is going. Closes its ends of channels, and frees it. */
+    /* It is done or cancelled, or the instance is going. Closes its ends of conduits, and frees it. */
     void (*release)(struct host_operation *operation);
 
     /* The runtime's own. */

@@ -3,7 +3,7 @@
 
 #include "runtime/component/type.h"
 
-struct channel;
+struct conduit;
 
 /* | type                          | in                                                           |
  * | bool, unsigned, char, flags   | `number`; the first flag is bit 0                            |
@@ -15,7 +15,7 @@ struct channel;
  * | record, tuple, parameters     | `items`                                                      |
  * | variant, enum, option, result | `tag`, and any payload in `items[0]`                         |
  * | own, borrow                   | `number`: the representation                                 |
- * | stream, future                | `channel`: its readable end. See channel.h.                  | */
+ * | stream, future                | `conduit`: its readable end. See conduit.h.                  | */
 struct component_value {
     union {
         uint64_t number;
@@ -24,7 +24,7 @@ struct component_value {
         double f64;
         const uint8_t *data;
         const struct component_value *items;
-        struct channel *channel;
+        struct conduit *conduit;
     };
     union {
         uint32_t count;

@@ -1,6 +1,6 @@
 #include "tests/component/world.h"
 
-#include "runtime/component/channel.h"
+#include "runtime/component/conduit.h"
 #include "runtime/exec/host_state.h"
 #include "runtime/exec/thread.h"
 
@@ -107,7 +107,7 @@ static const struct host_interface text = HOST_INTERFACE("test:host/text@0.3.1",
 
 struct pump {
     struct host_operation operation;
-    struct channel *input, *output;
+    struct conduit *input, *output;
     uint32_t done, total;
 };
 
@@ -120,9 +120,9 @@ static void release_pump(struct host_operation *operation)
 {
     struct pump *pump = pump_of(operation);
     if (pump->input)
-        channel_close_reader(pump->input);
+        conduit_close_reader(pump->input);
     if (pump->output)
-        channel_close_writer(pump->output);
+        conduit_close_writer(pump->output);
     free(pump);
 }
 
@@ -138,8 +138,8 @@ static struct pump *new_pump(enum operation_state (*advance)(struct host_operati
 static struct component_value spawn_with_output(struct host_call *call, struct pump *pump)
 {
     host_spawn(call, &pump->operation);
-    pump->output = channel_open(call, call->type->element);
-    return pump->output ? channel_give(pump->output) : NO_VALUE;
+    pump->output = conduit_open(call, call->type->element);
+    return pump->output ? conduit_give(pump->output) : NO_VALUE;
 }
 
 static enum operation_state advance_sleep(struct host_operation *operation, struct host_call *call)
@@ -164,16 +164,16 @@ static struct component_value sleep_until(struct host_call *call, const struct c
 static enum operation_state advance_count(struct host_operation *operation, struct host_call *call)
 {
     struct pump *pump = pump_of(operation);
-    if (channel_is_abandoned(pump->output))
+    if (conduit_is_abandoned(pump->output))
         return OPERATION_DONE;
-    if (!channel_demand(pump->output))
+    if (!conduit_demand(pump->output))
         return OPERATION_AWAITS_GUEST;
     if (pump->done > 3 * host_of(call->state)->waits)
         return OPERATION_AWAITS_WORLD;
     uint8_t bytes[3] = {pump->done + 1, pump->done + 2, pump->done + 3};
     struct bytes piece = {bytes, MIN(sizeof bytes, pump->total - pump->done)};
-    struct host_call builder = channel_builder(call, pump->output);
-    channel_send(call, pump->output, host_bytes(&builder, piece));
+    struct host_call builder = conduit_builder(call, pump->output);
+    conduit_send(call, pump->output, host_bytes(&builder, piece));
     pump->done += piece.size;
     return pump->done == pump->total ? OPERATION_DONE : OPERATION_AWAITS_WORLD;
 }
@@ -188,21 +188,21 @@ static struct component_value count(struct host_call *call, const struct compone
 
 static void send_total(struct host_call *call, struct pump *pump)
 {
-    struct host_call builder = channel_builder(call, pump->output);
+    struct host_call builder = conduit_builder(call, pump->output);
     const uint8_t *packed =
         host_bytes(&builder, (struct bytes){(const uint8_t *)&pump->total, sizeof pump->total}).data;
-    channel_send(call, pump->output, (struct component_value){.data = packed, .count = 1});
+    conduit_send(call, pump->output, (struct component_value){.data = packed, .count = 1});
 }
 
 /* Two bytes at a time. */
 static enum operation_state advance_sum(struct host_operation *operation, struct host_call *call)
 {
     struct pump *pump = pump_of(operation);
-    for (struct bytes offer; (offer = channel_peek(pump->input)).size;) {
+    for (struct bytes offer; (offer = conduit_peek(pump->input)).size;) {
         pump->total += offer.data[0] + (offer.size > 1 ? offer.data[1] : 0);
-        channel_consume(pump->input, MIN(offer.size, 2));
+        conduit_consume(pump->input, MIN(offer.size, 2));
     }
-    if (!channel_has_ended(pump->input))
+    if (!conduit_has_ended(pump->input))
         return OPERATION_AWAITS_GUEST;
     send_total(call, pump);
     return OPERATION_DONE;
@@ -211,14 +211,14 @@ static enum operation_state advance_sum(struct host_operation *operation, struct
 static struct component_value sum(struct host_call *call, const struct component_value *arguments)
 {
     struct pump *pump = new_pump(advance_sum);
-    pump->input = channel_take(arguments[0]);
+    pump->input = conduit_take(arguments[0]);
     return spawn_with_output(call, pump);
 }
 
 static enum operation_state advance_await(struct host_operation *operation, struct host_call *call)
 {
     struct component_value item;
-    if (!channel_receive(call, pump_of(operation)->input, &item))
+    if (!conduit_receive(call, pump_of(operation)->input, &item))
         return OPERATION_AWAITS_GUEST;
     host_return(call, item);
     return OPERATION_DONE;
@@ -227,7 +227,7 @@ static enum operation_state advance_await(struct host_operation *operation, stru
 static struct component_value await(struct host_call *call, const struct component_value *arguments)
 {
     struct pump *pump = new_pump(advance_await);
-    pump->input = channel_take(arguments[0]);
+    pump->input = conduit_take(arguments[0]);
     host_defer(call, &pump->operation);
     return NO_VALUE;
 }
@@ -235,13 +235,13 @@ static struct component_value await(struct host_call *call, const struct compone
 /* A future that has its token at once. */
 static struct component_value promise(struct host_call *call, const struct component_value *arguments)
 {
-    struct channel *future = channel_open(call, call->type->element);
+    struct conduit *future = conduit_open(call, call->type->element);
     if (!future)
         return NO_VALUE;
-    struct host_call builder = channel_builder(call, future);
-    channel_send(call, future, host_items(&builder, arguments, 1));
-    channel_close_writer(future);
-    return channel_give(future);
+    struct host_call builder = conduit_builder(call, future);
+    conduit_send(call, future, host_items(&builder, arguments, 1));
+    conduit_close_writer(future);
+    return conduit_give(future);
 }
 
 static const struct interface_function pump_functions[] = {

@@ -24,7 +24,7 @@ class Folder:
 
 
 ENGINE_HEADERS = ("vm.h", "fiber.h", "inspect.h", "snapshot.h")
-COMPONENT_HEADERS = tuple(f"component/{name}.h" for name in ("component", "host", "channel", "type", "value"))
+COMPONENT_HEADERS = tuple(f"component/{name}.h" for name in ("component", "host", "conduit", "type", "value"))
 ENGINE_INTERFACE = tuple(
     "runtime/" + part for part in (*ENGINE_HEADERS, *COMPONENT_HEADERS, "wasm/", "wasi/", "imports/")
 )

@@ -91,7 +91,7 @@ static const struct component_type *read_map(struct decoder *decoder)
     return type_map(decoder->typing, key, read_value_type(decoder));
 }
 
-static const struct component_type *read_channel(struct decoder *decoder, enum type_kind kind)
+static const struct component_type *read_conduit(struct decoder *decoder, enum type_kind kind)
 {
     const struct component_type *element = read_optional_type(decoder);
     if (element && element->traits & HAS_BORROWS)
@@ -164,8 +164,8 @@ static const struct component_type *read_type(struct decoder *decoder)
     case 0x69: return type_of_element(typing, TYPE_OWN, decoder_type_index(decoder, TYPE_RESOURCE));
     case 0x68: return type_of_element(typing, TYPE_BORROW, decoder_type_index(decoder, TYPE_RESOURCE));
     case 0x67: decoder_refuse(decoder, "fixed-length lists");
-    case 0x66: return read_channel(decoder, TYPE_STREAM);
-    case 0x65: return read_channel(decoder, TYPE_FUTURE);
+    case 0x66: return read_conduit(decoder, TYPE_STREAM);
+    case 0x65: return read_conduit(decoder, TYPE_FUTURE);
     case 0x63: return read_map(decoder);
     case 0x40: return read_function(decoder, false);
     case 0x41: return read_declarations(decoder, SCOPE_COMPONENT_TYPE);

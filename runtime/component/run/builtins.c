@@ -2,7 +2,7 @@
 #include "runtime/component/run/builtins.h"
 
 #include "runtime/component/run/ends.h"
-#include "runtime/component/run/scheduler.h"
+#include "runtime/component/run/event_loop.h"
 #include "runtime/component/run/transfer.h"
 #include "runtime/native/host.h"
 
@@ -71,7 +71,7 @@ static bool change_backpressure(struct store *store, const struct canon *canon, 
     instance->backpressure += canon->opcode == CANON_BACKPRESSURE_INC ? 1 : -1;
     if (instance->backpressure > MAX_BACKPRESSURE)
         return store_trap(store, "backpressure is out of its range of 0 to %d", MAX_BACKPRESSURE);
-    scheduler_wake_instance(store, instance);
+    event_loop_wake_instance(store, instance);
     return true;
 }
 
@@ -80,9 +80,9 @@ static bool yield(struct store *store, const struct canon *canon, uint64_t *flat
 {
     struct wait wait = {WAIT_FOR_TURN, canon->options.is_cancellable};
     flat[0] = task_take_cancellation(store->current, wait.is_cancellable);
-    if (flat[0] || !scheduler_may_block(store))
+    if (flat[0] || !event_loop_may_block(store))
         return true;
-    bool has_woken = scheduler_block(store, wait);
+    bool has_woken = event_loop_block(store, wait);
     flat[0] = task_take_cancellation(store->current, wait.is_cancellable);
     return has_woken;
 }
@@ -114,7 +114,7 @@ static bool set_wait_or_poll(struct store *store, const struct canon *canon, uin
     if (!is_cancelled && list_is_empty(&wait.set->pending)) {
         if (canon->opcode == CANON_WAITABLE_SET_POLL)
             host_advance(store);
-        else if (scheduler_block(store, wait))
+        else if (event_loop_block(store, wait))
             is_cancelled = task_take_cancellation(store->current, wait.is_cancellable);
         if (!store_is_sound(store))
             return false;
@@ -173,14 +173,14 @@ static builtin_code *const codes[CANON_OPCODE_COUNT] = {
     [CANON_WAITABLE_SET_POLL] = set_wait_or_poll,
     [CANON_WAITABLE_SET_DROP] = set_drop,
     [CANON_WAITABLE_JOIN] = join,
-#define CHANNEL_CODES(KIND)                                                                                        \
-    [CANON_##KIND##_NEW] = channel_builtin_new, [CANON_##KIND##_READ] = channel_builtin_copy,                      \
-    [CANON_##KIND##_WRITE] = channel_builtin_copy, [CANON_##KIND##_CANCEL_READ] = channel_builtin_cancel,          \
-    [CANON_##KIND##_CANCEL_WRITE] = channel_builtin_cancel, [CANON_##KIND##_DROP_READABLE] = channel_builtin_drop, \
-    [CANON_##KIND##_DROP_WRITABLE] = channel_builtin_drop
-    CHANNEL_CODES(STREAM),
-    CHANNEL_CODES(FUTURE),
-#undef CHANNEL_CODES
+#define CONDUIT_CODES(KIND)                                                                                        \
+    [CANON_##KIND##_NEW] = conduit_builtin_new, [CANON_##KIND##_READ] = conduit_builtin_copy,                      \
+    [CANON_##KIND##_WRITE] = conduit_builtin_copy, [CANON_##KIND##_CANCEL_READ] = conduit_builtin_cancel,          \
+    [CANON_##KIND##_CANCEL_WRITE] = conduit_builtin_cancel, [CANON_##KIND##_DROP_READABLE] = conduit_builtin_drop, \
+    [CANON_##KIND##_DROP_WRITABLE] = conduit_builtin_drop
+    CONDUIT_CODES(STREAM),
+    CONDUIT_CODES(FUTURE),
+#undef CONDUIT_CODES
 };
 
 static bool run(struct store *store, const struct canon *canon, uint64_t *flat)
@@ -188,7 +188,7 @@ static bool run(struct store *store, const struct canon *canon, uint64_t *flat)
     const struct canon_form *form = &canon_forms[canon->opcode];
     if (*store->globals[GLOBAL_CONFINED] && !(form->traits & STAYS_INSIDE))
         return store_trap_as_adapter(store, ADAPTER_TRAP_CANNOT_LEAVE);
-    if (form->traits & MAY_BLOCK && !canon->options.is_async && !scheduler_check_may_block(store))
+    if (form->traits & MAY_BLOCK && !canon->options.is_async && !event_loop_check_may_block(store))
         return false;
     if (!codes[canon->opcode])
         return store_trap(store, "%s belongs to a gated feature, which Tenure does not support", form->name);

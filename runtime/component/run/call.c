@@ -1,5 +1,5 @@
 /* The embedder's calls. */
-#include "runtime/component/run/scheduler.h"
+#include "runtime/component/run/event_loop.h"
 
 static bool run_call(struct store *store, const struct component_function *function, struct subtask *subtask)
 {
@@ -9,7 +9,7 @@ static bool run_call(struct store *store, const struct component_function *funct
         return false;
     bool is_all_done =
         subtask_is_resolved(subtask) && list_is_empty(&store->tasks) && list_is_empty(&store->operations);
-    return is_all_done || scheduler_finish_call(store);
+    return is_all_done || event_loop_finish_call(store);
 }
 
 bool component_call(struct thread *thread, struct instance *instance, const struct component_export *export,
@@ -25,6 +25,6 @@ bool component_call(struct thread *thread, struct instance *instance, const stru
     if (run_call(store, export->function, &subtask))
         return true;
     store->has_failed = true;
-    scheduler_unwind(store);
+    event_loop_unwind(store);
     return thread_take_fault(thread, fault);
 }

@@ -1,6 +1,6 @@
-/* Streams and futures, which are both channels here.
+/* Streams and futures, which are both conduits here.
  *
- * A channel buffers nothing. The first end to read or write leaves its buffer pending, and the other copies from or to
+ * A conduit buffers nothing. The first end to read or write leaves its buffer pending, and the other copies from or to
  * that. The host's writer has a list for a buffer. The host's reader has none: it looks at what is pending. */
 #pragma once
 
@@ -16,7 +16,7 @@ enum copy_result { COPY_COMPLETED, COPY_DROPPED, COPY_CANCELLED };
 
 enum end_state { END_IDLE, END_COPYING, END_DONE };
 
-struct channel_end {
+struct conduit_end {
     struct waitable waitable;
     enum side side;
     enum holder holder;
@@ -29,13 +29,13 @@ struct channel_end {
     uint32_t length, progress;
 };
 
-struct channel {
-    struct channel_end ends[2];
-    struct channel_end *pending;
+struct conduit {
+    struct conduit_end ends[2];
+    struct conduit_end *pending;
     struct store *store; /* NULL once that has gone. */
     struct link link;
     const struct component_type *type;
-    /* What the host has sent, which delays the end of the channel if it closes its end meanwhile. */
+    /* What the host has sent, which delays the end of the conduit if it closes its end meanwhile. */
     struct component_value sent;
     struct arena arena;
     bool is_wanted; /* The host's reader has found nothing. */
@@ -46,35 +46,35 @@ static inline enum handle_kind handle_kind_of(enum side side)
     return side == READER ? HANDLE_READABLE_END : HANDLE_WRITABLE_END;
 }
 
-static inline uint32_t end_remaining(const struct channel_end *end)
+static inline uint32_t end_remaining(const struct conduit_end *end)
 {
     return end->length - end->progress;
 }
 
 /* NULL for lack of memory. */
-struct channel *channel_new(struct store *store, const struct component_type *type, enum holder holder);
+struct conduit *conduit_new(struct store *store, const struct component_type *type, enum holder holder);
 /* Whether nothing more can pass, as that side sees it. */
-bool channel_is_broken(const struct channel *channel, enum side side);
+bool conduit_is_broken(const struct conduit *conduit, enum side side);
 /* Starts the copy that an end's buffer has been set up for. */
-MUST_CHECK bool channel_rendezvous(struct channel *channel, struct channel_end *end);
+MUST_CHECK bool conduit_rendezvous(struct conduit *conduit, struct conduit_end *end);
 /* So many items of the pending buffer have been copied. */
-void channel_advance_pending(struct channel *channel, uint32_t count);
+void conduit_advance_pending(struct conduit *conduit, uint32_t count);
 /* Tells the pending end that its copy is over. */
-void channel_complete_pending(struct channel *channel, enum copy_result result);
+void conduit_complete_pending(struct conduit *conduit, enum copy_result result);
 /* Drops what the host has sent and nobody will read. */
-void channel_discard_sent(struct channel *channel);
-/* May free the channel. */
-void channel_release_end(struct channel *channel, enum side side);
+void conduit_discard_sent(struct conduit *conduit);
+/* May free the conduit. */
+void conduit_release_end(struct conduit *conduit, enum side side);
 /* Its store is going. Only the host's ends are left. */
-void channel_detach(struct channel *channel);
+void conduit_detach(struct conduit *conduit);
 
 /* Returns the handle's index, or 0. */
-uint32_t channel_add_handle(struct channel *channel, enum side side, uint32_t instance);
+uint32_t conduit_add_handle(struct conduit *conduit, enum side side, uint32_t instance);
 /* Removes the handle of a readable end. */
-struct channel *channel_lift(struct store *store, uint32_t instance, uint32_t index, const struct component_type *type);
+struct conduit *conduit_lift(struct store *store, uint32_t instance, uint32_t index, const struct component_type *type);
 
 /* The built-ins. Their results replace the first flat value. */
-MUST_CHECK bool channel_builtin_new(struct store *store, const struct canon *canon, uint64_t *flat);
-MUST_CHECK bool channel_builtin_copy(struct store *store, const struct canon *canon, uint64_t *flat);
-MUST_CHECK bool channel_builtin_cancel(struct store *store, const struct canon *canon, uint64_t *flat);
-MUST_CHECK bool channel_builtin_drop(struct store *store, const struct canon *canon, uint64_t *flat);
+MUST_CHECK bool conduit_builtin_new(struct store *store, const struct canon *canon, uint64_t *flat);
+MUST_CHECK bool conduit_builtin_copy(struct store *store, const struct canon *canon, uint64_t *flat);
+MUST_CHECK bool conduit_builtin_cancel(struct store *store, const struct canon *canon, uint64_t *flat);
+MUST_CHECK bool conduit_builtin_drop(struct store *store, const struct canon *canon, uint64_t *flat);

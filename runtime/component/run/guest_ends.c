@@ -7,68 +7,68 @@ static enum side side_of(const struct canon *canon)
     return canon_forms[canon->opcode].traits & IS_READER ? READER : WRITER;
 }
 
-uint32_t channel_add_handle(struct channel *channel, enum side side, uint32_t instance)
+uint32_t conduit_add_handle(struct conduit *conduit, enum side side, uint32_t instance)
 {
-    struct waitable *waitable = &channel->ends[side].waitable;
-    channel->ends[side].instance = instance;
+    struct waitable *waitable = &conduit->ends[side].waitable;
+    conduit->ends[side].instance = instance;
     waitable->index =
-        handles_add(channel->store, instance, (struct handle){handle_kind_of(side), .waitable = waitable});
+        handles_add(conduit->store, instance, (struct handle){handle_kind_of(side), .waitable = waitable});
     return waitable->index;
 }
 
-static struct channel *find_channel(struct store *store, uint32_t instance, uint32_t index, enum side side,
+static struct conduit *find_conduit(struct store *store, uint32_t instance, uint32_t index, enum side side,
                                     const struct component_type *type)
 {
     const struct handle *handle = handles_get(store, instance, index, handle_kind_of(side));
     if (!handle)
         return NULL;
-    struct channel *channel =
-        CONTAINER_OF(CONTAINER_OF(handle->waitable, struct channel_end, waitable) - side, struct channel, ends);
-    if (types_are_equal(channel->type, type))
-        return channel;
+    struct conduit *conduit =
+        CONTAINER_OF(CONTAINER_OF(handle->waitable, struct conduit_end, waitable) - side, struct conduit, ends);
+    if (types_are_equal(conduit->type, type))
+        return conduit;
     store_trap(store, "handle index %u used with the wrong type, which is another stream or future", index);
     return NULL;
 }
 
 /* Why an end that is done cannot be used. */
-static const char *explain_done(const struct channel *channel, enum side side)
+static const char *explain_done(const struct conduit *conduit, enum side side)
 {
-    if (channel->type->kind == TYPE_FUTURE)
+    if (conduit->type->kind == TYPE_FUTURE)
         return side == READER ? "after previous read succeeded"
                               : "after previous write succeeded or readable end dropped";
     return side == READER ? "after being notified that the writable end dropped"
                           : "after being notified that the readable end dropped";
 }
 
-struct channel *channel_lift(struct store *store, uint32_t instance, uint32_t index, const struct component_type *type)
+struct conduit *conduit_lift(struct store *store, uint32_t instance, uint32_t index, const struct component_type *type)
 {
-    struct channel *channel = find_channel(store, instance, index, READER, type);
-    if (!channel)
+    struct conduit *conduit = find_conduit(store, instance, index, READER, type);
+    if (!conduit)
         return NULL;
-    const struct channel_end *end = &channel->ends[READER];
+    const struct conduit_end *end = &conduit->ends[READER];
     const char *kind = type_kind_name(type->kind);
     if (end->state == END_DONE)
-        store_trap(store, "cannot lift %s %s", kind, explain_done(channel, READER));
+        store_trap(store, "cannot lift %s %s", kind, explain_done(conduit, READER));
     else if (end->state == END_COPYING)
         store_trap(store, "cannot remove busy %s", kind);
     else if (end->waitable.set)
         store_trap(store, "cannot lift %s while it's in a waitable set", kind);
     else
         handles_remove(store, instance, index);
-    channel->ends[READER].waitable.index = 0;
-    return store_is_sound(store) ? channel : NULL;
+    conduit->ends[READER].waitable.index = 0;
+    return store_is_sound(store) ? conduit : NULL;
 }
 
-bool channel_builtin_new(struct store *store, const struct canon *canon, uint64_t *flat)
+bool conduit_builtin_new(struct store *store, const struct canon *canon, uint64_t *flat)
 {
-    struct channel *channel = channel_new(store, canon->type, HELD_BY_GUEST);
-    uint64_t reader = channel ? channel_add_handle(channel, READER, canon->options.instance) : 0;
-    uint64_t writer = reader ? channel_add_handle(channel, WRITER, canon->options.instance) : 0;
+    struct conduit *conduit = conduit_new(store, canon->type, HELD_BY_GUEST);
+    uint64_t reader = conduit ? conduit_add_handle(conduit, READER, canon->options.instance) : 0;
+    uint64_t writer = reader ? conduit_add_handle(conduit, WRITER, canon->options.instance) : 0;
     flat[0] = reader | writer << 32;
     return writer;
 }
 
-static bool set_buffer(struct store *store, const struct canon *canon, struct channel_end *end, struct range buffer)
+static bool set_buffer(struct store *store, const struct canon *canon, struct conduit_end *end, struct range buffer)
 {
     const struct component_type *element = canon->type->element;
     if (buffer.length > COMPONENT_MAX_LIST_SIZE)
@@ -83,25 +83,25 @@ static bool set_buffer(struct store *store, const struct canon *canon, struct ch
     return end->memory;
 }
 
-bool channel_builtin_copy(struct store *store, const struct canon *canon, uint64_t *flat)
+bool conduit_builtin_copy(struct store *store, const struct canon *canon, uint64_t *flat)
 {
     enum side side = side_of(canon);
-    struct channel *channel = find_channel(store, canon->options.instance, flat[0], side, canon->type);
-    if (!channel)
+    struct conduit *conduit = find_conduit(store, canon->options.instance, flat[0], side, canon->type);
+    if (!conduit)
         return false;
-    struct channel_end *end = &channel->ends[side];
+    struct conduit_end *end = &conduit->ends[side];
     if (end->state == END_DONE)
         return store_trap(store, "cannot %s %s %s", side == READER ? "read from" : "write to",
-                          type_kind_name(canon->type->kind), explain_done(channel, side));
+                          type_kind_name(canon->type->kind), explain_done(conduit, side));
     if (end->state == END_COPYING)
         return store_trap(store, "cannot have concurrent operations active on a future/stream");
     struct range buffer = {flat[1], canon->type->kind == TYPE_FUTURE ? 1 : flat[2]};
     if (!waitable_check_use(store, &end->waitable, canon->options.is_async) || !set_buffer(store, canon, end, buffer))
         return false;
     end->state = END_COPYING;
-    if (!channel_rendezvous(channel, end))
+    if (!conduit_rendezvous(conduit, end))
         return false;
-    if (!end->waitable.has_event && channel->ends[!side].holder == HELD_BY_HOST)
+    if (!end->waitable.has_event && conduit->ends[!side].holder == HELD_BY_HOST)
         host_advance(store);
     if (!store_is_sound(store) || (!canon->options.is_async && !waitable_await(store, &end->waitable)))
         return false;
@@ -110,30 +110,30 @@ bool channel_builtin_copy(struct store *store, const struct canon *canon, uint64
 }
 
 /* No copy is ever half done, so this never has to wait. */
-bool channel_builtin_cancel(struct store *store, const struct canon *canon, uint64_t *flat)
+bool conduit_builtin_cancel(struct store *store, const struct canon *canon, uint64_t *flat)
 {
     enum side side = side_of(canon);
-    struct channel *channel = find_channel(store, canon->options.instance, flat[0], side, canon->type);
-    if (!channel)
+    struct conduit *conduit = find_conduit(store, canon->options.instance, flat[0], side, canon->type);
+    if (!conduit)
         return false;
-    struct channel_end *end = &channel->ends[side];
+    struct conduit_end *end = &conduit->ends[side];
     if (end->state != END_COPYING)
         return store_trap(store, "cannot cancel a read or write that is not under way");
     if (!waitable_check_use(store, &end->waitable, canon->options.is_async))
         return false;
-    if (channel->pending == end)
-        channel_complete_pending(channel, COPY_CANCELLED);
+    if (conduit->pending == end)
+        conduit_complete_pending(conduit, COPY_CANCELLED);
     flat[0] = waitable_take_event(store, &end->waitable).payload;
     return true;
 }
 
-bool channel_builtin_drop(struct store *store, const struct canon *canon, uint64_t *flat)
+bool conduit_builtin_drop(struct store *store, const struct canon *canon, uint64_t *flat)
 {
     enum side side = side_of(canon);
-    struct channel *channel = find_channel(store, canon->options.instance, flat[0], side, canon->type);
-    if (!channel)
+    struct conduit *conduit = find_conduit(store, canon->options.instance, flat[0], side, canon->type);
+    if (!conduit)
         return false;
-    struct channel_end *end = &channel->ends[side];
+    struct conduit_end *end = &conduit->ends[side];
     if (side == WRITER && canon->type->kind == TYPE_FUTURE && end->state != END_DONE)
         return store_trap(store, "cannot drop future write end without first writing a value");
     if (end->state == END_COPYING)
@@ -142,6 +142,6 @@ bool channel_builtin_drop(struct store *store, const struct canon *canon, uint64
     waitable_join(store, &end->waitable, NULL);
     handles_remove(store, canon->options.instance, flat[0]);
     end->waitable.index = 0;
-    channel_release_end(channel, side);
+    conduit_release_end(conduit, side);
     return true;
 }

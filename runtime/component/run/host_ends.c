@@ -1,134 +1,134 @@
 /* The host's ends of streams and futures. */
-#include "runtime/component/channel.h"
+#include "runtime/component/conduit.h"
 #include "runtime/component/run/ends.h"
 #include "runtime/component/run/transfer.h"
 
-struct channel *channel_open(struct host_call *call, const struct component_type *type)
+struct conduit *conduit_open(struct host_call *call, const struct component_type *type)
 {
-    return channel_new(call->store, type, HELD_BY_HOST);
+    return conduit_new(call->store, type, HELD_BY_HOST);
 }
 
-struct component_value channel_give(struct channel *channel)
+struct component_value conduit_give(struct conduit *conduit)
 {
-    channel->ends[READER].holder = HELD_BY_GUEST;
-    channel->is_wanted = false;
-    return (struct component_value){.channel = channel};
+    conduit->ends[READER].holder = HELD_BY_GUEST;
+    conduit->is_wanted = false;
+    return (struct component_value){.conduit = conduit};
 }
 
-struct channel *channel_take(struct component_value value)
+struct conduit *conduit_take(struct component_value value)
 {
-    value.channel->ends[READER].holder = HELD_BY_HOST;
-    return value.channel;
+    value.conduit->ends[READER].holder = HELD_BY_HOST;
+    return value.conduit;
 }
 
-uint32_t channel_demand(const struct channel *channel)
+uint32_t conduit_demand(const struct conduit *conduit)
 {
-    const struct channel_end *reader = &channel->ends[READER];
-    if (channel->pending != reader)
-        return !channel->pending && channel->is_wanted ? COMPONENT_MAX_LIST_SIZE : 0;
+    const struct conduit_end *reader = &conduit->ends[READER];
+    if (conduit->pending != reader)
+        return !conduit->pending && conduit->is_wanted ? COMPONENT_MAX_LIST_SIZE : 0;
     /* A read of nothing waits until there is something. */
     return reader->length == 0 ? 1 : end_remaining(reader);
 }
 
-bool channel_is_abandoned(const struct channel *channel)
+bool conduit_is_abandoned(const struct conduit *conduit)
 {
-    return channel->ends[READER].holder == HELD_BY_NOBODY;
+    return conduit->ends[READER].holder == HELD_BY_NOBODY;
 }
 
-struct host_call channel_builder(const struct host_call *call, struct channel *channel)
+struct host_call conduit_builder(const struct host_call *call, struct conduit *conduit)
 {
-    assert(channel->pending != &channel->ends[WRITER]);
-    arena_close(&channel->arena);
+    assert(conduit->pending != &conduit->ends[WRITER]);
+    arena_close(&conduit->arena);
     struct host_call builder = *call;
-    builder.arena = &channel->arena;
+    builder.arena = &conduit->arena;
     return builder;
 }
 
-void channel_send(struct host_call *call, struct channel *channel, struct component_value items)
+void conduit_send(struct host_call *call, struct conduit *conduit, struct component_value items)
 {
-    struct channel_end *writer = &channel->ends[WRITER];
-    assert(channel->pending != writer);
+    struct conduit_end *writer = &conduit->ends[WRITER];
+    assert(conduit->pending != writer);
     if (!store_is_sound(call->store))
         return;
-    channel->sent = items;
-    channel->is_wanted = false;
+    conduit->sent = items;
+    conduit->is_wanted = false;
     writer->length = items.count;
     writer->progress = 0;
     call->store->has_progressed = true;
-    if (channel_is_abandoned(channel)) {
-        channel_discard_sent(channel);
+    if (conduit_is_abandoned(conduit)) {
+        conduit_discard_sent(conduit);
         return;
     }
-    while (end_remaining(writer) > 0 && channel->pending != writer)
-        if (!channel_rendezvous(channel, writer))
+    while (end_remaining(writer) > 0 && conduit->pending != writer)
+        if (!conduit_rendezvous(conduit, writer))
             return;
 }
 
-void channel_close_writer(struct channel *channel)
+void conduit_close_writer(struct conduit *conduit)
 {
-    channel_release_end(channel, WRITER);
+    conduit_release_end(conduit, WRITER);
 }
 
 /* The writer, if it has items to offer. One that only asks whether anybody reads is told so. */
-static const struct channel_end *offering_writer(struct channel *channel)
+static const struct conduit_end *offering_writer(struct conduit *conduit)
 {
-    const struct channel_end *writer = channel->pending;
+    const struct conduit_end *writer = conduit->pending;
     if (writer && end_remaining(writer) > 0)
         return writer;
     if (writer)
-        channel_complete_pending(channel, COPY_COMPLETED);
-    channel->store->has_progressed |= !channel->is_wanted;
-    channel->is_wanted = true;
+        conduit_complete_pending(conduit, COPY_COMPLETED);
+    conduit->store->has_progressed |= !conduit->is_wanted;
+    conduit->is_wanted = true;
     return NULL;
 }
 
-struct bytes channel_peek(struct channel *channel)
+struct bytes conduit_peek(struct conduit *conduit)
 {
-    const struct channel_end *writer = offering_writer(channel);
+    const struct conduit_end *writer = offering_writer(conduit);
     if (!writer)
         return (struct bytes){0};
-    return (struct bytes){(writer->options ? writer->memory : channel->sent.data) + writer->progress,
+    return (struct bytes){(writer->options ? writer->memory : conduit->sent.data) + writer->progress,
                           end_remaining(writer)};
 }
 
-void channel_consume(struct channel *channel, size_t size)
+void conduit_consume(struct conduit *conduit, size_t size)
 {
     if (size == 0)
         return;
-    channel->store->has_progressed = true;
-    channel_advance_pending(channel, size);
+    conduit->store->has_progressed = true;
+    conduit_advance_pending(conduit, size);
 }
 
-static bool read_item(struct host_call *call, struct channel *channel, const struct channel_end *writer,
+static bool read_item(struct host_call *call, struct conduit *conduit, const struct conduit_end *writer,
                       struct component_value *item)
 {
-    const struct component_type *type = channel->type->element;
+    const struct component_type *type = conduit->type->element;
     size_t offset = (size_t)writer->progress * type->size;
     struct transfer transfer = {call->store, writer->options, call->arena, .is_for_host = true};
     if (writer->options)
         return lift_at(&transfer, type, writer->memory + offset, item);
     if (type_is_number(type))
-        return lift_at(&transfer, type, (uint8_t *)channel->sent.data + offset, item);
-    *item = channel->sent.items[writer->progress];
+        return lift_at(&transfer, type, (uint8_t *)conduit->sent.data + offset, item);
+    *item = conduit->sent.items[writer->progress];
     return true;
 }
 
-bool channel_receive(struct host_call *call, struct channel *channel, struct component_value *item)
+bool conduit_receive(struct host_call *call, struct conduit *conduit, struct component_value *item)
 {
-    const struct channel_end *writer = offering_writer(channel);
+    const struct conduit_end *writer = offering_writer(conduit);
     *item = NO_VALUE;
-    if (!writer || (channel->type->element && !read_item(call, channel, writer, item)))
+    if (!writer || (conduit->type->element && !read_item(call, conduit, writer, item)))
         return false;
-    channel_consume(channel, 1);
+    conduit_consume(conduit, 1);
     return true;
 }
 
-bool channel_has_ended(const struct channel *channel)
+bool conduit_has_ended(const struct conduit *conduit)
 {
-    return channel_is_broken(channel, READER);
+    return conduit_is_broken(conduit, READER);
 }
 
-void channel_close_reader(struct channel *channel)
+void conduit_close_reader(struct conduit *conduit)
 {
-    channel_release_end(channel, READER);
+    conduit_release_end(conduit, READER);
 }

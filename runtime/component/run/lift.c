@@ -143,8 +143,8 @@ static bool lift(struct transfer *transfer, const struct component_type *type, s
     case TYPE_BORROW: return lift_borrow(transfer, type, read_bits(place, type->size), value);
     case TYPE_STREAM:
     case TYPE_FUTURE:
-        value->channel = channel_lift(transfer->store, transfer->options->instance, read_bits(place, type->size), type);
-        return value->channel;
+        value->conduit = conduit_lift(transfer->store, transfer->options->instance, read_bits(place, type->size), type);
+        return value->conduit;
     default: value->number = read_bits(place, type->size); return true;
     }
 }

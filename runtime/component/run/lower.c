@@ -1,5 +1,5 @@
 /* Writing a value into a guest. */
-#include "runtime/component/channel.h"
+#include "runtime/component/conduit.h"
 #include "runtime/component/run/ends.h"
 #include "runtime/component/run/transfer.h"
 
@@ -129,7 +129,7 @@ static bool lower(struct transfer *transfer, const struct component_type *type, 
     case TYPE_BORROW: return lower_resource(transfer, type, value.number, place);
     case TYPE_STREAM:
     case TYPE_FUTURE:
-        return write_handle(place, channel_add_handle(value.channel, READER, transfer->options->instance));
+        return write_handle(place, conduit_add_handle(value.conduit, READER, transfer->options->instance));
     default: write_bits(place, type->size, value.number); return true;
     }
 }
@@ -155,7 +155,7 @@ void value_discard(struct store *store, const struct component_type *type, struc
     if (!type || !(type->traits & HAS_HANDLES))
         return;
     if (type->kind == TYPE_STREAM || type->kind == TYPE_FUTURE) {
-        channel_close_reader(channel_take(value));
+        conduit_close_reader(conduit_take(value));
     } else if (type->kind == TYPE_OWN) {
         if (type->element->resource->instance == CANON_NONE)
             store->component->world->drop(store->instance->host, value.number);

@@ -1,20 +1,20 @@
-/* What happens when the two ends of a channel meet, whoever holds them. */
+/* What happens when the two ends of a conduit meet, whoever holds them. */
 #include "runtime/component/run/ends.h"
 #include "runtime/component/run/transfer.h"
 
-static struct channel *channel_of(struct channel_end *end)
+static struct conduit *conduit_of(struct conduit_end *end)
 {
-    return CONTAINER_OF(end - end->side, struct channel, ends);
+    return CONTAINER_OF(end - end->side, struct conduit, ends);
 }
 
 static struct event deliver_event(struct store *store, struct waitable *waitable)
 {
     (void)store;
-    struct channel_end *end = CONTAINER_OF(waitable, struct channel_end, waitable);
-    struct channel *channel = channel_of(end);
-    if (channel->pending == end)
-        channel->pending = NULL;
-    if (channel->type->kind == TYPE_FUTURE) {
+    struct conduit_end *end = CONTAINER_OF(waitable, struct conduit_end, waitable);
+    struct conduit *conduit = conduit_of(end);
+    if (conduit->pending == end)
+        conduit->pending = NULL;
+    if (conduit->type->kind == TYPE_FUTURE) {
         end->state = end->result == COPY_CANCELLED ? END_IDLE : END_DONE;
         return (struct event){EVENT_FUTURE_READ + end->side, waitable->index, end->result};
     }
@@ -22,150 +22,150 @@ static struct event deliver_event(struct store *store, struct waitable *waitable
     return (struct event){EVENT_STREAM_READ + end->side, waitable->index, end->result | end->progress << 4};
 }
 
-struct channel *channel_new(struct store *store, const struct component_type *type, enum holder holder)
+struct conduit *conduit_new(struct store *store, const struct component_type *type, enum holder holder)
 {
-    struct channel *channel = store_alloc(store, sizeof *channel);
-    if (!channel)
+    struct conduit *conduit = store_alloc(store, sizeof *conduit);
+    if (!conduit)
         return NULL;
-    *channel = (struct channel){.store = store, .type = type, .arena = arena_open(store->budget)};
+    *conduit = (struct conduit){.store = store, .type = type, .arena = arena_open(store->budget)};
     for (int side = READER; side <= WRITER; side++)
-        channel->ends[side] = (struct channel_end){{deliver_event}, side, holder};
-    list_append(&store->channels, &channel->link);
-    return channel;
+        conduit->ends[side] = (struct conduit_end){{deliver_event}, side, holder};
+    list_append(&store->conduits, &conduit->link);
+    return conduit;
 }
 
-bool channel_is_broken(const struct channel *channel, enum side side)
+bool conduit_is_broken(const struct conduit *conduit, enum side side)
 {
-    const struct channel_end *other = &channel->ends[!side];
-    return other->holder == HELD_BY_NOBODY && channel->pending != other;
+    const struct conduit_end *other = &conduit->ends[!side];
+    return other->holder == HELD_BY_NOBODY && conduit->pending != other;
 }
 
-static void notify(struct channel *channel, struct channel_end *end, enum copy_result result)
+static void notify(struct conduit *conduit, struct conduit_end *end, enum copy_result result)
 {
     end->result = result;
     if (end->options)
-        waitable_post(channel->store, &end->waitable);
+        waitable_post(conduit->store, &end->waitable);
 }
 
-void channel_complete_pending(struct channel *channel, enum copy_result result)
+void conduit_complete_pending(struct conduit *conduit, enum copy_result result)
 {
-    struct channel_end *end = channel->pending;
-    channel->pending = NULL;
-    notify(channel, end, result);
+    struct conduit_end *end = conduit->pending;
+    conduit->pending = NULL;
+    notify(conduit, end, result);
 }
 
 /* A guest's buffer stays pending until it hears of the progress, so that more can be copied meanwhile. */
-void channel_advance_pending(struct channel *channel, uint32_t count)
+void conduit_advance_pending(struct conduit *conduit, uint32_t count)
 {
-    struct channel_end *end = channel->pending;
+    struct conduit_end *end = conduit->pending;
     end->progress += count;
-    if (end->options ? channel->type->kind == TYPE_FUTURE : end_remaining(end) == 0)
-        channel_complete_pending(channel, COPY_COMPLETED);
+    if (end->options ? conduit->type->kind == TYPE_FUTURE : end_remaining(end) == 0)
+        conduit_complete_pending(conduit, COPY_COMPLETED);
     else
-        notify(channel, end, COPY_COMPLETED);
+        notify(conduit, end, COPY_COMPLETED);
 }
 
-static uint8_t *next_item(const struct channel_end *end, const struct component_type *type)
+static uint8_t *next_item(const struct conduit_end *end, const struct component_type *type)
 {
     return end->memory + (size_t)end->progress * type->size;
 }
 
 /* The reader is a guest. */
-static bool copy_items(struct channel *channel, uint32_t count)
+static bool copy_items(struct conduit *conduit, uint32_t count)
 {
-    const struct component_type *type = channel->type->element;
-    const struct channel_end *reader = &channel->ends[READER], *writer = &channel->ends[WRITER];
+    const struct component_type *type = conduit->type->element;
+    const struct conduit_end *reader = &conduit->ends[READER], *writer = &conduit->ends[WRITER];
     if (!type)
         return true;
-    struct transfer to = {channel->store, reader->options};
+    struct transfer to = {conduit->store, reader->options};
     if (!writer->options)
-        return lower_items(&to, type, channel->sent, writer->progress, count, next_item(reader, type));
+        return lower_items(&to, type, conduit->sent, writer->progress, count, next_item(reader, type));
     struct scratch scratch;
-    struct transfer from = {channel->store, writer->options, scratch_open(&scratch, channel->store)};
+    struct transfer from = {conduit->store, writer->options, scratch_open(&scratch, conduit->store)};
     struct component_value items;
     bool is_copied = lift_items(&from, type, next_item(writer, type), count, &items) &&
                      lower_items(&to, type, items, 0, count, next_item(reader, type));
-    scratch_close(&scratch, channel->store);
+    scratch_close(&scratch, conduit->store);
     return is_copied;
 }
 
 /* Within one memory, lowering an item could overwrite what a later one is lifted from. */
-static bool check_instances(struct channel *channel)
+static bool check_instances(struct conduit *conduit)
 {
-    const struct canon_options *reader = channel->ends[READER].options, *writer = channel->ends[WRITER].options;
-    const struct component_type *element = channel->type->element;
+    const struct canon_options *reader = conduit->ends[READER].options, *writer = conduit->ends[WRITER].options;
+    const struct component_type *element = conduit->type->element;
     return !writer || reader->instance != writer->instance || !element || type_is_number(element) ||
-           store_trap(channel->store,
+           store_trap(conduit->store,
                       "cannot read from and write to intra-component %s with items that are not numbers",
-                      type_kind_name(channel->type->kind));
+                      type_kind_name(conduit->type->kind));
 }
 
-bool channel_rendezvous(struct channel *channel, struct channel_end *end)
+bool conduit_rendezvous(struct conduit *conduit, struct conduit_end *end)
 {
-    struct channel_end *pending = channel->pending;
-    if (channel_is_broken(channel, end->side)) {
-        notify(channel, end, COPY_DROPPED);
+    struct conduit_end *pending = conduit->pending;
+    if (conduit_is_broken(conduit, end->side)) {
+        notify(conduit, end, COPY_DROPPED);
         return true;
     }
-    if (pending && !check_instances(channel))
+    if (pending && !check_instances(conduit))
         return false;
     if (pending && end_remaining(pending) > 0) {
         uint32_t count = MIN(end_remaining(pending), end_remaining(end));
-        if (count > 0 && !copy_items(channel, count))
+        if (count > 0 && !copy_items(conduit, count))
             return false;
         if (count > 0)
-            channel_advance_pending(channel, count);
+            conduit_advance_pending(conduit, count);
         end->progress += count;
-        notify(channel, end, COPY_COMPLETED);
+        notify(conduit, end, COPY_COMPLETED);
     } else if (pending && end->side == WRITER && end->length == 0 && pending->length == 0) {
         /* Each only asks whether the other is there. The writer gives way, so that they do not take turns for ever. */
-        notify(channel, end, COPY_COMPLETED);
+        notify(conduit, end, COPY_COMPLETED);
     } else {
         if (pending)
-            channel_complete_pending(channel, COPY_COMPLETED);
-        channel->pending = end;
+            conduit_complete_pending(conduit, COPY_COMPLETED);
+        conduit->pending = end;
     }
     return true;
 }
 
-static void free_if_unheld(struct channel *channel)
+static void free_if_unheld(struct conduit *conduit)
 {
-    if (channel->ends[READER].holder != HELD_BY_NOBODY || channel->ends[WRITER].holder != HELD_BY_NOBODY)
+    if (conduit->ends[READER].holder != HELD_BY_NOBODY || conduit->ends[WRITER].holder != HELD_BY_NOBODY)
         return;
-    list_remove(&channel->link);
-    arena_close(&channel->arena);
-    budget_free(channel);
+    list_remove(&conduit->link);
+    arena_close(&conduit->arena);
+    budget_free(conduit);
 }
 
-void channel_discard_sent(struct channel *channel)
+void conduit_discard_sent(struct conduit *conduit)
 {
-    struct channel_end *writer = &channel->ends[WRITER];
-    const struct component_type *element = channel->type->element;
+    struct conduit_end *writer = &conduit->ends[WRITER];
+    const struct component_type *element = conduit->type->element;
     for (; element && element->traits & HAS_HANDLES && writer->progress < writer->length; writer->progress++)
-        value_discard(channel->store, element, channel->sent.items[writer->progress]);
+        value_discard(conduit->store, element, conduit->sent.items[writer->progress]);
 }
 
-void channel_release_end(struct channel *channel, enum side side)
+void conduit_release_end(struct conduit *conduit, enum side side)
 {
-    struct channel_end *other = &channel->ends[!side];
-    if (channel->pending == other) {
-        channel_complete_pending(channel, COPY_DROPPED);
+    struct conduit_end *other = &conduit->ends[!side];
+    if (conduit->pending == other) {
+        conduit_complete_pending(conduit, COPY_DROPPED);
         if (!other->options)
-            channel_discard_sent(channel);
+            conduit_discard_sent(conduit);
     }
-    channel->ends[side].holder = HELD_BY_NOBODY;
-    if (channel->store)
-        channel->store->has_progressed = true;
-    free_if_unheld(channel);
+    conduit->ends[side].holder = HELD_BY_NOBODY;
+    if (conduit->store)
+        conduit->store->has_progressed = true;
+    free_if_unheld(conduit);
 }
 
-void channel_detach(struct channel *channel)
+void conduit_detach(struct conduit *conduit)
 {
-    list_remove(&channel->link);
-    channel->store = NULL;
-    channel->pending = NULL;
+    list_remove(&conduit->link);
+    conduit->store = NULL;
+    conduit->pending = NULL;
     for (int side = READER; side <= WRITER; side++)
-        if (channel->ends[side].holder == HELD_BY_GUEST)
-            channel->ends[side].holder = HELD_BY_NOBODY;
-    free_if_unheld(channel);
+        if (conduit->ends[side].holder == HELD_BY_GUEST)
+            conduit->ends[side].holder = HELD_BY_NOBODY;
+    free_if_unheld(conduit);
 }

@@ -1,6 +1,6 @@
 /* Saving a store between calls, and restoring it. docs/components.md has the format.
  *
- * Resources and waitable sets are saved entry by entry, as they change. Channels are few, and are saved all together
+ * Resources and waitable sets are saved entry by entry, as they change. Conduits are few, and are saved all together
  * whenever any has changed. The host's ends are not saved, so after a restore they have been dropped. */
 #include "base/codec.h"
 #include "runtime/component/run/ends.h"
@@ -67,7 +67,7 @@ static bool put_entries(struct store *store, struct buffer *out, enum save_exten
     return true;
 }
 
-static void put_end(struct buffer *out, const struct channel_end *end)
+static void put_end(struct buffer *out, const struct conduit_end *end)
 {
     codec_put_varint(out, end->waitable.index);
     if (!end->waitable.index)
@@ -91,15 +91,15 @@ static uint32_t builtin_with_type(const struct component *component, const struc
     return number;
 }
 
-static bool put_channel(struct buffer *out, const struct channel *channel, struct fault *fault)
+static bool put_conduit(struct buffer *out, const struct conduit *conduit, struct fault *fault)
 {
-    const struct channel_end *reader = &channel->ends[READER], *writer = &channel->ends[WRITER];
+    const struct conduit_end *reader = &conduit->ends[READER], *writer = &conduit->ends[WRITER];
     if (!reader->waitable.index && !writer->waitable.index)
         return true;
-    if (reader->waitable.index && writer->waitable.index && channel->pending && !channel->pending->waitable.has_event)
+    if (reader->waitable.index && writer->waitable.index && conduit->pending && !conduit->pending->waitable.has_event)
         return refuse(fault, "one of its own streams or futures is still being read or written");
-    uint32_t type = builtin_with_type(channel->store->component, channel->type);
-    if (type == channel->store->component->canon_count)
+    uint32_t type = builtin_with_type(conduit->store->component, conduit->type);
+    if (type == conduit->store->component->canon_count)
         return refuse(fault, "it holds a stream or future that it has no built-in for");
     codec_put_varint(out, type + 1);
     put_end(out, reader);
@@ -108,10 +108,10 @@ static bool put_channel(struct buffer *out, const struct channel *channel, struc
 }
 
 /* With the backpressure, which is as rare. */
-static bool put_channels(struct store *store, struct buffer *out, struct fault *fault)
+static bool put_conduits(struct store *store, struct buffer *out, struct fault *fault)
 {
-    LIST_EACH(channel, &store->channels, struct channel, link)
-        if (!put_channel(out, channel, fault))
+    LIST_EACH(conduit, &store->conduits, struct conduit, link)
+        if (!put_conduit(out, conduit, fault))
             return false;
     for (uint32_t instance = 0; instance < store->component->instance_count; instance++) {
         if (store->instances[instance].backpressure) {
@@ -123,21 +123,21 @@ static bool put_channels(struct store *store, struct buffer *out, struct fault *
     return true;
 }
 
-static bool put_all(struct store *store, struct buffer *out, enum save_extent extent, struct buffer *channels,
+static bool put_all(struct store *store, struct buffer *out, enum save_extent extent, struct buffer *conduits,
                     struct fault *fault)
 {
     size_t start = out->size;
     buffer_append_byte(out, VERSION);
-    if (!put_entries(store, out, extent, fault) || !put_channels(store, channels, fault))
+    if (!put_entries(store, out, extent, fault) || !put_conduits(store, conduits, fault))
         return false;
-    struct bytes known = extent == SAVE_WHOLE ? (struct bytes){0} : buffer_bytes(&store->saved_channels);
-    if (!bytes_equal(buffer_bytes(channels), known)) {
+    struct bytes known = extent == SAVE_WHOLE ? (struct bytes){0} : buffer_bytes(&store->saved_conduits);
+    if (!bytes_equal(buffer_bytes(conduits), known)) {
         codec_put_varint(out, 0);
-        codec_put_bytes(out, buffer_bytes(channels));
+        codec_put_bytes(out, buffer_bytes(conduits));
     }
     if (out->size == start + 1)
         out->size = start;
-    return !(channels->failed || store->handle_changes.failed) || fault_out_of_memory(fault);
+    return !(conduits->failed || store->handle_changes.failed) || fault_out_of_memory(fault);
 }
 
 bool saving_save(struct host_state *state, struct buffer *out, enum save_extent extent, struct fault *fault)
@@ -145,10 +145,10 @@ bool saving_save(struct host_state *state, struct buffer *out, enum save_extent 
     struct store *store = store_at(state);
     if (store->has_failed || !list_is_empty(&store->tasks))
         return refuse(fault, store->has_failed ? "it had failed" : "one of its tasks was still waiting");
-    struct buffer channels = {.budget = store->budget};
-    bool is_saved = put_all(store, out, extent, &channels, fault);
-    buffer_free(&store->saved_channels);
-    store->saved_channels = channels;
+    struct buffer conduits = {.budget = store->budget};
+    bool is_saved = put_all(store, out, extent, &conduits, fault);
+    buffer_free(&store->saved_conduits);
+    store->saved_conduits = conduits;
     return is_saved;
 }
 
@@ -197,14 +197,14 @@ bool saving_restore(struct host_state *state, struct thread *thread, struct byte
             take_entry(store, &input, index);
             continue;
         }
-        struct bytes channels = cursor_bytes(&input);
-        store->saved_channels.size = 0;
-        buffer_append(&store->saved_channels, channels.data, channels.size);
+        struct bytes conduits = cursor_bytes(&input);
+        store->saved_conduits.size = 0;
+        buffer_append(&store->saved_conduits, conduits.data, conduits.size);
     }
-    return store->saved_channels.failed ? fault_out_of_memory(fault) : conclude(store, &input, fault);
+    return store->saved_conduits.failed ? fault_out_of_memory(fault) : conclude(store, &input, fault);
 }
 
-static void take_end_state(struct store *store, struct cursor *input, struct channel_end *end)
+static void take_end_state(struct store *store, struct cursor *input, struct conduit_end *end)
 {
     const struct instance_state *state = &store->instances[end->instance];
     uint32_t set = cursor_at_most(input, state->handle_count - 1);
@@ -222,7 +222,7 @@ static void take_end_state(struct store *store, struct cursor *input, struct cha
 }
 
 /* Says whether a guest has the end. */
-static bool take_end(struct store *store, struct cursor *input, struct channel_end *end)
+static bool take_end(struct store *store, struct cursor *input, struct conduit_end *end)
 {
     uint32_t index = cursor_at_most(input, COMPONENT_MAX_HANDLES);
     end->instance = index ? take_instance(store, input) : 0;
@@ -239,21 +239,21 @@ static bool take_end(struct store *store, struct cursor *input, struct channel_e
     return true;
 }
 
-static void take_channel(struct store *store, struct cursor *input, const struct component_type *type)
+static void take_conduit(struct store *store, struct cursor *input, const struct component_type *type)
 {
     if (!type || (type->kind != TYPE_STREAM && type->kind != TYPE_FUTURE)) {
         cursor_fail(input);
         return;
     }
-    struct channel *channel = channel_new(store, type, HELD_BY_GUEST);
-    if (!channel)
+    struct conduit *conduit = conduit_new(store, type, HELD_BY_GUEST);
+    if (!conduit)
         return;
-    bool has_reader = take_end(store, input, &channel->ends[READER]);
-    bool has_writer = take_end(store, input, &channel->ends[WRITER]);
+    bool has_reader = take_end(store, input, &conduit->ends[READER]);
+    bool has_writer = take_end(store, input, &conduit->ends[WRITER]);
     if (!has_reader)
-        channel_release_end(channel, READER);
+        conduit_release_end(conduit, READER);
     if (!has_writer)
-        channel_release_end(channel, WRITER);
+        conduit_release_end(conduit, WRITER);
 }
 
 static void list_free_entries(struct instance_state *state)
@@ -269,11 +269,11 @@ static void list_free_entries(struct instance_state *state)
 bool saving_finish_restoring(struct host_state *state, struct thread *thread, struct fault *fault)
 {
     struct store *store = store_of(thread, store_at(state)->instance);
-    struct cursor input = {buffer_bytes(&store->saved_channels)};
+    struct cursor input = {buffer_bytes(&store->saved_conduits)};
     while (!input.failed && input.rest.size && store_is_sound(store)) {
         uint32_t type = cursor_at_most(&input, store->component->canon_count);
         if (type) {
-            take_channel(store, &input, store->component->builtins[type - 1]->canon.type);
+            take_conduit(store, &input, store->component->builtins[type - 1]->canon.type);
             continue;
         }
         uint32_t instance = take_instance(store, &input);

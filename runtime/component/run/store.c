@@ -21,8 +21,8 @@ static void release_handles(struct instance_state *instance)
 static void release_store(struct host_state *state)
 {
     struct store *store = CONTAINER_OF(state, struct store, state);
-    LIST_EACH(channel, &store->channels, struct channel, link)
-        channel_detach(channel);
+    LIST_EACH(conduit, &store->conduits, struct conduit, link)
+        conduit_detach(conduit);
     LIST_EACH(operation, &store->operations, struct host_operation, link)
         operation->release(operation);
     LIST_EACH(task, &store->tasks, struct task, link)
@@ -30,7 +30,7 @@ static void release_store(struct host_state *state)
     for (uint32_t i = 0; i < store->component->instance_count; i++)
         release_handles(&store->instances[i]);
     buffer_free(&store->handle_changes);
-    buffer_free(&store->saved_channels);
+    buffer_free(&store->saved_conduits);
     budget_free(store);
 }
 
@@ -47,7 +47,7 @@ static struct store *open_store(struct thread *thread, struct instance *instance
                                        .restore = saving_restore,
                                        .finish_restoring = saving_finish_restoring};
     store->is_durable = instance->module->is_durable;
-    store->handle_changes.budget = store->saved_channels.budget = budget;
+    store->handle_changes.budget = store->saved_conduits.budget = budget;
     store->budget = budget;
     store->component = component;
     store->instance = instance;
@@ -57,7 +57,7 @@ static struct store *open_store(struct thread *thread, struct instance *instance
     list_init(&store->tasks);
     list_init(&store->ready);
     list_init(&store->operations);
-    list_init(&store->channels);
+    list_init(&store->conduits);
     for (uint32_t i = 0; i < component->instance_count; i++) {
         store->instances[i].handle_count = 1;
         list_init(&store->instances[i].entrants);

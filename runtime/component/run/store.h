@@ -68,13 +68,13 @@ struct store {
     uint32_t idle_context[CONTEXT_SLOTS];
     struct link tasks; /* The async ones. */
     struct link ready; /* Those that may be able to go on. */
-    struct link operations, channels;
+    struct link operations, conduits;
     bool has_progressed; /* An operation has done something that another may be waiting for. */
 
     /* Only in a durable instance. */
     bool is_durable;
     struct buffer handle_changes;
-    struct buffer saved_channels; /* As last saved or restored. */
+    struct buffer saved_conduits; /* As last saved or restored. */
 
     bool is_buffer_taken;
     _Alignas(16) char buffer[8 * SCRATCH_STEP]; /* Zeroed, while it is not taken. */

@@ -1,5 +1,5 @@
 /* The caller's side of a call: what `canon lower` does. */
-#include "runtime/component/run/scheduler.h"
+#include "runtime/component/run/event_loop.h"
 #include "runtime/component/run/transfer.h"
 
 /* One that outlasts the core function that made it. */
@@ -105,7 +105,7 @@ static bool await_resolution(struct store *store, struct subtask *subtask)
 static bool lower_sync(struct store *store, const struct builtin *builtin, uint64_t *flat)
 {
     struct subtask subtask = {.type = builtin->canon.type, .options = &builtin->canon.options, .flat = flat};
-    bool has_returned = (!subtask.type->is_async || scheduler_check_may_block(store)) &&
+    bool has_returned = (!subtask.type->is_async || event_loop_check_may_block(store)) &&
                         task_call(store, builtin->callee, &subtask) && await_resolution(store, &subtask);
     if (has_returned)
         deliver_resolution(store, &subtask);

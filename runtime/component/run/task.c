@@ -1,5 +1,5 @@
 /* The callee's side of a call: what `canon lift` does. */
-#include "runtime/component/run/scheduler.h"
+#include "runtime/component/run/event_loop.h"
 #include "runtime/component/run/transfer.h"
 
 enum callback_code { CALLBACK_EXIT, CALLBACK_YIELD, CALLBACK_WAIT };
@@ -89,7 +89,7 @@ static bool follow_callback_code(struct task *task, uint64_t packed)
             wait.set = set->set;
         }
         if (!task_take_cancellation(task, true)) {
-            scheduler_begin_wait(task, wait);
+            event_loop_begin_wait(task, wait);
             return true;
         }
         if (!call_back(task, (struct event){EVENT_TASK_CANCELLED}, &packed))
@@ -124,11 +124,11 @@ void task_step(struct task *task)
 {
     struct store *store = task->store;
     struct instance_state *instance = task_instance(task);
-    struct wait wait = scheduler_end_wait(task);
+    struct wait wait = event_loop_end_wait(task);
     bool needs_lock = task_needs_lock(task);
     if (needs_lock)
         instance->lock_holder = task;
-    scheduler_wake_instance(store, instance);
+    event_loop_wake_instance(store, instance);
     task_switch(store, task);
     bool is_waiting = advance(task, wait);
     task_switch(store, NULL);
@@ -140,14 +140,14 @@ void task_step(struct task *task)
         return;
     if (!is_waiting)
         free_task(task);
-    scheduler_wake_instance(store, instance);
+    event_loop_wake_instance(store, instance);
 }
 
 static bool call_async(struct store *store, const struct component_function *callee, struct subtask *subtask)
 {
     /* A task that is in the way, but could go on, gets the chance to finish. */
     struct task *holder = store->instances[callee->options.instance].lock_holder;
-    if (holder && holder->coroutine && scheduler_is_ready(holder) && !scheduler_run(holder, false))
+    if (holder && holder->coroutine && event_loop_is_ready(holder) && !event_loop_run(holder, false))
         return false;
     struct task *task = store_alloc(store, sizeof *task);
     if (!task)
@@ -158,12 +158,12 @@ static bool call_async(struct store *store, const struct component_function *cal
     list_init(&task->waiting);
     list_init(&task->queue);
     bool is_first = list_is_empty(&task_instance(task)->entrants);
-    scheduler_begin_wait(task, (struct wait){WAIT_TO_ENTER});
-    if (!is_first || !scheduler_is_ready(task))
+    event_loop_begin_wait(task, (struct wait){WAIT_TO_ENTER});
+    if (!is_first || !event_loop_is_ready(task))
         return true;
     /* If the caller cannot go on before the callee's code has ended, they can share a stack. */
     bool shares_stack = !subtask->options || (!subtask->options->is_async && !callee->options.is_async);
-    return scheduler_run(task, shares_stack);
+    return event_loop_run(task, shares_stack);
 }
 
 bool task_call(struct store *store, const struct component_function *callee, struct subtask *subtask)
@@ -220,18 +220,18 @@ bool task_request_cancellation(struct task *task)
 {
     struct store *store = task->store;
     if (task->state == TASK_INITIAL) {
-        scheduler_end_wait(task);
+        event_loop_end_wait(task);
         subtask_confirm_cancellation(store, task->caller);
-        scheduler_wake_instance(store, task_instance(task));
+        event_loop_wake_instance(store, task_instance(task));
         free_task(task);
         return true;
     }
     task->state = TASK_CANCEL_PENDING;
     if (!task->wait.is_cancellable)
         return true;
-    if (scheduler_is_ready(task))
-        return scheduler_run(task, false);
-    scheduler_wake(store, task);
+    if (event_loop_is_ready(task))
+        return event_loop_run(task, false);
+    event_loop_wake(store, task);
     return true;
 }
 

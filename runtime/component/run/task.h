@@ -84,7 +84,7 @@ static inline bool subtask_is_resolved(const struct subtask *subtask)
 
 /* Makes the call, and returns when the callee has ended or first waits. */
 MUST_CHECK bool task_call(struct store *store, const struct component_function *callee, struct subtask *subtask);
-/* For the scheduler: goes on with a task that has no stack, until it ends or is back in its event loop. */
+/* For the event loop: goes on with a task that has no stack, until it ends or is back in its event loop. */
 void task_step(struct task *task);
 /* Makes it the running one. NULL stands for none. */
 void task_switch(struct store *store, struct task *task);

@@ -68,5 +68,5 @@ struct range {
 MUST_CHECK bool lift_string(struct transfer *transfer, struct range range, struct component_value *value);
 MUST_CHECK bool lower_string(struct transfer *transfer, struct component_value value, struct range *range);
 
-/* Drops the host's resources and the channels in a value that nobody will get. */
+/* Drops the host's resources and the conduits in a value that nobody will get. */
 void value_discard(struct store *store, const struct component_type *type, struct component_value value);

@@ -1,12 +1,12 @@
 #include "runtime/component/run/waitable.h"
 
-#include "runtime/component/run/scheduler.h"
+#include "runtime/component/run/event_loop.h"
 
 static void announce(struct store *store, struct waitable *waitable)
 {
     list_append(&waitable->set->pending, &waitable->in_set);
     LIST_EACH(task, &waitable->set->waiters, struct task, waiting)
-        scheduler_wake(store, task);
+        event_loop_wake(store, task);
 }
 
 void waitable_post(struct store *store, struct waitable *waitable)
@@ -17,7 +17,7 @@ void waitable_post(struct store *store, struct waitable *waitable)
     if (waitable->set)
         announce(store, waitable);
     else if (waitable->waiter)
-        scheduler_wake(store, waitable->waiter);
+        event_loop_wake(store, waitable->waiter);
 }
 
 struct event waitable_take_event(struct store *store, struct waitable *waitable)
@@ -48,7 +48,7 @@ bool waitable_await(struct store *store, struct waitable *waitable)
     if (waitable->has_event)
         return true;
     waitable->waiter = store->current;
-    bool has_woken = scheduler_block(store, (struct wait){WAIT_FOR_WAITABLE, .waitable = waitable});
+    bool has_woken = event_loop_block(store, (struct wait){WAIT_FOR_WAITABLE, .waitable = waitable});
     waitable->waiter = NULL;
     return has_woken;
 }

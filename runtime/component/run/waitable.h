@@ -1,4 +1,4 @@
-/* What a task can wait for: subtasks and the ends of channels, alone or in sets. */
+/* What a task can wait for: subtasks and the ends of conduits, alone or in sets. */
 #pragma once
 
 #include "runtime/component/run/store.h"

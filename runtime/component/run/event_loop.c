@@ -1,11 +1,11 @@
-#include "runtime/component/run/scheduler.h"
+#include "runtime/component/run/event_loop.h"
 
 #include "runtime/exec/coroutine.h"
 
 /* Tasks that keep each other busy must not starve the host's operations. */
 enum { TURNS_BETWEEN_OPERATIONS = 16 };
 
-void scheduler_begin_wait(struct task *task, struct wait wait)
+void event_loop_begin_wait(struct task *task, struct wait wait)
 {
     task->wait = wait;
     if (wait.kind == WAIT_TO_ENTER)
@@ -13,10 +13,10 @@ void scheduler_begin_wait(struct task *task, struct wait wait)
     if (wait.set)
         list_append(&wait.set->waiters, &task->waiting);
     if (wait.kind == WAIT_FOR_TURN || (wait.set && !list_is_empty(&wait.set->pending)))
-        scheduler_wake(task->store, task);
+        event_loop_wake(task->store, task);
 }
 
-struct wait scheduler_end_wait(struct task *task)
+struct wait event_loop_end_wait(struct task *task)
 {
     struct wait wait = task->wait;
     task->wait = (struct wait){WAIT_NOT};
@@ -38,28 +38,28 @@ static bool has_reason_to_run(const struct task *task)
     }
 }
 
-bool scheduler_is_ready(const struct task *task)
+bool event_loop_is_ready(const struct task *task)
 {
     return has_reason_to_run(task) && !(task->wait.is_in_event_loop && task_instance(task)->lock_holder);
 }
 
-void scheduler_wake(struct store *store, struct task *task)
+void event_loop_wake(struct store *store, struct task *task)
 {
     if (list_is_empty(&task->queue))
         list_append(&store->ready, &task->queue);
 }
 
 /* Only the first of each queue is woken, and it wakes the next. */
-void scheduler_wake_instance(struct store *store, struct instance_state *instance)
+void event_loop_wake_instance(struct store *store, struct instance_state *instance)
 {
     struct task *waiter = LIST_FRONT(&instance->lock_waiters, struct task, queue);
     if (waiter && !instance->lock_holder) {
         list_remove(&waiter->queue);
-        scheduler_wake(store, waiter);
+        event_loop_wake(store, waiter);
     }
     struct task *entrant = LIST_FRONT(&instance->entrants, struct task, waiting);
-    if (entrant && scheduler_is_ready(entrant))
-        scheduler_wake(store, entrant);
+    if (entrant && event_loop_is_ready(entrant))
+        event_loop_wake(store, entrant);
 }
 
 static void step_on_coroutine(void *task)
@@ -75,7 +75,7 @@ static void resume(struct store *store, struct coroutine *coroutine)
     store->coroutine = outer;
 }
 
-bool scheduler_run(struct task *task, bool shares_stack)
+bool event_loop_run(struct task *task, bool shares_stack)
 {
     struct store *store = task->store;
     struct task *running = store->current;
@@ -123,11 +123,11 @@ static struct task *next_ready(struct store *store)
 {
     for (struct task *task; (task = LIST_FRONT(&store->ready, struct task, queue));) {
         list_remove(&task->queue);
-        if (scheduler_is_ready(task))
+        if (event_loop_is_ready(task))
             return task;
         if (has_reason_to_run(task))
             list_append(&task_instance(task)->lock_waiters, &task->queue);
-        scheduler_wake_instance(store, task_instance(task));
+        event_loop_wake_instance(store, task_instance(task));
     }
     return NULL;
 }
@@ -144,29 +144,29 @@ static bool run_loop(struct store *store)
         struct task *task = next_ready(store);
         if (task && task == store->main_task)
             return true;
-        /* A guest may cancel its subtask, which must then run at once, so that cannot be blocked under the scheduler.
+        /* A guest may cancel its subtask, which must then run at once, so that cannot be blocked under the event loop.
          */
         bool shares_stack = task && !store->main_task && !(task->caller && task->caller->options);
-        if (!(task ? scheduler_run(task, shares_stack) : idle(store, &is_over)))
+        if (!(task ? event_loop_run(task, shares_stack) : idle(store, &is_over)))
             return false;
     }
     return true;
 }
 
-bool scheduler_may_block(const struct store *store)
+bool event_loop_may_block(const struct store *store)
 {
     return store->is_in_call && store->current && store->current->function->type->is_async;
 }
 
-bool scheduler_check_may_block(struct store *store)
+bool event_loop_check_may_block(struct store *store)
 {
-    return scheduler_may_block(store) || store_trap(store, "cannot block a synchronous task before returning");
+    return event_loop_may_block(store) || store_trap(store, "cannot block a synchronous task before returning");
 }
 
-bool scheduler_block(struct store *store, struct wait wait)
+bool event_loop_block(struct store *store, struct wait wait)
 {
     struct task *task = store->current;
-    scheduler_begin_wait(task, wait);
+    event_loop_begin_wait(task, wait);
     task_switch(store, NULL);
     if (store->coroutine) {
         task->coroutine = store->coroutine;
@@ -179,17 +179,17 @@ bool scheduler_block(struct store *store, struct wait wait)
     }
     /* After a failure, what the task was queued on may have gone. */
     if (store_is_sound(store))
-        scheduler_end_wait(task);
+        event_loop_end_wait(task);
     task_switch(store, task);
     return store_is_sound(store);
 }
 
-bool scheduler_finish_call(struct store *store)
+bool event_loop_finish_call(struct store *store)
 {
     return run_loop(store);
 }
 
-void scheduler_unwind(struct store *store)
+void event_loop_unwind(struct store *store)
 {
     struct backtrace backtrace = store->thread->backtrace;
     LIST_EACH(task, &store->tasks, struct task, link)
