@@ -130,6 +130,8 @@ struct backtrace {
 /* About the last failure of vm_call or vm_instantiate. The backtrace is good for as long as its module is held. */
 const struct backtrace *vm_backtrace(const struct thread *thread);
 int32_t vm_exit_code(const struct thread *thread);
+/* Fails as if the guest had exited, for one that returns its status instead. */
+bool vm_exit(struct thread *thread, int32_t code, struct fault *fault);
 /* Whether a memory.grow failed for lack of `memory` in the course of it. */
 bool vm_refused_growth(const struct thread *thread);
 

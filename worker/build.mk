@@ -2,7 +2,7 @@
 
 LIB_WORKER := $(BUILD)/lib/libworker.a
 WORKER_ARCHIVES := $(LIB_WORKER) $(LIB_PROTO) $(LIB_RUNTIME) $(LIB_CONFIG) $(LIB_BASE)
-WORKER_LIBS := -lseccomp -lyaml -lm $(PROTO_LIBS)
+WORKER_LIBS := -lseccomp -ljansson -lresolv -lyaml -lm $(PROTO_LIBS)
 
 $(LIB_WORKER): $(call objects_of,$(filter-out %/main.c,$(call sources_in,worker)))
 

@@ -5,6 +5,7 @@
 #include "worker/requests.h"
 #include "worker/state.h"
 #include "worker/transaction.h"
+#include "worker/typed/typed_call.h"
 #include "worker/upgrade.h"
 #include "worker/values.h"
 
@@ -24,7 +25,8 @@ struct call_files {
 
 struct execution {
     struct call call;
-    struct callee callee;
+    struct callee callee;     /* Of a component, only the name is set. */
+    struct typed_call *typed; /* NULL for a core module. */
     struct value *arguments, *results;
     struct value few_values[FEW_VALUES];
     struct call_files *files; /* NULL unless the request has any. */
@@ -94,6 +96,8 @@ static bool admit(struct job *job, struct bytes body, struct fault *fault)
 static bool import_arguments(struct execution *execution, struct thread *thread, struct fault *fault)
 {
     const Tenure__V1__ExecuteRequest *request = execution->call.job.request;
+    if (execution->typed)
+        return true;
     struct exported_function function = execution->callee.function;
     uint32_t count = function.parameter_count + function.result_count;
     execution->arguments =
@@ -107,24 +111,33 @@ static bool import_arguments(struct execution *execution, struct thread *thread,
     return true;
 }
 
-/* Results may lie in the heap, so they are encoded while the thread is managed. Encoded messages of one type can be
- * joined, and the rest of the response follows later. */
+/* Encoded messages of one type can be joined, and the rest of the response follows later. `size` is that of the output
+ * and the results so far. */
+static bool add_result(struct call *call, Tenure__V1__Value *value, uint64_t *size, struct fault *fault)
+{
+    *size += value->kind_case == TENURE__V1__VALUE__KIND_DATA ? value->data.len : 0;
+    *size += value->kind_case == TENURE__V1__VALUE__KIND_JSON ? strlen(value->json) : 0;
+    if (*size > call->job.max_output)
+        return fault_set(fault, FAULT_LIMIT, "the results and output are larger than the `max_output` of %s",
+                         quantity_format(QUANTITY_SIZE, call->job.max_output).text);
+    Tenure__V1__ExecuteResponse part = TENURE__V1__EXECUTE_RESPONSE__INIT;
+    part.results = &value;
+    part.n_results = 1;
+    return job_respond(&call->job, &part.base, fault);
+}
+
+/* Results may lie in the heap, so they are encoded while the thread is managed. */
 static bool encode_results(struct execution *execution, struct fault *fault)
 {
     struct call *call = &execution->call;
     Tenure__V1__Value value;
-    Tenure__V1__ExecuteResponse part = TENURE__V1__EXECUTE_RESPONSE__INIT;
-    part.results = (Tenure__V1__Value *[]){&value};
-    part.n_results = 1;
     uint64_t size = stdio_unsent_size(&call->stdio);
+    if (execution->typed && typed_call_has_result(execution->typed))
+        return typed_call_result(execution->typed, &value, fault) && add_result(call, &value, &size, fault);
     for (uint32_t i = 0; i < execution->callee.function.result_count; i++) {
         if (!values_export(&execution->callee, i, &execution->results[i], &value, fault))
             return false;
-        size += value.kind_case == TENURE__V1__VALUE__KIND_DATA ? value.data.len : 0;
-        if (size > call->job.max_output)
-            return fault_set(fault, FAULT_LIMIT, "the results and output are larger than the `max_output` of %s",
-                             quantity_format(QUANTITY_SIZE, call->job.max_output).text);
-        if (!job_respond(&call->job, &part.base, fault))
+        if (!add_result(call, &value, &size, fault))
             return false;
     }
     return true;
@@ -135,11 +148,13 @@ static bool invoke(struct execution *execution, struct thread *thread, struct in
     struct call *call = &execution->call;
     struct exported_function function = execution->callee.function;
     call->has_run = true;
-    bool returned = vm_call(thread, instance, function.index, execution->arguments, function.parameter_count,
-                            execution->results, fault);
+    bool returned = execution->typed ? typed_call_invoke(execution->typed, thread, instance, fault)
+                                     : vm_call(thread, instance, function.index, execution->arguments,
+                                               function.parameter_count, execution->results, fault);
     if (call_check_outcome(thread, returned, fault))
         return encode_results(execution, fault);
-    call->stops_instance = fault->kind != FAULT_EXCEPTION && fault->kind != FAULT_ARGUMENT;
+    /* A component cannot be entered again after any failure. */
+    call->stops_instance = execution->typed || (fault->kind != FAULT_EXCEPTION && fault->kind != FAULT_ARGUMENT);
     return fault->kind == FAULT_EXIT && vm_exit_code(thread) == 0;
 }
 
@@ -284,12 +299,23 @@ static bool respond(struct call *call, struct fault *fault)
     return job_respond(&call->job, &response.base, fault);
 }
 
-static bool call_function(struct execution *execution, struct fault *fault)
+static bool find_callee(struct execution *execution, struct fault *fault)
 {
     struct call *call = &execution->call;
     const Tenure__V1__ExecuteRequest *request = call->job.request;
+    const struct component *component = module_component(call->program->module);
     const char *function = request->function[0] ? request->function : DEFAULT_FUNCTION;
-    if (!values_find_callee(&execution->callee, call->program->module, function, request->n_args, fault))
+    if (!component)
+        return values_find_callee(&execution->callee, call->program->module, function, request->n_args, fault);
+    execution->callee.name = function;
+    execution->typed = typed_call_prepare(&call->arena, component, request, call->job.max_output, fault);
+    return execution->typed;
+}
+
+static bool call_function(struct execution *execution, struct fault *fault)
+{
+    struct call *call = &execution->call;
+    if (!find_callee(execution, fault))
         return false;
     if (!call_run(call, execute, fault))
         return false;
@@ -395,6 +421,8 @@ static void release(struct job *job)
         pipe_free(&execution->files->pipe);
         buffer_free(&execution->files->changes);
     }
+    if (execution->typed)
+        buffer_free(&execution->typed->result);
     transaction_release(job);
 }
 

@@ -5,6 +5,7 @@
 #include "runtime/wasm/names.h"
 #include "worker/inspection.h"
 #include "worker/requests.h"
+#include "worker/typed/describe.h"
 #include "worker/values.h"
 
 #include <inttypes.h>
@@ -124,7 +125,10 @@ static const ProtobufCMessage *build(struct inspection *inspection)
         end = first + request->page_size;
         details->next_page_token = arena_format(arena, "%u:%s", end, program->label.digest);
     }
-    if (!request->page_token[0])
+    const struct component *component = module_component(program->module);
+    if (!request->page_token[0] && component)
+        describe_component(inspection, component, details);
+    else if (!request->page_token[0])
         list_externals(inspection, details);
     list_functions(arena, program->module, first, end, details);
     return &details->base;

@@ -1,7 +1,9 @@
 /* Loading modules, and keeping them for as long as anything uses them. */
 #include "worker/programs.h"
 
+#include "runtime/component/component.h"
 #include "runtime/snapshot.h"
+#include "runtime/world/world.h"
 #include "worker/durable_programs.h"
 #include "worker/eviction.h"
 #include "worker/files.h"
@@ -259,6 +261,14 @@ static bool find_initializer(struct program *program, const struct module *modul
            fault_set(fault, FAULT_INVALID, "the export " INITIALIZER_NAME " must have no parameters and no results");
 }
 
+static struct module *load_source(struct thread *thread, const struct program *program, struct bytes source,
+                                  struct fault *fault)
+{
+    if (component_is_binary(source))
+        return component_load(thread, source, &tenure_world, 0, fault);
+    return (program->is_durable ? vm_load_durable : vm_load)(thread, source, fault);
+}
+
 static struct module *load_module(struct job *job, const struct program *program, struct bytes source,
                                   struct fault *fault)
 {
@@ -266,7 +276,7 @@ static struct module *load_module(struct job *job, const struct program *program
     if (!thread)
         return NULL;
     int64_t cpu_origin = clock_thread_cpu();
-    struct module *module = (program->is_durable ? vm_load_durable : vm_load)(thread, source, fault);
+    struct module *module = load_source(thread, program, source, fault);
     struct usage usage;
     job_leave_vm(job, &usage);
     int64_t cpu_ns = clock_thread_cpu() - cpu_origin - usage.collector_cpu_ns;

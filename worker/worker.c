@@ -13,6 +13,7 @@
 #include "worker/scheduler.h"
 #include "worker/setup.h"
 #include "worker/state.h"
+#include "worker/typed/json.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -136,6 +137,7 @@ static bool start(struct worker *worker, int socket, int shared, struct fault *f
         return fault_set(fault, FAULT_UNAVAILABLE, "cannot drop the worker's capabilities: %s", strerror(errno));
     if (!open_vm(worker, fault))
         return false;
+    typed_json_start();
     return sandbox_close(socket, worker->settings.memory, fault);
 }
 

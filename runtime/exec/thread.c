@@ -161,6 +161,12 @@ const struct backtrace *vm_backtrace(const struct thread *thread)
     return &thread->backtrace;
 }
 
+bool vm_exit(struct thread *thread, int32_t code, struct fault *fault)
+{
+    thread_exit(thread, code);
+    return thread_take_fault(thread, fault);
+}
+
 int32_t vm_exit_code(const struct thread *thread)
 {
     return thread->exit_code;

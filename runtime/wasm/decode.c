@@ -362,7 +362,7 @@ static void read_header(struct wasm_reader *reader)
                     "this is not a WebAssembly module, binary or UTF-8 text: magic header not detected");
     const uint8_t *version = reader_bytes(reader, 8).data + 4;
     if (version[2] == 1 && version[3] == 0)
-        reader_refuse(reader, "unknown binary version", "the component model (it is a component, not a core module)");
+        reader_fail(reader, FAULT_MALFORMED, "unknown binary version: it is of the component model, not a core module");
     if (memcmp(version, WASM_VERSION, 4) != 0)
         reader_fail(reader, FAULT_MALFORMED, "unknown binary version");
 }

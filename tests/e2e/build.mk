@@ -23,6 +23,10 @@ $(FRESH)/%.wasm: tests/e2e/guests/%.c
 	@mkdir -p $(@D)
 	clang --target=wasm32-wasi -O2 -s $(if $(shell grep 'int main' $<),,-mexec-model=reactor) -o $@ $<
 
+$(FRESH)/%.wasm: tests/e2e/guests/%.wat $(COMPONENT_TOOLS)/installed
+	@mkdir -p $(@D)
+	$(COMPONENT_TOOLS)/bin/python -c 'import sys, wasmtime; sys.stdout.buffer.write(wasmtime.wat2wasm(sys.stdin.read()))' < $< > $@
+
 $(FRESH)/%.wasm: tests/e2e/guests/%.kt
 	$(KOTLINC) -opt-in=kotlin.wasm.ExperimentalWasmInterop $< -ir-output-dir $(@D)/$* -ir-output-name $*
 	$(KOTLINC) -Xir-produce-js -Xir-dce -Xinclude=$(abspath $(@D))/$*/$*.klib -ir-output-dir $(@D)/$*/out -ir-output-name $*

@@ -26,7 +26,7 @@ class Folder:
 ENGINE_HEADERS = ("vm.h", "fiber.h", "inspect.h", "snapshot.h")
 COMPONENT_HEADERS = tuple(f"component/{name}.h" for name in ("component", "host", "conduit", "type", "value"))
 ENGINE_INTERFACE = tuple(
-    "runtime/" + part for part in (*ENGINE_HEADERS, *COMPONENT_HEADERS, "wasm/", "wasi/", "imports/")
+    "runtime/" + part for part in (*ENGINE_HEADERS, *COMPONENT_HEADERS, "wasm/", "wasi/", "imports/", "world/")
 )
 
 FOLDERS = {
@@ -38,7 +38,7 @@ FOLDERS = {
         ("arch/", "config/"),
         layers=(
             *("wasm/", "heap/", "barrier/", *ENGINE_HEADERS, "exec/", "jit/", "native/", "wasi/", "imports/"),
-            *("loader/", "component/", "snapshot/", "vm/"),
+            *("loader/", "component/", "world/", "snapshot/", "vm/"),
         ),
     ),
     "worker/": Folder(("proto/", "config/", *ENGINE_INTERFACE)),

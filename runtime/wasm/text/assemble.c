@@ -31,7 +31,7 @@ static unsigned take_field_kind(struct lexer *lexer)
             return FIELD_RECURSION_GROUP + i;
     if (lexer_at_word(lexer, "component"))
         lexer_fail_at(lexer, lexer->token.place,
-                      "the module needs the component model, which Tenure does not support; found");
+                      "the component model is read only in binary: convert the text with `wasm-tools parse`; found");
     lexer_expected(lexer, "a module field such as func");
 }
 

@@ -1,0 +1,21 @@
+#include "base/real.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+/* Every number of up to DBL_DIG digits survives the round trip, so that many, less trailing zeros, are the fewest. */
+void real_format(struct buffer *out, double value, bool is_single)
+{
+    char text[32];
+    bool is_subnormal = fabs(value) < (is_single ? FLT_MIN : DBL_MIN);
+    for (int digits = is_subnormal ? 1 : is_single ? FLT_DIG : DBL_DIG; digits <= DBL_DECIMAL_DIG; digits++) {
+        snprintf(text, sizeof text, "%.*g", digits, value);
+        if (is_single ? strtof(text, NULL) == value : strtod(text, NULL) == value)
+            break;
+    }
+    if (strchr(text, '+') && fabs(value) < 1e15)
+        snprintf(text, sizeof text, "%.0f", value);
+    buffer_printf(out, "%s", text);
+}
