@@ -5,9 +5,6 @@
 #include "runtime/heap/barrier_queues.h"
 #include "runtime/heap/scan.h"
 
-/* A log may take this fraction of `memory`, so that it does not crowd out the guest. */
-enum { SHARE_OF_MEMORY = 16 };
-
 struct loan {
     void *what;
     bool is_slot;
@@ -66,7 +63,7 @@ static void append_entry(struct thread *thread, gc_ref object, uint32_t chunk)
 {
     struct vm *vm = thread->vm;
     struct change_log *log = instance_changes(thread->instance);
-    log->is_incomplete |= log->details.size > vm->budget.limit / SHARE_OF_MEMORY;
+    log->is_incomplete |= log->details.size > vm->budget.limit / CHANGE_LOG_SHARE;
     if (log->is_incomplete)
         return;
     log->objects.budget = log->details.budget = &vm->accounts[MEMORY_INSTANCES];

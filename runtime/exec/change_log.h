@@ -12,6 +12,9 @@
 /* As a chunk: the object has been given an identity hash. */
 #define CHANGED_HASH UINT32_MAX
 
+/* The log, and the twins of the memories' pages, may each take this fraction of `memory`. */
+enum { CHANGE_LOG_SHARE = 16 };
+
 /* How much restoring has to read and to allocate. */
 struct state_size {
     uint64_t stored, in_heap;

@@ -71,7 +71,7 @@ static bool open_pages(struct dirty_pages *pages, size_t first, size_t count)
     return true;
 }
 
-/* If the process has run out of mappings, opening the whole memory takes none. */
+/* If the process has run out of mappings, making the whole memory writable takes none. */
 bool dirty_pages_handle_fault(uintptr_t address)
 {
     struct dirty_pages *pages = find(address);
@@ -81,7 +81,11 @@ bool dirty_pages_handle_fault(uintptr_t address)
     if (pages->lives[page])
         return false;
     size_t width = (size_t)1 << pages->faults++ / FAULTS_PER_DOUBLING, first = page & ~(width - 1);
-    return open_pages(pages, first, MIN(width, total - first)) || open_pages(pages, 0, total);
+    size_t count = MIN(width, total - first);
+    if ((pages->open_count + count) * page_size() <= pages->allowance && open_pages(pages, first, count))
+        return true;
+    pages->is_incomplete = true;
+    return protect(pages, 0, total, PROT_READ | PROT_WRITE);
 }
 
 /* ---- Closing them */
@@ -106,6 +110,7 @@ bool dirty_pages_reset(struct dirty_pages *pages)
 {
     release_kept(pages);
     pages->open_count = pages->faults = 0;
+    pages->is_incomplete = false;
     if (pages->twins_size == 0)
         return true;
     memset(pages->lives, 0, pages->size / page_size());
@@ -124,7 +129,8 @@ static bool can_keep(struct dirty_pages *pages, uint32_t count)
 {
     if (count < pages->kept)
         return true;
-    if (count == MOST_KEPT || kept_in_all >= MOST_KEPT_IN_ALL || !budget_charge(pages->budget, page_size()))
+    if (count == MOST_KEPT || count * page_size() >= pages->allowance / 2 || kept_in_all >= MOST_KEPT_IN_ALL ||
+        !budget_charge(pages->budget, page_size()))
         return false;
     pages->kept++;
     kept_in_all++;

@@ -15,9 +15,11 @@ struct dirty_pages {
     size_t twins_size;
     uint32_t *open; /* The numbers of the open pages, with room for all. */
     uint32_t open_count;
-    uint8_t *lives;  /* For each page, how many more saves it stays open without changing. 0 if it is protected. */
-    uint32_t faults; /* Since the last save. */
-    uint32_t kept;   /* Open pages that the last save left, which are charged. */
+    uint8_t *lives;     /* For each page, how many more saves it stays open without changing. 0 if it is protected. */
+    uint32_t faults;    /* Since the last save. */
+    uint32_t kept;      /* Open pages that the last save left, which are charged. */
+    size_t allowance;   /* For twins, which are not charged until a save keeps them. */
+    bool is_incomplete; /* More has been written than that, so all pages are writable until dirty_pages_reset. */
     struct budget *budget;
 };
 

@@ -152,8 +152,7 @@ static bool watch_memories(struct reader *reader)
 {
     for (uint32_t i = 0; i < reader->module->wasm->memory_count; i++) {
         struct dirty_pages *pages = &instance_changes(reader->instance)->memories[i];
-        if (!memory_reserve_watch(reader->thread, instance_memory(reader->instance, i), pages) ||
-            !dirty_pages_watch(pages))
+        if (!memory_reserve_watch(reader->thread, reader->instance, i) || !dirty_pages_watch(pages))
             return fault_out_of_memory(reader->fault);
     }
     return true;

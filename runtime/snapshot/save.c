@@ -127,11 +127,19 @@ static bool write_as(struct writer writer, bool prefers_image, enum saved_record
     return succeeded;
 }
 
+static bool knows_changes(const struct writer *writer)
+{
+    for (uint32_t i = 0; i < writer->module->wasm->memory_count; i++)
+        if (writer->log->memories[i].is_incomplete)
+            return false;
+    return writer->log->first_id != 0 && !writer->log->is_incomplete;
+}
+
 static bool save(struct writer writer, bool prefers_image, enum saved_record *saved, struct fault *fault)
 {
     if (writer.log->loans.size)
         return fault_set(fault, FAULT_PRECONDITION, "a plug-in still holds or pins one of its objects");
-    *saved = writer.log->first_id == 0 || writer.log->is_incomplete ? SAVED_IMAGE : SAVED_CHANGES;
+    *saved = knows_changes(&writer) ? SAVED_CHANGES : SAVED_IMAGE;
     if (*saved == SAVED_CHANGES && !write_as(writer, prefers_image, saved, fault))
         return false;
     return *saved != SAVED_IMAGE || write_as(writer, prefers_image, saved, fault);

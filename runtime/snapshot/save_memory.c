@@ -102,7 +102,7 @@ void save_memory(struct writer *writer, uint32_t index)
     const struct memory *memory = instance_memory(writer->instance, index);
     struct dirty_pages *pages = &writer->log->memories[index];
     struct differ differ = {writer, index};
-    if (!memory_reserve_watch(writer->thread, memory, pages)) {
+    if (!memory_reserve_watch(writer->thread, writer->instance, index)) {
         writer->lacks_memory = true;
         return;
     }
@@ -117,9 +117,12 @@ void save_memory(struct writer *writer, uint32_t index)
         codec_put_varint(writer->entries, 0);
 }
 
-bool memory_reserve_watch(struct thread *thread, const struct memory *memory, struct dirty_pages *pages)
+bool memory_reserve_watch(struct thread *thread, struct instance *instance, uint32_t index)
 {
+    const struct memory *memory = instance_memory(instance, index);
+    struct dirty_pages *pages = &instance_changes(instance)->memories[index];
     struct budget *account = &thread->vm->accounts[MEMORY_INSTANCES];
+    pages->allowance = thread->vm->budget.limit / CHANGE_LOG_SHARE / instance->module->wasm->memory_count;
     if (dirty_pages_reserve(pages, account, memory->base, memory->size))
         return true;
     /* The lists take under a 512th of what they cover. */

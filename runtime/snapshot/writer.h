@@ -54,4 +54,4 @@ void save_variables(struct writer *writer);
 /* Makes that copy, for an instance that has just been restored. */
 void variables_mark_saved(struct instance *instance);
 /* dirty_pages_reserve, which collects before it gives up. */
-MUST_CHECK bool memory_reserve_watch(struct thread *thread, const struct memory *memory, struct dirty_pages *pages);
+MUST_CHECK bool memory_reserve_watch(struct thread *thread, struct instance *instance, uint32_t index);

@@ -14,11 +14,11 @@ static int32_t call(struct guest *guest, const char *verb, const char *what, int
 static struct guest *start(const char *settings, const char *what, int32_t bytes, struct buffer *state)
 {
     struct guest *guest = guest_open(settings);
-    struct buffer source = saving_read_file("tests/snapshot/large.wat");
-    saving_start(guest, buffer_bytes(&source));
+    struct buffer source = read_test_file("tests/snapshot/large.wat");
+    guest_make_durable(guest, buffer_bytes(&source));
     buffer_free(&source);
     call(guest, "fill", what, bytes);
-    saving_save(guest, state);
+    guest_save(guest, state);
     return guest;
 }
 
@@ -39,7 +39,7 @@ static struct cost cost_of_a_change(const char *what, int32_t bytes)
         for (int i = 0; i < CALLS; i++) {
             state.size = 0;
             call(guest, "change", what, bytes / 100);
-            assert_int_equal(saving_save(guest, &state), SAVED_CHANGES);
+            assert_int_equal(guest_save(guest, &state), SAVED_CHANGES);
         }
         int64_t each = (clock_thread_cpu() - began) / CALLS;
         best = (struct cost){MIN(best.cpu_ns, each), state.size};
@@ -63,9 +63,9 @@ static void writing_what_is_there_saves_nothing(void **what)
     struct buffer state = {0};
     struct guest *guest = start("", *what, MIB, &state);
     call(guest, "read", *what, 1);
-    assert_int_equal(saving_save(guest, &state), SAVED_NOTHING);
+    assert_int_equal(guest_save(guest, &state), SAVED_NOTHING);
     call(guest, "touch", *what, 0);
-    assert_int_equal(saving_save(guest, &state), SAVED_NOTHING);
+    assert_int_equal(guest_save(guest, &state), SAVED_NOTHING);
     buffer_free(&state);
     guest_close(guest);
 }
@@ -78,7 +78,7 @@ static void changes_are_folded_before_they_outweigh_the_image(void **what)
     unsigned images = 0;
     for (int i = 0; i < 5000; i++) {
         call(guest, "change", *what, i % 100);
-        images += saving_save(guest, &state) == SAVED_IMAGE;
+        images += guest_save(guest, &state) == SAVED_IMAGE;
         assert_true(state.size < 2 * image_size + 8 * KIB);
     }
     assert_in_range(images, 10, 50);
@@ -86,24 +86,28 @@ static void changes_are_folded_before_they_outweigh_the_image(void **what)
     guest_close(guest);
 }
 
-/* More objects than the log has room for, and more runs of pages than a process may have mappings. */
-static void scattered_writes_are_all_saved(void **what)
+static void touch_all(const char *what, const char *settings, bool is_logged)
 {
     enum { LAST = 128 * 1000 };
     struct buffer state = {0};
-    bool is_memory = strcmp(*what, "memory") == 0;
-    struct guest *guest = start(is_memory ? "memory=1GiB" : "memory=64MiB", *what, (is_memory ? 300 : 8) * MIB, &state);
-    int32_t before = call(guest, "read", *what, LAST);
-    call(guest, "touch", *what, 1);
-    assert_int_equal(saving_save(guest, &state), is_memory ? SAVED_CHANGES : SAVED_IMAGE);
-    call(guest, "change", *what, LAST);
-    assert_int_equal(saving_save(guest, &state), SAVED_CHANGES);
-    saving_restore(guest, buffer_bytes(&state));
-    assert_int_equal(call(guest, "read", *what, LAST), before + 2);
+    struct guest *guest = start(settings, what, 8 * MIB, &state);
+    int32_t before = call(guest, "read", what, LAST);
+    call(guest, "touch", what, 1);
+    assert_int_equal(guest_save(guest, &state), is_logged ? SAVED_CHANGES : SAVED_IMAGE);
+    call(guest, "change", what, LAST);
+    assert_int_equal(guest_save(guest, &state), SAVED_CHANGES);
+    guest_restore(guest, buffer_bytes(&state));
+    assert_int_equal(call(guest, "read", what, LAST), before + 2);
     for (int32_t n = 0; n < LAST; n += 128)
-        assert_int_equal(call(guest, "read", *what, n), before + 1);
+        assert_int_equal(call(guest, "read", what, n), before + 1);
     buffer_free(&state);
     guest_close(guest);
+}
+
+static void scattered_writes_are_saved_with_room_to_log_them_or_without(void **what)
+{
+    touch_all(*what, "memory=512MiB", true);
+    touch_all(*what, "memory=64MiB", false);
 }
 
 #define TEST(function) TEST_WITH(function, "objects"), TEST_WITH(function, "memory")
@@ -114,7 +118,7 @@ int main(void)
         TEST(one_change_costs_the_same_in_any_state),
         TEST(writing_what_is_there_saves_nothing),
         TEST(changes_are_folded_before_they_outweigh_the_image),
-        TEST(scattered_writes_are_all_saved),
+        TEST(scattered_writes_are_saved_with_room_to_log_them_or_without),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -9,8 +9,8 @@
 
 static void load_kinds(struct guest *guest)
 {
-    struct buffer source = saving_read_file("tests/snapshot/kinds.wat");
-    saving_start(guest, buffer_bytes(&source));
+    struct buffer source = read_test_file("tests/snapshot/kinds.wat");
+    guest_make_durable(guest, buffer_bytes(&source));
     buffer_free(&source);
 }
 
@@ -26,15 +26,15 @@ static struct buffer make_kinds(struct guest *guest)
 {
     struct buffer state = {0};
     guest_call(guest, "fill", 0);
-    assert_int_equal(saving_save(guest, &state), SAVED_IMAGE);
+    assert_int_equal(guest_save(guest, &state), SAVED_IMAGE);
     guest_call(guest, "alter", 0);
-    assert_int_equal(saving_save(guest, &state), SAVED_CHANGES);
+    assert_int_equal(guest_save(guest, &state), SAVED_CHANGES);
     return state;
 }
 
 static void check_kinds(struct guest *guest, struct bytes state)
 {
-    saving_restore(guest, state);
+    guest_restore(guest, state);
     assert_int_equal(guest_call(guest, "check", 0), 0);
     assert_fault(guest, guest_try_call(guest, "use_data", NULL, 0), FAULT_TRAP, "out of bounds");
     assert_fault(guest, guest_try_call(guest, "use_elements", NULL, 0), FAULT_TRAP, "out of bounds");
@@ -45,7 +45,7 @@ static void everything_comes_back(void **settings)
     struct guest *guest = start_kinds(*settings);
     struct buffer state = make_kinds(guest), image = {0};
     check_kinds(guest, buffer_bytes(&state));
-    assert_int_equal(saving_save(guest, &state), SAVED_NOTHING);
+    assert_int_equal(guest_save(guest, &state), SAVED_NOTHING);
 
     load_kinds(guest); /* The first module stays, so nothing of this one has the same address. */
     check_kinds(guest, buffer_bytes(&state));
@@ -53,7 +53,7 @@ static void everything_comes_back(void **settings)
     assert_true(guest_try_instantiate(guest));
     guest_call(guest, "fill", 0);
     guest_call(guest, "alter", 0);
-    assert_int_equal(saving_save(guest, &image), SAVED_IMAGE);
+    assert_int_equal(guest_save(guest, &image), SAVED_IMAGE);
     check_kinds(guest, buffer_bytes(&image));
     buffer_free(&image);
     buffer_free(&state);
@@ -65,7 +65,7 @@ static void version_1_still_opens(void **unused)
 {
     (void)unused;
     struct guest *guest = start_kinds("");
-    struct buffer state = saving_read_file("tests/snapshot/kinds-1.state");
+    struct buffer state = read_test_file("tests/snapshot/kinds-1.state");
     check_kinds(guest, buffer_bytes(&state));
     buffer_free(&state);
     guest_close(guest);
@@ -81,17 +81,17 @@ static void damage_is_found_wherever_it_is(void **unused)
     assert_true(record_take(&rest, &image, &guest->fault));
     for (size_t i = 0; i < state.size; i++) {
         state.data[i] ^= 1 << i % 8;
-        assert_fault(guest, saving_try_restore(guest, buffer_bytes(&state)), FAULT_MALFORMED, "");
+        assert_fault(guest, guest_try_restore(guest, buffer_bytes(&state)), FAULT_MALFORMED, "");
         state.data[i] ^= 1 << i % 8;
         if (i != image.whole.size)
-            assert_fault(guest, saving_try_restore(guest, (struct bytes){state.data, i}), FAULT_MALFORMED, "cut short");
+            assert_fault(guest, guest_try_restore(guest, (struct bytes){state.data, i}), FAULT_MALFORMED, "cut short");
     }
-    assert_fault(guest, saving_try_restore(guest, rest), FAULT_MALFORMED, "checksum");
+    assert_fault(guest, guest_try_restore(guest, rest), FAULT_MALFORMED, "checksum");
     buffer_reserve(&state, rest.size);
     buffer_append(&state, state.data + image.whole.size, rest.size); /* The same changes, twice. */
-    assert_fault(guest, saving_try_restore(guest, buffer_bytes(&state)), FAULT_MALFORMED, "checksum");
+    assert_fault(guest, guest_try_restore(guest, buffer_bytes(&state)), FAULT_MALFORMED, "checksum");
     state.data[offsetof(struct record_header, version)] = 2;
-    assert_fault(guest, saving_try_restore(guest, buffer_bytes(&state)), FAULT_MALFORMED, "format version 2");
+    assert_fault(guest, guest_try_restore(guest, buffer_bytes(&state)), FAULT_MALFORMED, "format version 2");
     buffer_free(&state);
     guest_close(guest);
 }
@@ -137,12 +137,12 @@ static void forged_states_are_refused_or_sound(void **unused)
     unsigned refused = 0;
     for (unsigned i = 0; i < FORGERIES; i++) {
         struct buffer forged = forge(buffer_bytes(&state));
-        if (saving_try_restore(guest, buffer_bytes(&forged))) {
+        if (guest_try_restore(guest, buffer_bytes(&forged))) {
             guest_try_call(guest, "check", NULL, 0);
             if (i % 16 == 0)
                 guest_try_call(guest, "alter", NULL, 0);
-            saving_save(guest, &forged);
-            saving_restore(guest, buffer_bytes(&forged));
+            guest_save(guest, &forged);
+            guest_restore(guest, buffer_bytes(&forged));
         } else {
             assert_true(guest->fault.kind == FAULT_MALFORMED || guest->fault.kind == FAULT_OUT_OF_MEMORY);
             refused++;
@@ -153,8 +153,6 @@ static void forged_states_are_refused_or_sound(void **unused)
     buffer_free(&state);
     guest_close(guest);
 }
-
-#define LITERAL(text) ((struct bytes){(const uint8_t *)(text), sizeof(text) - 1})
 
 static void each_reference_is_checked(void **unused)
 {
@@ -191,16 +189,16 @@ static void each_reference_is_checked(void **unused)
         {1, LITERAL("\14\0\1"), LITERAL("\2\0\2\4\15\3"), "wrong size"},
     };
     struct guest *guest = guest_open("");
-    saving_start(guest, bytes_of_string(module));
+    guest_make_durable(guest, bytes_of_string(module));
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct record record = {
             {.kind = RECORD_IMAGE, .object_count = cases[i].object_count}, cases[i].entries, cases[i].declarations};
         struct buffer state = {0};
         append_record(&state, &record, &(uint32_t){0});
         if (cases[i].message)
-            assert_fault(guest, saving_try_restore(guest, buffer_bytes(&state)), FAULT_MALFORMED, cases[i].message);
+            assert_fault(guest, guest_try_restore(guest, buffer_bytes(&state)), FAULT_MALFORMED, cases[i].message);
         else
-            saving_restore(guest, buffer_bytes(&state));
+            guest_restore(guest, buffer_bytes(&state));
         buffer_free(&state);
     }
     guest_close(guest);
@@ -236,8 +234,8 @@ static void a_group_is_named_by_its_members(void **unused)
     assert_true(guest_try_instantiate(guest));
     struct buffer state = {0};
     guest_call(guest, "set", 0);
-    saving_save(guest, &state);
-    saving_restore(guest, buffer_bytes(&state));
+    guest_save(guest, &state);
+    guest_restore(guest, buffer_bytes(&state));
     assert_int_equal(guest_call(guest, "sum", 0), 54321);
     buffer_free(&state);
     guest_close(guest);
@@ -277,17 +275,17 @@ static void host_state_saves_its_part(void **unused)
     (void)unused;
     struct guest *guest = guest_open("");
     struct buffer state = {0};
-    saving_start(guest, bytes_of_string("(module)"));
+    guest_make_durable(guest, bytes_of_string("(module)"));
     host = (struct text_state){{.release = keep, .save = save_text, .restore = restore_text}, "one"};
     guest->instance = vm_instantiate(guest->thread, guest->module, &host.state, &guest->fault);
-    assert_int_equal(saving_save(guest, &state), SAVED_IMAGE);
-    assert_int_equal(saving_save(guest, &state), SAVED_NOTHING);
+    assert_int_equal(guest_save(guest, &state), SAVED_IMAGE);
+    assert_int_equal(guest_save(guest, &state), SAVED_NOTHING);
     snprintf(host.text, sizeof host.text, "onetwo");
-    assert_int_equal(saving_save(guest, &state), SAVED_CHANGES);
+    assert_int_equal(guest_save(guest, &state), SAVED_CHANGES);
     host.saved = 0;
     assert_non_null(vm_restore(guest->thread, guest->module, &host.state, buffer_bytes(&state), &guest->fault));
     assert_string_equal(host.text, "one|two|");
-    assert_fault(guest, saving_try_restore(guest, buffer_bytes(&state)), FAULT_MALFORMED, "host functions");
+    assert_fault(guest, guest_try_restore(guest, buffer_bytes(&state)), FAULT_MALFORMED, "host functions");
     buffer_free(&state);
     guest_close(guest);
 }

@@ -35,12 +35,12 @@ static unsigned run(const char *settings)
 {
     const char *seed = getenv("TENURE_SEED");
     srandom(seed ? (unsigned)strtoul(seed, NULL, 0) : 1);
-    struct buffer source = saving_read_file("tests/snapshot/graph.wat"), state = {0};
+    struct buffer source = read_test_file("tests/snapshot/graph.wat"), state = {0};
     buffer_append_byte(&source, 0);
     struct guest *guest = guest_start(settings, (const char *)source.data);
     struct instance *model = guest->instance;
-    saving_start(guest, bytes_of_string((const char *)source.data));
-    saving_save(guest, &state);
+    guest_make_durable(guest, bytes_of_string((const char *)source.data));
+    guest_save(guest, &state);
     unsigned differences = 0, kinds[SAVED_IMAGE + 1] = {0};
     for (unsigned i = 0; i < CALLS; i++) {
         int32_t call_seed = (int32_t)random(), most = random() % 8 ? 10 : 400, steps = 1 + (int32_t)random() % most;
@@ -50,12 +50,12 @@ static unsigned run(const char *settings)
             vm_collect(guest->thread, (enum collection_kind)(random() % COLLECTION_KIND_COUNT));
         if (ending == RETURNS) {
             assert_true(change(guest, model, call_seed, steps, ending));
-            kinds[saving_save(guest, &state)]++;
+            kinds[guest_save(guest, &state)]++;
         }
         if (ending == TRAPS || random() % 8 == 0) {
-            saving_restore(guest, buffer_bytes(&state));
+            guest_restore(guest, buffer_bytes(&state));
             differences += digest_of(guest, guest->instance) != digest_of(guest, model);
-            assert_int_equal(saving_save(guest, &state), SAVED_NOTHING);
+            assert_int_equal(guest_save(guest, &state), SAVED_NOTHING);
         }
     }
     assert_true(!has_barrier || (kinds[SAVED_IMAGE] > 1 && kinds[SAVED_CHANGES] > CALLS / 2));

@@ -8,14 +8,14 @@ static void require(const struct guest *guest, bool succeeded)
         fail_msg("%s: %s", fault_kind_name(guest->fault.kind), guest->fault.message);
 }
 
-void saving_start(struct guest *guest, struct bytes source)
+void guest_make_durable(struct guest *guest, struct bytes source)
 {
     guest->module = vm_load_durable(guest->thread, source, &guest->fault);
     require(guest, guest->module);
     require(guest, guest_try_instantiate(guest));
 }
 
-enum saved_record saving_save(struct guest *guest, struct buffer *state)
+enum saved_record guest_save(struct guest *guest, struct buffer *state)
 {
     size_t before = state->size;
     enum saved_record saved = SAVED_NOTHING;
@@ -26,7 +26,7 @@ enum saved_record saving_save(struct guest *guest, struct buffer *state)
     return saved;
 }
 
-bool saving_try_restore(struct guest *guest, struct bytes state)
+bool guest_try_restore(struct guest *guest, struct bytes state)
 {
     if (guest->instance)
         instance_release(guest->thread, guest->instance);
@@ -34,12 +34,12 @@ bool saving_try_restore(struct guest *guest, struct bytes state)
     return guest->instance;
 }
 
-void saving_restore(struct guest *guest, struct bytes state)
+void guest_restore(struct guest *guest, struct bytes state)
 {
-    require(guest, saving_try_restore(guest, state));
+    require(guest, guest_try_restore(guest, state));
 }
 
-struct buffer saving_read_file(const char *path)
+struct buffer read_test_file(const char *path)
 {
     struct buffer contents = {0};
     FILE *file = fopen(path, "rb");
