@@ -180,12 +180,12 @@ static bool execute_named(struct call *call, struct thread *thread, struct fault
     return succeeded;
 }
 
-/* A return and an uncaught exception keep their changes. After an exit the guest cannot go on, so its instance keeps
- * what it had before, if it had anything. */
+/* A return and a core module's uncaught exception keep their changes. After an exit the guest cannot go on, so its
+ * instance keeps what it had before, if it had anything. */
 static bool save_changes(struct execution *execution, struct thread *thread, bool succeeded, struct fault *fault)
 {
     struct call *call = &execution->call;
-    if (!succeeded && (fault->kind != FAULT_EXCEPTION || !call->has_run))
+    if (!succeeded && (fault->kind != FAULT_EXCEPTION || !call->has_run || call->stops_instance))
         return false;
     /* The guest may have thrown for the very reason that the call was stopped. */
     if (!succeeded && !call->named->is_volatile && !call_check_outcome(thread, true, fault))

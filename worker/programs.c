@@ -265,7 +265,7 @@ static struct module *load_source(struct thread *thread, const struct program *p
                                   struct fault *fault)
 {
     if (component_is_binary(source))
-        return component_load(thread, source, &tenure_world, 0, fault);
+        return component_load(thread, source, &tenure_world, program->is_durable ? COMPONENT_DURABLE : 0, fault);
     return (program->is_durable ? vm_load_durable : vm_load)(thread, source, fault);
 }
 
