@@ -84,6 +84,10 @@ typedef _Atomic uint64_t counter;
       "Durable instances brought into memory from their saved state.")                                                 \
     X(rollbacks, , "tenure_instance_rollbacks_total", COUNTER, PLAIN, NONE, NONE,                                      \
       "Times that a durable instance went back to its last commit.")                                                   \
+    X(stored_instances, , "tenure_stored_instances", GAUGE, PLAIN, NONE, NONE, "Durable instances in the store.")      \
+    X(state_bytes, , "tenure_state_bytes", GAUGE, PLAIN, NONE, NONE, "Bytes of stored instances and their replies.")   \
+    X(commits, , "tenure_commits_total", COUNTER, PLAIN, NONE, NONE, "Changes of instances that were stored.")         \
+    X(committed_bytes, , "tenure_committed_bytes_total", COUNTER, PLAIN, NONE, NONE, "Bytes in those changes.")        \
     X(calls_running, , "tenure_calls_running", GAUGE, PLAIN, NONE, NONE, "Calls that have begun and not ended.")       \
     X(buffered_bytes, , "tenure_buffered_bytes", GAUGE, PLAIN, NONE, NONE,                                             \
       "Bytes of requests and replies that the daemon holds.")                                                          \

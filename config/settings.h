@@ -31,7 +31,9 @@ enum jit_tier { JIT_TIER_TIERED, JIT_TIER_BASELINE, JIT_TIER_OPTIMIZED };
       "The largest module, with its files.")                                                                           \
     X(max_modules, "max_modules", COUNT, "256", OPTION_RANGE(1, 1000000), "Stored modules.")                           \
     X(max_storage, "max_storage", SIZE, "1GiB", OPTION_RANGE(KIB, 1024 * GIB), "The size of all stored modules.")      \
-    X(max_instances, "max_instances", COUNT, "1024", OPTION_RANGE(0, 1000000), "Named instances.")                     \
+    X(max_state, "max_state", SIZE, "4GiB", OPTION_RANGE(0, 1024 * GIB),                                               \
+      "The size of all saved instances and buckets.")                                                                  \
+    X(max_instances, "max_instances", COUNT, "1000000", OPTION_RANGE(0, 100000000), "Named instances.")                \
     X(plugins, "plugins", PATHS, "", OPTION_ANY, "Native plug-ins: shared objects whose functions guests may import.") \
     X(gc_pause_goal, "gc.pause_goal", DURATION, "5ms", OPTION_RANGE(100 * NS_PER_US, 10 * NS_PER_SECOND),              \
       "What the collector sizes its pauses to.")                                                                       \

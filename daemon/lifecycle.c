@@ -4,6 +4,7 @@
 #include "config/version.h"
 #include "daemon/base/log.h"
 #include "daemon/bundle/preflight.h"
+#include "daemon/data/state_service.h"
 #include "daemon/io/systemd.h"
 #include "daemon/metrics/server.h"
 #include "daemon/service/services.h"
@@ -177,16 +178,23 @@ static bool apply_bundle(struct daemon *daemon, struct bundle *bundle, struct fa
     return true;
 }
 
+static bool greet_worker(struct process *worker)
+{
+    struct daemon *daemon = CONTAINER_OF(worker->pool, struct daemon, supervisor.pool);
+    return daemon_keeps_instances(daemon) ? state_service_open(&daemon->data, worker) : true;
+}
+
 static bool open_store(struct daemon *daemon, const char *folder, struct fault *fault)
 {
-    if (!*folder) {
-        log_line("daemon", "there is no `state_dir`, so tenants, tokens and modules last only until this daemon stops");
-        return true;
-    }
+    if (!*folder)
+        log_line("daemon", "there is no `state_dir`, so all that is stored lasts only until this daemon stops");
     daemon->store = store_open(folder, fault);
     if (!daemon->store)
         return false;
-    daemon->supervisor.fetcher = (struct fetcher){daemon->store, &daemon->reads, &daemon->changes};
+    struct work_queue *reads = store_is_on_disk(daemon->store) ? &daemon->reads : &daemon->changes;
+    daemon->supervisor.fetcher = (struct fetcher){daemon->store, reads, &daemon->changes};
+    daemon->supervisor.pool.greet = greet_worker;
+    data_init(&daemon->data, daemon->store, &daemon->changes, reads);
     return restore_registry(daemon, fault);
 }
 

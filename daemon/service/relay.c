@@ -135,9 +135,12 @@ static struct relay *relay_new(struct rpc *rpc, enum worker_message_type type, c
 void *relay_new_call(struct rpc *rpc, size_t size, enum worker_message_type type,
                      const Tenure__V1__ExecuteRequest *request)
 {
-    if (!*request->module == !*request->instance) {
-        rpc_failf(rpc, FAULT_ARGUMENT, "a call names either a module or an instance, and this one names %s",
-                  *request->module ? "both" : "neither");
+    if (!*request->module && !*request->instance) {
+        rpc_failf(rpc, FAULT_ARGUMENT, "a call names a module or an instance, and this one names neither");
+        return NULL;
+    }
+    if (*request->module && *request->instance && !daemon_keeps_instances(daemon_of(rpc))) {
+        rpc_failf(rpc, FAULT_ARGUMENT, "a call names either a module or an instance, and this one names both");
         return NULL;
     }
     struct relay *relay = allocate_relay(rpc, size, type, *request->module ? request->module : NULL);
@@ -174,7 +177,7 @@ void serve_create_instance(struct rpc *rpc, const void *message)
 void serve_list_instances(struct rpc *rpc, const void *message)
 {
     (void)message;
-    if (tenant_of(rpc)->worker)
+    if (tenant_of(rpc)->worker || tenant_of(rpc)->usage.instances)
         relay_submit(relay_new(rpc, WORKER_LIST_INSTANCES, NULL));
     else
         rpc_reply_empty(rpc);

@@ -49,8 +49,16 @@ static bool restore_module(void *context, const struct module_record *record, st
     return true;
 }
 
+static bool restore_usage(void *context, const char *name, const struct usage *usage, struct fault *fault)
+{
+    struct tenant *tenant = registry_find_tenant(&((struct daemon *)context)->registry, name, fault);
+    if (tenant)
+        tenant->usage = *usage;
+    return tenant != NULL;
+}
+
 bool restore_registry(struct daemon *daemon, struct fault *fault)
 {
-    static const struct store_visitor visitor = {restore_tenant, restore_token, restore_module};
+    static const struct store_visitor visitor = {restore_tenant, restore_token, restore_module, restore_usage};
     return store_scan(daemon->store, &visitor, daemon, fault);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "config/config.h"
+#include "daemon/data/data.h"
 #include "daemon/rpc/server.h"
 #include "daemon/store/store.h"
 #include "daemon/supervisor/supervisor.h"
@@ -12,7 +13,8 @@ struct daemon {
     struct config *config;
     struct tls_context *tls; /* NULL without TLS. */
     struct registry registry;
-    struct store *store; /* NULL without `state_dir`. */
+    struct store *store; /* NULL in a private daemon. */
+    struct data data;
 
     /* Whatever alters tenants, tokens or modules goes through `changes`: it checks the state, writes the store and
      * only then changes memory. So each sees the result of the one before, and what is visible is durable. */
@@ -26,3 +28,10 @@ struct daemon {
     int64_t started_at;
     bool listens_beyond_loopback, has_reload_failed;
 };
+
+/* Whether named instances outlast their worker. Under `declared_only` the daemons of a fleet would come to differ. */
+static inline bool daemon_keeps_instances(const struct daemon *daemon)
+{
+    const bool can_workers_keep_them = false;
+    return can_workers_keep_them && daemon->store && !daemon->config->declared_only;
+}

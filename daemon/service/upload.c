@@ -75,10 +75,9 @@ static bool keep_source(struct work *work)
     struct store *store = upload->change.daemon->store;
     struct bytes source = chunks_bytes(&upload->source);
     struct module_entry *module = upload->module;
-    struct module_record record = {upload->tenant->name,    module->name, module->digest,
-                                   module->created_unix_ms, module->size, module->files_size};
+    struct module_record record = module_entry_record(module, upload->tenant->name);
     if (store)
-        return store_put_module(store, &record, source, &work->fault);
+        return store_put_module(store, &record, source, tenant_settings(upload->tenant)->max_storage, &work->fault);
     module->source = module_bytes_new(&work->fault);
     if (!module->source || !chunks_hand_over(&upload->source, &module->source->bytes))
         return memory_fail(&work->fault);

@@ -1,7 +1,8 @@
-/* SQLite. A database is an sqlite3, and a row a statement that has stepped to one. */
+/* SQLite. A row is a statement that has stepped to one. */
 #include "daemon/store/database.h"
 
 #include "base/library.h"
+#include "base/memory.h"
 
 #include <errno.h>
 #include <sqlite3.h>
@@ -11,9 +12,11 @@
     X(sqlite3_bind_int64)     \
     X(sqlite3_bind_text64)    \
     X(sqlite3_busy_timeout)   \
+    X(sqlite3_clear_bindings) \
     X(sqlite3_close)          \
     X(sqlite3_column_blob)    \
     X(sqlite3_column_bytes)   \
+    X(sqlite3_column_count)   \
     X(sqlite3_column_int64)   \
     X(sqlite3_column_text)    \
     X(sqlite3_errcode)        \
@@ -23,11 +26,21 @@
     X(sqlite3_get_autocommit) \
     X(sqlite3_open_v2)        \
     X(sqlite3_prepare_v2)     \
+    X(sqlite3_reset)          \
     X(sqlite3_step)           \
     X(sqlite3_system_errno)
 LIBRARY(sqlite, "libsqlite3.so.0", FUNCTIONS);
 
-enum { BUSY_TIMEOUT_MS = 5000, CHECKPOINT_TIMEOUT_MS = 100 };
+enum { BUSY_TIMEOUT_MS = 5000, CHECKPOINT_TIMEOUT_MS = 100, MOST_STATEMENTS = 128 };
+
+struct database {
+    sqlite3 *connection;
+    size_t statement_count;
+    struct {
+        const char *text;
+        sqlite3_stmt *prepared;
+    } statements[MOST_STATEMENTS];
+};
 
 static bool fail(sqlite3 *connection, struct fault *fault)
 {
@@ -38,40 +51,66 @@ static bool fail(sqlite3 *connection, struct fault *fault)
                      "the database in `state_dir`: %s", error ? strerror(error) : sqlite.sqlite3_errmsg(connection));
 }
 
-static void roll_back(sqlite3 *connection)
+bool database_is_in_transaction(const struct database *database)
 {
-    if (!sqlite.sqlite3_get_autocommit(connection))
-        sqlite.sqlite3_exec(connection, "ROLLBACK", NULL, NULL, NULL);
+    return !sqlite.sqlite3_get_autocommit(database->connection);
+}
+
+void database_roll_back(struct database *database)
+{
+    if (database_is_in_transaction(database))
+        sqlite.sqlite3_exec(database->connection, "ROLLBACK", NULL, NULL, NULL);
 }
 
 struct database *database_open(const char *path, struct fault *fault)
 {
-    sqlite3 *connection = NULL;
-    if (!sqlite_load(fault))
+    struct database *database = sqlite_load(fault) ? memory_new(sizeof *database, fault) : NULL;
+    if (!database)
         return NULL;
-    if (sqlite.sqlite3_open_v2(path, &connection, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK) {
-        fail(connection, fault);
-        sqlite.sqlite3_close(connection);
+    int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX;
+    if (sqlite.sqlite3_open_v2(path ? path : ":memory:", &database->connection, flags, NULL) != SQLITE_OK) {
+        fail(database->connection, fault);
+        database_close(database);
         return NULL;
     }
-    sqlite.sqlite3_busy_timeout(connection, BUSY_TIMEOUT_MS);
-    return (struct database *)connection;
+    sqlite.sqlite3_busy_timeout(database->connection, BUSY_TIMEOUT_MS);
+    return database;
 }
 
 void database_close(struct database *database)
 {
-    if (database)
-        sqlite.sqlite3_close((sqlite3 *)database);
+    if (!database)
+        return;
+    for (size_t i = 0; i < database->statement_count; i++)
+        sqlite.sqlite3_finalize(database->statements[i].prepared);
+    sqlite.sqlite3_close(database->connection);
+    free(database);
 }
 
 bool database_script(struct database *database, const char *script, struct fault *fault)
 {
-    sqlite3 *connection = (sqlite3 *)database;
-    if (sqlite.sqlite3_exec(connection, script, NULL, NULL, NULL) == SQLITE_OK)
+    if (sqlite.sqlite3_exec(database->connection, script, NULL, NULL, NULL) == SQLITE_OK)
         return true;
-    fail(connection, fault);
-    roll_back(connection);
+    fail(database->connection, fault);
+    database_roll_back(database);
     return false;
+}
+
+static int prepare(struct database *database, const char *text, sqlite3_stmt **prepared)
+{
+    for (size_t i = 0; i < database->statement_count; i++) {
+        if (database->statements[i].text == text) {
+            *prepared = database->statements[i].prepared;
+            return SQLITE_OK;
+        }
+    }
+    assert(database->statement_count < MOST_STATEMENTS);
+    int result = sqlite.sqlite3_prepare_v2(database->connection, text, -1, prepared, NULL);
+    if (result == SQLITE_OK) {
+        database->statements[database->statement_count].text = text;
+        database->statements[database->statement_count++].prepared = *prepared;
+    }
+    return result;
 }
 
 static int bind_cell(sqlite3_stmt *statement, int position, const struct cell *cell)
@@ -102,34 +141,52 @@ static bool visit_rows(sqlite3 *connection, sqlite3_stmt *prepared, database_vis
 bool database_query(struct database *database, const char *statement, const struct cell *cells, database_visitor *visit,
                     void *context, struct fault *fault)
 {
-    sqlite3 *connection = (sqlite3 *)database;
+    sqlite3 *connection = database->connection;
     sqlite3_stmt *prepared = NULL;
-    int result = sqlite.sqlite3_prepare_v2(connection, statement, -1, &prepared, NULL);
+    int result = prepare(database, statement, &prepared);
     for (int i = 0; result == SQLITE_OK && cells && cells[i].kind != CELL_END; i++)
         result = bind_cell(prepared, i + 1, &cells[i]);
     bool ok = result == SQLITE_OK ? visit_rows(connection, prepared, visit, context, fault) : fail(connection, fault);
-    sqlite.sqlite3_finalize(prepared);
+    if (prepared) {
+        sqlite.sqlite3_reset(prepared);
+        sqlite.sqlite3_clear_bindings(prepared);
+    }
     if (!ok)
-        roll_back(connection);
+        database_roll_back(database);
     return ok;
 }
 
-static bool take_number(const struct database_row *row, void *number, struct fault *fault)
+static bool take_numbers(const struct database_row *row, void *numbers, struct fault *fault)
 {
     (void)fault;
-    *(int64_t *)number = database_number(row, 0);
+    for (int i = 0; i < sqlite.sqlite3_column_count((sqlite3_stmt *)row); i++)
+        ((int64_t *)numbers)[i] = database_number(row, i);
     return true;
 }
 
-bool database_read_number(struct database *database, const char *statement, int64_t *number, struct fault *fault)
+bool database_read_numbers(struct database *database, const char *statement, const struct cell *cells, int64_t *numbers,
+                           struct fault *fault)
 {
-    *number = 0;
-    return database_query(database, statement, NULL, take_number, number, fault);
+    return database_query(database, statement, cells, take_numbers, numbers, fault);
+}
+
+static bool take_bytes(const struct database_row *row, void *buffer, struct fault *fault)
+{
+    (void)fault;
+    struct bytes bytes = database_bytes(row, 0);
+    buffer_append(buffer, bytes.data, bytes.size);
+    return true;
+}
+
+bool database_read_bytes(struct database *database, const char *statement, const struct cell *cells,
+                         struct buffer *buffer, struct fault *fault)
+{
+    return database_query(database, statement, cells, take_bytes, buffer, fault);
 }
 
 void database_checkpoint(struct database *database)
 {
-    sqlite3 *connection = (sqlite3 *)database;
+    sqlite3 *connection = database->connection;
     sqlite.sqlite3_busy_timeout(connection, CHECKPOINT_TIMEOUT_MS);
     sqlite.sqlite3_exec(connection, "PRAGMA wal_checkpoint(TRUNCATE)", NULL, NULL, NULL);
     sqlite.sqlite3_busy_timeout(connection, BUSY_TIMEOUT_MS);

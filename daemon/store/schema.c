@@ -8,7 +8,6 @@
 
 /* Add to the end, and never change one that has been released. */
 static const char *const migrations[] = {
-    /* A module's source is its last column, so that reading the others leaves its pages alone. */
     ("CREATE TABLE tenants (name TEXT PRIMARY KEY, origin INTEGER NOT NULL CHECK (origin BETWEEN 0 AND 2),"
      "  suspended INTEGER NOT NULL DEFAULT 0, settings TEXT NOT NULL DEFAULT '');"
      "CREATE TABLE tokens (hash TEXT PRIMARY KEY, tenant TEXT REFERENCES tenants ON DELETE CASCADE,"
@@ -18,6 +17,41 @@ static const char *const migrations[] = {
     /* A module's file archive, in parts, since it may be longer than a blob. */
     ("CREATE TABLE module_files (tenant TEXT NOT NULL, name TEXT NOT NULL, part INTEGER NOT NULL, bytes BLOB NOT NULL,"
      "  PRIMARY KEY (tenant, name, part), FOREIGN KEY (tenant, name) REFERENCES modules ON DELETE CASCADE)"),
+    /* Versions of modules: see versions.c. `modules` now only says which is current. */
+    ("CREATE TABLE module_versions (tenant TEXT NOT NULL REFERENCES tenants ON DELETE CASCADE, name TEXT NOT NULL,"
+     "  digest TEXT NOT NULL, created_unix_ms INTEGER NOT NULL, size INTEGER NOT NULL, files_size INTEGER NOT NULL,"
+     "  recency INTEGER NOT NULL, declared INTEGER NOT NULL, PRIMARY KEY (tenant, name, digest));"
+     "CREATE TABLE module_parts (tenant TEXT NOT NULL, name TEXT NOT NULL, digest TEXT NOT NULL, part INTEGER NOT NULL,"
+     "  bytes BLOB NOT NULL, PRIMARY KEY (tenant, name, digest, part),"
+     "  FOREIGN KEY (tenant, name, digest) REFERENCES module_versions ON DELETE CASCADE);"
+     "INSERT INTO module_versions SELECT tenant, name, digest, created_unix_ms, length(source),"
+     "  (SELECT coalesce(sum(length(bytes)), 0) FROM module_files f WHERE f.tenant = m.tenant AND f.name = m.name),"
+     "  1, 0 FROM modules m;"
+     "UPDATE module_versions SET size = size + files_size;"
+     "INSERT INTO module_parts SELECT tenant, name, digest, 0, source FROM modules;"
+     "INSERT INTO module_parts SELECT tenant, name, digest, part + 1, bytes"
+     "  FROM module_files JOIN modules USING (tenant, name);"
+     "DROP TABLE module_files;"
+     "ALTER TABLE modules DROP COLUMN source;"
+     "ALTER TABLE modules DROP COLUMN created_unix_ms"),
+    /* Durable instances: see instances.c. */
+    ("CREATE TABLE usage (tenant TEXT PRIMARY KEY REFERENCES tenants ON DELETE CASCADE, instances INTEGER NOT NULL,"
+     "  instance_bytes INTEGER NOT NULL, bucket_bytes INTEGER NOT NULL);"
+     "CREATE TABLE instances (tenant TEXT NOT NULL REFERENCES tenants ON DELETE CASCADE, name TEXT NOT NULL,"
+     "  id TEXT NOT NULL, module TEXT NOT NULL, digest TEXT NOT NULL, created_unix_ms INTEGER NOT NULL,"
+     "  idle_timeout_ms INTEGER NOT NULL, stopped TEXT NOT NULL, calls INTEGER NOT NULL, sequence INTEGER NOT NULL,"
+     "  state_bytes INTEGER NOT NULL, tail BLOB NOT NULL, PRIMARY KEY (tenant, name),"
+     "  FOREIGN KEY (tenant, module, digest) REFERENCES module_versions);"
+     "CREATE INDEX instances_by_version ON instances (tenant, module, digest);"
+     "CREATE INDEX instances_that_expire ON instances (tenant, name, idle_timeout_ms) WHERE idle_timeout_ms != 0;"
+     "CREATE TABLE instance_chunks (tenant TEXT NOT NULL, name TEXT NOT NULL, start INTEGER NOT NULL,"
+     "  bytes BLOB NOT NULL, PRIMARY KEY (tenant, name, start),"
+     "  FOREIGN KEY (tenant, name) REFERENCES instances ON DELETE CASCADE);"
+     "CREATE TABLE replies (tenant TEXT NOT NULL, name TEXT NOT NULL, key TEXT NOT NULL,"
+     "  expires_unix_ms INTEGER NOT NULL, charge INTEGER NOT NULL, reply BLOB NOT NULL, PRIMARY KEY (tenant, name, "
+     "key),"
+     "  FOREIGN KEY (tenant, name) REFERENCES instances ON DELETE CASCADE);"
+     "CREATE INDEX replies_by_expiry ON replies (tenant, expires_unix_ms)"),
 };
 
 const struct schema store_schema = {migrations, COUNT_OF(migrations)};

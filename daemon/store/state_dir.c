@@ -13,7 +13,7 @@
 /* Deleting writes some 2.5 MiB of free lists and pointer maps for each GiB, so the reserve grows with the database. */
 #define MIN_RESERVE (8 * MIB)
 #define RESERVE_STEP (256 * KIB)
-enum { RESERVE_FRACTION = 256 };
+enum { RESERVE_FRACTION = 256, MOST_FREE_PAGES = 4096 };
 
 static bool fail_file(const char *action, const char *path, struct fault *fault)
 {
@@ -173,4 +173,13 @@ void state_dir_shrink(const struct state_dir *dir, struct database *database)
         state_dir_spend_reserve(dir);
     vacuum_in_steps(database);
     state_dir_refill_reserve(dir);
+}
+
+bool state_dir_is_worth_shrinking(const struct state_dir *dir, struct database *database)
+{
+    struct fault fault;
+    int64_t free_pages;
+    if (!database_read_number(database, "PRAGMA freelist_count", &free_pages, &fault) || !free_pages)
+        return false;
+    return free_pages >= MOST_FREE_PAGES || !state_dir_check_room(dir, MIN_RESERVE, &fault);
 }

@@ -33,3 +33,5 @@ int state_dir_refill_reserve(const struct state_dir *dir);
 void state_dir_enable_shrinking(const struct state_dir *dir, struct database *database);
 /* Gives the database's free pages back to the file system. */
 void state_dir_shrink(const struct state_dir *dir, struct database *database);
+/* Shrinking waits for the disk several times, so it is too slow to follow every small deletion. */
+bool state_dir_is_worth_shrinking(const struct state_dir *dir, struct database *database);

@@ -3,19 +3,14 @@
 
 #include "base/memory.h"
 #include "daemon/store/schema.h"
-#include "daemon/store/state_dir.h"
+#include "daemon/store/transaction.h"
+#include "daemon/store/versions.h"
 
 static const char writing_policy[] =
     "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;"
     "PRAGMA journal_size_limit = 8388608; PRAGMA secure_delete = FAST; PRAGMA cache_size = -512";
 static const char reading_policy[] = "PRAGMA query_only = ON; PRAGMA cache_size = -256";
-
-#define FILES_PART_SIZE (4 * MIB)
-
-struct store {
-    struct state_dir dir;
-    struct database *writer, *reader;
-};
+static const char memory_policy[] = "PRAGMA foreign_keys = ON; PRAGMA temp_store = MEMORY; PRAGMA auto_vacuum = FULL";
 
 /* ---- Opening */
 
@@ -35,8 +30,11 @@ static bool open_reader(struct store *store, struct fault *fault)
     return store->reader ? database_script(store->reader, reading_policy, fault) : false;
 }
 
-static bool open_database(struct store *store, struct fault *fault)
+static bool open_on_disk(struct store *store, const char *folder, struct fault *fault)
 {
+    store->is_on_disk = true;
+    if (!state_dir_open(&store->dir, folder, fault))
+        return false;
     state_dir_spend_reserve(&store->dir);
     bool ok = open_writer(store, fault);
     if (ok) {
@@ -44,7 +42,17 @@ static bool open_database(struct store *store, struct fault *fault)
         ok = open_reader(store, fault);
     }
     state_dir_refill_reserve(&store->dir);
+    if (ok)
+        transaction_tidy(store);
     return ok;
+}
+
+static bool open_in_memory(struct store *store, struct fault *fault)
+{
+    store->reader = store->writer = database_open(NULL, fault);
+    if (!store->writer || !database_script(store->writer, memory_policy, fault))
+        return false;
+    return schema_migrate(&store_schema, store->writer, fault);
 }
 
 struct store *store_open(const char *folder, struct fault *fault)
@@ -52,7 +60,7 @@ struct store *store_open(const char *folder, struct fault *fault)
     struct store *store = memory_new(sizeof *store, fault);
     if (!store)
         return NULL;
-    if (!state_dir_open(&store->dir, folder, fault) || !open_database(store, fault)) {
+    if (!(*folder ? open_on_disk(store, folder, fault) : open_in_memory(store, fault))) {
         store_close(store);
         return NULL;
     }
@@ -63,10 +71,17 @@ void store_close(struct store *store)
 {
     if (!store)
         return;
-    database_close(store->reader);
+    if (store->is_on_disk)
+        database_close(store->reader);
     database_close(store->writer);
-    state_dir_close(&store->dir);
+    if (store->is_on_disk)
+        state_dir_close(&store->dir);
     free(store);
+}
+
+bool store_is_on_disk(const struct store *store)
+{
+    return store && store->is_on_disk;
 }
 
 /* ---- Reading */
@@ -95,13 +110,16 @@ static bool visit_token(const struct database_row *row, void *context, struct fa
 static bool visit_module(const struct database_row *row, void *context, struct fault *fault)
 {
     const struct store_scan *scan = context;
-    struct module_record record = {database_text(row, 0),
-                                   database_text(row, 1),
-                                   database_text(row, 2),
-                                   database_number(row, 3),
-                                   database_number(row, 4) + database_number(row, 5),
-                                   database_number(row, 5)};
+    struct module_record record = {database_text(row, 0),   database_text(row, 1),   database_text(row, 2),
+                                   database_number(row, 3), database_number(row, 4), database_number(row, 5)};
     return scan->visitor->module(scan->context, &record, fault);
+}
+
+static bool visit_usage(const struct database_row *row, void *context, struct fault *fault)
+{
+    const struct store_scan *scan = context;
+    struct usage usage = {database_number(row, 1), database_number(row, 2), database_number(row, 3)};
+    return scan->visitor->usage(scan->context, database_text(row, 0), &usage, fault);
 }
 
 bool store_scan(struct store *store, const struct store_visitor *visitor, void *context, struct fault *fault)
@@ -112,10 +130,10 @@ bool store_scan(struct store *store, const struct store_visitor *visitor, void *
     } tables[] = {
         {"SELECT name, origin, suspended, settings FROM tenants ORDER BY 1", visit_tenant},
         {"SELECT hash, tenant, role, note, created_unix_ms FROM tokens ORDER BY 1", visit_token},
-        {"SELECT tenant, name, digest, created_unix_ms, length(source),"
-         "  (SELECT coalesce(sum(length(bytes)), 0) FROM module_files f WHERE f.tenant = m.tenant AND f.name = m.name)"
-         "  FROM modules m ORDER BY 1, 2",
+        {"SELECT tenant, name, digest, created_unix_ms, size, files_size"
+         "  FROM modules JOIN module_versions USING (tenant, name, digest) ORDER BY 1, 2",
          visit_module},
+        {"SELECT tenant, instances, instance_bytes, bucket_bytes FROM usage ORDER BY 1", visit_usage},
     };
     struct store_scan scan = {visitor, context};
     for (size_t i = 0; i < COUNT_OF(tables); i++) {
@@ -125,25 +143,10 @@ bool store_scan(struct store *store, const struct store_visitor *visitor, void *
     return true;
 }
 
-static bool copy_source(const struct database_row *row, void *context, struct fault *fault)
-{
-    struct buffer *source = context;
-    struct bytes bytes = database_bytes(row, 0);
-    buffer_append(source, bytes.data, bytes.size);
-    return source->failed ? memory_fail(fault) : true;
-}
-
 bool store_read_source(struct store *store, const char *tenant, const char *name, const char *digest,
                        struct buffer *source, struct fault *fault)
 {
-    static const char of_source[] = "SELECT source FROM modules WHERE tenant = ? AND name = ? AND digest = ?";
-    static const char of_files[] = "SELECT bytes FROM module_files WHERE tenant = ? AND name = ? ORDER BY part";
-    if (!database_query(store->reader, of_source, CELLS(TEXT(tenant), TEXT(name), TEXT(digest)), copy_source, source,
-                        fault))
-        return false;
-    if (!source->size)
-        return true;
-    return database_query(store->reader, of_files, CELLS(TEXT(tenant), TEXT(name)), copy_source, source, fault);
+    return versions_read(store->reader, &(struct module_record){tenant, name, digest}, source, fault);
 }
 
 int store_backup(struct store *store, struct fault *fault)
@@ -151,9 +154,7 @@ int store_backup(struct store *store, struct fault *fault)
     return state_dir_copy_database(&store->dir, fault);
 }
 
-/* ---- Transactions */
-
-typedef bool transaction(struct database *database, const void *subject, struct fault *fault);
+/* ---- Writing */
 
 struct sql_statement {
     const char *text;
@@ -166,47 +167,14 @@ static bool run_statement(struct database *database, const void *subject, struct
     return database_run(database, statement->text, statement->cells, fault);
 }
 
-/* For a write that adds about `size` bytes. */
-static bool add(struct store *store, transaction *run, const void *subject, size_t size, struct fault *fault)
+static bool delete_and_shrink(struct store *store, transaction *run, const void *subject, struct fault *fault)
 {
-    if (!store)
-        return true;
-    if (!state_dir_check_in_place(&store->dir, fault) || !state_dir_check_room(&store->dir, size, fault))
+    if (!transaction_force(store, run, subject, fault))
         return false;
-    bool ok = run(store->writer, subject, fault);
-    if (!ok && fault->kind == FAULT_LIMIT)
-        database_checkpoint(store->writer);
-    return ok;
-}
-
-/* For a write that must work on a full disk. */
-static bool force(struct store *store, transaction *run, const void *subject, struct fault *fault)
-{
-    if (!store)
-        return true;
-    if (!state_dir_check_in_place(&store->dir, fault))
-        return false;
-    bool ok = run(store->writer, subject, fault);
-    if (ok || fault->kind != FAULT_LIMIT)
-        return ok;
-    state_dir_spend_reserve(&store->dir);
-    ok = run(store->writer, subject, fault);
-    database_checkpoint(store->writer);
-    state_dir_refill_reserve(&store->dir);
-    return ok;
-}
-
-static bool delete_and_shrink(struct store *store, const char *statement, const struct cell *cells, struct fault *fault)
-{
-    if (!store)
-        return true;
-    if (!force(store, run_statement, &(struct sql_statement){statement, cells}, fault))
-        return false;
-    state_dir_shrink(&store->dir, store->writer);
+    if (store_is_on_disk(store))
+        state_dir_shrink(&store->dir, store->writer);
     return true;
 }
-
-/* ---- Writing */
 
 static const char delete_token[] = "DELETE FROM tokens WHERE hash = ?";
 
@@ -217,8 +185,8 @@ bool store_put_tenant(struct store *store, const struct tenant_record *tenant, s
     const struct cell *cells =
         CELLS(TEXT(tenant->name), NUMBER(tenant->origin), NUMBER(tenant->is_suspended), TEXT(tenant->settings));
     if (tenant->is_suspended)
-        return force(store, run_statement, &(struct sql_statement){statement, cells}, fault);
-    return add(store, run_statement, &(struct sql_statement){statement, cells}, 0, fault);
+        return transaction_force(store, run_statement, &(struct sql_statement){statement, cells}, fault);
+    return transaction_add(store, run_statement, &(struct sql_statement){statement, cells}, 0, fault);
 }
 
 static bool claim(struct database *database, const void *subject, struct fault *fault)
@@ -226,22 +194,23 @@ static bool claim(struct database *database, const void *subject, struct fault *
     static const char statement[] = "INSERT INTO tenants (name, origin) VALUES (?1, ?2) ON CONFLICT (name)"
                                     "  DO UPDATE SET origin = ?2, settings = '' WHERE tenants.origin != ?2";
     const struct declarations *declared = subject;
-    bool ok = database_run(database, "BEGIN", NULL, fault);
+    bool ok = versions_release_declared(database, fault);
     for (size_t i = 0; ok && i < declared->tenant_count; i++)
         ok = database_run(database, statement, CELLS(TEXT(declared->tenants[i]), NUMBER(declared->origin)), fault);
     for (size_t i = 0; ok && i < declared->token_count; i++)
         ok = database_run(database, delete_token, CELLS(TEXT(declared->token_hashes[i])), fault);
-    return ok ? database_run(database, "COMMIT", NULL, fault) : false;
+    return ok;
 }
 
 bool store_claim(struct store *store, const struct declarations *declared, struct fault *fault)
 {
-    return force(store, claim, declared, fault);
+    return transaction_force(store, claim, declared, fault);
 }
 
 bool store_delete_tenant(struct store *store, const char *name, struct fault *fault)
 {
-    return delete_and_shrink(store, "DELETE FROM tenants WHERE name = ?", CELLS(TEXT(name)), fault);
+    struct sql_statement statement = {"DELETE FROM tenants WHERE name = ?", CELLS(TEXT(name))};
+    return delete_and_shrink(store, run_statement, &statement, fault);
 }
 
 bool store_put_token(struct store *store, const struct token_record *token, struct fault *fault)
@@ -249,46 +218,38 @@ bool store_put_token(struct store *store, const struct token_record *token, stru
     const struct cell *cells = CELLS(TEXT(token->hash), TEXT(token->tenant), NUMBER(token->role), TEXT(token->note),
                                      NUMBER(token->created_unix_ms));
     struct sql_statement statement = {"INSERT INTO tokens VALUES (?, nullif(?, ''), ?, ?, ?)", cells};
-    return add(store, run_statement, &statement, 0, fault);
+    return transaction_add(store, run_statement, &statement, 0, fault);
 }
 
 bool store_delete_token(struct store *store, const char *hash, struct fault *fault)
 {
-    return force(store, run_statement, &(struct sql_statement){delete_token, CELLS(TEXT(hash))}, fault);
+    return transaction_force(store, run_statement, &(struct sql_statement){delete_token, CELLS(TEXT(hash))}, fault);
 }
 
-struct stored_module {
+struct module_upload {
     const struct module_record *record;
-    struct bytes source, files;
+    struct bytes source;
+    uint64_t max_storage;
 };
 
-/* Replacing a module's row deletes its files. */
 static bool put_module(struct database *database, const void *subject, struct fault *fault)
 {
-    const struct stored_module *module = subject;
-    const struct module_record *record = module->record;
-    const struct cell *cells = CELLS(TEXT(record->tenant), TEXT(record->name), TEXT(record->digest),
-                                     NUMBER(record->created_unix_ms), BYTES(module->source));
-    bool ok = database_run(database, "BEGIN", NULL, fault);
-    if (ok)
-        ok = database_run(database, "INSERT OR REPLACE INTO modules VALUES (?, ?, ?, ?, ?)", cells, fault);
-    for (size_t at = 0; ok && at < module->files.size; at += FILES_PART_SIZE) {
-        struct bytes part = {module->files.data + at, MIN(module->files.size - at, FILES_PART_SIZE)};
-        cells = CELLS(TEXT(record->tenant), TEXT(record->name), NUMBER(at / FILES_PART_SIZE), BYTES(part));
-        ok = database_run(database, "INSERT INTO module_files VALUES (?, ?, ?, ?)", cells, fault);
-    }
-    return ok ? database_run(database, "COMMIT", NULL, fault) : false;
+    const struct module_upload *upload = subject;
+    return versions_add_upload(database, upload->record, upload->source, upload->max_storage, fault);
 }
 
-bool store_put_module(struct store *store, const struct module_record *record, struct bytes source, struct fault *fault)
+bool store_put_module(struct store *store, const struct module_record *record, struct bytes source,
+                      uint64_t max_storage, struct fault *fault)
 {
-    size_t source_size = source.size - record->files_size;
-    struct stored_module module = {record, {source.data, source_size}, {source.data + source_size, record->files_size}};
-    return add(store, put_module, &module, source.size, fault);
+    return transaction_add(store, put_module, &(struct module_upload){record, source, max_storage}, source.size, fault);
+}
+
+static bool delete_module(struct database *database, const void *record, struct fault *fault)
+{
+    return versions_delete_module(database, record, fault);
 }
 
 bool store_delete_module(struct store *store, const char *tenant, const char *name, struct fault *fault)
 {
-    return delete_and_shrink(store, "DELETE FROM modules WHERE tenant = ? AND name = ?",
-                             CELLS(TEXT(tenant), TEXT(name)), fault);
+    return delete_and_shrink(store, delete_module, &(struct module_record){tenant, name}, fault);
 }

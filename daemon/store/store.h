@@ -1,12 +1,13 @@
 /* Tenants, tokens and modules on disk, as plain records. Every function blocks, so once the loop runs they are called
- * from queues: the writes from one, store_read_source from another and store_backup from a third.
+ * from queues: the writes from one, store_read_source from another and store_backup from a third. A store in memory
+ * has one connection, and so takes one queue for all. batch.h has the way in for instances and buckets.
  *
  * A write that succeeds is durable, and one that fails has changed nothing. The writes take a NULL store, and then do
  * nothing. Those that take a right or data away work on a full disk too. */
 #pragma once
 
-#include "base/buffer.h"
-#include "base/fault.h"
+#include "daemon/store/ledger.h"
+#include "daemon/store/versions.h"
 
 struct store;
 
@@ -25,12 +26,6 @@ struct token_record {
     int64_t created_unix_ms;
 };
 
-struct module_record {
-    const char *tenant, *name, *digest;
-    int64_t created_unix_ms;
-    uint64_t size, files_size; /* The first includes the second. */
-};
-
 /* What a configuration file declares. */
 struct declarations {
     const char **tenants, **token_hashes;
@@ -43,18 +38,20 @@ struct store_visitor {
     bool (*tenant)(void *context, const struct tenant_record *record, struct fault *fault);
     bool (*token)(void *context, const struct token_record *record, struct fault *fault);
     bool (*module)(void *context, const struct module_record *record, struct fault *fault);
+    bool (*usage)(void *context, const char *tenant, const struct usage *usage, struct fault *fault);
 };
 
 /* Makes the folder if need be, and brings the schema up to date. Refuses a folder that another daemon has open, and a
- * schema newer than this program's. */
+ * schema newer than this program's. An empty `folder` gives a store in memory. */
 struct store *store_open(const char *folder, struct fault *fault);
 /* Takes NULL. */
 void store_close(struct store *store);
+bool store_is_on_disk(const struct store *store);
 
-/* Visits all tenants, then all tokens, then all modules, each in the order of its key. */
+/* Visits one kind of record after the other, as the visitor lists them, each in the order of its key. */
 MUST_CHECK bool store_scan(struct store *store, const struct store_visitor *visitor, void *context,
                            struct fault *fault);
-/* Appends the source and then the files. They may be those of two uploads, or nothing, so check the digest. */
+/* As versions_read. */
 MUST_CHECK bool store_read_source(struct store *store, const char *tenant, const char *name, const char *digest,
                                   struct buffer *source, struct fault *fault);
 /* Returns a consistent copy of the database as an open file without a name, or -1. */
@@ -64,11 +61,11 @@ MUST_CHECK bool store_put_tenant(struct store *store, const struct tenant_record
 /* Records that these tenants owe their existence to the file, so that they are disabled once it lacks them. Stored
  * tokens that the file declares become the file's likewise, and are forgotten here. */
 MUST_CHECK bool store_claim(struct store *store, const struct declarations *declared, struct fault *fault);
-/* With its tokens and modules. */
+/* With all that it has. */
 MUST_CHECK bool store_delete_tenant(struct store *store, const char *name, struct fault *fault);
 MUST_CHECK bool store_put_token(struct store *store, const struct token_record *token, struct fault *fault);
 MUST_CHECK bool store_delete_token(struct store *store, const char *hash, struct fault *fault);
-/* `source` ends in the module's files. */
+/* As versions_add_upload. */
 MUST_CHECK bool store_put_module(struct store *store, const struct module_record *record, struct bytes source,
-                                 struct fault *fault);
+                                 uint64_t max_storage, struct fault *fault);
 MUST_CHECK bool store_delete_module(struct store *store, const char *tenant, const char *name, struct fault *fault);

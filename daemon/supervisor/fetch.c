@@ -1,20 +1,12 @@
 /* A tenant's reads enter the queue one at a time, so that a pile of them does not hold up the others' first calls. */
 #include "daemon/supervisor/fetch.h"
 
-#include "daemon/base/traffic.h"
-
 static bool read_source(struct work *work)
 {
     struct fetch *fetch = CONTAINER_OF(work, struct fetch, work);
     const struct module_entry *module = fetch->module;
-    if (!store_read_source(fetch->fetcher->store, fetch->tenant->name, module->name, module->digest, &fetch->source,
-                           &work->fault))
-        return fetch->source.failed ? traffic_fail(&work->fault) : false;
-    char digest[DIGEST_SIZE];
-    digest_of(buffer_bytes(&fetch->source), digest);
-    if (strcmp(digest, module->digest) != 0)
-        return fault_set(&work->fault, FAULT_PRECONDITION, "its stored copy is missing or damaged; compile it again");
-    return true;
+    return store_read_source(fetch->fetcher->store, fetch->tenant->name, module->name, module->digest, &fetch->source,
+                             &work->fault);
 }
 
 static void report_failure(struct work *work, bool unused)

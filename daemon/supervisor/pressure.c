@@ -36,6 +36,7 @@ void pressure_set_budget(struct pressure *pressure, uint64_t budget)
 void pressure_cap_traffic(const struct pressure *pressure, struct tenant *tenant)
 {
     tenant->traffic.limit = MIN(tenant->traffic.limit, pressure->budget / 2);
+    tenant->data_traffic.limit = MIN(tenant->data_traffic.limit, pressure->budget / 2);
 }
 
 /* Its private pages, which the kernel counts, and its code, which lies in a file. */
@@ -100,7 +101,7 @@ static void count_memory(struct pressure *pressure)
         pressure->unspent += MAX(credit, 0);
     }
     INDEX_EACH(tenant, &pressure->registry->tenants, struct tenant)
-        pressure->in_use += tenant->traffic.used;
+        pressure->in_use += tenant->traffic.used + tenant->data_traffic.used;
 }
 
 static uint64_t minus(uint64_t a, uint64_t b)

@@ -33,7 +33,9 @@ void process_read_counters(const struct tenant *tenant, struct counters *counter
     if (tenant->worker)
         add_counters(counters, &tenant->worker->shared->counters);
     counter_add(&counters->queue_depth[QUEUE_CALL], tenant->waiting_count);
-    counter_set(&counters->buffered_bytes, tenant->traffic.used);
+    counter_set(&counters->buffered_bytes, tenant->traffic.used + tenant->data_traffic.used);
+    counter_set(&counters->stored_instances, tenant->usage.instances);
+    counter_set(&counters->state_bytes, tenant->usage.instance_bytes);
 }
 
 /* ---- Ending */
@@ -266,8 +268,13 @@ struct process *process_start(struct process_pool *pool, struct tenant *tenant, 
     tenant->worker = worker;
     worker->shared->loan.ceiling = tenant_settings(tenant)->memory;
     send_opening(worker);
+    bool is_greeted = !pool->greet || tenant->is_scratch || pool->greet(worker);
     spawner_spawn(&pool->spawner, &worker->child);
-    return worker;
+    if (is_greeted)
+        return worker;
+    process_stop(worker, "was stopped: the daemon is out of memory");
+    memory_fail(fault);
+    return NULL;
 }
 
 /* ---- The pool */

@@ -35,6 +35,8 @@ struct process_pool {
     struct loop *loop;
     const struct process_hooks *hooks;
     stream_server *serve_stream; /* For the owner to set. If NULL, all are refused. */
+    /* Likewise. Opens the daemon's own streams to a new worker, before any request goes there. May be NULL. */
+    bool (*greet)(struct process *worker);
     struct spawner spawner;
     struct link workers; /* Until they are freed. */
     size_t count;

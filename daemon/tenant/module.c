@@ -49,6 +49,12 @@ void module_entry_release(struct module_entry *module)
     free(module);
 }
 
+struct module_record module_entry_record(const struct module_entry *module, const char *tenant)
+{
+    return (struct module_record){tenant,       module->name,      module->digest, module->created_unix_ms,
+                                  module->size, module->files_size};
+}
+
 void module_index_free(struct index *modules)
 {
     INDEX_EACH(module, modules, struct module_entry)

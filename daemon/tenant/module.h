@@ -5,6 +5,7 @@
 #include "base/index.h"
 #include "config/name.h"
 #include "daemon/base/digest.h"
+#include "daemon/store/versions.h"
 
 /* A module's source and then its file archive, which the declared modules of many tenants may share. Both structs are
  * reference-counted. */
@@ -36,5 +37,7 @@ void module_bytes_release(struct module_bytes *source);
 struct module_entry *module_entry_new(const char *name, struct fault *fault);
 struct module_entry *module_entry_retain(struct module_entry *module);
 void module_entry_release(struct module_entry *module);
+/* The record points into the module. */
+struct module_record module_entry_record(const struct module_entry *module, const char *tenant);
 /* Releases each module, and empties the index. */
 void module_index_free(struct index *modules);

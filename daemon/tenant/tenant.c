@@ -9,6 +9,7 @@
 
 #define LONGEST_LOG_TEXT (4 * KIB)
 #define MIN_TRAFFIC (16 * MIB)
+#define MIN_DATA_TRAFFIC (64 * MIB)
 
 struct tenant *tenant_new(uv_loop_t *loop, const char *name, struct fault *fault)
 {
@@ -27,6 +28,8 @@ struct tenant *tenant_new(uv_loop_t *loop, const char *name, struct fault *fault
     list_init(&tenant->changes);
     list_init(&tenant->fetches);
     list_init(&tenant->waiting);
+    lane_init(&tenant->lanes[LANE_WRITES]);
+    lane_init(&tenant->lanes[LANE_READS]);
     return tenant_retain(tenant);
 }
 
@@ -56,6 +59,8 @@ void tenant_set_spec(struct tenant *tenant, const struct tenant_spec *spec)
     /* Buffers double as they grow, and an upload is held both as it arrives and whole. */
     tenant->traffic.limit =
         MIN_TRAFFIC + 3 * settings->max_module_size + 4 * MAX(settings->max_message, settings->max_output);
+    /* An instance is read or committed whole, and may take more room saved than it does in memory. */
+    tenant->data_traffic.limit = MIN_DATA_TRAFFIC + settings->max_module_size + 2 * settings->memory;
 }
 
 bool tenant_check_active(const struct tenant *tenant, struct fault *fault)

@@ -4,6 +4,7 @@
 #include "config/counters.h"
 #include "daemon/io/work_queue.h"
 #include "daemon/tenant/journal.h"
+#include "daemon/tenant/lane.h"
 #include "daemon/tenant/module.h"
 #include "daemon/tenant/spec.h"
 
@@ -28,6 +29,11 @@ struct tenant {
     /* For daemon/service/. */
     struct link calls;   /* Oldest first. */
     struct link changes; /* Only the first is in the daemon's queue of changes. */
+
+    /* For daemon/data/. */
+    struct usage usage;         /* As of its last commit. */
+    struct budget data_traffic; /* For what is on its way to or from the store. */
+    struct lane lanes[LANE_KIND_COUNT];
 
     /* For daemon/supervisor/. */
     struct process *worker;

@@ -155,7 +155,7 @@ def test_a_newer_schema_is_refused_and_left_alone(daemon):
 def test_a_damaged_module_is_not_run(daemon, vm):
     daemon.stop()
     with contextlib.closing(sqlite3.connect(daemon.home / "state/tenure.db")) as database, database:
-        database.execute("UPDATE modules SET source = ?", [module(1)])
+        database.execute("UPDATE module_parts SET bytes = ?", [module(1)])
     with fails("FAILED_PRECONDITION", "damaged"):
         daemon.start().vm("acme").call("get")
 

@@ -45,7 +45,7 @@ FOLDERS = {
     "daemon/": Folder(
         ("proto/", "config/"),
         layers=(
-            *("base/", "io/", "rpc/", "store/", "tenant/", "supervisor/", "bundle/", "service/", "metrics/"),
+            *("base/", "io/", "rpc/", "store/", "tenant/", "supervisor/", "data/", "bundle/", "service/", "metrics/"),
             *("lifecycle.", "main."),
         ),
         has_acyclic_modules=True,

@@ -1,0 +1,269 @@
+/* Each request is checked on the loop, becomes a job for the store, and is answered when that has finished. */
+#include "daemon/data/state_service.h"
+
+#include "daemon/base/time.h"
+#include "daemon/base/traffic.h"
+#include "daemon/store/instances.h"
+#include "proto/message.h"
+#include "proto/services.h"
+
+#define LARGEST_REQUEST (8 * KIB)
+enum { LONGEST_KEY = 255, LONGEST_PAGE = 1000 };
+
+struct state_job {
+    struct data_job job;
+    struct data_session *session;
+    State__Request *request;
+    struct buffer input;
+    struct module_entry *module; /* Held. The current version of the module, if that is the one concerned. */
+
+    State__Answer answer;
+    struct arena arena;
+    struct buffer output;
+    bool is_incomplete; /* The answer lacks an instance, for want of memory. */
+};
+
+/* ---- In the store */
+
+static char *copy_text(struct state_job *job, const char *text)
+{
+    char *copy = arena_copy(&job->arena, text, strlen(text) + 1);
+    job->is_incomplete |= !copy;
+    return copy;
+}
+
+static size_t most_instances(const State__Request *request)
+{
+    return request->kind_case == STATE__REQUEST__KIND_LIST ? MIN(request->list->limit, LONGEST_PAGE) : 1;
+}
+
+static void add_instance(void *context, const State__Instance *instance)
+{
+    struct state_job *job = context;
+    State__Answer *answer = &job->answer;
+    if (!answer->instances)
+        answer->instances = ARENA_ARRAY(&job->arena, State__Instance *, most_instances(job->request));
+    State__Instance *copy = answer->instances ? arena_copy(&job->arena, instance, sizeof *instance) : NULL;
+    job->is_incomplete |= !copy;
+    if (!copy)
+        return;
+    char **texts[] = {&copy->name, &copy->id, &copy->module, &copy->digest, &copy->stopped};
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        *texts[i] = copy_text(job, *texts[i]);
+    answer->instances[answer->n_instances++] = copy;
+}
+
+static bool find_instance(struct state_job *job, const struct ledger *ledger, const char *name, struct fault *fault)
+{
+    if (!instances_find(ledger, name, add_instance, job, fault))
+        return false;
+    return !job->is_incomplete || data_traffic_fail(fault);
+}
+
+static bool run_read(struct state_job *job, struct ledger *ledger, struct fault *fault)
+{
+    job->answer.instance_count = ledger->usage.instances;
+    if (!find_instance(job, ledger, job->request->read->name, fault))
+        return false;
+    if (!job->answer.n_instances || job->request->read->without_state)
+        return true;
+    return instances_read_state(ledger, job->answer.instances[0], &job->output, fault);
+}
+
+static bool run_commit(struct state_job *job, struct ledger *ledger, struct fault *fault)
+{
+    const State__Commit *request = job->request->commit;
+    const struct module_entry *module = job->module;
+    struct instance_commit commit = {request, buffer_bytes(&job->input), .now_unix_ms = time_unix_ms()};
+    commit.change.size -= request->reply_size;
+    if (request->reply_size)
+        commit.reply = (struct bytes){commit.change.data + commit.change.size, request->reply_size};
+    if (module && module->source) {
+        commit.declared = module_entry_record(module, ledger->tenant);
+        commit.declared_source = buffer_bytes(&module->source->bytes);
+    }
+    return instances_commit(ledger, &commit, fault);
+}
+
+static bool run_deletion(struct state_job *job, struct ledger *ledger, struct fault *fault)
+{
+    if (!find_instance(job, ledger, job->request->deletion->name, fault))
+        return false;
+    return job->answer.n_instances ? instances_delete(ledger, job->answer.instances[0], fault) : true;
+}
+
+static bool run_find_reply(struct state_job *job, struct ledger *ledger, struct fault *fault)
+{
+    return instances_read_reply(ledger, job->request->find_reply, time_unix_ms(), &job->output, fault);
+}
+
+static bool run_list(struct state_job *job, struct ledger *ledger, struct fault *fault)
+{
+    if (!instances_list(ledger, job->request->list->after, most_instances(job->request), add_instance, job, fault))
+        return false;
+    return !job->is_incomplete || data_traffic_fail(fault);
+}
+
+static bool run_read_module(struct state_job *job, struct ledger *ledger, struct fault *fault)
+{
+    const State__ReadModule *request = job->request->read_module;
+    const struct module_entry *module = job->module;
+    struct module_record version = module ? module_entry_record(module, ledger->tenant)
+                                          : (struct module_record){ledger->tenant, request->name, request->digest};
+    if (module && module->source)
+        buffer_append(&job->output, module->source->bytes.data, module->source->bytes.size);
+    else if (!versions_read(ledger->database, &version, &job->output, fault))
+        return fault_prefix(fault, "cannot load module \"%s\": ", version.name);
+    job->answer.digest = (char *)version.digest;
+    job->answer.files_size = version.files_size;
+    return !job->output.failed || data_traffic_fail(fault);
+}
+
+static void clear_answer(struct state_job *job)
+{
+    struct budget *budget = &job->job.tenant->data_traffic;
+    arena_close(&job->arena);
+    buffer_free(&job->output);
+    job->arena = arena_open(budget);
+    job->output = (struct buffer){budget};
+    job->answer = (State__Answer)STATE__ANSWER__INIT;
+    job->is_incomplete = false;
+}
+
+static bool run(struct store_job *base, struct ledger *ledger)
+{
+    static bool (*const runners[])(struct state_job *, struct ledger *, struct fault *) = {
+        [STATE__REQUEST__KIND_READ] = run_read,         [STATE__REQUEST__KIND_COMMIT] = run_commit,
+        [STATE__REQUEST__KIND_DELETION] = run_deletion, [STATE__REQUEST__KIND_FIND_REPLY] = run_find_reply,
+        [STATE__REQUEST__KIND_LIST] = run_list,         [STATE__REQUEST__KIND_READ_MODULE] = run_read_module,
+    };
+    struct state_job *job = CONTAINER_OF(base, struct state_job, job.base);
+    clear_answer(job);
+    return runners[job->request->kind_case](job, ledger, &base->fault);
+}
+
+/* ---- Answering */
+
+static void refuse(struct data_session *session, uint64_t number, const struct fault *fault)
+{
+    State__Answer answer = STATE__ANSWER__INIT;
+    answer.number = number;
+    answer.fault = fault->kind;
+    answer.message = (char *)fault->message;
+    data_session_answer(session, &answer.base, NULL);
+}
+
+static void note_success(struct state_job *job)
+{
+    struct counters *totals = &job->job.tenant->totals;
+    if (job->request->kind_case != STATE__REQUEST__KIND_COMMIT)
+        return;
+    counter_add(&totals->commits, 1);
+    counter_add(&totals->committed_bytes, job->input.size);
+}
+
+static void free_job(struct state_job *job)
+{
+    clear_answer(job);
+    buffer_free(&job->input);
+    module_entry_release(job->module);
+    message_free(job->request);
+    budget_free(job);
+}
+
+static void finish(struct data_job *finished)
+{
+    struct state_job *job = CONTAINER_OF(finished, struct state_job, job);
+    struct data_session *session = job->session;
+    const struct fault *fault = data_job_fault(finished);
+    if (fault) {
+        clear_answer(job);
+        refuse(session, job->request->number, fault);
+    } else {
+        note_success(job);
+        job->answer.number = job->request->number;
+        data_session_answer(session, &job->answer.base, &job->output);
+    }
+    free_job(job);
+    data_session_release(session);
+}
+
+/* ---- Admitting */
+
+static bool check_commit(const State__Commit *commit, size_t data_size, struct fault *fault)
+{
+    const State__Instance *instance = commit->instance;
+    if (!instance || !instance->sequence || commit->reply_size > data_size || (commit->reply_size && !*commit->key) ||
+        strlen(instance->id) > NAME_LONGEST || strlen(instance->stopped) >= FAULT_MESSAGE_SIZE)
+        return fault_set(fault, FAULT_INTERNAL, "the worker sent a malformed commit");
+    if (strlen(commit->key) > LONGEST_KEY)
+        return fault_set(fault, FAULT_ARGUMENT, "an idempotency key has at most %d bytes", LONGEST_KEY);
+    return name_check("instance", instance->name, fault) && name_check("module", instance->module, fault);
+}
+
+static bool check_request(const struct tenant *tenant, const State__Request *request, size_t head_size,
+                          const struct buffer *data, struct fault *fault)
+{
+    if (head_size > LARGEST_REQUEST)
+        return fault_set(fault, FAULT_ARGUMENT, "a name, key or page token is far too long");
+    if (data->failed)
+        return data_traffic_fail(fault);
+    if (request->kind_case == STATE__REQUEST__KIND_COMMIT)
+        return check_commit(request->commit, data->size, fault);
+    if (request->kind_case == STATE__REQUEST__KIND_READ_MODULE && !*request->read_module->digest)
+        return tenant_find_module(tenant, request->read_module->name, fault) != NULL;
+    return true;
+}
+
+static struct module_entry *hold_if_current(const struct tenant *tenant, const char *name, const char *digest)
+{
+    struct module_entry *module = tenant_find_module(tenant, name, NULL);
+    return module && (!digest || strcmp(module->digest, digest) == 0) ? module_entry_retain(module) : NULL;
+}
+
+static void submit(struct state_job *job)
+{
+    const State__Request *request = job->request;
+    enum lane_kind kind = request->kind_case == STATE__REQUEST__KIND_DELETION ? LANE_WRITES : LANE_READS;
+    if (request->kind_case == STATE__REQUEST__KIND_COMMIT) {
+        const State__Instance *instance = request->commit->instance;
+        job->module = hold_if_current(job->job.tenant, instance->module, instance->digest);
+        job->job.base.size = sizeof *instance + job->input.size;
+        kind = LANE_WRITES;
+    } else if (request->kind_case == STATE__REQUEST__KIND_READ_MODULE) {
+        const char *digest = request->read_module->digest;
+        job->module = hold_if_current(job->job.tenant, request->read_module->name, *digest ? digest : NULL);
+    }
+    job->job.base.run = run;
+    job->job.finish = finish;
+    data_session_submit(job->session, &job->job, kind);
+}
+
+static bool serve(struct data_session *session, struct bytes head, struct buffer *data)
+{
+    struct tenant *tenant = session->worker->tenant;
+    struct fault fault;
+    State__Request *request = message_decode(&state__request__descriptor, head, &fault);
+    if (!request || request->kind_case == STATE__REQUEST__KIND__NOT_SET) {
+        message_free(request);
+        return false;
+    }
+    struct state_job *job =
+        check_request(tenant, request, head.size, data, &fault) ? data_job_new(tenant, sizeof *job, &fault) : NULL;
+    if (!job) {
+        refuse(session, request->number, &fault);
+        message_free(request);
+        return true;
+    }
+    job->session = session;
+    job->request = request;
+    job->input = *data;
+    *data = (struct buffer){0};
+    submit(job);
+    return true;
+}
+
+bool state_service_open(struct data *data, struct process *worker)
+{
+    return data_session_open(data, worker, SERVICE_STATE, serve);
+}
