@@ -49,6 +49,8 @@ size_t instance_footprint(const struct instance *instance)
     size_t size = instance->module->instance_layout->size;
     if (host)
         size += host->size + (host->account ? host->account->used : 0);
+    if (instance->component)
+        size += instance->component->account->used;
     for (uint32_t i = 0; i < wasm->memory_count; i++)
         size += instance_memory(instance, i)->size;
     if (instance->module->is_durable)

@@ -39,3 +39,7 @@ test-scripts: test-component-scripts
 
 $(BUILD)/bin/tenure-wast: $(COMPONENT_TEST_OBJECTS) $(BUILD)/obj/tests/component/script.o
 $(filter $(BUILD)/tests/component/%,$(UNIT_TESTS)): $(COMPONENT_TEST_OBJECTS) $(BUILD)/obj/tests/component/builder.o
+
+.PHONY: bench-components
+bench-components: $(BUILD)/bin/tenure-wast $(COMPONENT_TOOLS)/installed
+	@$(COMPONENT_TOOLS)/bin/python -B tests/component/timing.py $<

@@ -209,6 +209,41 @@ static void a_backtrace_crosses_components(void **state)
     }
 }
 
+/* Each link lowers the function of the one before, and lifts that very built-in. */
+static struct buffer chain_of_builtins(uint32_t links)
+{
+    struct buffer link = component_begin(), first = pair_of(divider, false), binary = component_begin();
+    put_section(&link, TYPES, "01 40 01 N 79 00 79", "x");
+    put_section(&link, IMPORTS, "01 00 N 01 00", "f");
+    put_section(&link, CANONS, "03 01 00 00 00 00 00 00 00 00 05");
+    put_section(&link, EXPORTS, "01 00 N 01 01 00", "f");
+    put_section(&binary, COMPONENT, "B", &first);
+    put_section(&binary, COMPONENT, "B", &link);
+    put_section(&binary, INSTANCES, "01 00 00 00");
+    for (uint32_t i = 0; i <= links; i++) {
+        put_section(&binary, ALIASES, "01 01 00 U N", i, "f");
+        put_section(&binary, INSTANCES, "01 00 01 01 N 01 U", "f", i);
+    }
+    put_section(&binary, EXPORTS, "01 00 N 01 U 00", "f", links);
+    buffer_free(&link);
+    buffer_free(&first);
+    return binary;
+}
+
+static void calls_without_guest_frames_check_the_stack(void **state)
+{
+    (void)state;
+    static const char *const stacks[] = {"stack=16MiB", "stack=256KiB"};
+    for (size_t i = 0; i < COUNT_OF(stacks); i++) {
+        struct guest *guest = guest_open(stacks[i]);
+        struct buffer binary = chain_of_builtins(900);
+        assert_true(guest_try_component(guest, &binary));
+        bool returned = guest_try_export(guest, "f", &(struct component_value){.number = 4}, NULL);
+        assert_int_equal(returned ? FAULT_NONE : guest->fault.kind, i == 0 ? FAULT_NONE : FAULT_STACK_OVERFLOW);
+        guest_close(guest);
+    }
+}
+
 /* Whatever is loaded is also instantiated and freed, which guest_close checks. */
 static void damaged_components_are_refused_or_run(void **state)
 {
@@ -291,6 +326,7 @@ int main(void)
         cmocka_unit_test(errors_in_core_modules_say_which),
         cmocka_unit_test(scalar_calls_and_contexts_need_no_runtime),
         cmocka_unit_test(a_backtrace_crosses_components),
+        cmocka_unit_test(calls_without_guest_frames_check_the_stack),
         cmocka_unit_test(damaged_components_are_refused_or_run),
         cmocka_unit_test(versions_match_as_semantic_versioning_says),
         cmocka_unit_test(the_hosts_signatures_are_checked),

@@ -195,6 +195,12 @@ static bool run(struct store *store, const struct canon *canon, uint64_t *flat)
     return codes[canon->opcode](store, canon, flat);
 }
 
+/* A built-in may itself be lifted, so calls can nest with no guest function, and its check of the stack, in between. */
+static bool check_stack(struct thread *thread)
+{
+    return (uintptr_t)__builtin_frame_address(0) >= thread->mutator.stack_limit || thread_grow_stack(thread);
+}
+
 /* See HOST_SPILLED. */
 static void enter(struct thread *thread, const void *closure, union host_value *values)
 {
@@ -204,7 +210,7 @@ static void enter(struct thread *thread, const void *closure, union host_value *
     for (; builtin->host.signature[count] != ':'; count++)
         flat[count] = (uint64_t)values[count].i64;
     struct store *store = store_of(thread, thread->instance);
-    if (store && run(store, &builtin->canon, flat) && builtin->host.signature[count + 1])
+    if (store && check_stack(thread) && run(store, &builtin->canon, flat) && builtin->host.signature[count + 1])
         values[count].i64 = (int64_t)flat[0];
 }
 

@@ -24,10 +24,10 @@ static struct event deliver_event(struct store *store, struct waitable *waitable
 
 struct conduit *conduit_new(struct store *store, const struct component_type *type, enum holder holder)
 {
-    struct conduit *conduit = store_alloc(store, sizeof *conduit);
+    struct conduit *conduit = store_alloc_apart(store->thread, sizeof *conduit);
     if (!conduit)
         return NULL;
-    *conduit = (struct conduit){.store = store, .type = type, .arena = arena_open(store->budget)};
+    *conduit = (struct conduit){.store = store, .type = type, .arena = arena_open(store->account.parent)};
     for (int side = READER; side <= WRITER; side++)
         conduit->ends[side] = (struct conduit_end){{deliver_event}, side, holder};
     list_append(&store->conduits, &conduit->link);

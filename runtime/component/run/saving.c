@@ -145,7 +145,7 @@ bool saving_save(struct host_state *state, struct buffer *out, enum save_extent 
     struct store *store = store_at(state);
     if (store->has_failed || !list_is_empty(&store->tasks))
         return refuse(fault, store->has_failed ? "it had failed" : "one of its tasks was still waiting");
-    struct buffer conduits = {.budget = store->budget};
+    struct buffer conduits = {.budget = &store->account};
     bool is_saved = put_all(store, out, extent, &conduits, fault);
     buffer_free(&store->saved_conduits);
     store->saved_conduits = conduits;

@@ -37,18 +37,18 @@ static void release_store(struct host_state *state)
 static struct store *open_store(struct thread *thread, struct instance *instance)
 {
     const struct component *component = instance->module->component;
-    struct budget *budget = &thread->vm->accounts[MEMORY_INSTANCES];
-    struct store *store = store_alloc(&(struct store){.budget = budget, .thread = thread},
-                                      sizeof *store + component->instance_count * sizeof *store->instances);
+    struct store *store =
+        store_alloc_apart(thread, sizeof *store + component->instance_count * sizeof *store->instances);
     if (!store)
         return NULL;
-    store->state = (struct host_state){.release = release_store,
+    store->state = (struct host_state){.account = &store->account,
+                                       .release = release_store,
                                        .save = saving_save,
                                        .restore = saving_restore,
                                        .finish_restoring = saving_finish_restoring};
     store->is_durable = instance->module->is_durable;
-    store->handle_changes.budget = store->saved_conduits.budget = budget;
-    store->budget = budget;
+    store->handle_changes.budget = store->saved_conduits.budget = &store->account;
+    store->account.parent = &thread->vm->accounts[MEMORY_INSTANCES];
     store->component = component;
     store->instance = instance;
     store->thread = thread;
@@ -104,29 +104,39 @@ bool store_trap_as_adapter(struct store *store, enum adapter_trap trap)
 }
 
 /* The budget has refused `size` bytes, perhaps for the sake of garbage. Says whether they may be there now. */
-static bool make_room(struct store *store, size_t size)
+static bool make_room(struct thread *thread, size_t size)
 {
     enum { SLACK = 256 * KIB }; /* An arena takes a whole chunk. */
-    if (!vm_charge_to(store->thread, MEMORY_INSTANCES, size + SLACK))
+    if (!vm_charge_to(thread, MEMORY_INSTANCES, size + SLACK))
         return false;
-    vm_release(store->thread->vm, MEMORY_INSTANCES, size + SLACK);
+    vm_release(thread->vm, MEMORY_INSTANCES, size + SLACK);
     return true;
+}
+
+static void *allocate(struct thread *thread, struct budget *budget, size_t size)
+{
+    void *memory = budget_alloc(budget, size);
+    if (!memory && make_room(thread, size))
+        memory = budget_alloc(budget, size);
+    if (!memory)
+        thread_out_of_memory(thread);
+    return memory;
 }
 
 void *store_alloc(struct store *store, size_t size)
 {
-    void *memory = budget_alloc(store->budget, size);
-    if (!memory && make_room(store, size))
-        memory = budget_alloc(store->budget, size);
-    if (!memory)
-        thread_out_of_memory(store->thread);
-    return memory;
+    return allocate(store->thread, &store->account, size);
+}
+
+void *store_alloc_apart(struct thread *thread, size_t size)
+{
+    return allocate(thread, &thread->vm->accounts[MEMORY_INSTANCES], size);
 }
 
 void *store_alloc_in(struct store *store, struct arena *arena, size_t size)
 {
     void *memory = arena_alloc(arena, size);
-    if (!memory && make_room(store, size))
+    if (!memory && make_room(store->thread, size))
         memory = arena_alloc(arena, size);
     if (!memory)
         thread_out_of_memory(store->thread);

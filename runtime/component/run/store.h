@@ -53,7 +53,7 @@ enum { SCRATCH_STEP = 64 };
 
 struct store {
     struct host_state state;
-    struct budget *budget;
+    struct budget account;
     const struct component *component;
     struct instance *instance;
     struct thread *thread; /* Of the running call. */
@@ -96,6 +96,8 @@ static inline bool store_is_sound(const struct store *store)
 
 /* Zeroed memory for budget_free, or NULL. These may collect. */
 void *store_alloc(struct store *store, size_t size);
+/* For what may outlive the store, and so cannot be in its account. */
+void *store_alloc_apart(struct thread *thread, size_t size);
 void *store_alloc_in(struct store *store, struct arena *arena, size_t size);
 
 /* An arena for the values of one call. It begins in the store's own buffer, unless another has that. */
@@ -106,7 +108,7 @@ struct scratch {
 
 static inline struct arena *scratch_open(struct scratch *scratch, struct store *store)
 {
-    scratch->arena = (struct arena){.budget = store->budget};
+    scratch->arena = (struct arena){.budget = &store->account};
     scratch->has_buffer = !store->is_buffer_taken;
     if (scratch->has_buffer) {
         store->is_buffer_taken = true;

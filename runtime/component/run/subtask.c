@@ -14,7 +14,7 @@ bool subtask_add_lender(struct store *store, struct subtask *subtask, uint32_t i
         subtask->first_lenders[subtask->lender_count++] = index;
         return true;
     }
-    subtask->more_lenders.budget = store->budget;
+    subtask->more_lenders.budget = &store->account;
     buffer_append(&subtask->more_lenders, &index, sizeof index);
     return !subtask->more_lenders.failed || thread_out_of_memory(store->thread);
 }
