@@ -18,12 +18,11 @@ enum canon_traits {
 
     SEES_REPRESENTATION = 1 << 10, /* Only for a resource that the component itself defines. */
     STAYS_INSIDE = 1 << 11,        /* It may be called from realloc and post-return. */
-    MAY_BLOCK = 1 << 12,           /* Unless it is async. */
-    IS_READER = 1 << 13,           /* It takes the readable end. */
-    NEEDS_THREADS = 1 << 14,
-    NEEDS_SHARED_THREADS = 1 << 15,
-    NEEDS_ERROR_CONTEXT = 1 << 16,
-    IS_FOR_ADAPTERS = 1 << 17, /* It is our own, and no component can define it. */
+    IS_READER = 1 << 12,           /* It takes the readable end. */
+    NEEDS_THREADS = 1 << 13,
+    NEEDS_SHARED_THREADS = 1 << 14,
+    NEEDS_ERROR_CONTEXT = 1 << 15,
+    IS_FOR_ADAPTERS = 1 << 16, /* It is our own, and no component can define it. */
 };
 
 /* Columns: name, opcode, name in text, core signature (as in exec/host_function.h) if it is fixed, traits. */
@@ -34,31 +33,31 @@ enum canon_traits {
     X(RESOURCE_DROP, 0x03, "resource.drop", "i:", TAKES_RESOURCE)                                                 \
     X(RESOURCE_REP, 0x04, "resource.rep", "i:i", TAKES_RESOURCE | SEES_REPRESENTATION | STAYS_INSIDE)             \
     X(TASK_CANCEL, 0x05, "task.cancel", ":", 0)                                                                   \
-    X(SUBTASK_CANCEL, 0x06, "subtask.cancel", "i:i", TAKES_ASYNC | MAY_BLOCK)                                     \
+    X(SUBTASK_CANCEL, 0x06, "subtask.cancel", "i:i", TAKES_ASYNC)                                                 \
     X(TASK_RETURN, 0x09, "task.return", NULL, TAKES_RESULT | TAKES_OPTIONS)                                       \
     X(CONTEXT_GET, 0x0a, "context.get", ":i", TAKES_SLOT | STAYS_INSIDE)                                          \
     X(CONTEXT_SET, 0x0b, "context.set", "i:", TAKES_SLOT | STAYS_INSIDE)                                          \
     X(THREAD_YIELD, 0x0c, "thread.yield", ":i", TAKES_CANCELLABLE)                                                \
     X(SUBTASK_DROP, 0x0d, "subtask.drop", "i:", 0)                                                                \
     X(STREAM_NEW, 0x0e, "stream.new", ":I", TAKES_STREAM)                                                         \
-    X(STREAM_READ, 0x0f, "stream.read", "iii:i", TAKES_STREAM | TAKES_OPTIONS | MAY_BLOCK | IS_READER)            \
-    X(STREAM_WRITE, 0x10, "stream.write", "iii:i", TAKES_STREAM | TAKES_OPTIONS | MAY_BLOCK)                      \
-    X(STREAM_CANCEL_READ, 0x11, "stream.cancel-read", "i:i", TAKES_STREAM | TAKES_ASYNC | MAY_BLOCK | IS_READER)  \
-    X(STREAM_CANCEL_WRITE, 0x12, "stream.cancel-write", "i:i", TAKES_STREAM | TAKES_ASYNC | MAY_BLOCK)            \
+    X(STREAM_READ, 0x0f, "stream.read", "iii:i", TAKES_STREAM | TAKES_OPTIONS | IS_READER)                        \
+    X(STREAM_WRITE, 0x10, "stream.write", "iii:i", TAKES_STREAM | TAKES_OPTIONS)                                  \
+    X(STREAM_CANCEL_READ, 0x11, "stream.cancel-read", "i:i", TAKES_STREAM | TAKES_ASYNC | IS_READER)              \
+    X(STREAM_CANCEL_WRITE, 0x12, "stream.cancel-write", "i:i", TAKES_STREAM | TAKES_ASYNC)                        \
     X(STREAM_DROP_READABLE, 0x13, "stream.drop-readable", "i:", TAKES_STREAM | IS_READER)                         \
     X(STREAM_DROP_WRITABLE, 0x14, "stream.drop-writable", "i:", TAKES_STREAM)                                     \
     X(FUTURE_NEW, 0x15, "future.new", ":I", TAKES_FUTURE)                                                         \
-    X(FUTURE_READ, 0x16, "future.read", "ii:i", TAKES_FUTURE | TAKES_OPTIONS | MAY_BLOCK | IS_READER)             \
-    X(FUTURE_WRITE, 0x17, "future.write", "ii:i", TAKES_FUTURE | TAKES_OPTIONS | MAY_BLOCK)                       \
-    X(FUTURE_CANCEL_READ, 0x18, "future.cancel-read", "i:i", TAKES_FUTURE | TAKES_ASYNC | MAY_BLOCK | IS_READER)  \
-    X(FUTURE_CANCEL_WRITE, 0x19, "future.cancel-write", "i:i", TAKES_FUTURE | TAKES_ASYNC | MAY_BLOCK)            \
+    X(FUTURE_READ, 0x16, "future.read", "ii:i", TAKES_FUTURE | TAKES_OPTIONS | IS_READER)                         \
+    X(FUTURE_WRITE, 0x17, "future.write", "ii:i", TAKES_FUTURE | TAKES_OPTIONS)                                   \
+    X(FUTURE_CANCEL_READ, 0x18, "future.cancel-read", "i:i", TAKES_FUTURE | TAKES_ASYNC | IS_READER)              \
+    X(FUTURE_CANCEL_WRITE, 0x19, "future.cancel-write", "i:i", TAKES_FUTURE | TAKES_ASYNC)                        \
     X(FUTURE_DROP_READABLE, 0x1a, "future.drop-readable", "i:", TAKES_FUTURE | IS_READER)                         \
     X(FUTURE_DROP_WRITABLE, 0x1b, "future.drop-writable", "i:", TAKES_FUTURE)                                     \
     X(ERROR_CONTEXT_NEW, 0x1c, "error-context.new", NULL, NEEDS_ERROR_CONTEXT)                                    \
     X(ERROR_CONTEXT_DEBUG_MESSAGE, 0x1d, "error-context.debug-message", NULL, NEEDS_ERROR_CONTEXT)                \
     X(ERROR_CONTEXT_DROP, 0x1e, "error-context.drop", NULL, NEEDS_ERROR_CONTEXT)                                  \
     X(WAITABLE_SET_NEW, 0x1f, "waitable-set.new", ":i", 0)                                                        \
-    X(WAITABLE_SET_WAIT, 0x20, "waitable-set.wait", "ii:i", TAKES_CANCELLABLE | TAKES_MEMORY | MAY_BLOCK)         \
+    X(WAITABLE_SET_WAIT, 0x20, "waitable-set.wait", "ii:i", TAKES_CANCELLABLE | TAKES_MEMORY)                     \
     X(WAITABLE_SET_POLL, 0x21, "waitable-set.poll", "ii:i", TAKES_CANCELLABLE | TAKES_MEMORY)                     \
     X(WAITABLE_SET_DROP, 0x22, "waitable-set.drop", "i:", 0)                                                      \
     X(WAITABLE_JOIN, 0x23, "waitable.join", "ii:", 0)                                                             \
@@ -67,7 +66,7 @@ enum canon_traits {
     X(THREAD_INDEX, 0x26, "thread.index", ":i", NEEDS_THREADS)                                                    \
     X(THREAD_NEW_INDIRECT, 0x27, "thread.new-indirect", "ii:i", TAKES_TABLE | NEEDS_THREADS)                      \
     X(THREAD_RESUME_LATER, 0x28, "thread.resume-later", "i:", NEEDS_THREADS)                                      \
-    X(THREAD_SUSPEND, 0x29, "thread.suspend", ":i", TAKES_CANCELLABLE | MAY_BLOCK | NEEDS_THREADS)                \
+    X(THREAD_SUSPEND, 0x29, "thread.suspend", ":i", TAKES_CANCELLABLE | NEEDS_THREADS)                            \
     X(THREAD_SUSPEND_THEN_RESUME, 0x2a, "thread.suspend-then-resume", "i:i", TAKES_CANCELLABLE | NEEDS_THREADS)   \
     X(THREAD_YIELD_THEN_RESUME, 0x2b, "thread.yield-then-resume", "i:i", TAKES_CANCELLABLE | NEEDS_THREADS)       \
     X(THREAD_SUSPEND_THEN_PROMOTE, 0x2c, "thread.suspend-then-promote", "i:i", TAKES_CANCELLABLE | NEEDS_THREADS) \

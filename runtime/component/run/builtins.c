@@ -188,8 +188,6 @@ static bool run(struct store *store, const struct canon *canon, uint64_t *flat)
     const struct canon_form *form = &canon_forms[canon->opcode];
     if (*store->globals[GLOBAL_CONFINED] && !(form->traits & STAYS_INSIDE))
         return store_trap_as_adapter(store, ADAPTER_TRAP_CANNOT_LEAVE);
-    if (form->traits & MAY_BLOCK && !canon->options.is_async && !event_loop_check_may_block(store))
-        return false;
     if (!codes[canon->opcode])
         return store_trap(store, "%s belongs to a gated feature, which Tenure does not support", form->name);
     return codes[canon->opcode](store, canon, flat);

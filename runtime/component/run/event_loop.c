@@ -166,6 +166,8 @@ bool event_loop_check_may_block(struct store *store)
 bool event_loop_block(struct store *store, struct wait wait)
 {
     struct task *task = store->current;
+    if (!event_loop_check_may_block(store))
+        return false;
     event_loop_begin_wait(task, wait);
     task_switch(store, NULL);
     if (store->coroutine) {

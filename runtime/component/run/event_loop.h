@@ -22,7 +22,7 @@ MUST_CHECK bool event_loop_run(struct task *task, bool shares_stack);
 /* Only a task whose function's type is async may. */
 bool event_loop_may_block(const struct store *store);
 MUST_CHECK bool event_loop_check_may_block(struct store *store);
-/* Lets other tasks run until the running one's wait is over. */
+/* Lets other tasks run until the running one's wait is over. Traps if it may not block. */
 MUST_CHECK bool event_loop_block(struct store *store, struct wait wait);
 
 /* Runs tasks and operations until the embedder's call is over. */

@@ -105,7 +105,8 @@ static bool await_resolution(struct store *store, struct subtask *subtask)
 static bool lower_sync(struct store *store, const struct builtin *builtin, uint64_t *flat)
 {
     struct subtask subtask = {.type = builtin->canon.type, .options = &builtin->canon.options, .flat = flat};
-    bool has_returned = (!subtask.type->is_async || event_loop_check_may_block(store)) &&
+    /* A guest's async function may block on the caller's stack, so that is refused beforehand. */
+    bool has_returned = (!subtask.type->is_async || builtin->callee->host || event_loop_check_may_block(store)) &&
                         task_call(store, builtin->callee, &subtask) && await_resolution(store, &subtask);
     if (has_returned)
         deliver_resolution(store, &subtask);

@@ -150,6 +150,8 @@
   (func (export "sum") (result u32) (canon lift (core func $main "sum")))
   (func (export "pipe") async (param "total" u8) (result u32) (canon lift (core func $main "pipe")))
   (func (export "await") async (result string) (canon lift (core func $main "await") (memory $memory)))
+  (func (export "cancel-in-sync") (result u32) (canon lift (core func $main "cancel")))
+  (func (export "await-in-sync") (result string) (canon lift (core func $main "await") (memory $memory)))
   (func (export "keep-promise") (param "number" u32) (canon lift (core func $main "keep-promise")))
   (func (export "break-promise") (param "number" u32) (canon lift (core func $main "break-promise")))
   (func (export "leave-running") (canon lift (core func $main "leave-running")))
@@ -168,7 +170,11 @@
 ;; Nobody waits for what is cancelled.
 (assert_return (invoke "cancel") (u32.const 4))
 (assert_return (invoke "sleep" (u32.const 0)) (u32.const 9))
-(assert_trap (invoke "sleep-in-sync" (u32.const 0)) "cannot block a synchronous task")
+;; A function that is not async traps only if it would really block.
+(assert_return (invoke "sleep-in-sync" (u32.const 0)) (u32.const 9))
+(assert_return (invoke "cancel-in-sync") (u32.const 4))
+(assert_return (invoke "await-in-sync") (str.const "hello"))
+(assert_trap (invoke "sleep-in-sync" (u32.const 10)) "cannot block a synchronous task")
 
 (component instance $client $Client)
 (assert_return (invoke "count" (u8.const 7))
