@@ -43,7 +43,7 @@ $(UNIT_TESTS) $(EMULATED_PROGRAMS): private LDFLAGS += -Wl,--wrap=posix_spawn,--
 
 emulated-quick: $(QUICK_TESTS) $(BUILD)/bin/tenure-wast
 	RUNNER=qemu-aarch64 tests/run-unit.sh $(QUICK_TESTS)
-	$(EMULATED_CONFORMANCE) tests/cases
+	$(EMULATED_CONFORMANCE) tests/cases tests/component/converted
 
 emulated-all: emulated-quick $(LONGER_TESTS) $(EMULATED_PROGRAMS)
 	RUNNER=qemu-aarch64 tests/run-unit.sh $(LONGER_TESTS)
