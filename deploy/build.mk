@@ -26,6 +26,10 @@ stage: $(BUILD)/bin/tenured $(BUILD)/bin/vmctl $(PUBLIC_LIBRARY) $(REFERENCE)
 	install -D -m 644 -t $(STAGE)/share/doc/tenure CHANGELOG.md docs/*.md
 	install -D -m 644 -t $(STAGE)/share/tenure/monitoring deploy/monitoring/dashboard.json deploy/monitoring/alerts.yaml
 	install -D -m 644 -t $(STAGE)/share/tenure/examples examples/demo/*.wat
+	sed 's|^sdk=.*|sdk="$(PREFIX)/share/tenure/kotlin"|' sdk/kotlin/tenure-kotlin | \
+	    install /dev/stdin $(STAGE)/bin/tenure-kotlin
+	install -D -m 644 -t $(STAGE)/share/tenure/kotlin sdk/kotlin/imports.wit sdk/kotlin/preview1.wat
+	install -D -m 644 -t $(STAGE)/share/tenure/kotlin/src sdk/kotlin/src/*.kt
 	$(fill_in) deploy/tenure.pc | $(call put,lib/pkgconfig/tenure.pc)
 	$(fill_in) systemd/tenure.service | $(call put,lib/systemd/system/tenure.service)
 	$(fill_in) systemd/tenure.socket | $(call put,lib/systemd/system/tenure.socket)

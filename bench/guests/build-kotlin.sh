@@ -26,6 +26,7 @@ kotlinc_wasm() {
 commands() {
     local name=$1
     local sources=("$name.kt" support/*.kt) jvm_only=(platform/Jvm.kt)
+    if [[ -d $name ]]; then sources+=("$name"/*.kt); fi
     if [[ -f platform/$name.jvm.kt ]]; then jvm_only+=("platform/$name.jvm.kt"); fi
     emit kotlinc-jvm -kotlin-home "$kotlin" -no-reflect "${sources[@]}" "${jvm_only[@]}" -d "$output/jvm/$name.jar"
     kotlinc_wasm -opt-in=kotlin.wasm.ExperimentalWasmInterop "${sources[@]}" platform/Wasi.kt \

@@ -10,7 +10,8 @@ output=$(realpath "$3")
 cd "$1"
 root=debian/tenure
 
-strip --strip-debug $root/usr/bin/* $root/usr/lib/libtenure.a
+programs=("$root"/usr/bin/{tenured,tenure-worker,vmctl})
+strip --strip-debug "${programs[@]}" $root/usr/lib/libtenure.a
 gzip -9n $root/usr/share/man/*/*
 # Where Debian 12 looks for these.
 mkdir $root/lib
@@ -30,9 +31,9 @@ tenure ($version) stable; urgency=medium
  -- $(sed -n 's/^Maintainer: //p' debian/control)  $(date -R)
 END
 # dpkg-shlibdeps cannot see the libraries that are loaded on first use, so it is also given a program that links them.
-mapfile -t libraries < <(strings $root/usr/bin/* | sed -nE 's/^lib[[:alnum:]_+-]+\.so\.[0-9]+$/-l:&/p' | sort -u)
+mapfile -t libraries < <(strings "${programs[@]}" | sed -nE 's/^lib[[:alnum:]_+-]+\.so\.[0-9]+$/-l:&/p' | sort -u)
 echo 'int main(void) { return 0; }' | cc -x c - -o $root/links-all -Wl,--no-as-needed "${libraries[@]}"
-dpkg-shlibdeps --warnings=0 $root/usr/bin/* $root/links-all
+dpkg-shlibdeps --warnings=0 "${programs[@]}" $root/links-all
 rm $root/links-all
 dpkg-gencontrol -P$root
 dpkg-deb --root-owner-group --build $root "$output"

@@ -48,6 +48,8 @@ guests: fresh-guests
 test-guests: fresh-guests all
 	TENURE_FRESH_GUESTS="$(abspath $(FRESH))" $(PYTEST) $(or $(shell grep -l built_guest tests/e2e/test_*.py),$(error No test uses a built guest))
 
+include tests/e2e/toolchains/build.mk
+
 .PHONY: soak
 soak: all
 	TENURE_BUILD=$(abspath $(BUILD)) $(PYTHON) tests/e2e/soak.py $(SOAK_FLAGS)

@@ -136,3 +136,9 @@ def test_example_clients(daemon, vm, prefix, home, language, build):
         assert output(*command, env=environment) == "stored 1000 entries\n"
     refused = subprocess.run(command, env={**remote, "TENURE_TOKEN": "wrong"}, capture_output=True, text=True)
     assert refused.returncode == 1 and "unauthenticated" in refused.stderr.lower()
+
+
+def test_the_kotlin_command_finds_its_library(prefix):
+    assert f'sdk="{prefix}/share/tenure/kotlin"' in (prefix / "bin/tenure-kotlin").read_text()
+    assert output(prefix / "bin/tenure-kotlin", "--help").startswith("Usage: tenure-kotlin")
+    output("diff", "--recursive", "--exclude=tenure-kotlin", ROOT / "sdk/kotlin", prefix / "share/tenure/kotlin")
