@@ -77,6 +77,23 @@ int64_t http_parse_length(struct bytes text)
     return length;
 }
 
+static int hex_value(uint8_t byte)
+{
+    if (byte >= '0' && byte <= '9')
+        return byte - '0';
+    return (uint8_t)((byte | 0x20) - 'a') < 6 ? (byte | 0x20) - 'a' + 10 : -1;
+}
+
+int http_take_decoded(struct bytes *text)
+{
+    const uint8_t *at = text->data;
+    size_t size = MIN(text->size, at[0] == '%' ? 3U : 1U);
+    *text = (struct bytes){at + size, text->size - size};
+    if (at[0] != '%')
+        return at[0];
+    return size == 3 && hex_value(at[1]) >= 0 && hex_value(at[2]) >= 0 ? hex_value(at[1]) * 16 + hex_value(at[2]) : -1;
+}
+
 static bool is_blank(uint8_t byte)
 {
     return byte == ' ' || byte == '\t';

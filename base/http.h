@@ -89,6 +89,8 @@ bool http_is_target(struct bytes text);
 bool http_is_connection_field(struct bytes lower_case_name);
 /* Returns HTTP_NO_LENGTH unless it is all digits. */
 int64_t http_parse_length(struct bytes text);
+/* Takes one byte, or one %XX, off text that is not empty. Returns -1 for a malformed escape. */
+int http_take_decoded(struct bytes *text);
 /* Without the spaces and tabs at both ends. */
 struct bytes http_trim(struct bytes text);
 

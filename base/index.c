@@ -37,6 +37,18 @@ size_t index_position_after(const struct index *index, const char *name)
     return position + found;
 }
 
+static void *first_after(const struct index *index, const char *name)
+{
+    size_t position = index_position_after(index, name);
+    return position < index->count ? index->items[position] : NULL;
+}
+
+void *index_next_of_either(const struct index *front, const struct index *back, const char *name)
+{
+    void *first = first_after(front, name), *second = first_after(back, name);
+    return first && (!second || strcmp(first, second) <= 0) ? first : second;
+}
+
 bool index_reserve(struct index *index, size_t extra, struct fault *fault)
 {
     if (index->count + extra <= index->capacity)

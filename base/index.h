@@ -12,6 +12,8 @@ struct index {
 void *index_find(const struct index *index, const char *name);
 /* In `items`, of the first whose name sorts after this one. */
 size_t index_position_after(const struct index *index, const char *name);
+/* The item whose name sorts next after this one, of two indices, or NULL. `front` hides the same name in `back`. */
+void *index_next_of_either(const struct index *front, const struct index *back, const char *name);
 /* Makes room for `extra` more, so that inserting them cannot fail. */
 MUST_CHECK bool index_reserve(struct index *index, size_t extra, struct fault *fault);
 /* Returns the item of the same name that it replaces, if any. */

@@ -55,6 +55,16 @@ bool address_parse(const char *text, struct address *address, struct fault *faul
     return fault_set(fault, FAULT_ARGUMENT, "expected unix:PATH or HOST:PORT, not \"%.300s\"", text);
 }
 
+bool address_parse_http(const char *text, struct http_address *http, struct fault *fault)
+{
+    http->is_secure = strncmp(text, "https://", strlen("https://")) == 0;
+    const char *scheme = http->is_secure ? "https://" : "http://";
+    if (strncmp(text, scheme, strlen(scheme)) == 0 && address_parse(text + strlen(scheme), &http->address, fault) &&
+        !http->address.is_unix)
+        return true;
+    return fault_set(fault, FAULT_ARGUMENT, "expected http://HOST:PORT or https://HOST:PORT, not \"%.300s\"", text);
+}
+
 struct address_text address_format(const struct address *address)
 {
     struct address_text result;

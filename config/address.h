@@ -19,7 +19,14 @@ struct address_text {
     char text[ADDRESS_HOST_SIZE + 16];
 };
 
+/* Where HTTP is served: http://HOST:PORT or https://HOST:PORT. */
+struct http_address {
+    struct address address;
+    bool is_secure;
+};
+
 MUST_CHECK bool address_parse(const char *text, struct address *address, struct fault *fault);
+MUST_CHECK bool address_parse_http(const char *text, struct http_address *http, struct fault *fault);
 struct address_text address_format(const struct address *address);
 bool address_is_loopback(const struct address *address);
 

@@ -28,7 +28,15 @@
     X(max_connections, "max_connections", COUNT, "4096", OPTION_RANGE(1, 1000000),                               \
       "Clients' connections, once they have shown a token.")                                                     \
     X(max_streams, "max_streams", COUNT, "256", OPTION_RANGE(1, 100000), "Calls in flight on one connection.")   \
-    X(max_tenants, "max_tenants", COUNT, "10000", OPTION_RANGE(1, 1000000), "Tenants, declared ones included.")
+    X(max_tenants, "max_tenants", COUNT, "10000", OPTION_RANGE(1, 1000000), "Tenants, declared ones included.")  \
+    X(trusted_proxies, "trusted_proxies", ITEMS, "", OPTION_EACH(ip_is_network, IP_NETWORKS_NOUN),               \
+      "The peers of HTTP listeners whose X-Forwarded-For and X-Forwarded-Proto are believed.")                   \
+    X(http_header_timeout, "http_header_timeout", DURATION, "10s", OPTION_RANGE(NS_PER_SECOND, SETTINGS_DAY),    \
+      "How long an HTTP client may take to begin its first request, and to send the head of any.")               \
+    X(http_idle_timeout, "http_idle_timeout", DURATION, "75s", OPTION_RANGE(NS_PER_SECOND, SETTINGS_DAY),        \
+      "How long an HTTP connection is kept between requests.")                                                   \
+    X(http_max_connections, "http_max_connections", COUNT, "10000", OPTION_RANGE(1, 1000000),                    \
+      "HTTP clients' connections. They also get no more than half of the daemon's descriptors.")
 
 struct declared_folder {
     const char *guest_path, *host_path;
@@ -41,6 +49,15 @@ struct declared_module {
     size_t folder_count;
 };
 
+struct declared_route {
+    const char *prefix; /* In normal form. */
+    const char *module;
+};
+
+struct declared_certificate {
+    const char *cert_file, *key_file;
+};
+
 /* Paths are absolute, and NULL when not set. Loading does not open them. */
 struct declared_tenant {
     const char *name;
@@ -48,6 +65,8 @@ struct declared_tenant {
     const char *token_file, *calls_token_file, *env_file;
     struct declared_module *modules;
     size_t module_count;
+    struct declared_route *routes;
+    size_t route_count;
 };
 
 struct config {
@@ -58,6 +77,10 @@ struct config {
     struct address *listen; /* With none, the daemon listens on address_default(). */
     size_t listen_count;
     struct address *metrics; /* NULL when off. */
+    const struct http_address *http;
+    size_t http_count;
+    struct declared_certificate *http_tls;
+    size_t http_tls_count;
     struct settings defaults;
     struct declared_tenant *tenants; /* In the file's order. With none, the tenant "default" exists. */
     size_t tenant_count;

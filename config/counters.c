@@ -19,6 +19,10 @@ LABEL(ACTIVITY, "activity", ACTIVITY_KINDS);
 LABEL(TIER, "tier", TIER_LABELS);
 LABEL(FAULT, "outcome", FAULT_KINDS);
 
+#define STATUS_VALUE(code, name, phrase) #code,
+static const char *const STATUS_values[] = {HTTP_STATUSES(STATUS_VALUE) HTTP_OUTCOMES(LABEL_VALUE)};
+static const struct metric_label STATUS_label = {"status", STATUS_values, COUNT_OF(STATUS_values), .is_sparse = true};
+
 #define COUNTER_ROW(field, dimensions, name, type, unit, first, second, help) \
     {name, help, METRIC_##type, METRIC_##unit, {&first##_label, &second##_label}, offsetof(struct counters, field)},
 #define HISTOGRAM_ROW(field, name, help) \
@@ -78,4 +82,15 @@ bool collection_kind_parse(const char *name, enum collection_kind *kind, struct 
         if (*name ? strcmp(name, COLLECTION_values[*kind]) == 0 : *kind == COLLECTION_FULL)
             return true;
     return fault_set(fault, FAULT_ARGUMENT, "a collection is young, mixed, mark or full, not \"%.100s\"", name);
+}
+
+enum http_outcome http_outcome_of(unsigned status)
+{
+    switch (status) {
+#define X(code, name, phrase) \
+    case code: return HTTP_OUTCOME_##name;
+        HTTP_STATUSES(X)
+#undef X
+    default: return MIN(HTTP_OUTCOME_2XX + status / 100 - 2, (unsigned)HTTP_OUTCOME_5XX);
+    }
 }

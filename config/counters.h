@@ -4,6 +4,7 @@
 
 #include "base/common.h"
 #include "base/fault.h"
+#include "config/http_status.h"
 
 #include <stdatomic.h>
 
@@ -32,6 +33,13 @@
 #define ACTIVITY_KINDS(X) X(ACTIVITY_GUEST, "guest") X(ACTIVITY_GC, "gc") X(ACTIVITY_COMPILE, "compile")
 #define TIER_LABELS(X) X(COUNTED_BASELINE, "baseline") X(COUNTED_OPTIMIZED, "optimized")
 
+/* After one for each of HTTP_STATUSES. The classes are for all other statuses. */
+#define HTTP_OUTCOMES(X)                                                                 \
+    X(HTTP_OUTCOME_2XX, "2xx")                                                           \
+    X(HTTP_OUTCOME_3XX, "3xx")                                                           \
+    X(HTTP_OUTCOME_4XX, "4xx") X(HTTP_OUTCOME_5XX, "5xx") X(HTTP_OUTCOME_CUT_OFF, "cut_" \
+                                                                                  "off")
+
 #define LABEL_ENUMERATOR(constant, name) constant,
 enum barrier_kind { BARRIER_KINDS(LABEL_ENUMERATOR) BARRIER_KIND_COUNT };
 enum barrier_outcome { BARRIER_OUTCOMES(LABEL_ENUMERATOR) BARRIER_OUTCOME_COUNT };
@@ -41,6 +49,12 @@ enum collection_kind { COLLECTION_KINDS(LABEL_ENUMERATOR) COLLECTION_KIND_COUNT 
 enum space_kind { SPACE_KINDS(LABEL_ENUMERATOR) SPACE_KIND_COUNT };
 enum activity_kind { ACTIVITY_KINDS(LABEL_ENUMERATOR) ACTIVITY_KIND_COUNT };
 enum counted_tier { TIER_LABELS(LABEL_ENUMERATOR) COUNTED_TIER_COUNT };
+
+#define STATUS_ENUMERATOR(code, name, phrase) HTTP_OUTCOME_##name,
+enum http_outcome { HTTP_STATUSES(STATUS_ENUMERATOR) HTTP_OUTCOMES(LABEL_ENUMERATOR) HTTP_OUTCOME_COUNT };
+
+/* `status` is at least 200. */
+enum http_outcome http_outcome_of(unsigned status);
 
 /* No name stands for a full collection. */
 MUST_CHECK bool collection_kind_parse(const char *name, enum collection_kind *kind, struct fault *fault);
@@ -94,6 +108,8 @@ typedef _Atomic uint64_t counter;
     X(worker_restarts, , "tenure_worker_restarts_total", COUNTER, PLAIN, NONE, NONE,                                   \
       "Workers that died or were killed.")                                                                             \
     X(calls, [FAULT_KIND_COUNT], "tenure_calls_total", COUNTER, PLAIN, FAULT, NONE, "Calls ended, by outcome.")        \
+    X(http_requests, [HTTP_OUTCOME_COUNT], "tenure_http_requests_total", COUNTER, PLAIN, STATUS, NONE,                 \
+      "HTTP requests for the tenant's hosts, by the status of the response.")                                          \
     X(cpu_time, [ACTIVITY_KIND_COUNT], "tenure_cpu_seconds_total", COUNTER, NANOSECONDS, ACTIVITY, NONE,               \
       "Processor time used.")
 
@@ -129,6 +145,7 @@ struct metric_label {
     const char *name; /* NULL for no label, which has a count of 1. */
     const char *const *values;
     unsigned count;
+    bool is_sparse; /* Its series are left out while they are 0. */
 };
 
 struct metric {

@@ -3,6 +3,7 @@
 #include "config/document.h"
 #include "config/file.h"
 #include "config/name.h"
+#include "config/route.h"
 #include "config/spelling.h"
 
 #include <errno.h>
@@ -11,14 +12,14 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { LARGEST_FILE = 16 * MIB, MOST_MODULES = 1000000, MOST_OPTIONS = 64 };
+enum { LARGEST_FILE = 16 * MIB, MOST_MODULES = 1000000, MOST_ROUTES_IN_FILE = 100000, MOST_OPTIONS = 64 };
 
 struct config_loader {
     struct config *config;
     struct arena *arena; /* The config's. */
     const char *path, *folder;
     const struct document_node *root;
-    size_t module_count;
+    size_t module_count, route_count;
 };
 
 /* A key that no table of options describes. */
@@ -99,7 +100,7 @@ static void read_option(struct config_loader *loader, struct option_scope *scope
     if (*line)
         FAIL(loader, entry->key, "duplicate key \"%s\"; it is also on line %u", row->key, *line);
     *line = entry->key->line;
-    bool is_list = row->type == OPTION_LIST || row->type == OPTION_PATHS;
+    bool is_list = row->type == OPTION_LIST || row->type == OPTION_PATHS || row->type == OPTION_ITEMS;
     const char *text = is_list                    ? joined_list(loader, row, entry->value)
                        : row->type == OPTION_PATH ? path_of(loader, row->key, entry->value)
                                                   : text_of(loader, row->key, entry->value);
@@ -234,13 +235,36 @@ static void read_modules(struct config_loader *loader, void *owner, const struct
         tenant->modules[tenant->module_count++] = read_module(loader, module);
 }
 
+static void read_routes(struct config_loader *loader, void *owner, const struct document_entry *entry)
+{
+    struct declared_tenant *tenant = owner;
+    expect_mapping(loader, "routes", entry->value);
+    loader->route_count += entry->value->entries.count;
+    if (entry->value->entries.count > MOST_ROUTES || loader->route_count > MOST_ROUTES_IN_FILE)
+        FAIL(loader, entry->key, "a tenant may have %d routes, and the file %d", MOST_ROUTES, MOST_ROUTES_IN_FILE);
+    tenant->routes = ARENA_ARRAY(loader->arena, struct declared_route, entry->value->entries.count);
+    VECTOR_EACH(route, &entry->value->entries) {
+        char prefix[ROUTE_PREFIX_SIZE];
+        struct fault fault;
+        if (!route_parse_prefix(route->key->text, prefix, &fault))
+            FAIL(loader, route->key, "%s", fault.message);
+        for (size_t i = 0; i < tenant->route_count; i++)
+            if (strcmp(tenant->routes[i].prefix, prefix) == 0)
+                FAIL(loader, route->key, "routes: %s is given twice", prefix);
+        text_of(loader, prefix, route->value);
+        tenant->routes[tenant->route_count++] =
+            (struct declared_route){arena_format(loader->arena, "%s", prefix), name_of(loader, "module", route->value)};
+    }
+}
+
 static void read_tenant(struct config_loader *loader, struct declared_tenant *tenant,
                         const struct document_entry *entry)
 {
     static const struct section sections[] = {{"token_file", read_token_file},
                                               {"calls_token_file", read_calls_token_file},
                                               {"env_file", read_env_file},
-                                              {"modules", read_modules}};
+                                              {"modules", read_modules},
+                                              {"routes", read_routes}};
     tenant->name = name_of(loader, "tenant", entry->key);
     tenant->settings = loader->config->defaults;
     expect_mapping(loader, tenant->name, entry->value);
@@ -285,6 +309,9 @@ static bool is_port_listed(const struct config *config, const struct address *ad
     for (size_t i = 0; i < config->listen_count; i++)
         if (is_same_port(address, &config->listen[i]))
             return true;
+    for (size_t i = 0; i < config->http_count; i++)
+        if (is_same_port(address, &config->http[i].address))
+            return true;
     return config->metrics && is_same_port(address, config->metrics);
 }
 
@@ -304,6 +331,54 @@ static void read_listen(struct config_loader *loader, const struct document_entr
     }
 }
 
+static void read_http(struct config_loader *loader, const struct document_entry *entry)
+{
+    struct config *config = loader->config;
+    struct document_node list = list_of(loader, "http", entry->value);
+    struct http_address *addresses = ARENA_ARRAY(loader->arena, struct http_address, list.entries.count);
+    config->http = addresses;
+    VECTOR_EACH(item, &list.entries) {
+        struct http_address http;
+        struct fault fault;
+        if (!address_parse_http(text_of(loader, "http", item->value), &http, &fault))
+            FAIL(loader, item->value, "http: %s", fault.message);
+        if (http.is_secure && !config->http_tls_count)
+            FAIL(loader, item->value, "http: %s needs a certificate in `http_tls`", item->value->text);
+        if (is_port_listed(config, &http.address))
+            FAIL(loader, item->value, "http: %s is given twice, here or as `listen` or `metrics`", item->value->text);
+        addresses[config->http_count++] = http;
+    }
+}
+
+static struct declared_certificate certificate_of(struct config_loader *loader, const struct document_node *node)
+{
+    struct declared_certificate certificate = {0};
+    expect_mapping(loader, "http_tls", node);
+    VECTOR_EACH(entry, &node->entries) {
+        const char *key = entry->key->text;
+        bool is_key = strcmp(key, "key_file") == 0;
+        if (!is_key && strcmp(key, "cert_file") != 0)
+            FAIL(loader, entry->key, "http_tls: unknown key \"%.80s\"; an entry has cert_file and key_file", key);
+        *(is_key ? &certificate.key_file : &certificate.cert_file) = path_of(loader, key, entry->value);
+    }
+    if (!certificate.cert_file || !certificate.key_file)
+        FAIL(loader, node, "%s", "http_tls: both cert_file and key_file must be set");
+    return certificate;
+}
+
+/* A single entry counts as a list of one. */
+static void read_http_tls(struct config_loader *loader, void *owner, const struct document_entry *entry)
+{
+    (void)owner;
+    struct config *config = loader->config;
+    const struct document_node *node = entry->value;
+    bool is_list = node->kind == NODE_SEQUENCE || node->kind == NODE_NULL;
+    config->http_tls_count = is_list ? node->entries.count : 1;
+    config->http_tls = ARENA_ARRAY(loader->arena, struct declared_certificate, config->http_tls_count);
+    for (size_t i = 0; i < config->http_tls_count; i++)
+        config->http_tls[i] = certificate_of(loader, is_list ? node->entries.items[i].value : node);
+}
+
 static void read_metrics(struct config_loader *loader, void *owner, const struct document_entry *entry)
 {
     (void)owner;
@@ -319,17 +394,25 @@ static void read_defaults(struct config_loader *loader, void *owner, const struc
     expect_mapping(loader, "defaults", entry->value);
     struct option_scope scope = {.table = &settings_table, .values = &loader->config->defaults};
     read_mapping(loader, &scope, "", entry->value);
+    if (*loader->config->defaults.hosts)
+        FAIL(loader, entry->key, "%s", "defaults: a host has one tenant, so put `hosts` under that tenant");
 }
 
 /* Sections that depend on other keys, wherever those stand in the file. */
 struct postponed {
-    const struct document_entry *listen, *tenants;
+    const struct document_entry *listen, *http, *tenants;
 };
 
 static void postpone_listen(struct config_loader *loader, void *postponed, const struct document_entry *entry)
 {
     (void)loader;
     ((struct postponed *)postponed)->listen = entry;
+}
+
+static void postpone_http(struct config_loader *loader, void *postponed, const struct document_entry *entry)
+{
+    (void)loader;
+    ((struct postponed *)postponed)->http = entry;
 }
 
 static void postpone_tenants(struct config_loader *loader, void *postponed, const struct document_entry *entry)
@@ -350,10 +433,9 @@ static void check_tls(struct config_loader *loader, const struct option_scope *s
 
 static void read_root(void *context)
 {
-    static const struct section sections[] = {{"listen", postpone_listen},
-                                              {"metrics", read_metrics},
-                                              {"defaults", read_defaults},
-                                              {"tenants", postpone_tenants}};
+    static const struct section sections[] = {{"listen", postpone_listen}, {"http", postpone_http},
+                                              {"http_tls", read_http_tls}, {"metrics", read_metrics},
+                                              {"defaults", read_defaults}, {"tenants", postpone_tenants}};
     struct config_loader *loader = context;
     loader->config->path = arena_format(loader->arena, "%s", loader->path);
     loader->folder =
@@ -366,6 +448,8 @@ static void read_root(void *context)
     check_tls(loader, &scope);
     if (postponed.listen)
         read_listen(loader, postponed.listen);
+    if (postponed.http)
+        read_http(loader, postponed.http);
     if (postponed.tenants)
         read_tenants(loader, postponed.tenants);
 }

@@ -22,6 +22,7 @@ static const struct {
     [OPTION_LIST] = {"any of", .is_text = true},
     [OPTION_PATH] = {"a path", .is_text = true},
     [OPTION_PATHS] = {"a list of paths", .is_text = true},
+    [OPTION_ITEMS] = {"a list of ", .is_text = true},
 };
 
 bool option_list_next(const char **list, struct bytes *item)
@@ -81,8 +82,8 @@ static bool set_text(const struct option_row *row, char *field, const char *text
     if (size >= OPTION_TEXT_SIZE)
         return fault_set(fault, FAULT_ARGUMENT, "%s: longer than %d bytes", row->key, OPTION_TEXT_SIZE - 1);
     struct bytes item;
-    for (const char *rest = text; row->choices && option_list_next(&rest, &item);)
-        if (list_index(row->choices, item) < 0)
+    for (const char *rest = text; (row->choices || row->is_item) && option_list_next(&rest, &item);)
+        if (row->choices ? list_index(row->choices, item) < 0 : !row->is_item(item))
             return fault_set(fault, FAULT_ARGUMENT, "%s: expected %s, not \"%.*s\"", row->key,
                              option_describe(row).text, (int)MIN(item.size, 80), (const char *)item.data);
     memset(field, 0, OPTION_TEXT_SIZE);
@@ -155,7 +156,8 @@ struct option_text option_format(const struct option_row *row, const void *value
 struct option_text option_describe(const struct option_row *row)
 {
     struct option_text result;
-    int size = snprintf(result.text, sizeof result.text, "%s", types[row->type].noun);
+    int size =
+        snprintf(result.text, sizeof result.text, "%s%s", types[row->type].noun, row->is_item ? row->items_noun : "");
     if (types[row->type].is_quantity) {
         enum quantity_kind kind = types[row->type].quantity;
         snprintf(result.text + size, sizeof result.text - size, " from %s to %s%s",

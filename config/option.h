@@ -17,6 +17,7 @@ enum option_type {
     OPTION_LIST,  /* Some of `choices`, joined by commas. */
     OPTION_PATH,  /* In a file, relative to that file. */
     OPTION_PATHS, /* A list of paths. */
+    OPTION_ITEMS, /* A list, each item of which passes `is_item`. */
 };
 
 #define OPTION_FIELD_FLAG(name) bool name
@@ -29,12 +30,14 @@ enum option_type {
 #define OPTION_FIELD_LIST(name) char name[OPTION_TEXT_SIZE]
 #define OPTION_FIELD_PATH(name) char name[OPTION_TEXT_SIZE]
 #define OPTION_FIELD_PATHS(name) char name[OPTION_TEXT_SIZE]
+#define OPTION_FIELD_ITEMS(name) char name[OPTION_TEXT_SIZE]
 
 /* The forms that a row's range takes. In OR_NONE, "none" and 0 are allowed too, and are stored as 0. */
 #define OPTION_ANY .minimum = 0
 #define OPTION_RANGE(low, high) .minimum = (low), .maximum = (high)
 #define OPTION_RANGE_OR_NONE(low, high) OPTION_RANGE(low, high), .may_be_none = true
 #define OPTION_ONE_OF(names) .choices = (names)
+#define OPTION_EACH(test, noun) .is_item = (test), .items_noun = (noun)
 
 struct option_row {
     const char *key;
@@ -44,6 +47,8 @@ struct option_row {
     uint64_t minimum, maximum;
     bool may_be_none;
     const char *choices; /* Joined by commas. */
+    bool (*is_item)(struct bytes item);
+    const char *items_noun;
     const char *help;
 };
 

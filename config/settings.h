@@ -1,6 +1,7 @@
 /* The settings of one tenant. YAML, --set, the RPCs and the manual all come from this table. */
 #pragma once
 
+#include "config/host.h"
 #include "config/option.h"
 #include "config/passes.h"
 
@@ -34,6 +35,13 @@ enum jit_tier { JIT_TIER_TIERED, JIT_TIER_BASELINE, JIT_TIER_OPTIMIZED };
     X(max_state, "max_state", SIZE, "4GiB", OPTION_RANGE(0, 1024 * GIB),                                               \
       "The size of all saved instances and buckets.")                                                                  \
     X(max_instances, "max_instances", COUNT, "1000000", OPTION_RANGE(0, 100000000), "Named instances.")                \
+    X(max_rate, "max_rate", COUNT, "none", OPTION_RANGE_OR_NONE(1, 10000000),                                          \
+      "Calls a second, by gRPC and HTTP together. As many may come at once.")                                          \
+    X(max_body, "max_body", SIZE, "1GiB", OPTION_RANGE_OR_NONE(KIB, 1024 * GIB),                                       \
+      "The largest body of an HTTP request.")                                                                          \
+    X(hosts, "hosts", ITEMS, "", OPTION_EACH(host_is_hosts_entry, "names such as example.com or *.example.com"),       \
+      "The hosts whose HTTP requests go to the tenant's routes. A host has one tenant, so `defaults` cannot have "     \
+      "this.")                                                                                                         \
     X(plugins, "plugins", PATHS, "", OPTION_ANY, "Native plug-ins: shared objects whose functions guests may import.") \
     X(gc_pause_goal, "gc.pause_goal", DURATION, "5ms", OPTION_RANGE(100 * NS_PER_US, 10 * NS_PER_SECOND),              \
       "What the collector sizes its pauses to.")                                                                       \

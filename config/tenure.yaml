@@ -12,6 +12,10 @@ listen:
 #   cert_file: tls/server.crt
 #   key_file: tls/server.key
 
+# HTTP for tenants' routes. A request reaches nothing until a tenant has its host and a route.
+# http: ["http://0.0.0.0:8080", "https://0.0.0.0:8443"]
+# http_tls: [{cert_file: tls/apps.crt, key_file: tls/apps.key}]
+
 # Plain HTTP, for operators: /metrics and /healthz.
 metrics: 127.0.0.1:9470
 
@@ -32,3 +36,5 @@ defaults:
 #     token_file: acme.token
 #     env_file: acme.env
 #     modules: {rules: rules.wasm, site: {file: site.wasm, dirs: {/templates: templates}}}
+#     hosts: [acme.example.com]
+#     routes: {/: site}

@@ -40,16 +40,29 @@ static void stop_now(uv_timer_t *timer)
     uv_stop(timer->loop);
 }
 
-static void stop_if_drained(struct connection_set *connections)
+static void stop_if_drained(struct lifecycle *life)
 {
-    struct lifecycle *life = CONTAINER_OF(connections, struct lifecycle, daemon.server.connections);
-    if ((connections->is_draining || life->is_private) && !connections->count)
+    const struct connection_set *connections = &life->daemon.server.connections;
+    bool has_drained = connections->is_draining && http_server_is_empty(&life->daemon.http);
+    if ((has_drained || life->is_private) && !connections->count)
         uv_stop(&life->daemon.loop.uv);
+}
+
+static void on_disconnected(struct connection_set *connections)
+{
+    stop_if_drained(CONTAINER_OF(connections, struct lifecycle, daemon.server.connections));
+}
+
+static void on_http_shrunk(struct http_site *site)
+{
+    stop_if_drained(CONTAINER_OF(site, struct lifecycle, daemon.http.site));
 }
 
 static void refuse_new_calls(uv_timer_t *timer)
 {
-    server_refuse_new_calls(&CONTAINER_OF(timer, struct lifecycle, goaway_timer)->daemon.server);
+    struct daemon *daemon = &CONTAINER_OF(timer, struct lifecycle, goaway_timer)->daemon;
+    server_refuse_new_calls(&daemon->server);
+    http_server_drain(&daemon->http, true);
 }
 
 static void stop_workers(struct daemon *daemon)
@@ -65,6 +78,7 @@ static void cut_calls_short(uv_timer_t *timer)
     log_line("daemon", "stopping the calls that are left");
     stop_workers(daemon);
     server_refuse_new_calls(&daemon->server);
+    http_server_drain(&daemon->http, true);
     uv_timer_start(timer, stop_now, FAREWELL_MS, 0);
 }
 
@@ -75,9 +89,10 @@ static void drain(struct lifecycle *life)
     systemd_notify("STOPPING=1");
     listeners_close(&life->listeners);
     server_drain(&daemon->server);
+    http_server_drain(&daemon->http, false);
     uv_timer_start(&life->goaway_timer, refuse_new_calls, FAREWELL_MS, 0);
     uv_timer_start(&life->drain_timer, cut_calls_short, daemon->config->drain_timeout / NS_PER_MS, 0);
-    stop_if_drained(&daemon->server.connections);
+    stop_if_drained(life);
 }
 
 /* ---- Signals */
@@ -138,8 +153,9 @@ static bool open_daemon(struct lifecycle *life, struct fault *fault)
     uv_timer_init(loop, &life->systemd_timer);
     daemon->started_at = clock_now();
     daemon->reflection_traffic.limit = REFLECTION_TRAFFIC;
-    server_init(&daemon->server, &daemon->loop, &service_router, stop_if_drained);
-    listeners_init(&life->listeners, loop, on_accepted);
+    server_init(&daemon->server, &daemon->loop, &service_router, on_disconnected);
+    http_server_init(&daemon->http, &daemon->loop, &daemon->registry, &daemon->supervisor, on_http_shrunk);
+    listeners_init(&life->listeners, loop, on_accepted, "");
     supervisor_init(&daemon->supervisor, &daemon->loop, &daemon->registry, &inbox_hooks);
     watchdog_start(&life->watchdog, &daemon->supervisor);
     return true;
@@ -147,7 +163,8 @@ static bool open_daemon(struct lifecycle *life, struct fault *fault)
 
 static bool is_at_rest(const struct daemon *daemon)
 {
-    return !daemon->server.connections.count && !daemon->supervisor.pool.count && !daemon->loop.uv.active_reqs.count;
+    return !daemon->server.connections.count && http_server_is_empty(&daemon->http) && !daemon->supervisor.pool.count &&
+           !daemon->loop.uv.active_reqs.count;
 }
 
 static void close_daemon(struct lifecycle *life)
@@ -156,6 +173,7 @@ static void close_daemon(struct lifecycle *life)
     listeners_close(&life->listeners);
     metrics_server_stop(life->metrics);
     server_close_all(&daemon->server);
+    http_server_close(&daemon->http);
     stop_workers(daemon);
     while (!is_at_rest(daemon))
         uv_run(&daemon->loop.uv, UV_RUN_ONCE);
@@ -171,6 +189,8 @@ static void close_daemon(struct lifecycle *life)
 static bool apply_bundle(struct daemon *daemon, struct bundle *bundle, struct fault *fault)
 {
     if (!reconfigure_prepare(bundle, daemon, fault))
+        return false;
+    if (!http_server_listen(&daemon->http, bundle->config, fault))
         return false;
     if (!reconfigure_record(bundle, daemon, fault))
         return false;

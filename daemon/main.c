@@ -19,13 +19,14 @@ const char *malloc_conf = "narenas:2,background_thread:true,max_background_threa
 static const char usage[] =
     "Usage: tenured [--config FILE] [--check]\n"
     "\n"
-    "Runs tenants' WebAssembly modules, each tenant in a sandboxed process, and serves them over gRPC.\n"
+    "Runs tenants' WebAssembly modules, each tenant in a sandboxed process, and serves them over gRPC and HTTP.\n"
     "\n"
     "  -c, --config FILE  the configuration, in YAML; without one, tenured listens on a Unix socket\n"
     "                     that vmctl finds by itself, and keeps nothing after it stops\n"
     "      --check        read the configuration and the files that it names, validate its modules, and exit\n"
     "      --private FD   serve only the connected socket FD, until it closes (for `vmctl run`)\n"
     "      --set KEY=VALUE  with --private: a setting of the tenant `default`\n"
+    "      --http URL     with --private: serve HTTP there too (for `vmctl serve`)\n"
     "  -h, --help         show this help\n"
     "      --version      show the version\n"
     "\n"
@@ -33,9 +34,10 @@ static const char usage[] =
 
 struct options {
     const char *config_path;
-    bool only_checks, has_settings;
+    bool only_checks, has_settings, has_http;
     int private_socket;
     struct settings settings;
+    struct http_address http;
 };
 
 static _Noreturn void exit_with_usage(const char *problem)
@@ -66,6 +68,11 @@ static void take_option(struct options *options, int option)
         if (!settings_assign(&options->settings, optarg, &fault))
             exit_with_usage(fault.message);
         break;
+    case 'w':
+        options->has_http = true;
+        if (!address_parse_http(optarg, &options->http, &fault) || options->http.is_secure)
+            exit_with_usage("--http takes http://HOST:PORT");
+        break;
     case 'h': fputs(usage, stdout); exit(EXIT_SUCCESS);
     case 'v': puts("tenured " TENURE_VERSION); exit(EXIT_SUCCESS);
     default: exit_with_usage(NULL);
@@ -74,20 +81,18 @@ static void take_option(struct options *options, int option)
 
 static struct options parse_options(int argc, char **argv)
 {
-    static const struct option known[] = {{"config", required_argument, NULL, 'c'},
-                                          {"check", no_argument, NULL, 'k'},
-                                          {"private", required_argument, NULL, 'p'},
-                                          {"set", required_argument, NULL, 's'},
-                                          {"help", no_argument, NULL, 'h'},
-                                          {"version", no_argument, NULL, 'v'},
-                                          {0}};
+    static const struct option known[] = {
+        {"config", required_argument, NULL, 'c'},  {"check", no_argument, NULL, 'k'},
+        {"private", required_argument, NULL, 'p'}, {"set", required_argument, NULL, 's'},
+        {"http", required_argument, NULL, 'w'},    {"help", no_argument, NULL, 'h'},
+        {"version", no_argument, NULL, 'v'},       {0}};
     struct options options = {.private_socket = -1, .settings = settings_default()};
     for (int option; (option = getopt_long(argc, argv, "c:h", known, NULL)) != -1;)
         take_option(&options, option);
     if (optind < argc)
         exit_with_usage("it takes options only; name the configuration with --config FILE");
-    if (options.private_socket >= 0 ? options.config_path != NULL : options.has_settings)
-        exit_with_usage("--set goes with --private, and --config does not");
+    if (options.private_socket >= 0 ? options.config_path != NULL : options.has_settings || options.has_http)
+        exit_with_usage("--set and --http go with --private, and --config does not");
     return options;
 }
 
@@ -96,8 +101,11 @@ static struct config *load_config(const struct options *options, struct fault *f
     if (options->config_path)
         return config_load(options->config_path, fault);
     struct config *config = config_default(fault);
-    if (config)
-        config->defaults = options->settings;
+    if (!config)
+        return NULL;
+    config->defaults = options->settings;
+    config->http = &options->http;
+    config->http_count = options->has_http;
     return config;
 }
 

@@ -64,11 +64,18 @@ void grpc_frame(struct buffer *out, const ProtobufCMessage *message)
         protobuf_c_message_pack(message, body);
 }
 
+void grpc_frame_joined(struct buffer *out, struct bytes front, struct bytes back)
+{
+    uint8_t *body = append_frame(out, front.size + back.size);
+    if (body && front.size)
+        memcpy(body, front.data, front.size);
+    if (body && back.size)
+        memcpy(body + front.size, back.data, back.size);
+}
+
 void grpc_frame_bytes(struct buffer *out, struct bytes encoded)
 {
-    uint8_t *body = append_frame(out, encoded.size);
-    if (body && encoded.size)
-        memcpy(body, encoded.data, encoded.size);
+    grpc_frame_joined(out, encoded, (struct bytes){0});
 }
 
 /* The size of the frame that starts here, or of the prefix while that is incomplete. */

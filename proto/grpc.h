@@ -43,6 +43,7 @@ enum grpc_status grpc_status_of_fault(enum fault_kind kind);
 /* These append one message with its prefix. */
 void grpc_frame(struct buffer *out, const ProtobufCMessage *message);
 void grpc_frame_bytes(struct buffer *out, struct bytes encoded);
+void grpc_frame_joined(struct buffer *out, struct bytes front, struct bytes back);
 
 /* Cuts a stream's DATA into messages. Zero it and set `limit`. */
 struct grpc_reader {

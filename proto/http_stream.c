@@ -159,7 +159,7 @@ void http_receiver_fail(struct http_receiver *receiver, enum http_error error)
 
 static enum http_error body_size_error(const struct http_receiver *receiver)
 {
-    return receiver->kind == HTTP_REQUEST ? HTTP_ERROR_REQUEST_BODY_SIZE : HTTP_ERROR_RESPONSE_BODY_SIZE;
+    return receiver->kind == HTTP_MESSAGE_REQUEST ? HTTP_ERROR_REQUEST_BODY_SIZE : HTTP_ERROR_RESPONSE_BODY_SIZE;
 }
 
 static bool has_length(const struct http_receiver *receiver)
@@ -207,7 +207,7 @@ static enum http_error end_head(struct http_receiver *receiver)
     struct http_head *head = &receiver->head;
     struct bytes rest = buffer_bytes(&receiver->head_bytes);
     enum http_error error =
-        receiver->kind == HTTP_REQUEST ? parse_request_line(&rest, head) : parse_status(&rest, head);
+        receiver->kind == HTTP_MESSAGE_REQUEST ? parse_request_line(&rest, head) : parse_status(&rest, head);
     if (error)
         return error;
     head->fields = rest;

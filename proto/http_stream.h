@@ -50,7 +50,7 @@ void http_context_append(struct buffer *out, const struct http_context *context)
 /* Takes it off the front of `input`, into which it then points. */
 MUST_CHECK bool http_context_take(struct bytes *input, struct http_context *context);
 
-enum http_message_kind { HTTP_REQUEST, HTTP_RESPONSE, HTTP_RESPONSE_TO_HEAD };
+enum http_message_kind { HTTP_MESSAGE_REQUEST, HTTP_MESSAGE_RESPONSE, HTTP_MESSAGE_RESPONSE_TO_HEAD };
 
 /* Puts a message together from bytes that may be hostile, and that come in pieces of any size. What it lets through is
  * safe to write in any version of HTTP: the syntax is right, no field is the connection's, and the body is as long as
@@ -88,5 +88,5 @@ static inline bool http_receiver_is_over(const struct http_receiver *receiver)
 /* For one that has its head. */
 static inline bool http_receiver_has_body(const struct http_receiver *receiver)
 {
-    return receiver->kind != HTTP_RESPONSE_TO_HEAD && http_status_has_body(receiver->head.status);
+    return receiver->kind != HTTP_MESSAGE_RESPONSE_TO_HEAD && http_status_has_body(receiver->head.status);
 }

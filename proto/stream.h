@@ -24,6 +24,7 @@ enum {
     STREAM_STDIO = 0, /* Stdin to the worker, and stdout from it. */
     STREAM_STDERR = 2,
     STREAM_FILES = 4, /* An image to the worker, and a change set from it. See file_archive.h. */
+    STREAM_HTTP = 6,  /* WORKER_HTTP has this and STREAM_STDERR. See http_stream.h. */
 };
 
 enum stream_state { STREAM_FLOWING, STREAM_ENDED, STREAM_CUT };

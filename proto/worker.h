@@ -22,6 +22,7 @@ enum worker_message_type {
     WORKER_LOAD,            /* Name, NUL, digest, NUL, source. Validates it; the reply is empty. */
     WORKER_EXECUTE,         /* ExecuteRequest -> ExecuteResponse */
     WORKER_EXECUTE_STREAM,  /* The same, with further stdin and all output on streams. */
+    WORKER_HTTP,            /* An incoming HTTP request: see http_stream.h. */
     WORKER_CREATE_INSTANCE, /* These are the RPCs of the same names. */
     WORKER_LIST_INSTANCES,
     WORKER_DELETE_INSTANCE,
@@ -79,6 +80,11 @@ struct worker_failure {
     const char *message;
     struct bytes details;
 };
+
+static inline bool worker_is_call(enum worker_message_type type)
+{
+    return type == WORKER_EXECUTE || type == WORKER_EXECUTE_STREAM || type == WORKER_HTTP;
+}
 
 static inline size_t worker_slot(uint64_t request)
 {

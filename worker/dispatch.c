@@ -11,6 +11,7 @@ static const struct job_type *const job_types[WORKER_MESSAGE_TYPE_COUNT] = {
     [WORKER_LOAD] = &load_job,
     [WORKER_EXECUTE] = &execute_job,
     [WORKER_EXECUTE_STREAM] = &execute_job,
+    [WORKER_HTTP] = &http_job,
     [WORKER_CREATE_INSTANCE] = &create_instance_job,
     [WORKER_LIST_INSTANCES] = &list_instances_job,
     [WORKER_DELETE_INSTANCE] = &delete_instance_job,

@@ -137,22 +137,24 @@ static bool expand(struct invocation invocation, const struct environment *envir
         return copy_strings(invocation.model, storage, wasi, fault);
     wasi->arguments = (struct wasi_strings){{(const uint8_t *)invocation.name, strlen(invocation.name) + 1}, 1};
     wasi->environment = environment->variables;
-    if (invocation.argument_count == 0 && invocation.variable_count == 0)
+    uint32_t added = (uint32_t)invocation.variable_count + invocation.defaults.count;
+    if (invocation.argument_count == 0 && added == 0)
         return true;
 
     append_string(storage, invocation.name);
     for (size_t i = 0; i < invocation.argument_count; i++)
         append_string(storage, invocation.arguments[i]);
     size_t split = storage->size;
+    buffer_append(storage, invocation.defaults.text.data, invocation.defaults.text.size);
     buffer_append(storage, environment->variables.text.data, environment->variables.text.size);
     if (!append_variables(invocation, storage, fault))
         return false;
     if (storage->failed)
         return fault_out_of_memory(fault);
     wasi->arguments = (struct wasi_strings){{storage->data, split}, (uint32_t)invocation.argument_count + 1};
-    wasi->environment = (struct wasi_strings){{storage->data + split, storage->size - split},
-                                              environment->variables.count + (uint32_t)invocation.variable_count};
-    if (invocation.variable_count && !drop_overridden(storage->data + split, &wasi->environment))
+    wasi->environment =
+        (struct wasi_strings){{storage->data + split, storage->size - split}, environment->variables.count + added};
+    if (added && !drop_overridden(storage->data + split, &wasi->environment))
         return fault_out_of_memory(fault);
     return true;
 }

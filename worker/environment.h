@@ -26,7 +26,8 @@ struct invocation {
     size_t argument_count;
     const void *variables; /* The entries of a protobuf map from strings to strings. */
     size_t variable_count;
-    const struct wasi *model; /* If not NULL, its arguments and environment take the place of all those. */
+    struct wasi_strings defaults; /* KEY=VALUE entries that give way to the tenant's. */
+    const struct wasi *model;     /* If not NULL, its arguments and environment take the place of all those. */
     bool stdout_is_terminal;
     bool is_durable;
     const struct image *images[2]; /* The module's files and the call's, or NULL. They outlive the instance. */

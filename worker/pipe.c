@@ -78,7 +78,10 @@ static void fail_for_memory(struct pipe *pipe)
 static bool on_received(struct stream *stream, struct bytes bytes)
 {
     struct pipe *pipe = CONTAINER_OF(stream, struct pipe, stream);
-    buffer_append(&pipe->received, bytes.data, bytes.size);
+    if (pipe->receive)
+        pipe->receive(pipe, bytes);
+    else
+        buffer_append(&pipe->received, bytes.data, bytes.size);
     if (pipe->received.failed) {
         fail_for_memory(pipe);
         stream_consume(stream, stream->held);
@@ -184,4 +187,15 @@ bool pipe_write_all(struct pipe *pipe, struct bytes bytes)
             pipe_set_wait(pipe->set, INT64_MAX);
     }
     return true;
+}
+
+struct buffer pipe_take_unsent(struct pipe *pipe)
+{
+    struct pipe_set *set = pipe->set;
+    struct buffer unsent = {.budget = set->unsent.budget};
+    if (set->writer == pipe) {
+        unsent = set->unsent;
+        set->unsent = (struct buffer){.budget = unsent.budget};
+    }
+    return unsent;
 }

@@ -22,6 +22,8 @@ struct pipe {
     struct stream stream;
     struct pipe_set *set;
     struct buffer received; /* Ends with the `stream.held` bytes that are unread. */
+    /* If its owner sets this, it gets what arrives, and consumes that itself. */
+    void (*receive)(struct pipe *pipe, struct bytes bytes);
 };
 
 void pipe_set_open(struct pipe_set *set, struct job *job);
@@ -45,3 +47,5 @@ size_t pipe_write(struct pipe *pipe, struct bytes bytes);
 /* These wait as long as it takes, and stop short only if the stream ends or is cut off, or if the job must stop. */
 size_t pipe_read_all(struct pipe *pipe, uint8_t *to, size_t size);
 MUST_CHECK bool pipe_write_all(struct pipe *pipe, struct bytes bytes);
+/* Gives what was written and is not yet on its way, which then never will be. */
+struct buffer pipe_take_unsent(struct pipe *pipe);

@@ -152,18 +152,29 @@ void stdio_open(struct stdio *stdio, struct job *job, struct bytes input)
 {
     static const struct wasi_call_hooks call_hooks = {wait_for_change, cpu_time};
     static const struct wasi_stream_hooks input_hooks = {.check = check_input, .read = read_input};
-    stdio->wasi = (struct wasi_call){&call_hooks, {&stdio->input, &stdio->out.wasi, &stdio->errors.wasi}};
-    stdio->is_stream = job->header.type == WORKER_EXECUTE_STREAM;
+    stdio->wasi = (struct wasi_call){&call_hooks, {[WASI_STDERR] = &stdio->errors.wasi}};
+    bool is_http = job->header.type == WORKER_HTTP;
+    stdio->is_stream = job->header.type == WORKER_EXECUTE_STREAM || is_http;
     stdio->input.hooks = &input_hooks;
     stdio->first_input = input;
     pipe_set_open(&stdio->pipes, job);
-    open_output(stdio, &stdio->out, STREAM_STDIO);
+    if (is_http)
+        stdio->out.pipe.stream.input = STREAM_ENDED;
+    else
+        open_output(stdio, &stdio->out, STREAM_STDIO);
     open_output(stdio, &stdio->errors, STREAM_STDERR);
+    stdio_redirect(stdio, &stdio->input, is_http ? &stdio->errors.wasi : &stdio->out.wasi);
+}
+
+void stdio_redirect(struct stdio *stdio, struct wasi_stream *input, struct wasi_stream *output)
+{
+    stdio->wasi.standard_streams[WASI_STDIN] = input;
+    stdio->wasi.standard_streams[WASI_STDOUT] = stdio->output = output;
 }
 
 void stdio_divert(struct stdio *stdio, bool is_diverted)
 {
-    stdio->wasi.standard_streams[WASI_STDOUT] = is_diverted ? &stdio->errors.wasi : &stdio->out.wasi;
+    stdio->wasi.standard_streams[WASI_STDOUT] = is_diverted ? &stdio->errors.wasi : stdio->output;
 }
 
 void stdio_finish(struct stdio *stdio)

@@ -24,6 +24,7 @@ struct stdio {
     bool input_was_cut;       /* And the guest has been told so. */
 
     struct stdio_output out, errors;
+    struct wasi_stream *output; /* Where stdout leads, unless it is diverted. */
     bool has_overflowed;
 };
 
@@ -34,6 +35,8 @@ static inline struct stdio *stdio_of(struct wasi_call *wasi)
 
 /* With the worker's lock, on zeroed memory. The other functions are called without it. */
 void stdio_open(struct stdio *stdio, struct job *job, struct bytes input);
+/* The call of an HTTP request has an empty stdin, and its stdout leads to stderr, until this replaces them. */
+void stdio_redirect(struct stdio *stdio, struct wasi_stream *input, struct wasi_stream *output);
 /* While `is_diverted`, stdout leads to stderr. */
 void stdio_divert(struct stdio *stdio, bool is_diverted);
 /* The guest has finished. */

@@ -20,6 +20,12 @@ const struct command command_rows[] = {
      "vmctl run --set memory=64MiB --invoke add sum.wat -- 2 3",
      "It starts a private daemon with 4GiB of memory and no timeout, passes stdio through, and stores "
      "nothing. " ARGUMENTS_HELP},
+    {"serve", command_serve, "FILE", 1, 1, WITH(LISTEN) | WITH(SET) | WITH(DIR),
+     "Serves HTTP with a module, with no set-up.",
+     "vmctl serve app.wasm\n"
+     "vmctl serve app.wasm --listen 0.0.0.0:3000 --set timeout=5s",
+     "It starts a private daemon as `run` does, answers for any host, and shows the log until it is interrupted. "
+     "Folders are stored with the module, so the guest's changes do not reach them."},
     {"compile", command_compile, "FILE", 1, 1, WITH(NAME) | WITH(DIR), "Uploads a module, binary or text.",
      "vmctl -t acme compile build/rules.wasm\n"
      "vmctl compile python.wasm --dir lib::/usr/local/lib\n"
@@ -40,6 +46,12 @@ const struct command command_rows[] = {
      "Functions that have not been compiled are listed only with --all."},
     {"module delete", command_module_delete, "NAME", 1, 1, 0, "Deletes a module. Its instances keep their code.",
      "vmctl module delete rules", NULL},
+    {"route add", command_route_add, "PREFIX MODULE", 2, 2, 0, "Has a module answer HTTP requests under a prefix.",
+     "vmctl route add / site\n"
+     "vmctl route add '/cart/{instance}' shop",
+     "The longest prefix wins, by whole segments. A route with the same prefix is replaced."},
+    {"route list", command_route_list, "", 0, 0, 0, "Lists the tenant's routes and hosts.", "vmctl route list", NULL},
+    {"route delete", command_route_delete, "PREFIX", 1, 1, 0, "Deletes a route.", "vmctl route delete /api", NULL},
     {"instance create", command_instance_create, "NAME MODULE [-- ARGV...]", 2, 2, WITH(ENV) | WITH(IDLE_TIMEOUT),
      "Makes an instance that keeps its state, and prints its id.",
      "vmctl instance create cart rules --idle-timeout 30m", NULL},

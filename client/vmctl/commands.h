@@ -24,8 +24,9 @@ bool command_is_in_group(const struct command *command, const char *group);
 
 typedef void command_function(struct cli *cli);
 
-command_function command_run, command_exec, command_compile;
+command_function command_run, command_serve, command_exec, command_compile;
 command_function command_module_list, command_module_show, command_module_delete;
+command_function command_route_add, command_route_list, command_route_delete;
 command_function command_instance_create, command_instance_list, command_instance_delete;
 command_function command_tenant_create, command_tenant_update, command_tenant_list, command_tenant_show;
 command_function command_tenant_delete, command_tenant_suspend, command_tenant_resume;

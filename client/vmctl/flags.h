@@ -27,6 +27,7 @@
     X(ENV, "env", 'e', "KEY=VALUE", NULL, "A variable for the guest; KEY alone passes on yours. May be repeated.")   \
     X(DIR, "dir", 0, "HOST[::GUEST][:ro]", NULL,                                                                     \
       "A folder for the guest, at GUEST or else under the same path; :ro makes it read-only. May be repeated.")      \
+    X(LISTEN, "listen", 0, "HOST:PORT", NULL, "Where to serve. Default: 127.0.0.1:8080. Port 0 takes a free one.")   \
     X(INVOKE, "invoke", 0, "FUNCTION", NULL, "Calls this export instead of _start, with the ARGs as its arguments.") \
     X(STATS, "stats", 0, NULL, NULL, "Reports time and memory on stderr afterwards.")                                \
     X(NO_STDIN, "no-stdin", 'n', NULL, NULL, "Gives the guest an empty stdin, and leaves yours unread.")             \

@@ -35,7 +35,7 @@ char *private_daemon_path(struct cli *cli)
     return access(beside, X_OK) == 0 ? beside : DAEMON_NAME;
 }
 
-static char **command_line(struct cli *cli, int fd, const word_list *settings)
+static char **command_line(struct cli *cli, int fd, const word_list *settings, char *http_url)
 {
     word_list words = {0};
     VECTOR_PUSH(&cli->arena, &words, private_daemon_path(cli));
@@ -45,11 +45,15 @@ static char **command_line(struct cli *cli, int fd, const word_list *settings)
         VECTOR_PUSH(&cli->arena, &words, "--set");
         VECTOR_PUSH(&cli->arena, &words, *setting);
     }
+    if (http_url) {
+        VECTOR_PUSH(&cli->arena, &words, "--http");
+        VECTOR_PUSH(&cli->arena, &words, http_url);
+    }
     VECTOR_PUSH(&cli->arena, &words, NULL);
     return words.items;
 }
 
-void private_daemon_start(struct cli *cli, const word_list *settings)
+void private_daemon_start(struct cli *cli, const word_list *settings, char *http_url)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends) < 0 || fcntl(ends[0], F_SETFD, FD_CLOEXEC) < 0)
@@ -58,7 +62,7 @@ void private_daemon_start(struct cli *cli, const word_list *settings)
     daemon_socket = fcntl(ends[0], F_DUPFD_CLOEXEC, 0);
     if (daemon_socket < 0)
         cli_fail(cli, "cannot make a socket: %s", strerror(errno));
-    char **words = command_line(cli, ends[1], settings);
+    char **words = command_line(cli, ends[1], settings, http_url);
     /* Where SIGCHLD is ignored, children cannot be waited for one by one. */
     signal(SIGCHLD, SIG_DFL);
     cli_clean_up_even_on_signals(cli, stop_daemon);

@@ -7,5 +7,5 @@
 char *private_daemon_path(struct cli *cli);
 
 /* Starts it with `settings` (KEY=VALUE) for its tenant, and connects `cli` to it. It is stopped and waited for when
- * the command ends, or a signal ends us. */
-void private_daemon_start(struct cli *cli, const word_list *settings);
+ * the command ends, or a signal ends us. It also serves HTTP at `http_url`, unless that is NULL. */
+void private_daemon_start(struct cli *cli, const word_list *settings, char *http_url);

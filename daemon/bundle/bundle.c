@@ -102,6 +102,19 @@ static bool load_module(struct bundled_tenant *tenant, const struct declared_mod
     return true;
 }
 
+static bool load_routes(struct bundled_tenant *tenant, const struct declared_tenant *declared, struct fault *fault)
+{
+    for (size_t i = 0; i < declared->route_count; i++) {
+        struct http_route *route =
+            route_new(&tenant->routes, declared->routes[i].prefix, declared->routes[i].module, fault);
+        if (!route)
+            return false;
+        route->is_declared = true;
+        index_insert(&tenant->routes, route);
+    }
+    return true;
+}
+
 static bool load_tenant(struct bundle *bundle, struct bundled_tenant *tenant, const struct declared_tenant *declared,
                         struct index *files, struct fault *fault)
 {
@@ -112,6 +125,8 @@ static bool load_tenant(struct bundle *bundle, struct bundled_tenant *tenant, co
     if (!secrets_read_tokens(declared->calls_token_file, ROLE_CALLS, tenant->name, &bundle->tokens, fault))
         return false;
     if (!secrets_read_environment(declared->env_file, &tenant->environment, fault))
+        return false;
+    if (!load_routes(tenant, declared, fault))
         return false;
     bool ok = spec_check_plugins(tenant->settings, fault);
     for (size_t i = 0; ok && i < declared->module_count; i++)
@@ -153,10 +168,24 @@ static bool load_tls(struct bundle *bundle, struct fault *fault)
     return bundle->tls != NULL;
 }
 
+static bool load_http(struct bundle *bundle, struct fault *fault)
+{
+    const struct config *config = bundle->config;
+    for (size_t i = 0; i < config->http_tls_count; i++)
+        if (!tls_certificates_add(&bundle->http_tls, config->http_tls[i].cert_file, config->http_tls[i].key_file,
+                                  fault))
+            return false;
+    for (size_t i = 0; i < config->tenant_count; i++)
+        host_table_add(&bundle->hosts, config->tenants[i].name, config->tenants[i].settings.hosts);
+    return host_table_seal(&bundle->hosts, fault);
+}
+
 static bool load_files(struct bundle *bundle, struct fault *fault)
 {
     const struct config *config = bundle->config;
     if (!load_tls(bundle, fault) || !spec_check_plugins(&config->defaults, fault))
+        return false;
+    if (!load_http(bundle, fault))
         return false;
     if (!secrets_read_tokens(config->operator_token_file, ROLE_OPERATOR, "", &bundle->tokens, fault))
         return false;
@@ -187,11 +216,14 @@ void bundle_free(struct bundle *bundle)
          tenant++) {
         buffer_free(&tenant->environment);
         module_index_free(&tenant->modules);
+        route_index_free(&tenant->routes);
         tenant_release(tenant->newcomer);
     }
     free(bundle->tenants);
     token_index_free(&bundle->tokens);
     tls_context_free(bundle->tls);
+    tls_certificates_free(&bundle->http_tls);
+    host_table_free(&bundle->hosts);
     config_free(bundle->config);
     free(bundle);
 }

@@ -5,18 +5,22 @@
 #include "base/buffer.h"
 #include "base/index.h"
 #include "config/config.h"
+#include "daemon/io/tls.h"
+#include "daemon/tenant/hosts.h"
 
 struct bundled_tenant {
     const char *name;
     const struct settings *settings;
     struct buffer environment;
-    struct index modules;
+    struct index modules, routes;
     struct tenant *newcomer; /* Made by reconfigure_prepare, if the daemon has no tenant of this name. */
 };
 
 struct bundle {
     struct config *config;
     struct tls_context *tls;
+    struct tls_certificates http_tls;
+    struct host_table hosts;
     struct index tokens;
     struct bundled_tenant *tenants; /* With none declared, just `default`. */
     size_t tenant_count;

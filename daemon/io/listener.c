@@ -146,7 +146,8 @@ static struct peer local_peer(int fd)
 
 static struct peer remote_peer(int fd, const union socket_name *name)
 {
-    struct peer peer = {.is_remote = true};
+    struct peer peer = {0};
+    peer.is_remote = ip_of_socket_address(&name->any, &peer.address);
     struct address address = address_of_name(name);
     TEXT_COPY(peer.name, address_format(&address).text);
     set_option(fd, IPPROTO_TCP, TCP_NODELAY, true);
@@ -190,9 +191,9 @@ static void on_ready(uv_poll_t *poll, int status, int events)
 
 /* ---- The set of them */
 
-void listeners_init(struct listeners *listeners, uv_loop_t *loop, listener_hook *accepted)
+void listeners_init(struct listeners *listeners, uv_loop_t *loop, listener_hook *accepted, const char *scheme)
 {
-    *listeners = (struct listeners){.loop = loop, .accepted = accepted};
+    *listeners = (struct listeners){.loop = loop, .accepted = accepted, .scheme = scheme};
     list_init(&listeners->all);
     uv_timer_init(loop, &listeners->rest);
 }
@@ -214,7 +215,7 @@ static bool adopt(struct listeners *listeners, int fd, bool is_inherited, struct
     listeners->reach_beyond_loopback |= !address_is_loopback(&listener->address);
     list_append(&listeners->all, &listener->link);
     uv_poll_start(&listener->poll, UV_READABLE, on_ready);
-    log_line("daemon", "listening on %s", address_format(&listener->address).text);
+    log_line("daemon", "listening on %s%s", listeners->scheme, address_format(&listener->address).text);
     return true;
 }
 
@@ -245,6 +246,16 @@ bool listeners_add_default(struct listeners *listeners, struct fault *fault)
     if (address_folder_is_trusted(&address))
         return listeners_add(listeners, &address, fault);
     fail_to_listen(&address, "its folder is missing, is another user's, or can be written by others", fault);
+    return false;
+}
+
+bool listeners_address(const struct listeners *listeners, size_t index, struct address *address)
+{
+    LIST_EACH(listener, &listeners->all, struct listener, link) {
+        *address = listener->address;
+        if (index-- == 0)
+            return true;
+    }
     return false;
 }
 

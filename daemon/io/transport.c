@@ -22,7 +22,8 @@ static void on_ready(uv_poll_t *poll, int status, int events);
 
 static void watch(struct transport *transport, bool for_writing)
 {
-    int events = (transport->is_held && for_writing ? 0 : UV_READABLE) | (for_writing ? UV_WRITABLE : 0);
+    bool reads = !transport->is_paused && !(transport->is_held && for_writing);
+    int events = (reads ? UV_READABLE : 0) | (for_writing ? UV_WRITABLE : 0);
     if (events != transport->events && !transport->is_closing)
         uv_poll_start(&transport->poll, transport->events = events, on_ready);
 }
@@ -42,6 +43,7 @@ static bool send_backlog(struct transport *transport)
         if (count < 0) {
             /* A peer that is gone shows in the next read, after what it had still sent. */
             transport->is_held &= would_block();
+            transport->is_paused &= would_block();
             if (!would_block() && (transport->tls || shutdown(transport->fd, SHUT_RD) != 0))
                 transport_close(transport);
             return false;
@@ -87,7 +89,7 @@ static void flush(struct transport *transport)
             break;
     }
     discard_sent(transport);
-    if (transport->is_shutting_down)
+    if (transport->is_shutting_down && !transport->is_closing)
         send_fin(transport);
     else
         watch(transport, transport->out.size || (transport->tls && tls_wants_write(transport->tls)));
@@ -144,6 +146,12 @@ void transport_flush_soon(struct transport *transport)
         list_append(&transport->loop->due, &transport->due);
 }
 
+void transport_pause(struct transport *transport, bool is_paused)
+{
+    transport->is_paused = is_paused;
+    watch(transport, transport->events & UV_WRITABLE);
+}
+
 static void on_closed(uv_handle_t *poll)
 {
     struct transport *transport = CONTAINER_OF(poll, struct transport, poll);
@@ -163,11 +171,17 @@ void transport_close(struct transport *transport)
     uv_close((uv_handle_t *)&transport->poll, on_closed);
 }
 
+void transport_reset(struct transport *transport)
+{
+    setsockopt(transport->fd, SOL_SOCKET, SO_LINGER, &(struct linger){.l_onoff = true}, sizeof(struct linger));
+    transport_close(transport);
+}
+
 void transport_shut_down(struct transport *transport)
 {
     assert(!transport_backlog(transport));
     transport->is_shutting_down = true;
-    transport->is_held = false;
+    transport->is_held = transport->is_paused = false;
     transport->shut_down_at = transport->last_active_at = clock_now();
     transport_flush_soon(transport);
 }

@@ -44,14 +44,19 @@ struct transport {
     bool is_shutting_down, has_sent_fin;
     int64_t shut_down_at, last_active_at; /* Since the shutdown. */
     bool is_held; /* Set by the hooks: nothing is read for as long as output waits to be sent. */
+    bool is_paused;
 };
 
 /* Takes over `fd` and `tls` (which may be NULL) if it succeeds. */
 MUST_CHECK bool transport_open(struct transport *transport, struct loop *loop, int fd, struct tls_session *tls,
                                const struct transport_hooks *hooks);
 void transport_flush_soon(struct transport *transport);
+/* While it is paused nothing is read, so it does not learn that the peer has gone until it writes. */
+void transport_pause(struct transport *transport, bool is_paused);
 /* Drops what has not been sent, and may make the peer lose what it has not read. */
 void transport_close(struct transport *transport);
+/* The same, and a TCP peer gets an error in place of the end of its input. */
+void transport_reset(struct transport *transport);
 
 /* Starts a lingering close, once all output has been sent. Closing a socket to which the peer still writes makes the
  * kernel answer with a reset, which destroys the data in flight. So this sends TLS's close_notify and TCP's FIN, and

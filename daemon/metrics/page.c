@@ -104,7 +104,7 @@ static void add_values(struct buffer *out, const struct metric *metric, const st
     for (unsigned i = 0; i < metric->labels[0]->count; i++) {
         for (unsigned j = 0; j < metric->labels[1]->count; j++) {
             uint64_t value = metric_read(metric, &tenant->counters, i, j);
-            if (is_off && !value)
+            if (!value && (is_off || metric->labels[0]->is_sparse))
                 continue;
             open_series(out, metric->name, "", tenant);
             add_label(out, metric->labels[0], i);
@@ -140,6 +140,7 @@ static void add_daemon(struct buffer *out, const struct daemon *daemon)
     add_gauge(out, "tenure_daemon_tenants", "", daemon->registry.tenants.count, "Tenants, with a worker or without.");
     add_gauge(out, "tenure_daemon_workers", "", supervisor->pool.count, "Worker processes.");
     add_gauge(out, "tenure_daemon_connections", "", daemon->server.connections.count, "Open gRPC connections.");
+    add_gauge(out, "tenure_daemon_http_connections", "", daemon->http.site.connection_count, "Open HTTP connections.");
     add_gauge(out, "tenure_daemon_memory_bytes", "", supervisor->pressure.in_use,
               "Bytes counted against memory_budget.");
     add_gauge(out, "tenure_daemon_memory_budget_bytes", "", supervisor->pressure.budget, "The memory_budget.");

@@ -40,7 +40,6 @@ struct connection {
     int64_t idle_time;
 };
 
-/* The two steps of HTTP/2's graceful shutdown. The first GOAWAY refuses nothing, and is followed by a ping; once that
- * is answered, every call sent before the client saw it has arrived. The second refuses all later calls. */
+/* The two steps of a graceful shutdown: see io/http2.h. */
 void connection_send_shutdown_notice(struct connection *connection);
 void connection_send_goaway(struct connection *connection);

@@ -328,10 +328,15 @@ void rpc_send(struct rpc *rpc, const ProtobufCMessage *message)
     }
 }
 
-void rpc_send_encoded(struct rpc *rpc, struct bytes encoded)
+void rpc_send_joined(struct rpc *rpc, struct bytes front, struct bytes back)
 {
     if (rpc_is_open(rpc)) {
-        grpc_frame_bytes(&rpc->out, encoded);
+        grpc_frame_joined(&rpc->out, front, back);
         after_sending(rpc);
     }
+}
+
+void rpc_send_encoded(struct rpc *rpc, struct bytes encoded)
+{
+    rpc_send_joined(rpc, encoded, (struct bytes){0});
 }

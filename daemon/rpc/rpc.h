@@ -81,6 +81,8 @@ void rpc_stop_listening(struct rpc *rpc);
 /* If memory is short, these abandon the RPC, but call no hook: check `is_abandoned`. */
 void rpc_send(struct rpc *rpc, const ProtobufCMessage *message);
 void rpc_send_encoded(struct rpc *rpc, struct bytes encoded);
+/* One message, whose encoding is in two pieces. */
+void rpc_send_joined(struct rpc *rpc, struct bytes front, struct bytes back);
 
 void rpc_finish(struct rpc *rpc);
 void rpc_reply(struct rpc *rpc, const ProtobufCMessage *message);

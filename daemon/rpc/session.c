@@ -2,19 +2,14 @@
 #include "daemon/rpc/session.h"
 
 #include "daemon/base/log.h"
+#include "daemon/io/http2.h"
 #include "daemon/rpc/connection_limit.h"
 #include "daemon/rpc/request.h"
 
 #include <stdlib.h>
 
-#define STREAM_WINDOW (256 * KIB)
-#define CONNECTION_WINDOW (4 * MIB)
-#define SEND_BATCH (64 * KIB)
 /* A client that asks faster than it reads has this many frames queued before it is made to wait. */
 enum { MAX_QUEUED_FRAMES = 16384 };
-
-/* nghttp2 has this from 1.67. It is weak because the library may be newer than the headers were. */
-void nghttp2_option_set_glitch_rate_limit(nghttp2_option *, uint64_t, uint64_t) __attribute__((weak));
 
 static struct rpc *rpc_of(nghttp2_session *session, int32_t stream_id)
 {
@@ -87,10 +82,7 @@ static int on_frame_sent(nghttp2_session *session, const nghttp2_frame *frame, v
         log_trouble(context, frame->goaway.opaque_data_len
                                  ? (struct bytes){frame->goaway.opaque_data, frame->goaway.opaque_data_len}
                                  : bytes_of_string(nghttp2_http2_strerror(frame->goaway.error_code)));
-    /* Once it has its status, a client that is still sending is told that it can stop. */
-    if (frame->hd.type == NGHTTP2_HEADERS && frame->hd.flags & NGHTTP2_FLAG_END_STREAM &&
-        !nghttp2_session_get_stream_remote_close(session, frame->hd.stream_id))
-        nghttp2_submit_rst_stream(session, NGHTTP2_FLAG_NONE, frame->hd.stream_id, NGHTTP2_NO_ERROR);
+    http2_stop_unwanted_request(session, frame);
     return 0;
 }
 
@@ -137,18 +129,12 @@ static void on_received(struct transport *transport, struct bytes data)
 static void on_drained(struct transport *transport)
 {
     struct connection *connection = CONTAINER_OF(transport, struct connection, transport);
-    nghttp2_session *session = connection->session;
     if (transport->tls && !tls_is_established(transport->tls))
         return;
-    ssize_t size = 0;
-    const uint8_t *data;
-    while (transport->out.size < SEND_BATCH && (size = nghttp2_session_mem_send(session, &data)) > 0)
-        buffer_append(&transport->out, data, size);
+    int error = http2_send(connection->session, transport);
     hold_if_behind(connection);
-    if (size < 0)
-        drop(connection, nghttp2_strerror((int)size));
-    else if (!transport->out.size && !nghttp2_session_want_read(session) && !nghttp2_session_want_write(session))
-        transport_shut_down(transport);
+    if (error)
+        drop(connection, nghttp2_strerror(error));
 }
 
 static void on_closed(struct transport *transport)
@@ -177,42 +163,11 @@ static void set_callbacks(nghttp2_session_callbacks *callbacks)
 
 static void set_options(nghttp2_option *options)
 {
-    nghttp2_option_set_no_auto_window_update(options, true);
-    nghttp2_option_set_no_closed_streams(options, true);
     /* Its checks refuse grpc-java's :authority, which is a socket's path. rpc_on_headers checks what is used. */
     nghttp2_option_set_no_http_messaging(options, true);
     /* Honest clients reset a stream for each deadline that passes. The work that resets can leave behind is bounded
      * by each tenant's `queue` instead. */
     nghttp2_option_set_stream_reset_rate_limit(options, UINT32_MAX, UINT32_MAX);
-    /* DATA on a closed stream counts as a glitch, yet an honest client has some in flight whenever it is refused. */
-    if (nghttp2_option_set_glitch_rate_limit)
-        nghttp2_option_set_glitch_rate_limit(options, UINT32_MAX, UINT32_MAX);
-}
-
-static bool create_session(struct connection *connection)
-{
-    nghttp2_session_callbacks *callbacks = NULL;
-    nghttp2_option *options = NULL;
-    bool opened = nghttp2_session_callbacks_new(&callbacks) == 0 && nghttp2_option_new(&options) == 0;
-    if (opened) {
-        set_callbacks(callbacks);
-        set_options(options);
-        opened = nghttp2_session_server_new2(&connection->session, callbacks, connection, options) == 0;
-    }
-    nghttp2_session_callbacks_del(callbacks);
-    nghttp2_option_del(options);
-    return opened;
-}
-
-static bool announce_settings(struct connection *connection)
-{
-    const nghttp2_settings_entry settings[] = {
-        {NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS, connection->set->max_streams},
-        {NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, STREAM_WINDOW},
-    };
-    if (nghttp2_submit_settings(connection->session, NGHTTP2_FLAG_NONE, settings, COUNT_OF(settings)) != 0)
-        return false;
-    return nghttp2_session_set_local_window_size(connection->session, NGHTTP2_FLAG_NONE, 0, CONNECTION_WINDOW) == 0;
 }
 
 bool session_open(struct connection_set *set, int fd, struct tls_session *tls, const struct peer *peer)
@@ -225,8 +180,8 @@ bool session_open(struct connection_set *set, int fd, struct tls_session *tls, c
     connection->peer = *peer;
     connection->filter = frame_filter_open();
     list_init(&connection->rpcs);
-    if (!create_session(connection) || !announce_settings(connection) ||
-        !transport_open(&connection->transport, set->loop, fd, tls, &hooks)) {
+    connection->session = http2_open(&(struct http2_setup){set_callbacks, set_options, set->max_streams}, connection);
+    if (!connection->session || !transport_open(&connection->transport, set->loop, fd, tls, &hooks)) {
         nghttp2_session_del(connection->session);
         free(connection);
         return false;

@@ -3,7 +3,6 @@
 
 #include "daemon/service/audit.h"
 
-#include "base/clock.h"
 #include "daemon/rpc/connection_limit.h"
 #include <strings.h>
 
@@ -85,6 +84,25 @@ static const char *tenant_meant(const struct token *token, const char *header)
     return *token->tenant ? token->tenant : token->role == ROLE_CALLS ? "" : NAME_DEFAULT_TENANT;
 }
 
+/* An RPC that is neither a worker's business nor waiting for its client, such as one that follows a log, has no state.
+ */
+static struct call_status status_of_call(const struct call *call)
+{
+    const struct rpc_context *context = CONTAINER_OF(call, struct rpc_context, call);
+    const struct rpc *rpc = &context->rpc;
+    const char *state = rpc_backlog(rpc) ? "sending" : rpc_is_receiving(rpc) ? "receiving" : NULL;
+    return (struct call_status){strrchr(context->route->method.path, '/') + 1, state, rpc_buffered_bytes(rpc)};
+}
+
+static void cancel_call(struct call *call, const struct fault *fault)
+{
+    struct rpc *rpc = &CONTAINER_OF(call, struct rpc_context, call)->rpc;
+    rpc_expire(rpc);
+    rpc_abort(rpc, fault);
+}
+
+static const struct call_hooks call_hooks = {status_of_call, cancel_call};
+
 static bool enter_tenant(struct rpc *rpc, const struct token *token, const char *name)
 {
     struct fault fault;
@@ -95,9 +113,7 @@ static bool enter_tenant(struct rpc *rpc, const struct token *token, const char 
         return refuse_for(rpc, &fault);
     struct rpc_context *context = context_of(rpc);
     context->tenant = tenant_retain(tenant);
-    context->id = ++daemon_of(rpc)->last_call_id;
-    context->started_at = clock_now();
-    list_append(&tenant->calls, &context->in_tenant);
+    call_begin(&context->call, &call_hooks, tenant, ++daemon_of(rpc)->supervisor.last_call_id);
     return check_standing(rpc, token);
 }
 

@@ -10,32 +10,30 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-/* NULL for an RPC that is neither a worker's business nor waiting for its client, such as one that follows a log. */
-static const char *state_of(const struct rpc_context *context)
+/* NULL for one that is not listed. */
+static const char *state_of(const struct call *call)
 {
-    const struct rpc *rpc = &context->rpc;
-    if (context->request)
-        return request_has_begun(context->request) ? "running" : "waiting";
-    if (rpc_backlog(rpc))
-        return "sending";
-    return rpc_is_receiving(rpc) ? "receiving" : NULL;
+    if (call->request)
+        return request_has_begun(call->request) ? "running" : "waiting";
+    return call->hooks->status(call).state;
 }
 
-static Tenure__V1__Call *describe(struct arena *arena, struct rpc_context *context, int64_t now)
+static Tenure__V1__Call *describe(struct arena *arena, const struct tenant *tenant, struct call *call, int64_t now)
 {
-    Tenure__V1__Call *call = REPLY_NEW(arena, call);
-    call->id = context->id;
-    call->tenant = context->tenant->name;
-    call->method = strrchr(context->route->method.path, '/') + 1;
-    call->module = context->module;
-    call->instance = context->instance;
-    call->function = context->function;
-    call->state = (char *)state_of(context);
-    call->elapsed_ns = now - context->started_at;
-    call->buffered_bytes = rpc_buffered_bytes(&context->rpc);
-    if (context->request && context->request->saved_body)
-        call->buffered_bytes += context->request->body.size;
-    return call;
+    struct call_status status = call->hooks->status(call);
+    Tenure__V1__Call *item = REPLY_NEW(arena, call);
+    item->id = call->id;
+    item->tenant = (char *)tenant->name;
+    item->method = (char *)status.method;
+    item->module = call->module;
+    item->instance = call->instance;
+    item->function = call->function;
+    item->state = (char *)state_of(call);
+    item->elapsed_ns = now - call->started_at;
+    item->buffered_bytes = status.buffered_bytes;
+    if (call->request && call->request->saved_body)
+        item->buffered_bytes += call->request->body.size;
+    return item;
 }
 
 struct call_page {
@@ -52,13 +50,13 @@ static bool add_calls(struct call_page *page, const struct tenant *tenant)
     int order = strcmp(tenant->name, page->after.tenant);
     if (order < 0)
         return true;
-    LIST_EACH(context, &tenant->calls, struct rpc_context, in_tenant) {
-        if ((order == 0 && context->id <= page->after.number) || !state_of(context))
+    LIST_EACH(call, &tenant->calls, struct call, in_tenant) {
+        if ((order == 0 && call->id <= page->after.number) || !state_of(call))
             continue;
         if (page->calls.count == page->limit)
             return false;
-        Tenure__V1__Call *call = describe(page->arena, context, page->now);
-        VECTOR_PUSH(page->arena, &page->calls, call);
+        Tenure__V1__Call *item = describe(page->arena, tenant, call, page->now);
+        VECTOR_PUSH(page->arena, &page->calls, item);
     }
     return true;
 }
@@ -89,56 +87,76 @@ void serve_list_calls(struct rpc *rpc, const void *message)
     reply_with_list(rpc, request->tenant, list_calls, request);
 }
 
-static struct rpc_context *find_call(const struct registry *registry, uint64_t id)
+static struct call *find_call(const struct registry *registry, uint64_t id, const struct tenant **owner)
 {
     INDEX_EACH(tenant, &registry->tenants, struct tenant) {
-        LIST_EACH(context, &tenant->calls, struct rpc_context, in_tenant) {
-            if (context->id == id && state_of(context))
-                return context;
+        *owner = tenant;
+        LIST_EACH(call, &tenant->calls, struct call, in_tenant) {
+            if (call->id == id && state_of(call))
+                return call;
         }
     }
     return NULL;
 }
 
-static void cancel(struct rpc_context *context)
+static void cancel(struct call *call)
 {
-    if (context->request) {
-        request_withdraw(context->request, WORKER_CANCEL);
+    if (call->request) {
+        request_withdraw(call->request, WORKER_CANCEL);
         return;
     }
     struct fault fault;
     fault_set(&fault, FAULT_CANCELLED, "an operator cancelled the call");
-    rpc_expire(&context->rpc);
-    rpc_abort(&context->rpc, &fault);
+    call->hooks->cancel(call, &fault);
 }
 
 void serve_cancel_call(struct rpc *rpc, const void *message)
 {
     uint64_t id = ((const Tenure__V1__CancelCallRequest *)message)->id;
-    struct rpc_context *context = find_call(&daemon_of(rpc)->registry, id);
-    if (!context) {
+    const struct tenant *tenant;
+    struct call *call = find_call(&daemon_of(rpc)->registry, id, &tenant);
+    if (!call) {
         rpc_failf(rpc, FAULT_NOT_FOUND, "no call %" PRIu64 " is running or waiting", id);
         return;
     }
     struct actor actor = audit_actor_of(rpc);
-    audit_act(&actor, NULL, "cancel call %" PRIu64 " of tenant %s", id, context->tenant->name);
-    cancel(context);
+    audit_act(&actor, NULL, "cancel call %" PRIu64 " of tenant %s", id, tenant->name);
+    cancel(call);
     rpc_reply_empty(rpc);
+}
+
+static void list_http_addresses(struct arena *arena, const struct http_server *http, Tenure__V1__Daemon *response)
+{
+    VECTOR(char *) addresses = {0};
+    const struct listeners *sets[] = {&http->plain, &http->secure};
+    for (size_t i = 0; i < COUNT_OF(sets); i++) {
+        struct address address;
+        for (size_t j = 0; listeners_address(sets[i], j, &address); j++)
+            VECTOR_PUSH(arena, &addresses, arena_format(arena, "%s%s", sets[i]->scheme, address_format(&address).text));
+    }
+    response->http_addresses = addresses.items;
+    response->n_http_addresses = addresses.count;
+}
+
+static const ProtobufCMessage *describe_daemon(struct arena *arena, const struct rpc *rpc, const void *unused)
+{
+    (void)unused;
+    const struct daemon *daemon = daemon_of(rpc);
+    Tenure__V1__Daemon *response = REPLY_NEW(arena, daemon);
+    response->version = TENURE_VERSION;
+    response->pid = getpid();
+    response->uptime_ns = clock_now() - daemon->started_at;
+    response->tenants = daemon->registry.tenants.count;
+    response->workers = daemon->supervisor.pool.count;
+    response->connections = daemon->server.connections.count;
+    response->memory_bytes = daemon->supervisor.pressure.in_use;
+    response->memory_budget_bytes = daemon->supervisor.pressure.budget;
+    response->declared_only = daemon->config->declared_only;
+    list_http_addresses(arena, &daemon->http, response);
+    return &response->base;
 }
 
 void serve_get_daemon(struct rpc *rpc, const void *message)
 {
-    (void)message;
-    const struct daemon *daemon = daemon_of(rpc);
-    Tenure__V1__Daemon response = TENURE__V1__DAEMON__INIT;
-    response.version = TENURE_VERSION;
-    response.pid = getpid();
-    response.uptime_ns = clock_now() - daemon->started_at;
-    response.tenants = daemon->registry.tenants.count;
-    response.workers = daemon->supervisor.pool.count;
-    response.connections = daemon->server.connections.count;
-    response.memory_bytes = daemon->supervisor.pressure.in_use;
-    response.memory_budget_bytes = daemon->supervisor.pressure.budget;
-    response.declared_only = daemon->config->declared_only;
-    rpc_reply(rpc, &response.base);
+    reply_with(rpc, describe_daemon, message);
 }

@@ -3,6 +3,7 @@
 
 #include "daemon/rpc/request.h"
 #include "daemon/service/state.h"
+#include "daemon/supervisor/call.h"
 
 /* Who may call a method. */
 enum access { ACCESS_ANYONE, ACCESS_KNOWN, ACCESS_CALLS, ACCESS_TENANT, ACCESS_OPERATOR };
@@ -26,12 +27,7 @@ struct rpc_context {
     char token_hash[DIGEST_SIZE]; /* Empty if it showed no token. */
     struct tenant *tenant;        /* Held. NULL unless the method is for tenants. */
 
-    /* For ListCalls, and only with a tenant. Handlers set the request and the names. */
-    struct link in_tenant;
-    uint64_t id;
-    int64_t started_at;
-    struct request *request; /* While a worker has it, or it waits for one. */
-    char module[NAME_LONGEST + 1], instance[NAME_LONGEST + 1], function[NAME_LONGEST + 1];
+    struct call call; /* Only with a tenant. Handlers set its request and its names. */
 };
 
 static inline struct rpc_context *context_of(const struct rpc *rpc)

@@ -7,18 +7,9 @@
 #include "daemon/store/store.h"
 #include "daemon/supervisor/supervisor.h"
 
-static struct module_entry *first_after(const struct index *modules, const char *name)
-{
-    size_t position = index_position_after(modules, name);
-    return position < modules->count ? modules->items[position] : NULL;
-}
-
-/* A declared module hides a stored one of the same name. */
 static struct module_entry *next_module(const struct tenant *tenant, const char *name)
 {
-    struct module_entry *declared = first_after(&tenant->declared_modules, name);
-    struct module_entry *stored = first_after(&tenant->stored_modules, name);
-    return declared && (!stored || strcmp(declared->name, stored->name) <= 0) ? declared : stored;
+    return index_next_of_either(&tenant->declared_modules, &tenant->stored_modules, name);
 }
 
 static Tenure__V1__Module *describe(struct arena *arena, struct module_entry *module)

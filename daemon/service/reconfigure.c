@@ -27,13 +27,44 @@ static bool same_addresses(const struct address *a, const struct address *b, siz
     return true;
 }
 
+static bool has_same_http(const struct config *now, const struct config *next)
+{
+    for (size_t i = 0; i < MIN(now->http_count, next->http_count); i++)
+        if (now->http[i].is_secure != next->http[i].is_secure ||
+            !same_addresses(&now->http[i].address, &next->http[i].address, 1))
+            return false;
+    return now->http_count == next->http_count;
+}
+
 static const char *key_needing_restart(const struct config *now, const struct config *next)
 {
     if (now->listen_count != next->listen_count || !same_addresses(now->listen, next->listen, now->listen_count))
         return "listen";
     if (!now->metrics != !next->metrics || !same_addresses(now->metrics, next->metrics, now->metrics != NULL))
         return "metrics";
+    if (!has_same_http(now, next))
+        return "http";
     return strcmp(now->state_dir, next->state_dir) != 0 ? "state_dir" : NULL;
+}
+
+static bool declares(const struct config *config, const char *name)
+{
+    for (size_t i = 0; i < config->tenant_count; i++)
+        if (strcmp(config->tenants[i].name, name) == 0)
+            return true;
+    return false;
+}
+
+/* Hosts that were set through the API stay with their tenant, unless the file takes that tenant over. */
+static bool check_hosts(const struct bundle *bundle, const struct registry *registry, struct fault *fault)
+{
+    INDEX_EACH(tenant, &registry->tenants, struct tenant) {
+        if (tenant->spec.origin != ORIGIN_DECLARED &&
+            !host_table_check_free(&bundle->hosts, tenant->name, tenant_settings(tenant)->hosts, fault) &&
+            !declares(bundle->config, tenant->name))
+            return false;
+    }
+    return true;
 }
 
 bool reconfigure_prepare(struct bundle *bundle, struct daemon *daemon, struct fault *fault)
@@ -44,6 +75,8 @@ bool reconfigure_prepare(struct bundle *bundle, struct daemon *daemon, struct fa
     if (daemon->listens_beyond_loopback && !bundle->tls)
         return fault_set(fault, FAULT_PRECONDITION,
                          "a socket listens beyond loopback, which needs tls.cert_file and tls.key_file");
+    if (!check_hosts(bundle, &daemon->registry, fault))
+        return false;
     size_t newcomers = 0;
     for (struct bundled_tenant *tenant = bundle->tenants; tenant < bundle->tenants + bundle->tenant_count; tenant++) {
         if (index_find(&daemon->registry.tenants, tenant->name))
@@ -101,6 +134,7 @@ static void apply_tenant(struct daemon *daemon, struct bundled_tenant *bundled, 
     tenant_set_spec(tenant, &spec);
     tenant->is_disabled = false;
     SWAP(tenant->environment, bundled->environment);
+    SWAP(tenant->routes.declared, bundled->routes);
     replace_declared_modules(tenant, &bundled->modules);
 }
 
@@ -111,6 +145,7 @@ static void apply_defaults(struct tenant *tenant, const struct settings *default
     spec_inherit(&spec, defaults);
     tenant_set_spec(tenant, &spec);
     buffer_free(&tenant->environment);
+    route_index_free(&tenant->routes.declared);
     replace_declared_modules(tenant, &(struct index){0});
 }
 
@@ -140,6 +175,8 @@ void reconfigure_apply(struct bundle *bundle, struct daemon *daemon)
     daemon->server.connections.max_connections = connection_limit(daemon->config);
     daemon->server.connections.max_streams = daemon->config->max_streams;
     daemon->server.stall_timeout = daemon->config->stall_timeout;
+    daemon->registry.knows_hosts = false;
+    http_server_configure(&daemon->http, daemon->config, &bundle->http_tls);
     pressure_set_budget(&daemon->supervisor.pressure, daemon->config->memory_budget);
     access_review(daemon);
     INDEX_EACH(tenant, &daemon->registry.tenants, struct tenant)

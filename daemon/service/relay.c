@@ -6,16 +6,16 @@
 #include "daemon/service/services.h"
 #include "proto/message.h"
 
-#include <stdio.h>
-
 /* The same in ExecuteResponse and CreateInstanceResponse. */
 enum { STDERR_FIELD = 3 };
+/* A key and a varint. */
+enum { ID_FIELD_SIZE = 11 };
 
 /* ---- Ending */
 
 static bool is_call(const struct relay *relay)
 {
-    return relay->request.type == WORKER_EXECUTE || relay->request.type == WORKER_EXECUTE_STREAM;
+    return worker_is_call(relay->request.type);
 }
 
 static bool runs_guest(const struct relay *relay)
@@ -25,20 +25,7 @@ static bool runs_guest(const struct relay *relay)
 
 void relay_log(struct relay *relay, const char *kind, struct bytes text)
 {
-    if (!text.size)
-        return;
-    const struct rpc_context *context = context_of(relay->rpc);
-    char source[sizeof context->module + sizeof context->function];
-    snprintf(source, sizeof source, "%s%s%s", *context->instance ? context->instance : context->module,
-             *context->function ? " " : "", context->function);
-    tenant_log(relay->request.tenant, kind, source, text);
-}
-
-static void count_call(struct relay *relay, enum fault_kind outcome)
-{
-    struct counters *totals = &relay->request.tenant->totals;
-    counter_add(&totals->calls[outcome], 1);
-    histogram_record(&totals->call_time, clock_now() - relay->request.submitted_at);
+    call_log(relay->request.call, relay->request.tenant, kind, text);
 }
 
 static void pass_on_failure(struct relay *relay, enum fault_kind outcome, const struct fault *fault, struct bytes body)
@@ -49,7 +36,9 @@ static void pass_on_failure(struct relay *relay, enum fault_kind outcome, const 
         relay_log(relay, "stderr", bytes_of_field(details->stderr));
     if (runs_guest(relay))
         relay_log(relay, fault_kind_name(outcome), bytes_of_string(fault->message));
-    rpc_fail_with_details(relay->rpc, fault, details);
+    Tenure__V1__Fault named = details ? *details : (Tenure__V1__Fault)TENURE__V1__FAULT__INIT;
+    named.call_id = relay->request.call->id;
+    rpc_fail_with_details(relay->rpc, fault, &named);
     message_free(details);
 }
 
@@ -57,7 +46,12 @@ static void pass_on_reply(struct relay *relay, struct bytes body)
 {
     if (runs_guest(relay))
         relay_log(relay, "stderr", message_peek(body, STDERR_FIELD));
-    rpc_send_encoded(relay->rpc, body);
+    /* Encoded messages of one type can be joined, and the later value of a field counts. */
+    uint8_t id[ID_FIELD_SIZE];
+    Tenure__V1__ExecuteResponse addition = TENURE__V1__EXECUTE_RESPONSE__INIT;
+    addition.call_id = relay->request.call->id;
+    size_t id_size = is_call(relay) ? protobuf_c_message_pack(&addition.base, id) : 0;
+    rpc_send_joined(relay->rpc, body, (struct bytes){id, id_size});
     rpc_finish(relay->rpc);
 }
 
@@ -74,8 +68,8 @@ void relay_on_ended(struct request *request, const struct fault *fault, struct b
     struct relay *relay = CONTAINER_OF(request, struct relay, request);
     enum fault_kind outcome = fault ? outcome_of(relay, fault) : FAULT_NONE;
     if (is_call(relay))
-        count_call(relay, outcome);
-    context_of(relay->rpc)->request = NULL;
+        call_count(request, outcome);
+    context_of(relay->rpc)->call.request = NULL;
     if (fault)
         pass_on_failure(relay, outcome, fault, body);
     else
@@ -118,10 +112,11 @@ static struct relay *allocate_relay(struct rpc *rpc, size_t size, enum worker_me
     relay->request =
         (struct request){.hooks = &request_hooks, .tenant = tenant_of(rpc), .type = type, .is_from_client = true};
     struct rpc_context *context = context_of(rpc);
-    context->request = &relay->request;
+    context->call.request = &relay->request;
+    relay->request.call = &context->call;
     if (module) {
-        TEXT_COPY(context->module, module);
-        relay->request.module_name = context->module;
+        TEXT_COPY(context->call.module, module);
+        relay->request.module_name = context->call.module;
     }
     rpc->hooks = &rpc_hooks;
     return relay;
@@ -145,8 +140,8 @@ void *relay_new_call(struct rpc *rpc, size_t size, enum worker_message_type type
     }
     struct relay *relay = allocate_relay(rpc, size, type, *request->module ? request->module : NULL);
     if (relay) {
-        TEXT_COPY(context_of(rpc)->instance, request->instance);
-        TEXT_COPY(context_of(rpc)->function, *request->function ? request->function : "_start");
+        TEXT_COPY(context_of(rpc)->call.instance, request->instance);
+        TEXT_COPY(context_of(rpc)->call.function, *request->function ? request->function : "_start");
     }
     return relay;
 }
@@ -170,7 +165,7 @@ void serve_create_instance(struct rpc *rpc, const void *message)
     struct relay *relay =
         check_name(rpc, "instance", request->name) ? relay_new(rpc, WORKER_CREATE_INSTANCE, request->module) : NULL;
     if (relay)
-        TEXT_COPY(context_of(rpc)->instance, request->name);
+        TEXT_COPY(context_of(rpc)->call.instance, request->name);
     relay_submit(relay);
 }
 

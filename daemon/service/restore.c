@@ -57,8 +57,18 @@ static bool restore_usage(void *context, const char *name, const struct usage *u
     return tenant != NULL;
 }
 
+static bool restore_route(void *context, const struct route_record *record, struct fault *fault)
+{
+    struct tenant *tenant = registry_find_tenant(&((struct daemon *)context)->registry, record->tenant, fault);
+    struct http_route *route = tenant ? route_new(&tenant->routes.stored, record->prefix, record->module, fault) : NULL;
+    if (route)
+        index_insert(&tenant->routes.stored, route);
+    return route != NULL;
+}
+
 bool restore_registry(struct daemon *daemon, struct fault *fault)
 {
-    static const struct store_visitor visitor = {restore_tenant, restore_token, restore_module, restore_usage};
+    static const struct store_visitor visitor = {restore_tenant, restore_token, restore_module, restore_usage,
+                                                 restore_route};
     return store_scan(daemon->store, &visitor, daemon, fault);
 }

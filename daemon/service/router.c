@@ -75,7 +75,7 @@ static void release_rpc(struct rpc *rpc)
 {
     if (!tenant_of(rpc))
         return;
-    list_remove(&context_of(rpc)->in_tenant);
+    list_remove(&context_of(rpc)->call.in_tenant);
     tenant_release(tenant_of(rpc));
 }
 

@@ -16,6 +16,9 @@ enum { METHOD_ACT = METHOD_AUDITED | METHOD_CHANGES };
     X(ListModules, list_modules_request, serve_list_modules, TENANT, METHOD_REPORTS)            \
     X(GetModule, get_module_request, serve_get_module, TENANT, 0)                               \
     X(DeleteModule, delete_module_request, serve_delete_module, TENANT, METHOD_ACT)             \
+    X(AddRoute, add_route_request, serve_add_route, TENANT, METHOD_ACT)                         \
+    X(ListRoutes, list_routes_request, serve_list_routes, TENANT, METHOD_REPORTS)               \
+    X(DeleteRoute, delete_route_request, serve_delete_route, TENANT, METHOD_ACT)                \
     X(CreateInstance, create_instance_request, serve_create_instance, TENANT, 0)                \
     X(ListInstances, list_instances_request, serve_list_instances, TENANT, METHOD_REPORTS)      \
     X(DeleteInstance, delete_instance_request, serve_delete_instance, TENANT, 0)                \

@@ -3,6 +3,7 @@
 
 #include "config/config.h"
 #include "daemon/data/data.h"
+#include "daemon/http/server.h"
 #include "daemon/rpc/server.h"
 #include "daemon/store/store.h"
 #include "daemon/supervisor/supervisor.h"
@@ -22,9 +23,9 @@ struct daemon {
     struct work_queue reads, reloads, backups;
 
     struct server server;
+    struct http_server http;
     struct budget reflection_traffic; /* Any token may ask, so it is charged to no tenant. */
     struct supervisor supervisor;
-    uint64_t last_call_id;
     int64_t started_at;
     bool listens_beyond_loopback, has_reload_failed;
 };

@@ -53,6 +53,12 @@ static bool override_setting(struct tenant_change *edit, const char *key, const 
     return spec_set(&edit->spec, key, value, &edit->change.work.fault);
 }
 
+static bool check_hosts(struct tenant_change *edit)
+{
+    return registry_check_hosts(&edit->change.daemon->registry, edit->name, edit->spec.settings.hosts,
+                                &edit->change.work.fault);
+}
+
 static bool store_spec(struct work *work)
 {
     struct tenant_change *edit = tenant_change_of(work);
@@ -81,6 +87,7 @@ static void adopt_spec(struct work *work, bool succeeded)
     if (succeeded) {
         tenant_set_spec(tenant, &edit->spec);
         tenant_release(index_insert(&daemon->registry.tenants, tenant_retain(tenant)));
+        daemon->registry.knows_hosts = false;
         access_review(daemon);
         supervisor_follow_tenant(&daemon->supervisor, tenant);
     }
@@ -108,6 +115,8 @@ static bool prepare_creation(struct work *work)
     for (size_t i = 0; i < request->n_settings; i++)
         if (!override_setting(edit, request->settings[i]->key, request->settings[i]->value))
             return false;
+    if (!check_hosts(edit))
+        return false;
     edit->tenant = tenant_new(&daemon->loop.uv, request->name, &work->fault);
     if (!edit->tenant)
         return false;
@@ -137,7 +146,7 @@ static bool prepare_update(struct work *work)
     for (size_t i = 0; i < request->n_settings; i++)
         if (!override_setting(edit, request->settings[i]->key, request->settings[i]->value))
             return false;
-    return true;
+    return check_hosts(edit);
 }
 
 void serve_update_tenant(struct rpc *rpc, const void *message)

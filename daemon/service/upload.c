@@ -109,7 +109,7 @@ static void on_validated(struct request *request, const struct fault *fault, str
     (void)body;
     struct upload *upload = CONTAINER_OF(request, struct upload, request);
     rpc_stop_listening(upload->change.rpc);
-    context_of(upload->change.rpc)->request = NULL;
+    context_of(upload->change.rpc)->call.request = NULL;
     if (fault) {
         upload->change.work.fault = *fault;
         fail(upload);
@@ -140,7 +140,7 @@ static void validate(struct work *work, bool succeeded)
     upload->module->files_size = upload->source.files_size;
     upload->request =
         (struct request){&request_hooks, upload->tenant, WORKER_LOAD, .loads = upload->module, .is_from_client = true};
-    context_of(rpc)->request = &upload->request;
+    context_of(rpc)->call.request = &upload->request;
     rpc->hooks = &rpc_hooks;
     supervisor_submit(&daemon_of(rpc)->supervisor, &upload->request, chunks_bytes(&upload->source));
 }
@@ -208,7 +208,7 @@ static bool begin(struct rpc *rpc, const Tenure__V1__CompileRequest *request)
     chunks_init(&upload->source, &tenant_of(rpc)->traffic);
     if (name_check("module", request->name, fault))
         upload->module = module_entry_new(request->name, fault);
-    TEXT_COPY(context_of(rpc)->module, request->name);
+    TEXT_COPY(context_of(rpc)->call.module, request->name);
     bool ok = upload->module && check_room(upload, fault);
     if (ok)
         ok = gather(upload, request);

@@ -52,6 +52,8 @@ static const char *const migrations[] = {
      "key),"
      "  FOREIGN KEY (tenant, name) REFERENCES instances ON DELETE CASCADE);"
      "CREATE INDEX replies_by_expiry ON replies (tenant, expires_unix_ms)"),
+    ("CREATE TABLE routes (tenant TEXT NOT NULL REFERENCES tenants ON DELETE CASCADE, prefix TEXT NOT NULL,"
+     "  module TEXT NOT NULL, PRIMARY KEY (tenant, prefix))"),
 };
 
 const struct schema store_schema = {migrations, COUNT_OF(migrations)};

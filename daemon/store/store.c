@@ -122,6 +122,13 @@ static bool visit_usage(const struct database_row *row, void *context, struct fa
     return scan->visitor->usage(scan->context, database_text(row, 0), &usage, fault);
 }
 
+static bool visit_route(const struct database_row *row, void *context, struct fault *fault)
+{
+    const struct store_scan *scan = context;
+    struct route_record record = {database_text(row, 0), database_text(row, 1), database_text(row, 2)};
+    return scan->visitor->route(scan->context, &record, fault);
+}
+
 bool store_scan(struct store *store, const struct store_visitor *visitor, void *context, struct fault *fault)
 {
     static const struct {
@@ -134,6 +141,7 @@ bool store_scan(struct store *store, const struct store_visitor *visitor, void *
          "  FROM modules JOIN module_versions USING (tenant, name, digest) ORDER BY 1, 2",
          visit_module},
         {"SELECT tenant, instances, instance_bytes, bucket_bytes FROM usage ORDER BY 1", visit_usage},
+        {"SELECT tenant, prefix, module FROM routes ORDER BY 1, 2", visit_route},
     };
     struct store_scan scan = {visitor, context};
     for (size_t i = 0; i < COUNT_OF(tables); i++) {
@@ -252,4 +260,18 @@ static bool delete_module(struct database *database, const void *record, struct 
 bool store_delete_module(struct store *store, const char *tenant, const char *name, struct fault *fault)
 {
     return delete_and_shrink(store, delete_module, &(struct module_record){tenant, name}, fault);
+}
+
+bool store_put_route(struct store *store, const struct route_record *route, struct fault *fault)
+{
+    const struct cell *cells = CELLS(TEXT(route->tenant), TEXT(route->prefix), TEXT(route->module));
+    struct sql_statement statement = {"INSERT OR REPLACE INTO routes VALUES (?, ?, ?)", cells};
+    return transaction_add(store, run_statement, &statement, 0, fault);
+}
+
+bool store_delete_route(struct store *store, const char *tenant, const char *prefix, struct fault *fault)
+{
+    struct sql_statement statement = {"DELETE FROM routes WHERE tenant = ? AND prefix = ?",
+                                      CELLS(TEXT(tenant), TEXT(prefix))};
+    return transaction_force(store, run_statement, &statement, fault);
 }

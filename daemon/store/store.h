@@ -26,6 +26,10 @@ struct token_record {
     int64_t created_unix_ms;
 };
 
+struct route_record {
+    const char *tenant, *prefix, *module;
+};
+
 /* What a configuration file declares. */
 struct declarations {
     const char **tenants, **token_hashes;
@@ -39,6 +43,7 @@ struct store_visitor {
     bool (*token)(void *context, const struct token_record *record, struct fault *fault);
     bool (*module)(void *context, const struct module_record *record, struct fault *fault);
     bool (*usage)(void *context, const char *tenant, const struct usage *usage, struct fault *fault);
+    bool (*route)(void *context, const struct route_record *record, struct fault *fault);
 };
 
 /* Makes the folder if need be, and brings the schema up to date. Refuses a folder that another daemon has open, and a
@@ -69,3 +74,5 @@ MUST_CHECK bool store_delete_token(struct store *store, const char *hash, struct
 MUST_CHECK bool store_put_module(struct store *store, const struct module_record *record, struct bytes source,
                                  uint64_t max_storage, struct fault *fault);
 MUST_CHECK bool store_delete_module(struct store *store, const char *tenant, const char *name, struct fault *fault);
+MUST_CHECK bool store_put_route(struct store *store, const struct route_record *route, struct fault *fault);
+MUST_CHECK bool store_delete_route(struct store *store, const char *tenant, const char *prefix, struct fault *fault);

@@ -22,7 +22,7 @@ static void take_log_line(struct process *worker, struct bytes line)
     struct tenant *tenant = worker->tenant;
     int64_t now = clock_now();
     line.size = MIN(line.size, LONGEST_LOG_LINE);
-    tenant_log(tenant, "worker", "", line);
+    tenant_log(tenant, "worker", "", 0, line);
     if (tenant->log_busy_until - now >= LOG_BURST * LOG_INTERVAL)
         return;
     tenant->log_busy_until = MAX(tenant->log_busy_until, now) + LOG_INTERVAL;

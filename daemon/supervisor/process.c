@@ -83,7 +83,7 @@ static void record_death(struct process *worker)
     char text[CAUSE_SIZE + 16];
     snprintf(text, sizeof text, "the worker %s", worker->cause);
     TEXT_COPY(tenant->last_death, worker->cause);
-    tenant_log(tenant, "worker", "", bytes_of_string(text));
+    tenant_log(tenant, "worker", "", 0, bytes_of_string(text));
     log_line("worker", "tenant %s, process %d: %s", tenant->name, worker->child.pid, text);
 }
 

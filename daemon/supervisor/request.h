@@ -4,6 +4,7 @@
 #include "daemon/supervisor/process.h"
 
 struct request;
+struct call;
 
 struct request_hooks {
     /* Called exactly once, perhaps inside supervisor_submit, and may free the request. With a fault, `body` is an
@@ -20,6 +21,7 @@ struct request {
     enum worker_message_type type;
     const char *module_name;    /* The module that the worker must have for it, or NULL. */
     struct module_entry *loads; /* For WORKER_LOAD. */
+    const struct call *call;    /* On whose behalf it runs a guest, or NULL. */
     bool is_from_client;        /* Then it counts against `queue`. */
     void *saved_body;           /* NULL, or memory for budget_free in which the body lies. The request takes it over. */
 

@@ -178,8 +178,8 @@ static bool wait_for_module(struct supervisor *supervisor, struct request *reque
 /* Validating the modules of a reload is exempt, since the reload may be what raises the budget. */
 static bool needs_memory_budget(const struct request *request)
 {
-    bool is_new_work = request->type == WORKER_LOAD || request->type == WORKER_EXECUTE ||
-                       request->type == WORKER_EXECUTE_STREAM || request->type == WORKER_CREATE_INSTANCE;
+    bool is_new_work =
+        request->type == WORKER_LOAD || request->type == WORKER_CREATE_INSTANCE || worker_is_call(request->type);
     return is_new_work && !request->tenant->is_scratch;
 }
 
@@ -213,13 +213,30 @@ static void dispatch_or_fail(struct supervisor *supervisor, struct request *requ
         request_end(request, &fault, (struct bytes){0});
 }
 
+/* The generic cell rate algorithm, with a burst of one second's calls. */
+static bool check_rate(struct tenant *tenant, int64_t now, struct fault *fault)
+{
+    uint32_t rate = tenant_settings(tenant)->max_rate;
+    if (!rate)
+        return true;
+    int64_t busy_until = MAX(tenant->calls_busy_until, now) + NS_PER_SECOND / rate;
+    if (busy_until - now > NS_PER_SECOND)
+        return fault_set(fault, FAULT_LIMIT, "calls come faster than the `max_rate` of %u a second", rate);
+    tenant->calls_busy_until = busy_until;
+    return true;
+}
+
 void supervisor_submit(struct supervisor *supervisor, struct request *request, struct bytes body)
 {
     request->number = ++supervisor->last_request;
     request->submitted_at = clock_now();
     request->body = body;
     list_init(&request->link);
-    dispatch_or_fail(supervisor, request);
+    struct fault fault;
+    if (!worker_is_call(request->type) || check_rate(request->tenant, request->submitted_at, &fault))
+        dispatch_or_fail(supervisor, request);
+    else
+        request_end(request, &fault, (struct bytes){0});
 }
 
 void supervisor_resume(struct supervisor *supervisor, struct tenant *tenant)

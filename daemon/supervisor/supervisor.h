@@ -12,7 +12,7 @@ struct supervisor {
     struct throttle throttle;
     struct pressure pressure;
     struct fetcher fetcher; /* For the owner to fill in. */
-    uint64_t last_request;
+    uint64_t last_request, last_call_id;
 };
 
 void supervisor_init(struct supervisor *supervisor, struct loop *loop, const struct registry *registry,

@@ -17,9 +17,35 @@ const struct token *registry_find_token(const struct registry *registry, const c
     return token && !token->is_revoked ? token : NULL;
 }
 
+static bool learn_hosts(struct registry *registry, struct fault *fault)
+{
+    if (registry->knows_hosts)
+        return true;
+    host_table_free(&registry->hosts);
+    INDEX_EACH(tenant, &registry->tenants, struct tenant)
+        host_table_add(&registry->hosts, tenant->name, tenant_settings(tenant)->hosts);
+    registry->knows_hosts = host_table_seal(&registry->hosts, fault);
+    return registry->knows_hosts;
+}
+
+struct tenant *registry_find_host(struct registry *registry, const char *host)
+{
+    struct fault ignored;
+    const char *name = learn_hosts(registry, &ignored) ? host_table_match(&registry->hosts, host) : NULL;
+    return name ? index_find(&registry->tenants, name) : NULL;
+}
+
+bool registry_check_hosts(struct registry *registry, const char *tenant, const char *hosts, struct fault *fault)
+{
+    if (!*hosts)
+        return true;
+    return learn_hosts(registry, fault) ? host_table_check_free(&registry->hosts, tenant, hosts, fault) : false;
+}
+
 void registry_delete_tenant(struct registry *registry, struct tenant *tenant)
 {
     tenant->is_deleted = true;
+    registry->knows_hosts = false;
     token_index_remove_tenant(&registry->stored_tokens, tenant->name);
     tenant_release(index_remove(&registry->tenants, tenant->name));
 }
@@ -29,6 +55,7 @@ void registry_free(struct registry *registry)
     INDEX_EACH(tenant, &registry->tenants, struct tenant)
         tenant_release(tenant);
     index_free(&registry->tenants);
+    host_table_free(&registry->hosts);
     token_index_free(&registry->declared_tokens);
     token_index_free(&registry->stored_tokens);
 }

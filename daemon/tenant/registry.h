@@ -1,18 +1,26 @@
 /* All tenants and tokens of a daemon. Only the loop touches them. A zeroed registry is empty. */
 #pragma once
 
+#include "daemon/tenant/hosts.h"
 #include "daemon/tenant/tenant.h"
 #include "daemon/tenant/token.h"
 
 struct registry {
     struct index tenants;                        /* By name. It holds a reference to each. */
     struct index declared_tokens, stored_tokens; /* By hash. */
+    struct host_table hosts;
+    bool knows_hosts; /* Clear it when any tenant's `hosts` may have changed. */
 };
 
 /* Returns NULL with *fault filled in if there is none. */
 struct tenant *registry_find_tenant(const struct registry *registry, const char *name, struct fault *fault);
 /* Returns NULL for one that is unknown or revoked. */
 const struct token *registry_find_token(const struct registry *registry, const char *hash);
+/* Returns NULL if no tenant has the host. */
+struct tenant *registry_find_host(struct registry *registry, const char *host);
+/* Fails if any of `hosts`, a setting, is another tenant's. */
+MUST_CHECK bool registry_check_hosts(struct registry *registry, const char *tenant, const char *hosts,
+                                     struct fault *fault);
 /* Marks the tenant as deleted, and removes it and its stored tokens. */
 void registry_delete_tenant(struct registry *registry, struct tenant *tenant);
 void registry_free(struct registry *registry);

@@ -45,6 +45,8 @@ void tenant_release(struct tenant *tenant)
         return;
     module_index_free(&tenant->declared_modules);
     module_index_free(&tenant->stored_modules);
+    route_index_free(&tenant->routes.declared);
+    route_index_free(&tenant->routes.stored);
     buffer_free(&tenant->environment);
     journal_free(&tenant->log);
     journal_free(&tenant->pauses);
@@ -100,13 +102,14 @@ bool tenant_check_module_undeclared(const struct tenant *tenant, const char *nam
     return fault_set(fault, FAULT_PRECONDITION, "module \"%s\" belongs to the configuration file", name);
 }
 
-void tenant_log(struct tenant *tenant, const char *kind, const char *source, struct bytes text)
+void tenant_log(struct tenant *tenant, const char *kind, const char *source, uint64_t call_id, struct bytes text)
 {
     size_t size = MIN(text.size, LONGEST_LOG_TEXT);
     Tenure__V1__LogEntry entry = TENURE__V1__LOG_ENTRY__INIT;
     entry.unix_ms = time_unix_ms();
     entry.kind = (char *)kind;
     entry.source = (char *)source;
+    entry.call_id = call_id;
     entry.text = field_of_bytes((struct bytes){text.data + text.size - size, size});
     journal_add(&tenant->log, &entry.base);
 }

@@ -6,6 +6,7 @@
 #include "daemon/tenant/journal.h"
 #include "daemon/tenant/lane.h"
 #include "daemon/tenant/module.h"
+#include "daemon/tenant/routes.h"
 #include "daemon/tenant/spec.h"
 
 enum { CAUSE_SIZE = 400 };
@@ -19,6 +20,7 @@ struct tenant {
     bool is_scratch;           /* It exists only to validate a module of the configuration, and is in no registry. */
     struct buffer environment; /* KEY=VALUE entries, each ending in a NUL. */
     struct index declared_modules, stored_modules; /* A declared one hides a stored one of the same name. */
+    struct route_table routes;
 
     struct budget traffic;    /* For its requests and replies that the daemon buffers. */
     struct work_queue *queue; /* Decodes and hashes them, so a tenant takes one of the daemon's threads at most. */
@@ -27,7 +29,6 @@ struct tenant {
     uint64_t pause_count;
 
     /* For daemon/service/. */
-    struct link calls;   /* Oldest first. */
     struct link changes; /* Only the first is in the daemon's queue of changes. */
 
     /* For daemon/data/. */
@@ -37,13 +38,15 @@ struct tenant {
 
     /* For daemon/supervisor/. */
     struct process *worker;
+    struct link calls;   /* Oldest first. */
     struct link fetches; /* Reads of modules from the store. Only the first is in the loader's queue. */
     struct link waiting; /* Requests that need a worker to be restarted, or a module to be loaded. */
     size_t waiting_count;
     unsigned recent_deaths;
     int64_t restart_at;
     char last_death[CAUSE_SIZE];
-    int64_t log_busy_until; /* Limits the rate of its workers' log lines. */
+    int64_t calls_busy_until; /* For `max_rate`. */
+    int64_t log_busy_until;   /* Limits the rate of its workers' log lines. */
 };
 
 /* It has one reference and no settings yet, and is in no registry. */
@@ -61,8 +64,8 @@ struct module_entry *tenant_find_module(const struct tenant *tenant, const char 
 size_t tenant_module_count(const struct tenant *tenant);
 MUST_CHECK bool tenant_check_module_undeclared(const struct tenant *tenant, const char *name, struct fault *fault);
 
-/* Keeps the end of a long text. `kind` is "stderr", "worker" or a fault's. */
-void tenant_log(struct tenant *tenant, const char *kind, const char *source, struct bytes text);
+/* Keeps the end of a long text. `kind` is "stderr", "worker", "http" or a fault's. `call_id` may be 0. */
+void tenant_log(struct tenant *tenant, const char *kind, const char *source, uint64_t call_id, struct bytes text);
 
 static inline const struct settings *tenant_settings(const struct tenant *tenant)
 {

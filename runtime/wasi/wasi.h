@@ -10,6 +10,7 @@
 
 struct filesystem;
 struct tenure_call;
+struct wasi_http_exchange;
 
 /* Also their handles in a new instance. */
 enum wasi_standard_stream { WASI_STDIN, WASI_STDOUT, WASI_STDERR, WASI_STANDARD_STREAMS };
@@ -43,7 +44,8 @@ struct wasi_call_hooks {
 struct wasi_call {
     const struct wasi_call_hooks *hooks;
     struct wasi_stream *standard_streams[WASI_STANDARD_STREAMS];
-    int64_t monotonic_offset; /* How far the instance's monotonic clock is ahead of the host's. */
+    int64_t monotonic_offset;        /* How far the instance's monotonic clock is ahead of the host's. */
+    struct wasi_http_exchange *http; /* The request that the call serves, or NULL. See http.h. */
 };
 
 extern const struct resource_type wasi_standard_types[WASI_STANDARD_STREAMS];

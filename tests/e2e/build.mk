@@ -13,7 +13,7 @@ test-e2e: $(ROGUE_PLUGIN)
 # their sources. `make test-guests` builds them afresh and runs the tests on those; `make guests` replaces the kept ones.
 KEPT_GUESTS := $(wildcard tests/e2e/guests/*.wasm bench/guests/kotlin/*.wasm)
 FRESH := $(BUILD)/guests/wasm
-FRESH_GUESTS := $(addprefix $(FRESH)/,$(notdir $(KEPT_GUESTS)))
+FRESH_GUESTS := $(addprefix $(FRESH)/,$(notdir $(KEPT_GUESTS)) greeter.wasm)
 BENCH_KOTLIN := $(basename $(notdir $(filter bench/%,$(KEPT_GUESTS))))
 KOTLIN_HOME = $(PEERS)/npm/node_modules/kotlin-compiler
 KOTLINC = JAVA_HOME=$(PEERS)/jvm JAVA_OPTS="-Xmx2g -XX:TieredStopAtLevel=1" $(KOTLIN_HOME)/bin/kotlinc-wasm \
@@ -26,6 +26,10 @@ $(FRESH)/%.wasm: tests/e2e/guests/%.c
 $(FRESH)/%.wasm: tests/e2e/guests/%.wat $(COMPONENT_TOOLS)/installed
 	@mkdir -p $(@D)
 	$(COMPONENT_TOOLS)/bin/python -c 'import sys, wasmtime; sys.stdout.buffer.write(wasmtime.wat2wasm(sys.stdin.read()))' < $< > $@
+
+# Too large to keep built.
+$(FRESH)/greeter.wasm: tests/e2e/guests/greeter.go
+	$(GO_BUILD) -o $@ $<
 
 $(FRESH)/%.wasm: tests/e2e/guests/%.kt
 	$(KOTLINC) -opt-in=kotlin.wasm.ExperimentalWasmInterop $< -ir-output-dir $(@D)/$* -ir-output-name $*

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("api", "harness")
+pytest.register_assert_rewrite("api", "harness", "web")
 
 from harness import Daemon  # noqa: E402
 

@@ -54,9 +54,9 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def make_certificate(home, name):
+def make_certificate(home, name, hosts="IP:127.0.0.1,DNS:tenure"):
     """Self-signed, so that it is its own authority."""
-    subject = ["-subj", f"/CN={name}", "-addext", "subjectAltName=IP:127.0.0.1,DNS:tenure"]
+    subject = ["-subj", f"/CN={name}", "-addext", f"subjectAltName={hosts}"]
     key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", f"{name}.key"]
     command = ["openssl", "req", "-x509", "-days", "2", *subject, *key, "-out", f"{name}.crt"]
     subprocess.run(command, cwd=home, check=True, capture_output=True)

@@ -47,7 +47,7 @@ static void a_message_arrives_whole_in_pieces_of_any_size(void **state)
     http_part_append(&wire, HTTP_PART_DATA, LITERAL("llo"));
     http_part_append(&wire, HTTP_PART_END, LITERAL("sum\0ok\0"));
     for (size_t piece = 1; piece <= wire.size; piece++) {
-        http_receiver_init(&receiver, HTTP_REQUEST, NULL);
+        http_receiver_init(&receiver, HTTP_MESSAGE_REQUEST, NULL);
         size_t kept = 0;
         for (size_t at = 0; at < wire.size; at += piece) {
             assert_false(http_receiver_is_over(&receiver));
@@ -86,13 +86,13 @@ static void fields_that_could_split_or_frame_a_message_are_refused(void **state)
     };
     for (size_t i = 0; i < COUNT_OF(sections); i++) {
         send_response(200, sections[i], NOTHING, NOTHING);
-        assert_int_equal(receive(HTTP_RESPONSE), HTTP_ERROR_PROTOCOL);
+        assert_int_equal(receive(HTTP_MESSAGE_RESPONSE), HTTP_ERROR_PROTOCOL);
         assert_false(receiver.has_head);
         send_response(200, NOTHING, NOTHING, sections[i]);
-        assert_int_equal(receive(HTTP_RESPONSE), HTTP_ERROR_PROTOCOL);
+        assert_int_equal(receive(HTTP_MESSAGE_RESPONSE), HTTP_ERROR_PROTOCOL);
     }
     send_response(101, NOTHING, NOTHING, NOTHING);
-    assert_int_equal(receive(HTTP_RESPONSE), HTTP_ERROR_PROTOCOL);
+    assert_int_equal(receive(HTTP_MESSAGE_RESPONSE), HTTP_ERROR_PROTOCOL);
 }
 
 static void a_request_cannot_name_another_host_or_protocol(void **state)
@@ -111,7 +111,7 @@ static void a_request_cannot_name_another_host_or_protocol(void **state)
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         assert_true(http_head_append(&wire, &cases[i].head));
-        assert_int_equal(receive(HTTP_REQUEST), cases[i].error);
+        assert_int_equal(receive(HTTP_MESSAGE_REQUEST), cases[i].error);
     }
 }
 
@@ -121,14 +121,14 @@ static void a_body_is_as_long_as_its_head_says(void **state)
     struct bytes three = LITERAL("content-length\0"
                                  "3\0");
     send_response(200, three, LITERAL("ab"), NOTHING);
-    assert_int_equal(receive(HTTP_RESPONSE), HTTP_ERROR_RESPONSE_BODY_SIZE);
+    assert_int_equal(receive(HTTP_MESSAGE_RESPONSE), HTTP_ERROR_RESPONSE_BODY_SIZE);
     send_response(200, three, LITERAL("abcd"), NOTHING);
-    assert_int_equal(receive(HTTP_RESPONSE), HTTP_ERROR_RESPONSE_BODY_SIZE);
+    assert_int_equal(receive(HTTP_MESSAGE_RESPONSE), HTTP_ERROR_RESPONSE_BODY_SIZE);
     assert_int_equal(http_receiver_body(&receiver).size, 0);
     send_response(200, three, NOTHING, NOTHING);
-    assert_int_equal(receive(HTTP_RESPONSE_TO_HEAD), HTTP_ERROR_NONE);
+    assert_int_equal(receive(HTTP_MESSAGE_RESPONSE_TO_HEAD), HTTP_ERROR_NONE);
     send_response(204, NOTHING, LITERAL("stray"), NOTHING);
-    assert_int_equal(receive(HTTP_RESPONSE), HTTP_ERROR_NONE);
+    assert_int_equal(receive(HTTP_MESSAGE_RESPONSE), HTTP_ERROR_NONE);
     assert_int_equal(http_receiver_body(&receiver).size, 0);
 }
 
@@ -137,12 +137,12 @@ static void an_error_is_the_last_part(void **state)
     (void)state;
     http_error_append(&wire, HTTP_ERROR_REQUEST_DENIED);
     send_response(200, NOTHING, NOTHING, NOTHING);
-    assert_string_equal(http_error_name(receive(HTTP_RESPONSE)), "HTTP-request-denied");
+    assert_string_equal(http_error_name(receive(HTTP_MESSAGE_RESPONSE)), "HTTP-request-denied");
     assert_false(receiver.has_head);
     http_error_append(&wire, HTTP_ERROR_INTERNAL + 1);
-    assert_int_equal(receive(HTTP_RESPONSE), HTTP_ERROR_PROTOCOL);
+    assert_int_equal(receive(HTTP_MESSAGE_RESPONSE), HTTP_ERROR_PROTOCOL);
     http_part_append(&wire, HTTP_PART_END, NOTHING);
-    assert_int_equal(receive(HTTP_RESPONSE), HTTP_ERROR_PROTOCOL);
+    assert_int_equal(receive(HTTP_MESSAGE_RESPONSE), HTTP_ERROR_PROTOCOL);
 }
 
 static void hop_by_hop_fields_are_dropped_with_those_that_they_name(void **state)
@@ -167,7 +167,7 @@ static void whatever_survives_damage_is_safe_to_write(void **state)
                               "4\0name\0some value\0"),
                       LITERAL("body"), NOTHING);
         wire.data[(size_t)rand_r(&seed) % wire.size] = (uint8_t)rand_r(&seed);
-        if (receive(HTTP_RESPONSE) || !receiver.is_whole)
+        if (receive(HTTP_MESSAGE_RESPONSE) || !receiver.is_whole)
             continue;
         survivors++;
         assert_null(memchr(receiver.head.fields.data, '\n', receiver.head.fields.size));

@@ -175,7 +175,7 @@ static void run_trial_guest(void *context)
     compile.source = field_of_bytes(bytes_of_string(
         "(module (import \"tenure\" \"gc\" (func $gc)) (type $box (struct (field i32))) (memory 1)"
         "  (func (export \"_start\") (result i32) (struct.new $box (i32.const 7)) (call $gc) (struct.get $box 0)))"));
-    private_daemon_start(cli, &(word_list){0});
+    private_daemon_start(cli, &(word_list){0}, NULL);
     cli_call(cli, "Compile", &compile.base);
     Tenure__V1__ExecuteResponse *reply = cli_call(cli, "Execute", &execute.base);
     if (reply->n_results != 1 || reply->results[0]->i32 != 7)

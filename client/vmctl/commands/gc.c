@@ -7,6 +7,8 @@
 #include "config/counters.h"
 #include "proto/message.h"
 
+#include <inttypes.h>
+
 void command_gc_stats(struct cli *cli)
 {
     Tenure__V1__GetGcStatsRequest request = TENURE__V1__GET_GC_STATS_REQUEST__INIT;
@@ -53,9 +55,11 @@ void command_gc_log(struct cli *cli)
 /* Every line gets the prefix, so that a guest cannot forge an entry. */
 static void print_entry(const Tenure__V1__LogEntry *entry)
 {
-    char prefix[512];
-    snprintf(prefix, sizeof prefix, "%s  %s  %.400s%s", figure_instant(entry->unix_ms).text, entry->kind, entry->source,
-             *entry->source ? ": " : "");
+    char prefix[512], call[32] = "";
+    if (entry->call_id)
+        snprintf(call, sizeof call, "call %" PRIu64 "  ", entry->call_id);
+    snprintf(prefix, sizeof prefix, "%s  %s  %s%.400s%s", figure_instant(entry->unix_ms).text, entry->kind, call,
+             entry->source, *entry->source ? ": " : "");
     text_print_lines(stdout, prefix, entry->text.len ? bytes_of_field(entry->text) : bytes_of_string("\n"));
 }
 

@@ -1,11 +1,13 @@
-/* run and exec. */
+/* run, serve and exec. */
 #include "client/vmctl/commands.h"
 #include "client/vmctl/folders.h"
 #include "client/vmctl/guest.h"
 #include "client/vmctl/output/json.h"
 #include "client/vmctl/output/stats.h"
+#include "client/vmctl/output/text.h"
 #include "client/vmctl/private_daemon.h"
 #include "client/vmctl/settings.h"
+#include "config/address.h"
 #include "config/name.h"
 
 /* One's own program on one's own machine gets far more room than a tenant. */
@@ -34,15 +36,19 @@ static void report_stats(struct cli *cli)
     tenure_status_clear(&status);
 }
 
+static char *module_name_for(struct cli *cli, const char *path)
+{
+    char *name = guest_name_of_file(cli, path);
+    return name_is_valid(name) ? name : "main";
+}
+
 void command_run(struct cli *cli)
 {
     const char *path = cli_operand(cli, 0);
     VECTOR_EACH(word, &cli->trailing)
         VECTOR_PUSH(&cli->arena, &cli->operands, *word);
     Tenure__V1__ExecuteRequest request = TENURE__V1__EXECUTE_REQUEST__INIT;
-    request.module = guest_name_of_file(cli, path);
-    if (!name_is_valid(request.module))
-        request.module = "main";
+    request.module = module_name_for(cli, path);
     if (cli_flag(cli, FLAG_INVOKE)) {
         request.function = cli_flag(cli, FLAG_INVOKE);
         guest_add_arguments(cli, &request, cli->operands.items + 1, cli->operands.count - 1);
@@ -55,12 +61,45 @@ void command_run(struct cli *cli)
     word_list settings = settings_of_run(cli);
 
     int fd = guest_open_file(cli, path);
-    private_daemon_start(cli, &settings);
+    private_daemon_start(cli, &settings, NULL);
     guest_upload(cli, fd, path, request.module, false);
     guest_call(cli, &request);
     if (cli_flag(cli, FLAG_STATS))
         report_stats(cli);
     cli_check_status(cli);
+}
+
+static char *url_to_serve(struct cli *cli)
+{
+    const char *given = cli_flag(cli, FLAG_LISTEN);
+    char *url = arena_format(&cli->arena, "http://%s", given ? given : "127.0.0.1:8080");
+    struct fault fault;
+    if (!address_parse_http(url, &(struct http_address){0}, &fault))
+        cli_fail_usage(cli, "--listen: expected HOST:PORT, not \"%s\"", given);
+    return url;
+}
+
+void command_serve(struct cli *cli)
+{
+    const char *path = cli_operand(cli, 0);
+    Tenure__V1__AddRouteRequest route = TENURE__V1__ADD_ROUTE_REQUEST__INIT;
+    route.prefix = "/";
+    route.module = module_name_for(cli, path);
+    char *url = url_to_serve(cli);
+    folders_list(cli);
+    word_list settings = settings_of_run(cli);
+    VECTOR_PUSH(&cli->arena, &settings, "hosts=*");
+
+    int fd = guest_open_file(cli, path);
+    private_daemon_start(cli, &settings, url);
+    guest_upload(cli, fd, path, route.module, true);
+    cli_call(cli, "AddRoute", &route.base);
+    Tenure__V1__GetDaemonRequest request = TENURE__V1__GET_DAEMON_REQUEST__INIT;
+    const Tenure__V1__Daemon *daemon = cli_call(cli, "GetDaemon", &request.base);
+    for (size_t i = 0; i < daemon->n_http_addresses; i++)
+        text_line(stderr, "serving %s at %s", route.module, daemon->http_addresses[i]);
+    VECTOR_PUSH(&cli->arena, &cli->flags[FLAG_FOLLOW], "");
+    command_logs(cli);
 }
 
 void command_exec(struct cli *cli)

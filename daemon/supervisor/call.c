@@ -1,0 +1,30 @@
+#include "daemon/supervisor/call.h"
+
+#include "base/clock.h"
+
+#include <stdio.h>
+
+void call_begin(struct call *call, const struct call_hooks *hooks, struct tenant *tenant, uint64_t id)
+{
+    call->hooks = hooks;
+    call->id = id;
+    call->started_at = clock_now();
+    list_append(&tenant->calls, &call->in_tenant);
+}
+
+void call_log(const struct call *call, struct tenant *tenant, const char *kind, struct bytes text)
+{
+    if (!text.size)
+        return;
+    char source[sizeof call->module + sizeof call->function];
+    snprintf(source, sizeof source, "%s%s%s", *call->instance ? call->instance : call->module,
+             *call->function ? " " : "", call->function);
+    tenant_log(tenant, kind, source, call->id, text);
+}
+
+void call_count(const struct request *request, enum fault_kind outcome)
+{
+    struct counters *totals = &request->tenant->totals;
+    counter_add(&totals->calls[outcome], 1);
+    histogram_record(&totals->call_time, clock_now() - request->submitted_at);
+}
