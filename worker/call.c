@@ -4,8 +4,11 @@
 #include "proto/message.h"
 #include "runtime/inspect.h"
 #include "runtime/wasm/names.h"
+#include "runtime/world/world.h"
 #include "worker/cpu_time.h"
 #include "worker/state.h"
+
+#include <stdio.h>
 
 /* A shorter call has had the processor throughout, or nearly, and is spared the system call that would say so. */
 #define BRIEF_CALL (50 * NS_PER_US)
@@ -104,6 +107,7 @@ bool call_run(struct call *call, bool (*work)(struct call *call, struct thread *
     if (!thread)
         return false;
     bool succeeded = work(call, thread, fault);
+    world_end_call(&call->stdio.wasi);
     if (!succeeded)
         take_details(call, thread, fault);
     if (call->named)
@@ -168,4 +172,20 @@ struct instance *call_instantiate(struct call *call, struct thread *thread, stru
         instance_release(thread, instance);
     fault_prefix(fault, "while instantiating: ");
     return NULL;
+}
+
+void call_describe_stop(const struct call *call, const char *function, const struct fault *failure,
+                        char reason[2 * STOP_TEXT_SIZE])
+{
+    const struct job *job = &call->job;
+    if (!failure) {
+        snprintf(reason, 2 * STOP_TEXT_SIZE, "exit in %.100s: exited with code 0", function);
+        return;
+    }
+    struct fault explained = *failure;
+    worker_lock(job->worker);
+    job_explain(job, &explained);
+    worker_unlock(job->worker);
+    snprintf(reason, 2 * STOP_TEXT_SIZE, "%s in %.100s: %.*s", fault_kind_name(explained.kind), function,
+             STOP_TEXT_SIZE, explained.message);
 }

@@ -41,3 +41,6 @@ struct instance *call_instantiate(struct call *call, struct thread *thread, stru
 
 /* Whether guest code that has returned `succeeded` really did: one that was told to stop has failed in any case. */
 MUST_CHECK bool call_check_outcome(const struct thread *thread, bool succeeded, struct fault *fault);
+/* Why a named instance refuses calls after this one. `failure` is NULL for an exit with code 0. */
+void call_describe_stop(const struct call *call, const char *function, const struct fault *failure,
+                        char reason[2 * STOP_TEXT_SIZE]);

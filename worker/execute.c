@@ -9,8 +9,6 @@
 #include "worker/upgrade.h"
 #include "worker/values.h"
 
-#include <stdio.h>
-
 #define DEFAULT_FUNCTION "_start"
 
 /* As many arguments and results as need no allocation. */
@@ -326,22 +324,6 @@ static bool call_function(struct execution *execution, struct fault *fault)
 
 /* ---- On a named instance */
 
-static void describe_stop(const struct execution *execution, const struct fault *failure,
-                          char reason[2 * STOP_TEXT_SIZE])
-{
-    const struct job *job = &execution->call.job;
-    if (!failure) {
-        snprintf(reason, 2 * STOP_TEXT_SIZE, "exit in %.100s: exited with code 0", execution->callee.name);
-        return;
-    }
-    struct fault explained = *failure;
-    worker_lock(job->worker);
-    job_explain(job, &explained);
-    worker_unlock(job->worker);
-    snprintf(reason, 2 * STOP_TEXT_SIZE, "%s in %.100s: %.*s", fault_kind_name(explained.kind), execution->callee.name,
-             STOP_TEXT_SIZE, explained.message);
-}
-
 static bool commit(struct execution *execution, bool succeeded, struct fault *fault)
 {
     struct call *call = &execution->call;
@@ -349,7 +331,7 @@ static bool commit(struct execution *execution, bool succeeded, struct fault *fa
     struct buffer reply = {.budget = call->arena.budget};
     char reason[2 * STOP_TEXT_SIZE];
     if (call->stops_instance)
-        describe_stop(execution, succeeded ? NULL : fault, reason);
+        call_describe_stop(call, execution->callee.name, succeeded ? NULL : fault, reason);
     if (key[0])
         kept_replies_encode(call, succeeded ? NULL : fault, &reply);
     call->transaction->record.failed |= reply.failed;

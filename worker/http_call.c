@@ -1,12 +1,14 @@
-/* WORKER_HTTP: an incoming request, which a command answers by CGI. */
+/* WORKER_HTTP: an incoming request, which a component's handler answers, or else a command by CGI. */
 #include "config/quantity.h"
 #include "proto/message.h"
+#include "runtime/world/world.h"
 #include "worker/call.h"
 #include "worker/cgi.h"
 #include "worker/http_exchange.h"
 #include "worker/requests.h"
 #include "worker/state.h"
 #include "worker/transaction.h"
+#include "worker/typed/typed_call.h"
 #include "worker/values.h"
 
 #define COMMAND_FUNCTION "_start"
@@ -16,7 +18,10 @@ struct http_call {
     struct http_context context; /* Its strings are in the call's arena. */
     struct http_exchange exchange;
     uint64_t max_message;
-    struct callee command;
+    const struct component_export *handler;
+    bool keeps_changes;                   /* Of a named instance. */
+    struct callee command;                /* Without a handler: that of a core module, */
+    struct typed_call *component_command; /* or of a component. */
     uint64_t body_length;
     struct buffer last_parts; /* Of the response. */
 };
@@ -78,6 +83,11 @@ static bool measure_body(struct http_call *http, uint64_t *length, struct fault 
                                                 : fault_set(fault, FAULT_CANCELLED, "the request's body was cut off");
 }
 
+static bool has_exited_well(const struct thread *thread, const struct fault *fault)
+{
+    return fault->kind == FAULT_EXIT && vm_exit_code(thread) == 0;
+}
+
 static bool run_command(struct http_call *http, struct thread *thread, struct wasi_strings variables,
                         struct fault *fault)
 {
@@ -86,9 +96,10 @@ static bool run_command(struct http_call *http, struct thread *thread, struct wa
     struct instance *instance = call_instantiate(call, thread, invocation, true, fault);
     if (!instance)
         return false;
-    bool returned = vm_call(thread, instance, http->command.function.index, NULL, 0, NULL, fault);
-    bool succeeded =
-        call_check_outcome(thread, returned, fault) || (fault->kind == FAULT_EXIT && vm_exit_code(thread) == 0);
+    bool returned = http->component_command
+                        ? typed_call_invoke(http->component_command, thread, instance, fault)
+                        : vm_call(thread, instance, http->command.function.index, NULL, 0, NULL, fault);
+    bool succeeded = call_check_outcome(thread, returned, fault) || has_exited_well(thread, fault);
     instance_release(thread, instance);
     return succeeded;
 }
@@ -112,14 +123,62 @@ static bool serve_by_cgi(struct http_call *http, struct thread *thread, struct f
     return succeeded;
 }
 
+static bool find_command(struct http_call *http, struct fault *fault)
+{
+    static const Tenure__V1__ExecuteRequest default_function = TENURE__V1__EXECUTE_REQUEST__INIT;
+    struct module *module = http->call.program->module;
+    if (!module_component(module))
+        return values_find_callee(&http->command, module, COMMAND_FUNCTION, 0, fault) &&
+               !http->command.function.result_count;
+    http->component_command =
+        typed_call_prepare(&http->call.arena, module_component(module), &default_function, 0, fault);
+    return http->component_command;
+}
+
 static bool prepare_cgi(struct http_call *http, struct fault *fault)
 {
     const struct program *program = http->call.program;
-    if (!values_find_callee(&http->command, program->module, COMMAND_FUNCTION, 0, fault) ||
-        http->command.function.result_count)
-        return fault_set(fault, FAULT_ARGUMENT, "module \"%s\" cannot answer HTTP: it is no command",
-                         program->label.name);
+    if (http->call.named)
+        return fault_set(fault, FAULT_ARGUMENT, "instance \"%s\" cannot answer HTTP: CGI needs a fresh instance",
+                         http->call.named->name);
+    if (!find_command(http, fault))
+        return fault_set(fault, FAULT_ARGUMENT, "module \"%s\" cannot answer HTTP: it is no command%s",
+                         program->label.name,
+                         module_component(program->module) ? ", and has no wasi:http handler" : "");
     return measure_body(http, &http->body_length, fault);
+}
+
+/* ---- Handlers */
+
+static bool serve_fresh(struct http_call *http, struct thread *thread, struct fault *fault)
+{
+    struct call *call = &http->call;
+    struct instance *instance =
+        call_instantiate(call, thread, (struct invocation){call->program->label.name}, true, fault);
+    if (!instance)
+        return false;
+    bool returned = world_serve(thread, instance, http->handler, fault);
+    bool succeeded = call_check_outcome(thread, returned, fault) ||
+                     (has_exited_well(thread, fault) && http->exchange.output == HTTP_OUTPUT_FINISHED);
+    instance_release(thread, instance);
+    return succeeded;
+}
+
+/* A handler that answers with an error has returned, so it keeps its changes too. */
+static bool serve_named(struct http_call *http, struct thread *thread, struct fault *fault)
+{
+    struct call *call = &http->call;
+    if (!transaction_wake(call, thread, fault))
+        return false;
+    call->has_run = true;
+    bool succeeded = world_serve(thread, call->named->instance, http->handler, fault);
+    bool has_returned = call_check_outcome(thread, succeeded || fault->kind == FAULT_EXCEPTION, fault);
+    call->stops_instance = !has_returned;
+    if (has_returned)
+        http->keeps_changes = transaction_save(call, thread, fault);
+    else if (call->named->is_volatile)
+        named_instance_clear(call->named, thread);
+    return succeeded && http->keeps_changes;
 }
 
 /* ---- The job */
@@ -127,23 +186,13 @@ static bool prepare_cgi(struct http_call *http, struct fault *fault)
 static bool serve(struct call *call, struct thread *thread, struct fault *fault)
 {
     struct http_call *http = (struct http_call *)call;
-    bool succeeded = serve_by_cgi(http, thread, fault);
+    bool succeeded = call->named     ? serve_named(http, thread, fault)
+                     : http->handler ? serve_fresh(http, thread, fault)
+                                     : serve_by_cgi(http, thread, fault);
     /* After a failure, what is unsent of an unfinished response is better lost: the client may still get a 500. */
     if (succeeded || http->exchange.output == HTTP_OUTPUT_BEGUN)
         http->last_parts = http_exchange_take_unsent(&http->exchange);
     return succeeded;
-}
-
-static bool check_instance(struct http_call *http, struct fault *fault)
-{
-    const struct named_instance *named = http->call.named;
-    if (!transaction_look_up(&http->call, false, fault) || !named_instance_check_id(named, "", fault))
-        return false;
-    if (strcmp(named->label.name, http->context.module) != 0)
-        return fault_set(fault, FAULT_NOT_FOUND, "instance \"%s\" is not of the route's module, \"%s\"", named->name,
-                         http->context.module);
-    return fault_set(fault, FAULT_ARGUMENT, "instance \"%s\" cannot answer HTTP: CGI needs a fresh instance",
-                     named->name);
 }
 
 static bool respond(struct http_call *http, struct fault *fault)
@@ -154,17 +203,48 @@ static bool respond(struct http_call *http, struct fault *fault)
     return job_respond(&http->call.job, &response.base, fault);
 }
 
-static bool run(struct job *job, struct fault *fault)
+static bool call_program(struct http_call *http, struct fault *fault)
 {
-    struct http_call *http = (struct http_call *)job;
     struct call *call = &http->call;
-    if (call->named ? !check_instance(http, fault) : !program_check(call->program, fault))
-        return false;
-    if (!prepare_cgi(http, fault)) {
+    const struct component *component = module_component(call->program->module);
+    http->handler = component ? world_find_handler(component) : NULL;
+    if (!http->handler && !prepare_cgi(http, fault)) {
         stdio_finish(&call->stdio);
         return false;
     }
     return call_run(call, serve, fault) ? respond(http, fault) : false;
+}
+
+static bool find_instance(struct http_call *http, struct fault *fault)
+{
+    const struct named_instance *named = http->call.named;
+    if (!transaction_look_up(&http->call, true, fault) || !named_instance_check_id(named, "", fault))
+        return false;
+    if (strcmp(named->label.name, http->context.module) != 0)
+        return fault_set(fault, FAULT_NOT_FOUND, "instance \"%s\" is not of the route's module, \"%s\"", named->name,
+                         http->context.module);
+    return named_instance_check_running(named, fault) ? transaction_find_program(&http->call, fault) : false;
+}
+
+/* A volatile instance cannot go back, so a failure stops it instead. */
+static bool conclude(struct http_call *http, bool succeeded, struct fault *fault)
+{
+    struct call *call = &http->call;
+    char reason[2 * STOP_TEXT_SIZE];
+    if (!http->keeps_changes && !call->named->is_volatile)
+        return call->has_run ? transaction_abort(call) : false;
+    if (call->stops_instance)
+        call_describe_stop(call, "handle", fault, reason);
+    struct commit_options options = {.stopped = call->stops_instance ? reason : NULL};
+    return transaction_commit(call, options, fault) && succeeded;
+}
+
+static bool run(struct job *job, struct fault *fault)
+{
+    struct http_call *http = (struct http_call *)job;
+    if (!http->call.named)
+        return program_check(http->call.program, fault) ? call_program(http, fault) : false;
+    return find_instance(http, fault) ? conclude(http, call_program(http, fault), fault) : false;
 }
 
 static void release(struct job *job)

@@ -21,3 +21,9 @@ int64_t wasi_deadline_at(struct wasi_call *call, enum wasi_clock clock, uint64_t
     uint64_t reached = wasi_clock_read(call, clock);
     return wasi_deadline_after(now, time - MIN(time, reached));
 }
+
+int64_t wasi_monotonic_deadline(const struct wasi_call *call, uint64_t time)
+{
+    int64_t deadline;
+    return __builtin_sub_overflow(time, call->monotonic_offset, &deadline) ? INT64_MAX : deadline;
+}

@@ -26,7 +26,7 @@ static size_t read_file(struct wasi_stream *stream, uint8_t *to, size_t size)
 static struct wasi_stream_status check_output(struct wasi_stream *stream)
 {
     const struct wasi_file *file = CONTAINER_OF(stream, struct wasi_file, output);
-    return file->write_error ? (struct wasi_stream_status){0, WASI_STREAM_BROKEN}
+    return file->write_error ? (struct wasi_stream_status){0, WASI_STREAM_BROKEN, {.file = file->write_error}}
                              : (struct wasi_stream_status){MIB, WASI_STREAM_OPEN};
 }
 

@@ -25,6 +25,8 @@ struct wasi_http_hooks {
     enum http_error (*finish)(struct wasi_http_exchange *exchange, struct bytes trailers);
     /* Also in place of the head. Does nothing once the message has been finished. */
     void (*fail)(struct wasi_http_exchange *exchange, enum http_error error);
+    /* Frees an outbound exchange, and cuts off whatever is unfinished. */
+    void (*close)(struct wasi_http_exchange *exchange);
 };
 
 struct wasi_http_exchange {

@@ -15,3 +15,10 @@ struct wasi_poll {
 MUST_CHECK bool wasi_poll(struct wasi_call *call, bool (*scan)(struct wasi_poll *poll, void *context), void *context);
 /* If not, the poll wakes by then. */
 bool wasi_poll_is_due(struct wasi_poll *poll, int64_t deadline);
+
+/* A component's pollables. The first two have the handle of what they watch in their `flags`. The object of the last
+ * is a uint64_t, a time on the monotonic clock. */
+extern const struct resource_type wasi_input_pollable_type, wasi_output_pollable_type, wasi_timer_type;
+
+/* For a scan. One that has been closed, or has lost what it watched, is ready. */
+bool wasi_pollable_is_ready(const struct wasi *wasi, struct wasi_poll *poll, uint32_t handle);

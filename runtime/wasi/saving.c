@@ -7,6 +7,7 @@
 #include "runtime/vm.h"
 #include "runtime/wasi/files.h"
 #include "runtime/wasi/fs/save.h"
+#include "runtime/wasi/poll.h"
 
 enum { VERSION = 1 };
 
@@ -54,6 +55,27 @@ static void *restore_file(struct wasi *wasi, struct bytes *saved, struct fault *
     return wasi_file_restore(wasi->files, saved, fault);
 }
 
+static void save_timer(const void *object, struct buffer *out)
+{
+    buffer_append(out, object, sizeof(uint64_t));
+}
+
+static void *restore_timer(struct wasi *wasi, struct bytes *saved, struct fault *fault)
+{
+    if (saved->size < sizeof(uint64_t)) {
+        fail_damaged(fault);
+        return NULL;
+    }
+    uint64_t *time = budget_alloc(wasi->resources.budget, sizeof *time);
+    if (!time) {
+        fault_out_of_memory(fault);
+        return NULL;
+    }
+    memcpy(time, saved->data, sizeof *time);
+    *saved = (struct bytes){saved->data + sizeof *time, saved->size - sizeof *time};
+    return time;
+}
+
 /* By their numbers. The functions are NULL for a type that has no object. */
 static const struct handle_kind {
     const struct resource_type *type;
@@ -65,6 +87,9 @@ static const struct handle_kind {
     [3] = {&wasi_standard_types[WASI_STDOUT]},
     [4] = {&wasi_standard_types[WASI_STDERR]},
     [5] = {&wasi_file_type, save_file, restore_file},
+    [6] = {&wasi_input_pollable_type},
+    [7] = {&wasi_output_pollable_type},
+    [8] = {&wasi_timer_type, save_timer, restore_timer},
 };
 
 static unsigned kind_of(const struct resource *resource)

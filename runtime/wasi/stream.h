@@ -10,9 +10,16 @@ enum wasi_stream_state {
     WASI_STREAM_BROKEN, /* Input was cut off, or output cannot be delivered. */
 };
 
+/* Why a stream has broken. Both are 0 if it has only lost its other side. */
+struct wasi_stream_cause {
+    uint8_t file; /* An enum fs_error. */
+    uint8_t http; /* An enum http_error. */
+};
+
 struct wasi_stream_status {
     size_t size;                  /* What can be read, or written, right now. */
     enum wasi_stream_state state; /* What comes after that. */
+    struct wasi_stream_cause cause;
 };
 
 struct wasi_stream_hooks {

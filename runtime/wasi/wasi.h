@@ -5,10 +5,12 @@
  * long as its instance, and struct wasi_call as long as one call. */
 #pragma once
 
+#include "base/http.h"
 #include "runtime/exec/host_state.h"
 #include "runtime/wasi/resource_table.h"
 
 struct filesystem;
+struct http_lease;
 struct tenure_call;
 struct wasi_http_exchange;
 
@@ -26,6 +28,7 @@ struct wasi {
     struct host_state state;
     struct wasi_strings arguments, environment;
     bool stdout_is_terminal;
+    uint64_t insecure_seed[2]; /* Zero until a component asks for it. */
     struct resource_table resources;
     struct filesystem *files;   /* NULL unless it was given any. See files.h. */
     struct wasi_saving *saving; /* NULL unless it is durable. See saving.h. */
@@ -38,6 +41,9 @@ struct wasi_call_hooks {
     bool (*wait)(struct wasi_call *call, int64_t deadline);
     /* What the call has used so far, in nanoseconds. */
     int64_t (*cpu_time)(struct wasi_call *call);
+    /* Begins an outbound request: see http.h. NULL with `*error` set. Without this hook, all are denied. */
+    struct wasi_http_exchange *(*open_http)(struct wasi_call *call, const struct http_timeouts *timeouts,
+                                            enum http_error *error);
 };
 
 /* What a call lends to the instance that it runs in. It is the host context of vm_begin. */
@@ -46,6 +52,7 @@ struct wasi_call {
     struct wasi_stream *standard_streams[WASI_STANDARD_STREAMS];
     int64_t monotonic_offset;        /* How far the instance's monotonic clock is ahead of the host's. */
     struct wasi_http_exchange *http; /* The request that the call serves, or NULL. See http.h. */
+    struct http_lease *leases;       /* The exchanges that a component holds. */
 };
 
 extern const struct resource_type wasi_standard_types[WASI_STANDARD_STREAMS];

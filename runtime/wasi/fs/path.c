@@ -265,7 +265,10 @@ enum fs_error fs_unlink(struct filesystem *fs, struct fs_path path)
 
 enum fs_error fs_remove_directory(struct filesystem *fs, struct fs_path path)
 {
-    return remove_name(fs, path, true);
+    enum fs_error error = remove_name(fs, path, true);
+    /* A final slash asks for what a link leads to, and that may lie outside. */
+    struct fs_node *target;
+    return error == FS_NOT_DIRECTORY && fs_find(fs, path, &target) == FS_NOT_PERMITTED ? FS_NOT_PERMITTED : error;
 }
 
 static bool is_within(const struct fs_node *directory, const struct fs_node *ancestor)
