@@ -1,4 +1,4 @@
-"""What compare.py and serve.py share: where things are, and a private Tenure daemon."""
+"""What the benchmarks share: where things are, and a private Tenure daemon."""
 
 from __future__ import annotations
 
@@ -62,6 +62,15 @@ def footprint_kib(pid: int) -> int:
     return family_kib(pid, "smaps_rollup", "Pss:") + family_kib(pid, "status", "VmPTE:")
 
 
+def cpu_seconds(pid: int) -> float:
+    """From the process's CPU clock, whose id is built as clock_getcpuclockid(3) builds it."""
+    return time.clock_gettime(~pid << 3 | 2)
+
+
+def family_cpu_seconds(pid: int) -> float:
+    return sum(map(cpu_seconds, family(pid)))
+
+
 @contextlib.contextmanager
 def serving(command: list[str], path: Path) -> Iterator[subprocess.Popen[bytes]]:
     """Runs a server that listens on the Unix socket `path`; its log goes beside the socket."""
@@ -84,13 +93,19 @@ class Daemon:
     process: subprocess.Popen[bytes]
     socket: Path
     metrics_port: int
+    programs: Path
 
     def vmctl(self, *args: object, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
-        command = [str(BIN / "vmctl"), "--addr", f"unix:{self.socket}", *map(str, args)]
+        command = [str(self.programs / "vmctl"), "--addr", f"unix:{self.socket}", *map(str, args)]
         done = subprocess.run(command, input=stdin, capture_output=True, timeout=300)
         if done.returncode != 0:
             raise SystemExit(f"vmctl {' '.join(command[3:])}: {done.stderr.decode().strip()}")
         return done
+
+    def create_volatile(self, tenant: str, instance: str, module: str) -> None:
+        """A build that lacks the flag has no other kind of instance."""
+        has_flag = b"--volatile" in self.vmctl("instance", "create", "--help").stdout
+        self.vmctl("-t", tenant, "instance", "create", instance, module, *["--volatile"] * has_flag)
 
     def metric(self, name: str, **labels: str) -> float:
         """The sum of the series that have these labels."""
@@ -100,14 +115,14 @@ class Daemon:
 
 
 @contextlib.contextmanager
-def daemon() -> Iterator[Daemon]:
+def daemon(programs: Path = BIN) -> Iterator[Daemon]:
     """A daemon on default settings."""
-    if not (BIN / "tenured").exists():
-        raise SystemExit("build/bin/tenured is not built")
+    if not (programs / "tenured").exists():
+        raise SystemExit(f"{programs}/tenured is not built")
     with tempfile.TemporaryDirectory() as scratch:
         home, port = Path(scratch), free_port()
         path = home / "tenure.sock"
         listen = [f"unix:{path}"]
         (home / "tenure.yaml").write_text(f"listen: {listen}\nmetrics: 127.0.0.1:{port}\nstate_dir: {home}/state\n")
-        with serving([str(BIN / "tenured"), "--config", str(home / "tenure.yaml")], path) as process:
-            yield Daemon(process, path, port)
+        with serving([str(programs / "tenured"), "--config", str(home / "tenure.yaml")], path) as process:
+            yield Daemon(process, path, port, programs)

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from functools import partial
 
 from common import BIN, GUESTS, Daemon, daemon
-from load import grpc_load
+from load import check_outcomes, grpc_load
 
 MODULE = GUESTS / "crossings.wat"
 MIB = 1 << 20
@@ -54,12 +54,15 @@ def main() -> None:
     print(f"{'vmctl run':28}{median_seconds(run, 21) * 1e3:9.1f} ms", flush=True)
     with daemon() as tenured:
         tenured.vmctl("compile", MODULE)
-        tenured.vmctl("instance", "create", "kept", "crossings")
+        tenured.create_volatile("default", "kept", "crossings")
         for name, (function, turns) in LOOPS.items():
             print(f"{name:28}{turn_seconds(tenured, function, turns) * 1e9:9.1f} ns", flush=True)
         for name, (method, request, reply_bytes) in CALLS.items():
-            rate = grpc_load(tenured, "default", request, reply_bytes, method, connections=1)
+            load = grpc_load(tenured, "default", request, reply_bytes, method)
+            load.run(1, connections=1)  # Warms the server up.
+            rate = load.run(3, connections=1).calls_per_second
             print(f"{name:28}{1e6 / rate:9.1f} us", flush=True)
+        check_outcomes(tenured)
 
 
 if __name__ == "__main__":
