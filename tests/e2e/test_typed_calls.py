@@ -2,6 +2,7 @@
 
 import base64
 import json
+import math
 import random
 import struct
 
@@ -37,6 +38,10 @@ def test_each_type_has_its_form(vm):
         ("s64s", '[-9223372036854775808, "-3"]', '["-9223372036854775808",-3]'),
         ("f32s", '[0.1, 3, "NaN", "-Infinity"]', '[0.1,3,"NaN","-Infinity"]'),
         ("f64s", "[0.1, -0.0, 5e-324, 100000000000000000000]", "[0.1,-0,5e-324,1e+20]"),
+        ("f64s", "[-0, 0, -0.5, -0e0, 1e-0]", "[-0,0,-0.5,-0,1]"),
+        ("f64s", "[-100000000000000000, 100000000000000000000]", "[-1e+17,1e+20]"),
+        ("pairs", '[[-0, "AA=="]]', '[[0,"AA=="]]'),
+        ("by-name", '{"-0": -0}', '{"-0":0}'),
         ("chars", r'["a", "\u0000", "\ud83d\ude00"]', '["a","\\u0000","😀"]'),
         ("text", r'"a\u0000\"\n"', r'"a\u0000\"\n"'),
         ("bytes", '"AAH/"', '"AAH/"'),
@@ -111,6 +116,8 @@ def test_bytes_and_numbers_may_travel_as_such(vm):
     assert vm.Execute(module="typed", function="bytes", args=[{"data": b"\0\xff"}]).results[0].data == b"\0\xff"
     assert echo(vm, "text", "é".encode(), "data") == '"é"'
     assert echo(vm, "grow", 7, "i32") == "7"
+    for given, expected in [(-0.0, "-0"), (0.5, "0.5"), (-math.inf, '"-Infinity"'), (math.nan, '"NaN"')]:
+        assert echo(vm, "real", given, "f64") == echo(vm, "real", given, "f32") == expected
     with fails("INVALID_ARGUMENT", "not UTF-8"):
         echo(vm, "text", b"\xff", "data")
 

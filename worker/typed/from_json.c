@@ -121,7 +121,7 @@ static bool read_real(const json_t *json, double *real)
         rest = (struct bytes){rest.data + 1, rest.size - 1};
     *real = strtod((const char *)text.data, NULL);
     bool is_long_integer =
-        rest.size > LONGEST_SURE_INTEGER && strspn((const char *)rest.data, "0123456789") == rest.size;
+        text.size > LONGEST_SURE_INTEGER && strspn((const char *)rest.data, "0123456789") == rest.size;
     return is_long_integer
                ? isfinite(*real)
                : bytes_equal(rest, bytes_of_string("Infinity")) || bytes_equal(text, bytes_of_string("NaN"));
@@ -321,6 +321,10 @@ static struct component_value read_value(const struct path *path, json_t *json, 
 
 /* Parsing. */
 
+#define NUMBER_CHARACTERS "+-.0123456789eE"
+
+typedef VECTOR(uint8_t) byte_vector;
+
 static size_t span_of(struct bytes text, size_t from, const char *set)
 {
     size_t end = from;
@@ -329,33 +333,51 @@ static size_t span_of(struct bytes text, size_t from, const char *set)
     return end - from;
 }
 
-/* Jansson has no integers past 2^63, and a u64 may also be text. */
-static struct bytes quote_long_integers(struct bytes text)
+static bool is_negative_zero(struct bytes text, size_t at)
 {
-    VECTOR(uint8_t) quoted = {0};
+    struct bytes start = {text.data + at, MIN(text.size - at, 3U)};
+    return span_of(start, 0, NUMBER_CHARACTERS) == 2 && memcmp(start.data, "-0", 2) == 0;
+}
+
+/* It may also be in a string. */
+static bool has_negative_zero(struct bytes text)
+{
+    for (const uint8_t *at = text.data; (at = memmem(at, (size_t)(text.data + text.size - at), "-0", 2)); at += 2)
+        if (is_negative_zero(text, (size_t)(at - text.data)))
+            return true;
+    return false;
+}
+
+static void push_text(byte_vector *out, struct bytes text)
+{
+    for (size_t i = 0; i < text.size; i++)
+        VECTOR_PUSH(json_arena, out, text.data[i]);
+}
+
+/* Jansson has no integers past 2^63, so those become text, which a u64 may also be. Nor has its integer 0 a sign. */
+static struct bytes respell_integers(struct bytes text)
+{
+    byte_vector out = {0};
     bool is_in_string = false;
     for (size_t at = 0, size; at < text.size; at += size) {
-        size_t number = is_in_string ? 0 : span_of(text, at, "+-.0123456789eE");
+        size_t number = is_in_string ? 0 : span_of(text, at, NUMBER_CHARACTERS);
         bool is_long = number > LONGEST_SURE_INTEGER && span_of(text, at, "-0123456789") == number;
         size = number ? number : MIN(text.size - at, 1U + (is_in_string && text.data[at] == '\\'));
         is_in_string ^= text.data[at] == '"';
-        if (is_long)
-            VECTOR_PUSH(json_arena, &quoted, '"');
-        for (size_t i = 0; i < size; i++)
-            VECTOR_PUSH(json_arena, &quoted, text.data[at + i]);
-        if (is_long)
-            VECTOR_PUSH(json_arena, &quoted, '"');
+        push_text(&out, bytes_of_string(is_long ? "\"" : ""));
+        push_text(&out, (struct bytes){text.data + at, size});
+        push_text(&out, bytes_of_string(is_long ? "\"" : number && is_negative_zero(text, at) ? ".0" : ""));
     }
-    return (struct bytes){quoted.items, quoted.count};
+    return (struct bytes){out.items, out.count};
 }
 
 static json_t *parse(struct bytes text, json_error_t *error)
 {
     enum { FLAGS = JSON_DECODE_ANY | JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES };
     json_t *json = json_loadb((const char *)text.data, text.size, FLAGS, error);
-    if (json || json_error_code(error) != json_error_numeric_overflow)
+    if (json ? !has_negative_zero(text) : json_error_code(error) != json_error_numeric_overflow)
         return json;
-    text = quote_long_integers(text);
+    text = respell_integers(text);
     return json_loadb((const char *)text.data, text.size, FLAGS, error);
 }
 

@@ -18,6 +18,8 @@ struct json_argument {
 MUST_CHECK bool value_from_json(struct arena *arena, const struct json_argument *argument,
                                 struct component_value *value, struct fault *fault);
 
+/* A number, or else the text that stands for an infinity or a NaN. */
+void json_format_real(struct buffer *out, double real, bool is_single);
 /* Gives up soon after `out` has grown past `limit`. */
 void value_to_json(struct buffer *out, size_t limit, struct component_value value, const struct component_type *type);
 

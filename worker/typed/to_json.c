@@ -57,12 +57,12 @@ static void write_integer(struct writer *writer, struct component_value value, c
     buffer_printf(writer->out, "%s%s%" PRIu64 "%s", quote, is_negative ? "-" : "", magnitude, quote);
 }
 
-static void write_float(struct writer *writer, double real, bool is_single)
+void json_format_real(struct buffer *out, double real, bool is_single)
 {
     if (isfinite(real))
-        real_format(writer->out, real, is_single);
+        real_format(out, real, is_single);
     else
-        write_text(writer, isnan(real) ? "\"NaN\"" : real < 0 ? "\"-Infinity\"" : "\"Infinity\"");
+        buffer_printf(out, "\"%s\"", isnan(real) ? "NaN" : real < 0 ? "-Infinity" : "Infinity");
 }
 
 static void write_flags(struct writer *writer, uint64_t bits, const struct component_type *type)
@@ -153,8 +153,8 @@ static void write_value(struct writer *writer, struct component_value value, con
     uint8_t character[UTF8_MAX_SIZE];
     switch (type->kind) {
     case TYPE_BOOL: write_text(writer, value.number ? "true" : "false"); break;
-    case TYPE_F32: write_float(writer, value.f32, true); break;
-    case TYPE_F64: write_float(writer, value.f64, false); break;
+    case TYPE_F32: json_format_real(writer->out, value.f32, true); break;
+    case TYPE_F64: json_format_real(writer->out, value.f64, false); break;
     case TYPE_CHAR: write_string(writer, (struct bytes){character, utf8_encode(value.number, character)}); break;
     case TYPE_STRING: write_string(writer, bytes_of_value(value)); break;
     case TYPE_FLAGS: write_flags(writer, value.number, type); break;

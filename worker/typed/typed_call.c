@@ -1,6 +1,5 @@
 #include "worker/typed/typed_call.h"
 
-#include "base/real.h"
 #include "base/utf8.h"
 #include "proto/message.h"
 #include "runtime/vm.h"
@@ -30,8 +29,8 @@ static bool format_plain(struct buffer *out, const Tenure__V1__Value *from)
     switch (from->kind_case) {
     case TENURE__V1__VALUE__KIND_I32: buffer_printf(out, "%" PRId32, from->i32); return true;
     case TENURE__V1__VALUE__KIND_I64: buffer_printf(out, "%" PRId64, from->i64); return true;
-    case TENURE__V1__VALUE__KIND_F32: real_format(out, from->f32, false); return true;
-    case TENURE__V1__VALUE__KIND_F64: real_format(out, from->f64, false); return true;
+    case TENURE__V1__VALUE__KIND_F32: json_format_real(out, from->f32, false); return true;
+    case TENURE__V1__VALUE__KIND_F64: json_format_real(out, from->f64, false); return true;
     case TENURE__V1__VALUE__KIND_NULL: buffer_printf(out, "null"); return true;
     default: return false;
     }
