@@ -36,7 +36,12 @@
     X(http_idle_timeout, "http_idle_timeout", DURATION, "75s", OPTION_RANGE(NS_PER_SECOND, SETTINGS_DAY),        \
       "How long an HTTP connection is kept between requests.")                                                   \
     X(http_max_connections, "http_max_connections", COUNT, "10000", OPTION_RANGE(1, 1000000),                    \
-      "HTTP clients' connections. They also get no more than half of the daemon's descriptors.")
+      "HTTP clients' connections. They also get no more than half of the daemon's descriptors.")                 \
+    X(outbound_ca_file, "outbound_ca_file", PATH, "", OPTION_ANY,                                                \
+      "Authorities that outbound requests trust beside the system's, in PEM.")                                   \
+    X(outbound_resolvers, "outbound_resolvers", ITEMS, "",                                                       \
+      OPTION_EACH(host_is_address, "addresses such as 10.0.0.2 or [::1]:5353"),                                  \
+      "The DNS servers for outbound requests. With none set, the system's.")
 
 struct declared_folder {
     const char *guest_path, *host_path;

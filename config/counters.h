@@ -34,11 +34,14 @@
 #define TIER_LABELS(X) X(COUNTED_BASELINE, "baseline") X(COUNTED_OPTIMIZED, "optimized")
 
 /* After one for each of HTTP_STATUSES. The classes are for all other statuses. */
-#define HTTP_OUTCOMES(X)                                                                 \
-    X(HTTP_OUTCOME_2XX, "2xx")                                                           \
-    X(HTTP_OUTCOME_3XX, "3xx")                                                           \
-    X(HTTP_OUTCOME_4XX, "4xx") X(HTTP_OUTCOME_5XX, "5xx") X(HTTP_OUTCOME_CUT_OFF, "cut_" \
-                                                                                  "off")
+#define HTTP_OUTCOMES(X)               \
+    X(HTTP_OUTCOME_2XX, "2xx")         \
+    X(HTTP_OUTCOME_3XX, "3xx")         \
+    X(HTTP_OUTCOME_4XX, "4xx")         \
+    X(HTTP_OUTCOME_5XX, "5xx")         \
+    X(HTTP_OUTCOME_CUT_OFF, "cut_off") \
+    X(HTTP_OUTCOME_DENIED, "denied")   \
+    X(HTTP_OUTCOME_FAILED, "failed")
 
 #define LABEL_ENUMERATOR(constant, name) constant,
 enum barrier_kind { BARRIER_KINDS(LABEL_ENUMERATOR) BARRIER_KIND_COUNT };
@@ -110,6 +113,8 @@ typedef _Atomic uint64_t counter;
     X(calls, [FAULT_KIND_COUNT], "tenure_calls_total", COUNTER, PLAIN, FAULT, NONE, "Calls ended, by outcome.")        \
     X(http_requests, [HTTP_OUTCOME_COUNT], "tenure_http_requests_total", COUNTER, PLAIN, STATUS, NONE,                 \
       "HTTP requests for the tenant's hosts, by the status of the response.")                                          \
+    X(outbound_requests, [HTTP_OUTCOME_COUNT], "tenure_outbound_requests_total", COUNTER, PLAIN, STATUS, NONE,         \
+      "HTTP requests that guests made, by the status of the response.")                                                \
     X(cpu_time, [ACTIVITY_KIND_COUNT], "tenure_cpu_seconds_total", COUNTER, NANOSECONDS, ACTIVITY, NONE,               \
       "Processor time used.")
 

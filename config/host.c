@@ -94,6 +94,12 @@ bool host_is_hosts_entry(struct bytes text)
     return host_parse_pattern(text, &host) && !host.port;
 }
 
+bool host_is_address(struct bytes text)
+{
+    struct host host;
+    return host_parse(text, &host) && host.is_address;
+}
+
 /* ---- allow_outbound */
 
 static bool is_star(struct bytes text)

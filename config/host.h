@@ -26,6 +26,7 @@ static inline uint16_t host_port(const struct host *host, bool is_https)
 /* For the table of settings. */
 bool host_is_hosts_entry(struct bytes text);
 bool host_is_outbound_entry(struct bytes text);
+bool host_is_address(struct bytes text);
 
 enum outbound_match {
     OUTBOUND_DENIED,

@@ -42,6 +42,12 @@ enum jit_tier { JIT_TIER_TIERED, JIT_TIER_BASELINE, JIT_TIER_OPTIMIZED };
     X(hosts, "hosts", ITEMS, "", OPTION_EACH(host_is_hosts_entry, "names such as example.com or *.example.com"),       \
       "The hosts whose HTTP requests go to the tenant's routes. A host has one tenant, so `defaults` cannot have "     \
       "this.")                                                                                                         \
+    X(allow_outbound, "allow_outbound", ITEMS, "",                                                                     \
+      OPTION_EACH(host_is_outbound_entry, "origins such as https://api.example.com or https://*.example.com, or *"),   \
+      "Where guests may send HTTP requests. * is any public host, on port 80 or 443.")                                 \
+    X(allow_networks, "allow_networks", ITEMS, "", OPTION_EACH(ip_is_network, IP_NETWORKS_NOUN),                       \
+      "Addresses that are not public, to which the hosts of `allow_outbound` may lead all the same.")                  \
+    X(max_outbound, "max_outbound", COUNT, "1024", OPTION_RANGE(1, 1000000), "Outbound requests under way.")           \
     X(plugins, "plugins", PATHS, "", OPTION_ANY, "Native plug-ins: shared objects whose functions guests may import.") \
     X(gc_pause_goal, "gc.pause_goal", DURATION, "5ms", OPTION_RANGE(100 * NS_PER_US, 10 * NS_PER_SECOND),              \
       "What the collector sizes its pauses to.")                                                                       \

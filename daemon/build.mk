@@ -1,4 +1,4 @@
-# tenured. OpenSSL, SQLite, libmicrohttpd and libsystemd are not linked: base/library.h loads each on first use.
+# tenured. OpenSSL, SQLite, libcurl, c-ares, libmicrohttpd and libsystemd are not linked: base/library.h loads each on first use.
 
 LIB_DAEMON := $(BUILD)/lib/libdaemon.a
 DAEMON_ARCHIVES := $(LIB_DAEMON) $(LIB_PROTO) $(LIB_CONFIG) $(LIB_BASE)

@@ -5,9 +5,11 @@
 #include "daemon/base/log.h"
 #include "daemon/bundle/preflight.h"
 #include "daemon/data/state_service.h"
+#include "daemon/http/outbound.h"
 #include "daemon/io/systemd.h"
 #include "daemon/metrics/server.h"
 #include "daemon/service/services.h"
+#include "proto/services.h"
 
 #include "daemon/service/reconfigure.h"
 #include "daemon/service/restore.h"
@@ -139,6 +141,16 @@ static void on_accepted(struct listeners *listeners, int fd, const struct peer *
     server_adopt(&daemon->server, fd, peer->is_remote ? daemon->tls : NULL, peer);
 }
 
+static enum fault_kind serve_stream(struct process *worker, struct stream_set *set, uint32_t number, uint64_t service,
+                                    struct bytes head)
+{
+    struct daemon *daemon = CONTAINER_OF(worker->pool, struct daemon, supervisor.pool);
+    switch (service) {
+    case SERVICE_HTTP: return outbound_serve(&daemon->outbound, worker, set, number, head);
+    default: return FAULT_NOT_FOUND;
+    }
+}
+
 static bool open_daemon(struct lifecycle *life, struct fault *fault)
 {
     struct daemon *daemon = &life->daemon;
@@ -157,6 +169,8 @@ static bool open_daemon(struct lifecycle *life, struct fault *fault)
     http_server_init(&daemon->http, &daemon->loop, &daemon->registry, &daemon->supervisor, on_http_shrunk);
     listeners_init(&life->listeners, loop, on_accepted, "");
     supervisor_init(&daemon->supervisor, &daemon->loop, &daemon->registry, &inbox_hooks);
+    daemon->supervisor.pool.serve_stream = serve_stream;
+    outbound_pools_init(&daemon->outbound, loop);
     watchdog_start(&life->watchdog, &daemon->supervisor);
     return true;
 }
@@ -177,6 +191,7 @@ static void close_daemon(struct lifecycle *life)
     stop_workers(daemon);
     while (!is_at_rest(daemon))
         uv_run(&daemon->loop.uv, UV_RUN_ONCE);
+    outbound_pools_close(&daemon->outbound);
     loop_close(&daemon->loop);
     registry_free(&daemon->registry);
     store_close(daemon->store);

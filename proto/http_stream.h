@@ -10,7 +10,7 @@
  * and the response, travel on STREAM_HTTP, and the guest's log on STREAM_STDERR. The reply is an ExecuteResponse whose
  * `stdout` has the last parts of the response. So a small exchange is one message each way.
  *
- * Out: the worker opens a stream for STREAM_SERVICE_HTTP, with a struct http_timeouts, and writes the request. The
+ * Out: the worker opens a stream for SERVICE_HTTP, with a struct http_timeouts, and writes the request. The
  * response or an ERROR comes back on it. Either side closes the stream when it has no more use for it. */
 #pragma once
 

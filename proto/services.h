@@ -3,4 +3,5 @@
 
 enum stream_service {
     SERVICE_STATE = 1, /* By the daemon, for the worker as a whole. See state.proto. */
+    SERVICE_HTTP = 3,  /* By the worker, for a call. See http_stream.h. */
 };

@@ -1,5 +1,6 @@
 #include "worker/http_exchange.h"
 
+#include "proto/services.h"
 #include "worker/state.h"
 
 /* A body leaves this much credit unused, so that ending the message never has to wait. */
@@ -32,7 +33,8 @@ static const struct http_receiver *incoming_of(struct http_exchange *exchange)
 {
     const struct stream *stream = &exchange->pipe.stream;
     if (stream->input != STREAM_FLOWING)
-        http_receiver_fail(&exchange->incoming, HTTP_ERROR_CONNECTION_TERMINATED);
+        http_receiver_fail(&exchange->incoming, stream->cause == FAULT_LIMIT ? HTTP_ERROR_CONNECTION_LIMIT_REACHED
+                                                                             : HTTP_ERROR_CONNECTION_TERMINATED);
     return &exchange->incoming;
 }
 
@@ -198,9 +200,20 @@ struct buffer http_exchange_take_unsent(struct http_exchange *exchange)
 
 /* ---- Lifetime */
 
+static void close_outbound(struct wasi_http_exchange *wasi)
+{
+    struct http_exchange *exchange = exchange_of(wasi);
+    assert(exchange->incoming.kind != HTTP_MESSAGE_REQUEST);
+    lock(exchange);
+    pipe_close(&exchange->pipe);
+    unlock(exchange);
+    http_exchange_free(exchange);
+    budget_free(exchange);
+}
+
 static void init(struct http_exchange *exchange, enum http_message_kind incoming)
 {
-    static const struct wasi_http_hooks hooks = {check_arrival, send_head, finish, fail};
+    static const struct wasi_http_hooks hooks = {check_arrival, send_head, finish, fail, close_outbound};
     static const struct wasi_stream_hooks input_hooks = {.check = check_input, .read = read_input};
     static const struct wasi_stream_hooks output_hooks = {.check = check_output, .write = write_output};
     exchange->wasi = (struct wasi_http_exchange){&hooks, {&input_hooks}, {&output_hooks}};
@@ -213,6 +226,27 @@ void http_exchange_attach(struct http_exchange *exchange, struct pipe_set *pipes
     pipe_attach(&exchange->pipe, pipes, STREAM_HTTP);
     init(exchange, HTTP_MESSAGE_REQUEST);
     exchange->credited = http_receiver_feed(&exchange->incoming, first_parts);
+}
+
+struct http_exchange *http_exchange_open(struct pipe_set *pipes, const struct http_timeouts *timeouts,
+                                         enum http_error *error)
+{
+    struct worker *worker = pipes->job->worker;
+    struct http_exchange *exchange = budget_alloc(&worker->messages, sizeof *exchange);
+    *error = HTTP_ERROR_CONNECTION_LIMIT_REACHED;
+    if (!exchange)
+        return NULL;
+    worker_lock(worker);
+    bool is_open =
+        pipe_open(&exchange->pipe, pipes, SERVICE_HTTP, (struct bytes){(const uint8_t *)timeouts, sizeof *timeouts});
+    init(exchange, HTTP_MESSAGE_RESPONSE);
+    worker_unlock(worker);
+    if (!is_open) {
+        budget_free(exchange);
+        return NULL;
+    }
+    *error = HTTP_ERROR_NONE;
+    return exchange;
 }
 
 void http_exchange_free(struct http_exchange *exchange)

@@ -26,6 +26,9 @@ void http_exchange_free(struct http_exchange *exchange);
 
 /* The rest is for the job itself, without the lock. */
 
+/* For an outbound request. Its `close` hook frees it. NULL with *error set if the call has too many. */
+struct http_exchange *http_exchange_open(struct pipe_set *pipes, const struct http_timeouts *timeouts,
+                                         enum http_error *error);
 /* Waits until the whole body is in memory, is larger than `limit` or has been cut off. Returns its size so far. */
 uint64_t http_exchange_gather(struct http_exchange *exchange, uint64_t limit);
 /* Gives what is unsent of the response, to go with the answer. */

@@ -90,11 +90,28 @@ static bool on_received(struct stream *stream, struct bytes bytes)
     return true;
 }
 
+static const struct stream_hooks pipe_hooks = {on_received, on_changed};
+
 void pipe_attach(struct pipe *pipe, struct pipe_set *set, uint32_t number)
 {
-    static const struct stream_hooks hooks = {on_received, on_changed};
     *pipe = (struct pipe){.set = set, .received.budget = set->unsent.budget};
-    stream_attach(&pipe->stream, &hooks, &set->streams, number);
+    stream_attach(&pipe->stream, &pipe_hooks, &set->streams, number);
+}
+
+bool pipe_open(struct pipe *pipe, struct pipe_set *set, uint64_t service, struct bytes head)
+{
+    *pipe = (struct pipe){.set = set, .received.budget = set->unsent.budget};
+    return stream_open(&pipe->stream, &pipe_hooks, &set->streams, service, head);
+}
+
+void pipe_close(struct pipe *pipe)
+{
+    if (pipe->set->writer == pipe) {
+        pipe_set_flush(pipe->set);
+        pipe->set->writer = NULL;
+    }
+    stream_close(&pipe->stream, FAULT_CANCELLED);
+    pipe_free(pipe);
 }
 
 void pipe_free(struct pipe *pipe)

@@ -36,6 +36,10 @@ bool pipe_set_wait(struct pipe_set *set, int64_t deadline);
 
 /* Takes up a stream that the daemon, or the request itself, has opened. */
 void pipe_attach(struct pipe *pipe, struct pipe_set *set, uint32_t number);
+/* As stream_open. */
+MUST_CHECK bool pipe_open(struct pipe *pipe, struct pipe_set *set, uint64_t service, struct bytes head);
+/* For one that is done with before its job is. It is then freed. */
+void pipe_close(struct pipe *pipe);
 /* Once the job has been settled, without the lock. Its answer cuts the stream off. */
 void pipe_free(struct pipe *pipe);
 

@@ -1,5 +1,6 @@
 #include "worker/stdio.h"
 
+#include "worker/http_outbound.h"
 #include "worker/scheduler.h"
 #include "worker/state.h"
 
@@ -150,7 +151,7 @@ static void open_output(struct stdio *stdio, struct stdio_output *output, uint32
 
 void stdio_open(struct stdio *stdio, struct job *job, struct bytes input)
 {
-    static const struct wasi_call_hooks call_hooks = {wait_for_change, cpu_time};
+    static const struct wasi_call_hooks call_hooks = {wait_for_change, cpu_time, http_outbound_open};
     static const struct wasi_stream_hooks input_hooks = {.check = check_input, .read = read_input};
     stdio->wasi = (struct wasi_call){&call_hooks, {[WASI_STDERR] = &stdio->errors.wasi}};
     bool is_http = job->header.type == WORKER_HTTP;

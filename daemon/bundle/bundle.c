@@ -8,6 +8,9 @@
 #include "daemon/tenant/tenant.h"
 #include "proto/folder_image.h"
 
+#include <errno.h>
+#include <unistd.h>
+
 /* A module's file and folders. They are read once, however many tenants declare them. */
 struct module_file {
     char key[DIGEST_SIZE]; /* Of their paths. */
@@ -171,6 +174,9 @@ static bool load_tls(struct bundle *bundle, struct fault *fault)
 static bool load_http(struct bundle *bundle, struct fault *fault)
 {
     const struct config *config = bundle->config;
+    if (*config->outbound_ca_file && access(config->outbound_ca_file, R_OK) != 0)
+        return fault_set(fault, FAULT_ARGUMENT, "outbound_ca_file: cannot read %s: %s", config->outbound_ca_file,
+                         strerror(errno));
     for (size_t i = 0; i < config->http_tls_count; i++)
         if (!tls_certificates_add(&bundle->http_tls, config->http_tls[i].cert_file, config->http_tls[i].key_file,
                                   fault))

@@ -1,10 +1,10 @@
 #include "daemon/http/server.h"
 
+#include "daemon/base/descriptors.h"
 #include "daemon/http/http1.h"
 #include "daemon/http/http2.h"
 
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 /* As much of HTTP/2's preface as tells it from every method of HTTP/1. */
@@ -196,9 +196,7 @@ void http_server_configure(struct http_server *server, const struct config *conf
     *certificates = old;
     server->site.config = config;
     /* Anybody may connect, so these must leave descriptors for workers, operators and outbound requests. */
-    struct rlimit files = {RLIM_INFINITY, RLIM_INFINITY};
-    getrlimit(RLIMIT_NOFILE, &files);
-    server->max_connections = MIN(config->http_max_connections, files.rlim_cur / 2);
+    server->max_connections = MIN(config->http_max_connections, descriptor_limit() / 2);
 }
 
 void http_server_drain(struct http_server *server, bool is_final)

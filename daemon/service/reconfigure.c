@@ -2,10 +2,10 @@
 #include "daemon/service/reconfigure.h"
 
 #include "base/memory.h"
+#include "daemon/base/descriptors.h"
 #include "daemon/service/access.h"
 
 #include <stdlib.h>
-#include <sys/resource.h>
 
 #define SWAP(a, b)                \
     do {                          \
@@ -152,9 +152,7 @@ static void apply_defaults(struct tenant *tenant, const struct settings *default
 /* Without a descriptor, a newcomer could not be accepted to claim its share, nor a worker be started. */
 static uint32_t connection_limit(const struct config *config)
 {
-    struct rlimit files = {RLIM_INFINITY, RLIM_INFINITY};
-    getrlimit(RLIMIT_NOFILE, &files);
-    return MIN(config->max_connections, files.rlim_cur / 4 * 3);
+    return MIN(config->max_connections, descriptor_limit() / 4 * 3);
 }
 
 void reconfigure_apply(struct bundle *bundle, struct daemon *daemon)
@@ -177,6 +175,7 @@ void reconfigure_apply(struct bundle *bundle, struct daemon *daemon)
     daemon->server.stall_timeout = daemon->config->stall_timeout;
     daemon->registry.knows_hosts = false;
     http_server_configure(&daemon->http, daemon->config, &bundle->http_tls);
+    outbound_pools_configure(&daemon->outbound, daemon->config);
     pressure_set_budget(&daemon->supervisor.pressure, daemon->config->memory_budget);
     access_review(daemon);
     INDEX_EACH(tenant, &daemon->registry.tenants, struct tenant)

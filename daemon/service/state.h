@@ -3,6 +3,7 @@
 
 #include "config/config.h"
 #include "daemon/data/data.h"
+#include "daemon/http/pool.h"
 #include "daemon/http/server.h"
 #include "daemon/rpc/server.h"
 #include "daemon/store/store.h"
@@ -24,6 +25,7 @@ struct daemon {
 
     struct server server;
     struct http_server http;
+    struct outbound_pools outbound;
     struct budget reflection_traffic; /* Any token may ask, so it is charged to no tenant. */
     struct supervisor supervisor;
     int64_t started_at;

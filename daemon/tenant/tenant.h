@@ -28,6 +28,10 @@ struct tenant {
     struct journal log, pauses;
     uint64_t pause_count;
 
+    /* For daemon/http/. */
+    struct outbound_pool *outbound_pool; /* For new requests. May be NULL. */
+    size_t outbound_count;
+
     /* For daemon/service/. */
     struct link changes; /* Only the first is in the daemon's queue of changes. */
 
@@ -64,7 +68,7 @@ struct module_entry *tenant_find_module(const struct tenant *tenant, const char 
 size_t tenant_module_count(const struct tenant *tenant);
 MUST_CHECK bool tenant_check_module_undeclared(const struct tenant *tenant, const char *name, struct fault *fault);
 
-/* Keeps the end of a long text. `kind` is "stderr", "worker", "http" or a fault's. `call_id` may be 0. */
+/* Keeps the end of a long text. `kind` is "stderr", "worker", "http", "outbound" or a fault's. `call_id` may be 0. */
 void tenant_log(struct tenant *tenant, const char *kind, const char *source, uint64_t call_id, struct bytes text);
 
 static inline const struct settings *tenant_settings(const struct tenant *tenant)

@@ -13,7 +13,7 @@ test-e2e: $(ROGUE_PLUGIN)
 # their sources. `make test-guests` builds them afresh and runs the tests on those; `make guests` replaces the kept ones.
 KEPT_GUESTS := $(wildcard tests/e2e/guests/*.wasm bench/guests/kotlin/*.wasm)
 FRESH := $(BUILD)/guests/wasm
-FRESH_GUESTS := $(addprefix $(FRESH)/,$(notdir $(KEPT_GUESTS)) greeter.wasm)
+FRESH_GUESTS := $(addprefix $(FRESH)/,$(notdir $(KEPT_GUESTS)))
 BENCH_KOTLIN := $(basename $(notdir $(filter bench/%,$(KEPT_GUESTS))))
 KOTLIN_HOME = $(PEERS)/npm/node_modules/kotlin-compiler
 KOTLINC = JAVA_HOME=$(PEERS)/jvm JAVA_OPTS="-Xmx2g -XX:TieredStopAtLevel=1" $(KOTLIN_HOME)/bin/kotlinc-wasm \
@@ -27,9 +27,11 @@ $(FRESH)/%.wasm: tests/e2e/guests/%.wat $(COMPONENT_TOOLS)/installed
 	@mkdir -p $(@D)
 	$(COMPONENT_TOOLS)/bin/python -c 'import sys, wasmtime; sys.stdout.buffer.write(wasmtime.wat2wasm(sys.stdin.read()))' < $< > $@
 
-# Too large to keep built.
-$(FRESH)/greeter.wasm: tests/e2e/guests/greeter.go
-	$(GO_BUILD) -o $@ $<
+$(FRESH)/proxy.wasm: tests/e2e/guests/proxy.c tests/e2e/guests/proxy.wit
+	mkdir -p $(@D)/proxy/deps && cp $(SHARED)/wit/0.2.10/* $(@D)/proxy/deps && cp $(word 2,$^) $(@D)/proxy
+	clang --target=wasm32 -O2 -s -nostdlib -Wl,--no-entry -o $(@D)/proxy/core.wasm $<
+	$(TOOLCHAINS) jco embed $(@D)/proxy/core.wasm --wit $(@D)/proxy -o $(@D)/proxy/embedded.wasm
+	$(TOOLCHAINS) jco new $(@D)/proxy/embedded.wasm -o $@
 
 $(FRESH)/%.wasm: tests/e2e/guests/%.kt
 	$(KOTLINC) -opt-in=kotlin.wasm.ExperimentalWasmInterop $< -ir-output-dir $(@D)/$* -ir-output-name $*
@@ -44,6 +46,7 @@ $(BENCH_KOTLIN:%=$(FRESH)/%.wasm) &: $(BENCH_KOTLIN:%=bench/guests/kotlin/%.kt) 
 fresh-guests:
 	@deploy/debian/install-packages.sh guests
 	@bench/install-peers.sh > /dev/null
+	@tests/e2e/toolchains/install-tools.sh $(PEERS)
 	@$(MAKE) $(AFTER_SET_UP) $(FRESH_GUESTS)
 
 guests: fresh-guests

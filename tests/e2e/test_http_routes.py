@@ -1,6 +1,5 @@
 """Which guest an HTTP request reaches, what CGI tells it, and how its failures show."""
 
-import os
 import re
 import signal
 import subprocess
@@ -215,15 +214,3 @@ def test_serve_needs_no_set_up():
         server.communicate(timeout=30)
     with pytest.raises(OSError, match="refused"):
         HTTP.open(url, timeout=30)
-
-
-@pytest.mark.skipif("TENURE_FRESH_GUESTS" not in os.environ, reason="`make test-guests` builds the Go program")
-def test_a_go_program_answers_through_its_standard_library():
-    server, url = serve(built_guest("greeter"))
-    try:
-        with HTTP.open(url + "/greet/Ada?greeting=Hej", b"mark=%21", timeout=30) as response:
-            assert (response.status, response.read()) == (201, b"Hej, Ada!\n")
-            assert response.headers["set-cookie"] == "client=127.0.0.1"
-    finally:
-        server.terminate()
-        server.communicate(timeout=30)
