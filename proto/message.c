@@ -3,6 +3,8 @@
 
 #include "base/utf8.h"
 
+#include <stdlib.h>
+
 static bool skip(struct bytes *input, uint64_t size)
 {
     if (size > input->size)
@@ -110,20 +112,71 @@ static bool check(const ProtobufCMessageDescriptor *type, struct bytes input, un
     return true;
 }
 
+/* protobuf-c allocates each string, list and submessage by itself. Here they share one block, as far as it goes. */
+struct decoded {
+    char *next, *end;
+    bool has_overflowed;
+    _Alignas(max_align_t) char message[]; /* And then the room for its parts. */
+};
+
+enum { PART_ALIGNMENT = 8, ROOM_PER_FIELD = 48, MOST_ROOM = 4 * KIB };
+
+static void *allocate_part(void *context, size_t size)
+{
+    struct decoded *block = context;
+    if (size >= (size_t)(block->end - block->next)) {
+        block->has_overflowed = true;
+        return malloc(size);
+    }
+    void *part = block->next;
+    block->next += align_up(size, PART_ALIGNMENT);
+    return part;
+}
+
+static void free_part(void *context, void *part)
+{
+    const struct decoded *block = context;
+    if ((uintptr_t)part < (uintptr_t)block || (uintptr_t)part >= (uintptr_t)block->end)
+        free(part);
+}
+
+static ProtobufCAllocator allocator_of(struct decoded *block)
+{
+    return (ProtobufCAllocator){allocate_part, free_part, block};
+}
+
 void *message_decode(const ProtobufCMessageDescriptor *type, struct bytes encoded, struct fault *fault)
 {
     unsigned fields = 0;
     if (!check(type, encoded, 1, &fields, fault))
         return NULL;
-    void *message = protobuf_c_message_unpack(type, NULL, encoded.size, encoded.data);
-    if (!message)
+    size_t room = MIN(encoded.size + (fields + 1) * (size_t)ROOM_PER_FIELD, (size_t)MOST_ROOM);
+    size_t size = align_up(type->sizeof_message + room, PART_ALIGNMENT);
+    struct decoded *block = malloc(sizeof *block + size);
+    if (!block) {
+        fault_out_of_memory(fault);
+        return NULL;
+    }
+    *block = (struct decoded){block->message, block->message + size};
+    ProtobufCAllocator allocator = allocator_of(block);
+    void *message = protobuf_c_message_unpack(type, &allocator, encoded.size, encoded.data);
+    assert(!message || message == block->message); /* It is the first that unpacking allocates. */
+    if (!message) {
+        free(block);
         fail_malformed(type, fault);
+    }
     return message;
 }
 
 void message_free(void *message)
 {
-    protobuf_c_message_free_unpacked(message, NULL);
+    if (!message)
+        return;
+    struct decoded *block = CONTAINER_OF(message, struct decoded, message);
+    ProtobufCAllocator allocator = allocator_of(block);
+    if (block->has_overflowed)
+        protobuf_c_message_free_unpacked(message, &allocator);
+    free(block);
 }
 
 void *message_new(struct arena *arena, const ProtobufCMessageDescriptor *type)

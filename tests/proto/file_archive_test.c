@@ -61,7 +61,7 @@ static void archives_agree_with_the_protobuf_library_both_ways(void **state)
         assert_same(&entry, message->entries[i]);
     }
     assert_int_equal(reader.rest.size, 0);
-    message_free(message);
+    tenure__v1__file_archive__free_unpacked(message, NULL);
     buffer_free(&archive);
 }
 

@@ -49,6 +49,26 @@ static void the_number_of_fields_is_limited(void **state)
     buffer_free(&encoded);
 }
 
+/* The parts share a block until it is full. */
+static void messages_of_every_size_survive_decoding(void **state)
+{
+    (void)state;
+    struct buffer encoded = {0};
+    for (unsigned count = 1; count <= 100; count++) {
+        buffer_append(&encoded, "\x32\x06\x0a\x01k\x12\x01", 7); /* An entry of `env`, up to its value. */
+        buffer_append_byte(&encoded, count);
+        struct fault fault;
+        Tenure__V1__ExecuteRequest *request =
+            message_decode(&tenure__v1__execute_request__descriptor, buffer_bytes(&encoded), &fault);
+        assert_non_null(request);
+        assert_int_equal(request->n_env, count);
+        for (unsigned i = 0; i < count; i++)
+            assert_int_equal(request->env[i]->value[0], i + 1);
+        message_free(request);
+    }
+    buffer_free(&encoded);
+}
+
 static void a_field_can_be_found_without_decoding(void **state)
 {
     (void)state;
@@ -63,6 +83,7 @@ int main(void)
         cmocka_unit_test(strings_are_utf8_without_nuls),
         cmocka_unit_test(broken_encodings_are_refused),
         cmocka_unit_test(the_number_of_fields_is_limited),
+        cmocka_unit_test(messages_of_every_size_survive_decoding),
         cmocka_unit_test(a_field_can_be_found_without_decoding),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
