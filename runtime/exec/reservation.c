@@ -13,7 +13,6 @@
 enum {
     MAX_IDLE = 8,
     MOST_RESIDENT = 16 * MIB,
-    ALWAYS_ZEROED = 128 * KIB,   /* Quicker than asking which of its pages are in memory. */
     LARGEST_POOLED_PREFIX = MIB, /* Nothing is charged for the prefix of an idle one. */
     SMALLEST_PAGE = 4 * KIB,
     /* A memory that has grown this far gains more from huge pages than it wastes. */
@@ -185,12 +184,12 @@ struct reservation *reservation_take(struct reservation_pool *pool, size_t prefi
 }
 
 /* Zeroing a page that is in memory is several times cheaper than dropping it and faulting it in again. The others are
- * untouched or swapped out, so they are dropped. */
+ * untouched or swapped out, so they are dropped: to zero them would give every later mprotect more to do. */
 static bool zero_keeping_pages(uint8_t *start, size_t size)
 {
     size_t page_size = (size_t)getpagesize(), count = size / page_size;
     unsigned char present[MOST_RESIDENT / SMALLEST_PAGE];
-    if (size <= ALWAYS_ZEROED || mincore(start, size, present) != 0) {
+    if (size == 0 || mincore(start, size, present) != 0) {
         memset(start, 0, size);
         return true;
     }
