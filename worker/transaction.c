@@ -22,8 +22,7 @@ static bool open_transaction(struct call *call, struct fault *fault)
     if (!transaction)
         return worker_messages_full(fault);
     transaction->record.budget = &worker->messages;
-    transaction->held = worker->store.is_open ? held_answer_new(worker) : NULL;
-    return transaction->held || !worker->store.is_open || worker_messages_full(fault);
+    return true;
 }
 
 bool transaction_admit_module(struct call *call, bool is_volatile, struct fault *fault)
@@ -105,6 +104,10 @@ bool transaction_look_up(struct call *call, bool with_state, struct fault *fault
     struct named_instance *named = call->named;
     if (named->is_volatile || !worker->store.is_open)
         return true;
+    if (!call->transaction->held)
+        call->transaction->held = held_answer_new(worker);
+    if (!call->transaction->held)
+        return worker_messages_full(fault);
     worker_lock(worker);
     bool has_failed = named->failure_kind != FAULT_NONE;
     worker_unlock(worker);
