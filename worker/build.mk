@@ -8,5 +8,6 @@ $(LIB_WORKER): $(call objects_of,$(filter-out %/main.c,$(call sources_in,worker)
 
 $(call objects_of,$(call sources_in,worker)): | $(PROTO_HEADERS)
 
+# With `-z now` the template binds every symbol once, for all of its workers.
 $(BUILD)/bin/tenure-worker: $(BUILD)/obj/worker/main.o $(PLUGIN_API) $(WORKER_ARCHIVES)
-	$(link) $(PLUGIN_LDFLAGS) $(WORKER_LIBS)
+	$(link) -Wl,-z,now $(PLUGIN_LDFLAGS) $(WORKER_LIBS)

@@ -5,14 +5,18 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+/* Reads start small, since an idle worker keeps its buffer, and double while they come back full. */
+#define FIRST_READ_SIZE (2 * KIB)
 #define READ_SIZE (16 * KIB)
 /* A buffer that has grown past this is freed once it is empty. */
 #define KEPT_CAPACITY (32 * KIB)
 
 void channel_open(struct channel *channel, int socket)
 {
-    *channel =
-        (struct channel){.socket = socket, .write_lock = PTHREAD_MUTEX_INITIALIZER, .lock = PTHREAD_MUTEX_INITIALIZER};
+    *channel = (struct channel){.socket = socket,
+                                .read_size = FIRST_READ_SIZE,
+                                .write_lock = PTHREAD_MUTEX_INITIALIZER,
+                                .lock = PTHREAD_MUTEX_INITIALIZER};
 }
 
 static void shrink_if_empty(struct buffer *buffer)
@@ -22,12 +26,13 @@ static void shrink_if_empty(struct buffer *buffer)
 }
 
 /* A large message is read up to its end and no further, so that it has the buffer to itself. */
-static size_t bytes_wanted(const struct buffer *input)
+static size_t bytes_wanted(const struct channel *channel)
 {
+    const struct buffer *input = &channel->input;
     struct worker_header header;
     if (worker_header_peek(buffer_bytes(input), &header) && header.size > READ_SIZE)
         return sizeof header + header.size - input->size;
-    return READ_SIZE;
+    return channel->read_size;
 }
 
 void channel_receive(struct channel *channel)
@@ -35,11 +40,13 @@ void channel_receive(struct channel *channel)
     buffer_drop_front(&channel->input, channel->consumed);
     channel->consumed = 0;
     shrink_if_empty(&channel->input);
-    size_t wanted = bytes_wanted(&channel->input);
+    size_t wanted = bytes_wanted(channel);
     uint8_t *room = buffer_reserve(&channel->input, wanted);
     if (!room)
         _exit(EXIT_FAILURE);
     ssize_t size = read(channel->socket, room, wanted);
+    if (size == (ssize_t)wanted)
+        channel->read_size = MIN(2 * channel->read_size, READ_SIZE);
     if (size > 0)
         channel->input.size += (size_t)size;
     else if (size == 0 || errno != EINTR)
@@ -65,6 +72,7 @@ static void *hand_over_input(struct channel *channel, struct budget *budget, str
     body->data = memory + sizeof(struct worker_header);
     channel->input = (struct buffer){0};
     channel->consumed = 0;
+    channel->read_size = FIRST_READ_SIZE;
     return memory;
 }
 

@@ -12,6 +12,7 @@ struct channel {
 
     struct buffer input;
     size_t consumed; /* Of `input`. */
+    size_t read_size;
 
     pthread_mutex_t write_lock; /* For writing to the socket, and for `spare`. */
     struct buffer spare;        /* Empty. It takes turns with `output`. */
