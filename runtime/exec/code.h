@@ -62,6 +62,7 @@ struct code {
     uint32_t size, instructions_size;
     uint32_t frame_span;
     uint32_t loop_offset;            /* Of the loop that it is entered at, or 0. */
+    bool leaves_at_outer_loop;       /* It starts at a loop, and hands back one around that to baseline code. */
     bool is_watched;                 /* It counts uncommon paths, and may ask to be replaced. */
     const struct settings *settings; /* Those that it was compiled under. */
 

@@ -31,6 +31,7 @@ struct emitter {
     struct stack_map map;       /* What is live across the next safepoint. Needs no upkeep between safepoints. */
     label landing_pad;          /* For calls and throws, or none. */
     bool in_frame;              /* Safepoints and barriers need a frame; traps do not. */
+    bool leaves_at_outer_loop;  /* As in struct code. */
     bool calls_itself_directly; /* `start` is an ordinary entry, and the code will count no uncommon path. */
 
     /* The emitter's own. Until installation each pc and landing pad is a label's id. */

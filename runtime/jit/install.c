@@ -117,6 +117,7 @@ struct code *emitter_install(struct emitter *emitter, uint32_t slots_size, uint3
     code->loop_offset = loop_offset;
     code->settings = emitter->settings;
     code->is_watched = emitter->watch;
+    code->leaves_at_outer_loop = emitter->leaves_at_outer_loop;
     module_code_add(emitter->module->code, code, emitter->masm);
     code->entry = code->start + masm_offset(emitter->masm, entry);
     if (emitter->watch)

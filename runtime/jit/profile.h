@@ -59,11 +59,11 @@ enum profile_kind {
 
 struct loop_profile {
     uint32_t turns;
-    uint32_t function;         /* The address of its struct function. */
-    uint32_t offset;           /* Of the loop. */
-    bool can_enter;            /* Its state fits in the transfer slots. */
-    _Atomic bool asked;        /* The optimiser has been asked for `entry`. */
-    const void *_Atomic entry; /* Optimised code that starts at the loop's head. */
+    uint32_t function;               /* The address of its struct function. */
+    uint32_t offset;                 /* Of the loop. */
+    bool can_enter;                  /* Its state fits in the transfer slots. */
+    _Atomic bool asked;              /* The optimiser has been asked for `code`. */
+    const struct code *_Atomic code; /* Optimised code that starts at the loop's head. */
     const void *baseline_entry;
 };
 

@@ -157,7 +157,11 @@ const void *tiering_hot_loop(struct loop_profile *loop)
     else if (loop->can_enter)
         ask_for_code(function, loop, &loop->asked);
     profile->entries_at_alarm = entries;
-    return atomic_load_explicit(&loop->entry, memory_order_acquire);
+    const struct code *code = atomic_load_explicit(&loop->code, memory_order_acquire);
+    /* So that the next alarm comes at that outer loop, and gets it code of its own. */
+    if (code && code->leaves_at_outer_loop)
+        __atomic_store_n(&function->hotness, 0, __ATOMIC_RELAXED);
+    return code ? code->entry : NULL;
 }
 
 static void optimize_and_publish(struct function *function, struct loop_profile *loop)
@@ -173,7 +177,7 @@ static void optimize_and_publish(struct function *function, struct loop_profile 
     counter_add(&jit->counters->cpu_time[ACTIVITY_COMPILE], (uint64_t)(clock_thread_cpu() - start));
     if (code && loop) {
         count_compilation(jit, code);
-        atomic_store_explicit(&loop->entry, code->entry, memory_order_release);
+        atomic_store_explicit(&loop->code, code, memory_order_release);
     } else if (code) {
         publish(function, code, NULL, settings);
     } else if (fault.kind == FAULT_OUT_OF_MEMORY) {
@@ -203,7 +207,7 @@ static void forget_optimized_code(struct profile *profile)
         if (site->kind != PROFILE_LOOP)
             continue;
         struct loop_profile *loop = low_pointer(site->counters);
-        loop->entry = NULL;
+        loop->code = NULL;
         loop->asked = false;
     }
 }

@@ -86,6 +86,47 @@ static void test_a_large_function_grows_hot_by_the_work_of_its_calls(void **stat
     assert_int_equal(tier_of_chain_after(0, 10000), TIER_BASELINE);
 }
 
+/* An interpreter's shape: eight loops, each nearly as large as the function. Optimised code has to keep the right state
+ * when the outer ones come round, which each does once in `sum`, and also around a small loop within them. */
+static int32_t run_nested_interpreter(const char *settings, const char *innermost)
+{
+    enum { DEPTH = 8, STORES = 5000 };
+    struct buffer text = {0};
+    buffer_printf(&text,
+                  "(import \"test\" \"is_optimized\" (func $is_optimized (result i32)))"
+                  "(memory 1) (func (export \"f\") (result i32) (local $sum i32) (local $turns i32) (local $i i32)");
+    for (unsigned i = 0; i < DEPTH; i++)
+        buffer_printf(&text, "(loop $l%u (local.set $sum (i32.add (local.get $sum) (i32.const %u)))", i, 1U << i);
+    buffer_printf(&text, "(loop $dispatch %s", innermost);
+    for (unsigned i = 0; i < STORES; i++)
+        buffer_printf(&text, "(i32.store (i32.const %u) (local.get $sum))", 4 * i);
+    buffer_printf(&text, "(local.set $turns (i32.add (local.get $turns) (i32.const 1)))");
+    for (unsigned i = 0; i < DEPTH; i++)
+        buffer_printf(&text, "(br_if $l%u (i32.eq (local.get $turns) (i32.const %u)))", i, 1000 + i);
+    buffer_printf(&text, "(br_if $dispatch (i32.lt_u (local.get $turns) (i32.const 2000)))");
+    for (unsigned i = 0; i <= DEPTH; i++)
+        buffer_printf(&text, ")");
+    buffer_printf(&text, "(i32.add (local.get $sum) (i32.mul (call $is_optimized) (i32.const 1000000))))");
+    struct guest *guest = guest_start(settings, (const char *)text.data);
+    int32_t result = guest_call(guest, "f", 0);
+    guest_close(guest);
+    buffer_free(&text);
+    return result;
+}
+
+static void test_an_interpreter_is_entered_within_its_nest_of_loops(void **state)
+{
+    (void)state;
+    static const char *const innermost[] = {
+        "(drop (call $is_optimized))",
+        "(local.set $i (i32.const 50))"
+        "(loop (drop (call $is_optimized)) (br_if 0 (local.tee $i (i32.sub (local.get $i) (i32.const 1)))))",
+    };
+    for (size_t i = 0; i < COUNT_OF(innermost); i++)
+        assert_int_equal(run_nested_interpreter("jit.threshold=20 jit.verify=true", innermost[i]),
+                         run_nested_interpreter("jit.tier=baseline", innermost[i]) + 1000000);
+}
+
 static void test_a_function_asks_again_after_the_optimiser_ran_out_of_memory(void **state)
 {
     (void)state;
@@ -373,6 +414,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_a_function_moves_up_when_it_is_hot),
         cmocka_unit_test(test_a_large_function_grows_hot_by_the_work_of_its_calls),
+        cmocka_unit_test(test_an_interpreter_is_entered_within_its_nest_of_loops),
         cmocka_unit_test(test_a_function_asks_again_after_the_optimiser_ran_out_of_memory),
         cmocka_unit_test(test_a_change_of_tier_has_functions_compiled_anew),
         cmocka_unit_test(test_discarded_code_gives_its_memory_back_and_is_made_anew),

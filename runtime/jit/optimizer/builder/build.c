@@ -75,6 +75,8 @@ void build_function(struct graph *graph, uint32_t loop_offset)
     builder_open(&builder, graph, graph->function, 0);
     builder.entry_loop = loop_offset;
     builder.scopes = loop_offset ? builder_find_scopes(&builder) : NULL;
+    if (loop_offset)
+        builder.nest = osr_nest_survey(&builder);
     builder.block = loop_offset ? block_new(graph) : graph->entry;
     const struct wasm_signature *signature = wasm_function_signature(builder.wasm, graph->function->index);
     builder_append_arrivals(&builder, NULL, signature->parameters, signature->parameter_count, builder.locals);

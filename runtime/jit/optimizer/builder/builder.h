@@ -42,6 +42,18 @@ struct local_scope {
     uint32_t last_get;
 };
 
+/* What on-stack replacement does with the loops around its entry. */
+enum outer_loops {
+    OUTER_LOOPS_COPIED,  /* Each is built twice: the rest of its current turn, then the whole of it. */
+    OUTER_LOOPS_ROTATED, /* Each is built once, and reached only from within. */
+    OUTER_LOOPS_LEFT,    /* The large ones are handed back to baseline code. */
+};
+
+struct osr_nest {
+    enum outer_loops treatment;
+    VECTOR(uint32_t) offsets; /* Of those loops, outermost first. If they are left, only of the large ones. */
+};
+
 struct builder {
     struct sink sink;
     struct graph *graph;
@@ -64,8 +76,9 @@ struct builder {
     struct merge *on_return, *on_throw;
     node_list *calls;
 
-    uint32_t entry_loop;        /* While it is not 0, the code at hand comes before the way in, and only gives types. */
+    uint32_t entry_loop;        /* While it is not 0, the code at hand comes before the way in, and is not folded. */
     struct local_scope *scopes; /* If the function is entered at a loop. */
+    struct osr_nest nest;
 };
 
 static inline struct arena *builder_arena(const struct builder *builder)
@@ -160,6 +173,12 @@ void builder_open_cycle(struct builder *builder, struct merge *header, const boo
 /* These are for the loop whose opcode is at hand. */
 bool builder_can_hand_back(const struct builder *builder);
 void builder_hand_back(struct builder *builder);
+
+/* osr_nest.c */
+
+struct osr_nest osr_nest_survey(struct builder *builder);
+/* Whether the loop at hand is one of the nest's, and gets this treatment. */
+bool osr_nest_treats(const struct builder *builder, enum outer_loops treatment);
 
 /* dispatch.c */
 

@@ -2,7 +2,8 @@
  *
  * To enter at a loop, the builder goes through the code before it only to learn the types on the stack. Each loop
  * around that one is then built twice, first the rest of its current turn and then the whole of it, so every loop has
- * one way in. A loop that has never run has no profile to optimise by, so such code hands it back to baseline code. */
+ * one way in; osr_nest.c has the exceptions. A loop that has never run has no profile to optimise by, so such code
+ * hands it back to baseline code. */
 #include "runtime/jit/optimizer/builder/builder.h"
 
 /* The values that cross between the tiers at the head of a loop, in their order in the transfer slots. */
@@ -30,14 +31,35 @@ static struct node *arrive_like(struct builder *builder, const struct node *mode
                                   place, NO_REG);
 }
 
-static void enter_here(struct builder *builder)
+static void locals_arrive(struct builder *builder)
 {
-    uint32_t place = 0;
     builder->entry_loop = 0;
     builder->block = builder->graph->entry;
-    for (; place < builder->local_count; place++)
-        builder->locals[place] =
-            builder_append_arrival(builder, NULL, builder_local_type(builder, place), place, NO_REG);
+    for (uint32_t i = 0; i < builder->local_count; i++)
+        builder->locals[i] = builder_append_arrival(builder, NULL, builder_local_type(builder, i), i, NO_REG);
+}
+
+/* The loops around have phis for all locals, but for nothing else. */
+static bool can_rotate(struct builder *builder)
+{
+    return builder->nest.treatment == OUTER_LOOPS_ROTATED && loop_state(builder).count == builder->local_count;
+}
+
+/* The code since the heads of those loops stays, and meets the way in. */
+static void enter_beside(struct builder *builder)
+{
+    struct merge meeting = merge_of(builder, NULL, 0);
+    merge_jump(builder, &meeting);
+    locals_arrive(builder);
+    merge_jump(builder, &meeting);
+    merge_resume(builder, &meeting, 0);
+}
+
+/* The code so far is given up. */
+static void enter_here(struct builder *builder)
+{
+    uint32_t place = builder->local_count;
+    locals_arrive(builder);
     VECTOR_EACH(operand, &builder->stack)
         *operand = arrive_like(builder, *operand, place++);
     VECTOR_EACH(frame, &builder->frames) {
@@ -64,6 +86,9 @@ void builder_hand_back(struct builder *builder)
 const bool *builder_assigned_locals(struct builder *builder)
 {
     bool *assigned = ARENA_ARRAY(builder_arena(builder), bool, builder->local_count);
+    /* The way in sets them all. */
+    if (osr_nest_treats(builder, OUTER_LOOPS_ROTATED))
+        return memset(assigned, true, builder->local_count);
     struct wasm_reader reader = builder->reader;
     struct wasm_instruction instruction;
     for (uint32_t depth = 1; depth;) {
@@ -99,8 +124,9 @@ void build_loop(struct builder *builder, const struct wasm_instruction *instruct
 {
     double turns = profile_count(builder->profile, instruction->offset);
     if (instruction->offset == builder->entry_loop)
-        enter_here(builder);
-    else if (builder->scopes && !turns && builder_can_hand_back(builder))
+        (can_rotate(builder) ? enter_beside : enter_here)(builder);
+    else if (builder->scopes && (!turns || osr_nest_treats(builder, OUTER_LOOPS_LEFT)) &&
+             builder_can_hand_back(builder))
         builder_hand_back(builder);
     struct dispatch *dispatch = builder->block ? dispatch_find(builder, instruction) : NULL;
     struct open_block *frame = builder_open_frame(builder, FRAME_LOOP, instruction);
