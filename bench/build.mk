@@ -11,6 +11,7 @@ WASI_CFLAGS := --target=wasm32-wasi -O2 -Wall -Wextra -s -mbulk-memory -msign-ex
 guests_in = $(patsubst bench/guests/$(1)/%.$(2),$(BENCH)/wasm/%.wasm,$(wildcard bench/guests/$(1)/*.$(2)))
 KOTLIN_SHARED := $(wildcard bench/guests/kotlin/*/*.kt)
 HAS_KOTLIN := $(wildcard $(PEERS)/npm/node_modules/kotlin-compiler)
+HAS_COMPONENTIZERS := $(wildcard $(PEERS)/pypi/bin/componentize-py)
 # Debian's Go is too old to have a WASI target.
 GO ?= $(PEERS)/go/bin/go
 GO_BUILD = GOOS=wasip1 GOARCH=wasm $(GO) build -trimpath -buildvcs=false -ldflags='-s -w'
@@ -39,7 +40,8 @@ $(BENCH)/large/compile.wasm:
 	$(GO_BUILD) -o $@ cmd/compile
 
 bench-guests: $(call guests_in,c,c) $(call guests_in,cpp,cpp) $(if $(HAS_KOTLIN),$(BENCH)/kotlin.stamp) \
-              $(if $(shell command -v $(GO)),$(call guests_in,go,go))
+              $(if $(shell command -v $(GO)),$(call guests_in,go,go)) \
+              $(if $(HAS_COMPONENTIZERS),$(call guests_in,scripts,js) $(call guests_in,scripts,py))
 
 $(BENCH)/wasm/imagefilter.wasm: WASI_CFLAGS += -msimd128
 
@@ -53,6 +55,13 @@ $(BENCH)/wasm/%.wasm: bench/guests/cpp/%.cpp
 
 $(BENCH)/wasm/%.wasm: bench/guests/go/%.go
 	$(GO_BUILD) -o $@ $<
+
+$(BENCH)/wasm/%.wasm: bench/guests/scripts/%.js
+	$(TOOLCHAINS) jco componentize $< --wit $(<D)/work.wit --disable all -o $@
+
+$(BENCH)/wasm/%.wasm: bench/guests/scripts/%.py
+	cp $< $(@D)
+	$(TOOLCHAINS) componentize-py -d $(<D)/work.wit -w work componentize --stub-wasi -p $(@D) $* -o $@
 
 # One run of the compiler builds all that changed, as it is slow to start.
 $(BENCH)/kotlin.stamp: $(wildcard bench/guests/kotlin/*.kt) $(KOTLIN_SHARED)
