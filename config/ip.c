@@ -12,31 +12,32 @@ struct network {
     unsigned bits;
 };
 
-#define V4(a, b, c, bits)                                          \
-    {                                                              \
-        {{[10] = 0xff, 0xff, a, b, c}}, V6_BITS - V4_BITS + (bits) \
+#define V4(a, b, c, d, bits)                                          \
+    {                                                                 \
+        {{[10] = 0xff, 0xff, a, b, c, d}}, V6_BITS - V4_BITS + (bits) \
     }
 
-static const struct network all_v4 = V4(0, 0, 0, 0);
+static const struct network all_v4 = V4(0, 0, 0, 0, 0);
 static const struct network global_unicast = {{{0x20}}, 3};
 static const struct network nat64 = {{{0, 0x64, 0xff, 0x9b}}, 96};
 
 /* From IANA's registries of special-purpose addresses. Of IPv6, only those inside global unicast need a row. */
 static const struct network special[] = {
-    V4(0, 0, 0, 8),                   /* This network. */
-    V4(10, 0, 0, 8),                  /* Private. */
-    V4(100, 64, 0, 10),               /* Carriers' NAT. */
-    V4(127, 0, 0, 8),                 /* Loopback. */
-    V4(169, 254, 0, 16),              /* Link-local. */
-    V4(172, 16, 0, 12),               /* Private. */
-    V4(192, 0, 0, 24),                /* Protocol assignments. */
-    V4(192, 0, 2, 24),                /* Documentation. */
-    V4(192, 88, 99, 24),              /* 6to4 relays. */
-    V4(192, 168, 0, 16),              /* Private. */
-    V4(198, 18, 0, 15),               /* Benchmarking. */
-    V4(198, 51, 100, 24),             /* Documentation. */
-    V4(203, 0, 113, 24),              /* Documentation. */
-    V4(224, 0, 0, 3),                 /* Multicast, reserved and broadcast. */
+    V4(0, 0, 0, 0, 8),                /* This network. */
+    V4(10, 0, 0, 0, 8),               /* Private. */
+    V4(100, 64, 0, 0, 10),            /* Carriers' NAT. */
+    V4(127, 0, 0, 0, 8),              /* Loopback. */
+    V4(168, 63, 129, 16, 32),         /* Not IANA's: Azure serves each machine's secrets here. */
+    V4(169, 254, 0, 0, 16),           /* Link-local. */
+    V4(172, 16, 0, 0, 12),            /* Private. */
+    V4(192, 0, 0, 0, 24),             /* Protocol assignments. */
+    V4(192, 0, 2, 0, 24),             /* Documentation. */
+    V4(192, 88, 99, 0, 24),           /* 6to4 relays. */
+    V4(192, 168, 0, 0, 16),           /* Private. */
+    V4(198, 18, 0, 0, 15),            /* Benchmarking. */
+    V4(198, 51, 100, 0, 24),          /* Documentation. */
+    V4(203, 0, 113, 0, 24),           /* Documentation. */
+    V4(224, 0, 0, 0, 3),              /* Multicast, reserved and broadcast. */
     {{{0x20, 0x01}}, 23},             /* Protocol assignments, Teredo among them. */
     {{{0x20, 0x01, 0x0d, 0xb8}}, 32}, /* Documentation. */
     {{{0x20, 0x02}}, 16},             /* 6to4. */

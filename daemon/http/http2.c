@@ -18,6 +18,7 @@ struct http2 {
     struct buffer headers; /* An array of nghttp2_nv, for a moment. */
     bool is_in_head, has_sent_goaway;
     int64_t head_time;
+    size_t section_size;
 };
 
 struct http2_stream {
@@ -92,6 +93,7 @@ static int on_begin_headers(nghttp2_session *session, const nghttp2_frame *frame
     buffer_free(&http->cookie);
     http->is_in_head = true;
     http->head_time = 0;
+    http->section_size = 0;
     return 0;
 }
 
@@ -107,8 +109,10 @@ static void add_crumb(struct http2 *http, struct bytes crumb)
 static int on_header(nghttp2_session *session, const nghttp2_frame *frame, const uint8_t *name, size_t name_size,
                      const uint8_t *value, size_t value_size, uint8_t flags, void *context)
 {
-    (void)session, (void)frame, (void)flags;
+    (void)session, (void)flags;
     struct http2 *http = context;
+    if (!http2_count_field(&http->section_size, frame, name_size + value_size))
+        return NGHTTP2_ERR_CALLBACK_FAILURE;
     struct request_head *head = &http->connection->head;
     struct http_field field = {{name, name_size}, {value, value_size}};
     if (http_field_is(field, ":method"))

@@ -113,7 +113,7 @@ static void read_fields(struct request_head *head, struct checked_request *reque
     }
 }
 
-/* A target in absolute form names the host, whatever `host` says. Returns the rest. */
+/* In HTTP/1, a target in absolute form names the host, whatever `host` says. Returns the rest. */
 static struct bytes take_origin(struct request_head *head, const char *target)
 {
     size_t scheme = strncasecmp(target, "http://", 7) == 0 ? 7 : strncasecmp(target, "https://", 8) == 0 ? 8 : 0;
@@ -126,7 +126,8 @@ static struct bytes take_origin(struct request_head *head, const char *target)
 static bool normalize_target(struct request_head *head, struct checked_request *request)
 {
     struct buffer *normal = &head->normal_target;
-    struct bytes target = take_origin(head, (const char *)head->target.data);
+    const char *text = (const char *)head->target.data;
+    struct bytes target = strcmp(head->protocol, "HTTP/2.0") == 0 ? bytes_of_string(text) : take_origin(head, text);
     if (!http_is_target(target))
         return false;
     size_t path_size = strcspn((const char *)target.data, "?");

@@ -131,6 +131,7 @@ bool response_has_stalled(struct exchange *exchange)
     exchange->stalled_time += HTTP_SWEEP;
     if (!timeout || exchange->stalled_time < timeout)
         return false;
+    exchange->stalled_time = 0;
     if (exchange->tenant)
         call_log(&exchange->call, exchange->tenant, "http",
                  bytes_of_string("the client stalled (see `stall_timeout`)"));

@@ -3,6 +3,10 @@
 #define STREAM_WINDOW (256 * KIB)
 #define CONNECTION_WINDOW (4 * MIB)
 #define SEND_BATCH (64 * KIB)
+#define LARGEST_SECTION (128 * KIB)
+/* A section may hold the whole of HPACK's table twice, and this much more for each byte on the wire. */
+#define FREE_EXPANSION ((size_t)2 * NGHTTP2_DEFAULT_HEADER_TABLE_SIZE)
+enum { EXPANSION_PER_BYTE = 32 };
 
 /* nghttp2 has this from 1.67. It is weak because the library may be newer than the headers were. */
 void nghttp2_option_set_glitch_rate_limit(nghttp2_option *, uint64_t, uint64_t) __attribute__((weak));
@@ -67,6 +71,12 @@ int http2_send(nghttp2_session *session, struct transport *transport)
     if (!transport->out.size && !nghttp2_session_want_read(session) && !nghttp2_session_want_write(session))
         transport_shut_down(transport);
     return 0;
+}
+
+bool http2_count_field(size_t *section_size, const nghttp2_frame *frame, size_t field_size)
+{
+    *section_size += field_size;
+    return *section_size <= MIN(LARGEST_SECTION, FREE_EXPANSION + EXPANSION_PER_BYTE * frame->hd.length);
 }
 
 void http2_submit_shutdown_notice(nghttp2_session *session)

@@ -18,6 +18,11 @@ nghttp2_session *http2_open(const struct http2_setup *setup, void *context);
  * nghttp2's error, or 0. */
 int http2_send(nghttp2_session *session, struct transport *transport);
 
+/* For each field that arrives, with the size of its section so far. False if the section is far too large, or has
+ * grown out of all proportion to its frames: a field of kilobytes can be repeated for a byte, and each repetition
+ * takes the loop's time. The callback must then fail, which ends the connection. */
+MUST_CHECK bool http2_count_field(size_t *section_size, const nghttp2_frame *frame, size_t field_size);
+
 /* The two steps of a graceful shutdown. The first GOAWAY refuses nothing, and is followed by a ping; once that is
  * answered, every request sent before the client saw it has arrived. The second refuses all later ones. */
 void http2_submit_shutdown_notice(nghttp2_session *session);

@@ -33,6 +33,7 @@ struct connection {
     struct peer peer;
     struct connection_group *group; /* NULL until it counts toward `max_connections`. */
     struct header_block headers;
+    size_t section_size; /* Of all fields in the block that is arriving. */
     bool has_sent_goaway;
 
     /* For stalls.c. The flags tell of DATA frames since its last sweep. */

@@ -32,6 +32,7 @@ static void drop(struct connection *connection, const char *cause)
 static int on_begin_headers(nghttp2_session *session, const nghttp2_frame *frame, void *context)
 {
     struct connection *connection = context;
+    connection->section_size = 0;
     if (frame->headers.cat != NGHTTP2_HCAT_REQUEST)
         return 0;
     headers_clear(&connection->headers);
@@ -43,8 +44,10 @@ static int on_begin_headers(nghttp2_session *session, const nghttp2_frame *frame
 static int on_header(nghttp2_session *session, const nghttp2_frame *frame, const uint8_t *name, size_t name_size,
                      const uint8_t *value, size_t value_size, uint8_t flags, void *context)
 {
-    (void)session, (void)frame, (void)flags;
+    (void)session, (void)flags;
     struct connection *connection = context;
+    if (!http2_count_field(&connection->section_size, frame, name_size + value_size))
+        return NGHTTP2_ERR_CALLBACK_FAILURE;
     headers_add(&connection->headers, (struct bytes){name, name_size}, (struct bytes){value, value_size});
     return 0;
 }

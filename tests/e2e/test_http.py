@@ -1,5 +1,6 @@
 """HTTP on the wire: framing, limits, timeouts, streaming, TLS and draining."""
 
+import contextlib
 import random
 import re
 import signal
@@ -254,9 +255,27 @@ def test_streams_of_http2_are_independent(start_daemon):
     assert b"HTTP_COOKIE=a=1; b=2\n" in seen and b"SERVER_PROTOCOL=HTTP/2.0\n" in seen
     open_request(connection, "/", ("host", "other.test"))
     assert read_response(connection).startswith(b"400 ")
+    changed = {":scheme": "x", ":authority": "other.test", ":path": f"http://{HOST}/"}
+    connection.socket.sendall(connection.request(b"", **changed))
+    assert read_response(connection).startswith(b"400 ")
     connection.socket.sendall(http2.frame(http2.RST_STREAM, 0, 1, struct.pack(">I", 8)))
     wait_until(lambda: not site.daemon.running_calls())
     connection.close()
+
+
+@pytest.mark.parametrize("listener", ["http", "grpc"])
+def test_a_header_block_that_expands_enormously_ends_its_connection(site, listener):
+    def survives(repetitions):
+        connection = http2.Connection(site.daemon, site.dial() if listener == "http" else None)
+        indexed_field = b"\x40\x01a\x7f\xa1\x1e" + b"b" * 4000
+        for stream, fields in [(1, indexed_field), (3, b"\xbe" * repetitions)]:
+            block = b"\x82\x86\x84\x01\x01a" + fields
+            connection.socket.sendall(http2.frame(http2.HEADERS, http2.END_HEADERS | http2.END_STREAM, stream, block))
+        with contextlib.closing(connection), contextlib.suppress(ConnectionResetError):
+            return any((kind, stream) == (http2.HEADERS, 3) for kind, _, stream, _ in connection.frames())
+
+    assert survives(1)
+    assert not survives(7)
 
 
 def test_the_listener_gives_no_access_to_grpc(site):
