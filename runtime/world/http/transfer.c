@@ -147,6 +147,12 @@ struct receiver {
     struct conduit *trailers;
 };
 
+/* Its reader may be a sender, which has a message to finish after the guest's last task has ended. */
+static enum operation_state await_arrival(const struct conduit *conduit)
+{
+    return conduit_demand(conduit) ? OPERATION_HOLDS_CALL : OPERATION_AWAITS_WORLD;
+}
+
 static enum operation_state advance_receiver(struct host_operation *operation, struct host_call *call)
 {
     struct receiver *receiver = CONTAINER_OF(operation, struct receiver, operation);
@@ -154,17 +160,17 @@ static enum operation_state advance_receiver(struct host_operation *operation, s
     if (receiver->contents) {
         enum operation_state state = pump_to_guest(call, &lease->body, receiver->contents).state;
         /* A guest may await the trailers of an empty body without reading it. */
-        if (state == OPERATION_AWAITS_GUEST && lease->body.hooks->check(&lease->body).size == 0)
-            return OPERATION_AWAITS_WORLD;
-        if (state != OPERATION_DONE)
+        if (state == OPERATION_AWAITS_GUEST && lease->body.hooks->check(&lease->body).size)
             return state;
+        if (state != OPERATION_DONE)
+            return await_arrival(receiver->contents);
         conduit_close_writer(receiver->contents);
         receiver->contents = NULL;
     }
     if (conduit_is_abandoned(receiver->trailers))
         return OPERATION_DONE;
     if (!wasi_stream_is_ready(lease->end.hooks->check(&lease->end)))
-        return OPERATION_AWAITS_WORLD;
+        return await_arrival(receiver->trailers);
     struct host_call builder = conduit_builder(call, receiver->trailers);
     future_resolve(&builder, receiver->trailers, http_trailers_result(&builder, lease));
     return OPERATION_DONE;
