@@ -31,6 +31,10 @@
 #define SPACE_KINDS(X) \
     X(SPACE_EDEN, "eden") X(SPACE_SURVIVOR, "survivor") X(SPACE_OLD, "old") X(SPACE_HUMONGOUS, "humongous")
 #define ACTIVITY_KINDS(X) X(ACTIVITY_GUEST, "guest") X(ACTIVITY_GC, "gc") X(ACTIVITY_COMPILE, "compile")
+#define BUCKET_OPERATIONS(X) \
+    X(BUCKET_GET, "get")     \
+    X(BUCKET_SET, "set")     \
+    X(BUCKET_DELETE, "delete") X(BUCKET_LIST, "list") X(BUCKET_INCREMENT, "increment") X(BUCKET_SWAP, "swap")
 #define TIER_LABELS(X) X(COUNTED_BASELINE, "baseline") X(COUNTED_OPTIMIZED, "optimized")
 
 /* After one for each of HTTP_STATUSES. The classes are for all other statuses. */
@@ -51,6 +55,7 @@ enum queue_kind { QUEUE_KINDS(LABEL_ENUMERATOR) QUEUE_KIND_COUNT };
 enum collection_kind { COLLECTION_KINDS(LABEL_ENUMERATOR) COLLECTION_KIND_COUNT };
 enum space_kind { SPACE_KINDS(LABEL_ENUMERATOR) SPACE_KIND_COUNT };
 enum activity_kind { ACTIVITY_KINDS(LABEL_ENUMERATOR) ACTIVITY_KIND_COUNT };
+enum bucket_operation_kind { BUCKET_OPERATIONS(LABEL_ENUMERATOR) BUCKET_OPERATION_COUNT };
 enum counted_tier { TIER_LABELS(LABEL_ENUMERATOR) COUNTED_TIER_COUNT };
 
 #define STATUS_ENUMERATOR(code, name, phrase) HTTP_OUTCOME_##name,
@@ -105,6 +110,9 @@ typedef _Atomic uint64_t counter;
     X(state_bytes, , "tenure_state_bytes", GAUGE, PLAIN, NONE, NONE, "Bytes of stored instances and their replies.")   \
     X(commits, , "tenure_commits_total", COUNTER, PLAIN, NONE, NONE, "Changes of instances that were stored.")         \
     X(committed_bytes, , "tenure_committed_bytes_total", COUNTER, PLAIN, NONE, NONE, "Bytes in those changes.")        \
+    X(bucket_operations, [BUCKET_OPERATION_COUNT], "tenure_bucket_operations_total", COUNTER, PLAIN, BUCKET, NONE,     \
+      "Operations on key-value buckets. A batch counts once.")                                                         \
+    X(bucket_bytes, , "tenure_bucket_bytes", GAUGE, PLAIN, NONE, NONE, "Bytes of buckets, as charged to max_state.")   \
     X(calls_running, , "tenure_calls_running", GAUGE, PLAIN, NONE, NONE, "Calls that have begun and not ended.")       \
     X(buffered_bytes, , "tenure_buffered_bytes", GAUGE, PLAIN, NONE, NONE,                                             \
       "Bytes of requests and replies that the daemon holds.")                                                          \

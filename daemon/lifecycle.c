@@ -4,7 +4,7 @@
 #include "config/version.h"
 #include "daemon/base/log.h"
 #include "daemon/bundle/preflight.h"
-#include "daemon/data/state_service.h"
+#include "daemon/data/store_service.h"
 #include "daemon/http/outbound.h"
 #include "daemon/io/systemd.h"
 #include "daemon/metrics/server.h"
@@ -69,6 +69,7 @@ static void refuse_new_calls(uv_timer_t *timer)
 
 static void stop_workers(struct daemon *daemon)
 {
+    expiry_stop(&daemon->expiry);
     process_pool_close(&daemon->supervisor.pool);
     INDEX_EACH(tenant, &daemon->registry.tenants, struct tenant)
         supervisor_follow_tenant(&daemon->supervisor, tenant);
@@ -88,6 +89,7 @@ static void drain(struct lifecycle *life)
 {
     struct daemon *daemon = &life->daemon;
     log_line("daemon", "draining");
+    expiry_stop(&daemon->expiry);
     systemd_notify("STOPPING=1");
     listeners_close(&life->listeners);
     server_drain(&daemon->server);
@@ -151,6 +153,12 @@ static enum fault_kind serve_stream(struct process *worker, struct stream_set *s
     }
 }
 
+static bool greet_worker(struct process *worker)
+{
+    struct daemon *daemon = CONTAINER_OF(worker->pool, struct daemon, supervisor.pool);
+    return store_service_open(&daemon->data, worker, daemon_keeps_instances(daemon));
+}
+
 static bool open_daemon(struct lifecycle *life, struct fault *fault)
 {
     struct daemon *daemon = &life->daemon;
@@ -171,6 +179,8 @@ static bool open_daemon(struct lifecycle *life, struct fault *fault)
     supervisor_init(&daemon->supervisor, &daemon->loop, &daemon->registry, &inbox_hooks);
     daemon->supervisor.pool.serve_stream = serve_stream;
     outbound_pools_init(&daemon->outbound, loop);
+    daemon->supervisor.pool.greet = greet_worker;
+    data_init(&daemon->data, NULL, &daemon->changes, &daemon->changes);
     watchdog_start(&life->watchdog, &daemon->supervisor);
     return true;
 }
@@ -194,6 +204,7 @@ static void close_daemon(struct lifecycle *life)
     outbound_pools_close(&daemon->outbound);
     loop_close(&daemon->loop);
     registry_free(&daemon->registry);
+    data_close(&daemon->data);
     store_close(daemon->store);
     tls_context_free(daemon->tls);
     config_free(daemon->config);
@@ -213,12 +224,6 @@ static bool apply_bundle(struct daemon *daemon, struct bundle *bundle, struct fa
     return true;
 }
 
-static bool greet_worker(struct process *worker)
-{
-    struct daemon *daemon = CONTAINER_OF(worker->pool, struct daemon, supervisor.pool);
-    return daemon_keeps_instances(daemon) ? state_service_open(&daemon->data, worker) : true;
-}
-
 static bool open_store(struct daemon *daemon, const char *folder, struct fault *fault)
 {
     if (!*folder)
@@ -228,7 +233,6 @@ static bool open_store(struct daemon *daemon, const char *folder, struct fault *
         return false;
     struct work_queue *reads = store_is_on_disk(daemon->store) ? &daemon->reads : &daemon->changes;
     daemon->supervisor.fetcher = (struct fetcher){daemon->store, reads, &daemon->changes};
-    daemon->supervisor.pool.greet = greet_worker;
     data_init(&daemon->data, daemon->store, &daemon->changes, reads);
     return restore_registry(daemon, fault);
 }
@@ -270,6 +274,7 @@ static bool start_public(struct lifecycle *life, struct bundle *bundle, struct f
         return false;
     if (!spawner_prepare(&daemon->supervisor.pool.spawner, fault))
         return false;
+    expiry_start(&daemon->expiry, &daemon->data, &daemon->supervisor, &daemon->registry);
     if (offer.watchdog_ms)
         uv_timer_start(&life->systemd_timer, feed_systemd_watchdog, 0, MAX(offer.watchdog_ms / 3, 1));
     log_line("daemon", "tenured %s is ready; tenants: %zu", TENURE_VERSION, daemon->registry.tenants.count);

@@ -6,6 +6,7 @@
 #include "runtime/wasm/names.h"
 #include "runtime/world/world.h"
 #include "worker/cpu_time.h"
+#include "worker/data.h"
 #include "worker/state.h"
 
 #include <stdio.h>
@@ -19,6 +20,7 @@ void call_open(struct call *call, struct bytes input)
 {
     struct worker *worker = call->job.worker;
     stdio_open(&call->stdio, &call->job, input);
+    call->stdio.wasi.data = &call_data_hooks;
     call->environment = environment_retain(worker->environment);
     call->arena = arena_open(&worker->messages);
 }

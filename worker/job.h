@@ -7,9 +7,9 @@
 #pragma once
 
 #include "base/list.h"
+#include "base/timers.h"
 #include "runtime/vm.h"
 #include "worker/channel.h"
-#include "worker/timers.h"
 
 struct job;
 struct worker;

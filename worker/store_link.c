@@ -55,10 +55,10 @@ static enum fault_kind on_opened(struct stream_set *streams, uint32_t number, ui
     static const struct frames_hooks hooks = {on_answer, on_closed};
     struct worker *worker = CONTAINER_OF(streams, struct worker, store.streams);
     (void)head;
-    if (service != SERVICE_STATE || worker->store.is_open)
+    if ((service != SERVICE_STATE && service != SERVICE_BUCKETS) || worker->store.frames.stream.set)
         return FAULT_NOT_FOUND;
     frames_attach(&worker->store.frames, &hooks, &worker->messages, streams, number);
-    worker->store.is_open = true;
+    worker->store.is_open = service == SERVICE_STATE;
     return FAULT_NONE;
 }
 

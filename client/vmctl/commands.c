@@ -59,6 +59,29 @@ const struct command command_rows[] = {
      "Lists the tenant's instances, and where its memory has gone.", "vmctl instance list", NULL},
     {"instance delete", command_instance_delete, "NAME", 1, 1, 0, "Deletes an instance.", "vmctl instance delete cart",
      NULL},
+    {"env set", command_env_set, "KEY", 1, 1, 0, "Sets a variable or a secret, to what stdin holds.",
+     "vmctl env set STRIPE_KEY < stripe.key\n"
+     "echo EUR | vmctl env set CURRENCY",
+     "One newline at the end is dropped. A terminal asks for the value, and does not echo it. "
+     "Named instances keep the environment that they were made with."},
+    {"env list", command_env_list, "", 0, 0, 0, "Lists the tenant's variables, without their values.", "vmctl env list",
+     NULL},
+    {"env unset", command_env_unset, "KEY", 1, 1, 0, "Removes a variable.", "vmctl env unset STRIPE_KEY", NULL},
+    {"kv get", command_kv_get, "BUCKET KEY", 2, 2, 0, "Prints a value of a bucket.", "vmctl kv get counts visits",
+     NULL},
+    {"kv put", command_kv_put, "BUCKET KEY [VALUE]", 2, 3, 0, "Stores a value, by default what stdin holds.",
+     "vmctl kv put counts visits 0\n"
+     "vmctl kv put pages /index.html < index.html",
+     NULL},
+    {"kv list", command_kv_list, "[BUCKET [PREFIX]]", 0, 2, 0, "Lists a bucket's keys, or the tenant's buckets.",
+     "vmctl kv list\n"
+     "vmctl kv list pages /blog/",
+     NULL},
+    {"kv delete", command_kv_delete, "BUCKET [KEY...]", 1, OPERANDS_ANY, WITH(ALL),
+     "Deletes keys, or with --all a whole bucket.",
+     "vmctl kv delete counts visits\n"
+     "vmctl kv delete pages --all",
+     NULL},
     {"tenant create", command_tenant_create, "NAME", 1, 1, WITH(SET), "Adds a tenant.",
      "vmctl tenant create acme --set memory=1GiB --set gc.pause_goal=2ms", NULL},
     {"tenant update", command_tenant_update, "NAME", 1, 1, WITH(SET) | WITH(UNSET),

@@ -41,7 +41,7 @@
     X(OPERATOR, "operator", 0, NULL, NULL, "An operator's token; TENANT is then left out.")                          \
     X(NOTE, "note", 0, "TEXT", NULL, "What the token is for.")                                                       \
     X(FOLLOW, "follow", 'f', NULL, NULL, "Goes on showing new entries.")                                             \
-    X(ALL, "all", 0, NULL, NULL, "Shows every row, not only the foremost.")                                          \
+    X(ALL, "all", 0, NULL, NULL, "Takes every row or key, not only some.")                                           \
     X(RETAINERS, "retainers", 0, "TYPE", NULL, "Shows what keeps objects of this type alive.")                       \
     X(DURATION, "duration", 'd', "DURATION", NULL, "How long to sample. Default: 5s.")                               \
     X(HERTZ, "hertz", 0, "COUNT", NULL, "Samples a second. Default: 99.")                                            \

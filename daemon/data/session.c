@@ -28,24 +28,20 @@ static void on_closed(struct frames *frames)
     data_session_release(session_of(frames));
 }
 
-static const struct frames_hooks hooks = {on_received, on_closed};
-
-static struct data_session *session_new(struct data *data, struct process *worker, data_session_server *serve)
-{
-    struct data_session *session = malloc(sizeof *session);
-    if (session)
-        *session = (struct data_session){.data = data,
-                                         .worker = worker,
-                                         .serve = serve,
-                                         .references = 1,
-                                         .earlier_writes = worker->tenant->lanes[LANE_WRITES].submitted};
-    return session;
-}
-
 bool data_session_open(struct data *data, struct process *worker, uint64_t service, data_session_server *serve)
 {
-    struct data_session *session = session_new(data, worker, serve);
-    if (session && frames_open(&session->frames, &hooks, &worker->tenant->data_traffic, &worker->streams.set, service))
+    static const struct frames_hooks hooks = {on_received, on_closed};
+    struct tenant *tenant = worker->tenant;
+    struct data_session *session = malloc(sizeof *session);
+    if (!session)
+        return false;
+    *session = (struct data_session){.data = data,
+                                     .worker = worker,
+                                     .service = service,
+                                     .serve = serve,
+                                     .references = 1,
+                                     .earlier_writes = tenant->lanes[LANE_WRITES].submitted};
+    if (frames_open(&session->frames, &hooks, &tenant->data_traffic, &worker->streams.set, service))
         return true;
     free(session);
     return false;
@@ -55,12 +51,21 @@ void data_session_submit(struct data_session *session, struct data_job *job, enu
 {
     bool is_behind = job->tenant->lanes[LANE_WRITES].finished < session->earlier_writes;
     session->references++;
-    batcher_submit(kind == LANE_WRITES || is_behind ? &session->data->writes : &session->data->reads, job);
+    data_submit(session->data, job, is_behind ? LANE_WRITES : kind);
 }
 
 /* Without the answer a call would wait for ever, and a commit cannot be taken back. */
-void data_session_answer(struct data_session *session, const ProtobufCMessage *answer, struct buffer *data)
+void data_session_answer(struct data_session *session, const State__Answer *answer, struct buffer *data)
 {
-    if (session->worker && !frames_send(&session->frames, answer, data))
+    if (session->worker && !frames_send(&session->frames, &answer->base, data))
         process_kill(session->worker, "was killed: the daemon had no memory to answer it");
+}
+
+void data_session_refuse(struct data_session *session, uint64_t number, const struct fault *fault)
+{
+    State__Answer answer = STATE__ANSWER__INIT;
+    answer.number = number;
+    answer.fault = fault->kind;
+    answer.message = (char *)fault->message;
+    data_session_answer(session, &answer, NULL);
 }

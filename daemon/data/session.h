@@ -4,6 +4,7 @@
 #include "daemon/data/data.h"
 #include "daemon/supervisor/process.h"
 #include "proto/frames.h"
+#include "proto/state.pb-c.h"
 
 struct data_session;
 
@@ -14,6 +15,7 @@ struct data_session {
     struct frames frames;
     struct data *data;
     struct process *worker; /* NULL once the stream has closed. */
+    uint64_t service;
     data_session_server *serve;
     unsigned references;
     uint64_t earlier_writes; /* How many the tenant had submitted when this began. */
@@ -27,4 +29,5 @@ MUST_CHECK bool data_session_open(struct data *data, struct process *worker, uin
 void data_session_submit(struct data_session *session, struct data_job *job, enum lane_kind kind);
 void data_session_release(struct data_session *session);
 /* Takes `data` over, which may be NULL. Does nothing if the stream has closed. */
-void data_session_answer(struct data_session *session, const ProtobufCMessage *answer, struct buffer *data);
+void data_session_answer(struct data_session *session, const State__Answer *answer, struct buffer *data);
+void data_session_refuse(struct data_session *session, uint64_t number, const struct fault *fault);

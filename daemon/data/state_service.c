@@ -1,11 +1,11 @@
 /* Each request is checked on the loop, becomes a job for the store, and is answered when that has finished. */
 #include "daemon/data/state_service.h"
 
+#include "daemon/base/log.h"
 #include "daemon/base/time.h"
 #include "daemon/base/traffic.h"
 #include "daemon/store/instances.h"
 #include "proto/message.h"
-#include "proto/services.h"
 
 #define LARGEST_REQUEST (8 * KIB)
 enum { LONGEST_KEY = 255, LONGEST_PAGE = 1000 };
@@ -144,22 +144,26 @@ static bool run(struct store_job *base, struct ledger *ledger)
 
 /* ---- Answering */
 
-static void refuse(struct data_session *session, uint64_t number, const struct fault *fault)
+static void note_commit(struct state_job *job, struct tenant *tenant)
 {
-    State__Answer answer = STATE__ANSWER__INIT;
-    answer.number = number;
-    answer.fault = fault->kind;
-    answer.message = (char *)fault->message;
-    data_session_answer(session, &answer.base, NULL);
+    const State__Instance *instance = job->request->commit->instance;
+    struct fault fault;
+    counter_add(&tenant->totals.commits, 1);
+    counter_add(&tenant->totals.committed_bytes, job->input.size);
+    data_warn_if_in_memory(job->session->data, tenant);
+    if (instance->sequence != 1 || !instance->idle_timeout_ms)
+        return;
+    if (!idle_instances_add(&tenant->idle_instances, instance->name, instance->idle_timeout_ms, &fault))
+        log_line("error", "tenant %s: instance %s will not expire before a restart: %s", tenant->name, instance->name,
+                 fault.message);
 }
 
 static void note_success(struct state_job *job)
 {
-    struct counters *totals = &job->job.tenant->totals;
-    if (job->request->kind_case != STATE__REQUEST__KIND_COMMIT)
-        return;
-    counter_add(&totals->commits, 1);
-    counter_add(&totals->committed_bytes, job->input.size);
+    if (job->request->kind_case == STATE__REQUEST__KIND_COMMIT)
+        note_commit(job, job->job.tenant);
+    else if (job->request->kind_case == STATE__REQUEST__KIND_DELETION)
+        idle_instances_remove(&job->job.tenant->idle_instances, job->request->deletion->name);
 }
 
 static void free_job(struct state_job *job)
@@ -178,11 +182,11 @@ static void finish(struct data_job *finished)
     const struct fault *fault = data_job_fault(finished);
     if (fault) {
         clear_answer(job);
-        refuse(session, job->request->number, fault);
+        data_session_refuse(session, job->request->number, fault);
     } else {
         note_success(job);
         job->answer.number = job->request->number;
-        data_session_answer(session, &job->answer.base, &job->output);
+        data_session_answer(session, &job->answer, &job->output);
     }
     free_job(job);
     data_session_release(session);
@@ -239,31 +243,18 @@ static void submit(struct state_job *job)
     data_session_submit(job->session, &job->job, kind);
 }
 
-static bool serve(struct data_session *session, struct bytes head, struct buffer *data)
+bool state_service_submit(struct data_session *session, State__Request *request, size_t size, struct buffer *data,
+                          struct fault *fault)
 {
     struct tenant *tenant = session->worker->tenant;
-    struct fault fault;
-    State__Request *request = message_decode(&state__request__descriptor, head, &fault);
-    if (!request || request->kind_case == STATE__REQUEST__KIND__NOT_SET) {
-        message_free(request);
-        return false;
-    }
     struct state_job *job =
-        check_request(tenant, request, head.size, data, &fault) ? data_job_new(tenant, sizeof *job, &fault) : NULL;
-    if (!job) {
-        refuse(session, request->number, &fault);
-        message_free(request);
-        return true;
-    }
+        check_request(tenant, request, size, data, fault) ? data_job_new(tenant, sizeof *job, fault) : NULL;
+    if (!job)
+        return false;
     job->session = session;
     job->request = request;
     job->input = *data;
     *data = (struct buffer){0};
     submit(job);
     return true;
-}
-
-bool state_service_open(struct data *data, struct process *worker)
-{
-    return data_session_open(data, worker, SERVICE_STATE, serve);
 }

@@ -1,7 +1,8 @@
-/* Answers what a worker asks about durable instances: see proto/state.proto. */
+/* Answers what a worker asks about durable instances. */
 #pragma once
 
 #include "daemon/data/session.h"
 
-/* For a worker that has just started, before any request. */
-MUST_CHECK bool state_service_open(struct data *data, struct process *worker);
+/* On success it takes the request and the data over, and will answer. `size` is that of the request, encoded. */
+MUST_CHECK bool state_service_submit(struct data_session *session, State__Request *request, size_t size,
+                                     struct buffer *data, struct fault *fault);

@@ -119,7 +119,7 @@ static void free_exchange(struct exchange *exchange)
     struct http_site *site = exchange->site;
     http_relay_free(&exchange->relay);
     if (exchange->tenant)
-        list_remove(&exchange->call.in_tenant);
+        call_end(&exchange->call, exchange->tenant);
     tenant_release(exchange->tenant);
     free(exchange);
     site->exchange_count--;

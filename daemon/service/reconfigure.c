@@ -176,6 +176,7 @@ void reconfigure_apply(struct bundle *bundle, struct daemon *daemon)
     daemon->registry.knows_hosts = false;
     http_server_configure(&daemon->http, daemon->config, &bundle->http_tls);
     outbound_pools_configure(&daemon->outbound, daemon->config);
+    daemon->data.is_declared_only = daemon->config->declared_only;
     pressure_set_budget(&daemon->supervisor.pressure, daemon->config->memory_budget);
     access_review(daemon);
     INDEX_EACH(tenant, &daemon->registry.tenants, struct tenant)

@@ -2,6 +2,7 @@
 #include "daemon/service/restore.h"
 
 #include "base/text.h"
+#include "daemon/tenant/variables.h"
 
 static bool restore_tenant(void *context, const struct tenant_record *record, struct fault *fault)
 {
@@ -66,9 +67,28 @@ static bool restore_route(void *context, const struct route_record *record, stru
     return route != NULL;
 }
 
+static bool restore_idle_timeout(void *context, const struct idle_timeout_record *record, struct fault *fault)
+{
+    struct tenant *tenant = registry_find_tenant(&((struct daemon *)context)->registry, record->tenant, fault);
+    return tenant ? idle_instances_add(&tenant->idle_instances, record->instance, record->ms, fault) : false;
+}
+
+static bool restore_variable(void *context, const struct variable_record *record, struct fault *fault)
+{
+    struct tenant *tenant = registry_find_tenant(&((struct daemon *)context)->registry, record->tenant, fault);
+    if (!tenant || !index_reserve(&tenant->variables, 1, fault))
+        return false;
+    struct tenant_variable *variable = variable_new(record->name, record->value, fault);
+    if (!variable)
+        return false;
+    variable->updated_unix_ms = record->updated_unix_ms;
+    index_insert(&tenant->variables, variable);
+    return true;
+}
+
 bool restore_registry(struct daemon *daemon, struct fault *fault)
 {
-    static const struct store_visitor visitor = {restore_tenant, restore_token, restore_module, restore_usage,
-                                                 restore_route};
+    static const struct store_visitor visitor = {restore_tenant,       restore_token,    restore_module, restore_usage,
+                                                 restore_idle_timeout, restore_variable, restore_route};
     return store_scan(daemon->store, &visitor, daemon, fault);
 }

@@ -75,7 +75,7 @@ static void release_rpc(struct rpc *rpc)
 {
     if (!tenant_of(rpc))
         return;
-    list_remove(&context_of(rpc)->call.in_tenant);
+    call_end(&context_of(rpc)->call, tenant_of(rpc));
     tenant_release(tenant_of(rpc));
 }
 

@@ -22,6 +22,14 @@ enum { METHOD_ACT = METHOD_AUDITED | METHOD_CHANGES };
     X(CreateInstance, create_instance_request, serve_create_instance, TENANT, 0)                \
     X(ListInstances, list_instances_request, serve_list_instances, TENANT, METHOD_REPORTS)      \
     X(DeleteInstance, delete_instance_request, serve_delete_instance, TENANT, 0)                \
+    X(SetVariable, set_variable_request, serve_set_variable, TENANT, METHOD_ACT)                \
+    X(UnsetVariable, unset_variable_request, serve_unset_variable, TENANT, METHOD_ACT)          \
+    X(ListVariables, list_variables_request, serve_list_variables, TENANT, METHOD_REPORTS)      \
+    X(GetValue, get_value_request, serve_get_value, TENANT, 0)                                  \
+    X(PutValue, put_value_request, serve_put_value, TENANT, 0)                                  \
+    X(DeleteKeys, delete_keys_request, serve_delete_keys, TENANT, 0)                            \
+    X(ListKeys, list_keys_request, serve_list_keys, TENANT, 0)                                  \
+    X(ListBuckets, list_buckets_request, serve_list_buckets, TENANT, 0)                         \
     X(GetGcStats, get_gc_stats_request, serve_get_gc_stats, TENANT, METHOD_REPORTS)             \
     X(WatchGc, watch_gc_request, serve_watch_gc, TENANT, METHOD_REPORTS)                        \
     X(Collect, collect_request, serve_collect, TENANT, 0)                                       \

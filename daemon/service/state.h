@@ -2,7 +2,7 @@
 #pragma once
 
 #include "config/config.h"
-#include "daemon/data/data.h"
+#include "daemon/data/expiry.h"
 #include "daemon/http/pool.h"
 #include "daemon/http/server.h"
 #include "daemon/rpc/server.h"
@@ -17,6 +17,7 @@ struct daemon {
     struct registry registry;
     struct store *store; /* NULL in a private daemon. */
     struct data data;
+    struct expiry expiry;
 
     /* Whatever alters tenants, tokens or modules goes through `changes`: it checks the state, writes the store and
      * only then changes memory. So each sees the result of the one before, and what is visible is durable. */

@@ -32,10 +32,9 @@ static Tenure__V1__Tenant *describe(struct arena *arena, const struct tenant *te
             arena_format(arena, "%s", option_format(row, tenant_settings(tenant)).text);
     item->modules = tenant_module_count(tenant);
     item->calls = tenant->waiting_count;
-    item->instances = tenant->usage.instances;
+    item->instances = process_count_instances(tenant);
     if (tenant->worker) {
         item->calls += tenant->worker->slots.used;
-        item->instances += tenant->worker->shared->instances;
         item->worker_pid = tenant->worker->child.pid;
     }
     return item;

@@ -54,6 +54,11 @@ static const char *const migrations[] = {
      "CREATE INDEX replies_by_expiry ON replies (tenant, expires_unix_ms)"),
     ("CREATE TABLE routes (tenant TEXT NOT NULL REFERENCES tenants ON DELETE CASCADE, prefix TEXT NOT NULL,"
      "  module TEXT NOT NULL, PRIMARY KEY (tenant, prefix))"),
+    /* Key-value buckets, and variables. */
+    ("CREATE TABLE entries (tenant TEXT NOT NULL REFERENCES tenants ON DELETE CASCADE, bucket BLOB NOT NULL,"
+     "  key BLOB NOT NULL, value BLOB NOT NULL, PRIMARY KEY (tenant, bucket, key));"
+     "CREATE TABLE variables (tenant TEXT NOT NULL REFERENCES tenants ON DELETE CASCADE, name TEXT NOT NULL,"
+     "  value TEXT NOT NULL, updated_unix_ms INTEGER NOT NULL, PRIMARY KEY (tenant, name))"),
 };
 
 const struct schema store_schema = {migrations, COUNT_OF(migrations)};

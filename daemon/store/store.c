@@ -129,6 +129,21 @@ static bool visit_route(const struct database_row *row, void *context, struct fa
     return scan->visitor->route(scan->context, &record, fault);
 }
 
+static bool visit_idle_timeout(const struct database_row *row, void *context, struct fault *fault)
+{
+    const struct store_scan *scan = context;
+    struct idle_timeout_record record = {database_text(row, 0), database_text(row, 1), database_number(row, 2)};
+    return scan->visitor->idle_timeout(scan->context, &record, fault);
+}
+
+static bool visit_variable(const struct database_row *row, void *context, struct fault *fault)
+{
+    const struct store_scan *scan = context;
+    struct variable_record record = {database_text(row, 0), database_text(row, 1), database_text(row, 2),
+                                     database_number(row, 3)};
+    return scan->visitor->variable(scan->context, &record, fault);
+}
+
 bool store_scan(struct store *store, const struct store_visitor *visitor, void *context, struct fault *fault)
 {
     static const struct {
@@ -141,6 +156,9 @@ bool store_scan(struct store *store, const struct store_visitor *visitor, void *
          "  FROM modules JOIN module_versions USING (tenant, name, digest) ORDER BY 1, 2",
          visit_module},
         {"SELECT tenant, instances, instance_bytes, bucket_bytes FROM usage ORDER BY 1", visit_usage},
+        {"SELECT tenant, name, idle_timeout_ms FROM instances WHERE idle_timeout_ms != 0 ORDER BY 1, 2",
+         visit_idle_timeout},
+        {"SELECT tenant, name, value, updated_unix_ms FROM variables ORDER BY 1, 2", visit_variable},
         {"SELECT tenant, prefix, module FROM routes ORDER BY 1, 2", visit_route},
     };
     struct store_scan scan = {visitor, context};
@@ -232,6 +250,22 @@ bool store_put_token(struct store *store, const struct token_record *token, stru
 bool store_delete_token(struct store *store, const char *hash, struct fault *fault)
 {
     return transaction_force(store, run_statement, &(struct sql_statement){delete_token, CELLS(TEXT(hash))}, fault);
+}
+
+bool store_put_variable(struct store *store, const struct variable_record *variable, struct fault *fault)
+{
+    static const char text[] = "INSERT INTO variables VALUES (?1, ?2, ?3, ?4)"
+                               "  ON CONFLICT (tenant, name) DO UPDATE SET value = ?3, updated_unix_ms = ?4";
+    const struct cell *cells =
+        CELLS(TEXT(variable->tenant), TEXT(variable->name), TEXT(variable->value), NUMBER(variable->updated_unix_ms));
+    return transaction_add(store, run_statement, &(struct sql_statement){text, cells}, strlen(variable->value), fault);
+}
+
+bool store_delete_variable(struct store *store, const char *tenant, const char *name, struct fault *fault)
+{
+    struct sql_statement statement = {"DELETE FROM variables WHERE tenant = ? AND name = ?",
+                                      CELLS(TEXT(tenant), TEXT(name))};
+    return delete_and_shrink(store, run_statement, &statement, fault);
 }
 
 struct module_upload {

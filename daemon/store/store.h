@@ -30,6 +30,17 @@ struct route_record {
     const char *tenant, *prefix, *module;
 };
 
+/* Of an instance that has one. */
+struct idle_timeout_record {
+    const char *tenant, *instance;
+    uint64_t ms;
+};
+
+struct variable_record {
+    const char *tenant, *name, *value;
+    int64_t updated_unix_ms;
+};
+
 /* What a configuration file declares. */
 struct declarations {
     const char **tenants, **token_hashes;
@@ -43,6 +54,8 @@ struct store_visitor {
     bool (*token)(void *context, const struct token_record *record, struct fault *fault);
     bool (*module)(void *context, const struct module_record *record, struct fault *fault);
     bool (*usage)(void *context, const char *tenant, const struct usage *usage, struct fault *fault);
+    bool (*idle_timeout)(void *context, const struct idle_timeout_record *record, struct fault *fault);
+    bool (*variable)(void *context, const struct variable_record *record, struct fault *fault);
     bool (*route)(void *context, const struct route_record *record, struct fault *fault);
 };
 
@@ -70,6 +83,8 @@ MUST_CHECK bool store_claim(struct store *store, const struct declarations *decl
 MUST_CHECK bool store_delete_tenant(struct store *store, const char *name, struct fault *fault);
 MUST_CHECK bool store_put_token(struct store *store, const struct token_record *token, struct fault *fault);
 MUST_CHECK bool store_delete_token(struct store *store, const char *hash, struct fault *fault);
+MUST_CHECK bool store_put_variable(struct store *store, const struct variable_record *variable, struct fault *fault);
+MUST_CHECK bool store_delete_variable(struct store *store, const char *tenant, const char *name, struct fault *fault);
 /* As versions_add_upload. */
 MUST_CHECK bool store_put_module(struct store *store, const struct module_record *record, struct bytes source,
                                  uint64_t max_storage, struct fault *fault);

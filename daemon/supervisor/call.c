@@ -12,6 +12,12 @@ void call_begin(struct call *call, const struct call_hooks *hooks, struct tenant
     list_append(&tenant->calls, &call->in_tenant);
 }
 
+void call_end(struct call *call, struct tenant *tenant)
+{
+    list_remove(&call->in_tenant);
+    idle_instances_touch(&tenant->idle_instances, call->instance);
+}
+
 void call_log(const struct call *call, struct tenant *tenant, const char *kind, struct bytes text)
 {
     if (!text.size)

@@ -26,8 +26,9 @@ struct call {
     char module[NAME_LONGEST + 1], instance[NAME_LONGEST + 1], function[NAME_LONGEST + 1];
 };
 
-/* Lists it among the tenant's calls, until the owner removes `in_tenant`. Ids must ascend. */
+/* Lists it among the tenant's calls, until call_end. Ids must ascend. */
 void call_begin(struct call *call, const struct call_hooks *hooks, struct tenant *tenant, uint64_t id);
+void call_end(struct call *call, struct tenant *tenant);
 /* Adds to the tenant's log, unless the text is empty. */
 void call_log(const struct call *call, struct tenant *tenant, const char *kind, struct bytes text);
 /* For a request that has run a function, or was refused. */

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "daemon/base/log.h"
+#include "daemon/tenant/variables.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -36,6 +37,12 @@ void process_read_counters(const struct tenant *tenant, struct counters *counter
     counter_set(&counters->buffered_bytes, tenant->traffic.used + tenant->data_traffic.used);
     counter_set(&counters->stored_instances, tenant->usage.instances);
     counter_set(&counters->state_bytes, tenant->usage.instance_bytes);
+    counter_set(&counters->bucket_bytes, tenant->usage.bucket_bytes);
+}
+
+uint64_t process_count_instances(const struct tenant *tenant)
+{
+    return tenant->usage.instances + (tenant->worker ? tenant->worker->shared->instances : 0);
 }
 
 /* ---- Ending */
@@ -185,12 +192,24 @@ static void on_drained(struct transport *transport)
     outbox_refill(&CONTAINER_OF(transport, struct process, transport)->outbox);
 }
 
+/* Of two entries with one name, the worker takes the later. */
+static void send_environment(struct process *worker)
+{
+    const struct tenant *tenant = worker->tenant;
+    struct buffer entries = {0};
+    variables_append(&tenant->variables, &entries);
+    buffer_append(&entries, tenant->environment.data, tenant->environment.size);
+    process_send(worker, (struct worker_header){.type = WORKER_ENVIRONMENT}, buffer_bytes(&entries));
+    outbox_tail(&worker->outbox)->failed |= entries.failed;
+    buffer_free(&entries);
+}
+
 static void send_settings(struct process *worker)
 {
     const struct tenant *tenant = worker->tenant;
     process_send(worker, (struct worker_header){.type = WORKER_SETTINGS},
                  (struct bytes){(const uint8_t *)tenant_settings(tenant), sizeof(struct settings)});
-    process_send(worker, (struct worker_header){.type = WORKER_ENVIRONMENT}, buffer_bytes(&tenant->environment));
+    send_environment(worker);
 }
 
 static void send_opening(struct process *worker)

@@ -91,6 +91,8 @@ bool process_is_idle(const struct process *worker);
 
 /* The tenant's totals, with what its worker has counted so far. */
 void process_read_counters(const struct tenant *tenant, struct counters *counters);
+/* Those in the store, and the volatile ones in its worker. */
+uint64_t process_count_instances(const struct tenant *tenant);
 
 static inline bool process_is_in_service(const struct process *worker)
 {

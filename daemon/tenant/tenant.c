@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "daemon/base/time.h"
+#include "daemon/tenant/variables.h"
 #include "proto/message.h"
 #include "proto/tenure/v1/vm.pb-c.h"
 
@@ -48,6 +49,8 @@ void tenant_release(struct tenant *tenant)
     route_index_free(&tenant->routes.declared);
     route_index_free(&tenant->routes.stored);
     buffer_free(&tenant->environment);
+    idle_instances_free(&tenant->idle_instances);
+    variables_free(&tenant->variables);
     journal_free(&tenant->log);
     journal_free(&tenant->pauses);
     work_queue_free(tenant->queue);

@@ -3,6 +3,7 @@
 
 #include "config/counters.h"
 #include "daemon/io/work_queue.h"
+#include "daemon/tenant/idle_instances.h"
 #include "daemon/tenant/journal.h"
 #include "daemon/tenant/lane.h"
 #include "daemon/tenant/module.h"
@@ -18,7 +19,8 @@ struct tenant {
     bool is_disabled; /* The configuration file no longer has it. */
     bool is_deleted;
     bool is_scratch;           /* It exists only to validate a module of the configuration, and is in no registry. */
-    struct buffer environment; /* KEY=VALUE entries, each ending in a NUL. */
+    struct buffer environment; /* From its `env_file`: KEY=VALUE entries, each ending in a NUL. */
+    struct index variables;    /* Those set through the API. The file's hide them. */
     struct index declared_modules, stored_modules; /* A declared one hides a stored one of the same name. */
     struct route_table routes;
 
@@ -39,6 +41,10 @@ struct tenant {
     struct usage usage;         /* As of its last commit. */
     struct budget data_traffic; /* For what is on its way to or from the store. */
     struct lane lanes[LANE_KIND_COUNT];
+    bool knows_data_is_in_memory;
+    struct idle_instances idle_instances;
+    int64_t unreachable_at;  /* The last time at which it may have been suspended or disabled. */
+    unsigned expiring_count; /* Deletions of idle instances that are under way. */
 
     /* For daemon/supervisor/. */
     struct process *worker;

@@ -50,9 +50,10 @@ struct wasi_call_hooks {
 struct wasi_call {
     const struct wasi_call_hooks *hooks;
     struct wasi_stream *standard_streams[WASI_STANDARD_STREAMS];
-    int64_t monotonic_offset;        /* How far the instance's monotonic clock is ahead of the host's. */
-    struct wasi_http_exchange *http; /* The request that the call serves, or NULL. See http.h. */
-    struct http_lease *leases;       /* The exchanges that a component holds. */
+    int64_t monotonic_offset;           /* How far the instance's monotonic clock is ahead of the host's. */
+    struct wasi_http_exchange *http;    /* The request that the call serves, or NULL. See http.h. */
+    struct http_lease *leases;          /* The exchanges that a component holds. */
+    const struct wasi_data_hooks *data; /* NULL if the embedder has neither buckets nor variables. See data.h. */
 };
 
 extern const struct resource_type wasi_standard_types[WASI_STANDARD_STREAMS];

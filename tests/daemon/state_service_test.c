@@ -1,6 +1,6 @@
 /* The state service and the store under it, with the test in the place of a worker. */
 #include "base/text.h"
-#include "daemon/data/state_service.h"
+#include "daemon/data/store_service.h"
 #include "daemon/store/instances.h"
 #include "proto/message.h"
 
@@ -97,7 +97,7 @@ static void start_worker(struct peer_worker *worker, struct tenant *tenant)
     tenant->worker = &worker->process;
     stream_set_init(&worker->process.streams.set, &daemon_hooks, STREAM_DAEMON, 0);
     stream_set_init(&worker->set, &worker_hooks, STREAM_WORKER, 0);
-    assert_true(state_service_open(&world.data, &worker->process));
+    assert_true(store_service_open(&world.data, &worker->process, true));
     exchange(worker);
 }
 

@@ -1,4 +1,4 @@
-#include "worker/timers.h"
+#include "base/timers.h"
 
 /* Both are roots, or NULL. The result's `sibling` and `previous` are left as they were. */
 static struct timer *meld(struct timer *a, struct timer *b)

@@ -1,5 +1,5 @@
 /* The pairing heap, against a plain array. */
-#include "worker/timers.h"
+#include "base/timers.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
