@@ -1,13 +1,18 @@
 # What the end-to-end tests need beside the programs, and the longer runs on their harness.
 
 ROGUE_PLUGIN := $(BUILD)/tests/e2e/rogue.so
+POWER_CUT := $(BUILD)/tests/e2e/power_cut.so
 SOAK_FLAGS ?=
 
 $(ROGUE_PLUGIN): tests/e2e/rogue.c proto/worker.h
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) $(WARNINGS) $(CFLAGS) -shared -fPIC -o $@ $<
 
-test-e2e: $(ROGUE_PLUGIN)
+$(POWER_CUT): tests/e2e/power_cut.c
+	@mkdir -p $(@D)
+	$(CC) $(LANGUAGE) $(WARNINGS) -O2 -shared -fPIC -o $@ $< -lsqlite3
+
+test-e2e: $(ROGUE_PLUGIN) $(POWER_CUT)
 
 # Guests that Debian's packages cannot build, or that `make test` should not need a compiler for, are kept built beside
 # their sources. `make test-guests` builds them afresh and runs the tests on those; `make guests` replaces the kept ones.

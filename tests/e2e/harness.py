@@ -102,6 +102,7 @@ class Daemon:
         self.keys = {"listen": [self.address, self.tcp_address], "metrics": self.metrics_address, "state_dir": "state"}
         self.process = None
         self.channel = None
+        self.popen = {}
         self.configure(**keys)
 
     def configure(self, **keys):
@@ -111,7 +112,9 @@ class Daemon:
     def start(self, **popen):
         starts = self.log().count(" is ready")
         with open(self.home / "tenured.log", "ab") as log:
-            self.process = subprocess.Popen([BIN / "tenured", "--config", self.config], stderr=log, **popen)
+            self.process = subprocess.Popen(
+                [BIN / "tenured", "--config", self.config], stderr=log, **(self.popen | popen)
+            )
         wait_until(lambda: self.log().count(" is ready") > starts or self.process.poll() is not None)
         assert self.process.poll() is None, self.log()
         self.channel = grpc.insecure_channel(self.address, CHANNEL_OPTIONS)
@@ -131,6 +134,15 @@ class Daemon:
     def restart(self, how=signal.SIGTERM):
         self.stop(how)
         return self.start()
+
+    def cut_power_at_each_stop(self, ignores_sync=False):
+        """Restarts it so that, from now on, it loses what it has not synced when it ends. See power_cut.c."""
+        library = BUILD / "tests/e2e/power_cut.so"
+        assert library.exists()
+        sanitizer = os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"
+        variables = {"LD_PRELOAD": str(library), "ASAN_OPTIONS": sanitizer}
+        self.popen["env"] = os.environ | variables | ({"POWER_CUT_IGNORES_SYNC": "1"} if ignores_sync else {})
+        return self.restart()
 
     def reload(self, **keys):
         self.configure(**keys)
