@@ -164,7 +164,8 @@ static bool serve_fresh(struct http_call *http, struct thread *thread, struct fa
     return succeeded;
 }
 
-/* A handler that answers with an error has returned, so it keeps its changes too. */
+/* A handler that answers with an error has returned, so it keeps its changes too. One that has had only part of its
+ * request keeps none, whatever it made of that. */
 static bool serve_named(struct http_call *http, struct thread *thread, struct fault *fault)
 {
     struct call *call = &http->call;
@@ -174,6 +175,8 @@ static bool serve_named(struct http_call *http, struct thread *thread, struct fa
     bool succeeded = world_serve(thread, call->named->instance, http->handler, fault);
     bool has_returned = call_check_outcome(thread, succeeded || fault->kind == FAULT_EXCEPTION, fault);
     call->stops_instance = !has_returned;
+    if (has_returned && http->exchange.wasi.hooks->check(&http->exchange.wasi).error)
+        return fault_set(fault, FAULT_CANCELLED, "the request's body was cut off");
     if (has_returned)
         http->keeps_changes = transaction_save(call, thread, fault);
     else if (call->named->is_volatile)
@@ -212,7 +215,11 @@ static bool call_program(struct http_call *http, struct fault *fault)
         stdio_finish(&call->stdio);
         return false;
     }
-    return call_run(call, serve, fault) ? respond(http, fault) : false;
+    if (!call_run(call, serve, fault))
+        return false;
+    bool has_responded = respond(http, fault);
+    http->keeps_changes &= has_responded;
+    return has_responded;
 }
 
 static bool find_instance(struct http_call *http, struct fault *fault)
