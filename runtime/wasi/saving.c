@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/codec.h"
 #include "runtime/vm.h"
+#include "runtime/wasi/bucket.h"
 #include "runtime/wasi/files.h"
 #include "runtime/wasi/fs/save.h"
 #include "runtime/wasi/poll.h"
@@ -76,6 +77,26 @@ static void *restore_timer(struct wasi *wasi, struct bytes *saved, struct fault 
     return time;
 }
 
+static void save_bucket(const void *object, struct buffer *out)
+{
+    codec_put_bytes(out, wasi_bucket_name(object));
+}
+
+static void *restore_bucket(struct wasi *wasi, struct bytes *saved, struct fault *fault)
+{
+    struct cursor input = {*saved};
+    struct bytes name = cursor_bytes(&input);
+    if (input.failed) {
+        fail_damaged(fault);
+        return NULL;
+    }
+    *saved = input.rest;
+    struct wasi_bucket *bucket = wasi_bucket_new(wasi->resources.budget, name);
+    if (!bucket)
+        fault_out_of_memory(fault);
+    return bucket;
+}
+
 /* By their numbers. The functions are NULL for a type that has no object. */
 static const struct handle_kind {
     const struct resource_type *type;
@@ -90,6 +111,7 @@ static const struct handle_kind {
     [6] = {&wasi_input_pollable_type},
     [7] = {&wasi_output_pollable_type},
     [8] = {&wasi_timer_type, save_timer, restore_timer},
+    [9] = {&wasi_bucket_type, save_bucket, restore_bucket},
 };
 
 static unsigned kind_of(const struct resource *resource)

@@ -26,7 +26,12 @@
     X(socket_types_v3) X(name_lookup_v3) \
     /* wasi:http */ \
     X(http_types_v2) X(http_outgoing_handler_v2) \
-    X(http_types_v3) X(http_client_v3)
+    X(http_types_v3) X(http_client_v3) \
+    /* wasi:keyvalue */ \
+    X(keyvalue_store_draft) X(keyvalue_atomics_draft) X(keyvalue_batch_draft) \
+    X(keyvalue_store_draft2) X(keyvalue_atomics_draft2) X(keyvalue_batch_draft2) \
+    /* wasi:config and wasi:logging */ \
+    X(config_draft) X(config_dated_draft) X(config_candidate) X(logging_draft)
 /* clang-format on */
 
 #define X(name) extern const struct host_interface name;

@@ -1,4 +1,5 @@
-/* Uses WASI 0.2. As a command it copies stdin to stdout. The handler does what the request's path says. */
+/* Uses WASI 0.2. As a command it copies stdin to stdout. The handler does what the request's path says, or
+ * under a named instance's prefix its last character. */
 #include "tests/world/guests/abi.h"
 
 #define WASI(interface, name) IMPORT("wasi:" interface "@0.2.12", name)
@@ -315,6 +316,16 @@ static void cut_off(handle outparam)
     drop_body(body);
 }
 
+/* Reads the body until it ends or fails, which makes no difference. */
+static void swallow(handle request, handle outparam)
+{
+    handle input = input_of(consume(request));
+    do
+        read_some(input, 1000, area);
+    while (area[0].tag == 0);
+    respond(outparam, new_response(new_fields()));
+}
+
 /* Keeps the request's body, and says how reading that of the request before has ended. */
 static void keep_body(handle request, handle outparam)
 {
@@ -361,6 +372,8 @@ EXPORT("wasi:http/incoming-handler@0.2.12#handle") void serve(handle request, ha
         __builtin_trap();
     else if (path[1].text[path[2].number - 1] == '~')
         keep_body(request, outparam);
+    else if (path[1].text[path[2].number - 1] == '*')
+        swallow(request, outparam);
     else if (!IS("/silent"))
         answer(outparam, new_fields(), &count, 1);
 }
