@@ -1,6 +1,7 @@
 # `make bench` builds the guests whose compilers are installed, and times them beside the peers that are.
 # `make bench-serve` measures calls a second, and `make bench-crossings` each way into and out of a guest.
 # `make bench-startup` times a large module, the Go compiler, to its first output.
+# `make bench-http` serves components from Tenure and from Wasmtime.
 # BENCH_FLAGS goes to the script, as in `make bench BENCH_FLAGS="heap --runs 1"`.
 
 PEERS ?= $(or $(TENURE_PEERS),$(HOME)/.cache/tenure-peers)
@@ -16,7 +17,7 @@ HAS_COMPONENTIZERS := $(wildcard $(PEERS)/pypi/bin/componentize-py)
 GO ?= $(PEERS)/go/bin/go
 GO_BUILD = GOOS=wasip1 GOARCH=wasm $(GO) build -trimpath -buildvcs=false -ldflags='-s -w'
 
-.PHONY: bench bench-serve bench-crossings bench-startup bench-guests
+.PHONY: bench bench-serve bench-http bench-crossings bench-startup bench-guests
 
 define run_benchmark
 	@deploy/debian/install-packages.sh build bench
@@ -29,6 +30,10 @@ bench:
 
 bench-serve:
 	$(call run_benchmark,serve.py,bench-guests)
+
+bench-http: toolchains
+	@bench/install-wasmtime.sh
+	$(call run_benchmark,web.py --shared $(SHARED),$(addprefix $(RECIPES)/,quote.wasm JavaScript/built Python/built))
 
 bench-crossings:
 	$(call run_benchmark,crossings.py)

@@ -158,8 +158,8 @@ static void on_relay_changed(struct http_relay *relay)
         begin(outbound);
 }
 
-enum fault_kind outbound_serve(struct outbound_pools *pools, struct process *worker, struct stream_set *set, uint32_t number,
-                               struct bytes head)
+enum fault_kind outbound_serve(struct outbound_pools *pools, struct process *worker, struct stream_set *set,
+                               uint32_t number, struct bytes head)
 {
     const struct request *request = set->request ? request_find(worker, set->request) : NULL;
     if (!request || !request->call || head.size != sizeof(struct http_timeouts))

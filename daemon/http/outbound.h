@@ -6,5 +6,5 @@
 #include "daemon/supervisor/process.h"
 
 /* Serves a stream that a worker has opened for SERVICE_HTTP, as a stream_server does. */
-enum fault_kind outbound_serve(struct outbound_pools *pools, struct process *worker, struct stream_set *set, uint32_t number,
-                               struct bytes head);
+enum fault_kind outbound_serve(struct outbound_pools *pools, struct process *worker, struct stream_set *set,
+                               uint32_t number, struct bytes head);

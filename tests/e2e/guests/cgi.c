@@ -1,4 +1,5 @@
 /* A CGI command for the tests of HTTP. The last segment of the path says what to do, and the query how much. */
+#define _GNU_SOURCE 1
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -29,7 +30,6 @@ static void copy_input(void)
 
 static void list_variables(void)
 {
-    extern char **environ;
     for (char **entry = environ; *entry; entry++) {
         say(*entry);
         say("\n");
