@@ -9,6 +9,11 @@
 #define DAEMON_OPTIONS(X)                                                                                        \
     X(state_dir, "state_dir", PATH, "", OPTION_ANY,                                                              \
       "Where tenants, tokens and modules are kept. Without it nothing outlasts the daemon.")                     \
+    X(store, "store", TEXT, "", OPTION_ANY,                                                                      \
+      "A postgresql:// URL, in place of `state_dir`. Daemons that share the database are one service.")          \
+    X(store_password_file, "store_password_file", PATH, "", OPTION_ANY, "The database's password, on one line.") \
+    X(store_grace, "store_grace", DURATION, "30s", OPTION_RANGE(NS_PER_SECOND, SETTINGS_DAY),                    \
+      "How long calls that need no state go on while the database is away.")                                     \
     X(declared_only, "declared_only", FLAG, "false", OPTION_ANY,                                                 \
       "Refuses the RPCs that would make this node differ from others with the same file.")                       \
     X(tls_cert_file, "tls.cert_file", PATH, "", OPTION_ANY,                                                      \

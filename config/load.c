@@ -431,6 +431,42 @@ static void check_tls(struct config_loader *loader, const struct option_scope *s
                  "tls: both cert_file and key_file must be set");
 }
 
+/* A URL is shown in logs and by `vmctl status`. libpq decodes the names of its parameters too. */
+static bool may_hold_password(const char *url)
+{
+    const char *authority = strstr(url, "://") + strlen("://"), *at = strrchr(authority, '@');
+    if (at && memchr(authority, ':', (size_t)(at - authority)))
+        return true;
+    for (const char *name = strchr(url, '?'); name; name = strchr(name + 1, '&')) {
+        size_t size = strcspn(name, "=");
+        if (memchr(name, '%', size) || memmem(name, size, "password", strlen("password")))
+            return true;
+    }
+    return false;
+}
+
+static const char *problem_of_store(const struct config *config)
+{
+    const char *url = config->store;
+    if (!*url)
+        return *config->store_password_file ? "store_password_file: it goes with `store`" : NULL;
+    if (strstr(url, "postgresql://") != url && strstr(url, "postgres://") != url)
+        return "store: it must be a URL, such as postgresql://tenure@db.example.com/tenure";
+    if (may_hold_password(url))
+        return "store: the URL may hold no password; put it in a file, and name that in `store_password_file`";
+    if (*config->state_dir)
+        return "store: it takes the place of `state_dir`, so set only one of them";
+    return "store: PostgreSQL is not supported yet";
+}
+
+static void check_store(struct config_loader *loader, const struct option_scope *scope)
+{
+    const char *problem = problem_of_store(loader->config);
+    for (size_t i = 0; problem && i < scope->table->count; i++)
+        if (scope->lines[i] && strncmp(scope->table->rows[i].key, "store", strlen("store")) == 0)
+            FAIL(loader, &(struct document_node){.line = scope->lines[i]}, "%s", problem);
+}
+
 static void read_root(void *context)
 {
     static const struct section sections[] = {{"listen", postpone_listen}, {"http", postpone_http},
@@ -446,6 +482,7 @@ static void read_root(void *context)
                                  .owner = &postponed};
     read_mapping(loader, &scope, "", loader->root);
     check_tls(loader, &scope);
+    check_store(loader, &scope);
     if (postponed.listen)
         read_listen(loader, postponed.listen);
     if (postponed.http)

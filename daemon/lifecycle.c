@@ -11,11 +11,13 @@
 #include "daemon/service/services.h"
 #include "proto/services.h"
 
+#include "daemon/service/access.h"
 #include "daemon/service/reconfigure.h"
-#include "daemon/service/restore.h"
 #include "daemon/service/router.h"
+#include "daemon/store/shared.h"
 #include "daemon/supervisor/inbox.h"
 #include "daemon/supervisor/watchdog.h"
+#include "daemon/tenant/restore.h"
 #include <signal.h>
 #include <sys/wait.h>
 
@@ -27,6 +29,7 @@ static const int watched_signals[] = {SIGTERM, SIGINT, SIGHUP, SIGCHLD};
 
 struct lifecycle {
     struct daemon daemon;
+    struct fleet fleet;
     struct listeners listeners;
     struct watchdog watchdog;
     struct metrics_server *metrics; /* NULL when off. */
@@ -199,10 +202,14 @@ static void close_daemon(struct lifecycle *life)
     server_close_all(&daemon->server);
     http_server_close(&daemon->http);
     stop_workers(daemon);
+    if (daemon->fleet)
+        fleet_stop(daemon->fleet);
     while (!is_at_rest(daemon))
         uv_run(&daemon->loop.uv, UV_RUN_ONCE);
     outbound_pools_close(&daemon->outbound);
     loop_close(&daemon->loop);
+    if (daemon->fleet)
+        fleet_close(daemon->fleet);
     registry_free(&daemon->registry);
     data_close(&daemon->data);
     store_close(daemon->store);
@@ -224,17 +231,36 @@ static bool apply_bundle(struct daemon *daemon, struct bundle *bundle, struct fa
     return true;
 }
 
-static bool open_store(struct daemon *daemon, const char *folder, struct fault *fault)
+static void review_access(struct fleet *fleet)
 {
-    if (!*folder)
+    access_review(&CONTAINER_OF(fleet, struct lifecycle, fleet)->daemon);
+}
+
+static bool join_fleet(struct lifecycle *life, struct fault *fault)
+{
+    struct daemon *daemon = &life->daemon;
+    life->fleet = (struct fleet){daemon->store, &daemon->registry, &daemon->supervisor, &daemon->config, review_access};
+    daemon->fleet = daemon->http.site.fleet = &life->fleet;
+    return fleet_init(daemon->fleet, &daemon->loop.uv, fault);
+}
+
+static bool open_store(struct lifecycle *life, const struct config *config, struct fault *fault)
+{
+    struct daemon *daemon = &life->daemon;
+    bool is_shared = *config->store, is_lasting = is_shared || *config->state_dir;
+    if (!is_lasting)
         log_line("daemon", "there is no `state_dir`, so all that is stored lasts only until this daemon stops");
-    daemon->store = store_open(folder, fault);
+    daemon->store = is_shared ? shared_open(config->store, config->store_password_file, fault)
+                              : store_open(config->state_dir, fault);
     if (!daemon->store)
         return false;
-    struct work_queue *reads = store_is_on_disk(daemon->store) ? &daemon->reads : &daemon->changes;
+    struct work_queue *reads = is_lasting ? &daemon->reads : &daemon->changes;
     daemon->supervisor.fetcher = (struct fetcher){daemon->store, reads, &daemon->changes};
     data_init(&daemon->data, daemon->store, &daemon->changes, reads);
-    return restore_registry(daemon, fault);
+    if (is_shared)
+        return join_fleet(life, fault);
+    return store_scan(daemon->store, &restore_visitor, &(struct restoration){&daemon->registry, &daemon->loop.uv},
+                      fault);
 }
 
 static bool open_listeners(struct lifecycle *life, const struct config *config, int inherited, struct fault *fault)
@@ -266,7 +292,7 @@ static bool start_public(struct lifecycle *life, struct bundle *bundle, struct f
     struct systemd_offer offer;
     if (!systemd_open(&offer, fault))
         return false;
-    if (!open_store(daemon, bundle->config->state_dir, fault))
+    if (!open_store(life, bundle->config, fault))
         return false;
     if (!open_listeners(life, bundle->config, offer.socket_count, fault))
         return false;
@@ -275,6 +301,8 @@ static bool start_public(struct lifecycle *life, struct bundle *bundle, struct f
     if (!spawner_prepare(&daemon->supervisor.pool.spawner, fault))
         return false;
     expiry_start(&daemon->expiry, &daemon->data, &daemon->supervisor, &daemon->registry);
+    if (daemon->fleet)
+        fleet_start(daemon->fleet);
     if (offer.watchdog_ms)
         uv_timer_start(&life->systemd_timer, feed_systemd_watchdog, 0, MAX(offer.watchdog_ms / 3, 1));
     log_line("daemon", "tenured %s is ready; tenants: %zu", TENURE_VERSION, daemon->registry.tenants.count);

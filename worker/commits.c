@@ -8,6 +8,7 @@ struct held_answer {
     struct link link;
     struct worker_header header;
     struct buffer body;
+    bool is_of_call;
 };
 
 struct commit {
@@ -26,17 +27,22 @@ struct held_answer *held_answer_new(struct worker *worker)
     return budget_alloc(&worker->messages, sizeof(struct held_answer));
 }
 
-static void refuse(struct worker *worker, uint64_t request, const struct named_instance *named)
+/* A call that would have made the instance may find that another daemon just has, and can then be repeated. After an
+ * internal failure of a shared store, nobody knows whether the commit happened. */
+static void refuse(struct worker *worker, uint64_t request, bool is_of_call, const struct named_instance *named)
 {
     struct fault fault;
-    fault_set(&fault, named->failure_kind, "the instance's changes were not stored: %s", named->failure);
+    enum fault_kind kind = named->failure_kind;
+    bool is_unknown = named->epoch.is_shared && kind == FAULT_INTERNAL;
+    fault_set(&fault, is_of_call && kind == FAULT_ALREADY_EXISTS ? FAULT_UNAVAILABLE : kind, "%s%s",
+              is_unknown ? "" : "the instance's changes were not stored: ", named->failure);
     job_send_refusal(worker, request, &fault, (struct bytes){0});
 }
 
 static void release_answer(struct worker *worker, struct held_answer *held, const struct named_instance *named)
 {
     if (named->failure_kind)
-        refuse(worker, held->header.request, named);
+        refuse(worker, held->header.request, held->is_of_call, named);
     else /* A failure's body has at least the end of its message. */
         channel_send(&worker->channel, held->header,
                      held->body.failed ? (struct bytes){(const uint8_t *)"", 1} : buffer_bytes(&held->body));
@@ -56,9 +62,10 @@ void commits_hold_answer(struct job *job, struct named_instance *named, struct h
         return;
     job->is_answer_taken = true;
     if (named->failure_kind) {
-        refuse(job->worker, job->header.request, named);
+        refuse(job->worker, job->header.request, worker_is_call(job->header.type), named);
         return;
     }
+    (*held)->is_of_call = worker_is_call(job->header.type);
     job_take_answer(job, fault, &(*held)->header, &(*held)->body);
     list_append(&last_commit(named)->held, &(*held)->link);
     *held = NULL;
@@ -113,7 +120,9 @@ static bool send_commit(struct worker *worker, struct commit *commit, struct com
     instance.stopped = named->stopped;
     instance.calls = parts.calls;
     instance.sequence = named->sequence + 1;
+    instance.epoch = named->epoch.own;
     State__Commit head = STATE__COMMIT__INIT;
+    head.stored_epoch = named->epoch.last;
     head.instance = &instance;
     head.replaces = parts.replaces;
     head.key = commit->key;
@@ -137,6 +146,7 @@ bool commits_send(struct worker *worker, struct named_instance *named, struct co
     }
     named->references++;
     named->sequence++;
+    named->epoch.last = named->epoch.own;
     list_append(&named->commits, &commit->in_instance);
     return true;
 }

@@ -10,6 +10,16 @@ enum { INSTANCE_ID_BYTES = 16, STOP_TEXT_SIZE = 256 };
 
 struct wasi;
 
+/* See epoch.h. In a store that is not shared, all epochs are 0. */
+struct epoch {
+    bool is_shared;
+    int64_t own, read;
+    uint64_t read_sequence;
+    int64_t last;       /* Of the state that the next commit builds on. */
+    uint64_t arrivals;  /* Counts the calls that have been admitted. Under the worker's lock. */
+    uint64_t confirmed; /* The last of them that came before the store was asked. */
+};
+
 struct named_instance {
     char name[NAME_LONGEST + 1];
     _Atomic uint32_t references;
@@ -40,6 +50,7 @@ struct named_instance {
 
     /* For commits.h. A failure stays until the instance has been read again. */
     uint64_t sequence;
+    struct epoch epoch;
     struct link commits, commit_waiters;
     enum fault_kind failure_kind;
     char failure[STOP_TEXT_SIZE];

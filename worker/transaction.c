@@ -5,6 +5,7 @@
 #include "runtime/wasi/saving.h"
 #include "worker/commits.h"
 #include "worker/durable_programs.h"
+#include "worker/epoch.h"
 #include "worker/eviction.h"
 #include "worker/scheduler.h"
 #include "worker/state.h"
@@ -41,6 +42,8 @@ bool transaction_admit(struct call *call, const char *name, struct fault *fault)
     if (!open_transaction(call, fault))
         return false;
     call->named = instances_join(&call->job, name, fault);
+    if (call->named)
+        call->transaction->arrival = ++call->named->epoch.arrivals;
     return call->named;
 }
 
@@ -85,17 +88,30 @@ static bool read_stored(struct call *call, bool with_state, struct fault *fault)
     named->exists = answer.head->n_instances > 0;
     if (named->exists)
         describe(named, answer.head->instances[0]);
+    named->epoch.is_shared = answer.head->is_shared;
+    bool has_epoch =
+        epoch_begin(&named->epoch, named->exists ? answer.head->instances[0]->epoch : 0, named->sequence, fault);
     worker_unlock(call->job.worker);
     call->transaction->stored_count = answer.head->instance_count;
     call->transaction->state = answer.data;
     answer.data = (struct buffer){0};
     store_answer_free(&answer);
-    return true;
+    return has_epoch;
 }
 
 static void count_rollback(const struct call *call)
 {
     counter_add(&call->job.worker->shared->counters.rollbacks, 1);
+}
+
+static bool drop_if_stale(struct call *call, struct fault *fault)
+{
+    bool is_current;
+    if (!epoch_confirm(&call->job, call->named, call->transaction->arrival, &is_current, fault))
+        return false;
+    if (!is_current)
+        named_instance_clear(call->named, NULL);
+    return true;
 }
 
 bool transaction_look_up(struct call *call, bool with_state, struct fault *fault)
@@ -115,6 +131,8 @@ bool transaction_look_up(struct call *call, bool with_state, struct fault *fault
         count_rollback(call);
     if (named->instance && (has_failed || instance_needs_restoring(named->instance)))
         named_instance_clear(named, NULL);
+    if (named->instance && named->epoch.is_shared && !drop_if_stale(call, fault))
+        return false;
     call->transaction->has_looked = named->instance || read_stored(call, with_state, fault);
     return call->transaction->has_looked;
 }

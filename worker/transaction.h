@@ -16,6 +16,7 @@ struct transaction {
     struct module_label wanted; /* What the request's `subject` names, if it may make the instance. */
     bool is_volatile;           /* Whether that would be volatile. */
 
+    uint64_t arrival; /* For epoch.h. */
     bool has_looked;
     bool is_new;
     bool prefers_image;

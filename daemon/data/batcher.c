@@ -36,8 +36,8 @@ static void take_share(struct batcher *batcher, struct lane *lane, struct load *
         share = (struct load){share.jobs + 1, share.bytes + job->base.size};
     }
     *batch = (struct load){batch->jobs + share.jobs, batch->bytes + share.bytes};
-    lane->share.ledger =
-        (struct ledger){tenant->name, settings->max_state, settings->max_instances, .usage = tenant->usage};
+    lane->share.ledger = (struct ledger){tenant->name, settings->max_state, settings->max_instances,
+                                         tenant->incarnation, .usage = tenant->usage};
     list_append(tenant->is_deleted ? &batcher->refused : &batcher->shares, &lane->share.link);
 }
 
@@ -86,14 +86,30 @@ static void finish_share(struct batcher *batcher, struct lane *lane, bool was_re
     tenant_release(tenant);
 }
 
+static void put_back(struct batcher *batcher, struct lane *lane)
+{
+    list_remove(&lane->share.link);
+    lane->share.is_locked_out = false;
+    LIST_EACH(job, &lane->waiting, struct store_job, link) {
+        list_remove(&job->link);
+        list_append(&lane->share.jobs, &job->link);
+    }
+    list_move(&lane->waiting, &lane->share.jobs);
+    join_round(batcher, lane);
+}
+
 static void start_batch(struct batcher *batcher);
 
 static void finish(struct work *work, bool succeeded)
 {
     (void)succeeded;
     struct batcher *batcher = batcher_of(work);
-    LIST_EACH(lane, &batcher->shares, struct lane, share.link)
-        finish_share(batcher, lane, false);
+    LIST_EACH(lane, &batcher->shares, struct lane, share.link) {
+        if (lane->share.is_locked_out)
+            put_back(batcher, lane);
+        else
+            finish_share(batcher, lane, false);
+    }
     LIST_EACH(lane, &batcher->refused, struct lane, share.link)
         finish_share(batcher, lane, true);
     batcher->is_busy = false;

@@ -32,7 +32,7 @@ void data_warn_if_in_memory(const struct data *data, struct tenant *tenant)
 {
     static const char warning[] =
         "there is no `state_dir`, so instances, buckets and variables last only until the daemon stops";
-    if (store_is_on_disk(data->writes.store) || tenant->knows_data_is_in_memory)
+    if (store_is_on_disk(data->writes.store) || store_is_shared(data->writes.store) || tenant->knows_data_is_in_memory)
         return;
     tenant->knows_data_is_in_memory = true;
     log_line("daemon", "tenant %s: %s", tenant->name, warning);

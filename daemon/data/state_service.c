@@ -63,6 +63,7 @@ static bool find_instance(struct state_job *job, const struct ledger *ledger, co
 static bool run_read(struct state_job *job, struct ledger *ledger, struct fault *fault)
 {
     job->answer.instance_count = ledger->usage.instances;
+    job->answer.is_shared = ledger->incarnation != 0;
     if (!find_instance(job, ledger, job->request->read->name, fault))
         return false;
     if (!job->answer.n_instances || job->request->read->without_state)

@@ -15,6 +15,14 @@ enum { STDOUT_FIELD = 2 };
 
 #define USUAL_REQUEST_SIZE KIB
 
+struct host_lookup {
+    struct fleet_waiter waiter;
+    struct exchange *exchange;
+    struct request_head head;
+    struct checked_request request;
+    char tenant[NAME_LONGEST + 1]; /* The one that memory has for the host, if any. */
+};
+
 static void wake(struct exchange *exchange)
 {
     if (exchange->wake)
@@ -114,9 +122,20 @@ struct exchange *exchange_open(struct http_site *site, void (*wake_client)(void 
     return exchange;
 }
 
+static void free_lookup(struct exchange *exchange)
+{
+    request_head_free(&exchange->lookup->head);
+    free(exchange->lookup);
+    exchange->lookup = NULL;
+}
+
 static void free_exchange(struct exchange *exchange)
 {
     struct http_site *site = exchange->site;
+    if (exchange->lookup) {
+        fleet_cancel(site->fleet, &exchange->lookup->waiter);
+        free_lookup(exchange);
+    }
     http_relay_free(&exchange->relay);
     if (exchange->tenant)
         call_end(&exchange->call, exchange->tenant);
@@ -240,7 +259,7 @@ static void submit(struct exchange *exchange)
 void exchange_flush(struct exchange *exchange)
 {
     struct fault fault;
-    if (exchange->is_refused)
+    if (exchange->is_refused || exchange->lookup)
         return;
     if (exchange->relay.outgoing.failed) {
         traffic_fail(&fault);
@@ -309,20 +328,111 @@ static void queue_head(struct exchange *exchange, const struct checked_request *
         exchange_refuse(exchange, STATUS_FIELDS_TOO_LARGE);
 }
 
-void exchange_add_head(struct exchange *exchange, struct request_head *head, const struct http_peer *peer)
+static void route(struct exchange *exchange, const struct checked_request *request, const char *protocol)
 {
-    struct checked_request request;
     struct route_match match;
-    if (strcmp(head->method, "HEAD") == 0)
-        exchange->relay.incoming.kind = HTTP_MESSAGE_RESPONSE_TO_HEAD;
-    unsigned refusal = request_head_check(head, peer, exchange->site->config->trusted_proxies, &request);
-    struct tenant *tenant = refusal ? NULL : registry_find_host(exchange->site->registry, request.host.name);
+    struct tenant *tenant = registry_find_host(exchange->site->registry, request->host.name);
     if (tenant)
         enter_tenant(exchange, tenant);
-    if (tenant && routes_match(&tenant->routes, request.path, &match))
-        queue_head(exchange, &request, &match, head->protocol);
+    if (tenant && routes_match(&tenant->routes, request->path, &match))
+        queue_head(exchange, request, &match, protocol);
     else
-        exchange_refuse(exchange, refusal ? refusal : STATUS_NOT_FOUND);
+        exchange_refuse(exchange, STATUS_NOT_FOUND);
+}
+
+static bool is_host_loaded(const struct http_site *site, const char *host)
+{
+    const struct tenant *tenant = registry_find_host(site->registry, host);
+    return fleet_knows_host(site->fleet, host) && (!tenant || tenant->incarnation);
+}
+
+/* What has come of the body meanwhile goes behind the head. */
+static void end_lookup(struct exchange *exchange)
+{
+    struct host_lookup *lookup = exchange->lookup;
+    struct buffer early = exchange->relay.outgoing;
+    exchange->relay.outgoing = (struct buffer){0};
+    if (early.failed || !is_host_loaded(exchange->site, lookup->request.host.name) ||
+        fleet_standing(exchange->site->fleet) == FLEET_LAPSED)
+        exchange_refuse(exchange, STATUS_UNAVAILABLE);
+    if (!exchange->is_refused)
+        route(exchange, &lookup->request, lookup->head.protocol);
+    if (!exchange->is_refused && early.size && check_size(exchange, exchange->request_size)) {
+        exchange->expects_continue = false;
+        buffer_append(&exchange->relay.outgoing, early.data, early.size);
+    }
+    buffer_free(&early);
+    free_lookup(exchange);
+}
+
+static void on_looked_up(struct fleet_waiter *waiter, const struct fault *fault)
+{
+    (void)fault;
+    struct exchange *exchange = CONTAINER_OF(waiter, struct host_lookup, waiter)->exchange;
+    end_lookup(exchange);
+    exchange_flush(exchange);
+    wake(exchange);
+}
+
+static void begin_lookup(struct exchange *exchange, struct host_lookup *lookup)
+{
+    struct fleet *fleet = exchange->site->fleet;
+    struct fault fault;
+    const char *host = lookup->request.host.name;
+    const struct tenant *tenant = registry_find_host(exchange->site->registry, host);
+    if (tenant)
+        memcpy(lookup->tenant, tenant->name, sizeof lookup->tenant);
+    lookup->waiter = (struct fleet_waiter){.wants = {lookup->tenant, .host = host}, .done = on_looked_up};
+    bool is_ready = fleet_standing(fleet) != FLEET_BEHIND && is_host_loaded(exchange->site, host);
+    if (!is_ready && !fleet_check_room(fleet, &fault))
+        exchange_refuse(exchange, STATUS_UNAVAILABLE);
+    if (is_ready || exchange->is_refused) {
+        end_lookup(exchange);
+        return;
+    }
+    exchange->relay.outgoing.budget = &fleet->traffic;
+    fleet_wait(fleet, &lookup->waiter);
+}
+
+/* It takes the head over, since the connection may read another while this one waits. */
+static void add_head_in_fleet(struct exchange *exchange, struct request_head *head, const struct http_peer *peer)
+{
+    struct host_lookup *lookup = exchange->lookup = calloc(1, sizeof *lookup);
+    if (!lookup) {
+        exchange_refuse(exchange, STATUS_UNAVAILABLE);
+        return;
+    }
+    lookup->exchange = exchange;
+    lookup->head = *head;
+    *head = (struct request_head){.protocol = lookup->head.protocol};
+    unsigned refusal =
+        request_head_check(&lookup->head, peer, exchange->site->config->trusted_proxies, &lookup->request);
+    if (!refusal) {
+        begin_lookup(exchange, lookup);
+        return;
+    }
+    free_lookup(exchange);
+    exchange_refuse(exchange, refusal);
+}
+
+static void add_head_alone(struct exchange *exchange, struct request_head *head, const struct http_peer *peer)
+{
+    struct checked_request request;
+    unsigned refusal = request_head_check(head, peer, exchange->site->config->trusted_proxies, &request);
+    if (refusal)
+        exchange_refuse(exchange, refusal);
+    else
+        route(exchange, &request, head->protocol);
+}
+
+void exchange_add_head(struct exchange *exchange, struct request_head *head, const struct http_peer *peer)
+{
+    if (strcmp(head->method, "HEAD") == 0)
+        exchange->relay.incoming.kind = HTTP_MESSAGE_RESPONSE_TO_HEAD;
+    if (exchange->site->fleet)
+        add_head_in_fleet(exchange, head, peer);
+    else
+        add_head_alone(exchange, head, peer);
     request_head_clear(head);
 }
 
@@ -331,7 +441,7 @@ void exchange_add_body(struct exchange *exchange, struct bytes data)
     exchange->expects_continue = false;
     exchange->request_size += data.size;
     exchange->progress += data.size;
-    if (!exchange->is_refused && check_size(exchange, exchange->request_size))
+    if (!exchange->is_refused && (exchange->lookup || check_size(exchange, exchange->request_size)))
         http_part_append(&exchange->relay.outgoing, HTTP_PART_DATA, data);
 }
 

@@ -16,7 +16,8 @@ struct exchange {
     void (*wake)(void *client);
     void *client;
 
-    struct tenant *tenant; /* Held. NULL if the request named no tenant's host. */
+    struct tenant *tenant;      /* Held. NULL if the request named no tenant's host. */
+    struct host_lookup *lookup; /* In a fleet, while it waits to learn whose host that is. */
     struct call call;
     struct request request;
     struct http_relay relay;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "config/config.h"
+#include "daemon/fleet/fleet.h"
 #include "daemon/supervisor/supervisor.h"
 #include "daemon/tenant/registry.h"
 
@@ -13,6 +14,7 @@ struct http_site {
     struct loop *loop;
     struct registry *registry;
     struct supervisor *supervisor;
+    struct fleet *fleet;         /* NULL unless the store is shared. */
     const struct config *config; /* The one in force. */
     /* Called when a connection or an exchange has gone, once it is draining. */
     void (*shrunk)(struct http_site *site);

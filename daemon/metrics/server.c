@@ -220,6 +220,8 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
         return respond_with_page(connection, server);
     if (strcmp(path, "/healthz") != 0)
         return respond_with_text(connection, MHD_HTTP_NOT_FOUND, "there are only /metrics and /healthz\n");
+    if (server->daemon->fleet && fleet_standing(server->daemon->fleet) == FLEET_LAPSED)
+        return respond_with_text(connection, MHD_HTTP_SERVICE_UNAVAILABLE, "the database is away\n");
     return server->daemon->server.connections.is_draining
                ? respond_with_text(connection, MHD_HTTP_SERVICE_UNAVAILABLE, "draining\n")
                : respond_with_text(connection, MHD_HTTP_OK, "ok\n");

@@ -115,6 +115,16 @@ void rpc_keep_request(struct rpc *rpc)
     rpc->kept_request = rpc_take_request(rpc);
 }
 
+void rpc_handle_kept(struct rpc *rpc, void (*handle)(struct rpc *rpc, const void *request))
+{
+    rpc->request = rpc->kept_request;
+    rpc->kept_request = NULL;
+    rpc->references++;
+    handle(rpc, rpc->request);
+    message_free(rpc_take_request(rpc));
+    rpc_release(rpc);
+}
+
 struct buffer rpc_take_large_encoding(struct rpc *rpc)
 {
     struct buffer *home = rpc->reader.inflated.data ? &rpc->reader.inflated : &rpc->reader.partial, taken = *home;
@@ -254,6 +264,8 @@ static void read_on_loop(struct rpc *rpc, struct bytes data)
 
 void rpc_on_data(struct rpc *rpc, struct bytes data)
 {
+    if (rpc->is_deferred)
+        buffer_append(&rpc->undecoded, data.data, data.size);
     if (!rpc->method || !rpc_is_open(rpc))
         return;
     rpc->withheld += data.size;
@@ -267,8 +279,36 @@ void rpc_on_data(struct rpc *rpc, struct bytes data)
 void rpc_on_half_close(struct rpc *rpc)
 {
     rpc->is_half_closed = true;
-    if (!rpc->is_decoding)
+    if (!rpc->is_decoding && !rpc->is_deferred)
         after_reading(rpc);
+}
+
+void rpc_defer(struct rpc *rpc, struct budget *budget)
+{
+    rpc->is_deferred = true;
+    rpc->undecoded.budget = budget;
+    rpc->references++;
+}
+
+void rpc_route_again(struct rpc *rpc, const struct header_block *headers)
+{
+    struct buffer early = rpc->undecoded;
+    bool was_half_closed = rpc->is_half_closed;
+    rpc->undecoded = (struct buffer){0};
+    rpc->is_deferred = rpc->is_half_closed = false;
+    if (early.failed) {
+        struct fault fault;
+        fault_set(&fault, FAULT_UNAVAILABLE, "too many requests are waiting to be admitted");
+        rpc_abort(rpc, &fault);
+    }
+    if (rpc_is_open(rpc))
+        rpc->connections->router->route(rpc, headers);
+    if (early.size)
+        rpc_on_data(rpc, buffer_bytes(&early));
+    if (was_half_closed)
+        rpc_on_half_close(rpc);
+    buffer_free(&early);
+    rpc_release(rpc);
 }
 
 void rpc_pause(struct rpc *rpc, bool paused)

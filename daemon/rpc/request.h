@@ -12,11 +12,18 @@ struct rpc_limits {
 
 /* For the router. */
 void rpc_accept(struct rpc *rpc, const struct method *method, const struct rpc_limits *limits);
+/* For a router that cannot decide yet. The RPC lasts until rpc_route_again. What its client sends meanwhile, at most a
+ * stream's window, is charged to the budget. */
+void rpc_defer(struct rpc *rpc, struct budget *budget);
+/* It only lets go of an RPC that has ended meanwhile. */
+void rpc_route_again(struct rpc *rpc, const struct header_block *headers);
 
 /* Later messages may be of this size, even if the limit was lower. */
 void rpc_allow_messages(struct rpc *rpc, size_t size);
 /* Makes the message being handled last as long as the RPC. For one message only. */
 void rpc_keep_request(struct rpc *rpc);
+/* Gives the kept message to another handler, as though it had just come. */
+void rpc_handle_kept(struct rpc *rpc, void (*handle)(struct rpc *rpc, const void *request));
 /* The message being handled, for message_free. */
 void *rpc_take_request(struct rpc *rpc);
 /* The buffer that `encoded` lies in, which is charged to the RPC's budget, if copying it would hold up the loop. For a

@@ -21,7 +21,7 @@ struct method {
 /* How the layer above gets its RPCs. */
 struct router {
     size_t rpc_size; /* To allocate. The router may keep its own state after the struct rpc; it starts out zeroed. */
-    /* Calls rpc_accept, or refuses the RPC. No message has been read yet. */
+    /* Calls rpc_accept or rpc_defer, or refuses the RPC. No message has been read yet. */
     void (*route)(struct rpc *rpc, const struct header_block *headers);
     /* The RPC is about to be freed. It may never have been routed. */
     void (*release)(struct rpc *rpc);
@@ -65,7 +65,7 @@ struct rpc {
     struct buffer undecoded;
     void *request, *kept_request;
     size_t withheld; /* Bytes received for which the client has been given no new room. */
-    bool is_paused, is_decoding, is_half_closed;
+    bool is_deferred, is_paused, is_decoding, is_half_closed;
 
     struct buffer out;
     size_t sent; /* Of `out`. */

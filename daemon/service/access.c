@@ -2,6 +2,7 @@
 #include "daemon/service/access.h"
 
 #include "daemon/service/audit.h"
+#include "daemon/service/lookup.h"
 
 #include "daemon/rpc/connection_limit.h"
 #include <strings.h>
@@ -124,6 +125,23 @@ static bool admit_anyone(struct rpc *rpc)
     return refuse(rpc, GRPC_RESOURCE_EXHAUSTED, "too many health checks are open on this connection");
 }
 
+/* An operator whose right does not come from the store can still look after the daemon. */
+static bool check_grace(struct rpc *rpc, const struct token *token)
+{
+    struct fault fault;
+    const struct fleet *fleet = daemon_of(rpc)->fleet;
+    bool is_exempt =
+        token && (token == &by_credentials || token->is_declared) && context_of(rpc)->route->access == ACCESS_OPERATOR;
+    return !fleet || is_exempt || fleet_check_grace(fleet, &fault) ? true : refuse_for(rpc, &fault);
+}
+
+static bool is_fixed_by_file(const struct rpc *rpc)
+{
+    unsigned flags = context_of(rpc)->route->flags;
+    const struct daemon *daemon = daemon_of(rpc);
+    return daemon->config->declared_only && flags & METHOD_CHANGES && !(daemon->fleet && flags & METHOD_SHARES);
+}
+
 bool access_admit(struct rpc *rpc, const struct header_block *headers)
 {
     if (context_of(rpc)->route->access == ACCESS_ANYONE)
@@ -131,23 +149,29 @@ bool access_admit(struct rpc *rpc, const struct header_block *headers)
     if (!read_authorization(rpc, headers->values[HEADER_AUTHORIZATION]))
         return false;
     const struct token *token = token_of(rpc);
+    if (daemon_of(rpc)->fleet && !lookup_token(rpc, headers, token))
+        return false;
     const char *tenant = tenant_meant(token, headers->values[HEADER_TENANT]);
-    if (!check_rights(rpc, token, tenant))
+    if (!check_rights(rpc, token, tenant) || !check_grace(rpc, token))
         return false;
     struct fault fault;
     if (!connection_limit_admit(rpc->connection, token->tenant, token->role == ROLE_OPERATOR, &fault))
         return refuse_for(rpc, &fault);
-    if (context_of(rpc)->route->flags & METHOD_CHANGES && daemon_of(rpc)->config->declared_only)
+    if (is_fixed_by_file(rpc))
         return refuse(rpc, GRPC_FAILED_PRECONDITION,
                       "this daemon runs with `declared_only`: change its configuration file, and reload");
-    return is_for_tenant(context_of(rpc)->route) ? enter_tenant(rpc, token, tenant) : true;
+    if (!is_for_tenant(context_of(rpc)->route))
+        return true;
+    if (daemon_of(rpc)->fleet && !lookup_tenant(rpc, headers, tenant))
+        return false;
+    return enter_tenant(rpc, token, tenant);
 }
 
 static bool check_again(struct rpc *rpc)
 {
     const struct token *token = token_of(rpc);
     const struct tenant *tenant = tenant_of(rpc);
-    if (!check_rights(rpc, token, tenant ? tenant->name : ""))
+    if (!check_rights(rpc, token, tenant ? tenant->name : "") || !check_grace(rpc, token))
         return false;
     return tenant ? check_standing(rpc, token) : true;
 }

@@ -32,6 +32,8 @@ static bool check_possible(struct work *work)
     const struct change *change = &backup_of(work)->change;
     if (change->rpc->is_abandoned)
         return fault_set(&work->fault, FAULT_CANCELLED, "the client has left");
+    if (change->daemon->fleet)
+        return fault_set(&work->fault, FAULT_PRECONDITION, "the store is in PostgreSQL: back it up with pg_dump");
     if (store_is_on_disk(change->daemon->store))
         return true;
     return fault_set(&work->fault, FAULT_PRECONDITION, "there is nothing to copy: the daemon has no `state_dir`");

@@ -138,6 +138,22 @@ static void list_http_addresses(struct arena *arena, const struct http_server *h
     response->n_http_addresses = addresses.count;
 }
 
+static void describe_fleet(struct arena *arena, const struct fleet *fleet, Tenure__V1__Daemon *response)
+{
+    struct member *members = (struct member *)fleet->members.data;
+    response->store_is_away = fleet->is_away;
+    response->n_others = fleet->members.size / sizeof *members;
+    response->others = ARENA_ARRAY(arena, Tenure__V1__FleetMember *, response->n_others);
+    for (size_t i = 0; i < response->n_others; i++) {
+        Tenure__V1__FleetMember *other = response->others[i] = REPLY_NEW(arena, fleet_member);
+        other->host = members[i].host;
+        other->pid = (int32_t)members[i].pid;
+        other->version = members[i].version;
+        other->uptime_ns = MAX(members[i].uptime_ms, 0) * NS_PER_MS;
+        other->silent_ns = MAX(members[i].silent_ms, 0) * NS_PER_MS;
+    }
+}
+
 static const ProtobufCMessage *describe_daemon(struct arena *arena, const struct rpc *rpc, const void *unused)
 {
     (void)unused;
@@ -146,13 +162,16 @@ static const ProtobufCMessage *describe_daemon(struct arena *arena, const struct
     response->version = TENURE_VERSION;
     response->pid = getpid();
     response->uptime_ns = clock_now() - daemon->started_at;
-    response->tenants = daemon->registry.tenants.count;
+    response->tenants = registry_tenant_count(&daemon->registry);
     response->workers = daemon->supervisor.pool.count;
     response->connections = daemon->server.connections.count;
     response->memory_bytes = daemon->supervisor.pressure.in_use;
     response->memory_budget_bytes = daemon->supervisor.pressure.budget;
     response->declared_only = daemon->config->declared_only;
     list_http_addresses(arena, &daemon->http, response);
+    response->store = daemon->fleet ? daemon->config->store : daemon->config->state_dir;
+    if (daemon->fleet)
+        describe_fleet(arena, daemon->fleet, response);
     return &response->base;
 }
 

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 
 #include "daemon/base/traffic.h"
+#include "daemon/service/wants.h"
 #include <stdio.h>
 
 void *change_new(struct rpc *rpc, size_t size, const char *act, ...)
@@ -36,6 +37,15 @@ void change_add_to_act(struct change *change, const char *format, ...)
     va_end(arguments);
 }
 
+static void enqueue(struct change *change)
+{
+    struct daemon *daemon = change->daemon;
+    if (daemon->fleet)
+        turn_submit(daemon->fleet, wants_of_change(change->rpc), &daemon->changes, &change->work, change->work.steps);
+    else
+        work_queue_submit(&daemon->changes, &change->work, change->work.steps);
+}
+
 void change_submit(struct change *change, const struct work_steps *steps)
 {
     struct tenant *tenant = change->rpc ? tenant_of(change->rpc) : NULL;
@@ -43,7 +53,7 @@ void change_submit(struct change *change, const struct work_steps *steps)
     if (tenant)
         list_append(&tenant->changes, &change->turn);
     if (!tenant || LIST_FRONT(&tenant->changes, struct change, turn) == change)
-        work_queue_submit(&change->daemon->changes, &change->work, steps);
+        enqueue(change);
 }
 
 static void pass_turn(struct change *change)
@@ -51,7 +61,7 @@ static void pass_turn(struct change *change)
     list_remove(&change->turn);
     struct change *next = LIST_FRONT(&tenant_of(change->rpc)->changes, struct change, turn);
     if (next)
-        work_queue_submit(&next->daemon->changes, &next->work, next->work.steps);
+        enqueue(next);
 }
 
 struct rpc *change_end(struct change *change, bool succeeded)

@@ -13,6 +13,7 @@ enum method_flags {
     METHOD_CHANGES = 1 << 1, /* It would make the nodes of a fleet differ. */
     METHOD_REPORTS = 1 << 2, /* It only reads what the daemon holds, so operators may call it on a stopped tenant. */
     METHOD_AUDITED = 1 << 3, /* It is an administrative act, so that refusing it is logged too. */
+    METHOD_SHARES = 1 << 4,  /* With a shared store, `declared_only` allows it in spite of METHOD_CHANGES. */
 };
 
 struct route {
@@ -28,6 +29,11 @@ struct rpc_context {
     struct tenant *tenant;        /* Held. NULL unless the method is for tenants. */
 
     struct call call; /* Only with a tenant. Handlers set its request and its names. */
+
+    /* Only in a fleet. */
+    struct fleet_waiter waiter;
+    unsigned lookups;     /* Those that it has waited for. */
+    struct method method; /* The route's, with another handler. */
 };
 
 static inline struct rpc_context *context_of(const struct rpc *rpc)

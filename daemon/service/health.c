@@ -1,4 +1,4 @@
-/* gRPC's health checks. The daemon serves until it drains. */
+/* gRPC's health checks. The daemon serves until it drains, except while a fleet's database is long away. */
 #include "config/option.h"
 #include "daemon/service/services.h"
 
@@ -11,10 +11,10 @@ static bool is_known(const Grpc__Health__V1__HealthCheckRequest *request)
 
 static void send_status(struct rpc *rpc, bool known)
 {
+    const struct fleet *fleet = daemon_of(rpc)->fleet;
+    bool is_out = rpc->connections->is_draining || (fleet && fleet_standing(fleet) == FLEET_LAPSED);
     Grpc__Health__V1__HealthCheckResponse response = GRPC__HEALTH__V1__HEALTH_CHECK_RESPONSE__INIT;
-    response.status = !known                          ? STATUS(SERVICE_UNKNOWN)
-                      : rpc->connections->is_draining ? STATUS(NOT_SERVING)
-                                                      : STATUS(SERVING);
+    response.status = !known ? STATUS(SERVICE_UNKNOWN) : is_out ? STATUS(NOT_SERVING) : STATUS(SERVING);
     rpc_send(rpc, &response.base);
 }
 

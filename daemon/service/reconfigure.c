@@ -44,6 +44,10 @@ static const char *key_needing_restart(const struct config *now, const struct co
         return "metrics";
     if (!has_same_http(now, next))
         return "http";
+    if (strcmp(now->store, next->store) != 0)
+        return "store";
+    if (strcmp(now->store_password_file, next->store_password_file) != 0)
+        return "store_password_file";
     return strcmp(now->state_dir, next->state_dir) != 0 ? "state_dir" : NULL;
 }
 
@@ -108,20 +112,6 @@ bool reconfigure_record(const struct bundle *bundle, struct daemon *daemon, stru
     return ok;
 }
 
-/* A module whose bytes are the same stays as it is, and so keeps its compiled code. */
-static void replace_declared_modules(struct tenant *tenant, struct index *modules)
-{
-    INDEX_EACH(old, &tenant->declared_modules, struct module_entry) {
-        struct module_entry *next = index_find(modules, old->name);
-        if (next && strcmp(next->digest, old->digest) == 0)
-            module_entry_release(index_insert(modules, old));
-        else
-            supervisor_retire_module(tenant, old);
-    }
-    index_free(&tenant->declared_modules);
-    SWAP(tenant->declared_modules, *modules);
-}
-
 static void apply_tenant(struct daemon *daemon, struct bundled_tenant *bundled, enum origin origin)
 {
     if (bundled->newcomer)
@@ -135,7 +125,7 @@ static void apply_tenant(struct daemon *daemon, struct bundled_tenant *bundled, 
     tenant->is_disabled = false;
     SWAP(tenant->environment, bundled->environment);
     SWAP(tenant->routes.declared, bundled->routes);
-    replace_declared_modules(tenant, &bundled->modules);
+    supervisor_replace_modules(tenant, &tenant->declared_modules, &bundled->modules);
 }
 
 /* For a tenant that the file does not mention. */
@@ -146,7 +136,7 @@ static void apply_defaults(struct tenant *tenant, const struct settings *default
     tenant_set_spec(tenant, &spec);
     buffer_free(&tenant->environment);
     route_index_free(&tenant->routes.declared);
-    replace_declared_modules(tenant, &(struct index){0});
+    supervisor_replace_modules(tenant, &tenant->declared_modules, &(struct index){0});
 }
 
 /* Without a descriptor, a newcomer could not be accepted to claim its share, nor a worker be started. */
@@ -176,7 +166,7 @@ void reconfigure_apply(struct bundle *bundle, struct daemon *daemon)
     daemon->registry.knows_hosts = false;
     http_server_configure(&daemon->http, daemon->config, &bundle->http_tls);
     outbound_pools_configure(&daemon->outbound, daemon->config);
-    daemon->data.is_declared_only = daemon->config->declared_only;
+    daemon->data.is_declared_only = daemon->config->declared_only && !daemon->fleet;
     pressure_set_budget(&daemon->supervisor.pressure, daemon->config->memory_budget);
     access_review(daemon);
     INDEX_EACH(tenant, &daemon->registry.tenants, struct tenant)

@@ -4,6 +4,7 @@
 #include "daemon/rpc/reflection.h"
 #include "daemon/service/access.h"
 #include "daemon/service/services.h"
+#include "daemon/service/wants.h"
 
 #define LARGEST_OPERATOR_MESSAGE MIB
 /* For health checks and reflection, and for the fields beside an upload's source. */
@@ -55,6 +56,16 @@ static struct rpc_limits limits_of(const struct rpc *rpc)
     return (struct rpc_limits){settings->max_message, "max_message", &tenant->traffic, tenant->queue};
 }
 
+static const struct method *method_of(struct rpc_context *context)
+{
+    const struct route *route = context->route;
+    if (!daemon_of(&context->rpc)->fleet || route->access != ACCESS_OPERATOR || route->flags & METHOD_AUDITED)
+        return &route->method;
+    context->method = route->method;
+    context->method.handle = wants_load_and_handle;
+    return &context->method;
+}
+
 static void route_rpc(struct rpc *rpc, const struct header_block *headers)
 {
     const struct route *route = context_of(rpc)->route = find_route(headers->values[HEADER_PATH]);
@@ -66,7 +77,7 @@ static void route_rpc(struct rpc *rpc, const struct header_block *headers)
         return;
     struct rpc_limits limits = limits_of(rpc);
     struct fault fault;
-    rpc_accept(rpc, &route->method, &limits);
+    rpc_accept(rpc, method_of(context_of(rpc)), &limits);
     if (route->flags & METHOD_UPLOAD && !pressure_check(&daemon_of(rpc)->supervisor.pressure, &fault))
         rpc_abort(rpc, &fault);
 }

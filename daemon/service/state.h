@@ -3,6 +3,7 @@
 
 #include "config/config.h"
 #include "daemon/data/expiry.h"
+#include "daemon/fleet/fleet.h"
 #include "daemon/http/pool.h"
 #include "daemon/http/server.h"
 #include "daemon/rpc/server.h"
@@ -16,6 +17,7 @@ struct daemon {
     struct tls_context *tls; /* NULL without TLS. */
     struct registry registry;
     struct store *store; /* NULL in a private daemon. */
+    struct fleet *fleet; /* NULL unless the store is shared. */
     struct data data;
     struct expiry expiry;
 
@@ -37,5 +39,5 @@ struct daemon {
 static inline bool daemon_keeps_instances(const struct daemon *daemon)
 {
     const bool can_workers_keep_them = false;
-    return can_workers_keep_them && daemon->store && !daemon->config->declared_only;
+    return can_workers_keep_them && daemon->store && (daemon->fleet || !daemon->config->declared_only);
 }

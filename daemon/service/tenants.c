@@ -108,7 +108,7 @@ static bool prepare_creation(struct work *work)
     if (twin)
         return fault_set(&work->fault, FAULT_ALREADY_EXISTS, "tenant \"%s\" exists already, and is %s", twin->name,
                          tenant_state_name(twin));
-    if (daemon->registry.tenants.count >= daemon->config->max_tenants)
+    if (registry_tenant_count(&daemon->registry) >= daemon->config->max_tenants)
         return fault_set(&work->fault, FAULT_LIMIT, "the daemon has its `max_tenants` of %u",
                          daemon->config->max_tenants);
     edit->spec.settings = daemon->config->defaults;

@@ -1,7 +1,13 @@
 /* Runs a batch together, or else job by job. */
 #include "daemon/store/batch.h"
 
+#include "base/clock.h"
+#include "daemon/store/directory.h"
+#include "daemon/store/postgres.h"
 #include "daemon/store/transaction.h"
+
+#define LONGEST_LOCK_WAIT (20 * NS_PER_SECOND)
+#define LOCK_PAUSE NS_PER_MS
 
 /* False only if the transaction is lost. */
 static bool run_job(struct store_job *job, struct ledger *ledger, struct fault *fault)
@@ -17,6 +23,8 @@ static bool run_shares(struct database *database, const void *subject, struct fa
 {
     const struct link *shares = subject;
     LIST_EACH(share, shares, struct batch_share, link) {
+        if (share->is_locked_out)
+            continue;
         if (!ledger_open(&share->ledger, database, fault))
             return false;
         LIST_EACH(job, &share->jobs, struct store_job, link) {
@@ -29,11 +37,32 @@ static bool run_shares(struct database *database, const void *subject, struct fa
     return true;
 }
 
+static bool read_shared(struct database *database, const void *subject, struct fault *fault)
+{
+    const struct link *shares = subject;
+    LIST_EACH(share, shares, struct batch_share, link) {
+        if (!directory_check_tenant(database, &share->ledger, fault))
+            return false;
+    }
+    return run_shares(database, shares, fault);
+}
+
+/* A batch waits for no lock, since every other tenant in it would wait too. */
+static bool write_shared(struct database *database, const void *subject, struct fault *fault)
+{
+    const struct link *shares = subject;
+    LIST_EACH(share, shares, struct batch_share, link) {
+        if (!directory_try_tenant(database, &share->ledger, &share->is_locked_out, fault))
+            return false;
+    }
+    return run_shares(database, shares, fault);
+}
+
 typedef bool batch_attempt(struct store *store, struct link *shares, struct fault *fault);
 
 static bool try_to_read(struct store *store, struct link *shares, struct fault *fault)
 {
-    return transaction_read(store, run_shares, shares, fault);
+    return transaction_read(store, store->watcher ? read_shared : run_shares, shares, fault);
 }
 
 static bool has_freed_space(const struct link *shares)
@@ -49,6 +78,8 @@ static bool has_freed_space(const struct link *shares)
 
 static bool try_to_write(struct store *store, struct link *shares, struct fault *fault)
 {
+    if (store->watcher)
+        return transaction_force(store, write_shared, shares, fault);
     size_t size = 0;
     LIST_EACH(share, shares, struct batch_share, link) {
         LIST_EACH(job, &share->jobs, struct store_job, link)
@@ -72,6 +103,20 @@ static bool attempt_and_settle(struct store *store, struct link *shares, batch_a
     return false;
 }
 
+static void fail_all(struct batch_share *share, const struct fault *fault)
+{
+    LIST_EACH(job, &share->jobs, struct store_job, link)
+        job->fault = *fault;
+}
+
+static void fail_locked_out(struct batch_share *share)
+{
+    struct fault fault;
+    fault_set(&fault, FAULT_UNAVAILABLE, "the database in `store`: another daemon is changing the tenant");
+    fail_all(share, &fault);
+    share->is_locked_out = false;
+}
+
 static void run_one_by_one(struct store *store, struct batch_share *share, batch_attempt *attempt)
 {
     struct batch_share alone = {.ledger = share->ledger};
@@ -86,27 +131,61 @@ static void run_one_by_one(struct store *store, struct batch_share *share, batch
         list_append(&alone.jobs, &job->link);
         if (!attempt_and_settle(store, &shares, attempt, &fault))
             job->fault = fault;
+        else if (alone.is_locked_out)
+            fail_locked_out(&alone);
         list_remove(&job->link);
         list_append(&share->jobs, &job->link);
     }
     share->ledger = alone.ledger;
 }
 
-static void run_batch(struct store *store, struct link *shares, batch_attempt *attempt)
+static void run_batch(struct store *store, struct database *database, struct link *shares, batch_attempt *attempt)
 {
     struct fault fault;
     if (attempt_and_settle(store, shares, attempt, &fault))
         return;
-    LIST_EACH(share, shares, struct batch_share, link)
-        run_one_by_one(store, share, attempt);
+    bool is_cut_off = store->watcher && !postgres_is_connected(database);
+    LIST_EACH(share, shares, struct batch_share, link) {
+        if (share->is_locked_out)
+            continue;
+        if (is_cut_off)
+            fail_all(share, &fault);
+        else
+            run_one_by_one(store, share, attempt);
+    }
+}
+
+static void give_up_if_overdue(struct batch_share *share)
+{
+    int64_t now = clock_now();
+    if (share->is_locked_out && !share->locked_out_at)
+        share->locked_out_at = now;
+    if (share->is_locked_out && now - share->locked_out_at > LONGEST_LOCK_WAIT)
+        fail_locked_out(share);
+    if (!share->is_locked_out)
+        share->locked_out_at = 0;
+}
+
+/* If no share could run, the next batch would be the same one, so it pauses. */
+static void settle_lockouts(struct link *shares)
+{
+    bool has_any_run = list_is_empty(shares);
+    LIST_EACH(share, shares, struct batch_share, link) {
+        give_up_if_overdue(share);
+        has_any_run |= !share->is_locked_out;
+    }
+    if (!has_any_run)
+        nanosleep(&(struct timespec){.tv_nsec = LOCK_PAUSE}, NULL);
 }
 
 void batch_write(struct store *store, struct link *shares)
 {
-    run_batch(store, shares, try_to_write);
+    run_batch(store, store->writer, shares, try_to_write);
+    if (store->watcher)
+        settle_lockouts(shares);
 }
 
 void batch_read(struct store *store, struct link *shares)
 {
-    run_batch(store, shares, try_to_read);
+    run_batch(store, store->reader, shares, try_to_read);
 }

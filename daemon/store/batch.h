@@ -2,7 +2,8 @@
  *
  * A job that refuses does so before it has written anything, and the others go on. If the database itself fails, the
  * transaction is lost, and each job runs again in one of its own. So a failure always belongs to the job that has it.
- */
+
+ * But if the connection to PostgreSQL is lost, all fail and none runs again, since the batch may have committed. */
 #pragma once
 
 #include "base/list.h"
@@ -23,6 +24,9 @@ struct batch_share {
     struct link link;
     struct link jobs;
     struct ledger ledger; /* Its usage is to be set beforehand, and stays so unless the batch commits another. */
+    /* Another daemon has the tenant's lock, so no job has run. The caller clears this and gives the jobs again. */
+    bool is_locked_out;
+    int64_t locked_out_at;
 };
 
 /* Each takes a list of shares. They block, like the store's other writes and reads. */

@@ -1,27 +1,14 @@
-/* A thin layer over SQLite: statements with their values, and errors as faults. Every function blocks. */
+/* A thin layer over SQLite and PostgreSQL: statements with their values, and errors as faults. Every function blocks.
+ * SQL must be such as both take: see dialect.h. A visitor may not use its own connection. */
 #pragma once
 
 #include "base/buffer.h"
-#include "base/fault.h"
+#include "daemon/store/cell.h"
 
 struct database;
-struct database_row;
 
-/* A value for a `?`. Text and bytes are not copied. */
-struct cell {
-    enum { CELL_END, CELL_NUMBER, CELL_TEXT, CELL_BYTES } kind;
-    int64_t number;
-    struct bytes bytes;
-};
-
-#define NUMBER(value) ((struct cell){CELL_NUMBER, .number = (value)})
-#define TEXT(value) ((struct cell){CELL_TEXT, .bytes = bytes_of_string(value)})
-#define BYTES(value) ((struct cell){CELL_BYTES, .bytes = (value)})
-#define CELLS(...) ((const struct cell[]){__VA_ARGS__, {CELL_END}})
-
-typedef bool database_visitor(const struct database_row *row, void *context, struct fault *fault);
-
-/* The file must exist. Without a path, the database is a new one in memory. A connection is for one thread at a time.
+/* SQLite's. The file must exist. Without a path, the database is a new one in memory. A connection is for one thread at
+ * a time.
  */
 struct database *database_open(const char *path, struct fault *fault);
 /* Takes NULL. */
@@ -43,7 +30,7 @@ MUST_CHECK bool database_read_bytes(struct database *database, const char *state
 
 bool database_is_in_transaction(const struct database *database);
 void database_roll_back(struct database *database);
-/* Moves the write-ahead log into the database and empties its file, unless a reader needs it. */
+/* For SQLite. Moves the write-ahead log into the database and empties its file, unless a reader needs it. */
 void database_checkpoint(struct database *database);
 
 /* What these return lasts until the visitor does. */

@@ -14,9 +14,9 @@
 enum { REPLY_OVERHEAD = 64 };
 
 #define OF_INSTANCE " WHERE tenant = ?1 AND name = ?2"
-#define SELECT_INSTANCES                                                                                       \
-    "SELECT name, id, module, digest, created_unix_ms, idle_timeout_ms, stopped, calls, sequence, state_bytes" \
-    "  FROM instances"
+#define SELECT_INSTANCES                                                                                        \
+    "SELECT name, id, module, digest, created_unix_ms, idle_timeout_ms, stopped, calls, sequence, state_bytes," \
+    "  epoch FROM instances"
 
 static bool fail_damaged(const char *name, struct fault *fault)
 {
@@ -31,6 +31,7 @@ struct head {
     bool exists, has_same_id, has_same_version;
     char module[NAME_LONGEST + 1];
     uint64_t sequence, state_bytes;
+    int64_t epoch;
     size_t tail_size;
     uint8_t tail[LONGEST_TAIL];
 };
@@ -46,6 +47,7 @@ static bool take_head(const struct database_row *row, void *context, struct faul
     TEXT_COPY(head->module, database_text(row, 2));
     head->sequence = database_number(row, 3);
     head->state_bytes = database_number(row, 4);
+    head->epoch = database_number(row, 6);
     head->tail_size = tail.size;
     if (tail.size && tail.size <= LONGEST_TAIL)
         memcpy(head->tail, tail.data, tail.size);
@@ -56,7 +58,8 @@ static bool read_head(const struct ledger *ledger, const State__Instance *instan
                       struct fault *fault)
 {
     static const char statement[] =
-        "SELECT id = ?3, module = ?4 AND digest = ?5, module, sequence, state_bytes, tail FROM instances" OF_INSTANCE;
+        "SELECT id = ?3, module = ?4 AND digest = ?5, module, sequence, state_bytes, tail, epoch"
+        "  FROM instances" OF_INSTANCE;
     const struct cell *cells = CELLS(TEXT(ledger->tenant), TEXT(instance->name), TEXT(instance->id),
                                      TEXT(instance->module), TEXT(instance->digest));
     return database_query(ledger->database, statement, cells, take_head, head, fault);
@@ -72,9 +75,12 @@ static bool check_creation(const struct ledger *ledger, const State__Commit *req
     return true;
 }
 
-static bool check_succession(const State__Instance *instance, const struct head *head, struct fault *fault)
+static bool check_succession(const State__Commit *request, const struct head *head, struct fault *fault)
 {
-    if (!head->has_same_id || head->sequence + 1 != instance->sequence)
+    const State__Instance *instance = request->instance;
+    if (head->has_same_id && head->epoch != request->stored_epoch && head->epoch != instance->epoch)
+        return fault_set(fault, FAULT_UNAVAILABLE, "instance \"%s\" has moved to another daemon", instance->name);
+    if (!head->has_same_id || head->epoch != request->stored_epoch || head->sequence + 1 != instance->sequence)
         return fault_set(fault, FAULT_UNAVAILABLE,
                          "instance \"%s\" has been deleted, or an earlier change of it could not be stored",
                          instance->name);
@@ -121,7 +127,7 @@ static bool secure_version(const struct ledger *ledger, const struct instance_co
 
 static bool insert_instance(struct ledger *ledger, const State__Instance *instance, struct fault *fault)
 {
-    static const char statement[] = "INSERT INTO instances VALUES (?, ?, ?, ?, ?, ?, ?, '', 0, 0, 0, ?)";
+    static const char statement[] = "INSERT INTO instances VALUES (?, ?, ?, ?, ?, ?, ?, '', 0, 0, 0, ?, 0)";
     const struct cell *cells = CELLS(TEXT(ledger->tenant), TEXT(instance->name), TEXT(instance->id),
                                      TEXT(instance->module), TEXT(instance->digest), NUMBER(instance->created_unix_ms),
                                      NUMBER(instance->idle_timeout_ms), BYTES((struct bytes){0}));
@@ -193,7 +199,8 @@ static bool put_state(const struct ledger *ledger, const struct instance_commit 
                       struct fault *fault)
 {
     static const char statement[] =
-        "UPDATE instances SET stopped = ?3, calls = ?4, sequence = ?5, state_bytes = ?6, tail = ?7" OF_INSTANCE;
+        "UPDATE instances SET stopped = ?3, calls = ?4, sequence = ?5, state_bytes = ?6, tail = ?7,"
+        "  epoch = ?8" OF_INSTANCE;
     const State__Instance *instance = commit->request->instance;
     if (commit->request->replaces && !clear_state(ledger, instance->name, head, fault))
         return false;
@@ -202,7 +209,7 @@ static bool put_state(const struct ledger *ledger, const struct instance_commit 
     struct bytes tail = {head->tail, head->tail_size};
     const struct cell *cells =
         CELLS(TEXT(ledger->tenant), TEXT(instance->name), TEXT(instance->stopped), NUMBER(instance->calls),
-              NUMBER(instance->sequence), NUMBER(head->state_bytes), BYTES(tail));
+              NUMBER(instance->sequence), NUMBER(head->state_bytes), BYTES(tail), NUMBER(instance->epoch));
     return database_run(ledger->database, statement, cells, fault);
 }
 
@@ -225,7 +232,7 @@ bool instances_commit(struct ledger *ledger, const struct instance_commit *commi
     if (!read_head(ledger, request->instance, &head, fault))
         return false;
     if (request->instance->sequence == 1 ? !check_creation(ledger, request, &head, fault)
-                                         : !check_succession(request->instance, &head, fault))
+                                         : !check_succession(request, &head, fault))
         return false;
     if (!measure_growth(ledger, commit, &head, &growth, fault) || !ledger_check_growth(ledger, growth, fault))
         return false;
@@ -288,6 +295,7 @@ static bool visit_instance(const struct database_row *row, void *context, struct
     instance.calls = database_number(row, 7);
     instance.sequence = database_number(row, 8);
     instance.state_bytes = database_number(row, 9);
+    instance.epoch = database_number(row, 10);
     visit->visit(visit->context, &instance);
     return true;
 }

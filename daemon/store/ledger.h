@@ -13,6 +13,7 @@ struct usage {
 struct ledger {
     const char *tenant;
     uint64_t max_state, max_instances;
+    int64_t incarnation; /* In a shared store, what tells the tenant from others that have had its name. */
 
     struct database *database;
     struct usage usage, stored;

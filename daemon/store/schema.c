@@ -40,7 +40,7 @@ static const char *const migrations[] = {
      "CREATE TABLE instances (tenant TEXT NOT NULL REFERENCES tenants ON DELETE CASCADE, name TEXT NOT NULL,"
      "  id TEXT NOT NULL, module TEXT NOT NULL, digest TEXT NOT NULL, created_unix_ms INTEGER NOT NULL,"
      "  idle_timeout_ms INTEGER NOT NULL, stopped TEXT NOT NULL, calls INTEGER NOT NULL, sequence INTEGER NOT NULL,"
-     "  state_bytes INTEGER NOT NULL, tail BLOB NOT NULL, PRIMARY KEY (tenant, name),"
+     "  state_bytes INTEGER NOT NULL, tail BLOB NOT NULL, epoch INTEGER NOT NULL, PRIMARY KEY (tenant, name),"
      "  FOREIGN KEY (tenant, module, digest) REFERENCES module_versions);"
      "CREATE INDEX instances_by_version ON instances (tenant, module, digest);"
      "CREATE INDEX instances_that_expire ON instances (tenant, name, idle_timeout_ms) WHERE idle_timeout_ms != 0;"
@@ -63,16 +63,21 @@ static const char *const migrations[] = {
 
 const struct schema store_schema = {migrations, COUNT_OF(migrations)};
 
+bool schema_check_version(const struct schema *schema, const char *place, int64_t version, struct fault *fault)
+{
+    if (version >= 0 && version <= schema->count)
+        return true;
+    return fault_set(fault, FAULT_PRECONDITION,
+                     "the database in %s has schema version %" PRId64
+                     ", from a newer tenured; this one knows version %d",
+                     place, version, schema->count);
+}
+
 static bool read_version(const struct schema *schema, struct database *database, int64_t *version, struct fault *fault)
 {
     if (!database_read_number(database, "PRAGMA user_version", version, fault))
         return false;
-    if (*version >= 0 && *version <= schema->count)
-        return true;
-    return fault_set(fault, FAULT_PRECONDITION,
-                     "the database in `state_dir` has schema version %" PRId64
-                     ", from a newer tenured; this one knows version %d",
-                     *version, schema->count);
+    return schema_check_version(schema, "`state_dir`", *version, fault);
 }
 
 bool schema_check(const struct schema *schema, struct database *database, struct fault *fault)

@@ -2,6 +2,7 @@
 #include "daemon/store/store.h"
 
 #include "base/memory.h"
+#include "daemon/store/directory.h"
 #include "daemon/store/schema.h"
 #include "daemon/store/transaction.h"
 #include "daemon/store/versions.h"
@@ -71,8 +72,9 @@ void store_close(struct store *store)
 {
     if (!store)
         return;
-    if (store->is_on_disk)
+    if (store->reader != store->writer)
         database_close(store->reader);
+    database_close(store->watcher);
     database_close(store->writer);
     if (store->is_on_disk)
         state_dir_close(&store->dir);
@@ -82,6 +84,11 @@ void store_close(struct store *store)
 bool store_is_on_disk(const struct store *store)
 {
     return store && store->is_on_disk;
+}
+
+bool store_is_shared(const struct store *store)
+{
+    return store && store->watcher;
 }
 
 /* ---- Reading */
@@ -144,29 +151,55 @@ static bool visit_variable(const struct database_row *row, void *context, struct
     return scan->visitor->variable(scan->context, &record, fault);
 }
 
-bool store_scan(struct store *store, const struct store_visitor *visitor, void *context, struct fault *fault)
+static bool visit_incarnation(const struct database_row *row, void *context, struct fault *fault)
 {
-    static const struct {
-        const char *statement;
-        database_visitor *visit;
-    } tables[] = {
-        {"SELECT name, origin, suspended, settings FROM tenants ORDER BY 1", visit_tenant},
-        {"SELECT hash, tenant, role, note, created_unix_ms FROM tokens ORDER BY 1", visit_token},
-        {"SELECT tenant, name, digest, created_unix_ms, size, files_size"
-         "  FROM modules JOIN module_versions USING (tenant, name, digest) ORDER BY 1, 2",
-         visit_module},
-        {"SELECT tenant, instances, instance_bytes, bucket_bytes FROM usage ORDER BY 1", visit_usage},
-        {"SELECT tenant, name, idle_timeout_ms FROM instances WHERE idle_timeout_ms != 0 ORDER BY 1, 2",
-         visit_idle_timeout},
-        {"SELECT tenant, name, value, updated_unix_ms FROM variables ORDER BY 1, 2", visit_variable},
-        {"SELECT tenant, prefix, module FROM routes ORDER BY 1, 2", visit_route},
-    };
+    const struct store_scan *scan = context;
+    return scan->visitor->incarnation(scan->context, database_text(row, 0), database_number(row, 1), fault);
+}
+
+/* The first column is a token's hash, or else a tenant's name. Only PostgreSQL is asked for some of them. A table that
+ * a fleet's daemons must follow also needs a trigger, in shared_schema.c. */
+#define TABLE(all, visit)                                                                   \
+    {                                                                                       \
+        all, "SELECT * FROM (" all ") t (k) WHERE k = ANY (string_to_array(?, ' '))", visit \
+    }
+
+static const struct {
+    const char *all, *some;
+    database_visitor *visit;
+} tables[] = {
+    TABLE("SELECT name, origin, suspended, settings FROM tenants ORDER BY 1", visit_tenant),
+    TABLE("SELECT hash, tenant, role, note, created_unix_ms FROM tokens ORDER BY 1", visit_token),
+    TABLE("SELECT tenant, name, digest, created_unix_ms, size, files_size"
+          "  FROM modules JOIN module_versions USING (tenant, name, digest) ORDER BY 1, 2",
+          visit_module),
+    TABLE("SELECT tenant, instances, instance_bytes, bucket_bytes FROM usage ORDER BY 1", visit_usage),
+    TABLE("SELECT tenant, name, idle_timeout_ms FROM instances WHERE idle_timeout_ms != 0 ORDER BY 1, 2",
+          visit_idle_timeout),
+    TABLE("SELECT tenant, name, value, updated_unix_ms FROM variables ORDER BY 1, 2", visit_variable),
+    TABLE("SELECT tenant, prefix, module FROM routes ORDER BY 1, 2", visit_route),
+    TABLE("SELECT name, incarnation FROM tenants", visit_incarnation),
+};
+
+bool store_scan_some(struct store *store, struct store_selection selection, const struct store_visitor *visitor,
+                     void *context, struct fault *fault)
+{
+    struct database *database = store->watcher ? store->watcher : store->reader;
     struct store_scan scan = {visitor, context};
     for (size_t i = 0; i < COUNT_OF(tables); i++) {
-        if (!database_query(store->reader, tables[i].statement, NULL, tables[i].visit, &scan, fault))
+        const char *keys = tables[i].visit == visit_token ? selection.tokens : selection.tenants;
+        if ((keys && !*keys) || (tables[i].visit == visit_incarnation && !store->watcher))
+            continue;
+        if (!database_query(database, keys ? tables[i].some : tables[i].all, keys ? CELLS(TEXT(keys)) : NULL,
+                            tables[i].visit, &scan, fault))
             return false;
     }
     return true;
+}
+
+bool store_scan(struct store *store, const struct store_visitor *visitor, void *context, struct fault *fault)
+{
+    return store_scan_some(store, (struct store_selection){0}, visitor, context, fault);
 }
 
 bool store_read_source(struct store *store, const char *tenant, const char *name, const char *digest,
@@ -204,15 +237,28 @@ static bool delete_and_shrink(struct store *store, transaction *run, const void 
 
 static const char delete_token[] = "DELETE FROM tokens WHERE hash = ?";
 
-bool store_put_tenant(struct store *store, const struct tenant_record *tenant, struct fault *fault)
+static bool put_tenant(struct database *database, const void *subject, struct fault *fault)
 {
+    const struct tenant_record *tenant = subject;
     static const char statement[] = "INSERT INTO tenants VALUES (?1, ?2, ?3, ?4)"
                                     "  ON CONFLICT (name) DO UPDATE SET origin = ?2, suspended = ?3, settings = ?4";
     const struct cell *cells =
         CELLS(TEXT(tenant->name), NUMBER(tenant->origin), NUMBER(tenant->is_suspended), TEXT(tenant->settings));
-    if (tenant->is_suspended)
-        return transaction_force(store, run_statement, &(struct sql_statement){statement, cells}, fault);
-    return transaction_add(store, run_statement, &(struct sql_statement){statement, cells}, 0, fault);
+    return database_run(database, statement, cells, fault);
+}
+
+static bool put_shared_tenant(struct database *database, const void *subject, struct fault *fault)
+{
+    const struct tenant_record *tenant = subject;
+    return put_tenant(database, tenant, fault) ? directory_put_hosts(database, tenant->name, tenant->settings, fault)
+                                               : false;
+}
+
+bool store_put_tenant(struct store *store, const struct tenant_record *tenant, struct fault *fault)
+{
+    transaction *put = store_is_shared(store) ? put_shared_tenant : put_tenant;
+    return tenant->is_suspended ? transaction_force(store, put, tenant, fault)
+                                : transaction_add(store, put, tenant, 0, fault);
 }
 
 static bool claim(struct database *database, const void *subject, struct fault *fault)
@@ -228,9 +274,16 @@ static bool claim(struct database *database, const void *subject, struct fault *
     return ok;
 }
 
+static bool claim_shared(struct database *database, const void *declared, struct fault *fault)
+{
+    if (!directory_lock_declared(database, fault) || !claim(database, declared, fault))
+        return false;
+    return directory_drop_unnamed_hosts(database, fault);
+}
+
 bool store_claim(struct store *store, const struct declarations *declared, struct fault *fault)
 {
-    return transaction_force(store, claim, declared, fault);
+    return transaction_force(store, store_is_shared(store) ? claim_shared : claim, declared, fault);
 }
 
 bool store_delete_tenant(struct store *store, const char *name, struct fault *fault)
@@ -299,7 +352,8 @@ bool store_delete_module(struct store *store, const char *tenant, const char *na
 bool store_put_route(struct store *store, const struct route_record *route, struct fault *fault)
 {
     const struct cell *cells = CELLS(TEXT(route->tenant), TEXT(route->prefix), TEXT(route->module));
-    struct sql_statement statement = {"INSERT OR REPLACE INTO routes VALUES (?, ?, ?)", cells};
+    struct sql_statement statement = {
+        "INSERT INTO routes VALUES (?1, ?2, ?3) ON CONFLICT (tenant, prefix) DO UPDATE SET module = ?3", cells};
     return transaction_add(store, run_statement, &statement, 0, fault);
 }
 

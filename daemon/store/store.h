@@ -2,8 +2,8 @@
  * from queues: the writes from one, store_read_source from another and store_backup from a third. A store in memory
  * has one connection, and so takes one queue for all. batch.h has the way in for instances and buckets.
  *
- * A write that succeeds is durable, and one that fails has changed nothing. The writes take a NULL store, and then do
- * nothing. Those that take a right or data away work on a full disk too. */
+ * A write that succeeds is durable, and one that fails has changed nothing (but see postgres.h). The writes take a NULL
+ * store, and then do nothing. Those that take a right or data away work on a full disk too. */
 #pragma once
 
 #include "daemon/store/ledger.h"
@@ -57,6 +57,12 @@ struct store_visitor {
     bool (*idle_timeout)(void *context, const struct idle_timeout_record *record, struct fault *fault);
     bool (*variable)(void *context, const struct variable_record *record, struct fault *fault);
     bool (*route)(void *context, const struct route_record *record, struct fault *fault);
+    bool (*incarnation)(void *context, const char *tenant, int64_t number, struct fault *fault); /* If it is shared. */
+};
+
+/* Names and hashes, with spaces between them. NULL is all. */
+struct store_selection {
+    const char *tenants, *tokens;
 };
 
 /* Makes the folder if need be, and brings the schema up to date. Refuses a folder that another daemon has open, and a
@@ -65,10 +71,15 @@ struct store *store_open(const char *folder, struct fault *fault);
 /* Takes NULL. */
 void store_close(struct store *store);
 bool store_is_on_disk(const struct store *store);
+/* Whether it is PostgreSQL, which shared.h opens. */
+bool store_is_shared(const struct store *store);
 
 /* Visits one kind of record after the other, as the visitor lists them, each in the order of its key. */
 MUST_CHECK bool store_scan(struct store *store, const struct store_visitor *visitor, void *context,
                            struct fault *fault);
+/* For survey.c. */
+MUST_CHECK bool store_scan_some(struct store *store, struct store_selection selection,
+                                const struct store_visitor *visitor, void *context, struct fault *fault);
 /* As versions_read. */
 MUST_CHECK bool store_read_source(struct store *store, const char *tenant, const char *name, const char *digest,
                                   struct buffer *source, struct fault *fault);

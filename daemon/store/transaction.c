@@ -4,7 +4,8 @@
 static bool transact(struct database *database, const char *begin, transaction *run, const void *subject,
                      struct fault *fault)
 {
-    if (!database_run(database, begin, NULL, fault))
+    /* shared_begin_change may have begun it. */
+    if (!database_is_in_transaction(database) && !database_run(database, begin, NULL, fault))
         return false;
     if (run(database, subject, fault))
         return database_run(database, "COMMIT", NULL, fault);

@@ -7,6 +7,7 @@ struct store {
     bool is_on_disk;
     struct state_dir dir;
     struct database *writer, *reader; /* In memory, they are the same. */
+    struct database *watcher;         /* NULL unless the store is shared: see shared.h. */
 };
 
 /* The statements of a transaction, without its beginning and its end. It may be run more than once. */

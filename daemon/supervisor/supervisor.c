@@ -56,6 +56,22 @@ void supervisor_retire_module(struct tenant *tenant, struct module_entry *module
     module_entry_release(module);
 }
 
+void supervisor_replace_modules(struct tenant *tenant, struct index *modules, struct index *next)
+{
+    INDEX_EACH(old, modules, struct module_entry) {
+        struct module_entry *module = index_find(next, old->name);
+        if (module && strcmp(module->digest, old->digest) == 0) {
+            old->created_unix_ms = old->is_declared ? old->created_unix_ms : module->created_unix_ms;
+            module_entry_release(index_insert(next, old));
+        } else {
+            supervisor_retire_module(tenant, old);
+        }
+    }
+    index_free(modules);
+    *modules = *next;
+    *next = (struct index){0};
+}
+
 static void fail_waiters(struct tenant *tenant, struct module_entry *module, struct fault fault)
 {
     unload(tenant, module);

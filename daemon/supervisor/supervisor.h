@@ -31,3 +31,6 @@ void supervisor_follow_tenant(struct supervisor *supervisor, struct tenant *tena
 void supervisor_reload_module(struct supervisor *supervisor, struct tenant *tenant, uint64_t id);
 /* For a module that no new call can name: has the worker drop it, and releases it. Takes NULL. */
 void supervisor_retire_module(struct tenant *tenant, struct module_entry *module);
+/* Moves `next` into `modules`, an index of the tenant's. A module whose bytes are the same stays as it is, and so keeps
+ * its compiled code. */
+void supervisor_replace_modules(struct tenant *tenant, struct index *modules, struct index *next);

@@ -42,12 +42,17 @@ bool registry_check_hosts(struct registry *registry, const char *tenant, const c
     return learn_hosts(registry, fault) ? host_table_check_free(&registry->hosts, tenant, hosts, fault) : false;
 }
 
-void registry_delete_tenant(struct registry *registry, struct tenant *tenant)
+void registry_remove_tenant(struct registry *registry, struct tenant *tenant)
 {
     tenant->is_deleted = true;
     registry->knows_hosts = false;
-    token_index_remove_tenant(&registry->stored_tokens, tenant->name);
     tenant_release(index_remove(&registry->tenants, tenant->name));
+}
+
+void registry_delete_tenant(struct registry *registry, struct tenant *tenant)
+{
+    token_index_remove_tenant(&registry->stored_tokens, tenant->name);
+    registry_remove_tenant(registry, tenant);
 }
 
 void registry_free(struct registry *registry)

@@ -8,6 +8,7 @@
 struct registry {
     struct index tenants;                        /* By name. It holds a reference to each. */
     struct index declared_tokens, stored_tokens; /* By hash. */
+    size_t unloaded_tenants; /* In a fleet, how many more the store had when they were last counted. */
     struct host_table hosts;
     bool knows_hosts; /* Clear it when any tenant's `hosts` may have changed. */
 };
@@ -21,6 +22,13 @@ struct tenant *registry_find_host(struct registry *registry, const char *host);
 /* Fails if any of `hosts`, a setting, is another tenant's. */
 MUST_CHECK bool registry_check_hosts(struct registry *registry, const char *tenant, const char *hosts,
                                      struct fault *fault);
-/* Marks the tenant as deleted, and removes it and its stored tokens. */
+/* Marks the tenant as deleted, and removes it. */
+void registry_remove_tenant(struct registry *registry, struct tenant *tenant);
+/* The same, with its stored tokens. */
 void registry_delete_tenant(struct registry *registry, struct tenant *tenant);
 void registry_free(struct registry *registry);
+
+static inline size_t registry_tenant_count(const struct registry *registry)
+{
+    return registry->tenants.count + registry->unloaded_tenants;
+}

@@ -18,6 +18,7 @@ struct tenant {
     struct tenant_spec spec;
     bool is_disabled; /* The configuration file no longer has it. */
     bool is_deleted;
+    int64_t incarnation;       /* Tells it from others that have had its name. 0 until a fleet has loaded it. */
     bool is_scratch;           /* It exists only to validate a module of the configuration, and is in no registry. */
     struct buffer environment; /* From its `env_file`: KEY=VALUE entries, each ending in a NUL. */
     struct index variables;    /* Those set through the API. The file's hide them. */

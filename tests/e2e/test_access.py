@@ -115,6 +115,7 @@ def test_a_deleted_tenants_token_does_not_reach_its_successor(daemon, vm):
         daemon.restart()
 
 
+@pytest.mark.sqlite
 def test_a_secret_is_neither_stored_nor_logged(daemon, vm):
     created = daemon.admin().CreateToken(tenant="acme", note="it's'); DROP TABLE tokens; --")
     with fails("NOT_FOUND"):

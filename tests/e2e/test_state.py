@@ -44,9 +44,14 @@ def test_tenants_tokens_modules_and_suspension_outlast_a_restart(daemon):
         daemon.vm("rogue").call("next")
     daemon.admin().ResumeTenant(name="rogue")
     assert daemon.vm("rogue").number("next") == 1
+
+
+@pytest.mark.sqlite
+def test_only_its_owner_may_read_the_database(daemon):
     assert stat.S_IMODE((daemon.home / "state/tenure.db").stat().st_mode) == 0o600
 
 
+@pytest.mark.sqlite
 def test_the_state_of_release_0_1_0_opens_whole(home, start_daemon):
     (home / "state").mkdir()
     with contextlib.closing(sqlite3.connect(home / "state/tenure.db")) as database:
@@ -73,6 +78,7 @@ def test_the_state_of_release_0_1_0_opens_whole(home, start_daemon):
     assert len(daemon.restart().admin().ListTokens().tokens) == 2
 
 
+@pytest.mark.sqlite
 def test_a_stored_name_of_a_pass_that_does_not_exist_is_dropped(daemon, home):
     daemon.add_tenant("acme")
     daemon.stop()
@@ -106,6 +112,7 @@ def test_nothing_acknowledged_is_lost_to_kill_9(start_daemon):
     assert all(vm.number("get", module=name) == int(name[1:]) for name in stored)
 
 
+@pytest.mark.sqlite
 def test_one_tenants_pile_of_changes_does_not_hold_up_an_operator(daemon, vm):
     with contextlib.closing(sqlite3.connect(daemon.home / "state/tenure.db")) as database:
         database.execute("BEGIN IMMEDIATE")  # Stands for a slow disk.
@@ -119,6 +126,7 @@ def test_one_tenants_pile_of_changes_does_not_hold_up_an_operator(daemon, vm):
     assert daemon.log().partition('create tenant "other"')[2].count("compile module") >= 18
 
 
+@pytest.mark.sqlite
 def test_a_full_disk_gives_an_error_and_loses_nothing(daemon, vm):
     vm.Compile(name="m", source=module(1))
     _, hard = resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE)
@@ -132,6 +140,7 @@ def test_a_full_disk_gives_an_error_and_loses_nothing(daemon, vm):
     assert (vm.number("get", module="m"), vm.number("get", module="later")) == (1, 3)
 
 
+@pytest.mark.sqlite
 def test_a_second_daemon_is_refused_the_folder_and_the_socket(daemon, vm):
     done = try_to_start(daemon.config)
     assert done.returncode == 1 and "another tenured" in done.stderr
@@ -141,6 +150,7 @@ def test_a_second_daemon_is_refused_the_folder_and_the_socket(daemon, vm):
     assert b"acme" in daemon.vmctl("tenant", "list").stdout
 
 
+@pytest.mark.sqlite
 def test_a_newer_schema_is_refused_and_left_alone(daemon):
     daemon.stop()
     path = daemon.home / "state/tenure.db"
@@ -152,6 +162,7 @@ def test_a_newer_schema_is_refused_and_left_alone(daemon):
     assert path.read_bytes() == before
 
 
+@pytest.mark.sqlite
 def test_a_damaged_module_is_not_run(daemon, vm):
     daemon.stop()
     with contextlib.closing(sqlite3.connect(daemon.home / "state/tenure.db")) as database, database:
@@ -160,6 +171,7 @@ def test_a_damaged_module_is_not_run(daemon, vm):
         daemon.start().vm("acme").call("get")
 
 
+@pytest.mark.sqlite
 def test_a_backup_taken_during_uploads_starts_another_daemon(start_daemon, home):
     daemon = start_daemon()
     vm = daemon.add_tenant("acme")
@@ -176,6 +188,7 @@ def test_a_backup_taken_during_uploads_starts_another_daemon(start_daemon, home)
         assert not each.name.startswith("m") or restored.number("get", module=each.name) == int(each.name[1:])
 
 
+@pytest.mark.sqlite
 def test_no_change_is_acknowledged_that_a_restart_would_not_find(daemon, vm, home):
     (home / "state").rename(home / "moved")
     with fails("FAILED_PRECONDITION", "cannot find", "tenure.db"):
@@ -193,6 +206,7 @@ def test_no_change_is_acknowledged_that_a_restart_would_not_find(daemon, vm, hom
 
 
 @pytest.mark.parametrize("ending", ["", "-wal", "-shm"])
+@pytest.mark.sqlite
 def test_a_backup_does_not_replace_the_database_in_use(daemon, ending):
     path = daemon.home / f"state/tenure.db{ending}"
     inode = path.stat().st_ino
@@ -224,6 +238,7 @@ def test_without_a_state_dir_all_is_in_memory(start_daemon):
         list(daemon.admin().Backup())
 
 
+@pytest.mark.sqlite
 def test_a_database_written_by_0_1_1_opens_whole_and_can_shrink(home, start_daemon):
     path = home / "state/tenure.db"
     path.parent.mkdir()

@@ -45,8 +45,8 @@ FOLDERS = {
     "daemon/": Folder(
         ("proto/", "config/"),
         layers=(
-            *("base/", "io/", "rpc/", "store/", "tenant/", "supervisor/", "data/", "http/", "bundle/", "service/"),
-            *("metrics/", "lifecycle.", "main."),
+            *("base/", "io/", "rpc/", "store/", "tenant/", "supervisor/", "data/", "fleet/", "http/", "bundle/"),
+            *("service/", "metrics/", "lifecycle.", "main."),
         ),
         has_acyclic_modules=True,
     ),

@@ -20,6 +20,13 @@ void command_status(struct cli *cli)
               figure_duration(daemon->uptime_ns).text, daemon->declared_only ? ", declared_only" : "");
     printf("tenants %u, workers %u, connections %u\n", daemon->tenants, daemon->workers, daemon->connections);
     printf("memory %s of %s\n", figure_size(daemon->memory_bytes).text, figure_size(daemon->memory_budget_bytes).text);
+    text_line(stdout, "store %s%s", *daemon->store ? daemon->store : "in memory",
+              daemon->store_is_away ? ", away" : "");
+    for (size_t i = 0; i < daemon->n_others; i++) {
+        const Tenure__V1__FleetMember *other = daemon->others[i];
+        text_line(stdout, "also on %s: tenured %s, pid %d, up %s, seen %s ago", other->host, other->version, other->pid,
+                  figure_duration(other->uptime_ns).text, figure_duration(other->silent_ns).text);
+    }
 }
 
 void command_reload(struct cli *cli)
