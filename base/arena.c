@@ -81,25 +81,48 @@ static size_t usual_capacity(const struct arena *arena)
     return size - CHUNK_HEADERS;
 }
 
-void *arena_alloc_in_new_chunk(struct arena *arena, size_t size)
+void *arena_alloc_apart(struct arena *arena, size_t size)
 {
-    if (size > PTRDIFF_MAX)
-        return exhausted(arena);
-    size = align_up(size, 8);
-    size_t usual = usual_capacity(arena);
-    bool alone = ARENA_ALLOCATES_SINGLY || size > usual / 2;
-    size_t capacity = alone ? size : usual;
-    struct arena_chunk *chunk = budget_alloc(arena->budget, sizeof *chunk + capacity);
+    struct arena_chunk *chunk =
+        size > PTRDIFF_MAX ? NULL : budget_alloc(arena->budget, sizeof *chunk + align_up(size, 8));
     if (!chunk)
         return exhausted(arena);
     chunk->next = arena->chunks;
     arena->chunks = chunk;
-    arena->size += capacity;
-    if (!alone) {
-        arena->next = chunk->memory + size;
-        arena->end = chunk->memory + capacity;
-    }
+    arena->size += align_up(size, 8);
     return chunk->memory;
+}
+
+/* What points to the chunk that starts with `memory`, or else to NULL. */
+static struct arena_chunk **find_chunk(struct arena *arena, const void *memory)
+{
+    struct arena_chunk **link = &arena->chunks;
+    while (*link && (*link)->memory != memory)
+        link = &(*link)->next;
+    return link;
+}
+
+void arena_free_apart(struct arena *arena, const void *memory, size_t size)
+{
+    struct arena_chunk **link = find_chunk(arena, memory), *chunk = *link;
+    if (!chunk)
+        return;
+    *link = chunk->next;
+    arena->size -= align_up(size, 8);
+    budget_free(chunk);
+}
+
+void *arena_alloc_in_new_chunk(struct arena *arena, size_t size)
+{
+    size_t capacity = usual_capacity(arena);
+    if (ARENA_ALLOCATES_SINGLY || size > capacity / 2)
+        return arena_alloc_apart(arena, size);
+    char *memory = arena_alloc_apart(arena, capacity);
+    if (memory) {
+        arena->next = memory + align_up(size, 8);
+        arena->end = memory + capacity;
+    }
+    return memory;
 }
 
 void *arena_grow(struct arena *arena, void *memory, size_t size, size_t new_size)
@@ -109,9 +132,7 @@ void *arena_grow(struct arena *arena, void *memory, size_t size, size_t new_size
         return larger && size ? memcpy(larger, memory, size) : larger;
     }
     /* It was too large to share a chunk. */
-    struct arena_chunk **link = &arena->chunks;
-    while ((*link)->memory != memory)
-        link = &(*link)->next;
+    struct arena_chunk **link = find_chunk(arena, memory);
     struct arena_chunk *chunk =
         new_size > PTRDIFF_MAX ? NULL : budget_realloc(arena->budget, *link, sizeof *chunk + new_size);
     if (!chunk)

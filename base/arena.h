@@ -35,6 +35,10 @@ static inline void *arena_alloc(struct arena *arena, size_t size)
     return memory;
 }
 
+/* As arena_alloc, for memory that can be freed early. Freeing does nothing if it came from another arena. */
+void *arena_alloc_apart(struct arena *arena, size_t size);
+void arena_free_apart(struct arena *arena, const void *memory, size_t size);
+
 /* Enlarges an allocation of `size` bytes. A large one leaves no copy behind, so no pointer into it stays good, and the
  * added bytes are not zeroed. */
 void *arena_grow(struct arena *arena, void *memory, size_t size, size_t new_size);

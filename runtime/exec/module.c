@@ -7,12 +7,12 @@ uint32_t module_find_allocation(const struct module *module, uint32_t offset)
     uint32_t low = 0, high = wasm->allocation_count;
     while (low < high) {
         uint32_t middle = low + (high - low) / 2;
-        if (wasm->allocations[middle].offset < offset)
+        if (module->site_offsets[middle] < offset)
             low = middle + 1;
         else
             high = middle;
     }
-    return low < wasm->allocation_count && wasm->allocations[low].offset == offset ? low : WASM_NO_INDEX;
+    return low < wasm->allocation_count && module->site_offsets[low] == offset ? low : WASM_NO_INDEX;
 }
 
 uint32_t module_shape_at(const struct module *module, uint32_t type_index, uint32_t offset)

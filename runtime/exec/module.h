@@ -92,8 +92,8 @@ struct module {
     /* A component's member 0 is generated, and may change between releases. These stand for its function indices. */
     const uint32_t *canon_functions;
     uint32_t canon_count;
-    bool is_durable;                   /* Its instances can be saved: see snapshot.h. */
-    struct stable_names *names;        /* If it is. */
+    bool is_durable;            /* Its instances can be saved: see snapshot.h. */
+    struct stable_names *names; /* If it is. */
 
     struct function *functions; /* In static space, imports first. */
     struct type_layout *types;
@@ -111,8 +111,8 @@ struct module {
     /* The runtime's own. */
     _Atomic uint32_t references;
     struct arena arena;
-    uint32_t *site_shapes;           /* For each of wasm->allocations. */
-    const struct shape *bytes_shape; /* Of its first type of byte array, or else the VM's. */
+    uint32_t *site_offsets, *site_shapes; /* For each of wasm->allocations. */
+    const struct shape *bytes_shape;      /* Of its first type of byte array, or else the VM's. */
     struct instance_layout *instance_layout;
     const struct host_resolver *host_resolver;
     struct retirement retirement;

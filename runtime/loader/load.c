@@ -9,6 +9,28 @@
 #include "runtime/loader/loader.h"
 #include "runtime/snapshot.h"
 
+static void keep_site_offsets(struct loader *loader)
+{
+    uint32_t *offsets = ARENA_ARRAY(loader->arena, uint32_t, loader->wasm->allocation_count);
+    for (uint32_t i = 0; i < loader->wasm->allocation_count; i++)
+        offsets[i] = loader->wasm->allocations[i].offset;
+    loader->module->site_offsets = offsets;
+}
+
+static void free_allocation_list(struct arena *arena, const struct wasm_module *wasm)
+{
+    if (wasm->allocation_count)
+        arena_free_apart(arena, wasm->allocations, wasm->allocation_count * sizeof *wasm->allocations);
+}
+
+/* They can be a third of the module's own size, and the compilers need only the offsets. */
+static void free_allocation_lists(struct loader *loader)
+{
+    free_allocation_list(loader->arena, loader->wasm);
+    for (uint32_t i = 0; i < loader->wasm->member_count; i++)
+        free_allocation_list(loader->arena, loader->wasm->members[i].module);
+}
+
 static void run_steps(void *context)
 {
     struct loader *loader = context;
@@ -16,6 +38,7 @@ static void run_steps(void *context)
     loader->module->instance_layout = ARENA_NEW(loader->arena, struct instance_layout);
     loader->module->names = loader->module->is_durable ? ARENA_NEW(loader->arena, struct stable_names) : NULL;
     loader_check_imports(loader);
+    keep_site_offsets(loader);
     loader_find_known_values(loader);
     loader_choose_folding(loader);
     loader_make_shapes(loader);
@@ -25,6 +48,7 @@ static void run_steps(void *context)
     loader_choose_data_image(loader);
     loader_fill_folded_values(loader);
     loader_make_stable_names(loader);
+    free_allocation_lists(loader);
 }
 
 static bool run_loader(struct module *module, const struct wasm_watchdog *watchdog, struct fault *fault)

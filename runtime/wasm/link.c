@@ -47,7 +47,7 @@ static void place_members(struct linker *linker)
     }
     linked->bytes.size = size;
     linked->imports = ARENA_ARRAY(linker->arena, struct wasm_import, imports);
-    linked->allocations = ARENA_ARRAY(linker->arena, struct wasm_allocation, allocations);
+    linked->allocations = arena_alloc_apart(linker->arena, allocations * sizeof(struct wasm_allocation));
 }
 
 static uint32_t *indices_of(struct linker *linker, uint32_t m, enum wasm_kind kind)

@@ -140,7 +140,7 @@ struct wasm_module {
     struct symbols export_names;
 
     uint32_t allocation_count, position_run_count;
-    struct wasm_allocation *allocations;     /* In order of offset. */
+    struct wasm_allocation *allocations;     /* In order of offset. Apart in the arena, and gone after loading. */
     struct wasm_position_run *position_runs; /* None if the source was binary. */
 };
 

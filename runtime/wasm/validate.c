@@ -25,8 +25,9 @@ void validator_allow_data(struct validator *validator)
 void validator_keep_allocations(struct validator *validator, struct arena *arena)
 {
     uint32_t count = validator->allocations.count;
-    validator->module->allocations =
-        arena_copy(arena, validator->allocations.items, count * sizeof(struct wasm_allocation));
+    size_t size = count * sizeof(struct wasm_allocation);
+    if (size)
+        validator->module->allocations = memcpy(arena_alloc_apart(arena, size), validator->allocations.items, size);
     validator->module->allocation_count = count;
 }
 

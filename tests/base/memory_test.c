@@ -93,6 +93,23 @@ static void arena_memory_is_zeroed_aligned_and_apart(void **state)
     assert_int_equal(budget.used, 0);
 }
 
+static void what_is_allocated_apart_can_be_freed_early(void **state)
+{
+    (void)state;
+    struct budget budget = {.limit = GIB};
+    struct arena arena = arena_open(&budget), other = arena_open(&budget);
+    const char *kept = arena_copy(&arena, "kept", sizeof "kept");
+    size_t available = budget_available(&budget), size = arena.size;
+    const void *early = arena_alloc_apart(&arena, 100);
+    arena_free_apart(&other, early, 100);
+    assert_true(budget_available(&budget) <= available - 100);
+    arena_free_apart(&arena, early, 100);
+    assert_int_equal(budget_available(&budget), available);
+    assert_int_equal(arena.size, size);
+    assert_string_equal(kept, "kept");
+    arena_close(&arena);
+}
+
 static void push_for_ever(void *arena)
 {
     VECTOR(uint32_t) numbers = {0};
@@ -166,6 +183,7 @@ int main(void)
         cmocka_unit_test(memory_moves_to_another_budget_whole),
         cmocka_unit_test(a_buffer_can_fill_its_budget_and_then_fails_for_good),
         cmocka_unit_test(arena_memory_is_zeroed_aligned_and_apart),
+        cmocka_unit_test(what_is_allocated_apart_can_be_freed_early),
         cmocka_unit_test(running_out_returns_from_the_run),
         cmocka_unit_test(a_tight_vector_takes_little_more_than_its_items),
         cmocka_unit_test(runs_nest),
