@@ -1,9 +1,9 @@
 /* A CGI command for the tests of HTTP. The last segment of the path says what to do, and the query how much. */
-#define _GNU_SOURCE 1
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+#include <wasi/libc-environ.h>
 
 static char block[1 << 16];
 
@@ -30,7 +30,7 @@ static void copy_input(void)
 
 static void list_variables(void)
 {
-    for (char **entry = environ; *entry; entry++) {
+    for (char **entry = __wasilibc_get_environ(); *entry; entry++) {
         say(*entry);
         say("\n");
     }
