@@ -174,6 +174,7 @@ static bool open_daemon(struct lifecycle *life, struct fault *fault)
     uv_timer_init(loop, &life->goaway_timer);
     uv_timer_init(loop, &life->drain_timer);
     uv_timer_init(loop, &life->systemd_timer);
+    uv_timer_init(loop, &daemon->token_expiry);
     daemon->started_at = clock_now();
     daemon->reflection_traffic.limit = REFLECTION_TRAFFIC;
     server_init(&daemon->server, &daemon->loop, &service_router, on_disconnected);

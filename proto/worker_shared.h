@@ -2,6 +2,7 @@
 #pragma once
 
 #include "config/counters.h"
+#include "config/name.h"
 #include "proto/worker.h"
 
 #include <stdatomic.h>
@@ -20,6 +21,12 @@ struct worker_loan {
     _Atomic uint64_t ceiling;
 };
 
+/* What a request's call has cost. The daemon clears it when it sends the request, and reads it after the answer. */
+struct worker_call_cost {
+    uint64_t cpu_ns;
+    char module[NAME_LONGEST + 1]; /* Only for a named instance, whose module the daemon does not know. */
+};
+
 struct worker_shared {
     /* The worker keeps all but those of calls' outcomes and times, and of restarts. */
     struct counters counters;
@@ -31,4 +38,5 @@ struct worker_shared {
     struct worker_loan loan;
     /* By worker_slot. The daemon clears one when it sends a request; the worker sets it before running any of it. */
     _Atomic uint8_t begun[WORKER_SLOTS];
+    struct worker_call_cost costs[WORKER_SLOTS];
 };

@@ -94,6 +94,7 @@ struct usage {
     int64_t paused_ns;
     int64_t collector_cpu_ns; /* The part of the system thread's time that went to the collector. */
     int64_t compile_cpu_ns;   /* The part that went to the compilers. */
+    uint64_t peak_bytes;      /* Of its objects in the heap, plus the footprint of the largest instance it released. */
 };
 
 /* Takes a thread from the pool, which is cheap. Host functions find `host_context` in it. */

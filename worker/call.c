@@ -1,6 +1,7 @@
 /* Running guest code for a request: its world, its usage, and the details of its failure. */
 #include "worker/call.h"
 
+#include "base/text.h"
 #include "proto/message.h"
 #include "runtime/inspect.h"
 #include "runtime/wasm/names.h"
@@ -71,6 +72,16 @@ static void answer_with_details(struct call *call, const struct fault *fault)
     channel_encode(&call->job.answer, &call->details.base);
 }
 
+static void report_cost(const struct call *call)
+{
+    if (!call->job.header.request)
+        return;
+    struct worker_call_cost *cost = &call->job.worker->shared->costs[worker_slot(call->job.header.request)];
+    cost->cpu_ns = call->usage.cpu_ns;
+    if (call->named)
+        TEXT_COPY(cost->module, call->named->label.name);
+}
+
 static void leave_vm(struct call *call, int64_t began)
 {
     struct usage usage;
@@ -80,6 +91,9 @@ static void leave_vm(struct call *call, int64_t began)
     call->usage.cpu_ns = (uint64_t)cpu_ns;
     call->usage.allocated_bytes = usage.allocated_bytes;
     call->usage.paused_ns = (uint64_t)usage.paused_ns;
+    call->usage.wall_ns = (uint64_t)elapsed;
+    call->usage.peak_memory_bytes = usage.peak_bytes + (call->named ? call->named->memory_bytes : 0);
+    report_cost(call);
     if (cpu_ns > LONG_CALL) {
         worker_lock(call->job.worker);
         cpu_time_publish(call->job.worker);

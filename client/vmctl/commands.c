@@ -96,8 +96,9 @@ const struct command command_rows[] = {
     {"tenant resume", command_tenant_resume, "NAME", 1, 1, 0, "Lets a suspended tenant take calls again.",
      "vmctl tenant resume acme", NULL},
     {"token create", command_token_create, "TENANT", 0, 1,
-     WITH(CALLS_ONLY) | WITH(ALL_TENANTS) | WITH(OPERATOR) | WITH(NOTE), "Makes a token, and prints it this once.",
-     "vmctl token create acme --note deploys > acme.token\n"
+     WITH(CALLS_ONLY) | WITH(ALL_TENANTS) | WITH(OPERATOR) | WITH(NOTE) | WITH(EXPIRES_IN),
+     "Makes a token, and prints it this once.",
+     "vmctl token create acme --note deploys --expires-in 90d > acme.token\n"
      "vmctl token create --all-tenants",
      NULL},
     {"token list", command_token_list, "[TENANT]", 0, 1, 0, "Lists tokens by their ids.", "vmctl token list acme",
@@ -114,6 +115,8 @@ const struct command command_rows[] = {
      "choose the order, up and down scroll, and q quits."},
     {"logs", command_logs, "", 0, 0, WITH(FOLLOW), "Shows the tenant's recent failures and stderr.",
      "vmctl -t acme logs --follow", NULL},
+    {"limits", command_limits, "", 0, 0, 0, "Shows the tenant's settings, and how much of each limit is in use.",
+     "vmctl --token-file acme.token limits", NULL},
     {"gc stats", command_gc_stats, "", 0, 0, 0, "Shows the tenant's collector, barrier and queue figures.",
      "vmctl -t acme gc stats", NULL},
     {"gc log", command_gc_log, "", 0, 0, WITH(FOLLOW), "Shows a line for each recent pause.",

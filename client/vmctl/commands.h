@@ -31,7 +31,7 @@ command_function command_instance_create, command_instance_list, command_instanc
 command_function command_env_set, command_env_list, command_env_unset;
 command_function command_kv_get, command_kv_put, command_kv_list, command_kv_delete;
 command_function command_tenant_create, command_tenant_update, command_tenant_list, command_tenant_show;
-command_function command_tenant_delete, command_tenant_suspend, command_tenant_resume;
+command_function command_tenant_delete, command_tenant_suspend, command_tenant_resume, command_limits;
 command_function command_token_create, command_token_list, command_token_revoke;
 command_function command_call_list, command_call_cancel;
 command_function command_gc_stats, command_gc_run, command_gc_log, command_logs;

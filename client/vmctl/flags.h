@@ -40,6 +40,8 @@
     X(ALL_TENANTS, "all-tenants", 0, NULL, NULL, "A calls-only token for every tenant; TENANT is then left out.")    \
     X(OPERATOR, "operator", 0, NULL, NULL, "An operator's token; TENANT is then left out.")                          \
     X(NOTE, "note", 0, "TEXT", NULL, "What the token is for.")                                                       \
+    X(EXPIRES_IN, "expires-in", 0, "DURATION", NULL,                                                                 \
+      "How long the token is good for, such as 90d. Default: for ever.")                                             \
     X(FOLLOW, "follow", 'f', NULL, NULL, "Goes on showing new entries.")                                             \
     X(ALL, "all", 0, NULL, NULL, "Takes every row or key, not only some.")                                           \
     X(RETAINERS, "retainers", 0, "TYPE", NULL, "Shows what keeps objects of this type alive.")                       \

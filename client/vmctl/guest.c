@@ -213,9 +213,10 @@ static void print_as_json(struct cli *cli, const struct output *output, const Te
 
 static void print_usage(const Tenure__V1__Usage *usage, int64_t elapsed)
 {
-    fprintf(stderr, "call: %s, with %s of CPU, %s allocated and %s paused\n", figure_duration(elapsed).text,
-            figure_duration(usage->cpu_ns).text, figure_size(usage->allocated_bytes).text,
-            figure_duration(usage->paused_ns).text);
+    fprintf(stderr, "call: %s, with %s in the guest, %s of CPU, %s allocated, %s paused and a peak of %s\n",
+            figure_duration(elapsed).text, figure_duration(usage->wall_ns).text, figure_duration(usage->cpu_ns).text,
+            figure_size(usage->allocated_bytes).text, figure_duration(usage->paused_ns).text,
+            figure_size(usage->peak_memory_bytes).text);
 }
 
 static Tenure__V1__ExecuteResponse *next_reply(struct cli *cli)

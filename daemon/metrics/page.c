@@ -1,4 +1,4 @@
-/* Counters as text. Tenants' names and label values need no escaping. */
+/* Counters as text. Names and label values need no escaping. */
 #include "daemon/metrics/page.h"
 
 #include "config/version.h"
@@ -14,8 +14,28 @@ struct snapshot {
     struct counters counters;
 };
 
+struct module_snapshot {
+    const struct snapshot *tenant;
+    char name[NAME_LONGEST + 1];
+    struct module_totals totals;
+};
+
+static const struct module_metric {
+    const char *name;
+    size_t offset; /* In struct module_totals. */
+    enum metric_unit unit;
+    const char *help;
+} module_metrics[] = {
+    {"tenure_module_calls_total", offsetof(struct module_totals, calls), METRIC_PLAIN, "Calls ended, by module."},
+    {"tenure_module_failures_total", offsetof(struct module_totals, failures), METRIC_PLAIN, "Those that failed."},
+    {"tenure_module_cpu_seconds_total", offsetof(struct module_totals, cpu_ns), METRIC_NANOSECONDS,
+     "Their processor time."},
+};
+
 struct page {
-    struct buffer text; /* Written and not yet read. */
+    struct buffer text;    /* Written and not yet read. */
+    struct buffer modules; /* A struct module_snapshot for each one that has been called. */
+    size_t module_series;  /* Written so far. */
     size_t metric, tenant, tenant_count;
     struct snapshot tenants[];
 };
@@ -127,6 +147,37 @@ static void add_next(struct page *page)
     }
 }
 
+static size_t module_count(const struct page *page)
+{
+    return page->modules.size / sizeof(struct module_snapshot);
+}
+
+static void add_next_module(struct page *page)
+{
+    const struct module_metric *metric = &module_metrics[page->module_series / module_count(page)];
+    size_t index = page->module_series++ % module_count(page);
+    const struct module_snapshot *module = (const struct module_snapshot *)page->modules.data + index;
+    if (index == 0)
+        add_heading(&page->text, metric->name, METRIC_COUNTER, metric->help);
+    open_series(&page->text, metric->name, "", module->tenant);
+    add_text(&page->text, "\",module=\"");
+    add_text(&page->text, module->name);
+    close_series(&page->text, *(const uint64_t *)((const char *)&module->totals + metric->offset), metric->unit);
+}
+
+static void take_modules(struct page *page, const struct tenant *tenant, const struct index *modules,
+                         const struct snapshot *owner)
+{
+    INDEX_EACH(module, modules, struct module_entry) {
+        /* A declared module hides a stored one. */
+        if (!module->totals.calls || tenant_find_module(tenant, module->name, NULL) != module)
+            continue;
+        struct module_snapshot snapshot = {owner, .totals = module->totals};
+        memcpy(snapshot.name, module->name, sizeof snapshot.name);
+        buffer_append(&page->modules, &snapshot, sizeof snapshot);
+    }
+}
+
 static void add_gauge(struct buffer *out, const char *name, const char *labels, uint64_t value, const char *help)
 {
     add_heading(out, name, METRIC_GAUGE, help);
@@ -168,6 +219,8 @@ struct page *page_open(const struct daemon *daemon)
         snapshot->counts_barriers = tenant_settings(tenant)->gc_count_barriers;
         snapshot->memory_limit = tenant_settings(tenant)->memory;
         process_read_counters(tenant, &snapshot->counters);
+        take_modules(page, tenant, &tenant->declared_modules, snapshot);
+        take_modules(page, tenant, &tenant->stored_modules, snapshot);
     }
     add_daemon(&page->text, daemon);
     add_limits(page);
@@ -178,7 +231,9 @@ ptrdiff_t page_read(struct page *page, char *to, size_t room)
 {
     while (page->text.size < room && page->metric < metric_count && page->tenant_count)
         add_next(page);
-    if (page->text.failed)
+    while (page->text.size < room && page->module_series < COUNT_OF(module_metrics) * module_count(page))
+        add_next_module(page);
+    if (page->text.failed || page->modules.failed)
         return -1;
     size_t size = MIN(room, page->text.size);
     memcpy(to, page->text.data, size);
@@ -188,7 +243,9 @@ ptrdiff_t page_read(struct page *page, char *to, size_t room)
 
 void page_close(struct page *page)
 {
-    if (page)
-        buffer_free(&page->text);
+    if (!page)
+        return;
+    buffer_free(&page->text);
+    buffer_free(&page->modules);
     free(page);
 }

@@ -4,6 +4,7 @@
 #include "daemon/service/audit.h"
 #include "daemon/service/lookup.h"
 
+#include "daemon/base/time.h"
 #include "daemon/rpc/connection_limit.h"
 #include <strings.h>
 
@@ -50,6 +51,25 @@ static bool is_for_tenant(const struct route *route)
     return route->access == ACCESS_CALLS || route->access == ACCESS_TENANT;
 }
 
+static void on_token_expiry(uv_timer_t *timer)
+{
+    access_review(CONTAINER_OF(timer, struct daemon, token_expiry));
+}
+
+/* A review checks every open RPC again, and so sets the timer for the next token that is to expire. */
+static bool check_expiry(struct rpc *rpc, const struct token *token)
+{
+    if (!token->expires_unix_ms)
+        return true;
+    int64_t left_ms = token->expires_unix_ms - time_unix_ms();
+    if (left_ms <= 0)
+        return refuse(rpc, GRPC_UNAUTHENTICATED, "the token has expired");
+    uv_timer_t *timer = &daemon_of(rpc)->token_expiry;
+    if (!uv_is_active((uv_handle_t *)timer) || (uint64_t)left_ms < uv_timer_get_due_in(timer))
+        uv_timer_start(timer, on_token_expiry, left_ms, 0);
+    return true;
+}
+
 /* `tenant` matters only to a method for tenants. */
 static bool check_rights(struct rpc *rpc, const struct token *token, const char *tenant)
 {
@@ -59,6 +79,8 @@ static bool check_rights(struct rpc *rpc, const struct token *token, const char 
                       *context_of(rpc)->token_hash
                           ? "the token is unknown, or has been revoked"
                           : "this needs a token, in the metadata \"authorization: Bearer TOKEN\"");
+    if (!check_expiry(rpc, token))
+        return false;
     if (access == ACCESS_OPERATOR && token->role != ROLE_OPERATOR)
         return refuse(rpc, GRPC_PERMISSION_DENIED, "this is for operators only");
     if (access == ACCESS_TENANT && token->role == ROLE_CALLS)

@@ -30,6 +30,7 @@ enum { METHOD_ACT = METHOD_AUDITED | METHOD_CHANGES };
     X(DeleteKeys, delete_keys_request, serve_delete_keys, TENANT, 0)                                   \
     X(ListKeys, list_keys_request, serve_list_keys, TENANT, 0)                                         \
     X(ListBuckets, list_buckets_request, serve_list_buckets, TENANT, 0)                                \
+    X(GetLimits, get_limits_request, serve_get_limits, TENANT, METHOD_REPORTS)                         \
     X(GetGcStats, get_gc_stats_request, serve_get_gc_stats, TENANT, METHOD_REPORTS)                    \
     X(WatchGc, watch_gc_request, serve_watch_gc, TENANT, METHOD_REPORTS)                               \
     X(Collect, collect_request, serve_collect, TENANT, 0)                                              \

@@ -31,6 +31,7 @@ struct daemon {
     struct outbound_pools outbound;
     struct budget reflection_traffic; /* Any token may ask, so it is charged to no tenant. */
     struct supervisor supervisor;
+    uv_timer_t token_expiry; /* Due no later than any token that an open RPC was admitted with. */
     int64_t started_at;
     bool listens_beyond_loopback, has_reload_failed;
 };

@@ -21,15 +21,23 @@ const char *tenant_state_name(const struct tenant *tenant)
     return tenant->worker ? "running" : tenant->restart_at ? "restarting" : "idle";
 }
 
+void tenant_describe_settings(struct arena *arena, const struct tenant *tenant, bool with_host_paths,
+                              ProtobufCMessage *message)
+{
+    for (const struct option_row *row = settings_table.rows; row < settings_table.rows + settings_table.count; row++) {
+        if (with_host_paths || (row->type != OPTION_PATH && row->type != OPTION_PATHS))
+            *(char **)message_map_add(arena, message, "settings", row->key) =
+                arena_format(arena, "%s", option_format(row, tenant_settings(tenant)).text);
+    }
+}
+
 static Tenure__V1__Tenant *describe(struct arena *arena, const struct tenant *tenant)
 {
     Tenure__V1__Tenant *item = REPLY_NEW(arena, tenant);
     item->name = (char *)tenant->name;
     item->state = (char *)tenant_state_name(tenant);
     item->declared = tenant->spec.origin == ORIGIN_DECLARED && !tenant->is_disabled;
-    for (const struct option_row *row = settings_table.rows; row < settings_table.rows + settings_table.count; row++)
-        *(char **)message_map_add(arena, &item->base, "settings", row->key) =
-            arena_format(arena, "%s", option_format(row, tenant_settings(tenant)).text);
+    tenant_describe_settings(arena, tenant, true, &item->base);
     item->modules = tenant_module_count(tenant);
     item->calls = tenant->waiting_count;
     item->instances = process_count_instances(tenant);

@@ -15,6 +15,7 @@ static Tenure__V1__Token describe(struct token *token)
     item.role = (char *)token_role_name(token->role);
     item.note = token->note;
     item.created_unix_ms = token->created_unix_ms;
+    item.expires_unix_ms = token->expires_unix_ms;
     item.declared = token->is_declared;
     return item;
 }
@@ -99,6 +100,8 @@ void serve_list_tokens(struct rpc *rpc, const void *message)
 
 /* ---- Creating */
 
+enum { LONGEST_LIFETIME_DAYS = 36500 };
+
 struct creation {
     struct change change;
     const Tenure__V1__CreateTokenRequest *request;
@@ -115,6 +118,8 @@ static bool check_request(const Tenure__V1__CreateTokenRequest *request, const s
         return fault_set(fault, FAULT_ARGUMENT, "an operator's token cannot be for calls only");
     if (strlen(request->note) >= TOKEN_NOTE_SIZE)
         return fault_set(fault, FAULT_ARGUMENT, "a note is at most %d bytes", TOKEN_NOTE_SIZE - 1);
+    if (request->lifetime_ms > (uint64_t)LONGEST_LIFETIME_DAYS * 24 * 60 * 60 * 1000)
+        return fault_set(fault, FAULT_ARGUMENT, "a token's lifetime is at most %d days", LONGEST_LIFETIME_DAYS);
     return !*request->tenant || registry_find_tenant(&daemon->registry, request->tenant, fault);
 }
 
@@ -138,9 +143,11 @@ static bool store_creation(struct work *work)
     if (!token)
         return false;
     TEXT_COPY(token->note, request->note);
+    token->expires_unix_ms = request->lifetime_ms ? token->created_unix_ms + (int64_t)request->lifetime_ms : 0;
     change_add_to_act(&creation->change, " %s, role %s, for %s%s", token->id, token_role_name(role),
                       *token->tenant ? "tenant " : "all tenants", token->tenant);
-    struct token_record record = {token->hash, token->tenant, token->role, token->note, token->created_unix_ms};
+    struct token_record record = {token->hash, token->tenant,          token->role,
+                                  token->note, token->created_unix_ms, token->expires_unix_ms};
     return store_put_token(creation->change.daemon->store, &record, &work->fault);
 }
 

@@ -59,6 +59,7 @@ static const char *const migrations[] = {
      "  key BLOB NOT NULL, value BLOB NOT NULL, PRIMARY KEY (tenant, bucket, key));"
      "CREATE TABLE variables (tenant TEXT NOT NULL REFERENCES tenants ON DELETE CASCADE, name TEXT NOT NULL,"
      "  value TEXT NOT NULL, updated_unix_ms INTEGER NOT NULL, PRIMARY KEY (tenant, name))"),
+    "ALTER TABLE tokens ADD COLUMN expires_unix_ms INTEGER NOT NULL DEFAULT 0",
 };
 
 const struct schema store_schema = {migrations, COUNT_OF(migrations)};

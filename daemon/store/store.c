@@ -109,8 +109,8 @@ static bool visit_tenant(const struct database_row *row, void *context, struct f
 static bool visit_token(const struct database_row *row, void *context, struct fault *fault)
 {
     const struct store_scan *scan = context;
-    struct token_record record = {database_text(row, 0), database_text(row, 1), (int)database_number(row, 2),
-                                  database_text(row, 3), database_number(row, 4)};
+    struct token_record record = {database_text(row, 0), database_text(row, 1),   (int)database_number(row, 2),
+                                  database_text(row, 3), database_number(row, 4), database_number(row, 5)};
     return scan->visitor->token(scan->context, &record, fault);
 }
 
@@ -169,7 +169,7 @@ static const struct {
     database_visitor *visit;
 } tables[] = {
     TABLE("SELECT name, origin, suspended, settings FROM tenants ORDER BY 1", visit_tenant),
-    TABLE("SELECT hash, tenant, role, note, created_unix_ms FROM tokens ORDER BY 1", visit_token),
+    TABLE("SELECT hash, tenant, role, note, created_unix_ms, expires_unix_ms FROM tokens ORDER BY 1", visit_token),
     TABLE("SELECT tenant, name, digest, created_unix_ms, size, files_size"
           "  FROM modules JOIN module_versions USING (tenant, name, digest) ORDER BY 1, 2",
           visit_module),
@@ -295,8 +295,8 @@ bool store_delete_tenant(struct store *store, const char *name, struct fault *fa
 bool store_put_token(struct store *store, const struct token_record *token, struct fault *fault)
 {
     const struct cell *cells = CELLS(TEXT(token->hash), TEXT(token->tenant), NUMBER(token->role), TEXT(token->note),
-                                     NUMBER(token->created_unix_ms));
-    struct sql_statement statement = {"INSERT INTO tokens VALUES (?, nullif(?, ''), ?, ?, ?)", cells};
+                                     NUMBER(token->created_unix_ms), NUMBER(token->expires_unix_ms));
+    struct sql_statement statement = {"INSERT INTO tokens VALUES (?, nullif(?, ''), ?, ?, ?, ?)", cells};
     return transaction_add(store, run_statement, &statement, 0, fault);
 }
 

@@ -23,7 +23,7 @@ struct token_record {
     const char *tenant; /* Empty for all. */
     int role;
     const char *note;
-    int64_t created_unix_ms;
+    int64_t created_unix_ms, expires_unix_ms;
 };
 
 struct route_record {

@@ -28,9 +28,25 @@ void call_log(const struct call *call, struct tenant *tenant, const char *kind, 
     tenant_log(tenant, kind, source, call->id, text);
 }
 
+static void count_for_module(const struct request *request, enum fault_kind outcome)
+{
+    struct worker_call_cost cost = {0};
+    if (request->worker)
+        cost = request->worker->shared->costs[request->slot];
+    cost.module[NAME_LONGEST] = '\0';
+    const char *name = *cost.module ? cost.module : request->module_name;
+    struct module_entry *module = name ? tenant_find_module(request->tenant, name, NULL) : NULL;
+    if (!module)
+        return;
+    module->totals.calls++;
+    module->totals.failures += outcome != FAULT_NONE;
+    module->totals.cpu_ns += cost.cpu_ns;
+}
+
 void call_count(const struct request *request, enum fault_kind outcome)
 {
     struct counters *totals = &request->tenant->totals;
     counter_add(&totals->calls[outcome], 1);
     histogram_record(&totals->call_time, clock_now() - request->submitted_at);
+    count_for_module(request, outcome);
 }

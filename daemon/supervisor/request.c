@@ -150,6 +150,7 @@ bool request_send(struct request *request, struct process *worker, uint64_t modu
     process_streams_init(&request->streams, worker, id_of(request));
     list_append(&worker->requests, &request->link);
     atomic_store_explicit(&worker->shared->begun[request->slot], false, memory_order_relaxed);
+    worker->shared->costs[request->slot] = (struct worker_call_cost){0};
     worker->was_used = true;
     if (request->type == WORKER_LOAD)
         send_load(request);

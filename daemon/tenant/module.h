@@ -14,6 +14,11 @@ struct module_bytes {
     struct buffer bytes;
 };
 
+/* Of the calls that have ended since the module was uploaded or declared. */
+struct module_totals {
+    uint64_t calls, failures, cpu_ns;
+};
+
 struct module_entry {
     char name[NAME_LONGEST + 1];
     char digest[DIGEST_SIZE];
@@ -22,6 +27,7 @@ struct module_entry {
     int64_t created_unix_ms;
     struct module_bytes *source; /* NULL if the store has it. */
     bool is_declared;
+    struct module_totals totals;
 
     /* For daemon/supervisor/. */
     uint64_t id;        /* What workers know it by. */

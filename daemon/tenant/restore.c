@@ -35,6 +35,7 @@ static bool restore_token(void *context, const struct token_record *record, stru
         return false;
     TEXT_COPY(token->note, record->note);
     token->created_unix_ms = record->created_unix_ms;
+    token->expires_unix_ms = record->expires_unix_ms;
     index_insert(tokens, token);
     return true;
 }

@@ -17,6 +17,7 @@ struct token {
     char note[TOKEN_NOTE_SIZE];
     enum role role;
     int64_t created_unix_ms;
+    int64_t expires_unix_ms; /* 0 for never. An expired token stays listed until it is revoked. */
     bool is_declared;
     bool is_revoked; /* Though the store could not record that. It stays listed, to be revoked again. */
 };

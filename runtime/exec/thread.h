@@ -61,8 +61,9 @@ struct thread {
     /* The unwinder fills it in, by thread_note_frame, before it leaves frames for a fault or an uncaught exception. */
     struct backtrace backtrace;
     struct last_catch last_catch;
-    int64_t compile_cpu_ns; /* The compilers add what they spend on this thread. ACTIVITY_COMPILE has it already. */
-    uint32_t plugin_depth;  /* Plug-in functions on the stack. While there is one, the thread is never suspended. */
+    size_t released_footprint; /* Of the largest instance that this call has released. */
+    int64_t compile_cpu_ns;    /* The compilers add what they spend on this thread. ACTIVITY_COMPILE has it already. */
+    uint32_t plugin_depth;     /* Plug-in functions on the stack. While there is one, the thread is never suspended. */
 
     /* The runtime's own. */
     gc_ref held[2];              /* Roots for the arguments of the running builtin. */

@@ -143,6 +143,7 @@ void vm_enter(struct thread *thread, void *host_context)
     thread->exit_code = 0;
     thread->refused_growth = false;
     thread->compile_cpu_ns = 0;
+    thread->released_footprint = 0;
     thread_clear_backtrace(thread);
     atomic_store_explicit(&thread->interrupt, FAULT_NONE, memory_order_relaxed);
     mutator_begin_call(&thread->mutator);
@@ -156,7 +157,7 @@ void vm_leave(struct thread *thread, struct usage *usage)
     mutator_end_call(mutator);
     if (usage)
         *usage = (struct usage){mutator->allocated_bytes, mutator->paused_ns, mutator->collector_cpu_ns,
-                                thread->compile_cpu_ns};
+                                thread->compile_cpu_ns, mutator->peak_bytes + thread->released_footprint};
 }
 
 void vm_return_thread(struct thread *thread)

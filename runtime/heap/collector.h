@@ -71,6 +71,8 @@ void heap_shrink(struct heap *heap);
 /* These three are for the mutator's own thread, or a pause. The first counts what has been taken from its buffer. The
  * last does both of the others, hands over its queues and drops its buffer. */
 void mutator_count_allocation(struct mutator *mutator);
+/* At the end of a pause, for a mutator that is in a call. */
+void mutator_count_pause(struct mutator *mutator, const struct pause_report *report);
 void mutator_publish_barrier_counts(struct mutator *mutator);
 void mutator_flush(struct mutator *mutator);
 

@@ -55,6 +55,8 @@ void mutator_begin_call(struct mutator *mutator)
     mutator_leave_native(mutator);
     mutator_poll(mutator);
     mutator->allocated_bytes = 0;
+    mutator->collected_bytes = 0;
+    mutator->peak_bytes = 0;
     mutator->paused_ns = 0;
     mutator->held_bytes = 0;
     mutator->hash_seed = 0;
@@ -62,11 +64,29 @@ void mutator_begin_call(struct mutator *mutator)
     atomic_store_explicit(&mutator->in_call, true, memory_order_relaxed);
 }
 
+static void update_peak(struct mutator *mutator)
+{
+    mutator->peak_bytes = MAX(mutator->peak_bytes, mutator->allocated_bytes - mutator->collected_bytes);
+}
+
+/* Objects do not say which call made them, but no call can have more than the whole heap holds. */
+void mutator_count_pause(struct mutator *mutator, const struct pause_report *report)
+{
+    mutator->paused_ns += report->duration_ns;
+    update_peak(mutator);
+    uint64_t left = 0;
+    for (unsigned space = 0; space < SPACE_KIND_COUNT; space++)
+        left += report->after[space];
+    if (mutator->allocated_bytes - mutator->collected_bytes > left)
+        mutator->collected_bytes = mutator->allocated_bytes - left;
+}
+
 void mutator_end_call(struct mutator *mutator)
 {
     GC_ASSERT(!mutator->entered);
     handle_scope_close(mutator, (struct handle_scope){&mutator->first_handles, 0});
     mutator_count_allocation(mutator);
+    update_peak(mutator);
     mutator_publish_barrier_counts(mutator);
     if (UNLIKELY(mutator->condemned)) {
         mutator->condemned = false;

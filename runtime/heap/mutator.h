@@ -47,6 +47,8 @@ struct mutator {
 
     /* Of the current or last call. `allocated_bytes` is exact after mutator_end_call. */
     uint64_t allocated_bytes;
+    uint64_t collected_bytes; /* At least this much of that is gone. */
+    uint64_t peak_bytes;      /* At most this much of it was in the heap at once. */
     int64_t paused_ns;
     int64_t collector_cpu_ns; /* What this thread spent on the collector's work. ACTIVITY_GC has it already. */
 

@@ -119,7 +119,7 @@ static void end(struct pause *pause)
     heap->paused_ns += report->duration_ns;
     EACH_AWAKE_MUTATOR(mutator, heap) {
         if (mutator->in_call)
-            mutator->paused_ns += report->duration_ns;
+            mutator_count_pause(mutator, report);
     }
     if (heap->hooks.paused)
         heap->hooks.paused(heap->hooks.context, report);

@@ -327,6 +327,8 @@ void instance_destroy(struct instance *instance)
 void instance_release(struct thread *thread, struct instance *instance)
 {
     if (thread) {
+        size_t footprint = instance_footprint(instance);
+        thread->released_footprint = MAX(thread->released_footprint, footprint);
         delist(instance);
         vm_block(thread);
         free_instance(instance);

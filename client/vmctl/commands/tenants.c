@@ -1,4 +1,4 @@
-/* tenant, token and call. */
+/* tenant, limits, token and call. */
 #include "client/vmctl/arguments.h"
 #include "client/vmctl/output/figure.h"
 #include "client/vmctl/output/json.h"
@@ -7,6 +7,7 @@
 #include "client/vmctl/pages.h"
 #include "client/vmctl/settings.h"
 #include "config/name.h"
+#include "config/settings.h"
 #include "proto/message.h"
 
 static void add_settings(struct cli *cli, ProtobufCMessage *request)
@@ -116,6 +117,31 @@ void command_tenant_show(struct cli *cli)
     table_print(&table);
 }
 
+static struct figure use_of(const Tenure__V1__Limits *limits, const char *key)
+{
+    const struct option_row *row = options_find(&settings_table, key, &(struct fault){0});
+    for (size_t i = 0; i < limits->n_used; i++) {
+        uint64_t used = limits->used[i]->value;
+        if (strcmp(limits->used[i]->key, key) == 0)
+            return row && row->type == OPTION_SIZE ? figure_size((double)used) : figure_number(used);
+    }
+    return (struct figure){""};
+}
+
+void command_limits(struct cli *cli)
+{
+    Tenure__V1__GetLimitsRequest request = TENURE__V1__GET_LIMITS_REQUEST__INIT;
+    const Tenure__V1__Limits *limits = cli_call(cli, "GetLimits", &request.base);
+    if (json_handles(cli, &limits->base))
+        return;
+    struct table table = TABLE_OPEN(&cli->arena, "SETTING", ">USED", "VALUE");
+    for (size_t i = 0; i < limits->n_settings; i++) {
+        const char *key = limits->settings[i]->key;
+        TABLE_ROW(&table, key, use_of(limits, key).text, limits->settings[i]->value);
+    }
+    table_print(&table);
+}
+
 void command_token_create(struct cli *cli)
 {
     Tenure__V1__CreateTokenRequest request = TENURE__V1__CREATE_TOKEN_REQUEST__INIT;
@@ -125,6 +151,9 @@ void command_token_create(struct cli *cli)
     request.operator_ = cli_flag(cli, FLAG_OPERATOR) != NULL;
     if (cli_flag(cli, FLAG_NOTE))
         request.note = cli_flag(cli, FLAG_NOTE);
+    request.lifetime_ms = cli_milliseconds(cli, FLAG_EXPIRES_IN, 0);
+    if (cli_flag(cli, FLAG_EXPIRES_IN) && !request.lifetime_ms)
+        cli_fail_usage(cli, "--expires-in: expected a duration above 0; leave it out for a token that never expires");
     if (cli->operands.count + request.all_tenants + request.operator_ != 1)
         cli_fail_usage(cli, "give exactly one of TENANT, --all-tenants and --operator");
     Tenure__V1__CreateTokenResponse *reply = cli_call(cli, "CreateToken", &request.base);
@@ -145,11 +174,12 @@ void command_token_list(struct cli *cli)
     Tenure__V1__ListTokensResponse *reply = pages_read_all(cli, "ListTokens", &request.base);
     if (json_handles(cli, &reply->base))
         return;
-    struct table table = TABLE_OPEN(&cli->arena, "ID", "TENANT", "ROLE", "CREATED", "DECLARED", "NOTE");
+    struct table table = TABLE_OPEN(&cli->arena, "ID", "TENANT", "ROLE", "CREATED", "EXPIRES", "DECLARED", "NOTE");
     for (size_t i = 0; i < reply->n_tokens; i++) {
         const Tenure__V1__Token *token = reply->tokens[i];
         TABLE_ROW(&table, token->id, *token->tenant ? token->tenant : "*", token->role,
-                  figure_date(token->created_unix_ms).text, token->declared ? "yes" : "no", token->note);
+                  figure_date(token->created_unix_ms).text, figure_date(token->expires_unix_ms).text,
+                  token->declared ? "yes" : "no", token->note);
     }
     table_print(&table);
 }
