@@ -40,7 +40,7 @@ struct component_export {
 
 /* In the order in which the component has them. */
 const struct component_export *component_exports(const struct component *component, uint32_t *count);
-/* The names of its imports. */
+/* The names of the interfaces that it imports. */
 const struct bytes *component_imports(const struct component *component, uint32_t *count);
 /* `instance` is empty, or matches any compatible version. NULL if there is none. */
 const struct component_export *component_find_export(const struct component *component, struct bytes instance,

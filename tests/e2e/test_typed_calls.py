@@ -116,6 +116,7 @@ def test_a_wrong_argument_is_refused_with_its_path(vm):
 def test_bytes_and_numbers_may_travel_as_such(vm):
     assert vm.Execute(module="typed", function="bytes", args=[{"data": b"\0\xff"}]).results[0].data == b"\0\xff"
     assert echo(vm, "text", "é".encode(), "data") == '"é"'
+    assert echo(vm, "grow", b"7\n", "data") == "7"
     assert echo(vm, "grow", 7, "i32") == "7"
     for given, expected in [(-0.0, "-0"), (0.5, "0.5"), (-math.inf, '"-Infinity"'), (math.nan, '"NaN"')]:
         assert echo(vm, "real", given, "f64") == echo(vm, "real", given, "f32") == expected

@@ -12,15 +12,18 @@
 
 /* Arguments. */
 
-static bool import_data(const struct type_member *parameter, struct bytes data, struct component_value *value,
-                        struct fault *fault)
+/* Data is a list<u8> or a string as it stands, and JSON for any other type. */
+static bool import_data(struct arena *arena, const struct type_member *parameter, struct bytes data,
+                        struct component_value *value, struct fault *fault)
 {
+    bool is_bytes = type_is_bytes(parameter->type);
+    if (!is_bytes && !utf8_is_valid(data))
+        return fault_set(fault, FAULT_ARGUMENT, "%s must be %s, not data that is not UTF-8",
+                         wasm_printable(parameter->name).text, wit_type(parameter->type).text);
+    if (!is_bytes && parameter->type->kind != TYPE_STRING)
+        return value_from_json(arena, &(struct json_argument){parameter, data}, value, fault);
     *value = value_of_bytes(data);
-    bool is_string = parameter->type->kind == TYPE_STRING;
-    if (is_string ? utf8_is_valid(data) : type_is_bytes(parameter->type))
-        return true;
-    return fault_set(fault, FAULT_ARGUMENT, "%s must be %s, not data%s", wasm_printable(parameter->name).text,
-                     wit_type(parameter->type).text, is_string ? " that is not UTF-8" : "");
+    return true;
 }
 
 /* A number that comes as such is read as its JSON would be. False for a kind that has none. */
@@ -55,7 +58,7 @@ static bool import_argument(struct arena *arena, const struct type_member *param
                             struct component_value *value, struct fault *fault)
 {
     if (from->kind_case == TENURE__V1__VALUE__KIND_DATA)
-        return import_data(parameter, bytes_of_field(from->data), value, fault);
+        return import_data(arena, parameter, bytes_of_field(from->data), value, fault);
     bool is_literal = from->kind_case == TENURE__V1__VALUE__KIND_TEXT;
     if (!is_literal && from->kind_case != TENURE__V1__VALUE__KIND_JSON)
         return import_plain(arena, parameter, from, value, fault);

@@ -128,7 +128,9 @@ const struct bundle *link_host_imports(struct linker *linker, const struct compo
     VECTOR_EACH(import, &body->definitions) {
         if (import->kind != DEFINE_IMPORT)
             continue;
-        matcher->import_name = names[linker->component->import_count++] = import->name;
+        matcher->import_name = import->name;
+        if (import->sort == SORT_INSTANCE)
+            names[linker->component->import_count++] = import->name;
         matcher->interface =
             import->sort == SORT_INSTANCE ? wit_find_interface(&matcher->world, import->interface) : NULL;
         matcher->has_complained = false;

@@ -29,6 +29,9 @@ def test_the_same_quote_under_default_settings(daemon, toolchain):
     items = [{"sku": f"thé-🍵-{number}", "quantity": number, "cents": 2_000_000} for number in range(300)]
     lines = [f"{item['sku']} x{item['quantity']}" for item in items]
     assert price(items) == {"ok": {"total": 89_700_000_000, "lines": lines}}
+    (daemon.home / "order.json").write_text(json.dumps(items, indent=2) + "\n")
+    done = daemon.vmctl("-t", "acme", "exec", "shop", "price", f"@{daemon.home}/order.json")
+    assert json.loads(done.stdout) == price(items)
     assert price([]) == {"err": "empty order"}
     with fails("INVALID_ARGUMENT", "items[0].quantity"):
         price([{"sku": "A", "quantity": -1, "cents": 1}])
