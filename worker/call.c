@@ -112,6 +112,13 @@ static int64_t recent_thread_cpu(int64_t now)
     return reading;
 }
 
+static void name_stack_setting(struct fault *fault)
+{
+    struct fault cause = *fault;
+    if (cause.kind == FAULT_STACK_OVERFLOW)
+        fault_set(fault, cause.kind, "%s: the calls go deeper than the `stack` limit allows", cause.message);
+}
+
 bool call_run(struct call *call, bool (*work)(struct call *call, struct thread *thread, struct fault *fault),
               struct fault *fault)
 {
@@ -124,8 +131,10 @@ bool call_run(struct call *call, bool (*work)(struct call *call, struct thread *
         return false;
     bool succeeded = work(call, thread, fault);
     world_end_call(&call->stdio.wasi);
-    if (!succeeded)
+    if (!succeeded) {
+        name_stack_setting(fault);
         take_details(call, thread, fault);
+    }
     if (call->named)
         named_instance_measure(call->named);
     leave_vm(call, began);

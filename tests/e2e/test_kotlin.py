@@ -40,7 +40,7 @@ def test_two_tenants_turn_an_order_into_a_quote(daemon):
     [
         (["spin"], "DEADLINE_EXCEEDED", "timeout"),
         (["hog"], "RESOURCE_EXHAUSTED", "memory"),
-        (["recurse", 0], "ABORTED", "stack"),
+        (["recurse", 0], "ABORTED", "`stack`"),
         (["fail"], "ABORTED", "out of stock"),
     ],
 )
