@@ -20,7 +20,7 @@ const struct command command_rows[] = {
      "vmctl run --set memory=64MiB --invoke add sum.wat -- 2 3",
      "It starts a private daemon with 4GiB of memory and no timeout, passes stdio through, and stores "
      "nothing. " ARGUMENTS_HELP},
-    {"serve", command_serve, "FILE", 1, 1, WITH(LISTEN) | WITH(SET) | WITH(DIR),
+    {"serve", command_serve, "FILE", 1, 1, WITH(LISTEN) | WITH(SET) | WITH(ENV) | WITH(DIR),
      "Serves HTTP with a module, with no set-up.",
      "vmctl serve app.wasm\n"
      "vmctl serve app.wasm --listen 0.0.0.0:3000 --set timeout=5s",

@@ -79,6 +79,16 @@ static char *url_to_serve(struct cli *cli)
     return url;
 }
 
+static void set_variables(struct cli *cli, const Tenure__V1__ExecuteRequest *given)
+{
+    for (size_t i = 0; i < given->n_env; i++) {
+        Tenure__V1__SetVariableRequest request = TENURE__V1__SET_VARIABLE_REQUEST__INIT;
+        request.name = given->env[i]->key;
+        request.value = given->env[i]->value;
+        cli_call(cli, "SetVariable", &request.base);
+    }
+}
+
 void command_serve(struct cli *cli)
 {
     const char *path = cli_operand(cli, 0);
@@ -86,12 +96,15 @@ void command_serve(struct cli *cli)
     route.prefix = "/";
     route.module = module_name_for(cli, path);
     char *url = url_to_serve(cli);
+    Tenure__V1__ExecuteRequest environment = TENURE__V1__EXECUTE_REQUEST__INIT;
+    guest_add_environment(cli, &environment.base);
     folders_list(cli);
     word_list settings = settings_of_run(cli);
     VECTOR_PUSH(&cli->arena, &settings, "hosts=*");
 
     int fd = guest_open_file(cli, path);
     private_daemon_start(cli, &settings, url);
+    set_variables(cli, &environment);
     guest_upload(cli, fd, path, route.module, true);
     cli_call(cli, "AddRoute", &route.base);
     Tenure__V1__GetDaemonRequest request = TENURE__V1__GET_DAEMON_REQUEST__INIT;
