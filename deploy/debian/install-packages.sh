@@ -10,6 +10,11 @@ if ! command -v apt-get > /dev/null; then
     exit 0
 fi
 
+# After Debian 12, llhttp is a library with a package of its own.
+if ! grep -qx VERSION_CODENAME=bookworm /etc/os-release; then
+    wanted=$(echo "$wanted" | sed s/node-llhttp/libllhttp-dev/)
+fi
+
 set --
 for package in $wanted; do
     dpkg-query --show --showformat='${db:Status-Status}\n' "$package" 2> /dev/null | grep -qx installed ||

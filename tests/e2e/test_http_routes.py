@@ -101,6 +101,14 @@ def test_a_route_reaches_only_an_instance_of_its_module_that_exists(start_daemon
     assert site.request("/cart/{instance}/env").variables["SCRIPT_NAME"] == ""
 
 
+def test_a_handler_answers_as_its_named_instance(start_daemon):
+    site = Site(start_daemon, {"modules": {"proxy": str(built_guest("proxy"))}, "routes": {"/{instance}": "proxy"}})
+    site.vm.CreateInstance(name="cart", module="proxy")
+    assert [site.request("/cart/x", body).body for body in (b"one", b"two")] == [b"one", b"two"]
+    assert site.vm.ListInstances().instances[0].calls == 2
+    assert_failure(site, site.request("/other"), 404)
+
+
 def test_a_command_gets_the_variables_of_cgi(start_daemon, home):
     (home / "acme.env").write_text("HTTP_X_KEY=secret\n")
     site = Site(start_daemon, {"env_file": "acme.env", "routes": {"/app": "cgi"}})
@@ -185,6 +193,16 @@ def test_max_rate_counts_calls_by_any_way_in(start_daemon):
     wait_until(lambda: site.request().status == 200)
     error = wait_until(lambda: site.vm.Execute(module="cgi", future=True).exception())
     assert error.code().name == "RESOURCE_EXHAUSTED" and "`max_rate`" in error.details()
+
+
+def test_a_full_queue_gives_429(start_daemon):
+    modules = {"proxy": str(built_guest("proxy"))}
+    site = Site(start_daemon, {"modules": modules, "routes": {"/{instance}": "proxy"}, "queue": 0, "timeout": "none"})
+    site.vm.CreateInstance(name="cart", module="proxy")
+    with site.dial() as client:
+        client.sendall(head("/cart", "Content-Length: 1", method="POST"))
+        wait_until(site.daemon.running_calls)
+        assert_failure(site, site.request("/cart"), 429, "`queue`")
 
 
 def test_a_call_by_grpc_has_its_id_in_its_reply_and_its_log(site):
