@@ -33,7 +33,7 @@ enum worker_message_type {
     WORKER_INSPECT_HEAP,
     WORKER_PROFILE,
     WORKER_UPGRADE_INSTANCE, /* UpgradeInstanceRequest -> CreateInstanceResponse */
-    WORKER_IMPORT_INSTANCE,  /* state.Import -> CreateInstanceResponse */
+    WORKER_IMPORT_INSTANCE,  /* Name, NUL, a file as in instance_file.h -> CreateInstanceResponse */
 
     /* Notices to the worker. */
     WORKER_DROP,    /* Forgets module `subject`. Earlier requests and instances keep it. */
@@ -84,6 +84,11 @@ struct worker_failure {
 static inline bool worker_is_call(enum worker_message_type type)
 {
     return type == WORKER_EXECUTE || type == WORKER_EXECUTE_STREAM || type == WORKER_HTTP;
+}
+
+static inline bool worker_makes_instance(enum worker_message_type type)
+{
+    return type == WORKER_CREATE_INSTANCE || type == WORKER_UPGRADE_INSTANCE || type == WORKER_IMPORT_INSTANCE;
 }
 
 static inline size_t worker_slot(uint64_t request)

@@ -39,9 +39,10 @@ static void refuse(struct worker *worker, uint64_t request, bool is_of_call, con
     job_send_refusal(worker, request, &fault, (struct bytes){0});
 }
 
-static void release_answer(struct worker *worker, struct held_answer *held, const struct named_instance *named)
+static void release_answer(struct worker *worker, struct held_answer *held, const struct named_instance *named,
+                           bool is_stored)
 {
-    if (named->failure_kind)
+    if (!is_stored)
         refuse(worker, held->header.request, held->is_of_call, named);
     else /* A failure's body has at least the end of its message. */
         channel_send(&worker->channel, held->header,
@@ -78,12 +79,14 @@ static void on_stored(struct store_request *request, struct worker *worker, stru
     struct commit *commit = CONTAINER_OF(request, struct commit, request);
     struct named_instance *named = commit->named;
     struct fault fault;
-    if (!store_answer_check(answer, &fault) && !named->failure_kind) {
+    /* A later commit may have been refused before this one was answered. */
+    bool is_stored = store_answer_check(answer, &fault);
+    if (!is_stored && !named->failure_kind) {
         named->failure_kind = fault.kind;
         TEXT_COPY(named->failure, fault.message);
     }
     LIST_EACH(held, &commit->held, struct held_answer, link) {
-        release_answer(worker, held, named);
+        release_answer(worker, held, named, is_stored);
     }
     list_remove(&commit->in_instance);
     budget_free(commit);

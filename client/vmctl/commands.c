@@ -33,13 +33,16 @@ const struct command command_rows[] = {
      "A module of the same name is replaced at once for new calls. If compiling fails, nothing changes. "
      "Folders are stored with the module, and every instance starts with a copy of them."},
     {"exec", command_exec, "MODULE [FUNCTION [ARG...]] [-- ARGV...]", 0, OPERANDS_ANY,
-     WITH(ENV) | WITH(DIR) | WITH(STATS) | WITH(NO_STDIN) | WITH(INSTANCE) | WITH(INSTANCE_ID),
+     WITH(ENV) | WITH(DIR) | WITH(STATS) | WITH(NO_STDIN) | WITH(INSTANCE) | WITH(INSTANCE_ID) | WITH(CREATE) |
+         WITH(IDEMPOTENCY_KEY),
      "Calls a function, of a fresh instance or a named one.",
      "vmctl exec rules add 2 3\n"
      "vmctl exec report -- --year 2026\n"
-     "vmctl exec --instance cart handle < order.json",
+     "vmctl exec --instance cart handle < order.json\n"
+     "vmctl exec --instance alice --create --idempotency-key order-17 cart add 7 2",
      "It passes stdio through. FUNCTION defaults to _start, and ARGV is the program's command line. "
-     "A named instance takes ARGV and --env only when it is created. " ARGUMENTS_HELP},
+     "A named instance takes ARGV and --env only when it is created. "
+     "With a key, stdin is read to its end first, and output comes when the call has ended. " ARGUMENTS_HELP},
     {"module list", command_module_list, "", 0, 0, 0, "Lists the tenant's modules.", "vmctl -t acme module list", NULL},
     {"module show", command_module_show, "NAME", 1, 1, WITH(ALL),
      "Shows imports, exports, and each function's tier and size.", "vmctl module show rules",
@@ -52,13 +55,24 @@ const struct command command_rows[] = {
      "The longest prefix wins, by whole segments. A route with the same prefix is replaced."},
     {"route list", command_route_list, "", 0, 0, 0, "Lists the tenant's routes and hosts.", "vmctl route list", NULL},
     {"route delete", command_route_delete, "PREFIX", 1, 1, 0, "Deletes a route.", "vmctl route delete /api", NULL},
-    {"instance create", command_instance_create, "NAME MODULE [-- ARGV...]", 2, 2, WITH(ENV) | WITH(IDLE_TIMEOUT),
-     "Makes an instance that keeps its state, and prints its id.",
+    {"instance create", command_instance_create, "NAME MODULE [-- ARGV...]", 2, 2,
+     WITH(ENV) | WITH(IDLE_TIMEOUT) | WITH(VOLATILE),
+     "Makes an instance that keeps its state on disk, and prints its id.",
      "vmctl instance create cart rules --idle-timeout 30m", NULL},
     {"instance list", command_instance_list, "", 0, 0, 0,
      "Lists the tenant's instances, and where its memory has gone.", "vmctl instance list", NULL},
     {"instance delete", command_instance_delete, "NAME", 1, 1, 0, "Deletes an instance.", "vmctl instance delete cart",
      NULL},
+    {"instance upgrade", command_instance_upgrade, "NAME", 1, 1, 0,
+     "Moves an instance to the current version of its module.", "vmctl instance upgrade cart",
+     "The old code's export tenure-save gives the state to the new code's tenure-load. If either fails, nothing "
+     "changes."},
+    {"instance export", command_instance_export, "NAME FILE", 2, 2, 0, "Saves an instance's last commit as a file.",
+     "vmctl instance export cart cart.instance",
+     "The file may hold secrets, so only you can read it. FILE may be - for stdout."},
+    {"instance import", command_instance_import, "NAME FILE", 2, 2, 0,
+     "Makes an instance from an exported one, and prints its id.", "vmctl instance import cart cart.instance",
+     "The tenant must have the same version of the module. FILE may be - for stdin."},
     {"env set", command_env_set, "KEY", 1, 1, 0, "Sets a variable or a secret, to what stdin holds.",
      "vmctl env set STRIPE_KEY < stripe.key\n"
      "echo EUR | vmctl env set CURRENCY",
@@ -92,7 +106,7 @@ const struct command command_rows[] = {
     {"tenant delete", command_tenant_delete, "NAME", 1, 1, 0,
      "Deletes a tenant with its modules, instances and tokens.", "vmctl tenant delete acme", NULL},
     {"tenant suspend", command_tenant_suspend, "NAME", 1, 1, 0,
-     "Ends a tenant's calls and instances, and refuses new ones.", "vmctl tenant suspend acme", NULL},
+     "Ends a tenant's calls and volatile instances, and refuses new ones.", "vmctl tenant suspend acme", NULL},
     {"tenant resume", command_tenant_resume, "NAME", 1, 1, 0, "Lets a suspended tenant take calls again.",
      "vmctl tenant resume acme", NULL},
     {"token create", command_token_create, "TENANT", 0, 1,
@@ -106,7 +120,7 @@ const struct command command_rows[] = {
     {"token revoke", command_token_revoke, "ID", 1, 1, 0, "Revokes a token, and ends the calls made with it.",
      "vmctl token revoke 3f9a1c07e2b4", NULL},
     {"call list", command_call_list, "[TENANT]", 0, 1, 0, "Lists the calls in progress.", "vmctl call list", NULL},
-    {"call cancel", command_call_cancel, "ID", 1, 1, 0, "Stops a call, and the named instance that it runs on.",
+    {"call cancel", command_call_cancel, "ID", 1, 1, 0, "Stops a call, and rolls back its instance.",
      "vmctl call cancel 1042", NULL},
     {"top", command_top, "", 0, 0, WITH(INTERVAL) | WITH(SORT) | WITH(ONCE), "Shows a live table of the tenants.",
      "vmctl top\n"

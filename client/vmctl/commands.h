@@ -28,6 +28,7 @@ command_function command_run, command_serve, command_exec, command_compile;
 command_function command_module_list, command_module_show, command_module_delete;
 command_function command_route_add, command_route_list, command_route_delete;
 command_function command_instance_create, command_instance_list, command_instance_delete;
+command_function command_instance_upgrade, command_instance_export, command_instance_import;
 command_function command_env_set, command_env_list, command_env_unset;
 command_function command_kv_get, command_kv_put, command_kv_list, command_kv_delete;
 command_function command_tenant_create, command_tenant_update, command_tenant_list, command_tenant_show;

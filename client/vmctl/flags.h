@@ -34,6 +34,10 @@
     X(NAME, "name", 0, "NAME", NULL, "The module's name. Default: the file's, without its ending.")                  \
     X(INSTANCE, "instance", 'i', "NAME", NULL, "Calls a named instance; MODULE is then left out.")                   \
     X(INSTANCE_ID, "instance-id", 0, "ID", NULL, "Fails unless the instance is the very one that got this id.")      \
+    X(CREATE, "create", 0, NULL, NULL, "Makes the instance if it is missing; MODULE is then given.")                 \
+    X(IDEMPOTENCY_KEY, "idempotency-key", 0, "KEY", NULL,                                                            \
+      "If a call on the instance had this key, shows its reply and runs nothing.")                                   \
+    X(VOLATILE, "volatile", 0, NULL, NULL, "Keeps it in memory only, so that a restart or a failed call ends it.")   \
     X(IDLE_TIMEOUT, "idle-timeout", 0, "DURATION", NULL,                                                             \
       "Deletes the instance once no call has reached it for this long.")                                             \
     X(CALLS_ONLY, "calls-only", 0, NULL, NULL, "The token may call guests and do nothing else.")                     \

@@ -67,10 +67,8 @@ static ssize_t read_input(int fd, uint8_t *to, size_t room)
     return -1;
 }
 
-/* Sends the next piece of `fd` in `field` of `request`, or ends the requests. Returns the piece's size.
- * A failure leaves the stream open, for cli_run to cancel. */
-static size_t forward_piece(struct cli *cli, int fd, const char *path, ProtobufCMessage *request,
-                            ProtobufCBinaryData *field)
+size_t guest_forward_piece(struct cli *cli, int fd, const char *path, ProtobufCMessage *request,
+                           ProtobufCBinaryData *field)
 {
     static uint8_t piece[PIECE_SIZE];
     ssize_t size = read_input(fd, piece, sizeof piece);
@@ -122,7 +120,7 @@ Tenure__V1__CompileResponse *guest_upload(struct cli *cli, int fd, const char *p
     while (has_folders && can_send_folders(cli))
         progress_add(&progress, folders_send_piece(cli, &piece.base, &piece.files));
     while (tenure_stream_wait(cli->stream, fd) == TENURE_READY_TO_SEND)
-        progress_add(&progress, forward_piece(cli, fd, path, &piece.base, &piece.source));
+        progress_add(&progress, guest_forward_piece(cli, fd, path, &piece.base, &piece.source));
     if (progress.is_shown)
         fputs("\r\033[K", stderr);
     cli->subject = path;
@@ -229,17 +227,42 @@ static Tenure__V1__ExecuteResponse *next_reply(struct cli *cli)
     if (cli_flag(cli, FLAG_NO_STDIN))
         tenure_stream_end_requests(cli->stream);
     while (tenure_stream_wait(cli->stream, STDIN_FILENO) == TENURE_READY_TO_SEND)
-        forward_piece(cli, STDIN_FILENO, "stdin", &piece.base, &piece.stdin);
+        guest_forward_piece(cli, STDIN_FILENO, "stdin", &piece.base, &piece.stdin);
     return cli_try_receive(cli);
+}
+
+static ProtobufCBinaryData read_all_stdin(struct cli *cli)
+{
+    byte_list input = {0};
+    for (ssize_t size = 1; size != 0 && !cli_flag(cli, FLAG_NO_STDIN); input.count += MAX(size, 0)) {
+        if (input.count > GIB)
+            cli_fail(cli, "stdin is larger than 1GiB, which is too much for --idempotency-key");
+        VECTOR_RESERVE(&cli->arena, &input, input.count + PIECE_SIZE);
+        size = read_input(STDIN_FILENO, input.items + input.count, PIECE_SIZE);
+        if (size < 0 && errno != EINTR && errno != EAGAIN)
+            cli_fail(cli, "cannot read stdin: %s", strerror(errno));
+    }
+    return (ProtobufCBinaryData){input.count, input.items};
+}
+
+/* A reply that is to be kept cannot stream. */
+static void start_call(struct cli *cli, Tenure__V1__ExecuteRequest *request)
+{
+    bool streams = !*request->idempotency_key;
+    if (!streams)
+        request->stdin = read_all_stdin(cli);
+    request->files_size = cli->folders.size;
+    cli_open_stream(cli, streams ? "ExecuteStream" : "Execute");
+    tenure_stream_send(cli->stream, &request->base);
+    if (!streams)
+        tenure_stream_end_requests(cli->stream);
+    cli->has_shown_stderr = streams;
 }
 
 void guest_call(struct cli *cli, Tenure__V1__ExecuteRequest *request)
 {
     int64_t start = clock_now();
-    cli_open_stream(cli, "ExecuteStream");
-    request->files_size = cli->folders.size;
-    tenure_stream_send(cli->stream, &request->base);
-    cli->has_shown_stderr = true;
+    start_call(cli, request);
 
     struct output output = {0};
     Tenure__V1__ExecuteResponse *last = NULL;

@@ -9,6 +9,11 @@ char *guest_name_of_file(struct cli *cli, const char *path);
 /* "-" gives stdin. */
 int guest_open_file(struct cli *cli, const char *path);
 
+/* Sends the next piece of `fd` in `field` of `request`, or ends the requests. Returns the piece's size.
+ * A failure leaves the stream open, for cli_run to cancel. */
+size_t guest_forward_piece(struct cli *cli, int fd, const char *path, ProtobufCMessage *request,
+                           ProtobufCBinaryData *field);
+
 /* Sends what `fd` holds as the module `name`, with cli->folders if it `has_folders`. A terminal shows progress if
  * that takes a while. */
 Tenure__V1__CompileResponse *guest_upload(struct cli *cli, int fd, const char *path, char *name, bool has_folders);

@@ -20,7 +20,7 @@ static bool is_call(const struct relay *relay)
 
 static bool runs_guest(const struct relay *relay)
 {
-    return is_call(relay) || relay->request.type == WORKER_CREATE_INSTANCE;
+    return is_call(relay) || worker_makes_instance(relay->request.type);
 }
 
 void relay_log(struct relay *relay, const char *kind, struct bytes text)
@@ -103,11 +103,12 @@ static bool check_not_overridden(struct rpc *rpc, const char *key)
     return false;
 }
 
+static const struct rpc_hooks relay_hooks = {.abandoned = relay_on_abandoned};
+
 /* `module` may be NULL. */
 static struct relay *allocate_relay(struct rpc *rpc, size_t size, enum worker_message_type type, const char *module)
 {
     static const struct request_hooks request_hooks = {.ended = relay_on_ended};
-    static const struct rpc_hooks rpc_hooks = {.abandoned = relay_on_abandoned};
     if (module && !check_name(rpc, "module", module))
         return NULL;
     struct fault fault;
@@ -126,7 +127,7 @@ static struct relay *allocate_relay(struct rpc *rpc, size_t size, enum worker_me
         TEXT_COPY(context->call.module, module);
         relay->request.module_name = context->call.module;
     }
-    rpc->hooks = &rpc_hooks;
+    rpc->hooks = &relay_hooks;
     return relay;
 }
 
@@ -142,10 +143,6 @@ void *relay_new_call(struct rpc *rpc, size_t size, enum worker_message_type type
         rpc_failf(rpc, FAULT_ARGUMENT, "a call names a module or an instance, and this one names neither");
         return NULL;
     }
-    if (*request->module && *request->instance && !daemon_keeps_instances(daemon_of(rpc))) {
-        rpc_failf(rpc, FAULT_ARGUMENT, "a call names either a module or an instance, and this one names both");
-        return NULL;
-    }
     for (size_t i = 0; i < request->n_env; i++) {
         if (!check_not_overridden(rpc, request->env[i]->key))
             return NULL;
@@ -156,6 +153,22 @@ void *relay_new_call(struct rpc *rpc, size_t size, enum worker_message_type type
         TEXT_COPY(context_of(rpc)->call.function, *request->function ? request->function : "_start");
     }
     return relay;
+}
+
+void *relay_new_for_instance(struct rpc *rpc, size_t size, enum worker_message_type type, const char *name)
+{
+    struct relay *relay = check_name(rpc, "instance", name) ? allocate_relay(rpc, size, type, NULL) : NULL;
+    if (relay)
+        TEXT_COPY(context_of(rpc)->call.instance, name);
+    return relay;
+}
+
+void relay_submit_body(struct relay *relay, struct buffer body)
+{
+    relay->rpc->hooks = &relay_hooks;
+    context_of(relay->rpc)->call.request = &relay->request;
+    relay->request.saved_body = body.data;
+    supervisor_submit(&daemon_of(relay->rpc)->supervisor, &relay->request, buffer_bytes(&body));
 }
 
 void relay_submit(struct relay *relay)
@@ -183,6 +196,12 @@ void serve_create_instance(struct rpc *rpc, const void *message)
     if (relay)
         TEXT_COPY(context_of(rpc)->call.instance, request->name);
     relay_submit(relay);
+}
+
+void serve_upgrade_instance(struct rpc *rpc, const void *message)
+{
+    const Tenure__V1__UpgradeInstanceRequest *request = message;
+    relay_submit(relay_new_for_instance(rpc, sizeof(struct relay), WORKER_UPGRADE_INSTANCE, request->name));
 }
 
 void serve_list_instances(struct rpc *rpc, const void *message)

@@ -22,6 +22,9 @@ enum { METHOD_ACT = METHOD_AUDITED | METHOD_CHANGES };
     X(CreateInstance, create_instance_request, serve_create_instance, TENANT, 0)                       \
     X(ListInstances, list_instances_request, serve_list_instances, TENANT, METHOD_REPORTS)             \
     X(DeleteInstance, delete_instance_request, serve_delete_instance, TENANT, 0)                       \
+    X(UpgradeInstance, upgrade_instance_request, serve_upgrade_instance, TENANT, 0)                    \
+    X(ExportInstance, export_instance_request, serve_export_instance, TENANT, METHOD_AUDITED)          \
+    X(ImportInstance, instance_chunk, serve_import_instance, TENANT, METHOD_AUDITED | METHOD_UPLOAD)   \
     X(SetVariable, set_variable_request, serve_set_variable, TENANT, METHOD_ACT | METHOD_SHARES)       \
     X(UnsetVariable, unset_variable_request, serve_unset_variable, TENANT, METHOD_ACT | METHOD_SHARES) \
     X(ListVariables, list_variables_request, serve_list_variables, TENANT, METHOD_REPORTS)             \

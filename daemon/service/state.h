@@ -39,6 +39,5 @@ struct daemon {
 /* Whether named instances outlast their worker. Under `declared_only` the daemons of a fleet would come to differ. */
 static inline bool daemon_keeps_instances(const struct daemon *daemon)
 {
-    const bool can_workers_keep_them = false;
-    return can_workers_keep_them && daemon->store && (daemon->fleet || !daemon->config->declared_only);
+    return daemon->store && (daemon->fleet || !daemon->config->declared_only);
 }

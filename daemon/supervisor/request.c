@@ -142,7 +142,8 @@ static void send_saved(struct request *request, uint64_t subject)
 
 bool request_send(struct request *request, struct process *worker, uint64_t module_id, struct fault *fault)
 {
-    if (outbox_backlog(&worker->outbox) + request->body.size > request->tenant->traffic.limit)
+    size_t traffic = request->type == WORKER_IMPORT_INSTANCE ? 0 : request->body.size; /* That is stored data. */
+    if (outbox_backlog(&worker->outbox) + traffic > request->tenant->traffic.limit)
         return traffic_fail(fault);
     if (!slots_take(&worker->slots, request, &request->slot, fault))
         return false;

@@ -195,7 +195,7 @@ static bool wait_for_module(struct supervisor *supervisor, struct request *reque
 static bool needs_memory_budget(const struct request *request)
 {
     bool is_new_work =
-        request->type == WORKER_LOAD || request->type == WORKER_CREATE_INSTANCE || worker_is_call(request->type);
+        request->type == WORKER_LOAD || worker_makes_instance(request->type) || worker_is_call(request->type);
     return is_new_work && !request->tenant->is_scratch;
 }
 

@@ -25,7 +25,7 @@ show vmctl tenant create busy --set memory=128MiB --set gc.count_barriers=true
 show vmctl tenant create calm
 show vmctl -t busy compile cache.wat
 show vmctl -t calm compile cache.wat
-show vmctl -t busy instance create kept cache
+show vmctl -t busy instance create --volatile kept cache
 show vmctl -t busy exec --no-stdin --instance kept fill 20000000
 show vmctl -t calm exec --no-stdin cache fill 1000
 show vmctl -t busy gc stats

@@ -9,7 +9,7 @@ enum {
      * memories, all of which an image has to look at. So folding adds a constant factor to the cost of a change. */
     FOLDING_SLACK = 4 * KIB,
     FOLDING_SHARE_OF_MEMORIES = 64,
-    /* Restoring allocates dead objects too. Above half of `memory`, they are folded away at this fraction of it. */
+    /* Restoring reads and allocates what is dead too. Above half of `memory`, that is held to this fraction of it. */
     DEAD_SHARE_OF_MEMORY = 16,
     KEPT_LOG_SIZE = 2 * KIB,
     WORN_ID = ID_LIMIT / 8,
@@ -76,15 +76,39 @@ static bool put_entries(struct writer *writer, struct fault *fault)
            fault_out_of_memory(fault);
 }
 
+static uint64_t size_of_memories(const struct writer *writer)
+{
+    uint64_t size = 0;
+    for (uint32_t i = 0; i < writer->module->wasm->memory_count; i++)
+        size += instance_memory(writer->instance, i)->size;
+    return size;
+}
+
+static bool has_outgrown(uint64_t total, uint64_t image, uint64_t limit)
+{
+    return total > limit / 2 && total - image > limit / DEAD_SHARE_OF_MEMORY;
+}
+
 static bool is_folding_due(const struct writer *writer, uint64_t size)
 {
     const struct change_log *log = writer->log;
-    uint64_t slack = FOLDING_SLACK, limit = writer->thread->vm->budget.limit;
-    for (uint32_t i = 0; i < writer->module->wasm->memory_count; i++)
-        slack += instance_memory(writer->instance, i)->size / FOLDING_SHARE_OF_MEMORIES;
-    uint64_t in_heap = log->total.in_heap + writer->heap_size;
-    return log->total.stored + size > 2 * log->image.stored + slack ||
-           (in_heap > limit / 2 && in_heap - log->image.in_heap > limit / DEAD_SHARE_OF_MEMORY);
+    uint64_t memories = size_of_memories(writer), limit = writer->thread->vm->budget.limit;
+    uint64_t stored = log->total.stored + size, in_heap = log->total.in_heap + writer->heap_size;
+    return stored > 2 * log->image.stored + FOLDING_SLACK + memories / FOLDING_SHARE_OF_MEMORIES ||
+           has_outgrown(stored, log->image.stored, limit) ||
+           has_outgrown(in_heap, log->image.in_heap, limit - MIN(limit, memories));
+}
+
+/* An image is refused unless there will be room to restore it, with the changes that may follow it. */
+static bool check_restorable(const struct writer *writer, struct fault *fault)
+{
+    const struct state_size *image = &writer->log->image;
+    uint64_t limit = writer->thread->vm->budget.limit, heap_limit = limit - MIN(limit, size_of_memories(writer));
+    if (image->in_heap + writer->object_count * sizeof(gc_ref) > heap_limit / 4 * 3)
+        return fault_set(fault, FAULT_OUT_OF_MEMORY, "out of memory: its objects take over 3/4 of `memory`");
+    if (image->stored > limit / 8 * 7)
+        return fault_set(fault, FAULT_OUT_OF_MEMORY, "out of memory: its state takes over 7/8 of `memory`");
+    return true;
 }
 
 /* With a range of ids that is new, no object counts as saved. */
@@ -116,7 +140,9 @@ static bool write_record(struct writer *writer, bool prefers_image, enum saved_r
     enum record_kind record = writer->is_image ? RECORD_IMAGE : RECORD_CHANGES;
     record_finish(out, start, record, writer->object_count, buffer_bytes(&writer->declarations), &log->checksum);
     record_count(log, record, out->size - start, writer->heap_size);
-    return !out->failed || fault_out_of_memory(fault);
+    if (out->failed)
+        return fault_out_of_memory(fault);
+    return !writer->is_image || check_restorable(writer, fault);
 }
 
 static bool write_as(struct writer writer, bool prefers_image, enum saved_record *kind, struct fault *fault)

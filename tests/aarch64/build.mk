@@ -23,8 +23,9 @@ aarch64-set-up:
 test-aarch64 test-aarch64-quick: export QEMU_LD_PREFIX := $(AARCH64_ROOT)
 test-aarch64-quick: aarch64-set-up
 	+@$(AARCH64_MAKE) emulated-quick
-test-aarch64: aarch64-set-up
+test-aarch64: aarch64-set-up all
 	+@$(AARCH64_MAKE) emulated-all
+	PYTHONPATH=tests/e2e $(PYTEST) -p conftest tests/aarch64/test_moving.py
 test-aarch64-system: aarch64-set-up $(AARCH64_BUILD)/kernel/complete
 	@deploy/debian/install-packages.sh aarch64-system
 	+@$(AARCH64_MAKE) emulated-system
@@ -33,7 +34,7 @@ ifdef EMULATED
 EMULATION := $(BUILD)/obj/tests/aarch64/emulation.o
 unit_tests_of = $(filter $(addsuffix /%,$(addprefix $(BUILD)/tests/,$(1))),$(UNIT_TESTS))
 QUICK_TESTS := $(call unit_tests_of,arch barrier codegen jit native)
-LONGER_TESTS := $(call unit_tests_of,exec heap)
+LONGER_TESTS := $(call unit_tests_of,exec heap snapshot)
 SYSTEM_TESTS := $(addprefix $(BUILD)/tests/,$(addsuffix _test,arch/control jit/code_space native/api worker/sandbox))
 EMULATED_PROGRAMS := $(addprefix $(BUILD)/bin/,tenure-wast tenured tenure-worker vmctl)
 EMULATED_CONFORMANCE = TENURE_UNSAFE_NO_SANDBOX=1 $(CONFORMANCE) --wrapper qemu-aarch64 --timeout 1800 $(CONFORMANCE_FLAGS)

@@ -8,11 +8,20 @@ $(ROGUE_PLUGIN): tests/e2e/rogue.c proto/worker.h
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) $(WARNINGS) $(CFLAGS) -shared -fPIC -o $@ $<
 
+# A daemon starts the worker that lies beside it.
+NO_BARRIER := $(BUILD)/tests/e2e/no-barrier
+
+$(NO_BARRIER)/tenure-worker: $(call objects_of,worker/main.c tests/e2e/no_barrier.c) $(WORKER_ARCHIVES)
+	$(link) -Wl,--wrap=change_log_note $(WORKER_LIBS)
+
+$(NO_BARRIER)/tenured: $(BUILD)/bin/tenured $(NO_BARRIER)/tenure-worker
+	cp $< $@
+
 $(POWER_CUT): tests/e2e/power_cut.c
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) $(WARNINGS) -O2 -shared -fPIC -o $@ $< -lsqlite3
 
-test-e2e: $(ROGUE_PLUGIN) $(POWER_CUT)
+test-e2e: $(ROGUE_PLUGIN) $(POWER_CUT) $(NO_BARRIER)/tenured
 
 # Guests that Debian's packages cannot build, or that `make test` should not need a compiler for, are kept built beside
 # their sources. `make test-guests` builds them afresh and runs the tests on those; `make guests` replaces the kept ones.

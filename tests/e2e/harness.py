@@ -100,6 +100,7 @@ class Daemon:
         self.metrics_address = f"127.0.0.1:{free_port()}"
         self.config = self.home / "tenure.yaml"
         self.keys = {"listen": [self.address, self.tcp_address], "metrics": self.metrics_address, "state_dir": "state"}
+        self.command = [BIN / "tenured"]
         self.process = None
         self.channel = None
         self.popen = {}
@@ -113,7 +114,7 @@ class Daemon:
         starts = self.log().count(" is ready")
         with open(self.home / "tenured.log", "ab") as log:
             self.process = subprocess.Popen(
-                [BIN / "tenured", "--config", self.config], stderr=log, **(self.popen | popen)
+                [*self.command, "--config", self.config], stderr=log, **(self.popen | popen)
             )
         wait_until(lambda: self.log().count(" is ready") > starts or self.process.poll() is not None)
         assert self.process.poll() is None, self.log()

@@ -72,7 +72,7 @@ def main():
             measure_first_replies(daemon, source, request)
             vm = daemon.add_tenant("steady")
             vm.Compile(name="m", source=source)
-            vm.CreateInstance(name="kept", module="m")
+            vm.CreateInstance(name="kept", module="m", volatile=True)
             latencies_us(daemon, request, 2)
             report("alone", latencies_us(daemon, request, options.seconds))
             with unruly_neighbours(daemon):

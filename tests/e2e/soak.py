@@ -48,7 +48,7 @@ class Tenant:
         self.new_instance()
 
     def new_instance(self):
-        self.instance_id = self.vm.CreateInstance(name="kept", module="probe").instance_id
+        self.instance_id = self.vm.CreateInstance(name="kept", module="probe", volatile=True).instance_id
         self.count = 0
 
     def replace_instance(self):

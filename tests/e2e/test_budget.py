@@ -14,7 +14,7 @@ MIB = 1 << 20
 def overspend(daemon, **keys):
     """Leaves more memory in the instance `kept` than the budget allows, by lowering the budget."""
     hungry = daemon.add_tenant("hungry")
-    hungry.CreateInstance(name="kept", module="probe")
+    hungry.CreateInstance(name="kept", module="probe", volatile=True)
     hungry.call("keep", 80 << 10, instance="kept")
     daemon.reload(memory_budget="64MiB", **keys)
     wait_until(lambda: "refusing new work" in daemon.log())
@@ -41,7 +41,7 @@ def test_the_budget_holds_while_twelve_tenants_allocate_at_once(start_daemon):
     daemon = start_daemon(memory_budget="300MiB", defaults={"timeout": "none"})
     tenants = [daemon.add_tenant(f"t{number}") for number in range(12)]
     for vm in tenants:
-        vm.CreateInstance(name="kept", module="probe")
+        vm.CreateInstance(name="kept", module="probe", volatile=True)
     pids = [daemon.worker_pid(f"t{number}") for number in range(12)]
     samples, done = [], threading.Event()
 

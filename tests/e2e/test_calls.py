@@ -67,7 +67,7 @@ def test_a_bad_module_is_refused_with_cause_and_place(vm, source, fragment):
     ("status", "fragment", "fields"),
     [
         ("INVALID_ARGUMENT", "neither", {}),
-        ("INVALID_ARGUMENT", "both", {"module": "probe", "instance": "kept"}),
+        ("INVALID_ARGUMENT", "instance_id", {"module": "probe", "instance": "kept", "instance_id": "1"}),
         ("INVALID_ARGUMENT", "add", {"module": "probe", "function": "add", "args": [{"i32": 1}]}),
         ("INVALID_ARGUMENT", "name", {"module": "../probe"}),
         ("NOT_FOUND", "absent", {"module": "absent"}),
@@ -102,7 +102,7 @@ def test_a_fault_has_kind_backtrace_exit_code_and_stderr(vm):
 def test_a_failure_stops_its_instance_and_nothing_else(daemon, function, status, kind):
     vm = daemon.add_tenant("acme", memory="16MiB", timeout="300ms" if function == "spin" else "30s")
     for name in ("doomed", "bystander"):
-        vm.CreateInstance(name=name, module="probe")
+        vm.CreateInstance(name=name, module="probe", volatile=True)
         vm.call("next", instance=name)
     with fails(status) as failure:
         vm.call(function, instance="doomed")
@@ -132,7 +132,7 @@ def test_when_a_client_leaves_its_begun_call_runs_on_and_its_waiting_call_is_dro
 
 
 def test_an_operator_lists_and_cancels_a_call(daemon, vm):
-    vm.CreateInstance(name="kept", module="probe")
+    vm.CreateInstance(name="kept", module="probe", volatile=True)
     spinning = vm.call("spin", instance="kept", future=True)
     [call] = wait_until(daemon.running_calls)
     assert (call.tenant, call.method, call.instance, call.function) == ("acme", "Execute", "kept", "spin")
@@ -145,7 +145,7 @@ def test_an_operator_lists_and_cancels_a_call(daemon, vm):
 
 
 def test_an_instance_may_have_an_idle_timeout(vm):
-    vm.CreateInstance(name="brief", module="probe", idle_timeout_ms=100)
+    vm.CreateInstance(name="brief", module="probe", volatile=True, idle_timeout_ms=100)
     vm.CreateInstance(name="kept", module="probe")
     wait_until(lambda: [instance.name for instance in vm.ListInstances().instances] == ["kept"])
 

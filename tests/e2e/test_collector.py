@@ -17,7 +17,7 @@ def start(daemon, instances=("one",), length=1000, **settings):
     vm = daemon.add_tenant("acme", timeout="2m", **settings)
     vm.Compile(name="collector", source=(GUESTS / "collector.wat").read_bytes())
     for name in instances:
-        vm.CreateInstance(name=name, module="collector")
+        vm.CreateInstance(name=name, module="collector", volatile=True)
         vm.call("prepare", length, instance=name)
     return vm
 
@@ -166,7 +166,7 @@ def test_idle_instances_do_not_lengthen_young_pauses(daemon):
     vm = add_kotlin_tenant(daemon, max_instances=count)
     alone = median_young_pause_ms(vm)
     for number in range(count):
-        vm.CreateInstance(name=f"idle{number}", module="rules")
+        vm.CreateInstance(name=f"idle{number}", module="rules", volatile=True)
     beside = median_young_pause_ms(vm)
     print(f"median young pause: {alone:.3f} ms alone, {beside:.3f} ms beside {count} instances")
     assert beside < alone + 1

@@ -31,7 +31,7 @@ def test_a_worker_may_open_neither_file_nor_socket(daemon, function):
 
 
 def test_garbage_from_a_worker_ends_that_worker_only(daemon, vm):
-    vm.CreateInstance(name="kept", module="probe")
+    vm.CreateInstance(name="kept", module="probe", volatile=True)
     rogue = add_rogue(daemon)
     for seed in range(1, 9):
         with fails("INTERNAL", "malformed"):
@@ -49,7 +49,7 @@ def test_garbage_from_a_worker_ends_that_worker_only(daemon, vm):
 
 def test_a_death_fails_begun_calls_as_internal_and_the_others_as_unavailable(daemon):
     vm = daemon.add_tenant("acme", threads=1)
-    vm.CreateInstance(name="kept", module="probe")
+    vm.CreateInstance(name="kept", module="probe", volatile=True)
     vm.call("keep", 1000)
     allocated = vm.GetGcStats().allocated_bytes
     begun = vm.call("spin", instance="kept", future=True)
@@ -115,7 +115,7 @@ def test_workers_die_with_the_daemon(daemon, vm):
 
 def test_an_idle_worker_is_stopped_unless_it_holds_an_instance(daemon):
     holder = daemon.add_tenant("holder")
-    holder.CreateInstance(name="kept", module="probe")
+    holder.CreateInstance(name="kept", module="probe", volatile=True)
     daemon.admin().UpdateTenant(name="holder", settings={"idle_timeout": "100ms"})
     idle = daemon.add_tenant("idle", idle_timeout="100ms")
     wait_until(lambda: daemon.tenant("idle").state == "idle")

@@ -45,7 +45,7 @@ def test_other_failures_are_not_blamed_on_memory(grower):
 
 def test_the_parts_add_up_to_what_is_charged(daemon, grower):
     for name, pages in ("large", 159), ("small", 15):
-        grower.CreateInstance(name=name, module="grower")
+        grower.CreateInstance(name=name, module="grower", volatile=True)
         grower.call("grow", pages, instance=name)
     listing = grower.ListInstances()
     parts = dict(listing.memory.bytes)

@@ -28,7 +28,7 @@ def try_to_start(config):
 
 
 def test_tenants_tokens_modules_and_suspension_outlast_a_restart(daemon):
-    daemon.add_tenant("acme", memory="32MiB").CreateInstance(name="kept", module="probe")
+    daemon.add_tenant("acme", memory="32MiB").CreateInstance(name="kept", module="probe", volatile=True)
     daemon.add_tenant("rogue")
     daemon.admin().SuspendTenant(name="rogue")
     daemon.admin().UpdateTenant(name="default", settings={"threads": "3"})

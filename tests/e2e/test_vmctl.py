@@ -80,6 +80,7 @@ def test_modules_and_instances(daemon):
     assert "NOT_FOUND" in refusal(daemon, "exec", "-i", "kept", "--instance-id", "0" * len(identity), "next")
     assert row(text(daemon, "module", "show", "probe"), "add")[1] == "func"
     assert daemon.vmctl("exec", "-i", "kept", "trap", check=False).returncode == 134
+    daemon.vmctl("exec", "-i", "kept", "exit", 0)
     assert "stopped:" in row(text(daemon, "instance", "list"), "kept")
     daemon.vmctl("instance", "delete", "kept")
     daemon.vmctl("module", "delete", "probe")

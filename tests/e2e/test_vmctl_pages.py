@@ -18,7 +18,7 @@ LISTS = {
     "ListCalls": ("calls", {"state": "sending", "buffered_bytes": 3 << 20}, "function", {}),
     "ListModules": ("modules", {}, "name", {}),
     "GetModule": ("functions", {"code_bytes": 1}, "name", {"name": "big"}),
-    "ListInstances": ("instances", {"memory_bytes": 3 << 20}, "name", {"memory": MEMORY}),
+    "ListInstances": ("instances", {"memory_bytes": 3 << 20, "in_memory": True}, "name", {"memory": MEMORY}),
 }
 NAMES = [f"item{number}" for number in range(COUNT)]
 

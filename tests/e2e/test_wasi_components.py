@@ -58,6 +58,17 @@ def test_a_timeout_ends_a_wait(daemon, vm, module, call):
         invoke(vm, *call, module=module)
 
 
+def test_pollables_and_descriptors_outlast_a_restart(daemon, vm):
+    vm.Compile(name="v2", source=world_guest("v2").read_bytes(), files=mount("/data", {"a": b"text"}))
+    for name, delay in [("soon", 1), ("late", 3600 * SECOND)]:
+        vm.CreateInstance(name=name, module="v2")
+        invoke(vm, "set-alarm", delay, instance=name)
+    assert invoke(vm, "copy", "a", "b", instance="soon") == {"ok": None}
+    vm = daemon.restart().vm("acme")
+    assert [invoke(vm, "has-rung", instance=name) for name in ("soon", "late")] == [True, False]
+    assert invoke(vm, "stat", "b", instance="soon")["ok"]["size"] == 4
+
+
 @BOTH
 def test_sockets_are_refused(vm, module):
     assert invoke(vm, "open-socket", module=module) in ({"err": "access-denied"}, {"err": {"access-denied": None}})

@@ -5,6 +5,7 @@ import functools
 import random
 
 import pytest
+from api import fails
 from components import invoke, world_guest
 from harness import wait_until
 
@@ -103,3 +104,13 @@ def test_a_swap_fails_if_the_key_has_changed(vm, call):
 
 def test_a_refusal_says_why(call):
     assert "key" in call("set", "k" * 5000, "value")["err"]["other"]
+
+
+def test_a_bucket_outlasts_a_restart_and_a_swap_does_not(daemon, vm):
+    vm.CreateInstance(name="keeper", module="data")
+    assert invoke(vm, "set", "key", "value", instance="keeper") == OK
+    invoke(vm, "watch", "key", instance="keeper")
+    vm = daemon.restart().vm("acme")
+    assert invoke(vm, "get", "key", instance="keeper") == found("value")
+    with fails("ABORTED", "closed when its instance was saved"):
+        invoke(vm, "swap", "new", instance="keeper")

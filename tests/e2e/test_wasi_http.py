@@ -87,6 +87,25 @@ def test_each_request_has_a_fresh_instance(site):
     assert [site.request().body for _ in range(3)] == [b"1"] * 3
 
 
+def test_a_durable_instance_rolls_a_trap_back_and_outlasts_a_restart(site):
+    assert site.request("/named/cart").status == 404
+    site.vm.CreateInstance(name="cart", module="v2")
+    assert [site.request("/named/cart").body for _ in range(2)] == [b"1", b"2"]
+    assert site.request("/named/cart/!").status == 500
+    assert site.request("/named/cart").body == b"3"
+    site.daemon.restart()
+    site.port = int(site.daemon.admin().GetDaemon().http_addresses[0].rpartition(":")[2])
+    assert site.request("/named/cart").body == b"4"
+
+
+def test_a_durable_instance_keeps_nothing_of_a_request_that_is_cut_off(site):
+    site.vm.CreateInstance(name="cart", module="v2")
+    with site.dial() as client:
+        client.sendall(head("/named/cart/*", "Content-Length: 10", method="POST") + b"half")
+        wait_until(lambda: site.daemon.running_calls("acme"))
+    assert site.request("/named/cart").body == b"1"
+
+
 def test_a_trap_stops_a_volatile_instance(site):
     site.vm.CreateInstance(name="cart", module="v2", volatile=True)
     assert [site.request("/named/cart").body for _ in range(2)] == [b"1", b"2"]

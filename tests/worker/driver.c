@@ -34,6 +34,8 @@ static void send_stream_message(struct stream_set *set, struct worker_header hea
     send_message(header, body);
 }
 
+static const struct stream_set_hooks set_hooks = {.send = send_stream_message};
+
 static bool take_output(struct stream *stream, struct bytes bytes)
 {
     struct outcome *outcome = CONTAINER_OF(stream->set, struct outcome, streams);
@@ -49,7 +51,6 @@ static bool take_output(struct stream *stream, struct bytes bytes)
 
 static void open_streams(struct outcome *outcome, struct worker_header header)
 {
-    static const struct stream_set_hooks set_hooks = {.send = send_stream_message};
     static const struct stream_hooks hooks = {.received = take_output};
     stream_set_init(&outcome->streams, &set_hooks, STREAM_DAEMON, outcome->request);
     if (header.files_size)
@@ -136,6 +137,7 @@ void driver_spawn(const char *settings)
     close(ends[1]);
     close(shared);
     driver.socket = ends[0];
+    stream_set_init(&driver.streams, &set_hooks, STREAM_DAEMON, 0);
     driver.settings = settings_default();
     new_outcome(0);
     driver_configure(settings);
@@ -209,7 +211,7 @@ static void take_message(struct worker_header header, struct bytes body)
     if (header.type == WORKER_GC_EVENT)
         driver.gc_events++;
     else if (stream_is_message(header.type))
-        assert_true(stream_set_receive(&outcome->streams, &header, body));
+        assert_true(stream_set_receive(header.request ? &outcome->streams : &driver.streams, &header, body));
     else
         take_answer(outcome, header, body);
 }

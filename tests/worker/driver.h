@@ -37,6 +37,7 @@ struct driver {
     struct worker_shared *shared;
     int socket;
     struct buffer input;
+    struct stream_set streams; /* Of the worker as a whole. */
     struct outcome *outcomes;
     uint64_t last_request;
     unsigned gc_events, naps;

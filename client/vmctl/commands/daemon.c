@@ -65,10 +65,5 @@ void command_backup(struct cli *cli)
     for (Tenure__V1__BackupChunk *chunk; (chunk = cli_receive(cli)); size += chunk->data.len)
         saving_write(cli, bytes_of_field(chunk->data));
     saving_finish(cli);
-    if (is_stdout)
-        return;
-    if (cli->wants_json)
-        json_print(cli, json_pack("{s:o, s:I}", "file", json_of_text(path), "size_bytes", (json_int_t)size));
-    else
-        text_line(stdout, "saved %s: %s", path, figure_size(size).text);
+    saving_report(cli, path, size);
 }

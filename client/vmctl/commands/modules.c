@@ -1,10 +1,9 @@
-/* compile, module and instance. */
+/* compile and module. */
 #include "client/vmctl/commands.h"
 #include "client/vmctl/folders.h"
 #include "client/vmctl/guest.h"
 #include "client/vmctl/output/figure.h"
 #include "client/vmctl/output/json.h"
-#include "client/vmctl/output/memory_use.h"
 #include "client/vmctl/output/table.h"
 #include "client/vmctl/output/text.h"
 #include "client/vmctl/pages.h"
@@ -99,46 +98,4 @@ void command_module_delete(struct cli *cli)
     request.name = cli_operand(cli, 0);
     if (!json_handles(cli, cli_call(cli, "DeleteModule", &request.base)))
         text_line(stdout, "deleted module %s", request.name);
-}
-
-void command_instance_create(struct cli *cli)
-{
-    Tenure__V1__CreateInstanceRequest request = TENURE__V1__CREATE_INSTANCE_REQUEST__INIT;
-    request.name = cli_operand(cli, 0);
-    request.module = cli_operand(cli, 1);
-    request.argv = cli->trailing.items;
-    request.n_argv = cli->trailing.count;
-    request.idle_timeout_ms = cli_milliseconds(cli, FLAG_IDLE_TIMEOUT, 0);
-    guest_add_environment(cli, &request.base);
-    Tenure__V1__CreateInstanceResponse *reply = cli_call(cli, "CreateInstance", &request.base);
-    if (json_handles(cli, &reply->base))
-        return;
-    text_print_lines(stderr, "", bytes_of_field(reply->stderr));
-    text_line(stdout, "%s", reply->instance_id);
-}
-
-void command_instance_list(struct cli *cli)
-{
-    Tenure__V1__ListInstancesRequest request = TENURE__V1__LIST_INSTANCES_REQUEST__INIT;
-    Tenure__V1__ListInstancesResponse *reply = pages_read_all(cli, "ListInstances", &request.base);
-    if (json_handles(cli, &reply->base))
-        return;
-    struct table table = TABLE_OPEN(&cli->arena, "NAME", "MODULE", "DIGEST", ">CALLS", ">MEMORY", "CREATED", "STATE");
-    for (size_t i = 0; i < reply->n_instances; i++) {
-        const Tenure__V1__Instance *instance = reply->instances[i];
-        TABLE_ROW(&table, instance->name, instance->module, short_digest(cli, instance->digest),
-                  figure_number(instance->calls).text, figure_size(instance->memory_bytes).text,
-                  figure_date(instance->created_unix_ms).text,
-                  *instance->stopped ? arena_format(&cli->arena, "stopped: %s", instance->stopped) : "ready");
-    }
-    table_print(&table);
-    memory_use_print(&cli->arena, reply->memory);
-}
-
-void command_instance_delete(struct cli *cli)
-{
-    Tenure__V1__DeleteInstanceRequest request = TENURE__V1__DELETE_INSTANCE_REQUEST__INIT;
-    request.name = cli_operand(cli, 0);
-    if (!json_handles(cli, cli_call(cli, "DeleteInstance", &request.base)))
-        text_line(stdout, "deleted instance %s", request.name);
 }

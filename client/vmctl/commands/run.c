@@ -119,18 +119,23 @@ void command_exec(struct cli *cli)
 {
     Tenure__V1__ExecuteRequest request = TENURE__V1__EXECUTE_REQUEST__INIT;
     char *instance = cli_flag(cli, FLAG_INSTANCE), *instance_id = cli_flag(cli, FLAG_INSTANCE_ID);
+    char *key = cli_flag(cli, FLAG_IDEMPOTENCY_KEY);
     if (cli->operands.count == 0)
         cli_fail_usage(cli, "expected: vmctl exec %s",
                        instance ? "--instance NAME FUNCTION [ARG...]" : cli->command->operands);
     if (instance_id && !instance)
         cli_fail_usage(cli, "--instance-id needs --instance");
+    if (!instance && (cli_flag(cli, FLAG_CREATE) || key))
+        cli_fail_usage(cli, "--%s needs --instance", key ? "idempotency-key" : "create");
     if (instance && cli_flag(cli, FLAG_DIR))
         cli_fail_usage(cli, "--dir is for a fresh instance; a named one has the folders of its module");
     uint32_t next = 0;
     if (instance)
         request.instance = instance;
-    else
+    if (!instance || cli_flag(cli, FLAG_CREATE))
         request.module = cli_operand(cli, next++);
+    if (key)
+        request.idempotency_key = key;
     if (instance_id)
         request.instance_id = instance_id;
     request.function = cli_operand(cli, next++);

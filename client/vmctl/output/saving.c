@@ -1,5 +1,8 @@
 /* Writes beside the target, and renames once the data is on disk. */
 #include "client/vmctl/output/saving.h"
+#include "client/vmctl/output/figure.h"
+#include "client/vmctl/output/json.h"
+#include "client/vmctl/output/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -70,4 +73,14 @@ void saving_finish(struct cli *cli)
     }
     saving.partial = NULL;
     check(cli, close(saving.fd) == 0);
+}
+
+void saving_report(struct cli *cli, const char *path, uint64_t size)
+{
+    if (saving_is_stdout(path))
+        return;
+    if (cli->wants_json)
+        json_print(cli, json_pack("{s:o, s:I}", "file", json_of_text(path), "size_bytes", (json_int_t)size));
+    else
+        text_line(stdout, "saved %s: %s", path, figure_size(size).text);
 }

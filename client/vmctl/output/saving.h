@@ -14,3 +14,5 @@ static inline bool saving_is_stdout(const char *path)
 void saving_begin(struct cli *cli, const char *path, enum saving_mode mode);
 void saving_write(struct cli *cli, struct bytes data);
 void saving_finish(struct cli *cli);
+/* Says what was saved, unless that went to stdout. */
+void saving_report(struct cli *cli, const char *path, uint64_t size);

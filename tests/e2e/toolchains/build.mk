@@ -44,13 +44,21 @@ $(RECIPES)/samples/built:
 	    -o $(@D)/http-quickjs.wasm >> $@.log
 	touch $@
 
+$(RECIPES)/tally/built: $(wildcard tests/e2e/toolchains/tally/*)
+	rm -rf $(@D) && mkdir -p $(@D) && cp $^ $(@D)
+	cd $(@D) && $(TOOLCHAINS) GOOS=wasip1 GOARCH=wasm go build -buildmode=c-shared -o go.wasm tally.go
+	cd $(@D) && $(TOOLCHAINS) jco componentize tally.js --wit tally.wit -o js.wasm > built.log
+	cd $(@D) && $(TOOLCHAINS) jco componentize tally.js --wit tally.wit --backend qjs -o quickjs.wasm >> built.log
+	cd $(@D) && $(TOOLCHAINS) componentize-py -d tally.wit -w tally componentize tally -o python.wasm >> built.log
+	touch $@
+
 .PHONY: toolchains recipes test-toolchains
 toolchains:
 	@deploy/debian/install-packages.sh guests
 	@bench/install-peers.sh > /dev/null
 	@tests/e2e/toolchains/install-tools.sh $(PEERS)
 
-recipes: $(LANGUAGES:%=$(RECIPES)/%/built) $(addprefix $(RECIPES)/,workbench.wasm quote.wasm samples/built)
+recipes: $(LANGUAGES:%=$(RECIPES)/%/built) $(addprefix $(RECIPES)/,workbench.wasm quote.wasm samples/built tally/built)
 
 test-toolchains: toolchains
 	@$(MAKE) $(AFTER_SET_UP) all recipes

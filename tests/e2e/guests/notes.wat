@@ -1,0 +1,22 @@
+;; A component that keeps a text. `append` returns all of it, and traps after adding one that starts with "!".
+(component
+  (core module $notes
+    (memory (export "memory") 1)
+    (global $size (mut i32) (i32.const 0))
+    (func (export "realloc") (param i32 i32 i32 i32) (result i32) (i32.add (i32.const 16) (global.get $size)))
+    (func $load (export "load") (param $at i32) (param $size i32)
+      (global.set $size (i32.add (global.get $size) (local.get $size)))
+      (if (i32.eq (i32.load8_u (local.get $at)) (i32.const 33)) (then unreachable)))
+    (func $save (export "save") (result i32)
+      (i32.store (i32.const 0) (i32.const 16))
+      (i32.store (i32.const 4) (global.get $size))
+      (i32.const 0))
+    (func (export "append") (param i32 i32) (result i32) (call $load (local.get 0) (local.get 1)) (call $save)))
+  (core instance $notes (instantiate $notes))
+  (alias core export $notes "memory" (core memory $memory))
+  (alias core export $notes "realloc" (core func $realloc))
+  (func (export "append") (param "text" string) (result string)
+    (canon lift (core func $notes "append") (memory $memory) (realloc $realloc)))
+  (func (export "tenure-save") (result (list u8)) (canon lift (core func $notes "save") (memory $memory)))
+  (func (export "tenure-load") (param "state" (list u8))
+    (canon lift (core func $notes "load") (memory $memory) (realloc $realloc))))
