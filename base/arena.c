@@ -71,12 +71,12 @@ static void *exhausted(struct arena *arena)
     longjmp(arena->escape->target, 1);
 }
 
-/* A chunk grows with its arena, but slowly enough that little of the last one goes unused. With its headers it is a
+/* A chunk grows with the others, but slowly enough that little of the last one goes unused. With its headers it is a
  * power of two, which the allocator does not round up. */
 static size_t usual_capacity(const struct arena *arena)
 {
     size_t size = SMALLEST_CHUNK;
-    while (size < LARGEST_CHUNK && size <= arena->size / CHUNK_GROWTH_DIVISOR)
+    while (size < LARGEST_CHUNK && size <= arena->shared_size / CHUNK_GROWTH_DIVISOR)
         size *= 2;
     return size - CHUNK_HEADERS;
 }
@@ -121,6 +121,7 @@ void *arena_alloc_in_new_chunk(struct arena *arena, size_t size)
     if (memory) {
         arena->next = memory + align_up(size, 8);
         arena->end = memory + capacity;
+        arena->shared_size += capacity;
     }
     return memory;
 }

@@ -8,7 +8,8 @@ struct arena {
     struct budget *budget;
     char *next, *end;
     struct arena_chunk *chunks;
-    size_t size; /* Of all chunks. */
+    size_t size;        /* Of all chunks. */
+    size_t shared_size; /* Of those that hold many allocations. */
     struct arena_escape *escape;
 };
 

@@ -23,7 +23,7 @@ static void free_allocation_list(struct arena *arena, const struct wasm_module *
         arena_free_apart(arena, wasm->allocations, wasm->allocation_count * sizeof *wasm->allocations);
 }
 
-/* They can be a third of the module's own size, and the compilers need only the offsets. */
+/* The compilers need only the offsets. */
 static void free_allocation_lists(struct loader *loader)
 {
     free_allocation_list(loader->arena, loader->wasm);
