@@ -82,7 +82,7 @@ static enum tier tier_of_chain_after(int32_t argument, unsigned calls)
 static void test_a_large_function_grows_hot_by_the_work_of_its_calls(void **state)
 {
     (void)state;
-    assert_int_equal(tier_of_chain_after(1, 100), TIER_OPTIMIZED);
+    assert_int_equal(tier_of_chain_after(1, 1000), TIER_OPTIMIZED);
     assert_int_equal(tier_of_chain_after(0, 10000), TIER_BASELINE);
 }
 

@@ -4,8 +4,8 @@
 /* Counting could take a larger body past the limit on code, and optimising it would take seconds. */
 #define LARGEST_PROFILED_BODY (2 * MIB)
 
-/* Running a stretch of this many bytes of a body counts as so many calls or loop turns. */
-enum { STRETCH_SIZE = KIB, STRETCH_HOTNESS = 8 };
+/* Running a stretch of this many bytes of a body counts as one more call. */
+enum { STRETCH_SIZE = KIB };
 
 static struct address hotness_of(const struct function *function)
 {
@@ -62,7 +62,7 @@ static void count_stretch(struct compiler *c)
     if (!c->profile || c->emitter->position.offset - c->stretch_start < STRETCH_SIZE)
         return;
     c->stretch_start = c->emitter->position.offset;
-    masm_update(c->masm, MOP_I32_ADD, hotness_of(c->function), operand_imm(-STRETCH_HOTNESS));
+    masm_update(c->masm, MOP_I32_ADD, hotness_of(c->function), operand_imm(-1));
 }
 
 uint32_t baseline_count_site(struct compiler *c, enum profile_kind kind)
