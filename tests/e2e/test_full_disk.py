@@ -91,3 +91,16 @@ def test_a_token_whose_revocation_cannot_be_stored_is_refused_all_the_same(daemo
     (home / "moved").rename(home / "state")
     daemon.admin().RevokeToken(id=created.token.id)
     assert not daemon.restart().admin().ListTokens().tokens
+
+
+@needs_namespaces
+def test_a_bucket_that_fills_the_disk_can_be_read_and_emptied(daemon, disk):
+    vm, keys = daemon.add_tenant("acme"), []
+    with fails("RESOURCE_EXHAUSTED", "state_dir"):
+        while True:
+            vm.PutValue(key=str(len(keys)), value=bytes(MIB))
+            keys.append(str(len(keys)))
+    disk.fill()
+    assert len(vm.GetValue(key=keys[-1]).value) == MIB and len(vm.ListKeys().keys) == len(keys)
+    assert vm.DeleteKeys(keys=keys[:10]).deleted == 10
+    vm.PutValue(key="again", value=bytes(MIB))
