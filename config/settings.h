@@ -31,7 +31,8 @@ enum jit_tier { JIT_TIER_TIERED, JIT_TIER_BASELINE, JIT_TIER_OPTIMIZED };
     X(max_module_size, "max_module_size", SIZE, "128MiB", OPTION_RANGE(KIB, 2 * GIB),                                  \
       "The largest module, with its files.")                                                                           \
     X(max_modules, "max_modules", COUNT, "256", OPTION_RANGE(1, 1000000), "Stored modules.")                           \
-    X(max_storage, "max_storage", SIZE, "1GiB", OPTION_RANGE(KIB, 1024 * GIB), "The size of all stored modules.")      \
+    X(max_storage, "max_storage", SIZE, "1GiB", OPTION_RANGE(KIB, 1024 * GIB),                                         \
+      "The size of all stored modules, with their old versions.")                                                      \
     X(max_state, "max_state", SIZE, "4GiB", OPTION_RANGE(0, 1024 * GIB),                                               \
       "The size of all saved instances and buckets.")                                                                  \
     X(max_instances, "max_instances", COUNT, "1000000", OPTION_RANGE(0, 100000000), "Named instances.")                \

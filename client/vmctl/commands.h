@@ -27,6 +27,7 @@ typedef void command_function(struct cli *cli);
 command_function command_run, command_serve, command_exec, command_compile;
 command_function command_module_list, command_module_show, command_module_delete;
 command_function command_route_add, command_route_list, command_route_delete;
+command_function command_module_history, command_module_rollback, command_module_download;
 command_function command_instance_create, command_instance_list, command_instance_delete;
 command_function command_instance_upgrade, command_instance_export, command_instance_import;
 command_function command_env_set, command_env_list, command_env_unset;

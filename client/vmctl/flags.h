@@ -32,6 +32,7 @@
     X(STATS, "stats", 0, NULL, NULL, "Reports time and memory on stderr afterwards.")                                \
     X(NO_STDIN, "no-stdin", 'n', NULL, NULL, "Gives the guest an empty stdin, and leaves yours unread.")             \
     X(NAME, "name", 0, "NAME", NULL, "The module's name. Default: the file's, without its ending.")                  \
+    X(DIGEST, "digest", 0, "DIGEST", NULL, "A version from `module history`. Default: the current one.")             \
     X(INSTANCE, "instance", 'i', "NAME", NULL, "Calls a named instance; MODULE is then left out.")                   \
     X(INSTANCE_ID, "instance-id", 0, "ID", NULL, "Fails unless the instance is the very one that got this id.")      \
     X(CREATE, "create", 0, NULL, NULL, "Makes the instance if it is missing; MODULE is then given.")                 \

@@ -109,15 +109,12 @@ static bool run_read_module(struct state_job *job, struct ledger *ledger, struct
 {
     const State__ReadModule *request = job->request->read_module;
     const struct module_entry *module = job->module;
-    struct module_record version = module ? module_entry_record(module, ledger->tenant)
-                                          : (struct module_record){ledger->tenant, request->name, request->digest};
-    if (module && module->source)
-        buffer_append(&job->output, module->source->bytes.data, module->source->bytes.size);
-    else if (!versions_read(ledger->database, &version, &job->output, fault))
+    struct module_record version = {ledger->tenant, request->name, module ? module->digest : request->digest};
+    if (!module_read_version(module, ledger->database, &version, &job->output, fault))
         return fault_prefix(fault, "cannot load module \"%s\": ", version.name);
     job->answer.digest = (char *)version.digest;
     job->answer.files_size = version.files_size;
-    return !job->output.failed || data_traffic_fail(fault);
+    return true;
 }
 
 static void clear_answer(struct state_job *job)

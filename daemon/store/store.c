@@ -339,6 +339,25 @@ bool store_put_module(struct store *store, const struct module_record *record, s
     return transaction_add(store, put_module, &(struct module_upload){record, source, max_storage}, source.size, fault);
 }
 
+struct module_rollback {
+    const struct module_record *wanted;
+    struct version_summary *version;
+};
+
+static bool roll_back_module(struct database *database, const void *subject, struct fault *fault)
+{
+    const struct module_rollback *rollback = subject;
+    return versions_roll_back(database, rollback->wanted, rollback->version, fault);
+}
+
+bool store_roll_back_module(struct store *store, const struct module_record *wanted, struct version_summary *version,
+                            struct fault *fault)
+{
+    if (!store)
+        return fault_set(fault, FAULT_PRECONDITION, "this daemon keeps no earlier versions");
+    return transaction_force(store, roll_back_module, &(struct module_rollback){wanted, version}, fault);
+}
+
 static bool delete_module(struct database *database, const void *record, struct fault *fault)
 {
     return versions_delete_module(database, record, fault);

@@ -99,6 +99,9 @@ MUST_CHECK bool store_delete_variable(struct store *store, const char *tenant, c
 /* As versions_add_upload. */
 MUST_CHECK bool store_put_module(struct store *store, const struct module_record *record, struct bytes source,
                                  uint64_t max_storage, struct fault *fault);
+/* As versions_roll_back. */
+MUST_CHECK bool store_roll_back_module(struct store *store, const struct module_record *wanted,
+                                       struct version_summary *version, struct fault *fault);
 MUST_CHECK bool store_delete_module(struct store *store, const char *tenant, const char *name, struct fault *fault);
 MUST_CHECK bool store_put_route(struct store *store, const struct route_record *route, struct fault *fault);
 MUST_CHECK bool store_delete_route(struct store *store, const char *tenant, const char *prefix, struct fault *fault);

@@ -3,7 +3,7 @@
  * goes does not store it each time. It is the operator's, and is not charged to `max_storage`. */
 #include "daemon/store/versions.h"
 
-#include "daemon/base/digest.h"
+#include "base/text.h"
 #include "daemon/base/traffic.h"
 
 #include <inttypes.h>
@@ -14,16 +14,19 @@
 #define OF_VERSION OF_MODULE " AND digest = ?3"
 #define MODULE_CELLS(record) TEXT((record)->tenant), TEXT((record)->name)
 #define VERSION_CELLS(record) MODULE_CELLS(record), TEXT((record)->digest)
-#define HAS_NO_INSTANCE \
-    " NOT EXISTS (SELECT 1 FROM instances i WHERE (i.tenant, i.module, i.digest) = (v.tenant, v.name, v.digest))"
+#define INSTANCES_OF_VERSION " FROM instances i WHERE (i.tenant, i.module, i.digest) = (v.tenant, v.name, v.digest)"
+#define HAS_NO_INSTANCE " NOT EXISTS (SELECT 1" INSTANCES_OF_VERSION ")"
 #define IS_NOT_CURRENT \
     " NOT EXISTS (SELECT 1 FROM modules m WHERE (m.tenant, m.name, m.digest) = (v.tenant, v.name, v.digest))"
+
+#define IS_UNUSED " recency = 0 AND" IS_NOT_CURRENT " AND" HAS_NO_INSTANCE
+#define SUMMARY "SELECT digest, created_unix_ms, size, files_size,"
 
 /* ---- Dropping */
 
 bool versions_drop_unused(struct database *database, const struct module_record *module, struct fault *fault)
 {
-    static const char statement[] = "DELETE FROM module_versions AS v" OF_MODULE " AND recency = 0 AND" HAS_NO_INSTANCE;
+    static const char statement[] = "DELETE FROM module_versions AS v" OF_MODULE " AND" IS_UNUSED;
     return database_run(database, statement, CELLS(MODULE_CELLS(module)), fault);
 }
 
@@ -49,8 +52,7 @@ bool versions_release_declared(struct database *database, struct fault *fault)
     if (!database_run(database, "UPDATE module_versions SET recency = 0 WHERE declared = 1 AND recency > 0", NULL,
                       fault))
         return false;
-    return database_run(database, "DELETE FROM module_versions AS v WHERE recency = 0 AND" HAS_NO_INSTANCE, NULL,
-                        fault);
+    return database_run(database, "DELETE FROM module_versions AS v WHERE" IS_UNUSED, NULL, fault);
 }
 
 static bool make_room(struct database *database, const char *tenant, uint64_t max_storage, struct fault *fault)
@@ -132,7 +134,89 @@ bool versions_add_declared(struct database *database, const struct module_record
     return put_record(database, version, true, fault) ? put_parts(database, version, source, fault) : false;
 }
 
+bool versions_roll_back(struct database *database, const struct module_record *wanted, struct version_summary *version,
+                        struct fault *fault)
+{
+    if (!versions_choose(database, wanted, version, fault))
+        return false;
+    if (!make_current(database, &(struct module_record){wanted->tenant, wanted->name, version->digest}, fault))
+        return false;
+    return versions_drop_unused(database, wanted, fault);
+}
+
 /* ---- Reading */
+
+static struct version_summary summary_of(const struct database_row *row)
+{
+    struct version_summary version = {"", database_number(row, 1), database_number(row, 2), database_number(row, 3),
+                                      database_number(row, 4)};
+    TEXT_COPY(version.digest, database_text(row, 0));
+    return version;
+}
+
+static bool append_summary(const struct database_row *row, void *versions, struct fault *fault)
+{
+    (void)fault;
+    struct version_summary version = summary_of(row);
+    buffer_append(versions, &version, sizeof version);
+    return true;
+}
+
+bool versions_list(struct database *database, const struct module_record *module, struct buffer *versions,
+                   struct fault *fault)
+{
+    static const char statement[] =
+        SUMMARY " (SELECT count(*)" INSTANCES_OF_VERSION ") FROM module_versions v" OF_MODULE
+                " ORDER BY recency DESC, created_unix_ms DESC";
+    return database_query(database, statement, CELLS(MODULE_CELLS(module)), append_summary, versions, fault);
+}
+
+struct choice {
+    struct version_summary *version;
+    size_t count;
+};
+
+static bool take_candidate(const struct database_row *row, void *context, struct fault *fault)
+{
+    (void)fault;
+    struct choice *choice = context;
+    *choice->version = summary_of(row);
+    choice->count++;
+    return true;
+}
+
+static bool choose_previous(struct database *database, const struct module_record *module, struct choice *choice,
+                            struct fault *fault)
+{
+    static const char statement[] =
+        SUMMARY " 0 FROM module_versions" OF_MODULE " AND declared = 0 AND recency > 0 AND recency <"
+                "  (SELECT recency FROM modules JOIN module_versions USING (tenant, name, digest)" OF_MODULE ")"
+                "  ORDER BY recency DESC LIMIT 1";
+    if (!database_query(database, statement, CELLS(MODULE_CELLS(module)), take_candidate, choice, fault))
+        return false;
+    return choice->count || fault_set(fault, FAULT_PRECONDITION, "module \"%s\" has no earlier version", module->name);
+}
+
+static bool fail_no_version(const struct module_record *version, struct fault *fault)
+{
+    return fault_set(fault, FAULT_NOT_FOUND, "the store has no version %.12s of module \"%s\"", version->digest,
+                     version->name);
+}
+
+bool versions_choose(struct database *database, const struct module_record *wanted, struct version_summary *version,
+                     struct fault *fault)
+{
+    static const char statement[] = SUMMARY " 0 FROM module_versions" OF_MODULE " AND digest LIKE ?3 || '%'";
+    struct choice choice = {version};
+    if (!*wanted->digest)
+        return choose_previous(database, wanted, &choice, fault);
+    if (!database_query(database, statement, CELLS(VERSION_CELLS(wanted)), take_candidate, &choice, fault))
+        return false;
+    if (choice.count > 1)
+        return fault_set(fault, FAULT_ARGUMENT, "several versions of module \"%s\" start with %s", wanted->name,
+                         wanted->digest);
+    return choice.count || fail_no_version(wanted, fault);
+}
 
 bool versions_find(struct database *database, struct module_record *version, struct fault *fault)
 {
@@ -152,8 +236,7 @@ bool versions_read(struct database *database, struct module_record *version, str
     if (!versions_find(database, version, fault))
         return false;
     if (!version->size)
-        return fault_set(fault, FAULT_NOT_FOUND, "the store has no version %.12s of module \"%s\"", version->digest,
-                         version->name);
+        return fail_no_version(version, fault);
     buffer_reserve(source, version->size);
     if (!database_read_bytes(database, statement, CELLS(VERSION_CELLS(version)), source, fault))
         return false;

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "daemon/base/time.h"
+#include "daemon/base/traffic.h"
 
 struct module_bytes *module_bytes_new(struct fault *fault)
 {
@@ -53,6 +54,16 @@ struct module_record module_entry_record(const struct module_entry *module, cons
 {
     return (struct module_record){tenant,       module->name,      module->digest, module->created_unix_ms,
                                   module->size, module->files_size};
+}
+
+bool module_read_version(const struct module_entry *module, struct database *database, struct module_record *version,
+                         struct buffer *source, struct fault *fault)
+{
+    if (!module || !module->source)
+        return versions_read(database, version, source, fault);
+    *version = module_entry_record(module, version->tenant);
+    buffer_append(source, module->source->bytes.data, module->source->bytes.size);
+    return !source->failed || data_traffic_fail(fault);
 }
 
 void module_index_free(struct index *modules)

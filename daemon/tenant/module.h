@@ -45,5 +45,8 @@ struct module_entry *module_entry_retain(struct module_entry *module);
 void module_entry_release(struct module_entry *module);
 /* The record points into the module. */
 struct module_record module_entry_record(const struct module_entry *module, const char *tenant);
+/* As versions_read, but takes the bytes from `module` if that has them. It is NULL, or is that version. */
+MUST_CHECK bool module_read_version(const struct module_entry *module, struct database *database,
+                                    struct module_record *version, struct buffer *source, struct fault *fault);
 /* Releases each module, and empties the index. */
 void module_index_free(struct index *modules);
