@@ -141,3 +141,6 @@ def test_an_outbound_request_streams_both_ways(start_daemon, version):
     response = site.request("/fetch", b"", {"To": authority})
     assert response.status >= 500
     wait_until(lambda: "connection-refused" in site.log(response.call_id))
+    # The body is larger than the window, so writing it fails too, which must not hide the reason.
+    site.curl("/fetch", "--header", f"To: {authority}", "--data-binary", "@-", stdin=bytes(1 << 20))
+    wait_until(lambda: site.log().count("answered with the error connection-refused") == 2)

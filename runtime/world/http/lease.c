@@ -126,6 +126,9 @@ void lease_release(struct http_lease *lease)
 
 void lease_fail(struct http_lease *lease, enum http_error error)
 {
+    /* A guest gives up its request's body when the request has failed, and should still learn why that was. */
+    if (!lease->failure && lease->is_outbound && lease->exchange)
+        lease->failure = lease_check(lease).error;
     if (!lease->failure)
         lease->failure = error;
     if (lease->exchange)
