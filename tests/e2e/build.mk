@@ -57,16 +57,13 @@ $(BENCH_KOTLIN:%=$(FRESH)/%.wasm) &: $(BENCH_KOTLIN:%=bench/guests/kotlin/%.kt) 
 	bench/guests/build-kotlin.sh $(PEERS) $(BUILD)/guests $(BENCH_KOTLIN)
 
 .PHONY: guests test-guests fresh-guests
-fresh-guests:
-	@deploy/debian/install-packages.sh guests
-	@bench/install-peers.sh > /dev/null
-	@tests/e2e/toolchains/install-tools.sh $(PEERS)
+fresh-guests: toolchains
 	@$(MAKE) $(AFTER_SET_UP) $(FRESH_GUESTS)
 
 guests: fresh-guests
 	$(foreach kept,$(KEPT_GUESTS),install -m 644 $(FRESH)/$(notdir $(kept)) $(kept) &&) true
 
-test-guests: fresh-guests all
+test-guests: fresh-guests all test-toolchains
 	TENURE_FRESH_GUESTS="$(abspath $(FRESH))" $(PYTEST) $(or $(shell grep -l built_guest tests/e2e/test_*.py),$(error No test uses a built guest))
 
 include tests/e2e/toolchains/build.mk

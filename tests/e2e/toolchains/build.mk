@@ -60,6 +60,6 @@ toolchains:
 
 recipes: $(LANGUAGES:%=$(RECIPES)/%/built) $(addprefix $(RECIPES)/,workbench.wasm quote.wasm samples/built tally/built)
 
-test-toolchains: toolchains
-	@$(MAKE) $(AFTER_SET_UP) all recipes
+test-toolchains: toolchains all
+	@$(MAKE) $(AFTER_SET_UP) recipes
 	TENURE_PEERS=$(PEERS) TENURE_SHARED=$(abspath $(SHARED)) $(PYTEST) tests/e2e/toolchains

@@ -11,6 +11,7 @@ from harness import BIN, BUILD, ROOT, wait_until
 RECIPES = BUILD / "recipes"
 PEERS = Path(os.environ.get("TENURE_PEERS", Path.home() / ".cache/tenure-peers"))
 SAMPLES = Path(os.environ.get("TENURE_SHARED", ROOT / "../shared")) / "components/wasm"
+CURL = ["curl", "--silent", "--noproxy", "*", "--max-time", "120"]
 
 
 @dataclass
@@ -29,7 +30,7 @@ class Answer:
 
 
 def curl(url, *flags, body=None):
-    command = ["curl", "--silent", "--include", "--noproxy", "*", "--max-time", "120", "--header", "Expect:", *flags]
+    command = [*CURL, "--include", "--header", "Expect:", *flags]
     command += [] if body is None else ["--data-binary", "@-"]
     done = subprocess.run([*command, url], input=body or b"", capture_output=True)
     head, _, content = done.stdout.partition(b"\r\n\r\n")

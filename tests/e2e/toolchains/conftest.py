@@ -27,11 +27,16 @@ def serve(home):
 
 
 class Upstream(http.server.BaseHTTPRequestHandler):
-    """Answers with what it was sent. On /stall it answers only when the test ends."""
+    """Answers with what it was sent. On /refuse it reads no body, and on /stall it never answers."""
 
     protocol_version = "HTTP/1.1"
 
     def answer(self):
+        if self.path == "/refuse":
+            self.send_error(413)
+            self.wfile.flush()
+            self.server.is_over.wait(60)
+            return
         body = self.rfile.read(int(self.headers.get("content-length", 0)))
         if self.path == "/stall":
             self.server.is_over.wait(60)

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import quote, unquote
 
 import pytest
-from built import RECIPES
+from built import CURL, RECIPES, curl
 from harness import ROOT, free_port, wait_until
 
 WORKBENCH = RECIPES / "workbench.wasm"
@@ -64,7 +64,7 @@ def test_an_exception_half_way_cuts_the_response_off(site):
 def test_the_standard_library_prints_and_has_clocks_and_randomness(site):
     first, second = (site.curl("/library").text.split() for _ in range(2))
     assert first[0] != second[0] and abs(int(first[1]) - time.time()) < 120 and first[2] == "true"
-    wait_until(lambda: "logged " + "é" * 100 in site.log())
+    wait_until(lambda: "é" * 1000 in site.log())
 
 
 def fetch(site, url, *flags, body=None, timeout=""):
@@ -78,6 +78,7 @@ def test_fetch(serve, upstream):
     body = random.Random(3).randbytes(3 << 20)
     answer = fetch(site, f"{upstream}/a/b", "--request", "PURGE", body=body)
     assert answer.headers("x-seen") == ["PURGE /a/b None"] and answer.body == body
+    assert fetch(site, f"{upstream}/refuse", body=body * 10).status == 413
     assert not fetch(site, f"{upstream}/short", body=body).is_whole
 
 
@@ -119,6 +120,21 @@ def test_concurrent_updates_lose_nothing(site):
     with ThreadPoolExecutor(8) as pool:
         sizes = pool.map(lambda _: len(site.curl("/append?key=a").body), range(40))
     assert sorted(sizes) == list(range(1, 41))
+
+
+def test_a_named_instance_keeps_its_state_and_leaks_no_handles(start_daemon):
+    tenant = {"hosts": ["*"], "modules": {"bench": str(WORKBENCH)}, "routes": {"/{instance}": "bench"}}
+    daemon = start_daemon(http=["http://127.0.0.1:0"], tenants={"acme": tenant})
+    daemon.vm("acme").CreateInstance(name="one", module="bench")
+    url = daemon.admin().GetDaemon().http_addresses[0] + "/one/count"
+
+    def memory_after(first, last):
+        assert subprocess.check_output([*CURL, f"{url}?[{first}-{last}]"], text=True).endswith(f"{last} {last}")
+        return daemon.vm("acme").ListInstances().instances[0].memory_bytes
+
+    assert memory_after(1, 20) == memory_after(21, 300)
+    daemon.restart()
+    assert curl(daemon.admin().GetDaemon().http_addresses[0] + "/one/count").text == "301 301"
 
 
 @pytest.mark.parametrize(("words", "message"), [([], "no source"), (["-x"], "unknown flag -x"), (["no.kt"], "no.kt")])
