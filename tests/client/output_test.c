@@ -153,7 +153,7 @@ static void json_has_maps_oneofs_and_bytes(void **state)
     reply.stdout = (ProtobufCBinaryData){3, (uint8_t *)"a\0b"};
     reply.stderr = (ProtobufCBinaryData){1, (uint8_t *)"\xff"};
     assert_json(&reply.base, "{\"results\":[{\"f64\":\"NaN\"}],\"stdout\":\"a\\u0000b\",\"stderr_base64\":\"/"
-                             "w==\",\"digest\":\"\",\"file_changes\":\"\"}");
+                             "w==\",\"digest\":\"\",\"file_changes\":\"\",\"call_id\":0}");
 }
 
 static void folded_stacks_keep_their_shape_whatever_the_names(void **state)
