@@ -56,7 +56,7 @@ struct component_value file_open_stream(struct host_call *call, void *self, cons
     return opened.refusal ? face_error(call, opened.refusal) : face_ok(call, value_of_number(opened.handle));
 }
 
-struct component_value file_read(struct host_call *call, void *self, const struct component_value *arguments)
+struct component_value file_read_at(struct host_call *call, void *self, const struct component_value *arguments)
 {
     const struct wasi_file *file = self;
     uint64_t offset = arguments[1].number, total = fs_node_size(file->node), left = total - MIN(total, offset);
@@ -71,7 +71,7 @@ struct component_value file_read(struct host_call *call, void *self, const struc
     return face_ok(call, HOST_FIELDS(call, value_of_bytes(bytes), value_of_number(bytes.size == left)));
 }
 
-struct component_value file_write(struct host_call *call, void *self, const struct component_value *arguments)
+struct component_value file_write_at(struct host_call *call, void *self, const struct component_value *arguments)
 {
     const struct wasi_file *file = self;
     const char *refusal = check_access(file, ACCESS_WRITE, arguments[1].number);

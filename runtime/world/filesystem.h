@@ -22,6 +22,6 @@ enum file_access { ACCESS_READ, ACCESS_WRITE, ACCESS_APPEND, ACCESS_LIST };
 struct component_value file_open_stream(struct host_call *call, void *self, const struct component_value *arguments);
 struct component_value file_start_pump(struct host_call *call, void *self, const struct component_value *arguments);
 
-struct component_value file_read(struct host_call *call, void *self, const struct component_value *arguments);
-struct component_value file_write(struct host_call *call, void *self, const struct component_value *arguments);
+struct component_value file_read_at(struct host_call *call, void *self, const struct component_value *arguments);
+struct component_value file_write_at(struct host_call *call, void *self, const struct component_value *arguments);
 struct component_value file_next_entry(struct host_call *call, void *self, const struct component_value *arguments);

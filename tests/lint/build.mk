@@ -19,7 +19,13 @@ lint: $(LINT_STEPS)
 test-lint:
 	$(PYTEST) tests/lint
 
-CHECKS += test-lint
+# The worker's tests link the daemon too, and all of the engine's link the tests' support.
+.PHONY: check-symbols
+check-symbols: $(LIB_TEST_SUPPORT) $(LIB_DAEMON) $(WORKER_ARCHIVES) $(LIB_VMCTL) $(CLIENT_ARCHIVES)
+	@tests/lint/symbols.sh $(LIB_TEST_SUPPORT) $(LIB_DAEMON) $(WORKER_ARCHIVES)
+	@tests/lint/symbols.sh $(LIB_VMCTL) $(CLIENT_ARCHIVES)
+
+CHECKS += test-lint check-symbols
 
 lint-format:
 	@$(call run_on,clang-format --dry-run --Werror,$(LINTED_C))
