@@ -21,6 +21,12 @@ BIN = BUILD / "bin"
 BUILT_GUESTS = BUILD / "bench"
 
 
+def workerd_binary() -> str:
+    for binary in PEERS.glob("npm/node_modules/@cloudflare/workerd-*/bin/workerd"):
+        return str(binary)
+    raise SystemExit("workerd is not installed: run bench/install-peers.sh, or pass --no-peer")
+
+
 def free_port() -> int:
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))

@@ -19,7 +19,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from common import BIN, BUILD, GUESTS, PEERS, family_cpu_seconds, free_port
-from serve import print_row
+from load import print_row
 
 CONNECTIONS = 32
 STARTING_SECONDS = 600

@@ -47,10 +47,14 @@ $(FRESH)/proxy.wasm: tests/e2e/guests/proxy.c tests/e2e/guests/proxy.wit
 	$(TOOLCHAINS) jco embed $(@D)/proxy/core.wasm --wit $(@D)/proxy -o $(@D)/proxy/embedded.wasm
 	$(TOOLCHAINS) jco new $(@D)/proxy/embedded.wasm -o $@
 
-$(FRESH)/%.wasm: tests/e2e/guests/%.kt
+define compile_kotlin
 	$(KOTLINC) -opt-in=kotlin.wasm.ExperimentalWasmInterop $< -ir-output-dir $(@D)/$* -ir-output-name $*
 	$(KOTLINC) -Xir-produce-js -Xir-dce -Xinclude=$(abspath $(@D))/$*/$*.klib -ir-output-dir $(@D)/$*/out -ir-output-name $*
 	mv $(@D)/$*/out/$*.wasm $@
+endef
+
+$(FRESH)/%.wasm: tests/e2e/guests/%.kt
+	$(compile_kotlin)
 
 $(BENCH_KOTLIN:%=$(FRESH)/%.wasm) &: $(BENCH_KOTLIN:%=bench/guests/kotlin/%.kt) $(KOTLIN_SHARED)
 	@mkdir -p $(FRESH)

@@ -90,3 +90,22 @@ def test_vmctl_gives_back_what_was_uploaded(daemon, vm, home):
     rows = [row.split() for row in vmctl("module", "history", "m").stdout.decode().splitlines()[1:]]
     assert [(row[0], row[-1]) for row in rows] == [(new[:12], "no"), (old[:12], "yes")]
     assert vm.number("get", module="m") == 1
+
+
+def test_a_version_lives_as_long_as_an_instance_runs_it(daemon):
+    daemon.admin().CreateTenant(name="acme", settings={"max_storage": "15KiB"})
+    vm = daemon.vm("acme")
+    (first,) = upload(vm, 0, padding=10_000)
+    vm.CreateInstance(name="i", module="m")
+    upload(vm, *range(1, 8))
+    oldest = vm.ListModuleVersions(name="m").versions[-1]
+    assert (oldest.digest, oldest.instances) == (first, 1)
+    vm.DeleteModule(name="m")
+    vm = daemon.restart().vm("acme")
+    assert vm.number("get", instance="i") == 0
+    with fails("RESOURCE_EXHAUSTED", "its instances run"):
+        upload(vm, 8, padding=10_000)
+    upload(vm, 9)
+    vm.RollbackModule(name="m", digest=first)
+    vm.DeleteInstance(name="i")
+    assert daemon.restart().vm("acme").number("get", module="m") == 0
