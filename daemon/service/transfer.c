@@ -4,6 +4,7 @@
 #include "config/quantity.h"
 #include "daemon/base/traffic.h"
 #include "daemon/service/audit.h"
+#include "daemon/service/download.h"
 #include "daemon/service/relay.h"
 #include "daemon/service/services.h"
 #include "daemon/store/instances.h"
@@ -12,7 +13,6 @@
 
 #include <stdlib.h>
 
-#define CHUNK_SIZE (256 * KIB)
 #define LARGEST_IMPORT (4 * GIB - MIB)
 
 static bool check_request(struct rpc *rpc, const char *verb, const char *name)
@@ -33,107 +33,51 @@ static bool check_request(struct rpc *rpc, const char *verb, const char *name)
 
 /* ---- Export */
 
-struct export
-{
-    struct data_job job;
-    struct rpc *rpc;
+struct instance_export {
+    struct download download;
     char name[NAME_LONGEST + 1];
     State__Instance instance;
-    struct buffer head, state;
-    size_t sent; /* Of the state. */
 };
 
 static void write_head(void *context, const State__Instance *instance)
 {
-    struct export *export = context;
+    struct instance_export *export = context;
     struct instance_file file = {bytes_of_string(instance->module), bytes_of_string(instance->digest),
                                  bytes_of_string(instance->stopped), instance->idle_timeout_ms,
                                  .state.size = instance->state_bytes};
-    instance_file_append_head(&export->head, &file);
+    instance_file_append_head(&export->download.content, &file);
     export->instance = (State__Instance){.name = export->name, .state_bytes = instance->state_bytes};
 }
 
-static bool read_instance(struct store_job *job, struct ledger *ledger)
+static bool read_instance(struct download *download, struct ledger *ledger, struct fault *fault)
 {
-    struct export *export = CONTAINER_OF(job, struct export, job.base);
-    buffer_free(&export->head);
-    buffer_free(&export->state);
-    if (!instances_find(ledger, export->name, write_head, export, &job->fault))
+    struct instance_export *export = CONTAINER_OF(download, struct instance_export, download);
+    export->instance.name = NULL;
+    if (!instances_find(ledger, export->name, write_head, export, fault))
         return false;
-    if (export->head.failed)
-        return data_traffic_fail(&job->fault);
-    if (export->head.size == 0)
-        return fault_set(&job->fault, FAULT_NOT_FOUND, "there is no durable instance \"%s\"", export->name);
-    return instances_read_state(ledger, &export->instance, &export->state, &job->fault);
+    if (!export->instance.name)
+        return fault_set(fault, FAULT_NOT_FOUND, "there is no durable instance \"%s\"", export->name);
+    return instances_read_state(ledger, &export->instance, &download->content, fault);
 }
 
-/* `fault` is NULL after a success. */
-static void end_export(struct export *export, const struct fault *fault)
-{
-    if (fault)
-        rpc_fail(export->rpc, fault);
-    else
-        rpc_finish(export->rpc);
-    buffer_free(&export->head);
-    buffer_free(&export->state);
-    budget_free(export);
-}
-
-static void send_bytes(struct rpc *rpc, struct bytes bytes)
+static void send_chunk(struct download *download, struct bytes bytes)
 {
     Tenure__V1__InstanceChunk chunk = TENURE__V1__INSTANCE_CHUNK__INIT;
     chunk.data = field_of_bytes(bytes);
-    rpc_send(rpc, &chunk.base);
-}
-
-static void send_more(struct rpc *rpc)
-{
-    struct export *export = rpc->state;
-    size_t size = MIN(export->state.size - export->sent, CHUNK_SIZE);
-    if (size)
-        send_bytes(rpc, (struct bytes){export->state.data + export->sent, size});
-    export->sent += size;
-    if (export->sent == export->state.size || rpc->is_abandoned)
-        end_export(export, NULL);
-}
-
-static void stop_sending(struct rpc *rpc, enum fault_kind cause)
-{
-    (void)cause;
-    end_export(rpc->state, NULL);
-}
-
-static void start_sending(struct data_job *job)
-{
-    static const struct rpc_hooks hooks = {.drained = send_more, .abandoned = stop_sending};
-    struct export *export = CONTAINER_OF(job, struct export, job);
-    if (data_job_fault(job)) {
-        end_export(export, data_job_fault(job));
-        return;
-    }
-    export->rpc->hooks = &hooks;
-    send_bytes(export->rpc, buffer_bytes(&export->head));
-    send_more(export->rpc);
+    rpc_send(download->rpc, &chunk.base);
 }
 
 void serve_export_instance(struct rpc *rpc, const void *message)
 {
+    static const struct download_hooks hooks = {read_instance, send_chunk};
     const char *name = ((const Tenure__V1__ExportInstanceRequest *)message)->name;
-    if (!check_request(rpc, "export", name))
+    struct instance_export *export =
+        check_request(rpc, "export", name) ? download_new(rpc, sizeof *export, &hooks) : NULL;
+    if (!export)
         return;
-    struct fault fault;
-    struct export *export = rpc->state = data_job_new(tenant_of(rpc), sizeof *export, &fault);
-    if (!export) {
-        rpc_fail(rpc, &fault);
-        return;
-    }
-    export->job.base.run = read_instance;
-    export->job.finish = start_sending;
-    export->rpc = rpc;
-    export->head.budget = export->state.budget = &tenant_of(rpc)->data_traffic;
     TEXT_COPY(export->name, name);
     TEXT_COPY(context_of(rpc)->call.instance, name);
-    batcher_submit(&daemon_of(rpc)->data.reads, &export->job);
+    download_start(&export->download);
 }
 
 /* ---- Import */

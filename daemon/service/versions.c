@@ -241,6 +241,6 @@ void serve_download_module(struct rpc *rpc, const void *message)
     if (current && strncmp(current->digest, request->digest, strlen(request->digest)) == 0)
         wanted->current = module_entry_retain(current);
     TEXT_COPY(wanted->name, request->name);
-    TEXT_COPY(wanted->digest, wanted->current ? current->digest : request->digest);
+    TEXT_COPY(wanted->digest, wanted->current ? wanted->current->digest : request->digest);
     download_start(&wanted->download);
 }

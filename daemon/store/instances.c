@@ -322,6 +322,7 @@ bool instances_read_state(const struct ledger *ledger, const State__Instance *in
     const struct cell *cells = CELLS(TEXT(ledger->tenant), TEXT(instance->name));
     if (instance->state_bytes > (uint64_t)ledger->usage.instance_bytes)
         return fail_damaged(instance->name, fault);
+    size_t start = state->size;
     buffer_reserve(state, instance->state_bytes);
     if (!database_read_bytes(ledger->database, of_chunks, cells, state, fault))
         return false;
@@ -329,7 +330,7 @@ bool instances_read_state(const struct ledger *ledger, const State__Instance *in
         return false;
     if (state->failed)
         return data_traffic_fail(fault);
-    return state->size == instance->state_bytes || fail_damaged(instance->name, fault);
+    return state->size - start == instance->state_bytes || fail_damaged(instance->name, fault);
 }
 
 bool instances_read_reply(const struct ledger *ledger, const State__FindReply *request, int64_t now_unix_ms,

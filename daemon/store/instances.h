@@ -27,7 +27,7 @@ MUST_CHECK bool instances_find(const struct ledger *ledger, const char *name, in
                                struct fault *fault);
 MUST_CHECK bool instances_list(const struct ledger *ledger, const char *after, uint32_t limit, instance_visitor *visit,
                                void *context, struct fault *fault);
-/* These two append to an empty buffer. */
+/* These two append to the buffer. */
 MUST_CHECK bool instances_read_state(const struct ledger *ledger, const State__Instance *instance, struct buffer *state,
                                      struct fault *fault);
 MUST_CHECK bool instances_read_reply(const struct ledger *ledger, const State__FindReply *request, int64_t now_unix_ms,
