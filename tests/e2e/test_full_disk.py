@@ -104,3 +104,17 @@ def test_a_bucket_that_fills_the_disk_can_be_read_and_emptied(daemon, disk):
     assert len(vm.GetValue(key=keys[-1]).value) == MIB and len(vm.ListKeys().keys) == len(keys)
     assert vm.DeleteKeys(keys=keys[:10]).deleted == 10
     vm.PutValue(key="again", value=bytes(MIB))
+
+
+@needs_namespaces
+def test_a_call_that_cannot_be_stored_is_rolled_back(daemon, disk):
+    vm = daemon.add_tenant("acme")
+    for name in ("kept", "deleted"):
+        vm.CreateInstance(name=name, module="probe")
+    assert vm.number("next", instance="kept") == 1
+    disk.fill()
+    with fails("RESOURCE_EXHAUSTED", "state_dir"):
+        vm.call("next", instance="kept")
+    vm.DeleteInstance(name="deleted")
+    (disk.path / "filler").unlink()
+    assert vm.number("next", instance="kept") == 2
