@@ -61,6 +61,8 @@ def test_the_debian_package(make, home, start_server):
     for library in set(re.findall(rb"\0(lib[\w+-]+\.so\.\d+)\0", programs)):
         owner = output("dpkg-query", "--search", f"*/{os.uname().machine}-linux-gnu/{library.decode()}").split(":")[0]
         assert owner in depends
+    # Outbound requests need these, and libcurl only recommends them.
+    assert "ca-certificates" in depends
     check_it_serves_an_ordinary_user(home / "root/usr", home, start_server)
 
 
