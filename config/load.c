@@ -454,9 +454,7 @@ static const char *problem_of_store(const struct config *config)
         return "store: it must be a URL, such as postgresql://tenure@db.example.com/tenure";
     if (may_hold_password(url))
         return "store: the URL may hold no password; put it in a file, and name that in `store_password_file`";
-    if (*config->state_dir)
-        return "store: it takes the place of `state_dir`, so set only one of them";
-    return "store: PostgreSQL is not supported yet";
+    return *config->state_dir ? "store: it takes the place of `state_dir`, so set only one of them" : NULL;
 }
 
 static void check_store(struct config_loader *loader, const struct option_scope *scope)

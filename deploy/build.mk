@@ -66,10 +66,30 @@ demo:
 	@$(MAKE) $(AFTER_SET_UP) all
 	@PATH="$(abspath $(BUILD))/bin:$$PATH" examples/demo/demo.sh
 
+# A daemon whose worker skips the epoch check.
+NO_EPOCH_CHECK := $(BUILD)/tests/e2e/no-epoch-check
+
+$(call objects_of,tests/e2e/deploy/no_epoch_check.c): | $(PROTO_HEADERS)
+
+$(NO_EPOCH_CHECK)/tenure-worker: $(call objects_of,worker/main.c tests/e2e/deploy/no_epoch_check.c) $(WORKER_ARCHIVES)
+	$(link) -Wl,--wrap=epoch_confirm $(WORKER_LIBS)
+
+$(NO_EPOCH_CHECK)/tenured: $(BUILD)/bin/tenured $(NO_EPOCH_CHECK)/tenure-worker
+	cp $< $@
+
+# These run again on PostgreSQL.
+TESTS_OF_STATE := state access http_routes versions buckets variables durable durable_model
+
 # Tries the package, the monitoring, the fleet and the example clients with the real programs that they are for.
 # kube-apiserver, kubectl and etcd are not in Debian 12; their test is skipped unless they are on PATH.
 .PHONY: test-deploy
 test-deploy:
 	@deploy/debian/install-packages.sh build test deploy
-	@$(MAKE) $(AFTER_SET_UP) all
+	@$(MAKE) $(AFTER_SET_UP) all $(ROGUE_PLUGIN) $(POWER_CUT) $(NO_EPOCH_CHECK)/tenured
 	$(PYTEST) tests/e2e/deploy
+	TENURE_STORE=postgres $(PYTEST) $(TESTS_OF_STATE:%=tests/e2e/test_%.py) -k 'not (twice and not baseline)'
+
+# What a fleet costs its database.
+.PHONY: bench-fleet
+bench-fleet: all
+	TENURE_BUILD=$(abspath $(BUILD)) $(PYTHON) tests/e2e/fleet_costs.py

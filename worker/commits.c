@@ -79,9 +79,9 @@ static void on_stored(struct store_request *request, struct worker *worker, stru
     struct commit *commit = CONTAINER_OF(request, struct commit, request);
     struct named_instance *named = commit->named;
     struct fault fault;
-    /* A later commit may have been refused before this one was answered. */
+    /* A later commit may have been refused before this one was answered. It must not hide an unknown outcome. */
     bool is_stored = store_answer_check(answer, &fault);
-    if (!is_stored && !named->failure_kind) {
+    if (!is_stored && (!named->failure_kind || fault.kind == FAULT_INTERNAL)) {
         named->failure_kind = fault.kind;
         TEXT_COPY(named->failure, fault.message);
     }

@@ -4,12 +4,14 @@
 #include "base/memory.h"
 #include "daemon/base/time.h"
 #include "daemon/store/instances.h"
+#include "daemon/store/last_use.h"
 #include "daemon/supervisor/call.h"
 #include "proto/tenure/v1/vm.pb-c.h"
 
 enum {
     ROUND_MS = 250,
     ROUNDS_BETWEEN_SWEEPS = 240,
+    ROUNDS_BETWEEN_SHARED_SWEEPS = 8,
     MOST_DELETIONS = 8, /* Of one tenant at once, so that a mass of them leaves room for its calls. */
 };
 #define RETRY_DELAY (5 * NS_PER_SECOND)
@@ -104,6 +106,44 @@ static void sweep_replies(struct expiry *expiry, struct tenant *tenant)
     data_submit(expiry->data, job, LANE_WRITES);
 }
 
+/* ---- Instances in a fleet */
+
+struct shared_sweep {
+    struct data_job job;
+    struct last_use_sweep sweep;
+};
+
+static bool expire_in_store(struct store_job *job, struct ledger *ledger)
+{
+    return last_use_expire(ledger, &CONTAINER_OF(job, struct shared_sweep, job.base)->sweep, &job->fault);
+}
+
+static void finish_shared_sweep(struct data_job *job)
+{
+    struct tenant *tenant = job->tenant;
+    tenant->expiring_count--;
+    if (data_job_fault(job))
+        tenant->unreachable_at = clock_now();
+    else
+        tenant->may_have_idle_timeouts = CONTAINER_OF(job, struct shared_sweep, job)->sweep.has_more;
+    budget_free(job);
+}
+
+/* The store decides and deletes. A worker that has the instance in memory finds that out at its next call. */
+static void sweep_shared(struct expiry *expiry, struct tenant *tenant)
+{
+    struct fault fault;
+    struct shared_sweep *job = tenant->expiring_count ? NULL : data_job_new(tenant, sizeof *job, &fault);
+    if (!job)
+        return;
+    job->sweep = (struct last_use_sweep){tenant_settings(tenant)->timeout / NS_PER_MS,
+                                         (clock_now() - tenant->unreachable_at) / NS_PER_MS};
+    job->job.base.run = expire_in_store;
+    job->job.finish = finish_shared_sweep;
+    tenant->expiring_count++;
+    data_submit(expiry->data, &job->job, LANE_WRITES);
+}
+
 /* ---- Rounds */
 
 /* Time in which no call could reach an instance does not count against it. */
@@ -119,8 +159,10 @@ static void make_round(uv_timer_t *timer)
             sweep_replies(expiry, tenant);
         if (expiry->data->is_declared_only || !tenant_check_active(tenant, &fault))
             tenant->unreachable_at = clock_now() + ROUND_MS * NS_PER_MS;
-        else
+        else if (!tenant->incarnation)
             expire_instances(expiry, tenant);
+        else if (sweeps || (tenant->may_have_idle_timeouts && expiry->rounds % ROUNDS_BETWEEN_SHARED_SWEEPS == 0))
+            sweep_shared(expiry, tenant);
     }
 }
 

@@ -5,6 +5,7 @@
 #include "daemon/base/time.h"
 #include "daemon/base/traffic.h"
 #include "daemon/store/instances.h"
+#include "daemon/store/last_use.h"
 #include "proto/message.h"
 
 #define LARGEST_REQUEST (8 * KIB)
@@ -21,6 +22,8 @@ struct state_job {
     struct arena arena;
     struct buffer output;
     bool is_incomplete; /* The answer lacks an instance, for want of memory. */
+    bool must_note_use; /* A read has found that it must write, and will run again. */
+    bool notes_use;
 };
 
 /* ---- In the store */
@@ -60,13 +63,22 @@ static bool find_instance(struct state_job *job, const struct ledger *ledger, co
     return !job->is_incomplete || data_traffic_fail(fault);
 }
 
+static bool keep_alive(struct state_job *job, const struct ledger *ledger, struct fault *fault)
+{
+    if (!ledger->incarnation || !job->answer.n_instances || !job->answer.instances[0]->idle_timeout_ms)
+        return true;
+    const char *name = job->request->read->name;
+    return job->notes_use ? last_use_note(ledger, name, fault)
+                          : last_use_is_stale(ledger, name, &job->must_note_use, fault);
+}
+
 static bool run_read(struct state_job *job, struct ledger *ledger, struct fault *fault)
 {
     job->answer.instance_count = ledger->usage.instances;
     job->answer.is_shared = ledger->incarnation != 0;
-    if (!find_instance(job, ledger, job->request->read->name, fault))
+    if (!find_instance(job, ledger, job->request->read->name, fault) || !keep_alive(job, ledger, fault))
         return false;
-    if (!job->answer.n_instances || job->request->read->without_state)
+    if (!job->answer.n_instances || job->must_note_use || job->request->read->without_state)
         return true;
     return instances_read_state(ledger, job->answer.instances[0], &job->output, fault);
 }
@@ -151,7 +163,9 @@ static void note_commit(struct state_job *job, struct tenant *tenant)
     data_warn_if_in_memory(job->session->data, tenant);
     if (instance->sequence != 1 || !instance->idle_timeout_ms)
         return;
-    if (!idle_instances_add(&tenant->idle_instances, instance->name, instance->idle_timeout_ms, &fault))
+    if (tenant->incarnation)
+        tenant->may_have_idle_timeouts = true;
+    else if (!idle_instances_add(&tenant->idle_instances, instance->name, instance->idle_timeout_ms, &fault))
         log_line("error", "tenant %s: instance %s will not expire before a restart: %s", tenant->name, instance->name,
                  fault.message);
 }
@@ -178,6 +192,12 @@ static void finish(struct data_job *finished)
     struct state_job *job = CONTAINER_OF(finished, struct state_job, job);
     struct data_session *session = job->session;
     const struct fault *fault = data_job_fault(finished);
+    if (!fault && job->must_note_use) {
+        job->must_note_use = false;
+        job->notes_use = finished->tenant->may_have_idle_timeouts = true;
+        data_submit(session->data, finished, LANE_WRITES);
+        return;
+    }
     if (fault) {
         clear_answer(job);
         data_session_refuse(session, job->request->number, fault);

@@ -82,6 +82,8 @@ static void follow_spec(const struct mirror *mirror, struct tenant *tenant, cons
         return;
     mirror->registry->knows_hosts &= strcmp(spec.settings.hosts, tenant_settings(tenant)->hosts) == 0;
     tenant->is_disabled = !is_from_file(tenant) && spec.origin != ORIGIN_CREATED;
+    if (!tenant->incarnation)
+        tenant->unreachable_at = clock_now(); /* As after a restart, idle timeouts start anew. */
     tenant->incarnation = fresh->incarnation;
     tenant_set_spec(tenant, &spec);
     supervisor_follow_tenant(mirror->supervisor, tenant);

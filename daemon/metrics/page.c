@@ -188,6 +188,8 @@ static void add_daemon(struct buffer *out, const struct daemon *daemon)
 {
     const struct supervisor *supervisor = &daemon->supervisor;
     add_gauge(out, "tenure_daemon_info", "{version=\"" TENURE_VERSION "\"}", 1, "The daemon's version.");
+    add_gauge(out, "tenure_daemon_store_away", "", daemon->fleet && daemon->fleet->is_away,
+              "1 while a fleet's database does not answer.");
     add_gauge(out, "tenure_daemon_tenants", "", daemon->registry.tenants.count, "Tenants, with a worker or without.");
     add_gauge(out, "tenure_daemon_workers", "", supervisor->pool.count, "Worker processes.");
     add_gauge(out, "tenure_daemon_connections", "", daemon->server.connections.count, "Open gRPC connections.");

@@ -20,7 +20,6 @@ static void on_looked_up(struct fleet_waiter *waiter, const struct fault *fault)
     struct admission *admission = CONTAINER_OF(waiter, struct admission, waiter);
     struct fault refusal;
     if (fault && admission->lookup != LOOKUP_CHANGES) {
-        /* The cause is in the log. It names the database, and the caller may be anybody. */
         fault_set(&refusal, FAULT_UNAVAILABLE, "the database in `store` is away, and this daemon has not loaded the %s",
                   admission->lookup == LOOKUP_TOKEN ? "token" : "tenant");
         rpc_abort(admission->rpc, &refusal);

@@ -4,6 +4,7 @@
 
 #include "base/library.h"
 #include "base/memory.h"
+#include "daemon/base/log.h"
 #include "daemon/store/backend.h"
 #include "daemon/store/dialect.h"
 
@@ -58,7 +59,8 @@ struct postgres {
     int patience_ms;
 
     PGconn *connection; /* NULL while there is none. */
-    bool is_writing, has_timed_out, has_visited;
+    char logged[FAULT_MESSAGE_SIZE];
+    bool has_worked, is_writing, has_timed_out, has_visited;
     size_t statement_count;
     const char *statements[MOST_STATEMENTS]; /* Each is prepared under its position. */
 };
@@ -84,12 +86,19 @@ static void disconnect(struct postgres *postgres)
     postgres->statement_count = 0;
 }
 
+/* libpq's messages name the server and the user, which is not for tenants to hear. So once the daemon runs, each new
+ * one goes to the log instead. */
 static bool fail_connection(struct postgres *postgres, struct fault *fault)
 {
     fail(FAULT_UNAVAILABLE, postgres->has_timed_out ? "it does not answer" : pq.PQerrorMessage(postgres->connection),
          fault);
     disconnect(postgres);
-    return false;
+    if (!postgres->has_worked)
+        return false;
+    if (strcmp(postgres->logged, fault->message) != 0)
+        log_line("error", "%s", fault->message);
+    memcpy(postgres->logged, fault->message, sizeof postgres->logged);
+    return fail(FAULT_UNAVAILABLE, "it cannot be reached", fault);
 }
 
 static enum fault_kind kind_of_state(const char *state)
@@ -234,10 +243,13 @@ static bool connect_if_needed(struct postgres *postgres, struct fault *fault)
     if (pq.PQstatus(postgres->connection) != CONNECTION_OK || pq.PQsetnonblocking(postgres->connection, true) != 0)
         return fail_connection(postgres, fault);
     pq.PQsetNoticeProcessor(postgres->connection, ignore_notice, NULL);
-    if (run_plain(postgres, session_policy, fault))
-        return true;
-    disconnect(postgres);
-    return false;
+    if (!run_plain(postgres, session_policy, fault)) {
+        disconnect(postgres);
+        return false;
+    }
+    postgres->has_worked = true;
+    *postgres->logged = 0;
+    return true;
 }
 
 /* ---- Statements */

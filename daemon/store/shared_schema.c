@@ -13,9 +13,11 @@
     "CREATE CONSTRAINT TRIGGER note_change AFTER INSERT OR UPDATE OR DELETE ON " table \
     "  DEFERRABLE INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION note_change('" kind "', '" column "');"
 
-/* They follow all of the store's own. Add to the end, and never change one that has been released. */
+/* They follow all of the store's own. Add to the end, and never change one that has been released. Once the store adds
+ * a column to a table that has gained one here, its position varies, so statements must name the columns. */
 static const char *const migrations[] = {
     ("ALTER TABLE tenants ADD COLUMN incarnation INTEGER GENERATED ALWAYS AS IDENTITY;"
+     "ALTER TABLE instances ADD COLUMN used timestamptz NOT NULL DEFAULT now();"
      "CREATE INDEX declared_tenants ON tenants (name) WHERE origin != 0;"
      "CREATE INDEX tokens_by_tenant ON tokens (tenant);"
      "CREATE TABLE hosts (host TEXT PRIMARY KEY, tenant TEXT NOT NULL REFERENCES tenants ON DELETE CASCADE);"

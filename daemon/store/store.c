@@ -185,10 +185,11 @@ bool store_scan_some(struct store *store, struct store_selection selection, cons
                      void *context, struct fault *fault)
 {
     struct database *database = store->watcher ? store->watcher : store->reader;
+    database_visitor *needless = store->watcher ? visit_idle_timeout : visit_incarnation;
     struct store_scan scan = {visitor, context};
     for (size_t i = 0; i < COUNT_OF(tables); i++) {
         const char *keys = tables[i].visit == visit_token ? selection.tokens : selection.tenants;
-        if ((keys && !*keys) || (tables[i].visit == visit_incarnation && !store->watcher))
+        if ((keys && !*keys) || tables[i].visit == needless)
             continue;
         if (!database_query(database, keys ? tables[i].some : tables[i].all, keys ? CELLS(TEXT(keys)) : NULL,
                             tables[i].visit, &scan, fault))

@@ -43,6 +43,7 @@ struct tenant {
     struct budget data_traffic; /* For what is on its way to or from the store. */
     struct lane lanes[LANE_KIND_COUNT];
     bool knows_data_is_in_memory;
+    bool may_have_idle_timeouts; /* In a fleet, in place of `idle_instances`. */
     struct idle_instances idle_instances;
     int64_t unreachable_at;  /* The last time at which it may have been suspended or disabled. */
     unsigned expiring_count; /* Deletions of idle instances that are under way. */

@@ -1,12 +1,10 @@
-# The daemons. They need the secrets tenure-tls and tenure-tokens, and the volume claim tenure-modules.
+# The daemons. They need the secrets tenure-tls, tenure-tokens and tenure-database.
 apiVersion: apps/v1
-kind: StatefulSet
+kind: Deployment
 metadata:
   name: tenure
 spec:
-  serviceName: tenure-pods
   replicas: 3
-  podManagementPolicy: Parallel
   selector:
     matchLabels: {app.kubernetes.io/name: tenure}
   template:
@@ -20,7 +18,7 @@ spec:
       # Or the service named tenure would set variables named TENURE_*.
       enableServiceLinks: false
       # The preStop sleep, then drain_timeout, and a little more.
-      terminationGracePeriodSeconds: 45
+      terminationGracePeriodSeconds: 50
       securityContext:
         runAsNonRoot: true
         runAsUser: 10001
@@ -39,6 +37,7 @@ spec:
           args: [--config, /etc/tenure/tenure.yaml]
           ports:
             - {name: grpc, containerPort: 7070}
+            - {name: https, containerPort: 8443}
             - {name: metrics, containerPort: 9470}
           # The daemon's memory_budget defaults to 80% of this limit.
           resources:
@@ -47,22 +46,22 @@ spec:
           readinessProbe:
             httpGet: {path: /healthz, port: metrics}
             periodSeconds: 2
+          # Not /healthz, which also fails when the database is long away. A restart would not help then.
           livenessProbe:
-            httpGet: {path: /healthz, port: metrics}
+            httpGet: {path: /metrics, port: metrics}
             periodSeconds: 10
             timeoutSeconds: 5
             failureThreshold: 6
           lifecycle:
             # New connections stop arriving before the daemon stops taking them.
             preStop:
-              exec: {command: [sleep, "5"]}
+              exec: {command: [sleep, "10"]}
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
           volumeMounts:
             - {name: config, mountPath: /etc/tenure, readOnly: true}
-            - {name: modules, mountPath: /srv/tenure, readOnly: true}
             - {name: run, mountPath: /run/tenure}
       volumes:
         # One volume, so that the file, the tokens and the certificate change together.
@@ -75,8 +74,9 @@ spec:
                   name: tenure-tls
                   items: [{key: tls.crt, path: tls/tls.crt}, {key: tls.key, path: tls/tls.key}]
               - secret: {name: tenure-tokens}
-        - name: modules
-          persistentVolumeClaim: {claimName: tenure-modules, readOnly: true}
+              - secret:
+                  name: tenure-database
+                  items: [{key: password, path: database/password}, {key: ca.crt, path: database/ca.crt}]
         - name: run
           emptyDir: {medium: Memory, sizeLimit: 1Mi}
 ---
@@ -89,6 +89,7 @@ spec:
   selector:
     matchLabels: {app.kubernetes.io/name: tenure}
 ---
+# Its name has the address of each daemon that is ready, which is how the proxy finds them.
 apiVersion: v1
 kind: Service
 metadata:
@@ -96,29 +97,4 @@ metadata:
 spec:
   clusterIP: None
   selector: {app.kubernetes.io/name: tenure}
-  ports: [{name: metrics, port: 9470}]
-# nginx looks up names only when it starts, so each daemon has a service, whose address outlasts its pod.
----
-apiVersion: v1
-kind: Service
-metadata:
-  name: tenure-0
-spec:
-  selector: {statefulset.kubernetes.io/pod-name: tenure-0}
-  ports: [{name: grpc, port: 7070}]
----
-apiVersion: v1
-kind: Service
-metadata:
-  name: tenure-1
-spec:
-  selector: {statefulset.kubernetes.io/pod-name: tenure-1}
-  ports: [{name: grpc, port: 7070}]
----
-apiVersion: v1
-kind: Service
-metadata:
-  name: tenure-2
-spec:
-  selector: {statefulset.kubernetes.io/pod-name: tenure-2}
-  ports: [{name: grpc, port: 7070}]
+  ports: [{name: grpc, port: 7070}, {name: https, port: 8443}, {name: metrics, port: 9470}]

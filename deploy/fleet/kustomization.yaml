@@ -9,7 +9,7 @@ configMapGenerator:
     files: [tenure.yaml]
     options: {disableNameSuffixHash: true}
   - name: tenure-proxy
-    files: [nginx.conf]
+    files: [nginx.conf, proxy.sh]
 images:
   - name: tenure
     newName: tenure

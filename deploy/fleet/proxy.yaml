@@ -1,4 +1,5 @@
-# nginx in front of the daemons. Clients connect to the service `tenure`, on port 7443, with TLS.
+# nginx in front of the daemons. Clients connect to the service `tenure`, with TLS: on port 7443 for gRPC, and 443
+# for HTTP.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -23,9 +24,10 @@ spec:
         - name: nginx
           # The image stops on SIGQUIT, which lets running calls finish.
           image: nginx:1.28
-          command: [nginx, -e, stderr, -c, /etc/tenure/nginx.conf, -g, daemon off;]
+          command: [sh, /etc/tenure/proxy.sh, tenure-pods, /etc/tenure/nginx.conf]
           ports:
             - {name: grpc, containerPort: 7443}
+            - {name: https, containerPort: 8443}
           resources:
             requests: {cpu: 500m, memory: 128Mi}
             limits: {memory: 1Gi}
@@ -63,4 +65,4 @@ metadata:
   name: tenure
 spec:
   selector: {app.kubernetes.io/name: tenure-proxy}
-  ports: [{name: grpc, port: 7443}]
+  ports: [{name: grpc, port: 7443}, {name: https, port: 443, targetPort: https}]

@@ -40,7 +40,7 @@ def start_daemon(home, request):
         folder.mkdir(exist_ok=True)
         if ON_POSTGRES and not {"state_dir", "store"} & keys.keys():
             server = request.getfixturevalue("postgres")
-            keys |= {"state_dir": None, "store": server.url(server.new_database())}
+            keys |= {"state_dir": None, "store": server.url(server.new_schema())}
         daemons.append(Daemon(folder, **keys))
         return daemons[-1].start()
 

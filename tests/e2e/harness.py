@@ -1,5 +1,6 @@
 """A real tenured in a folder of its own, on a Unix socket and loopback only."""
 
+import collections
 import os
 import re
 import shutil
@@ -48,10 +49,18 @@ def wait_until(condition, seconds=30):
     return value
 
 
+RECENT_PORTS = collections.deque(maxlen=64)
+
+
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """The kernel may offer a port again before its first taker has bound it."""
+    while True:
+        with socket.socket() as probe:
+            probe.bind(("127.0.0.1", 0))
+            port = probe.getsockname()[1]
+        if port not in RECENT_PORTS:
+            RECENT_PORTS.append(port)
+            return port
 
 
 def make_certificate(home, name, hosts="IP:127.0.0.1,DNS:tenure"):

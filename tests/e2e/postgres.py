@@ -21,11 +21,16 @@ def program(name):
     return max(Path("/usr/lib/postgresql").glob(f"*/bin/{name}"), key=lambda path: float(path.parts[-3]))
 
 
+def roomy_memory():
+    """A server makes thousands of files, which on a disk take longer to delete than most tests take to run."""
+    return "/dev/shm" if shutil.disk_usage("/dev/shm").free > 2 << 30 else None
+
+
 class Postgres:
     """It trusts the user `tenure`, and asks any other for a password. Keywords are the server's settings."""
 
-    def __init__(self, **settings):
-        self.home = Path(tempfile.mkdtemp(prefix="tenure-pg-"))
+    def __init__(self, on_disk=False, **settings):
+        self.home = Path(tempfile.mkdtemp(prefix="tenure-pg-", dir=None if on_disk else roomy_memory()))
         self.data = self.home / "data"
         self.port = free_port()
         self.settings = {"listen_addresses": "127.0.0.1", "unix_socket_directories": self.home, **settings}
@@ -81,18 +86,29 @@ class Postgres:
         self.process.send_signal(how)
         self.process.wait(60)
 
-    def sql(self, text, database="postgres"):
-        login = ["-h", self.home, "-p", str(self.port), "-U", "tenure", "-d", database]
+    def sql(self, text, schema="public"):
+        login = [
+            "-h",
+            self.home,
+            "-p",
+            str(self.port),
+            "-U",
+            "tenure",
+            "-d",
+            f"dbname=postgres options=-csearch_path={schema}",
+        ]
         command = [program("psql"), "-XAtq", "-v", "ON_ERROR_STOP=1", *login]
         return subprocess.run(command, input=text, stdout=subprocess.PIPE, text=True, check=True).stdout.strip()
 
-    def new_database(self):
+    def new_schema(self):
+        """To daemons it is as good as a database, and it is much quicker to make."""
         name = f"tenure{next(self._numbers)}"
-        self.sql(f"CREATE DATABASE {name}")
+        self.sql(f"CREATE SCHEMA {name}")
         return name
 
-    def url(self, database, port=None):
-        return f"postgresql://tenure@127.0.0.1:{port or self.port}/{database}?sslmode=disable"
+    def url(self, schema, port=None):
+        options = f"sslmode=disable&options=-csearch_path%3D{schema}"
+        return f"postgresql://tenure@127.0.0.1:{port or self.port}/postgres?{options}"
 
 
 class Link:

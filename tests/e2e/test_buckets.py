@@ -91,6 +91,7 @@ def test_limits(vm):
         vm.DeleteKeys(keys=["k"] * 1001)
 
 
+@pytest.mark.sqlite
 def test_declared_only_has_none(start_daemon):
     vm = start_daemon(declared_only=True, tenants={"acme": {}}).vm("acme")
     for ask in (vm.PutValue, vm.GetValue):

@@ -273,6 +273,7 @@ def test_what_could_not_be_restored_is_not_committed(daemon):
 # ---- Damage
 
 
+@pytest.mark.sqlite
 def test_damage_is_reported_and_left_alone(daemon, vm, counter):
     daemon.stop()
     with sqlite3.connect(daemon.home / "state/tenure.db") as store:
@@ -400,6 +401,7 @@ def test_moving_and_upgrading_need_the_full_token(daemon, vm, counter):
         caller.ImportInstance([{"name": "c", "data": exported(vm, "a")}])
 
 
+@pytest.mark.sqlite
 def test_suspension_and_backups_keep_it(daemon, home, vm, counter):
     daemon.admin().SuspendTenant(name="acme")
     daemon.admin().ResumeTenant(name="acme")

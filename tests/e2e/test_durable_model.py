@@ -155,10 +155,12 @@ def test_nothing_is_lost_half_done_or_done_twice(daemon, settings):
     World(daemon, settings).run()
 
 
+@pytest.mark.sqlite
 def test_nor_when_each_crash_of_the_daemon_is_a_power_cut(daemon):
     World(daemon.cut_power_at_each_stop(), {}).run()
 
 
+@pytest.mark.sqlite
 def test_it_fails_without_the_barrier(daemon):
     daemon.command = [BUILD / "tests/e2e/no-barrier/tenured"]
     with pytest.raises(Mismatch):

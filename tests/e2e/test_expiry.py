@@ -5,6 +5,7 @@ import signal
 import sqlite3
 import time
 
+import pytest
 from harness import wait_until
 
 
@@ -49,6 +50,7 @@ def test_time_in_suspension_does_not_count(daemon, vm):
     assert time.monotonic() - resumed > 1.5
 
 
+@pytest.mark.sqlite
 def test_old_replies_give_their_room_back(daemon, vm):
     vm.CreateInstance(name="i", module="probe")
     for key in ("old", "new"):

@@ -39,6 +39,7 @@ def test_no_request_overrides_one(vm):
         vm.CreateInstance(name="i", module="probe", env={"API_URL": "https://theirs"})
 
 
+@pytest.mark.sqlite
 def test_vmctl_never_shows_or_logs_a_value(daemon, vm):
     def env(*args, **options):
         done = daemon.vmctl("-t", "acme", "env", *args, **options)
@@ -59,6 +60,7 @@ def test_vmctl_never_shows_or_logs_a_value(daemon, vm):
         vm.UnsetVariable(name="KEY")
 
 
+@pytest.mark.sqlite
 def test_the_file_keeps_its_own(home, start_daemon):
     (home / "acme.env").write_text("A=file\nA=again\n")
     daemon = start_daemon(tenants={"acme": {"env_file": "acme.env"}})

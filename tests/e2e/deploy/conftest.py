@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 from harness import BUILD, ROOT
+from members import Members
 
 
 @pytest.fixture(scope="session")
@@ -44,3 +45,17 @@ def start_server(home):
                 process.kill()
         log.seek(0)
         print(log.read()[-8000:])
+
+
+@pytest.fixture
+def links():
+    """Closed after the daemons have stopped."""
+    made = []
+    yield made
+    for link in made:
+        link.close()
+
+
+@pytest.fixture
+def members(postgres, links, start_daemon):
+    return Members(postgres, start_daemon, links)
