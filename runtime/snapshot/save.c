@@ -11,6 +11,9 @@ enum {
     FOLDING_SHARE_OF_MEMORIES = 64,
     /* Restoring reads and allocates what is dead too. Above half of `memory`, that is held to this fraction of it. */
     DEAD_SHARE_OF_MEMORY = 16,
+    /* A heap with any object in it needs some whole regions. A small `memory` sets aside only this fraction. */
+    LEAST_HEAP = 2 * MIB,
+    LEAST_HEAP_SHARE_OF_MEMORY = 4,
     KEPT_LOG_SIZE = 2 * KIB,
     WORN_ID = ID_LIMIT / 8,
 };
@@ -89,23 +92,36 @@ static bool has_outgrown(uint64_t total, uint64_t image, uint64_t limit)
     return total > limit / 2 && total - image > limit / DEAD_SHARE_OF_MEMORY;
 }
 
+static uint64_t room_for_objects(const struct writer *writer)
+{
+    uint64_t limit = writer->thread->vm->budget.limit;
+    return limit - MIN(limit, size_of_memories(writer) + MIN(LEAST_HEAP, limit / LEAST_HEAP_SHARE_OF_MEMORY));
+}
+
+/* Restoring keeps a table of all objects beside them. */
+static uint64_t room_to_restore(const struct change_log *log, uint64_t in_heap)
+{
+    return in_heap + (uint64_t)(log->next_id - log->first_id) * sizeof(gc_ref);
+}
+
+/* The last reason is for a memory that has grown into the room which `check_restorable` found for the image. */
 static bool is_folding_due(const struct writer *writer, uint64_t size)
 {
     const struct change_log *log = writer->log;
-    uint64_t memories = size_of_memories(writer), limit = writer->thread->vm->budget.limit;
+    uint64_t room = room_for_objects(writer), limit = writer->thread->vm->budget.limit;
     uint64_t stored = log->total.stored + size, in_heap = log->total.in_heap + writer->heap_size;
-    return stored > 2 * log->image.stored + FOLDING_SLACK + memories / FOLDING_SHARE_OF_MEMORIES ||
-           has_outgrown(stored, log->image.stored, limit) ||
-           has_outgrown(in_heap, log->image.in_heap, limit - MIN(limit, memories));
+    return stored > 2 * log->image.stored + FOLDING_SLACK + size_of_memories(writer) / FOLDING_SHARE_OF_MEMORIES ||
+           has_outgrown(stored, log->image.stored, limit) || has_outgrown(in_heap, log->image.in_heap, room) ||
+           room_to_restore(log, in_heap) > room / 8 * 7;
 }
 
 /* An image is refused unless there will be room to restore it, with the changes that may follow it. */
 static bool check_restorable(const struct writer *writer, struct fault *fault)
 {
     const struct state_size *image = &writer->log->image;
-    uint64_t limit = writer->thread->vm->budget.limit, heap_limit = limit - MIN(limit, size_of_memories(writer));
-    if (image->in_heap + writer->object_count * sizeof(gc_ref) > heap_limit / 4 * 3)
-        return fault_set(fault, FAULT_OUT_OF_MEMORY, "out of memory: its objects take over 3/4 of `memory`");
+    uint64_t limit = writer->thread->vm->budget.limit;
+    if (room_to_restore(writer->log, image->in_heap) > room_for_objects(writer) / 4 * 3)
+        return fault_set(fault, FAULT_OUT_OF_MEMORY, "out of memory: its objects take over 3/4 of the room for them");
     if (image->stored > limit / 8 * 7)
         return fault_set(fault, FAULT_OUT_OF_MEMORY, "out of memory: its state takes over 7/8 of `memory`");
     return true;

@@ -262,12 +262,23 @@ def test_what_could_not_be_restored_is_not_committed(daemon):
     vm = daemon.add_tenant("acme", memory="64MiB")
     vm.Compile(name="large", source=LARGE.read_bytes())
     vm.call("fill_objects", 30 * MIB, module="large", instance="a")
-    with fails("RESOURCE_EXHAUSTED", "3/4 of `memory`"):
+    with fails("RESOURCE_EXHAUSTED", "3/4 of the room"):
         vm.call("fill_objects", 46 * MIB, module="large", instance="b")
     for _ in range(4):
         vm.call("fill_objects", 20 * MIB, instance="a")
     vm.call("change_objects", 1, instance="a")
     assert crash(daemon).number("read_objects", 1, instance="a") == 1
+
+
+@pytest.mark.parametrize(("memory", "objects"), [(8, MIB // 2), (64, 64), (64, MIB), (64, 30 * MIB)])
+def test_a_memory_leaves_room_to_restore_the_objects(daemon, memory, objects):
+    vm = daemon.add_tenant("acme", memory=f"{memory}MiB")
+    vm.Compile(name="large", source=LARGE.read_bytes())
+    vm.call("fill_objects", objects, module="large", instance="a")
+    with fails("RESOURCE_EXHAUSTED", "3/4 of the room"):
+        while True:
+            pages = vm.number("grow", 8, instance="a")
+    assert crash(daemon).number("grow", 0, instance="a") == pages
 
 
 # ---- Damage
@@ -302,6 +313,9 @@ def test_a_cart_moves_to_new_code(daemon, vm, cart):
     assert vm.number("total", instance="alice") == 5
     with fails("NOT_FOUND", "show"):
         vm.call("show", instance="alice")
+    daemon.vmctl("-t", "acme", "module", "rollback", "cart")
+    assert vm.number("add", 1, 4, module="cart", instance="bob") == 4
+    assert listed(vm)["bob"].digest == before.digest
 
 
 def test_a_failing_upgrade_changes_nothing(daemon, vm, cart):

@@ -24,6 +24,10 @@
     (drop (memory.grow (i32.add (i32.shr_u (local.get $bytes) (i32.const 16)) (i32.const 1))))
     (memory.fill (i32.const 0) (i32.const 1) (local.get $bytes)))
 
+  (func (export "grow") (param $pages i32) (result i32)
+    (if (i32.lt_s (memory.grow (local.get $pages)) (i32.const 0)) (then unreachable))
+    (memory.size))
+
   (func $address (param $n i32) (result i32)
     (i32.rem_u (i32.mul (local.get $n) (i32.const 64)) (i32.shl (memory.size) (i32.const 16))))
   (func (export "read_memory") (param $n i32) (result i32) (i32.load8_u (call $address (local.get $n))))
