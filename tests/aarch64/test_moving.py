@@ -4,6 +4,7 @@ import os
 import signal
 
 from api import ROOT
+from conftest import daemon, home, start_daemon  # noqa: F401
 from graph_model import MASK, Graph
 from harness import BUILD, Daemon, built_guest
 
@@ -16,7 +17,7 @@ def move(source, target, name):
     target.ImportInstance([{"name": name}, *chunks])
 
 
-def test_there_and_back(daemon, home):
+def test_there_and_back(daemon, home):  # noqa: F811
     (home / "emulated").mkdir()
     emulated = Daemon(home / "emulated")
     emulated.command = ["qemu-aarch64", BUILD / "aarch64/bin/tenured"]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from api import ROOT
-from harness import built_guest
+from harness import built_guest, wait_until
 
 pytestmark = pytest.mark.heavy
 
@@ -72,3 +72,12 @@ def test_a_change_costs_the_same_in_100_mb_as_in_100_kb(daemon, kind):
     small, large = (cost_of_a_change(daemon, kind, size) for size in (100_000, 100_000_000))
     print(f"{kind}: {small[0]:.3f} ms and {small[1]:.0f} bytes in 100 KB; {large[0]:.3f} and {large[1]:.0f} in 100 MB")
     assert large[0] <= 2 * small[0] and large[1] <= 2 * small[1]
+
+
+def test_an_idle_instance_leaves_memory(daemon, vm):
+    assert vm.number("next", module="probe", instance="a") == 1
+    pid = daemon.worker_pid("acme")
+    assert daemon.metric("tenure_durable_instances_in_memory") == 1
+    wait_until(lambda: daemon.metric("tenure_durable_instances_in_memory") == 0, seconds=90)
+    assert vm.number("next", instance="a") == 2
+    assert (daemon.worker_pid("acme"), daemon.metric("tenure_instance_restores_total")) == (pid, 1)
