@@ -7,7 +7,9 @@ import sys
 import pytest
 from harness import BIN, BUILD, ROOT
 
-WITHOUT_PYPI = ["--assume-old=conformance-components", "--assume-old=check-component-scripts"]
+SUITE_ALONE = [
+    f"--assume-old={each}" for each in ["conformance-components", "check-component-scripts", "conformance-wit"]
+]
 
 
 def run(*command):
@@ -22,7 +24,8 @@ def conformance(*paths):
 @pytest.mark.parametrize(
     "words, said",
     [
-        (["conformance", "SHARED=absent", *WITHOUT_PYPI], "No scripts or guests in absent/spec"),
+        (["conformance", "SHARED=absent", *SUITE_ALONE], "No scripts or guests in absent/spec"),
+        (["conformance-wit", "SHARED=absent"], "is not in absent/wit"),
         (["test-stress", "SHARED=absent"], "No scripts or guests in absent/spec"),
         (["test-unit", "UNIT_TESTS="], "0 passed"),
         (["lint", "FILES=docs"], "Nothing to lint"),
