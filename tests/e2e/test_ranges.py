@@ -10,16 +10,19 @@ from harness import BIN
 UNITS = {"KiB": 1 << 10, "MiB": 1 << 20, "GiB": 1 << 30, "TiB": 1 << 40, "us": 10**3, "ms": 10**6, "s": 10**9}
 UNITS |= {"d": 86400 * 10**9, "": 1}
 SMALLEST_STEP = {"a size": "", "a duration": "ns", "a number of cores": "m", "a whole number": ""}
+RANGE = re.compile(r"^\| `(\S+)` .* \| (a [a-z ]+) from (\S+) to ([^\s,]+)(, or none)?", re.MULTILINE)
 TENANT_ROWS, DAEMON_ROWS = (ROOT / "docs/settings.md").read_text().split("## Options of the daemon")
 
 
 def ranges(rows):
     """For each key, the texts at the ends of its range, and those one step outside it."""
-    for key, kind, *ends in re.findall(r"^\| `(\S+)` .* \| (a [a-z ]+) from (\S+) to ([^\s,]+)", rows, re.MULTILINE):
+    for key, kind, *ends, or_none in RANGE.findall(rows):
         scale = 1000 if kind == "a number of cores" else 1
         parts = [re.fullmatch(r"([\d.]+)(\D*)", end).groups() for end in ends]
         low, high = (round(float(number) * scale) * UNITS[unit] for number, unit in parts)
-        yield key, ends, [f"{number}{SMALLEST_STEP[kind]}" for number in (low - 1, high + 1)]
+        # Where "none" is allowed, 0 says the same.
+        below = -1 if or_none and low == 1 else low - 1
+        yield key, ends, [f"{number}{SMALLEST_STEP[kind]}" for number in (below, high + 1)]
 
 
 def check(home, text):
@@ -38,6 +41,11 @@ def test_the_settings_of_a_tenant(daemon):
                 daemon.admin().UpdateTenant(name="default", settings={key: text})
             done = daemon.vmctl("tenant", "update", "default", "--set", f"{key}={text}", check=False)
             assert done.returncode == 2 and f"{key}: expected".encode() in done.stderr
+
+
+def test_zero_stands_for_none(daemon):
+    settings = daemon.admin().UpdateTenant(name="default", settings={"max_rate": "0", "cpu": "0"}).settings
+    assert (settings["max_rate"], settings["cpu"]) == ("none", "none")
 
 
 @pytest.mark.parametrize(("key", "inside", "outside"), ranges(DAEMON_ROWS))
