@@ -214,7 +214,11 @@ def test_a_stored_folder_outlasts_a_restart_and_goes_with_its_module(folder, hom
     daemon.vmctl("-t", "acme", "compile", SCRIPT, "--name", "script")
     assert failures(call(daemon, commands=["copy /lib/a"])) == ["copy"]
     with sqlite3.connect(home / "state/tenure.db") as database:
-        assert database.execute("SELECT count(*) FROM module_files").fetchone() == (0,)
+        stored = "SELECT coalesce(sum(length(bytes)), 0) FROM module_parts WHERE name = 'script'"
+        # The version that was replaced keeps its folder, for a rollback.
+        assert database.execute(stored).fetchone()[0] > len(large)
+        daemon.vm("acme").DeleteModule(name="script")
+        assert database.execute(stored).fetchone() == (0,)
 
 
 def test_stored_folders_count_towards_the_modules_size(folder, daemon):
