@@ -238,9 +238,10 @@ void serve_download_module(struct rpc *rpc, const void *message)
     struct module_download *wanted = download_new(rpc, sizeof *wanted, &hooks);
     if (!wanted)
         return;
-    if (current && strncmp(current->digest, request->digest, strlen(request->digest)) == 0)
+    bool wants_current = current && strncmp(current->digest, request->digest, strlen(request->digest)) == 0;
+    if (wants_current)
         wanted->current = module_entry_retain(current);
     TEXT_COPY(wanted->name, request->name);
-    TEXT_COPY(wanted->digest, wanted->current ? wanted->current->digest : request->digest);
+    TEXT_COPY(wanted->digest, wants_current ? current->digest : request->digest);
     download_start(&wanted->download);
 }
