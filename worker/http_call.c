@@ -165,7 +165,7 @@ static bool serve_fresh(struct http_call *http, struct thread *thread, struct fa
 }
 
 /* A handler that answers with an error has returned, so it keeps its changes too. One that has had only part of its
- * request keeps none, whatever it made of that. */
+ * request keeps none, whatever it made of that. After an exit with code 0, the instance is stopped with what it had. */
 static bool serve_named(struct http_call *http, struct thread *thread, struct fault *fault)
 {
     struct call *call = &http->call;
@@ -174,14 +174,14 @@ static bool serve_named(struct http_call *http, struct thread *thread, struct fa
     call->has_run = true;
     bool succeeded = world_serve(thread, call->named->instance, http->handler, fault);
     bool has_returned = call_check_outcome(thread, succeeded || fault->kind == FAULT_EXCEPTION, fault);
+    bool has_exited = !has_returned && has_exited_well(thread, fault);
     call->stops_instance = !has_returned;
-    if (has_returned && http->exchange.wasi.hooks->check(&http->exchange.wasi).error)
+    if ((has_returned || has_exited) && http->exchange.wasi.hooks->check(&http->exchange.wasi).error)
         return fault_set(fault, FAULT_CANCELLED, "the request's body was cut off");
-    if (has_returned)
-        http->keeps_changes = transaction_save(call, thread, fault);
-    else if (call->named->is_volatile)
+    http->keeps_changes = has_returned ? transaction_save(call, thread, fault) : has_exited;
+    if (call->stops_instance && call->named->is_volatile)
         named_instance_clear(call->named, thread);
-    return succeeded && http->keeps_changes;
+    return has_exited ? http->exchange.output == HTTP_OUTPUT_FINISHED : succeeded && http->keeps_changes;
 }
 
 /* ---- The job */
@@ -241,7 +241,7 @@ static bool conclude(struct http_call *http, bool succeeded, struct fault *fault
     if (!http->keeps_changes && !call->named->is_volatile)
         return call->has_run ? transaction_abort(call) : false;
     if (call->stops_instance)
-        call_describe_stop(call, "handle", fault, reason);
+        call_describe_stop(call, "handle", succeeded ? NULL : fault, reason);
     struct commit_options options = {.stopped = call->stops_instance ? reason : NULL};
     return transaction_commit(call, options, fault) && succeeded;
 }

@@ -109,6 +109,19 @@ def test_a_handler_answers_as_its_named_instance(start_daemon):
     assert_failure(site, site.request("/other"), 404)
 
 
+@pytest.mark.parametrize("volatile", [False, True])
+@pytest.mark.parametrize(("when", "status"), [("before", 500), ("after", 200)])
+def test_a_handler_that_exits_with_0_stops_its_instance(start_daemon, volatile, when, status):
+    site = Site(start_daemon, {"modules": {"proxy": str(built_guest("proxy"))}, "routes": {"/{instance}": "proxy"}})
+    site.vm.CreateInstance(name="cart", module="proxy", volatile=volatile)
+    response = site.request("/cart", b"one", {"x-exit": when})
+    assert (response.status, response.body == b"one") == (status, status == 200)
+    assert site.request("/cart", b"two").status != 200
+    vm = site.vm if volatile else site.daemon.restart(signal.SIGKILL).vm("acme")
+    with fails("FAILED_PRECONDITION", "exit in handle: exited with code 0"):
+        vm.call("status", instance="cart")
+
+
 def test_a_command_gets_the_variables_of_cgi(start_daemon, home):
     (home / "acme.env").write_text("HTTP_X_KEY=secret\n")
     site = Site(start_daemon, {"env_file": "acme.env", "routes": {"/app": "cgi"}})

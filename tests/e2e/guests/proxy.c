@@ -1,6 +1,7 @@
 /* A wasi:http handler for the tests of HTTP, with its bindings written by hand. It passes a request on to the
  * authority in `x-to`, by HTTPS if there is `x-tls`, and with short timeouts if there is `x-hurry`. An error becomes
- * status 550 plus its index. Without `x-to`, it sends the request's body and trailers back. */
+ * status 550 plus its index. Without `x-to`, it sends the request's body and trailers back. `x-exit: before` or `after`
+ * makes it exit with 0, before or after that. */
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -49,6 +50,7 @@ HTTP("[method]outgoing-body.write") void body_write(int, result *);
 HTTP("[static]outgoing-body.finish") void body_finish(int, bool, int, result *);
 IMPORT("wasi:http/outgoing-handler", "handle") void send(int, bool, int, result *);
 IMPORT("wasi:io/poll", "[method]pollable.block") void block(int);
+IMPORT("wasi:cli/exit", "exit") void exit_with(bool fails);
 STREAMS("[method]output-stream.blocking-splice") void splice(int, int, int64_t, result *);
 STREAMS("[resource-drop]input-stream") void drop_input(int);
 STREAMS("[resource-drop]output-stream") void drop_output(int);
@@ -152,7 +154,9 @@ EXPORT("wasi:http/incoming-handler@0.2.10#handle") void handle(int request, int 
 {
     result ignored;
     int headers = request_headers(request);
-    const int *authority = find(headers, "x-to");
+    const int *authority = find(headers, "x-to"), *exits = find(headers, "x-exit");
+    if (exits && *(const char *)(intptr_t)exits[0] == 'b')
+        exit_with(false);
     int response = authority ? forward(request, headers, authority) : 0;
     if (response < 0) {
         body_finish(begin_response(out, FIRST_ERROR_STATUS - 1 - response, fields_new()), false, 0, &ignored);
@@ -163,6 +167,8 @@ EXPORT("wasi:http/incoming-handler@0.2.10#handle") void handle(int request, int 
                       : begin_response(out, 200, fields_new());
     if (!copy_body(from, to))
         __builtin_trap();
+    if (exits)
+        exit_with(false);
 }
 
 EXPORT("status") int status(int authority, int size)
