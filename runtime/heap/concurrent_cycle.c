@@ -7,6 +7,7 @@
 
 enum {
     REMARK_STEP = 32 * 1024,
+    WEAK_OBJECT_WORK = 32, /* What clearing one costs, as bytes marked. */
     /* What the later phases cost for one region, as bytes marked. */
     SCRUB_WORK = 16 * 1024,
     FREE_WORK = 4 * 1024,
@@ -166,7 +167,7 @@ void cycle_remark(struct heap *heap)
     if (open && (open->is_dead || *region_attr(&heap->regions, open)))
         heap->promotion_region = NULL;
     cycle->snapshot_end = heap->regions.end;
-    enter_phase(cycle, CYCLE_SCRUBBING);
+    enter_phase(cycle, ref_is_null(heap->marker.weak_objects) ? CYCLE_SCRUBBING : CYCLE_CLEARING);
 }
 
 /* The concurrent phases. Each function deals with the region at the cursor, and returns the work done. Mutators claim
@@ -247,6 +248,16 @@ static size_t sweep(struct heap *heap, size_t bytes, size_t (*advance)(struct he
     return work;
 }
 
+static size_t clear_weak_objects(struct heap *heap, size_t bytes)
+{
+    size_t count = marker_clear_weak_objects(heap, bytes / WEAK_OBJECT_WORK + 1);
+    if (ref_is_null(heap->marker.weak_objects)) {
+        enter_phase(&heap->cycle, CYCLE_SCRUBBING);
+        atomic_thread_fence(memory_order_release); /* Before scrubbing drops any mark: see load_while_clearing. */
+    }
+    return count * WEAK_OBJECT_WORK;
+}
+
 void cycle_step(struct heap *heap, size_t bytes)
 {
     struct cycle *cycle = &heap->cycle;
@@ -257,6 +268,7 @@ void cycle_step(struct heap *heap, size_t bytes)
         work = marker_step(heap, bytes);
         cycle->phase = work ? CYCLE_MARKING : CYCLE_MARKED;
         break;
+    case CYCLE_CLEARING: work = clear_weak_objects(heap, bytes); break;
     case CYCLE_SCRUBBING: work = sweep(heap, bytes, scrub_region); break;
     case CYCLE_FREEING: work = sweep(heap, bytes, free_region); break;
     case CYCLE_REBUILDING: work = sweep(heap, bytes, rebuild_piece); break;

@@ -8,6 +8,7 @@ enum cycle_phase {
     CYCLE_IDLE,
     CYCLE_MARKING,
     CYCLE_MARKED,     /* The marker has run dry, and the remark pause is due. */
+    CYCLE_CLEARING,   /* Weak objects lose their dead referents, which the load barrier hides meanwhile. */
     CYCLE_SCRUBBING,  /* Dead objects leave the slot map. */
     CYCLE_FREEING,    /* Nothing points into dead regions any more, so they can go. */
     CYCLE_REBUILDING, /* Candidates get their remembered sets. */

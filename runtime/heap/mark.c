@@ -182,8 +182,7 @@ static void set_backlog(struct heap *heap)
     counter_set(&heap->counters->queue_depth[QUEUE_SATB], heap->marker.satb_queue.count);
 }
 
-/* Marks only ever get set while mutators log, so a stale read merely keeps an entry that was not needed. */
-static TOLERATES_RACES bool may_be_unmarked(const struct heap *heap, uint32_t address)
+TOLERATES_RACES bool marker_may_lack(const struct heap *heap, uint32_t address)
 {
     uint32_t granule = address >> GRANULE_SHIFT;
     return address < heap->marker.tams[address >> REGION_SHIFT] &&
@@ -196,7 +195,8 @@ void marker_take_satb(struct heap *heap, struct barrier_queue *queue)
         return;
     uint32_t kept = 0;
     for (uint32_t i = 0; i < queue->count; i++) {
-        if (may_be_unmarked(heap, queue->entries[i]))
+        /* Marks only ever get set while mutators log, so a stale read merely keeps an entry that was not needed. */
+        if (marker_may_lack(heap, queue->entries[i]))
             queue->entries[kept++] = queue->entries[i];
     }
     counter_add(&heap->counters->queue_processed[QUEUE_SATB], queue->count - kept);
@@ -314,15 +314,29 @@ static void drop_lists(struct heap *heap)
     word_list_free(&heap->marker.stack, heap->budget);
     word_list_free(&heap->marker.satb_queue, heap->budget);
     mark_overflow_reset(&heap->marker.overflow, &heap->regions.tables);
-    heap->marker.weak_objects = NULL_REF;
     heap->root_sets.unmarked_count = 0;
     set_backlog(heap);
 }
 
 void marker_finish(struct heap *heap)
 {
-    weak_process(heap, heap->marker.weak_objects, marker_survivor);
+    weak_process(heap, NULL_REF, marker_survivor);
     drop_lists(heap);
+}
+
+TOLERATES_RACES size_t marker_clear_weak_objects(struct heap *heap, size_t most)
+{
+    gc_ref next = heap->marker.weak_objects;
+    size_t count = 0;
+    for (; count < most && !ref_is_null(next); count++) {
+        struct weak_object *weak = weak_object_of(next);
+        gc_ref referent = slot_load(low_address(&weak->referent));
+        if (!ref_equal(marker_survivor(heap, referent), referent))
+            weak->referent = NULL_REF;
+        next = weak->next_discovered;
+    }
+    heap->marker.weak_objects = next;
+    return count;
 }
 
 void marker_forget_region(struct heap *heap, struct region *region)
@@ -339,5 +353,6 @@ void marker_reset(struct heap *heap)
 {
     EACH_REGION(region, &heap->regions)
         marker_forget_region(heap, region);
+    heap->marker.weak_objects = NULL_REF;
     drop_lists(heap);
 }

@@ -29,8 +29,10 @@ size_t marker_scan_root_set(struct heap *heap, struct root_set *set);
 size_t marker_complete(struct heap *heap);
 /* Scans about `bytes` of objects and returns how many it did, which is 0 only if nothing is left. */
 size_t marker_step(struct heap *heap, size_t bytes);
-/* In a pause, when nothing is left: clears the weak references to what has died. */
+/* In a pause, when nothing is left: clears the weak handles to what has died. */
 void marker_finish(struct heap *heap);
+/* After that, and before any mark is dropped: the same for up to `most` of `weak_objects`. Returns how many it did. */
+size_t marker_clear_weak_objects(struct heap *heap, size_t most);
 /* Drops the marks of one region, or all of the marker's state. */
 void marker_forget_region(struct heap *heap, struct region *region);
 void marker_reset(struct heap *heap);
@@ -38,5 +40,8 @@ void marker_reset(struct heap *heap);
 /* A survivor_function, for when marking has finished. */
 gc_ref marker_survivor(struct heap *heap, gc_ref ref);
 
+/* From a managed thread, without the lock: whether an object is in the snapshot and has no mark, as far as it can see.
+ */
+bool marker_may_lack(const struct heap *heap, uint32_t address);
 /* From a managed thread or a pause: empties a mutator's queue into the marker's. */
 void marker_take_satb(struct heap *heap, struct barrier_queue *queue);

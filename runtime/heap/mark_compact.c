@@ -194,6 +194,7 @@ static size_t mark_everything(struct heap *heap, enum pause_cause cause)
     marker_scan_active_roots(heap);
     size_t live = marker_complete(heap);
     marker_finish(heap);
+    marker_clear_weak_objects(heap, SIZE_MAX);
     return live;
 }
 

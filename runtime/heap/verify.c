@@ -71,7 +71,9 @@ static bool check_reference(struct walk *walk, uint32_t slot, gc_ref ref)
 static void check_object(struct walk *walk, gc_ref object, gc_ref holder)
 {
     struct verifier *verifier = CONTAINER_OF(walk, struct verifier, walk);
-    bool is_marking_done = verifier->verification == VERIFY_MARKS || verifier->heap->cycle.phase == CYCLE_SCRUBBING;
+    int phase = verifier->heap->cycle.phase;
+    bool is_marking_done =
+        verifier->verification == VERIFY_MARKS || phase == CYCLE_CLEARING || phase == CYCLE_SCRUBBING;
     if (is_marking_done && ref_is_null(marker_survivor(verifier->heap, object)) && verifier->fault.kind == FAULT_NONE)
         fault_set(&verifier->fault, FAULT_INTERNAL, "marking missed %#x, which %#x holds", ref_address(object),
                   ref_bits(holder));

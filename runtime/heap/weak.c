@@ -48,10 +48,24 @@ static enum barrier_outcome run_load_barrier(struct mutator *mutator, gc_ref ref
     return OUTCOME_ENQUEUED;
 }
 
+/* The slot may yet hold a dead referent. The marks say so, but start to go once the phase is over, so the phase is read
+ * again after them, as in a seqlock. It begins only in a pause, and by its end the slot is right. */
+static TOLERATES_RACES gc_ref load_while_clearing(struct heap *heap, const gc_ref *slot)
+{
+    gc_ref referent = *(const volatile gc_ref *)slot;
+    bool is_dead = ref_is_in_heap(referent) && marker_may_lack(heap, ref_address(referent));
+    atomic_thread_fence(memory_order_acquire);
+    if (heap->cycle.phase != CYCLE_CLEARING)
+        return *(const volatile gc_ref *)slot;
+    return is_dead ? NULL_REF : referent;
+}
+
 gc_ref weak_load(struct mutator *mutator, const gc_ref *slot)
 {
-    mutator_count_barrier(mutator, BARRIER_WEAK_LOAD, run_load_barrier(mutator, *slot));
-    return *slot;
+    struct heap *heap = mutator->heap;
+    gc_ref referent = UNLIKELY(heap->cycle.phase == CYCLE_CLEARING) ? load_while_clearing(heap, slot) : *slot;
+    mutator_count_barrier(mutator, BARRIER_WEAK_LOAD, run_load_barrier(mutator, referent));
+    return referent;
 }
 
 gc_ref heap_weak_get(struct mutator *mutator, gc_ref weak)

@@ -246,6 +246,58 @@ static void weak_references_last_as_long_as_their_referents(void **state)
     }
 }
 
+/* The even ones among the weak objects in root 0 lead to the nodes in root 1, and the odd ones to nothing. */
+static void assert_only_even_referents(struct test_heap *test, uint32_t count)
+{
+    for (uint32_t i = 0; i < count; i++) {
+        gc_ref referent = heap_weak_get(&test->mutator, elements_of(test->roots[0])[i]);
+        assert_int_equal(ref_bits(referent), ref_bits(elements_of(test->roots[1])[i]));
+        assert_int_equal(ref_is_null(referent), i % 2);
+    }
+}
+
+static uint32_t count_uncleared(const struct test_heap *test, uint32_t count)
+{
+    uint32_t uncleared = 0;
+    for (uint32_t i = 0; i < count; i++)
+        uncleared += !ref_is_null(weak_object_of(elements_of(test->roots[0])[i])->referent);
+    return uncleared;
+}
+
+static void weak_references_are_cleared_outside_the_pause(void **state)
+{
+    (void)state;
+    enum { COUNT = 1000 };
+    for (enum collection_kind kind = 0; kind < COLLECTION_KIND_COUNT; kind++) {
+        struct test_heap *test = open_verified();
+        struct mutator *mutator = &test->mutator;
+        test->roots[0] = new_references(test, COUNT);
+        test->roots[1] = new_references(test, COUNT);
+        for (uint32_t i = 0; i < COUNT; i++) {
+            gc_ref node = new_node(test, i);
+            barrier_store(mutator, &elements_of(test->roots[1])[i], node);
+            gc_ref weak = heap_new_weak(mutator, node);
+            barrier_store(mutator, &elements_of(test->roots[0])[i], weak);
+        }
+        tenure_all(test);
+        for (uint32_t i = 1; i < COUNT; i += 2)
+            barrier_store(mutator, &elements_of(test->roots[1])[i], NULL_REF);
+        start_marking(test);
+        assert_true(pause_remark(test->heap, mutator));
+        while (cycle_is_marking(&test->heap->cycle))
+            assert_true(pause_remark(test->heap, mutator));
+        assert_int_equal(count_uncleared(test, COUNT), COUNT);
+        assert_only_even_referents(test, COUNT);
+
+        collect(test, kind);
+        assert_only_even_referents(test, COUNT);
+        background_finish_cycle(mutator);
+        assert_int_equal(count_uncleared(test, COUNT), COUNT / 2);
+        assert_only_even_referents(test, COUNT);
+        test_heap_close(test);
+    }
+}
+
 static void identity_hashes_follow_objects_and_die_with_them(void **state)
 {
     (void)state;
@@ -382,6 +434,7 @@ int main(void)
         cmocka_unit_test(a_pinned_object_stays_in_every_collection),
         cmocka_unit_test(an_evacuation_with_too_little_room_leaves_the_rest_in_place),
         cmocka_unit_test(weak_references_last_as_long_as_their_referents),
+        cmocka_unit_test(weak_references_are_cleared_outside_the_pause),
         cmocka_unit_test(identity_hashes_follow_objects_and_die_with_them),
         cmocka_unit_test(handles_keep_and_follow_their_objects),
         cmocka_unit_test(a_retired_arena_waits_for_its_last_object),
