@@ -12,6 +12,10 @@ void decode_types(struct wasm_reader *section, struct wasm_module *module, struc
                   const struct wasm_watchdog *watchdog);
 /* Names are only a help, so it keeps what it can read and returns whether that was all. */
 bool decode_names(struct wasm_reader section, struct wasm_module *module);
+/* For a decoded module that owns its bytes: gives the system back the pages of custom sections that nothing reads, such
+ * as debug information and the names of locals. They read as zeros afterwards. Broken names end it early, with false.
+ */
+bool wasm_discard_unread(const struct wasm_module *module, struct arena *escape);
 
 /* Pieces that a component's core types are also made of. */
 struct wasm_limits decode_limits(struct wasm_reader *reader, enum wasm_kind kind);

@@ -33,6 +33,7 @@ static void load(void *context)
                                                 loading->source.size};
     arena_close(&loading->scratch);
     wasm_decode(loading->module, loading->arena, &loading->scratch, loading->watchdog);
+    wasm_discard_unread(loading->module, loading->arena);
 }
 
 const struct wasm_module *wasm_load(struct arena *arena, struct bytes source, const struct wasm_watchdog *watchdog,

@@ -1,4 +1,5 @@
 /* The binary format: what a module is decoded to, and how a bad one is refused. */
+#include "base/buffer.h"
 #include "runtime/wasm/instruction.h"
 #include "tests/support/loading.h"
 
@@ -141,6 +142,39 @@ static void gives_back_all_memory_when_it_runs_out(void **state)
     }
 }
 
+enum { LONG_TEXT = 256 * KIB };
+
+/* An id, a size, `head`, and then letters. Returns the offset of the middle one. */
+static size_t append_long_part(struct buffer *out, uint8_t id, struct bytes head, size_t following)
+{
+    size_t size = head.size + LONG_TEXT + following;
+    buffer_append(out, (uint8_t[]){id, 0x80 | (size & 0x7f), 0x80 | (size >> 7 & 0x7f), size >> 14}, 4);
+    buffer_append(out, head.data, head.size);
+    for (size_t i = 0; i < LONG_TEXT; i++)
+        buffer_append_byte(out, 'x');
+    return out->size - LONG_TEXT / 2;
+}
+
+static void discards_only_what_nothing_reads(void **state)
+{
+    (void)state;
+    struct buffer source = {0};
+    buffer_append(&source, WITH_CODE("\4", "\2", "\x0b"), sizeof WITH_CODE("\4", "\2", "\x0b") - 1);
+    size_t debug = append_long_part(&source, 0, BYTES("\5debug"), 0);
+    /* The names of locals, and then one of LONG_TEXT letters for function 0. */
+    struct bytes function_head = BYTES("\1\0\x80\x80\x10");
+    size_t locals = append_long_part(&source, 0, BYTES("\4name\2\x80\x80\x10"), 4 + function_head.size + LONG_TEXT);
+    size_t function = append_long_part(&source, 1, function_head, 0);
+
+    const struct wasm_module *module = load_valid(buffer_bytes(&source));
+    assert_int_equal(module->bytes.data[debug], 0);
+    assert_int_equal(module->bytes.data[locals], 0);
+    struct bytes name = {source.data + function - LONG_TEXT / 2, LONG_TEXT};
+    assert_true(bytes_equal(module->functions[0].name, name));
+    assert_int_equal(source.data[debug], 'x');
+    buffer_free(&source);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -151,6 +185,7 @@ int main(void)
         cmocka_unit_test(names_the_proposal_that_a_module_needs),
         cmocka_unit_test(says_what_is_no_module_at_all),
         cmocka_unit_test(ignores_a_broken_name_section),
+        cmocka_unit_test(discards_only_what_nothing_reads),
         cmocka_unit_test(keeps_control_characters_out_of_messages),
         cmocka_unit_test(gives_back_all_memory_when_it_runs_out),
     };
