@@ -2,6 +2,7 @@
 # `make bench-serve` measures calls a second, and `make bench-crossings` each way into and out of a guest.
 # `make bench-startup` times a large module, the Go compiler, to its first output.
 # `make bench-http` serves components from Tenure and from Wasmtime.
+# `make bench-large` measures what it costs to start and to keep large ones.
 # `make bench-durable` measures acknowledged updates of durable instances.
 # BENCH_FLAGS goes to the script, as in `make bench BENCH_FLAGS="heap --runs 1"`.
 
@@ -18,7 +19,7 @@ HAS_COMPONENTIZERS := $(wildcard $(PEERS)/pypi/bin/componentize-py)
 GO ?= $(PEERS)/go/bin/go
 GO_BUILD = GOOS=wasip1 GOARCH=wasm $(GO) build -trimpath -buildvcs=false -ldflags='-s -w'
 
-.PHONY: bench bench-durable bench-serve bench-http bench-crossings bench-startup bench-guests
+.PHONY: bench bench-durable bench-serve bench-http bench-large bench-crossings bench-startup bench-guests
 
 define run_benchmark
 	@deploy/debian/install-packages.sh build bench
@@ -35,6 +36,11 @@ bench-serve:
 bench-http: toolchains
 	@bench/install-wasmtime.sh
 	$(call run_benchmark,web.py --shared $(SHARED),$(addprefix $(RECIPES)/,quote.wasm JavaScript/built Python/built))
+
+bench-large: toolchains
+	@bench/install-wasmtime.sh
+	$(call run_benchmark,large.py $(RECIPES)/JavaScript/app.wasm $(RECIPES)/Python/handler.wasm,\
+	    $(addprefix $(RECIPES)/,JavaScript/built Python/built))
 
 bench-durable:
 	$(call run_benchmark,durable.py,$(BENCH)/wasm/Shop.wasm)

@@ -121,7 +121,7 @@ class Daemon:
 
 
 @contextlib.contextmanager
-def daemon(programs: Path = BIN) -> Iterator[Daemon]:
+def daemon(programs: Path = BIN, more_config: str = "") -> Iterator[Daemon]:
     """A daemon on default settings."""
     if not (programs / "tenured").exists():
         raise SystemExit(f"{programs}/tenured is not built")
@@ -129,6 +129,7 @@ def daemon(programs: Path = BIN) -> Iterator[Daemon]:
         home, port = Path(scratch), free_port()
         path = home / "tenure.sock"
         listen = [f"unix:{path}"]
-        (home / "tenure.yaml").write_text(f"listen: {listen}\nmetrics: 127.0.0.1:{port}\nstate_dir: {home}/state\n")
+        config = f"listen: {listen}\nmetrics: 127.0.0.1:{port}\nstate_dir: {home}/state\n"
+        (home / "tenure.yaml").write_text(config + more_config)
         with serving([str(programs / "tenured"), "--config", str(home / "tenure.yaml")], path) as process:
             yield Daemon(process, path, port, programs)
