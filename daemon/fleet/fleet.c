@@ -121,6 +121,7 @@ static bool gather(struct work *work)
     struct fleet *fleet = fleet_of(work);
     fleet->began_at = now();
     fleet->survey.since = fleet->revision;
+    fleet->survey.since_history = fleet->history;
     fleet->wants_members = false;
     if (!fleet->keeps_pin)
         *fleet->pinned = 0;
@@ -222,6 +223,7 @@ static void finish(struct work *work, bool succeeded)
     bool has_gap = succeeded && fleet->survey.has_gap;
     if (has_gap) {
         fleet->revision = fleet->survey.revision;
+        fleet->history = fleet->survey.history;
         fleet->must_reload = true;
     } else {
         conclude(fleet, succeeded, &work->fault);

@@ -54,7 +54,7 @@ struct fleet {
     struct registry fresh;
     struct buffer fresh_members;
     struct name_set known_hosts;
-    int64_t revision, began_at, confirmed_at, announced_at;
+    int64_t revision, history, began_at, confirmed_at, announced_at;
     bool is_busy, is_away, has_lapsed, must_reload, wants_members;
 };
 

@@ -148,13 +148,20 @@ static bool admit_anyone(struct rpc *rpc)
 }
 
 /* An operator whose right does not come from the store can still look after the daemon. */
-static bool check_grace(struct rpc *rpc, const struct token *token)
+static bool check_grace(const struct rpc *rpc, const struct token *token, struct fault *fault)
 {
-    struct fault fault;
     const struct fleet *fleet = daemon_of(rpc)->fleet;
     bool is_exempt =
         token && (token == &by_credentials || token->is_declared) && context_of(rpc)->route->access == ACCESS_OPERATOR;
-    return !fleet || is_exempt || fleet_check_grace(fleet, &fault) ? true : refuse_for(rpc, &fault);
+    return !fleet || is_exempt || fleet_check_grace(fleet, fault);
+}
+
+/* Its commit may be under way, so the status must not invite a retry. */
+static bool interrupt_for(struct rpc *rpc, struct fault *fault)
+{
+    fault->kind = FAULT_INTERNAL;
+    fault_prefix(fault, "the call was ended, and its changes may or may not have been stored: ");
+    return refuse_for(rpc, fault);
 }
 
 static bool is_fixed_by_file(const struct rpc *rpc)
@@ -174,9 +181,11 @@ bool access_admit(struct rpc *rpc, const struct header_block *headers)
     if (daemon_of(rpc)->fleet && !lookup_token(rpc, headers, token))
         return false;
     const char *tenant = tenant_meant(token, headers->values[HEADER_TENANT]);
-    if (!check_rights(rpc, token, tenant) || !check_grace(rpc, token))
+    if (!check_rights(rpc, token, tenant))
         return false;
     struct fault fault;
+    if (!check_grace(rpc, token, &fault))
+        return refuse_for(rpc, &fault);
     if (!connection_limit_admit(rpc->connection, token->tenant, token->role == ROLE_OPERATOR, &fault))
         return refuse_for(rpc, &fault);
     if (is_fixed_by_file(rpc))
@@ -193,8 +202,11 @@ static bool check_again(struct rpc *rpc)
 {
     const struct token *token = token_of(rpc);
     const struct tenant *tenant = tenant_of(rpc);
-    if (!check_rights(rpc, token, tenant ? tenant->name : "") || !check_grace(rpc, token))
+    if (!check_rights(rpc, token, tenant ? tenant->name : ""))
         return false;
+    struct fault fault;
+    if (!check_grace(rpc, token, &fault))
+        return interrupt_for(rpc, &fault);
     return tenant ? check_standing(rpc, token) : true;
 }
 

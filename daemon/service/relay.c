@@ -207,7 +207,8 @@ void serve_upgrade_instance(struct rpc *rpc, const void *message)
 void serve_list_instances(struct rpc *rpc, const void *message)
 {
     (void)message;
-    if (tenant_of(rpc)->worker || tenant_of(rpc)->usage.instances)
+    /* In a fleet, `usage` does not follow what other daemons store. */
+    if (tenant_of(rpc)->worker || tenant_of(rpc)->usage.instances || daemon_of(rpc)->fleet)
         relay_submit(relay_new(rpc, WORKER_LIST_INSTANCES, NULL));
     else
         rpc_reply_empty(rpc);

@@ -3,6 +3,7 @@
 
 #include "config/host.h"
 #include "config/option.h"
+#include "daemon/store/shared_schema.h"
 
 #include <stdio.h>
 
@@ -18,30 +19,31 @@ bool directory_lock_tenant(struct database *database, const char *name, struct f
     return database_run(database, "SELECT 1 FROM tenants WHERE name = ? FOR NO KEY UPDATE", CELLS(TEXT(name)), fault);
 }
 
-/* The statement gives the incarnation, and may give one more number. */
+/* The statement gives the incarnation and the count of migrations, and may give one more number. */
 static bool find_tenant(struct database *database, const char *statement, const struct ledger *ledger, int64_t *more,
                         struct fault *fault)
 {
-    int64_t numbers[2] = {-1};
+    int64_t numbers[3] = {-1};
     if (!database_read_numbers(database, statement, CELLS(TEXT(ledger->tenant)), numbers, fault))
         return false;
     if (numbers[0] != ledger->incarnation)
         return fault_set(fault, FAULT_NOT_FOUND, "tenant \"%s\" has been deleted", ledger->tenant);
-    *more = numbers[1];
-    return true;
+    *more = numbers[2];
+    return shared_schema_check(numbers[1], fault);
 }
 
 bool directory_check_tenant(struct database *database, const struct ledger *ledger, struct fault *fault)
 {
-    return find_tenant(database, "SELECT incarnation FROM tenants WHERE name = ?", ledger, &(int64_t){0}, fault);
+    static const char statement[] = "SELECT incarnation, " SHARED_MIGRATION_COUNT " FROM tenants WHERE name = ?";
+    return find_tenant(database, statement, ledger, &(int64_t){0}, fault);
 }
 
 bool directory_try_tenant(struct database *database, const struct ledger *ledger, bool *is_locked_out,
                           struct fault *fault)
 {
     static const char statement[] =
-        "SELECT incarnation, (SELECT 1 FROM tenants WHERE name = ?1 FOR NO KEY UPDATE SKIP LOCKED)"
-        "  FROM tenants WHERE name = ?1";
+        "SELECT incarnation, " SHARED_MIGRATION_COUNT ","
+        "  (SELECT 1 FROM tenants WHERE name = ?1 FOR NO KEY UPDATE SKIP LOCKED) FROM tenants WHERE name = ?1";
     int64_t has_lock = true;
     bool ok = find_tenant(database, statement, ledger, &has_lock, fault);
     *is_locked_out = !has_lock;

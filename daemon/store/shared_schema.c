@@ -83,3 +83,10 @@ bool shared_schema_migrate(struct database *database, struct fault *fault)
         return false;
     return database_run(database, "COMMIT", NULL, fault);
 }
+
+bool shared_schema_check(int64_t migration_count, struct fault *fault)
+{
+    if (migration_count == store_schema.count + fleet_schema.count)
+        return true;
+    return fault_set(fault, FAULT_UNAVAILABLE, "the database in `store` now has the schema of another tenured version");
+}

@@ -5,11 +5,19 @@
 #include "daemon/store/shared_schema.h"
 #include "daemon/store/transaction.h"
 
+/* Restoring a dump makes the table anew, and any other restore, or a failover, means another start of a server. */
+#define HISTORY "tableoid::bigint + (extract(epoch FROM pg_postmaster_start_time()) * 1000000)::bigint"
+
 static bool read_revision(struct database *database, struct survey *survey, struct fault *fault)
 {
-    if (!database_read_number(database, "SELECT revision FROM fleet", &survey->revision, fault))
+    static const char statement[] = "SELECT revision, " HISTORY ", " SHARED_MIGRATION_COUNT " FROM fleet";
+    int64_t numbers[3] = {0};
+    if (!database_read_numbers(database, statement, NULL, numbers, fault) || !shared_schema_check(numbers[2], fault))
         return false;
-    survey->has_gap = survey->revision < survey->since || survey->revision - survey->since >= SHARED_REVISIONS_KEPT;
+    survey->revision = numbers[0];
+    survey->history = numbers[1];
+    survey->has_gap = survey->history != survey->since_history || survey->revision < survey->since ||
+                      survey->revision - survey->since >= SHARED_REVISIONS_KEPT;
     return true;
 }
 

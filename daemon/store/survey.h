@@ -9,12 +9,13 @@
 
 struct survey {
     /* What is wanted. Tenants that have any of the hosts are added to `tenants`, and likewise for tokens' ids. */
-    int64_t since;
+    int64_t since, since_history;
     struct name_set tenants, tokens, hosts, token_ids;
     bool wants_all_tenants, wants_all_tokens, counts_tenants;
 
     int64_t revision;
-    /* The store no longer knows what has changed, or has gone back to a backup. Nothing else has been read. */
+    int64_t history; /* Revisions repeat after a restore or a failover, but this then differs. */
+    /* The store no longer knows what has changed, or may have gone back to a backup. Nothing else has been read. */
     bool has_gap;
     struct name_set read_tenants, read_tokens; /* Wanted or changed. Those that were not visited do not exist. */
     bool have_hosts_changed;

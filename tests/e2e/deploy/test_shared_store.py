@@ -70,6 +70,18 @@ def test_a_newer_schema_is_refused(members, home):
     assert "schema version 99" in refusal_to_start(home / "late", store=daemon.keys["store"])
 
 
+def test_a_running_daemon_leaves_a_newer_schema_alone(pair, members):
+    a, _ = pair
+    vm = a.vm("acme")
+    assert vm.number("next", module="counter", instance="i") == 1
+    members.sql("UPDATE schema_versions SET version = version + 1 WHERE name = 'fleet'")
+    needy = [lambda: vm.call("next", instance="i"), lambda: vm.PutValue(key="k"), lambda: vm.SetVariable(name="KEY")]
+    for call in needy:
+        with fails("UNAVAILABLE", "schema"):
+            call()
+    assert vm.number("add", 1, 2) == 3 and a.admin().GetDaemon().store_is_away
+
+
 @pytest.mark.parametrize(
     ("keys", "problem"),
     [
@@ -252,6 +264,15 @@ def test_an_instance_moves_to_whichever_daemon_gets_its_call(pair):
     assert a.number("get", instance="i") == 0
 
 
+def test_a_daemon_without_a_worker_lists_the_instances_that_another_made(members):
+    a, b = members.start(), members.start()
+    vm = a.add_tenant("acme")
+    a_second_later()
+    assert not b.tenant("acme").worker_pid
+    vm.CreateInstance(name="i", module="probe")
+    assert [each.name for each in b.vm("acme").ListInstances().instances] == ["i"]
+
+
 def test_calls_through_any_daemon_keep_an_instance_from_expiring(pair):
     a, b = (each.vm("acme") for each in pair)
     pair[0].admin().UpdateTenant(name="acme", settings={"timeout": "500ms"})
@@ -377,7 +398,7 @@ def test_after_the_grace_nothing_is_served(members):
     sleeping = vm.call("sleep", 9000, future=True)
     wait_until(daemon.running_calls)
     daemon.link.cut()
-    with fails("UNAVAILABLE", "store_grace"):
+    with fails("INTERNAL", "store_grace"):
         sleeping.result()
     with fails("UNAVAILABLE", "store_grace"):
         vm.call("next")
@@ -387,6 +408,15 @@ def test_after_the_grace_nothing_is_served(members):
     daemon.link.mend()
     wait_until(lambda: is_healthy(daemon))
     assert (vm.number("next"), web.request("/env").status) == (1, 200)
+
+
+def test_a_commit_that_outlasts_the_grace_is_not_called_safe_to_retry(members):
+    daemon = members.start(store_grace="2s")
+    vm = daemon.add_tenant("acme")
+    daemon.link.hold_commit(b"UPDATE instances SET stopped")
+    with fails("INTERNAL", "may or may not have been stored"):
+        vm.call("next", module="probe", instance="i")
+    daemon.link.mend()
 
 
 def test_a_thawed_daemon_catches_up_before_it_admits(pair):
@@ -416,6 +446,18 @@ def test_a_daemon_that_has_lost_the_trail_of_changes_reads_all_again(pair, membe
     b.link.mend()
     wait_until(lambda: outcome(b.vm(token=token.secret).call, "next") == "UNAUTHENTICATED")
     assert b.vm("acme").number("get", module="m") == 1
+
+
+def test_a_daemon_reads_all_again_when_a_restored_store_repeats_its_revision(pair, members):
+    a, b = pair
+    token = a.admin().CreateToken(tenant="acme")
+    b.vm(token=token.secret).call("next")
+    revision = members.sql("SELECT revision FROM fleet")
+    b.link.cut()
+    a.admin().RevokeToken(id=token.token.id)
+    members.sql(f"DELETE FROM changes; DROP TABLE fleet; CREATE TABLE fleet AS SELECT {revision}::bigint AS revision")
+    b.link.mend()
+    wait_until(lambda: outcome(b.vm(token=token.secret).call, "next") == "UNAUTHENTICATED")
 
 
 def test_clients_may_leave_and_the_daemon_stop_while_they_wait(members):
