@@ -17,7 +17,7 @@ $(BUILD)/bin/%_fuzzer: $(BUILD)/obj/tests/fuzz/%_fuzzer.o $(LIB_FUZZED) $(LIB_PR
 
 $(BUILD)/bin/cgi_fuzzer: $(BUILD)/obj/worker/cgi.o
 $(BUILD)/bin/http_fuzzer: $(LIB_DAEMON)
-$(BUILD)/bin/http_fuzzer: FUZZER_LIBS := $(DAEMON_LIBS)
+$(BUILD)/bin/http_fuzzer: FUZZER_LIBS := -Wl,--wrap=supervisor_submit $(DAEMON_LIBS)
 
 $(BUILD)/bin/write-seeds: $(BUILD)/obj/tests/fuzz/seeds.o $(LIB_FUZZED) $(LIB_RUNTIME) $(LIB_CONFIG) $(LIB_BASE)
 	$(link)

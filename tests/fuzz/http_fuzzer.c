@@ -45,7 +45,9 @@ static void answer(struct request *request, const struct http_receiver *received
     buffer_free(&reply);
 }
 
-void supervisor_submit(struct supervisor *unused, struct request *request, struct bytes body)
+void submit(struct supervisor *unused, struct request *request, struct bytes body) __asm__("__wrap_supervisor_submit");
+
+void submit(struct supervisor *unused, struct request *request, struct bytes body)
 {
     (void)unused;
     struct http_context context;
