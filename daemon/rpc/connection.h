@@ -35,6 +35,7 @@ struct connection {
     struct header_block headers;
     size_t section_size; /* Of all fields in the block that is arriving. */
     bool has_sent_goaway;
+    bool has_named_encodings;
 
     /* For stalls.c. The flags tell of DATA frames since its last sweep. */
     bool has_sent_data, has_received_data;

@@ -89,7 +89,14 @@ static void add_headers(struct fields *fields, const char *http_status)
 {
     add_field(fields, ":status", bytes_of_string(http_status));
     add_field(fields, "content-type", bytes_of_string("application/grpc"));
-    add_field(fields, "grpc-accept-encoding", bytes_of_string("identity,gzip"));
+}
+
+/* It is the same for the whole connection, so it is said once, and again with any refusal, whose cause it may be. */
+static void add_accepted_encodings(struct fields *fields, const struct rpc *rpc)
+{
+    if (!rpc->connection->has_named_encodings || rpc->has_status)
+        add_field(fields, "grpc-accept-encoding", bytes_of_string("identity,gzip"));
+    rpc->connection->has_named_encodings = true;
 }
 
 static void add_trailers(struct fields *fields, const struct trailers *trailers)
@@ -143,6 +150,7 @@ static void start_response(struct rpc *rpc, const char *http_status)
     static const nghttp2_data_provider body = {.read_callback = read_output};
     struct fields fields = {.count = 0};
     add_headers(&fields, http_status);
+    add_accepted_encodings(&fields, rpc);
     if (rpc->has_status)
         add_trailers(&fields, &rpc->trailers);
     rpc->has_responded = true;
