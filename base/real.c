@@ -15,7 +15,7 @@ static bool reads_back(const char *text, double value, bool is_single)
 /* Every number of up to DBL_DIG digits survives the round trip, so that many, less trailing zeros, are the fewest. */
 void real_format(struct buffer *out, double value, bool is_single)
 {
-    char text[32];
+    char text[40];
     bool is_subnormal = fabs(value) < (is_single ? FLT_MIN : DBL_MIN);
     for (int digits = is_subnormal ? 1 : is_single ? FLT_DIG : DBL_DIG; digits <= DBL_DECIMAL_DIG; digits++) {
         snprintf(text, sizeof text, "%.*g", digits, value);

@@ -11,11 +11,11 @@ test-sanitize:
 	    $(or $(SANITIZED),$(error SANITIZED names no target))
 
 # `make test-threads` runs the collector's tests, and the JIT's test of threads, under ThreadSanitizer. It cannot see
-# into generated code.
+# into generated code, nor does it model fences, which GCC would warn of.
 THREAD_TESTS := $(patsubst %.c,$(BUILD)/threads/%,$(wildcard tests/heap/*_test.c) tests/barrier/barrier_test.c \
                 tests/jit/threads_test.c)
 
 .PHONY: test-threads
 test-threads:
-	@$(MAKE) BUILD=$(BUILD)/threads CFLAGS="-O1 -g -fsanitize=thread" $(THREAD_TESTS)
+	@$(MAKE) BUILD=$(BUILD)/threads CFLAGS="-O1 -g -fsanitize=thread -Wno-tsan" $(THREAD_TESTS)
 	@TSAN_OPTIONS=halt_on_error=1 RUNNER="setarch --addr-no-randomize" tests/run-unit.sh $(THREAD_TESTS)
