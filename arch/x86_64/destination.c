@@ -62,13 +62,13 @@ static enum written_width width_written_by(opcode op)
     return op == X86_MOVZX8 || op == X86_MOVZX16 ? WROTE_29_BITS : WROTE_32_BITS;
 }
 
-static void note_rm_written(struct register_widths *widths, struct operand rm, enum written_width width)
+static void note_rm_written(struct register_widths *widths, reg rm, enum written_width width)
 {
-    if (rm.kind == OPERAND_REG && !reg_is_vector(rm.reg))
-        widths_note_write(widths, rm.reg, width);
+    if (rm != NO_REG && !reg_is_vector(rm))
+        widths_note_write(widths, rm, width);
 }
 
-void x86_note_destination(struct register_widths *widths, opcode op, unsigned field, struct operand rm)
+void x86_note_destination(struct register_widths *widths, opcode op, unsigned field, reg rm)
 {
     enum destination destination = destinations[OPCODE_KEY(op)];
     if (destination == TO_FIELD) {
@@ -84,7 +84,7 @@ void x86_note_destination(struct register_widths *widths, opcode op, unsigned fi
 
 /* With a VEX prefix, a general register in the field is always the result. One in `rm` is an input, but for the
  * instructions that take a lane out of a vector. */
-void x86_note_vex_destination(struct register_widths *widths, opcode op, unsigned field, struct operand rm)
+void x86_note_vex_destination(struct register_widths *widths, opcode op, unsigned field, reg rm)
 {
     opcode narrow = op & ~WIDE;
     bool field_is_operation = (op & ~3U) == X86_VECTOR_SHIFT_IMM;

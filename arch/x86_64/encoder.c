@@ -89,8 +89,8 @@ void x86_emit_imm(struct masm *masm, opcode op, unsigned field, struct operand r
         *out++ = (uint8_t)(REX | rex);
     if (op & MAP_0F) /* The other two maps are only used with VEX. */
         *out++ = 0x0f;
-    x86_note_destination(&masm->zero_extension.widths, op, field, rm);
     finish(masm, out, op, field, rm, immediate);
+    x86_note_destination(&masm->zero_extension.widths, op, field, rm.kind == OPERAND_REG ? rm.reg : NO_REG);
 }
 
 void x86_vex_imm(struct masm *masm, opcode op, unsigned field, reg source, struct operand rm, int32_t immediate)
@@ -106,8 +106,8 @@ void x86_vex_imm(struct masm *masm, opcode op, unsigned field, reg source, struc
         *out++ = (uint8_t)((~rex & 7) << 5 | map);
         *out++ = (uint8_t)((rex & REX_W ? 0x80 : 0) | tail);
     }
-    x86_note_vex_destination(&masm->zero_extension.widths, op, field, rm);
     finish(masm, out, op, field, rm, immediate);
+    x86_note_vex_destination(&masm->zero_extension.widths, op, field, rm.kind == OPERAND_REG ? rm.reg : NO_REG);
 }
 
 void x86_emit_bytes(struct masm *masm, uint64_t bytes, unsigned size)

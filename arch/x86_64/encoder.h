@@ -156,9 +156,10 @@ void x86_give_back(struct masm *masm, reg borrowed, unsigned slot);
 /* Borrows into slot 0 a general register that `dst` and the operands do not use. */
 reg x86_borrow_general(struct masm *masm, reg dst, struct operand a, struct operand b);
 
-/* Each instruction goes through one of these, which note the general register that it writes. */
-void x86_note_destination(struct register_widths *widths, opcode op, unsigned field, struct operand rm);
-void x86_note_vex_destination(struct register_widths *widths, opcode op, unsigned field, struct operand rm);
+/* Each instruction goes through one of these, which note the general register that it writes. `rm` is NO_REG
+ * for memory. */
+void x86_note_destination(struct register_widths *widths, opcode op, unsigned field, reg rm);
+void x86_note_vex_destination(struct register_widths *widths, opcode op, unsigned field, reg rm);
 
 static inline void x86_emit(struct masm *masm, opcode op, unsigned field, struct operand rm)
 {
