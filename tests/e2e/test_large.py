@@ -33,12 +33,11 @@ def test_a_module_of_the_default_max_module_size(daemon):
     assert daemon.restart().vm().GetModule(name="m").name == "m"
 
 
-def test_a_stored_module_is_under_a_billion_bytes(start_daemon):
+def test_a_stored_module_may_be_larger_than_a_blob_of_sqlite(start_daemon):
     daemon = start_daemon(defaults={"memory": "4GiB", "max_module_size": "1GiB", "timeout": "5m"})
-    with fails("RESOURCE_EXHAUSTED", "state_dir", "too big"):
-        upload(daemon.vm(), 10**9)
-    assert upload(daemon.vm(), 10**9 - 1000).size_bytes == 10**9 - 1000
+    assert upload(daemon.vm(), 10**9 + 1000).size_bytes == 10**9 + 1000
     assert status_kib(daemon.process.pid, "VmHWM") < 4 << 20
+    assert daemon.restart().vm().GetModule(name="m").name == "m"
 
 
 def test_a_module_is_at_most_1_gib(start_daemon):
