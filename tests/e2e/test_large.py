@@ -60,11 +60,14 @@ def test_a_reply_is_at_most_256_mib(daemon):
 def test_a_tenant_has_at_most_65536_calls(start_daemon):
     daemon = start_daemon(max_streams=100_000)
     vm = daemon.add_tenant("acme", queue=1_000_000, threads=1, timeout="none")
-    spinning = vm.call("spin", future=True, deadline=300)
+    # Fresh calls would get time slices beside the one that spins, so all wait for its instance.
+    vm.CreateInstance(name="kept", module="probe")
+    spinning = vm.call("spin", instance="kept", future=True, deadline=300)
+    add = type(ADD)(instance="kept", function=ADD.function, args=ADD.args)
     wait_until(daemon.running_calls)
     connection = Connection(daemon)
     connection.open_window()
-    calls = b"".join(connection.request(framed(ADD.SerializeToString())) for _ in range(65535))
+    calls = b"".join(connection.request(framed(add.SerializeToString())) for _ in range(65535))
     answered = (stream for kind, _, stream, _ in connection.frames() if kind == DATA)
     with ThreadPoolExecutor() as pool:
         streams = pool.submit(lambda: {next(answered) for _ in range(65535)})
@@ -72,7 +75,8 @@ def test_a_tenant_has_at_most_65536_calls(start_daemon):
         wait_until(lambda: daemon.tenant("acme").calls == 65536)
         with fails("RESOURCE_EXHAUSTED", "65536"):
             vm.call("next")
-        spinning.cancel()
+        daemon.admin().CancelCall(id=min(call.id for call in daemon.running_calls()))
+        assert spinning.exception()
         assert len(streams.result()) == 65535
     connection.close()
 
