@@ -86,17 +86,17 @@ static void test_a_large_function_grows_hot_by_the_work_of_its_calls(void **stat
     assert_int_equal(tier_of_chain_after(0, 10000), TIER_BASELINE);
 }
 
-/* An interpreter's shape: eight loops, each nearly as large as the function. Optimised code has to keep the right state
+/* An interpreter's shape: many loops, each nearly as large as the function. Optimised code has to keep the right state
  * when the outer ones come round, which each does once in `sum`, and also around a small loop within them. */
 static int32_t run_nested_interpreter(const char *settings, const char *innermost)
 {
-    enum { DEPTH = 8, STORES = 5000 };
+    enum { DEPTH = 64, STORES = 5000 };
     struct buffer text = {0};
     buffer_printf(&text,
                   "(import \"test\" \"is_optimized\" (func $is_optimized (result i32)))"
                   "(memory 1) (func (export \"f\") (result i32) (local $sum i32) (local $turns i32) (local $i i32)");
     for (unsigned i = 0; i < DEPTH; i++)
-        buffer_printf(&text, "(loop $l%u (local.set $sum (i32.add (local.get $sum) (i32.const %u)))", i, 1U << i);
+        buffer_printf(&text, "(loop $l%u (local.set $sum (i32.add (local.get $sum) (i32.const %u)))", i, i + 1);
     buffer_printf(&text, "(loop $dispatch %s", innermost);
     for (unsigned i = 0; i < STORES; i++)
         buffer_printf(&text, "(i32.store (i32.const %u) (local.get $sum))", 4 * i);
