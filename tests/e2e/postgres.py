@@ -65,18 +65,7 @@ class Postgres:
         command = [program("postgres"), "-D", self.data, "-p", str(self.port), *settings]
         with open(self.home / "log", "ab") as log:
             self.process = subprocess.Popen(command, cwd=self.home, stderr=log, **ACCOUNT)
-        ready = [
-            program("pg_isready"),
-            "--quiet",
-            "-h",
-            self.home,
-            "-p",
-            str(self.port),
-            "-U",
-            "tenure",
-            "-d",
-            "postgres",
-        ]
+        ready = [program("pg_isready"), "--quiet", *self.login("postgres")]
         wait_until(lambda: self.process.poll() is not None or subprocess.run(ready).returncode == 0, 60)
         assert self.process.poll() is None, (self.home / "log").read_text()
         return self
@@ -86,17 +75,11 @@ class Postgres:
         self.process.send_signal(how)
         self.process.wait(60)
 
+    def login(self, database):
+        return ["-h", self.home, "-p", str(self.port), "-U", "tenure", "-d", database]
+
     def sql(self, text, schema="public"):
-        login = [
-            "-h",
-            self.home,
-            "-p",
-            str(self.port),
-            "-U",
-            "tenure",
-            "-d",
-            f"dbname=postgres options=-csearch_path={schema}",
-        ]
+        login = self.login(f"dbname=postgres options=-csearch_path={schema}")
         command = [program("psql"), "-XAtq", "-v", "ON_ERROR_STOP=1", *login]
         return subprocess.run(command, input=text, stdout=subprocess.PIPE, text=True, check=True).stdout.strip()
 
