@@ -15,6 +15,8 @@ guests_in = $(patsubst bench/guests/$(1)/%.$(2),$(BENCH)/wasm/%.wasm,$(wildcard 
 KOTLIN_SHARED := $(wildcard bench/guests/kotlin/*/*.kt)
 HAS_KOTLIN := $(wildcard $(PEERS)/npm/node_modules/kotlin-compiler)
 HAS_COMPONENTIZERS := $(wildcard $(PEERS)/pypi/bin/componentize-py)
+# Debian's, since one from rustup that comes first on the path may lack the target.
+RUSTC ?= /usr/bin/rustc
 # Debian's Go is too old to have a WASI target.
 GO ?= $(PEERS)/go/bin/go
 GO_BUILD = GOOS=wasip1 GOARCH=wasm $(GO) build -trimpath -buildvcs=false -ldflags='-s -w'
@@ -54,7 +56,8 @@ bench-startup: all $(BENCH)/large/compile.wasm
 $(BENCH)/large/compile.wasm:
 	$(GO_BUILD) -o $@ cmd/compile
 
-bench-guests: $(call guests_in,c,c) $(call guests_in,cpp,cpp) $(if $(HAS_KOTLIN),$(BENCH)/kotlin.stamp) \
+bench-guests: $(call guests_in,c,c) $(call guests_in,cpp,cpp) $(call guests_in,rust,rs) \
+              $(if $(HAS_KOTLIN),$(BENCH)/kotlin.stamp) \
               $(if $(shell command -v $(GO)),$(call guests_in,go,go)) \
               $(if $(HAS_COMPONENTIZERS),$(call guests_in,scripts,js) $(call guests_in,scripts,py))
 
@@ -67,6 +70,10 @@ $(BENCH)/wasm/%.wasm: bench/guests/c/%.c
 $(BENCH)/wasm/%.wasm: bench/guests/cpp/%.cpp
 	@mkdir -p $(@D)
 	clang++ $(WASI_CFLAGS) -std=c++17 -fno-exceptions -o $@ $<
+
+$(BENCH)/wasm/%.wasm: bench/guests/rust/%.rs
+	@mkdir -p $(@D)
+	$(RUSTC) --edition 2021 --target wasm32-wasi -O -C strip=debuginfo -o $@ $<
 
 $(BENCH)/wasm/%.wasm: bench/guests/durable/%.kt
 	$(compile_kotlin)
