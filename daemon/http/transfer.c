@@ -1,6 +1,7 @@
 #include "daemon/http/transfer.h"
 
 #include "config/http_status.h"
+#include "daemon/io/tls.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -58,6 +59,13 @@ static int refuse_to_resolve(void *resolver, void *reserved, void *context)
 {
     (void)resolver, (void)reserved, (void)context;
     return 1;
+}
+
+static CURLcode on_tls_context(CURL *easy, void *context, void *unused)
+{
+    (void)easy, (void)unused;
+    struct fault fault;
+    return tls_bound_reads(context, &fault) ? CURLE_OK : CURLE_SSL_CONNECT_ERROR;
 }
 
 static int on_connected(void *transfer, char *server, char *local, int server_port, int local_port)
@@ -348,7 +356,7 @@ static bool set_callbacks(struct transfer *transfer)
            SET(transfer, CLOSESOCKETDATA, transfer->pool->set) && SET(transfer, PREREQFUNCTION, on_connected) &&
            SET(transfer, PREREQDATA, transfer) && SET(transfer, HEADERFUNCTION, on_header) &&
            SET(transfer, HEADERDATA, transfer) && SET(transfer, WRITEFUNCTION, on_write) &&
-           SET(transfer, WRITEDATA, transfer);
+           SET(transfer, WRITEDATA, transfer) && SET(transfer, SSL_CTX_FUNCTION, on_tls_context);
 }
 
 static bool prepare(struct transfer *transfer, const char *addresses)

@@ -82,11 +82,26 @@ static int choose_certificate(SSL *session, int *alert, void *unused)
     return SSL_TLSEXT_ERR_NOACK;
 }
 
+/* By default one SSL_read goes on for as long as the peer keeps sending key updates or tickets. */
+static void return_between_messages(SSL_CTX *context)
+{
+    ssl.SSL_CTX_ctrl(context, SSL_CTRL_CLEAR_MODE, SSL_MODE_AUTO_RETRY, NULL);
+}
+
+bool tls_bound_reads(void *context, struct fault *fault)
+{
+    if (!ssl_load(fault))
+        return false;
+    return_between_messages(context);
+    return true;
+}
+
 static void set_policy(SSL_CTX *context, const struct purpose *purpose)
 {
     const long mode = SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER | SSL_MODE_RELEASE_BUFFERS;
     ssl.SSL_CTX_ctrl(context, SSL_CTRL_SET_MIN_PROTO_VERSION, TLS1_2_VERSION, NULL);
     ssl.SSL_CTX_ctrl(context, SSL_CTRL_MODE, mode, NULL);
+    return_between_messages(context);
     ssl.SSL_CTX_set_cipher_list(context, "ECDHE+AESGCM:ECDHE+CHACHA20");
     ssl.SSL_CTX_set_alpn_select_cb(context, choose_protocol, (void *)purpose->protocols);
     /* No resuming: each connection's certificate is checked against the authorities in force. */

@@ -15,6 +15,9 @@ struct tls_context *tls_context_load(const char *cert_file, const char *key_file
 void tls_context_free(struct tls_context *context);
 void tls_session_free(struct tls_session *session);
 
+/* For a library's own SSL_CTX: makes each of its reads brief, as those of the contexts here are. */
+MUST_CHECK bool tls_bound_reads(void *context, struct fault *fault);
+
 /* For HTTP: the name that a client asks for chooses among these, and the first is the default. Zeroed, it has none. */
 struct tls_certificates {
     struct tls_context **contexts;

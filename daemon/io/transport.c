@@ -72,6 +72,14 @@ static void send_fin(struct transport *transport)
     watch(transport, !transport->has_sent_fin);
 }
 
+/* In the middle of a handshake's message, output waits for the peer and not for room. */
+static bool awaits_room(const struct transport *transport)
+{
+    if (!transport->tls)
+        return transport->out.size;
+    return tls_wants_write(transport->tls) || (transport->out.size && tls_is_established(transport->tls));
+}
+
 static void flush(struct transport *transport)
 {
     for (int writes = 0; writes < WRITES_PER_TURN && !transport->is_closing && !transport->is_shutting_down; writes++) {
@@ -92,7 +100,7 @@ static void flush(struct transport *transport)
     if (transport->is_shutting_down && !transport->is_closing)
         send_fin(transport);
     else
-        watch(transport, transport->out.size || (transport->tls && tls_wants_write(transport->tls)));
+        watch(transport, awaits_room(transport));
 }
 
 static void flush_all(uv_prepare_t *flusher)

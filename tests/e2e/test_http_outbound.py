@@ -5,8 +5,11 @@ import http.client
 import random
 import re
 import resource
+import socket
+import ssl
 import statistics
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from harness import IS_SANITIZED, ROOT, built_guest, free_port, make_certificate, status_kib, wait_until
@@ -188,6 +191,39 @@ def test_certificates_are_verified(start_proxy, home):
         assert site.fetch(f"api.test:{server.port}", "X-Tls") == 200
         assert site.fetch(f"two.test:{server.port}", "X-Tls") == "TLS-certificate-error"
         assert len(server.requests) == 1
+
+
+def shake_hands_keeping_tickets(peer, certificate, count):
+    """Returns what a server would send next: that many session tickets, and then a response."""
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(f"{certificate}.crt", f"{certificate}.key")
+    context.num_tickets = count
+    incoming, outgoing = ssl.MemoryBIO(), ssl.MemoryBIO()
+    session = context.wrap_bio(incoming, outgoing, server_side=True)
+    while True:
+        incoming.write(peer.recv(65536))
+        try:
+            session.do_handshake()
+            session.write(OK)
+            return outgoing.read()
+        except ssl.SSLWantReadError:
+            peer.sendall(outgoing.read())
+
+
+def test_a_server_that_sends_only_tickets_holds_up_nobody_else(start_proxy, home):
+    make_certificate(home, "api", "DNS:api.test")
+    with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor() as threads:
+        authority = f"api.test:{listener.getsockname()[1]}"
+        tenant = {"allow_outbound": f"https://{authority}", "allow_networks": "127.0.0.1"}
+        site = start_proxy(tenant, outbound_ca_file="api.crt")
+        fetch = threads.submit(site.fetch, authority, "X-Tls")
+        listener.settimeout(60)
+        with listener.accept()[0] as peer:
+            sending = threads.submit(peer.sendall, shake_hands_keeping_tickets(peer, home / "api", 100_000))
+            time.sleep(0.05)
+            assert site.request(host="other.test").status == 404
+            assert not sending.done()
+            assert fetch.result() == 200
 
 
 def test_the_daemons_proxy_variables_are_ignored(monkeypatch, start_proxy, upstream):
