@@ -4,6 +4,9 @@
 #include "worker/scheduler.h"
 #include "worker/state.h"
 
+/* Copying a longer reply would cost what offering it saves. */
+#define LONGEST_OFFER (16 * KIB)
+
 struct held_answer {
     struct link link;
     struct worker_header header;
@@ -39,16 +42,26 @@ static void refuse(struct worker *worker, uint64_t request, bool is_of_call, con
     job_send_refusal(worker, request, &fault, (struct bytes){0});
 }
 
-static void release_answer(struct worker *worker, struct held_answer *held, const struct named_instance *named,
-                           bool is_stored)
+static void send_answer(struct worker *worker, const struct held_answer *held)
 {
-    if (!is_stored)
-        refuse(worker, held->header.request, held->is_of_call, named);
-    else /* A failure's body has at least the end of its message. */
-        channel_send(&worker->channel, held->header,
-                     held->body.failed ? (struct bytes){(const uint8_t *)"", 1} : buffer_bytes(&held->body));
-    buffer_free(&held->body);
-    budget_free(held);
+    /* A failure's body has at least the end of its message. */
+    channel_send(&worker->channel, held->header,
+                 held->body.failed ? (struct bytes){(const uint8_t *)"", 1} : buffer_bytes(&held->body));
+}
+
+/* Lets the daemon pass the reply on as soon as the commit is stored. Under load, answers share writes instead. */
+static void offer_reply(struct worker *worker, const struct commit *commit, const struct held_answer *held)
+{
+    if (worker->store.unanswered_count > 1 || held->header.type != WORKER_REPLY || held->body.size > LONGEST_OFFER)
+        return;
+    State__HeldReply head = STATE__HELD_REPLY__INIT;
+    head.commit = commit->request.number;
+    head.request = held->header.request;
+    struct buffer copy = {&worker->messages};
+    buffer_append(&copy, held->body.data, held->body.size);
+    if (!copy.failed)
+        store_tell(worker, STORE_REQUEST(HELD_REPLY, held_reply, &head), &copy);
+    buffer_free(&copy);
 }
 
 static struct commit *last_commit(const struct named_instance *named)
@@ -68,7 +81,10 @@ void commits_hold_answer(struct job *job, struct named_instance *named, struct h
     }
     (*held)->is_of_call = worker_is_call(job->header.type);
     job_take_answer(job, fault, &(*held)->header, &(*held)->body);
-    list_append(&last_commit(named)->held, &(*held)->link);
+    struct commit *commit = last_commit(named);
+    if (list_is_empty(&commit->held))
+        offer_reply(job->worker, commit, *held);
+    list_append(&commit->held, &(*held)->link);
     *held = NULL;
 }
 
@@ -86,7 +102,12 @@ static void on_stored(struct store_request *request, struct worker *worker, stru
         TEXT_COPY(named->failure, fault.message);
     }
     LIST_EACH(held, &commit->held, struct held_answer, link) {
-        release_answer(worker, held, named, is_stored);
+        if (!is_stored)
+            refuse(worker, held->header.request, held->is_of_call, named);
+        else if (held->header.request != answer->head->answered_request)
+            send_answer(worker, held);
+        buffer_free(&held->body);
+        budget_free(held);
     }
     list_remove(&commit->in_instance);
     budget_free(commit);

@@ -91,6 +91,12 @@ bool store_send(struct worker *worker, struct store_request *request, State__Req
     return true;
 }
 
+void store_tell(struct worker *worker, const State__Request *head, struct buffer *data)
+{
+    bool is_sent = frames_send(&worker->store.frames, &head->base, data);
+    (void)is_sent;
+}
+
 struct question {
     struct store_request request;
     struct link askers;

@@ -34,6 +34,8 @@ void store_link_receive(struct worker *worker, struct worker_header header, stru
 /* With the lock. Takes `data` over, which may be NULL. */
 MUST_CHECK bool store_send(struct worker *worker, struct store_request *request, State__Request *head,
                            struct buffer *data, struct fault *fault);
+/* Likewise, for a request that gets no answer and may be lost. */
+void store_tell(struct worker *worker, const State__Request *head, struct buffer *data);
 
 /* From a job itself, outside the VM and without the lock. Sleeps until the answer comes, and fails if that is a fault.
  */

@@ -18,7 +18,8 @@ struct data_session {
     uint64_t service;
     data_session_server *serve;
     unsigned references;
-    uint64_t earlier_writes; /* How many the tenant had submitted when this began. */
+    uint64_t earlier_writes;      /* How many the tenant had submitted when this began. */
+    struct data_job *last_commit; /* NULL once it has finished. */
 };
 
 /* Opens the stream to a worker that has just started. */

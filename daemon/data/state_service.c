@@ -6,6 +6,7 @@
 #include "daemon/base/traffic.h"
 #include "daemon/store/instances.h"
 #include "daemon/store/last_use.h"
+#include "daemon/supervisor/request.h"
 #include "proto/message.h"
 
 #define LARGEST_REQUEST (8 * KIB)
@@ -17,6 +18,8 @@ struct state_job {
     State__Request *request;
     struct buffer input;
     struct module_entry *module; /* Held. The current version of the module, if that is the one concerned. */
+    uint64_t held_request;       /* Of a commit: the request whose reply waits for it here, or 0. */
+    struct buffer held_reply;
 
     State__Answer answer;
     struct arena arena;
@@ -178,10 +181,21 @@ static void note_success(struct state_job *job)
         idle_instances_remove(&job->job.tenant->idle_instances, job->request->deletion->name);
 }
 
+static void release_held_reply(struct state_job *job)
+{
+    struct process *worker = job->session->worker;
+    struct request *request = worker && job->held_request ? request_find(worker, job->held_request) : NULL;
+    if (!request)
+        return;
+    job->answer.answered_request = job->held_request;
+    request_end(request, NULL, buffer_bytes(&job->held_reply));
+}
+
 static void free_job(struct state_job *job)
 {
     clear_answer(job);
     buffer_free(&job->input);
+    buffer_free(&job->held_reply);
     module_entry_release(job->module);
     message_free(job->request);
     budget_free(job);
@@ -198,11 +212,14 @@ static void finish(struct data_job *finished)
         data_submit(session->data, finished, LANE_WRITES);
         return;
     }
+    if (session->last_commit == finished)
+        session->last_commit = NULL;
     if (fault) {
         clear_answer(job);
         data_session_refuse(session, job->request->number, fault);
     } else {
         note_success(job);
+        release_held_reply(job);
         job->answer.number = job->request->number;
         data_session_answer(session, &job->answer, &job->output);
     }
@@ -251,6 +268,7 @@ static void submit(struct state_job *job)
         const State__Instance *instance = request->commit->instance;
         job->module = hold_if_current(job->job.tenant, instance->module, instance->digest);
         job->job.base.size = sizeof *instance + job->input.size;
+        job->session->last_commit = &job->job;
         kind = LANE_WRITES;
     } else if (request->kind_case == STATE__REQUEST__KIND_READ_MODULE) {
         const char *digest = request->read_module->digest;
@@ -275,4 +293,17 @@ bool state_service_submit(struct data_session *session, State__Request *request,
     *data = (struct buffer){0};
     submit(job);
     return true;
+}
+
+void state_service_hold_reply(struct data_session *session, const State__HeldReply *held, struct buffer *reply)
+{
+    if (!session->last_commit || reply->failed)
+        return;
+    struct state_job *job = CONTAINER_OF(session->last_commit, struct state_job, job);
+    if (job->request->number != held->commit)
+        return;
+    buffer_free(&job->held_reply);
+    job->held_request = held->request;
+    job->held_reply = *reply;
+    *reply = (struct buffer){0};
 }

@@ -74,6 +74,11 @@ static bool serve(struct data_session *session, struct bytes head, struct buffer
         message_free(request);
         return false;
     }
+    if (request->kind_case == STATE__REQUEST__KIND_HELD_REPLY) {
+        state_service_hold_reply(session, request->held_reply, data);
+        message_free(request);
+        return true;
+    }
     bool is_submitted = request->kind_case == STATE__REQUEST__KIND_BUCKET
                             ? submit_operation(session, request, head.size, &fault)
                             : state_service_submit(session, request, head.size, data, &fault);

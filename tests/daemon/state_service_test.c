@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "daemon/data/store_service.h"
 #include "daemon/store/instances.h"
+#include "daemon/supervisor/request.h"
 #include "proto/message.h"
 
 #include <setjmp.h>
@@ -425,6 +426,61 @@ static void a_deleted_tenant_leaves_nothing_to_its_namesake(void **state)
                      0);
 }
 
+struct waiting_call {
+    struct request request;
+    uint64_t id;
+    bool has_ended;
+};
+
+static void on_call_ended(struct request *request, const struct fault *fault, struct bytes body)
+{
+    assert_null(fault);
+    assert_true(bytes_equal(body, bytes_of_string("reply")));
+    assert_int_equal(sql("SELECT count(*) FROM instances"), 1);
+    CONTAINER_OF(request, struct waiting_call, request)->has_ended = true;
+}
+
+static void begin_call(struct waiting_call *call)
+{
+    static const struct request_hooks hooks = {on_call_ended};
+    struct fault fault;
+    *call = (struct waiting_call){{&hooks, .worker = &first->process, .number = 1}};
+    list_init(&call->request.link);
+    process_streams_init(&call->request.streams, &first->process, 1);
+    assert_true(slots_take(&first->process.slots, &call->request, &call->request.slot, &fault));
+    call->id = WORKER_SLOTS + call->request.slot;
+}
+
+static void hold_reply(uint64_t commit, const struct waiting_call *call)
+{
+    State__HeldReply held = STATE__HELD_REPLY__INIT;
+    held.commit = commit;
+    held.request = call->id;
+    ask(first, (State__Request){.kind_case = STATE__REQUEST__KIND_HELD_REPLY, .held_reply = &held},
+        bytes_of_string("reply"));
+    first->answered++;
+}
+
+static void a_held_reply_goes_out_only_when_its_own_commit_is_stored(void **state)
+{
+    (void)state;
+    struct waiting_call call;
+    begin_call(&call);
+    uint64_t refused = COMMIT(first, "x", .sequence = 2);
+    hold_reply(refused, &call);
+    expect_fault(first, refused, FAULT_UNAVAILABLE, "deleted");
+    hold_reply(refused, &call);
+    uint64_t other = COMMIT(first, "x", .sequence = 1);
+    hold_reply(refused, &call);
+    assert_int_equal(await(first, other)->answered_request, 0);
+    uint64_t own = COMMIT(first, "x", .sequence = 2);
+    hold_reply(own, &call);
+    assert_false(call.has_ended);
+    assert_int_equal(await(first, own)->answered_request, call.id);
+    assert_true(call.has_ended);
+    slots_free(&first->process.slots);
+}
+
 #define TEST(function) cmocka_unit_test_setup_teardown(function, set_up, tear_down)
 
 int main(void)
@@ -436,6 +492,7 @@ int main(void)
         TEST(a_new_worker_reads_all_that_the_dead_one_sent),
         TEST(a_pile_of_commits_does_not_hold_up_another_tenant),
         TEST(a_reply_is_kept_until_it_expires_or_its_instance_goes),
+        TEST(a_held_reply_goes_out_only_when_its_own_commit_is_stored),
         TEST(a_missing_chunk_is_reported),
         TEST(a_declared_version_lasts_as_long_as_its_instances),
         TEST(a_deleted_tenant_leaves_nothing_to_its_namesake),

@@ -11,6 +11,8 @@ static struct store {
     struct frames frames;
     uint64_t commits[MOST_COMMITS]; /* The numbers of their requests. */
     size_t commit_count;
+    State__HeldReply offer; /* The last one. */
+    uint64_t answered_request;
 } store;
 
 static void answer(uint64_t number, enum fault_kind kind, struct buffer *data)
@@ -18,6 +20,7 @@ static void answer(uint64_t number, enum fault_kind kind, struct buffer *data)
     State__Answer head = STATE__ANSWER__INIT;
     head.number = number;
     head.fault = kind;
+    head.answered_request = store.answered_request;
     head.message = kind ? "the disk is full" : "";
     assert_true(frames_send(&store.frames, &head.base, data));
 }
@@ -33,6 +36,8 @@ static bool serve(struct frames *frames, struct bytes head, struct buffer *data)
         buffer_append(&source, guest_source, strlen(guest_source));
     if (asked->kind_case == STATE__REQUEST__KIND_COMMIT)
         store.commits[store.commit_count++ % MOST_COMMITS] = asked->number;
+    else if (asked->kind_case == STATE__REQUEST__KIND_HELD_REPLY)
+        store.offer = *asked->held_reply;
     else
         answer(asked->number, FAULT_NONE, &source);
     message_free(asked);
@@ -101,6 +106,21 @@ static void a_refusal_fails_the_calls_that_saw_it_and_no_earlier_one(void **stat
     expect_failure(later, FAULT_LIMIT, "the disk is full");
 }
 
+static void a_reply_that_the_daemon_has_passed_on_is_not_sent_again(void **state)
+{
+    (void)state;
+    start();
+    struct outcome *lone = next(), *reader = look();
+    await_commits(2);
+    while (store.offer.commit != store.commits[1])
+        receive();
+    assert_int_equal(expect_i32(CALL(.function = "next")), 1);
+    store.answered_request = store.offer.request;
+    answer(store.commits[1], FAULT_NONE, NULL);
+    assert_int_equal(expect_i32(reader), 3);
+    assert_false(lone->is_answered);
+}
+
 /* The daemon kills a worker that holds a request and has no heartbeat. */
 static void a_slow_disk_does_not_stop_the_heartbeat(void **state)
 {
@@ -119,6 +139,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         WORKER_TEST(an_answer_waits_for_what_its_call_wrote_or_read),
         WORKER_TEST(a_refusal_fails_the_calls_that_saw_it_and_no_earlier_one),
+        WORKER_TEST(a_reply_that_the_daemon_has_passed_on_is_not_sent_again),
         WORKER_TEST(a_slow_disk_does_not_stop_the_heartbeat),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
