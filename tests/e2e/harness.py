@@ -49,18 +49,18 @@ def wait_until(condition, seconds=30):
     return value
 
 
-RECENT_PORTS = collections.deque(maxlen=64)
+RESERVED_PORTS = collections.deque()
 
 
 def free_port():
-    """The kernel may offer a port again before its first taker has bound it."""
-    while True:
-        with socket.socket() as probe:
-            probe.bind(("127.0.0.1", 0))
-            port = probe.getsockname()[1]
-        if port not in RECENT_PORTS:
-            RECENT_PORTS.append(port)
-            return port
+    """The port stays bound, so the kernel offers it to nobody else. A server with SO_REUSEADDR can still listen."""
+    holder = socket.socket()
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    holder.bind(("127.0.0.1", 0))
+    RESERVED_PORTS.append(holder)
+    if len(RESERVED_PORTS) > 64:
+        RESERVED_PORTS.popleft().close()
+    return holder.getsockname()[1]
 
 
 def make_certificate(home, name, hosts="IP:127.0.0.1,DNS:tenure"):
