@@ -94,6 +94,6 @@ const char *const *target_feature_names(void);
 /* Refuses a processor that lacks instructions the macro assembler uses, and names them. */
 MUST_CHECK bool target_check_processor(struct fault *fault);
 
-/* Call after writing code through `writable`, and before storing its address where another thread can find it.
+/* Call after writing code, and before storing its address where another thread can find it.
  * Afterwards any thread of the process may run it. */
-void target_publish_code(void *writable, const void *executable, size_t size);
+void target_publish_code(const void *executable, size_t size);

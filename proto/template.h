@@ -25,10 +25,15 @@ enum { TEMPLATE_CONTROL_FD = 3 };
 
 enum template_order_kind { TEMPLATE_SPAWN, TEMPLATE_SIGNAL, TEMPLATE_LIMIT };
 
+enum worker_layout {
+    LAYOUT_FORKED, /* The program, its libraries and the C heap are where the template has them. */
+    LAYOUT_FRESH,  /* The worker is executed anew, which takes it more time and memory. */
+};
+
 struct template_order {
     uint64_t kind;
     uint64_t ticket;
-    uint64_t value; /* A signal, or the setting `memory`. */
+    uint64_t value; /* An enum worker_layout, a signal, or the setting `memory`. */
 };
 
 /* What comes with TEMPLATE_SPAWN. */

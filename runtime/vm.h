@@ -57,6 +57,7 @@ void vm_discard_code(struct vm *vm);
 struct vm_descriptors {
     int images;   /* It maps this one, with MAP_PRIVATE. */
     int page_map; /* It reads this one, with pread. */
+    int code;     /* It writes this one with pwrite, and punches holes in it. */
 };
 
 struct vm_descriptors vm_descriptors(void);

@@ -1,5 +1,5 @@
 /* tenure-worker. It starts as the template, which forks workers on the daemon's orders, and waits for every one of
- * them. */
+ * them. A worker that is to have an address layout of its own is this program again, with a second argument. */
 #include "base/buffer.h"
 #include "base/clock.h"
 #include "config/version.h"
@@ -13,8 +13,10 @@
 #include <malloc.h>
 #include <poll.h>
 #include <signal.h>
+#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
@@ -22,6 +24,11 @@
 #include <unistd.h>
 
 enum { EXIT_USAGE = 2 };
+/* Where an executed worker finds its files. They take the place of the template's own. */
+enum { WORKER_SOCKET_FD = TEMPLATE_CONTROL_FD, WORKER_SHARED_FD };
+
+/* 64 GiB of small pages, which is the room of eight linear memories. */
+#define MOST_PAGES_SKIPPED (1U << 24)
 
 /* A worker that has not been waited for, so its process id is still its own. */
 struct child {
@@ -75,33 +82,69 @@ static void volunteer_for_oom_killer(void)
     close(file);
 }
 
-static _Noreturn void become_worker(struct forker *forker, struct template_order_files files)
+static _Noreturn void become_worker(pid_t template, struct template_order_files files)
 {
-    if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != forker->pid)
+    if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != template)
         _exit(EXIT_FAILURE);
-    close(TEMPLATE_CONTROL_FD);
-    close(forker->exits);
     volunteer_for_oom_killer();
     worker_run(files.socket, files.shared);
 }
 
-/* Returns the worker's process id, or -1 with errno set. */
-static pid_t fork_worker(struct forker *forker, struct template_order_files files)
+/* The kernel puts each large mapping below the last, so this moves all that a worker has yet to map: its code, its
+ * stacks, its linear memories and the collector's tables. */
+static void skip_random_addresses(void)
+{
+    size_t size = (1 + (size_t)arc4random_uniform(MOST_PAGES_SKIPPED)) * (size_t)getpagesize();
+    if (mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0) == MAP_FAILED)
+        _exit(EXIT_FAILURE);
+}
+
+/* These three return the worker's process id, or -1 with errno set. */
+static pid_t fork_worker(const struct forker *forker, struct template_order_files files)
+{
+    pid_t pid = fork();
+    if (pid != 0)
+        return pid;
+    close(TEMPLATE_CONTROL_FD);
+    close(forker->exits);
+    skip_random_addresses();
+    become_worker(forker->pid, files);
+}
+
+/* /proc/self/exe is this version even when an upgrade has replaced the file. */
+static pid_t execute_worker(const struct forker *forker, struct template_order_files files)
+{
+    char parent[sizeof "-2147483648"];
+    snprintf(parent, sizeof parent, "%d", forker->pid);
+    char *arguments[] = {WORKER_PROGRAM, TENURE_VERSION, parent, NULL};
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    int error = posix_spawn_file_actions_adddup2(&actions, files.socket, WORKER_SOCKET_FD);
+    if (!error)
+        error = posix_spawn_file_actions_adddup2(&actions, files.shared, WORKER_SHARED_FD);
+    if (!error)
+        error = posix_spawn_file_actions_addclosefrom_np(&actions, WORKER_SHARED_FD + 1);
+    pid_t pid = -1;
+    if (!error)
+        error = posix_spawn(&pid, "/proc/self/exe", &actions, NULL, arguments, environ);
+    posix_spawn_file_actions_destroy(&actions);
+    errno = error;
+    return error ? -1 : pid;
+}
+
+static pid_t start_worker(struct forker *forker, enum worker_layout layout, struct template_order_files files)
 {
     forker->children.failed = false;
     if (files.shared < 0 || !buffer_reserve(&forker->children, sizeof(struct child))) {
         errno = files.shared < 0 ? EMFILE : ENOMEM;
         return -1;
     }
-    pid_t pid = fork();
-    if (pid == 0)
-        become_worker(forker, files);
-    return pid;
+    return layout == LAYOUT_FRESH ? execute_worker(forker, files) : fork_worker(forker, files);
 }
 
-static void spawn(struct forker *forker, uint64_t ticket, struct template_order_files files)
+static void spawn(struct forker *forker, uint64_t ticket, enum worker_layout layout, struct template_order_files files)
 {
-    pid_t pid = fork_worker(forker, files);
+    pid_t pid = start_worker(forker, layout, files);
     if (pid < 0) {
         report((struct template_report){.event = TEMPLATE_REFUSED, .status = errno, .ticket = ticket});
     } else {
@@ -136,7 +179,7 @@ static bool serve_order(struct forker *forker)
         return false;
     const struct child *child = find_child(forker, (struct child){.ticket = order.ticket});
     if (order.kind == TEMPLATE_SPAWN)
-        spawn(forker, order.ticket, files);
+        spawn(forker, order.ticket, order.value, files);
     else if (child && order.kind == TEMPLATE_SIGNAL)
         kill(child->pid, (int)order.value);
     else if (child && order.kind == TEMPLATE_LIMIT)
@@ -172,11 +215,11 @@ static void end_all(struct forker *forker)
     reap(forker, 0);
 }
 
-static bool started_by_daemon(void)
+static bool has_socket(int descriptor, int wanted_type)
 {
     int type = 0;
     socklen_t size = sizeof type;
-    return getsockopt(TEMPLATE_CONTROL_FD, SOL_SOCKET, SO_TYPE, &type, &size) == 0 && type == SOCK_SEQPACKET;
+    return getsockopt(descriptor, SOL_SOCKET, SO_TYPE, &type, &size) == 0 && type == wanted_type;
 }
 
 static void drop_inherited_files(void)
@@ -226,7 +269,11 @@ static void tune_allocator(void)
 
 int main(int argc, char **argv)
 {
-    if (argc != 2 || !started_by_daemon()) {
+    tune_allocator();
+    if (argc == 3 && has_socket(WORKER_SOCKET_FD, SOCK_STREAM))
+        become_worker((pid_t)strtol(argv[2], NULL, 10),
+                      (struct template_order_files){WORKER_SOCKET_FD, WORKER_SHARED_FD});
+    if (argc != 2 || !has_socket(TEMPLATE_CONTROL_FD, SOCK_SEQPACKET)) {
         fputs(WORKER_PROGRAM ": only tenured starts this program\n", stderr);
         return EXIT_USAGE;
     }
@@ -235,7 +282,6 @@ int main(int argc, char **argv)
                 argv[1]);
         return EXIT_FAILURE;
     }
-    tune_allocator();
     prctl(PR_SET_NAME, "tenure-template");
     drop_inherited_files();
     struct forker forker = {.pid = getpid(), .exits = watch_exits_only()};

@@ -2,8 +2,10 @@
 #include "worker/sandbox.h"
 
 #include "runtime/vm.h"
+#include "worker/landlock.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/capability.h>
 #include <sched.h>
 #include <seccomp.h>
@@ -16,10 +18,10 @@
 /* RLIMIT_DATA counts address space that is writable, touched or not: beside the budget, the messages in hand (as much
  * again), what the allocator keeps, threads' stacks and the collector's sparse tables. */
 #define DATA_LIMIT(memory) (3 * (memory) + 768 * MIB)
-/* The only files that a worker can grow are the daemon's stderr and a perf map. */
+/* The only files that a worker can grow are its code, the daemon's stderr and a perf map. */
 #define FILE_SIZE_LIMIT (2 * GIB)
 
-enum { FILE_COUNT_LIMIT = 16, FIRST_PRIVILEGED_ADVICE = 100 };
+enum { FIRST_RECEIVED_FILE = 4, FILE_COUNT_LIMIT = 64, FIRST_PRIVILEGED_ADVICE = 100 };
 
 #define THREAD_FLAGS (CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD | CLONE_SYSVSEM)
 #define OPTIONAL_THREAD_FLAGS (CLONE_SETTLS | CLONE_PARENT_SETTID | CLONE_CHILD_SETTID | CLONE_CHILD_CLEARTID)
@@ -32,7 +34,6 @@ static const int harmless_calls[] = {
     SCMP_SYS(writev),
     SCMP_SYS(close),
     SCMP_SYS(munmap),
-    SCMP_SYS(mprotect),
     SCMP_SYS(mremap),
     SCMP_SYS(brk),
     SCMP_SYS(mincore),
@@ -61,10 +62,10 @@ static const int harmless_calls[] = {
     SCMP_SYS(sysinfo), /* glibc's qsort asks how much memory the machine has. */
 };
 
-/* A call that is allowed if one argument passes a test. */
+/* A call that is allowed if its arguments pass some tests. Those that are not needed are zero. */
 struct narrow_rule {
     int call;
-    struct scmp_arg_cmp test;
+    struct scmp_arg_cmp tests[3];
 };
 
 /* Only the soft limit moves, so that the template can raise it again. The filter keeps the worker from doing so. */
@@ -106,45 +107,74 @@ bool sandbox_drop_capabilities(void)
     return syscall(SYS_capset, &header, none) == 0;
 }
 
-/* Returns a negative errno, as libseccomp does. */
-static int allow_vm_files(scmp_filter_ctx filter)
+static struct scmp_arg_cmp equals(unsigned argument, long value)
 {
-    struct vm_descriptors files = vm_descriptors();
-    const struct scmp_arg_cmp maps_image[] = {
-        {3, SCMP_CMP_EQ, MAP_PRIVATE | MAP_FIXED | MAP_NORESERVE, 0},
-        {4, SCMP_CMP_EQ, (scmp_datum_t)files.images, 0},
-    };
-    const struct scmp_arg_cmp reads_page_map = {0, SCMP_CMP_EQ, (scmp_datum_t)files.page_map, 0};
-    int error = seccomp_rule_add_array(filter, SCMP_ACT_ALLOW, SCMP_SYS(mmap), COUNT_OF(maps_image), maps_image);
-    return error ? error : seccomp_rule_add_array(filter, SCMP_ACT_ALLOW, SCMP_SYS(pread64), 1, &reads_page_map);
+    return (struct scmp_arg_cmp){argument, SCMP_CMP_EQ, (scmp_datum_t)value, 0};
+}
+
+static struct scmp_arg_cmp has_bits(unsigned argument, long mask, long value)
+{
+    return (struct scmp_arg_cmp){argument, SCMP_CMP_MASKED_EQ, (scmp_datum_t)mask, (scmp_datum_t)value};
+}
+
+/* Returns a negative errno, as libseccomp does. */
+static int add_narrow_rule(scmp_filter_ctx filter, const struct narrow_rule *rule)
+{
+    unsigned count = 0;
+    while (count < COUNT_OF(rule->tests) && rule->tests[count].op)
+        count++;
+    return seccomp_rule_add_array(filter, SCMP_ACT_ALLOW, rule->call, count, rule->tests);
+}
+
+/* For the files that the daemon sends. The kernel cuts a descriptor to 32 bits, so "above stderr" would not exclude
+ * stderr, and this takes one power of two at a time. Returns a negative errno. */
+static int allow_mapping_received_files(scmp_filter_ctx filter)
+{
+    int error = 0;
+    for (long first = FIRST_RECEIVED_FILE; !error && first < FILE_COUNT_LIMIT; first *= 2) {
+        struct narrow_rule rule = {SCMP_SYS(mmap),
+                                   {has_bits(2, PROT_EXEC, 0),
+                                    has_bits(3, ~(long)MAP_FIXED, MAP_PRIVATE | MAP_NORESERVE),
+                                    has_bits(4, -first, first)}};
+        error = add_narrow_rule(filter, &rule);
+    }
+    return error;
 }
 
 /* Returns a negative errno. */
-static int add_rules(scmp_filter_ctx filter, int socket)
+static int add_rules(scmp_filter_ctx filter, const struct sandbox *sandbox)
 {
+    struct vm_descriptors files = vm_descriptors();
+    struct scmp_arg_cmp protection = has_bits(2, sandbox->may_map_code ? 0 : PROT_EXEC, 0);
     const struct narrow_rule narrow_rules[] = {
-        {SCMP_SYS(clone), {0, SCMP_CMP_MASKED_EQ, ~(scmp_datum_t)OPTIONAL_THREAD_FLAGS, THREAD_FLAGS}},
-        {SCMP_SYS(tgkill), {0, SCMP_CMP_EQ, (scmp_datum_t)getpid(), 0}},
+        {SCMP_SYS(clone), {has_bits(0, ~(long)OPTIONAL_THREAD_FLAGS, THREAD_FLAGS)}},
+        {SCMP_SYS(tgkill), {equals(0, getpid())}},
         /* RLIMIT_DATA counts neither shared memory nor stacks that grow by themselves. */
         {SCMP_SYS(mmap),
-         {3, SCMP_CMP_MASKED_EQ, MAP_SHARED | MAP_GROWSDOWN | MAP_HUGETLB | MAP_ANONYMOUS, MAP_ANONYMOUS}},
+         {protection, has_bits(3, MAP_SHARED | MAP_GROWSDOWN | MAP_HUGETLB | MAP_ANONYMOUS, MAP_ANONYMOUS)}},
+        {SCMP_SYS(mmap), {protection, equals(3, MAP_PRIVATE | MAP_FIXED | MAP_NORESERVE), equals(4, files.images)}},
+        {SCMP_SYS(mprotect), {protection}},
         /* Its stderr may be a terminal. */
-        {SCMP_SYS(read), {0, SCMP_CMP_EQ, (scmp_datum_t)socket, 0}},
-        {SCMP_SYS(madvise), {2, SCMP_CMP_LT, FIRST_PRIVILEGED_ADVICE, 0}},
-        {SCMP_SYS(prctl), {0, SCMP_CMP_EQ, PR_SET_NAME, 0}},
-        {SCMP_SYS(prlimit64), {2, SCMP_CMP_EQ, 0, 0}},
+        {SCMP_SYS(read), {equals(0, sandbox->socket)}},
+        {SCMP_SYS(recvmsg), {equals(0, sandbox->socket)}},
+        {SCMP_SYS(pread64), {equals(0, files.page_map)}},
+        {SCMP_SYS(pwrite64), {equals(0, files.code)}},
+        {SCMP_SYS(fallocate), {equals(0, files.code), equals(1, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE)}},
+        {SCMP_SYS(madvise), {{2, SCMP_CMP_LT, FIRST_PRIVILEGED_ADVICE, 0}}},
+        {SCMP_SYS(prctl), {equals(0, PR_SET_NAME)}},
+        {SCMP_SYS(prlimit64), {equals(2, 0)}},
     };
     /* clone3 keeps its flags in memory, out of a filter's sight. Told that it does not exist, libc uses clone. */
     int error = seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(clone3), 0);
     for (size_t i = 0; !error && i < COUNT_OF(harmless_calls); i++)
         error = seccomp_rule_add(filter, SCMP_ACT_ALLOW, harmless_calls[i], 0);
     for (size_t i = 0; !error && i < COUNT_OF(narrow_rules); i++)
-        error = seccomp_rule_add_array(filter, SCMP_ACT_ALLOW, narrow_rules[i].call, 1, &narrow_rules[i].test);
-    return error ? error : allow_vm_files(filter);
+        error = add_narrow_rule(filter, &narrow_rules[i]);
+    return error ? error : allow_mapping_received_files(filter);
 }
 
 /* Returns a negative errno. */
-static int install_filter(int socket)
+static int install_filter(const struct sandbox *sandbox)
 {
     scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
     if (!filter)
@@ -153,20 +183,22 @@ static int install_filter(int socket)
     if (!error) /* A plug-in may have started threads. */
         error = seccomp_attr_set(filter, SCMP_FLTATR_CTL_TSYNC, 1);
     if (!error)
-        error = add_rules(filter, socket);
+        error = add_rules(filter, sandbox);
     if (!error)
         error = seccomp_load(filter);
     seccomp_release(filter);
     return error;
 }
 
-bool sandbox_close(int socket, uint64_t memory, struct fault *fault)
+bool sandbox_close(const struct sandbox *sandbox, struct fault *fault)
 {
     if (sandbox_is_switched_off())
         return true;
-    if (!set_limits(memory))
+    if (!landlock_deny_all())
+        return fault_set(fault, FAULT_UNAVAILABLE, "cannot restrict the worker with Landlock: %s", strerror(errno));
+    if (!set_limits(sandbox->memory))
         return fault_set(fault, FAULT_UNAVAILABLE, "cannot limit the worker: %s", strerror(errno));
-    int error = install_filter(socket);
+    int error = install_filter(sandbox);
     return !error || fault_set(fault, FAULT_UNAVAILABLE,
                                "cannot install the worker's seccomp filter: %s (under an emulator, and for trusted "
                                "guests only, set " SANDBOX_OFF_VARIABLE "=1)",

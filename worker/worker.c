@@ -34,7 +34,7 @@ static bool load_plugin(struct bytes name, struct fault *fault)
 }
 
 /* Reads up to WORKER_START. */
-static bool set_up(struct worker *worker, struct fault *fault)
+static bool set_up(struct worker *worker, struct sandbox *sandbox, struct fault *fault)
 {
     for (;;) {
         struct worker_header header;
@@ -45,6 +45,7 @@ static bool set_up(struct worker *worker, struct fault *fault)
             return true;
         if (header.type == WORKER_PLUGIN && !load_plugin(body, fault))
             return false;
+        sandbox->may_map_code |= header.type == WORKER_PLUGIN;
         setup_apply(worker, header, body);
     }
 }
@@ -131,14 +132,16 @@ static bool start(struct worker *worker, int socket, int shared, struct fault *f
 {
     if (!map_shared(worker, shared, fault))
         return false;
-    if (!set_up(worker, fault))
+    struct sandbox sandbox = {.socket = socket};
+    if (!set_up(worker, &sandbox, fault))
         return false;
     if (!sandbox_drop_capabilities())
         return fault_set(fault, FAULT_UNAVAILABLE, "cannot drop the worker's capabilities: %s", strerror(errno));
     if (!open_vm(worker, fault))
         return false;
     typed_json_start();
-    return sandbox_close(socket, worker->settings.memory, fault);
+    sandbox.memory = worker->settings.memory;
+    return sandbox_close(&sandbox, fault);
 }
 
 void worker_run(int socket, int shared)

@@ -45,9 +45,8 @@ bool target_check_processor(struct fault *fault)
  * also a full fence on each of them, so a thread that later loads the code's address sees its constants and metadata.
  *
  * Published instructions are never patched, so nothing rests on the rules for changing code while it runs. */
-void target_publish_code(void *writable, const void *executable, size_t size)
+void target_publish_code(const void *executable, size_t size)
 {
-    (void)writable;
     __builtin___clear_cache((char *)executable, (char *)executable + size);
     while (syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE, 0, 0) != 0 && errno == ENOMEM)
         sched_yield();

@@ -47,10 +47,9 @@ bool target_check_processor(struct fault *fault)
     return true;
 }
 
-/* Instruction fetch sees stores by physical address, and so through either mapping. */
-void target_publish_code(void *writable, const void *executable, size_t size)
+/* Instruction fetch sees stores by physical address, however they were made. */
+void target_publish_code(const void *executable, size_t size)
 {
-    (void)writable;
     (void)executable;
     (void)size;
     atomic_signal_fence(memory_order_seq_cst);

@@ -258,6 +258,13 @@ static bool connect_socket(struct process *worker, struct loop *loop)
     return false;
 }
 
+/* What another tenant has learnt of its own worker must not hold for one that strangers can reach. Nor may a guest find
+ * addresses by guessing, at the price of a crash for each wrong guess. */
+static enum worker_layout layout_for(const struct tenant *tenant)
+{
+    return *tenant_settings(tenant)->hosts || tenant->recent_deaths ? LAYOUT_FRESH : LAYOUT_FORKED;
+}
+
 struct process *process_start(struct process_pool *pool, struct tenant *tenant, struct fault *fault)
 {
     if (!spawner_prepare(&pool->spawner, fault))
@@ -275,6 +282,7 @@ struct process *process_start(struct process_pool *pool, struct tenant *tenant, 
     worker->pool = pool;
     worker->tenant = tenant_retain(tenant);
     worker->child.ticket = ++pool->last_ticket;
+    worker->child.layout = layout_for(tenant);
     worker->started_at = worker->last_used = worker->paced_at = clock_now();
     worker->is_capped = tenant_settings(tenant)->cpu_millicores != 0;
     TEXT_COPY(worker->plugins, tenant_settings(tenant)->plugins);

@@ -98,7 +98,7 @@ static void describe_status(int status, char cause[DESCRIPTION_SIZE])
 static bool send_order(const struct template_process *template, const struct child_process *child, enum order order)
 {
     switch (order) {
-    case ORDER_SPAWN: return template_spawn(template, child->ticket, child->socket, child->shared_file);
+    case ORDER_SPAWN: return template_spawn(template, child->ticket, child->layout, child->socket, child->shared_file);
     case ORDER_LIMIT_MEMORY: return template_limit_memory(template, child->ticket, child->memory_limit);
     case ORDER_PACE: return template_signal(template, child->ticket, child->is_paused ? SIGSTOP : SIGCONT);
     case ORDER_KILL: return template_signal(template, child->ticket, SIGKILL);

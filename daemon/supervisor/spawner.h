@@ -11,6 +11,7 @@
 struct child_process {
     /* For the owner to set. */
     uint64_t ticket;
+    enum worker_layout layout;
     int socket, shared_file; /* The child's ends, which the spawner takes over. */
     uint64_t memory_limit;
     bool is_paused;

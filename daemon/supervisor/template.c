@@ -108,9 +108,10 @@ static bool send_order(const struct template_process *template, struct template_
     return sendmsg(template->control, &packet, MSG_NOSIGNAL) == sizeof order;
 }
 
-bool template_spawn(const struct template_process *template, uint64_t ticket, int socket, int shared)
+bool template_spawn(const struct template_process *template, uint64_t ticket, enum worker_layout layout, int socket,
+                    int shared)
 {
-    return send_order(template, (struct template_order){TEMPLATE_SPAWN, ticket, 0},
+    return send_order(template, (struct template_order){TEMPLATE_SPAWN, ticket, layout},
                       &(struct template_order_files){socket, shared});
 }
 

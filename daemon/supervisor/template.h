@@ -21,7 +21,8 @@ void template_stop(struct template_process *template);
 /* Asks for a worker that talks on the stream socket `socket` and maps the struct worker_shared in the memfd `shared`.
  * The caller may close both afterwards. Reports about the worker carry `ticket`. On failure errno says why; after
  * EAGAIN, try again when `control` is writable. */
-MUST_CHECK bool template_spawn(const struct template_process *template, uint64_t ticket, int socket, int shared);
+MUST_CHECK bool template_spawn(const struct template_process *template, uint64_t ticket, enum worker_layout layout,
+                               int socket, int shared);
 /* Signals a worker, unless it has ended: unlike a process id, a ticket is never reused. Fails as template_spawn does.
  */
 bool template_signal(const struct template_process *template, uint64_t ticket, int signal);

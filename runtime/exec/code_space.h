@@ -1,5 +1,5 @@
-/* Where machine code lives: one memfd, mapped once writable and once executable. A process has one code space. All of
- * this is safe from any thread. */
+/* Where machine code lives: one memfd, which is mapped executable and written only by system calls, so that no stray
+ * store can change it. A process has one code space. All of this is safe from any thread. */
 #pragma once
 
 #include "base/budget.h"
@@ -14,14 +14,19 @@ struct code_arena {
     size_t size;
 };
 
-/* perf reads its map only for code in anonymous memory, so `for_perf` takes that in place of the memfd. */
+/* perf reads its map only for code in anonymous memory, so `for_perf` takes that in place of the memfd, and maps it a
+ * second time, writable. */
 MUST_CHECK bool code_space_open(bool for_perf, struct fault *fault);
 /* Every arena has been closed. */
 void code_space_close(void);
+/* The memfd, or -1. */
+int code_space_descriptor(void);
 
-/* Finds room for `code->size` bytes and sets `code->start`. Its tables are complete by now. Returns the address to
- * write them to, or NULL when the budget or the space has run out. */
-void *code_arena_place(struct code_arena *arena, struct code *code);
+/* Finds room for `code->size` bytes and sets `code->start`. False when the budget or the space has run out. */
+MUST_CHECK bool code_arena_place(struct code_arena *arena, struct code *code);
+/* Copies the bytes of placed code, whose tables are complete, to `code->start`. Afterwards any thread may run it. False
+ * when the system is out of memory. */
+MUST_CHECK bool code_space_publish(const struct code *code, const void *bytes);
 void code_arena_close(struct code_arena *arena);
 
 /* The code that holds `pc`, or NULL. Takes no lock, and serves in signal handlers. */

@@ -1,17 +1,26 @@
 /* The code that a module owns. */
 #include "runtime/jit/state.h"
 
+static bool install(struct code_arena *arena, struct code *code, const struct masm *masm)
+{
+    void *bytes = budget_alloc(arena->budget, code->size);
+    bool is_placed = bytes && code_arena_place(arena, code);
+    if (is_placed) {
+        code->entry = code->start;
+        code->instructions_size = masm_instructions_size(masm);
+        masm_copy(masm, bytes, code->start);
+    }
+    bool is_installed = is_placed && code_space_publish(code, bytes);
+    budget_free(bytes);
+    return is_installed;
+}
+
 void module_code_add(struct module_code *owner, struct code *code, const struct masm *masm)
 {
-    void *writable = code_arena_place(&owner->arena, code);
-    if (!writable) {
+    if (!install(&owner->arena, code, masm)) {
         budget_free(code);
         arena_fail(masm_arena(masm), FAULT_OUT_OF_MEMORY, "out of memory for machine code");
     }
-    code->entry = code->start;
-    code->instructions_size = masm_instructions_size(masm);
-    masm_copy(masm, writable, code->start);
-    target_publish_code(writable, code->start, code->size);
     counter_add(&owner->jit->counters->code_bytes, code->size);
 
     pthread_mutex_lock(&owner->jit->lock);

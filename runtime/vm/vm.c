@@ -1,4 +1,5 @@
 /* Opening and closing the VM, and what it does for its heap. */
+#include "runtime/exec/code_space.h"
 #include "runtime/exec/coroutine.h"
 #include "runtime/exec/frame.h"
 #include "runtime/exec/page_map.h"
@@ -187,7 +188,7 @@ void vm_configure(struct vm *vm, const struct settings *settings)
 
 struct vm_descriptors vm_descriptors(void)
 {
-    return (struct vm_descriptors){image_file_descriptor(), page_map_descriptor()};
+    return (struct vm_descriptors){image_file_descriptor(), page_map_descriptor(), code_space_descriptor()};
 }
 
 static void drop_images(struct vm *vm)

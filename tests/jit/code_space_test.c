@@ -1,7 +1,6 @@
 #include "runtime/exec/code_space.h"
 
 #include <setjmp.h>
-#include <stdio.h>
 
 #include <cmocka.h>
 
@@ -24,9 +23,13 @@ static void test_every_address_leads_to_its_code(void **state)
     (void)state;
     struct code_arena arenas[2] = {0};
     static struct code codes[200];
+    static uint8_t bytes[40000];
     for (uint32_t i = 0; i < COUNT_OF(codes); i++) {
-        codes[i].size = 1 + i * i * 7 % 40000;
-        memset(code_arena_place(&arenas[i % 2], &codes[i]), (int)i, codes[i].size);
+        codes[i].size = 1 + i * i * 7 % sizeof bytes;
+        memset(bytes, (int)i, codes[i].size);
+        assert_true(code_arena_place(&arenas[i % 2], &codes[i]));
+        assert_true(code_space_publish(&codes[i], bytes));
+        assert_int_equal(codes[i].start[0], i);
     }
     code_arena_close(&arenas[1]);
     for (uint32_t i = 0; i < COUNT_OF(codes); i++) {
@@ -46,32 +49,14 @@ static void test_code_is_charged_and_its_room_is_used_again(void **state)
     struct budget budget = {.limit = MIB};
     struct code_arena arena = {.budget = &budget};
     struct code first = {.size = 600 * KIB}, second = first;
-    assert_non_null(code_arena_place(&arena, &first));
+    assert_true(code_arena_place(&arena, &first));
     assert_in_range(budget.used, 600 * KIB, 700 * KIB);
-    assert_null(code_arena_place(&arena, &second));
+    assert_false(code_arena_place(&arena, &second));
     code_arena_close(&arena);
     assert_int_equal(budget.used, 0);
-    assert_non_null(code_arena_place(&arena, &second));
+    assert_true(code_arena_place(&arena, &second));
     assert_ptr_equal(second.start, first.start);
     code_arena_close(&arena);
-}
-
-static void test_no_mapping_is_both_writable_and_executable(void **state)
-{
-    (void)state;
-    FILE *maps = fopen("/proc/self/maps", "r");
-    assert_non_null(maps);
-    unsigned writable = 0, executable = 0;
-    for (char line[512]; fgets(line, sizeof line, maps);) {
-        if (!strstr(line, "tenure-code"))
-            continue;
-        assert_null(strstr(line, " rwx"));
-        writable += strstr(line, " rw-s ") != NULL;
-        executable += strstr(line, " r-xs ") != NULL;
-    }
-    fclose(maps);
-    assert_int_equal(writable, 1);
-    assert_int_equal(executable, 1);
 }
 
 int main(void)
@@ -79,7 +64,6 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_every_address_leads_to_its_code),
         cmocka_unit_test(test_code_is_charged_and_its_room_is_used_again),
-        cmocka_unit_test(test_no_mapping_is_both_writable_and_executable),
     };
     return cmocka_run_group_tests(tests, open_space, close_space);
 }

@@ -34,7 +34,7 @@ const uint8_t *machine_place(struct masm *masm, size_t offset)
     }
     uint32_t size = masm_finish(masm);
     masm_copy(masm, writable + offset, executable + offset);
-    target_publish_code(writable + offset, executable + offset, size);
+    target_publish_code(executable + offset, size);
     return executable + offset;
 }
 

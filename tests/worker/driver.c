@@ -133,7 +133,7 @@ void driver_spawn(const char *settings)
     assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends), 0);
     assert_int_equal(ftruncate(shared, sizeof *driver.shared), 0);
     driver.shared = mmap(NULL, sizeof *driver.shared, PROT_READ, MAP_SHARED, shared, 0);
-    assert_true(template_spawn(&driver.template, 1, ends[1], shared));
+    assert_true(template_spawn(&driver.template, 1, LAYOUT_FORKED, ends[1], shared));
     close(ends[1]);
     close(shared);
     driver.socket = ends[0];
