@@ -54,6 +54,12 @@ static void measure(const struct span *span, double values[COLUMN_COUNT])
     values[COLUMN_FAILS] = per_second(span, failures_in(from), failures_in(to));
     values[COLUMN_PAUSE] = longest_pause(span);
     values[COLUMN_QUEUED] = stats_sum(to, "queue_depth", "call");
+    values[COLUMN_HTTP] = rate_of(span, "http_requests", "");
+    values[COLUMN_HTTP_ERRORS] = rate_of(span, "http_requests", "5");
+    values[COLUMN_COMMITS] = per_second(span, from->commits, to->commits);
+    values[COLUMN_STORED] = to->stored_bytes;
+    values[COLUMN_BUCKETS] = rate_of(span, "bucket_operations", "");
+    values[COLUMN_OUTBOUND] = rate_of(span, "outbound_requests", "");
     values[COLUMN_BUFFERED] = to->buffered_bytes;
     values[COLUMN_HEAP] = stats_sum(to, "heap_bytes", "");
     values[COLUMN_ALLOC] = per_second(span, from->allocated_bytes, to->allocated_bytes);

@@ -10,7 +10,7 @@
 struct snapshot {
     char name[NAME_LONGEST + 1];
     bool counts_barriers;
-    uint64_t memory_limit;
+    uint64_t memory_limit, state_limit;
     struct counters counters;
 };
 
@@ -200,13 +200,13 @@ static void add_daemon(struct buffer *out, const struct daemon *daemon)
     add_gauge(out, "tenure_daemon_reload_failed", "", daemon->has_reload_failed, "1 if the last reload was refused.");
 }
 
-static void add_limits(struct page *page)
+/* `offset` is in struct snapshot. */
+static void add_limit(struct page *page, const char *name, size_t offset, const char *help)
 {
-    static const char name[] = "tenure_memory_limit_bytes";
-    add_heading(&page->text, name, METRIC_GAUGE, "The memory setting.");
+    add_heading(&page->text, name, METRIC_GAUGE, help);
     for (size_t i = 0; i < page->tenant_count; i++) {
         open_series(&page->text, name, "", &page->tenants[i]);
-        close_series(&page->text, page->tenants[i].memory_limit, METRIC_PLAIN);
+        close_series(&page->text, *(const uint64_t *)((const char *)&page->tenants[i] + offset), METRIC_PLAIN);
     }
 }
 
@@ -220,12 +220,14 @@ struct page *page_open(const struct daemon *daemon)
         memcpy(snapshot->name, tenant->name, sizeof snapshot->name);
         snapshot->counts_barriers = tenant_settings(tenant)->gc_count_barriers;
         snapshot->memory_limit = tenant_settings(tenant)->memory;
+        snapshot->state_limit = tenant_settings(tenant)->max_state;
         process_read_counters(tenant, &snapshot->counters);
         take_modules(page, tenant, &tenant->declared_modules, snapshot);
         take_modules(page, tenant, &tenant->stored_modules, snapshot);
     }
     add_daemon(&page->text, daemon);
-    add_limits(page);
+    add_limit(page, "tenure_memory_limit_bytes", offsetof(struct snapshot, memory_limit), "The memory setting.");
+    add_limit(page, "tenure_state_limit_bytes", offsetof(struct snapshot, state_limit), "The max_state setting.");
     return page;
 }
 

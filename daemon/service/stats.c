@@ -22,6 +22,9 @@ static const struct {
     {"queue_processed", COUNTER_AT(queue_processed)},
     {"calls", COUNTER_AT(calls)},
     {"cpu_ns", COUNTER_AT(cpu_time)},
+    {"http_requests", COUNTER_AT(http_requests)},
+    {"outbound_requests", COUNTER_AT(outbound_requests)},
+    {"bucket_operations", COUNTER_AT(bucket_operations)},
 };
 
 static void fill_map(struct arena *arena, Tenure__V1__GcStats *stats, const char *field, const struct metric *metric,
@@ -31,7 +34,7 @@ static void fill_map(struct arena *arena, Tenure__V1__GcStats *stats, const char
     for (unsigned i = 0; i < first->count; i++) {
         for (unsigned j = 0; j < second->count; j++) {
             uint64_t value = metric_read(metric, counters, i, j);
-            if (second->name && !value)
+            if (!value && (second->name || first->is_sparse))
                 continue;
             const char *key =
                 second->name ? arena_format(arena, "%s/%s", first->values[i], second->values[j]) : first->values[i];
@@ -70,6 +73,10 @@ Tenure__V1__GcStats *stats_of(struct arena *arena, const struct tenant *tenant)
     stats->memory_limit_bytes = tenant_settings(tenant)->memory;
     stats->worker_restarts = counter_read(&counters.worker_restarts);
     stats->buffered_bytes = counter_read(&counters.buffered_bytes);
+    stats->commits = counter_read(&counters.commits);
+    stats->rollbacks = counter_read(&counters.rollbacks);
+    stats->stored_bytes = counter_read(&counters.state_bytes) + counter_read(&counters.bucket_bytes);
+    stats->stored_limit_bytes = tenant_settings(tenant)->max_state;
     return stats;
 }
 

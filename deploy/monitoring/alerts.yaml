@@ -26,6 +26,31 @@ groups:
           summary: "{{ $labels.instance }} is about to refuse work for lack of memory"
           action: vmctl top --sort memory
 
+      - alert: TenureDatabaseAway
+        expr: tenure_daemon_store_away == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} cannot reach the fleet's database"
+          action: vmctl doctor
+
+      - alert: TenureMixedVersions
+        expr: count by (job) (count by (job, version) (tenure_daemon_info)) > 1
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "The daemons of {{ $labels.job }} have run {{ $value }} versions for an hour"
+          action: vmctl status
+
+      - alert: TenureStateNearlyFull
+        expr: |
+          max without (instance) ((tenure_state_bytes + tenure_bucket_bytes) / tenure_state_limit_bytes) > 0.9
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "The instances and buckets of {{ $labels.tenant }} take {{ $value | humanizePercentage }} of max_state"
+          action: "vmctl -t {{ $labels.tenant }} limits"
+
       - alert: TenureWorkerRestarting
         expr: increase(tenure_worker_restarts_total[10m]) > 2
         labels: {severity: critical}
@@ -41,6 +66,34 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $value | humanizePercentage }} of the calls of {{ $labels.tenant }} fail"
+          action: "vmctl -t {{ $labels.tenant }} logs"
+
+      - alert: TenureHttpFailing
+        expr: |
+          sum without (status) (rate(tenure_http_requests_total{status=~"5..|cut_off"}[5m]))
+            / sum without (status) (rate(tenure_http_requests_total[5m])) > 0.05
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of the HTTP requests for {{ $labels.tenant }} fail"
+          action: "vmctl -t {{ $labels.tenant }} logs"
+
+      - alert: TenureOutboundFailing
+        expr: |
+          sum without (status) (rate(tenure_outbound_requests_total{status=~"denied|failed"}[5m]))
+            / sum without (status) (rate(tenure_outbound_requests_total[5m])) > 0.05
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of the requests that {{ $labels.tenant }} makes get no response"
+          action: "vmctl -t {{ $labels.tenant }} logs"
+
+      - alert: TenureInstancesRollingBack
+        expr: rate(tenure_instance_rollbacks_total[5m]) > 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Durable instances of {{ $labels.tenant }} are rolled back {{ $value | humanize }} times a second"
           action: "vmctl -t {{ $labels.tenant }} logs"
 
       - alert: TenureOutOfMemory

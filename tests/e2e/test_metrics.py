@@ -3,13 +3,14 @@
 import contextlib
 import gzip
 import http.client
+import re
 import shutil
 import socket
 import subprocess
 import urllib.error
 
 import pytest
-from harness import freeze, wait_until
+from harness import ROOT, freeze, wait_until
 
 
 def test_collector_figures_belong_to_the_tenant_that_ran(daemon):
@@ -50,6 +51,12 @@ def test_promtool_accepts_the_page(daemon):
     assert "tenure_barrier_executions_total{" in page
     done = subprocess.run(["promtool", "check", "metrics"], input=page, capture_output=True, text=True)
     assert (done.returncode, done.stderr.strip()) == (0, "")
+
+
+def test_the_manual_lists_every_series(daemon, vm):
+    vm.call("next")
+    served = re.findall(r"^# TYPE (\w+)", daemon.get("/metrics"), re.M)
+    assert sorted(re.findall(r"^\| `(tenure_\w+)`", (ROOT / "docs/metrics.md").read_text(), re.M)) == sorted(served)
 
 
 def test_only_metrics_and_health_are_served(daemon):

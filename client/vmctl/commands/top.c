@@ -5,6 +5,7 @@
 #include "client/vmctl/output/json.h"
 #include "client/vmctl/output/screen.h"
 #include "client/vmctl/output/table.h"
+#include "client/vmctl/output/text.h"
 #include "client/vmctl/pages.h"
 #include "config/name.h"
 
@@ -149,6 +150,14 @@ static void show_live(struct cli *cli, int64_t interval)
     } while (obey(screen_show_and_wait((int)MIN(left / NS_PER_MS + 1, LONGEST_WAIT_MS))));
 }
 
+static void print_once(void)
+{
+    struct table table = current_table(NAME_LONGEST);
+    size_t columns = table_columns_within(&table, isatty(STDOUT_FILENO) ? text_width() : SIZE_MAX);
+    for (size_t row = 0; row <= top.later.list->n_tenants; row++)
+        puts(table_format_row(&table, row, columns));
+}
+
 static bool has_terminal(void)
 {
     const char *terminal = getenv("TERM");
@@ -172,7 +181,6 @@ void command_top(struct cli *cli)
     } else if (cli->wants_json) {
         json_print(cli, current_json());
     } else {
-        struct table table = current_table(NAME_LONGEST);
-        table_print(&table);
+        print_once();
     }
 }

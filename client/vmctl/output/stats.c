@@ -93,6 +93,12 @@ static void print_map(FILE *file, const char *label, struct map map, enum style 
     fputs(*separator ? "\n" : "none\n", file);
 }
 
+static void print_map_if_used(FILE *file, const char *label, const Tenure__V1__GcStats *stats, const char *name)
+{
+    if (stats_sum(stats, name, ""))
+        print_map(file, label, map_of(stats, name), COUNTS_ABOVE_ZERO);
+}
+
 void stats_print(FILE *file, const Tenure__V1__GcStats *stats)
 {
     fprintf(file, LABEL "%s of %s\n", "memory", figure_size(stats->memory_bytes).text,
@@ -104,12 +110,18 @@ void stats_print(FILE *file, const Tenure__V1__GcStats *stats)
     print_histogram(file, "pauses", stats->pauses);
     print_map(file, "barrier sites", map_of(stats, "barrier_sites"), EVERY_COUNT);
     print_map(file, "barriers enqueued", map_of(stats, "barrier_enqueued"), EVERY_COUNT);
-    if (stats_sum(stats, "barrier_executions", ""))
-        print_map(file, "barriers run", map_of(stats, "barrier_executions"), COUNTS_ABOVE_ZERO);
+    print_map_if_used(file, "barriers run", stats, "barrier_executions");
     print_map(file, "queued now", map_of(stats, "queue_depth"), EVERY_COUNT);
     print_map(file, "taken from queues", map_of(stats, "queue_processed"), EVERY_COUNT);
     print_map(file, "calls", map_of(stats, "calls"), COUNTS_ABOVE_ZERO);
     print_histogram(file, "call times", stats->call_times);
+    print_map_if_used(file, "http requests", stats, "http_requests");
+    print_map_if_used(file, "outbound requests", stats, "outbound_requests");
+    print_map_if_used(file, "bucket operations", stats, "bucket_operations");
+    if (stats->commits || stats->rollbacks || stats->stored_bytes)
+        fprintf(file, LABEL "%s of %s, commits %s, rollbacks %s\n", "stored", figure_size(stats->stored_bytes).text,
+                figure_size(stats->stored_limit_bytes).text, figure_number(stats->commits).text,
+                figure_number(stats->rollbacks).text);
     print_map(file, "cpu", map_of(stats, "cpu_ns"), DURATIONS);
     fprintf(file, LABEL "%s\n", "worker restarts", figure_number(stats->worker_restarts).text);
 }

@@ -3,7 +3,7 @@
 
 #include "base/vector.h"
 
-enum { TABLE_MOST_COLUMNS = 16, TABLE_GAP = 2 };
+enum { TABLE_MOST_COLUMNS = 24, TABLE_GAP = 2 };
 
 struct table {
     struct arena *arena;

@@ -105,3 +105,70 @@ tests:
             exp_annotations:
               summary: The optimiser failed its own checks on a function of bad, which runs unoptimised
               action: Report the line that journalctl -u tenure shows for it, with the module
+
+  - interval: 1m
+    input_series:
+      - {series: 'tenure_daemon_store_away{instance="bad"}', values: 1x70}
+      - {series: 'tenure_daemon_store_away{instance="good"}', values: 0x69 1}
+      - {series: 'tenure_daemon_info{job="bad", instance="a", version="1"}', values: 1x70}
+      - {series: 'tenure_daemon_info{job="bad", instance="b", version="2"}', values: 1x70}
+      - {series: 'tenure_daemon_info{job="good", instance="a", version="2"}', values: 1x70}
+      - {series: 'tenure_daemon_info{job="good", instance="b", version="2"}', values: 1x70}
+    alert_rule_test:
+      - eval_time: 70m
+        alertname: TenureDatabaseAway
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: bad}
+            exp_annotations: {summary: bad cannot reach the fleet's database, action: vmctl doctor}
+      - eval_time: 70m
+        alertname: TenureMixedVersions
+        exp_alerts:
+          - exp_labels: {severity: warning, job: bad}
+            exp_annotations: {summary: The daemons of bad have run 2 versions for an hour, action: vmctl status}
+
+  - interval: 1m
+    input_series:
+      - {series: 'tenure_state_bytes{tenant="bad", instance="a"}', values: 50x20}
+      - {series: 'tenure_bucket_bytes{tenant="bad", instance="a"}', values: 45x20}
+      - {series: 'tenure_state_limit_bytes{tenant="bad", instance="a"}', values: 100x20}
+      - {series: 'tenure_state_bytes{tenant="good", instance="a"}', values: 50x20}
+      - {series: 'tenure_bucket_bytes{tenant="good", instance="a"}', values: 40x20}
+      - {series: 'tenure_state_limit_bytes{tenant="good", instance="a"}', values: 100x20}
+      - {series: 'tenure_http_requests_total{tenant="bad", status="200"}', values: 0+90x20}
+      - {series: 'tenure_http_requests_total{tenant="bad", status="503"}', values: 0+4x20}
+      - {series: 'tenure_http_requests_total{tenant="bad", status="5xx"}', values: 0+3x20}
+      - {series: 'tenure_http_requests_total{tenant="bad", status="cut_off"}', values: 0+3x20}
+      - {series: 'tenure_http_requests_total{tenant="good", status="404"}', values: 0+96x20}
+      - {series: 'tenure_http_requests_total{tenant="good", status="500"}', values: 0+4x20}
+      - {series: 'tenure_outbound_requests_total{tenant="bad", status="200"}', values: 0+90x20}
+      - {series: 'tenure_outbound_requests_total{tenant="bad", status="denied"}', values: 0+5x20}
+      - {series: 'tenure_outbound_requests_total{tenant="bad", status="failed"}', values: 0+5x20}
+      - {series: 'tenure_outbound_requests_total{tenant="good", status="500"}', values: 0+96x20}
+      - {series: 'tenure_outbound_requests_total{tenant="good", status="failed"}', values: 0+4x20}
+      - {series: 'tenure_instance_rollbacks_total{tenant="bad"}', values: 0+120x20}
+      - {series: 'tenure_instance_rollbacks_total{tenant="good"}', values: 0+59x20}
+    alert_rule_test:
+      - eval_time: 20m
+        alertname: TenureStateNearlyFull
+        exp_alerts:
+          - exp_labels: {severity: critical, tenant: bad}
+            exp_annotations:
+              summary: The instances and buckets of bad take 95% of max_state
+              action: vmctl -t bad limits
+      - eval_time: 20m
+        alertname: TenureHttpFailing
+        exp_alerts:
+          - exp_labels: {severity: warning, tenant: bad}
+            exp_annotations: {summary: 10% of the HTTP requests for bad fail, action: vmctl -t bad logs}
+      - eval_time: 20m
+        alertname: TenureOutboundFailing
+        exp_alerts:
+          - exp_labels: {severity: warning, tenant: bad}
+            exp_annotations: {summary: 10% of the requests that bad makes get no response, action: vmctl -t bad logs}
+      - eval_time: 20m
+        alertname: TenureInstancesRollingBack
+        exp_alerts:
+          - exp_labels: {severity: warning, tenant: bad}
+            exp_annotations:
+              summary: Durable instances of bad are rolled back 2 times a second
+              action: vmctl -t bad logs

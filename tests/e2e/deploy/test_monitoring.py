@@ -9,7 +9,8 @@ from pathlib import Path
 
 import yaml
 from api import fails
-from harness import HTTP, ROOT, free_port, wait_until
+from harness import HTTP, PROBE, ROOT, built_guest, free_port, wait_until
+from web import Site
 
 MONITORING = ROOT / "deploy/monitoring"
 
@@ -30,7 +31,10 @@ def has_data(address, query):
         return False
 
 
-def test_every_query_has_data_on_a_busy_daemon(daemon, home, start_server):
+def test_every_query_has_data_on_a_busy_daemon(start_daemon, home, start_server):
+    modules = {"proxy": str(built_guest("proxy")), "probe": str(PROBE)}
+    site = Site(start_daemon, {"modules": modules, "routes": {"/": "proxy"}, "gc": {"count_barriers": True}})
+    daemon, vm = site.daemon, site.vm
     job = {"job_name": "tenure", "scrape_interval": "500ms", "static_configs": [{"targets": [daemon.metrics_address]}]}
     config = home / "prometheus.yml"
     config.write_text(yaml.safe_dump({"rule_files": [str(MONITORING / "alerts.yaml")], "scrape_configs": [job]}))
@@ -45,12 +49,13 @@ def test_every_query_has_data_on_a_busy_daemon(daemon, home, start_server):
     assert len(queries) >= 20
     queries |= {'up{job="tenure"} == 1', *re.findall(r"tenure_\w+", (MONITORING / "alerts.yaml").read_text())}
 
-    vm = daemon.add_tenant("acme", **{"gc.count_barriers": "true"})
     vm.CreateInstance(name="kept", module="probe")
 
     def work_and_look():
         vm.call("churn", 100000, instance="kept")
         vm.Collect(kind="young")
+        vm.PutValue(key="k", value=b"v")
+        site.request(headers={"X-To": daemon.metrics_address})
         with fails("ABORTED"):
             vm.call("trap")
         queries.difference_update([query for query in queries if has_data(address, query)])
