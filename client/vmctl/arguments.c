@@ -26,6 +26,14 @@ enum flag arguments_find_flag(const char *word)
     return flag;
 }
 
+char *arguments_attached_value(char *word)
+{
+    char *equals = strchr(word, '=');
+    if (word[1] == '-')
+        return equals ? equals + 1 : NULL;
+    return word[2] ? word + 2 + (word[2] == '=') : NULL;
+}
+
 static const char *describe_unknown_flag(struct cli *cli, const char *word)
 {
     struct spelling spelling = {.word = word + strspn(word, "-")};
@@ -42,14 +50,14 @@ static const char *describe_unknown_flag(struct cli *cli, const char *word)
 /* Returns how many words the flag takes up. Keeps the first mistake for later, since --output may yet follow. */
 static int read_flag(struct cli *cli, char **words, const char **mistake)
 {
-    char *word = words[0], *equals = strchr(word, '=');
+    char *word = words[0];
     enum flag flag = arguments_find_flag(word);
     if (flag == FLAG_COUNT) {
         *mistake = *mistake ? *mistake : describe_unknown_flag(cli, word);
         return 1;
     }
     const struct flag_row *row = &flag_rows[flag];
-    char *attached = word[1] == '-' ? (equals ? equals + 1 : NULL) : word[2] ? word + 2 + (word[2] == '=') : NULL;
+    char *attached = arguments_attached_value(word);
     if (attached && !row->value_name && !*mistake)
         *mistake = arena_format(&cli->arena, "%s: --%s takes no value", word, row->name);
     bool takes_next = row->value_name && !attached;

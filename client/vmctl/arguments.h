@@ -8,6 +8,8 @@ void arguments_read(struct cli *cli, char **words);
 
 /* The flag that "--name", "--name=value", "-n" or "-nvalue" gives, else FLAG_COUNT. */
 enum flag arguments_find_flag(const char *word);
+/* The value within such a word, or NULL. */
+char *arguments_attached_value(char *word);
 
 /* The command that the first of `operands` name, or NULL. */
 const struct command *arguments_find_command(const word_list *operands);

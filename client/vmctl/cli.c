@@ -80,9 +80,14 @@ static void report_backtrace(const Tenure__V1__Fault *fault)
     }
 }
 
-static void report_status(const struct cli *cli)
+void cli_report_status(const struct cli *cli)
 {
     const struct tenure_status *status = &cli->status;
+    fflush(stdout);
+    if (cli->wants_json) {
+        json_print_failure(status, "");
+        return;
+    }
     if (status->fault && !cli->has_shown_stderr)
         text_print_lines(stderr, "", bytes_of_field(status->fault->stderr));
     /* A program that exits has said what it had to say. */
@@ -101,10 +106,10 @@ static void report(struct cli *cli, const char *message)
         cli->exit_code = EXIT_CODE_FAILURE;
     if (!*message && !cli->status.code)
         return;
-    if (cli->wants_json)
-        json_print_failure(*message ? NULL : &cli->status, message);
-    else if (!*message)
-        report_status(cli);
+    if (!*message)
+        cli_report_status(cli);
+    else if (cli->wants_json)
+        json_print_failure(NULL, message);
     else
         text_line(stderr, "vmctl: %s", message);
     if (*message && cli->exit_code == EXIT_CODE_USAGE && !cli->wants_json)
@@ -224,12 +229,18 @@ static void *keep_reply(struct cli *cli, void *reply)
     return cli->reply = reply;
 }
 
+void *cli_try_call(struct cli *cli, const char *method, const ProtobufCMessage *request)
+{
+    if (!cli_try_connect(cli))
+        return NULL;
+    return keep_reply(cli, tenure_call(cli->client, method, request, cli->timeout_ms, &cli->status));
+}
+
 void *cli_call(struct cli *cli, const char *method, const ProtobufCMessage *request)
 {
-    if (cli_try_connect(cli))
-        keep_reply(cli, tenure_call(cli->client, method, request, cli->timeout_ms, &cli->status));
+    void *reply = cli_try_call(cli, method, request);
     cli_check_status(cli);
-    return cli->reply;
+    return reply;
 }
 
 void cli_open_stream(struct cli *cli, const char *method)

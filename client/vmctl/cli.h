@@ -36,7 +36,7 @@ struct cli {
     void *reply;
     struct tenure_status status;
     struct buffer scratch; /* For any one step's use. */
-    const char *subject;   /* The file that a failure is about, or NULL. */
+    const char *subject;   /* The file or instance that a failure is about, or NULL. */
     bool has_shown_stderr; /* The guest's stderr has been passed through, so a fault's copy adds nothing. */
     void (*clean_up)(void);
     int exit_code;
@@ -54,6 +54,8 @@ _Noreturn void cli_fail_usage(struct cli *cli, const char *format, ...) PRINTF_L
 bool cli_ended_by(const struct cli *cli, enum fault_kind kind);
 /* Fails if cli->status says so. */
 void cli_check_status(struct cli *cli);
+/* Shows the failure in cli->status, for a command that goes on after it. */
+void cli_report_status(const struct cli *cli);
 
 /* The flag's last value, else its environment variable's, else NULL. A flag that takes no value gives "". */
 char *cli_flag(const struct cli *cli, enum flag flag);
@@ -66,6 +68,8 @@ char *cli_operand(const struct cli *cli, uint32_t index);
 /* These connect on first use. A reply lasts until the next one. */
 bool cli_try_connect(struct cli *cli);
 void *cli_call(struct cli *cli, const char *method, const ProtobufCMessage *request);
+/* Gives NULL on failure, and leaves it in cli->status. */
+void *cli_try_call(struct cli *cli, const char *method, const ProtobufCMessage *request);
 void cli_open_stream(struct cli *cli, const char *method);
 /* Starts a call that has one request and many replies. */
 void cli_subscribe(struct cli *cli, const char *method, const ProtobufCMessage *request);

@@ -7,10 +7,10 @@ const struct flag_row flag_rows[FLAG_COUNT] = {
 #undef X
 };
 
-#define ARGUMENTS_HELP                                                                                               \
-    "An argument of a function is read as the type of its parameter: a number, 32 hexadecimal digits for a v128, "   \
-    "null, or text for an array of bytes. @FILE passes a file's bytes, and data:TEXT any text. Results are printed " \
-    "one a line."
+#define ARGUMENTS_HELP                                                                                                 \
+    "An argument of a function is read as the type of its parameter: a number, 32 hexadecimal digits for a v128, "     \
+    "null, text for an array of bytes, or JSON for a component. @FILE passes a file's bytes, and data:TEXT any text. " \
+    "Results are printed one a line."
 
 const struct command command_rows[] = {
     {"run", command_run, "FILE [-- ARG...]", 1, OPERANDS_ANY,
@@ -26,7 +26,7 @@ const struct command command_rows[] = {
      "vmctl serve app.wasm --listen 0.0.0.0:3000 --set timeout=5s",
      "It starts a private daemon as `run` does, answers for any host, and shows the log until it is interrupted. "
      "Folders are stored with the module, so the guest's changes do not reach them."},
-    {"compile", command_compile, "FILE", 1, 1, WITH(NAME) | WITH(DIR), "Uploads a module, binary or text.",
+    {"compile", command_compile, "FILE", 1, 1, WITH(NAME) | WITH(DIR), "Uploads a module or a component.",
      "vmctl -t acme compile build/rules.wasm\n"
      "vmctl compile python.wasm --dir lib::/usr/local/lib\n"
      "gunzip < rules.wasm.gz | vmctl compile - --name rules",
@@ -37,6 +37,7 @@ const struct command command_rows[] = {
          WITH(IDEMPOTENCY_KEY),
      "Calls a function, of a fresh instance or a named one.",
      "vmctl exec rules add 2 3\n"
+     "vmctl exec shop price '[{\"sku\": \"A\", \"quantity\": 2, \"cents\": 150}]'\n"
      "vmctl exec report -- --year 2026\n"
      "vmctl exec --instance cart handle < order.json\n"
      "vmctl exec --instance alice --create --idempotency-key order-17 cart add 7 2",
@@ -46,7 +47,7 @@ const struct command command_rows[] = {
     {"module list", command_module_list, "", 0, 0, 0, "Lists the tenant's modules.", "vmctl -t acme module list", NULL},
     {"module show", command_module_show, "NAME", 1, 1, WITH(ALL),
      "Shows imports, exports, and each function's tier and size.", "vmctl module show rules",
-     "Functions that have not been compiled are listed only with --all."},
+     "A component's signatures are in WIT. Functions that have not been compiled are listed only with --all."},
     {"module history", command_module_history, "NAME", 1, 1, 0, "Lists a module's versions, newest first.",
      "vmctl module history rules", "The last five uploads are kept, and any older version that an instance runs."},
     {"module rollback", command_module_rollback, "NAME [DIGEST]", 1, 2, 0,
@@ -73,10 +74,13 @@ const struct command command_rows[] = {
      "Lists the tenant's instances, and where its memory has gone.", "vmctl instance list", NULL},
     {"instance delete", command_instance_delete, "NAME", 1, 1, 0, "Deletes an instance.", "vmctl instance delete cart",
      NULL},
-    {"instance upgrade", command_instance_upgrade, "NAME", 1, 1, 0,
-     "Moves an instance to the current version of its module.", "vmctl instance upgrade cart",
+    {"instance upgrade", command_instance_upgrade, "NAME", 0, 1, WITH(MODULE),
+     "Moves an instance to the current version of its module.",
+     "vmctl instance upgrade alice\n"
+     "vmctl instance upgrade --module cart",
      "The old code's export tenure-save gives the state to the new code's tenure-load. If either fails, nothing "
-     "changes."},
+     "changes. With --module, each instance is its own transaction, and one that fails does not hold up the others. "
+     "Volatile and stopped instances are left alone."},
     {"instance export", command_instance_export, "NAME FILE", 2, 2, 0, "Saves an instance's last commit as a file.",
      "vmctl instance export cart cart.instance",
      "The file may hold secrets, so only you can read it. FILE may be - for stdout."},
@@ -114,7 +118,7 @@ const struct command command_rows[] = {
     {"tenant show", command_tenant_show, "NAME", 1, 1, 0, "Shows a tenant's state and settings.",
      "vmctl tenant show acme", NULL},
     {"tenant delete", command_tenant_delete, "NAME", 1, 1, 0,
-     "Deletes a tenant with its modules, instances and tokens.", "vmctl tenant delete acme", NULL},
+     "Deletes a tenant with its modules, instances, data and tokens.", "vmctl tenant delete acme", NULL},
     {"tenant suspend", command_tenant_suspend, "NAME", 1, 1, 0,
      "Ends a tenant's calls and volatile instances, and refuses new ones.", "vmctl tenant suspend acme", NULL},
     {"tenant resume", command_tenant_resume, "NAME", 1, 1, 0, "Lets a suspended tenant take calls again.",
@@ -141,7 +145,7 @@ const struct command command_rows[] = {
      "vmctl -t acme logs --follow", NULL},
     {"limits", command_limits, "", 0, 0, 0, "Shows the tenant's settings, and how much of each limit is in use.",
      "vmctl --token-file acme.token limits", NULL},
-    {"gc stats", command_gc_stats, "", 0, 0, 0, "Shows the tenant's collector, barrier and queue figures.",
+    {"gc stats", command_gc_stats, "", 0, 0, 0, "Shows the tenant's collector, barrier, queue and call figures.",
      "vmctl -t acme gc stats", NULL},
     {"gc log", command_gc_log, "", 0, 0, WITH(FOLLOW), "Shows a line for each recent pause.",
      "vmctl -t acme gc log --follow", NULL},
@@ -163,17 +167,22 @@ const struct command command_rows[] = {
      "FUNCTION is an export, a name from the name section, or an index. Barriers, safepoints and traps are marked."},
     {"config", command_config, "", 0, 0, 0, "Shows the flags, offsets and constants that generated code uses.",
      "vmctl -t acme config", NULL},
-    {"status", command_status, "", 0, 0, 0, "Shows the daemon's version, uptime and load.", "vmctl status", NULL},
+    {"status", command_status, "", 0, 0, WITH(WAIT), "Shows the daemon's version, load, store and HTTP addresses.",
+     "vmctl status\n"
+     "tenured & vmctl status --wait 10s",
+     NULL},
     {"reload", command_reload, "", 0, 0, 0, "Applies the configuration file, whole or not at all.", "vmctl reload",
      NULL},
     {"backup", command_backup, "FILE", 1, 1, 0, "Saves a consistent copy of the daemon's state.",
      "vmctl backup tenure.db\n"
      "vmctl backup - | gzip > tenure.db.gz",
      "The file is replaced only once the copy is whole, and only you can read it. A database in use is not replaced."},
-    {"doctor", command_doctor, "", 0, 0, 0, "Checks what this host lacks, and says how to mend it.", "vmctl doctor",
-     "It exits with 1 if Tenure cannot work here. Warnings leave the exit code at 0."},
+    {"doctor", command_doctor, "", 0, 0, 0, "Checks this host and the daemon, and says how to fix what is wrong.",
+     "vmctl doctor", "It exits with 1 if Tenure cannot work here. Warnings leave the exit code at 0."},
     {"completion", command_completion, "bash|zsh|fish", 1, 1, 0, "Prints a shell's completion script.",
-     "source <(vmctl completion bash)", NULL},
+     "source <(vmctl completion bash)",
+     "It completes commands, flags and settings, and asks the daemon for the names of tenants, modules, instances, "
+     "buckets and variables."},
     {"help", command_help, "[COMMAND|settings]", 0, 2, 0, "Explains a command, or lists the settings.",
      "vmctl help tenant create", NULL},
     {0},

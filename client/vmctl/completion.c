@@ -1,7 +1,8 @@
-/* Completes commands, flags and settings, from their tables. */
+/* Completes commands, flags and settings from their tables, and names from the daemon. */
 #include "client/vmctl/completion.h"
 
 #include "client/vmctl/arguments.h"
+#include "client/vmctl/names.h"
 #include "config/settings.h"
 
 #include <stdio.h>
@@ -13,14 +14,14 @@ static const struct {
              "    local line=${COMP_LINE:0:COMP_POINT} words\n"
              "    read -ra words <<< \"$line\"\n"
              "    [[ $line != *' ' ]] || words+=('')\n"
-             "    mapfile -t COMPREPLY < <(vmctl " COMPLETION_REQUEST " \"${words[@]:1}\")\n"
+             "    mapfile -t COMPREPLY < <(vmctl " COMPLETION_REQUEST " \"${words[@]:1}\" 2> /dev/null)\n"
              "    [[ ${words[-1]} != *=* ]] || COMPREPLY=(\"${COMPREPLY[@]##*=}\")\n"
              "    [[ ${COMPREPLY[0]} != *= ]] || compopt -o nospace\n"
              "}\n"
              "complete -o default -F _vmctl vmctl\n"},
     {"zsh", "#compdef vmctl\n"
             "_vmctl() {\n"
-            "    local -a offers=(${(f)\"$(vmctl " COMPLETION_REQUEST " \"${(@)words[2,CURRENT]}\")\"})\n"
+            "    local -a offers=(${(f)\"$(vmctl " COMPLETION_REQUEST " \"${(@)words[2,CURRENT]}\" 2> /dev/null)\"})\n"
             "    (( $#offers )) || { _files; return }\n"
             "    compadd -S '' -- ${(M)offers:#*=}\n"
             "    compadd -- ${offers:#*=}\n"
@@ -28,7 +29,7 @@ static const struct {
             "if [[ $funcstack[1] == _vmctl ]]; then _vmctl; else compdef _vmctl vmctl; fi\n"},
     {"fish", "function __vmctl_offers\n"
              "    set -l current (commandline -ct)\n"
-             "    vmctl " COMPLETION_REQUEST " (commandline -opc)[2..] \"$current\" | string match -e ''\n"
+             "    vmctl " COMPLETION_REQUEST " (commandline -opc)[2..] \"$current\" 2> /dev/null | string match -e ''\n"
              "end\n"
              "complete -c vmctl -f -n '__vmctl_offers > /dev/null' -a '(__vmctl_offers)'\n"},
 };
@@ -67,12 +68,21 @@ static void offer_settings(struct cli *cli, const char *typed, bool with_values)
     }
 }
 
+static void offer_names(struct cli *cli, const char *typed, const char *kind)
+{
+    word_list names = names_list(cli, kind);
+    VECTOR_EACH(name, &names)
+        offer(typed, *name);
+}
+
 static void offer_value(struct cli *cli, const char *typed, enum flag flag)
 {
     if (flag == FLAG_SET || flag == FLAG_UNSET)
         offer_settings(cli, typed, flag == FLAG_SET);
     else if (flag == FLAG_OUTPUT)
         offer_each(cli, typed, "", "text,json");
+    else if (flag == FLAG_TENANT || flag == FLAG_MODULE || flag == FLAG_INSTANCE)
+        offer_names(cli, typed, flag_rows[flag].name);
 }
 
 static void offer_flags(struct cli *cli, const char *typed)
@@ -96,24 +106,57 @@ static void offer_commands(struct cli *cli, const char *typed)
     }
 }
 
+/* The word that help shows for an operand, such as MODULE. */
+static const char *placeholder_of(struct cli *cli, const struct command *command, uint32_t index)
+{
+    char *rest = arena_format(&cli->arena, "%s", command->operands);
+    const char *word = strtok_r(rest, " []", &rest);
+    for (; word && index; index--)
+        word = strtok_r(NULL, " []", &rest);
+    return word ? word : "";
+}
+
+/* What the next operand names, if that is something that exists already. */
+static const char *kind_of_operand(struct cli *cli, const struct command *command)
+{
+    const char *verb = strchr(command->name, ' ');
+    const char *placeholder = placeholder_of(cli, command, cli->operands.count - (verb ? 2 : 1));
+    if (cli_flag(cli, FLAG_INSTANCE) && !cli_flag(cli, FLAG_CREATE))
+        return "";
+    if (command_is_in_group(command, "env") && strcmp(placeholder, "KEY") == 0)
+        return "variable";
+    if (!verb || strcmp(placeholder, "NAME") != 0)
+        return placeholder;
+    return strcmp(verb, " create") == 0 || strcmp(verb, " import") == 0 ? "" : cli_operand(cli, 0);
+}
+
 void completion_offer(struct cli *cli, char **words)
 {
     enum flag awaiting_value = FLAG_COUNT;
+    bool is_help = false;
     for (; words[0] && words[1]; words++) {
         if (strcmp(*words, "--") == 0)
             return;
         enum flag flag = arguments_find_flag(*words);
-        bool is_operand = flag == FLAG_COUNT && awaiting_value == FLAG_COUNT;
-        if (is_operand && (cli->operands.count || strcmp(*words, "help") != 0))
+        char *value = flag != FLAG_COUNT ? arguments_attached_value(*words) : NULL;
+        if (flag == FLAG_COUNT && awaiting_value != FLAG_COUNT)
+            VECTOR_PUSH(&cli->arena, &cli->flags[awaiting_value], *words);
+        else if (flag == FLAG_COUNT && !cli->operands.count && strcmp(*words, "help") == 0)
+            is_help = true;
+        else if (flag == FLAG_COUNT)
             VECTOR_PUSH(&cli->arena, &cli->operands, *words);
-        bool has_value = (*words)[0] == '-' && ((*words)[1] == '-' ? strchr(*words, '=') != NULL : strlen(*words) > 2);
-        awaiting_value = flag != FLAG_COUNT && flag_rows[flag].value_name && !has_value ? flag : FLAG_COUNT;
+        else if (value || !flag_rows[flag].value_name)
+            VECTOR_PUSH(&cli->arena, &cli->flags[flag], value ? value : "");
+        awaiting_value = flag != FLAG_COUNT && flag_rows[flag].value_name && !value ? flag : FLAG_COUNT;
     }
     const char *typed = *words ? *words : "";
+    const struct command *command = arguments_find_command(&cli->operands);
     if (awaiting_value != FLAG_COUNT)
         offer_value(cli, typed, awaiting_value);
     else if (typed[0] == '-')
         offer_flags(cli, typed);
+    else if (command && !is_help)
+        offer_names(cli, typed, kind_of_operand(cli, command));
     else
         offer_commands(cli, typed);
 }

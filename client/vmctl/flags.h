@@ -32,6 +32,8 @@
     X(STATS, "stats", 0, NULL, NULL, "Reports time and memory on stderr afterwards.")                                \
     X(NO_STDIN, "no-stdin", 'n', NULL, NULL, "Gives the guest an empty stdin, and leaves yours unread.")             \
     X(NAME, "name", 0, "NAME", NULL, "The module's name. Default: the file's, without its ending.")                  \
+    X(MODULE, "module", 0, "MODULE", NULL,                                                                           \
+      "Takes every instance that runs another version of this module; NAME is then left out.")                       \
     X(DIGEST, "digest", 0, "DIGEST", NULL, "A version from `module history`. Default: the current one.")             \
     X(INSTANCE, "instance", 'i', "NAME", NULL, "Calls a named instance; MODULE is then left out.")                   \
     X(INSTANCE_ID, "instance-id", 0, "ID", NULL, "Fails unless the instance is the very one that got this id.")      \
@@ -47,6 +49,7 @@
     X(NOTE, "note", 0, "TEXT", NULL, "What the token is for.")                                                       \
     X(EXPIRES_IN, "expires-in", 0, "DURATION", NULL,                                                                 \
       "How long the token is good for, such as 90d. Default: for ever.")                                             \
+    X(WAIT, "wait", 0, "DURATION", NULL, "How long to wait for a daemon that is starting.")                          \
     X(FOLLOW, "follow", 'f', NULL, NULL, "Goes on showing new entries.")                                             \
     X(ALL, "all", 0, NULL, NULL, "Takes every row or key, not only some.")                                           \
     X(RETAINERS, "retainers", 0, "TYPE", NULL, "Shows what keeps objects of this type alive.")                       \

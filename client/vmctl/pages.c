@@ -1,20 +1,12 @@
 /* Joins pages by their descriptors, so that no command knows about paging. */
 #include "client/vmctl/pages.h"
 
+#include "client/vmctl/members.h"
+
 #include <stdlib.h>
 
 /* Keeps each of the daemon's turns short, and a page of tenants with their statistics at about a megabyte. */
 enum { PAGE_SIZE = 500 };
-
-static void *member_at(ProtobufCMessage *message, size_t offset)
-{
-    return (char *)message + offset;
-}
-
-static void *member_named(ProtobufCMessage *message, const char *name)
-{
-    return member_at(message, protobuf_c_message_descriptor_get_field_by_name(message->descriptor, name)->offset);
-}
 
 /* Moves the items of a repeated field to the end of those in `whole`. Returns false if memory is short. */
 static bool move_items(ProtobufCMessage *whole, ProtobufCMessage *page, const ProtobufCFieldDescriptor *field)

@@ -1,5 +1,7 @@
 #include "daemon/http/libcurl.h"
 
+#include "config/libraries.h"
+
 struct libcurl curl;
 
 bool libcurl_load(struct fault *fault)
@@ -8,7 +10,7 @@ bool libcurl_load(struct fault *fault)
     static bool is_ready;
     if (is_ready)
         return true;
-    if (!library_load("libcurl.so.4", names, &curl, fault))
+    if (!library_load(SONAME_CURL, names, &curl, fault))
         return false;
     CURLcode result = curl.curl_global_init(CURL_GLOBAL_DEFAULT);
     is_ready = result == CURLE_OK;

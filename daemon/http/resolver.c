@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "config/host.h"
+#include "config/libraries.h"
 #include "config/option.h"
 
 #define CARES_NO_DEPRECATED
@@ -19,7 +20,7 @@
     X(ares_set_servers_ports_csv) \
     X(ares_strerror)              \
     X(ares_timeout)
-LIBRARY(ares, "libcares.so.2", FUNCTIONS);
+LIBRARY(ares, SONAME_ARES, FUNCTIONS);
 
 enum { MOST_NAMES = 256, MOST_ADDRESSES_OF_FAMILY = 4, LONGEST_TTL_SECONDS = 60, FIRST_TIMEOUT_MS = 1000, TRIES = 3 };
 

@@ -47,7 +47,7 @@ def test_vmctl_never_shows_or_logs_a_value(daemon, vm):
 
     vm.CreateInstance(name="early", module="probe")
     shown = env("set", "KEY", stdin=f"{SECRET}\n".encode())
-    assert shown == "set KEY; 1 instance keeps the old environment\n"
+    assert shown == "set KEY; 1 instance keeps the old environment, but wasi:config is current\n"
     assert environment(vm) == {"KEY": SECRET} and environment(vm, instance="early") == {}
     assert "KEY" in env("list")
     shown += env("list") + env("list", "-o", "json") + env("set", f"KEY={SECRET}", check=False)

@@ -16,7 +16,8 @@ import subprocess
 import termios
 
 import pytest
-from harness import BIN, PROBE, WITH_SIGINT, make_certificate, wait_until
+from harness import BIN, PROBE, WITH_SIGINT, built_guest, make_certificate, wait_until
+from web import Site
 
 
 def text(daemon, *args, **options):
@@ -256,7 +257,37 @@ def test_top_puts_the_busy_tenant_first(daemon, spinning):
     assert data(daemon, "top")["tenants"][0]["cpu_cores"] > 0
 
 
-@pytest.mark.parametrize("columns, is_whole", [(40, False), (160, True)])
+def test_top_and_stats_count_http_buckets_and_commits(start_daemon):
+    site = Site(start_daemon, {"modules": {"proxy": str(built_guest("proxy"))}, "routes": {"/": "proxy"}})
+    site.vm.Compile(name="probe", source=PROBE.read_bytes())
+
+    def work():
+        assert site.request().status == 200
+        # Nothing is allowed, so nothing is dialled.
+        assert site.request(headers={"X-To": site.daemon.metrics_address}).status >= 550
+        site.vm.PutValue(key="k", value=b"v")
+        site.vm.call("next", module="probe", instance="kept")
+
+    work()
+    stats = site.vm.GetGcStats()
+    assert (dict(stats.http_requests), dict(stats.outbound_requests)) == ({"200": 1, "5xx": 1}, {"denied": 1})
+    assert stats.stored_bytes == site.vm.GetLimits().used["max_state"] > 0
+    assert stats.stored_limit_bytes == site.daemon.metric("tenure_state_limit_bytes") == 4 << 30
+    shown = text(site.daemon, "-t", "acme", "gc", "stats")
+    assert row(shown, "http")[2:] == ["200", "1,", "5xx", "1"] and row(shown, "stored")[-2:] == ["rollbacks", "0"]
+
+    def top_sees_it_all():
+        with in_background(site.daemon, "-o", "json", "top", stdout=subprocess.PIPE) as process:
+            while process.poll() is None:
+                work()
+            (rates,) = json.load(process.stdout)["tenants"]
+        kinds = ["http_errors", "outbound_requests", "bucket_operations", "commits"]
+        return all(0 < rates[f"{kind}_per_second"] < rates["http_requests_per_second"] for kind in kinds)
+
+    wait_until(top_sees_it_all)
+
+
+@pytest.mark.parametrize("columns, is_whole", [(40, False), (200, True)])
 def test_top_fits_its_terminal(daemon, vm, columns, is_whole):
     ours, theirs = pty.openpty()
     fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 10, columns, 0, 0))
@@ -284,6 +315,55 @@ def test_a_backup_is_private_and_a_failed_one_changes_nothing(daemon, vm, home):
     assert target.read_bytes() == before and not list(home.glob("*partial*"))
 
 
+def test_status_can_wait_for_a_daemon(daemon):
+    daemon.stop()
+    assert "is tenured running?" in refusal(daemon, "status", "--wait", "50ms")
+    with in_background(daemon, "status", "--wait", "1m", stdout=subprocess.PIPE) as process:
+        with pytest.raises(subprocess.TimeoutExpired):
+            process.wait(0.3)
+        daemon.configure(http=["http://127.0.0.1:0"])
+        daemon.start()
+        assert process.wait(60) == 0
+        assert f"serving {daemon.admin().GetDaemon().http_addresses[0]}\n" in process.stdout.read().decode()
+
+
+def test_all_instances_of_a_module_are_upgraded_but_those_that_cannot_be(daemon, vm):
+    notes = built_guest("notes").read_bytes()
+    vm.Compile(name="notes", source=notes)
+    for name in ("a", "b", "c"):
+        daemon.vmctl("-t", "acme", "exec", "-i", name, "--create", "notes", "append", name)
+    vm.CreateInstance(name="cache", module="notes", volatile=True)
+    vm.CreateInstance(name="other", module="probe")
+    # This version has no tenure-save.
+    vm.Compile(name="notes", source=PROBE.read_bytes())
+    vm.CreateInstance(name="b-stuck", module="notes")
+    digest = vm.Compile(name="notes", source=notes + b"\0\2\1x").digest
+
+    upgrade = ["-t", "acme", "instance", "upgrade", "--module", "notes"]
+    done = daemon.vmctl(*upgrade, check=False)
+    assert done.returncode == 1 and re.match(rb"vmctl: b-stuck: .*tenure-save.*\nvmctl: 1 of 4 instances", done.stderr)
+    assert [each.name for each in vm.ListInstances().instances if each.digest == digest] == ["a", "b", "c"]
+    assert text(daemon, "-t", "acme", "exec", "-i", "c", "append", "d") == '"cd"\n'
+    vm.DeleteInstance(name="b-stuck")
+    assert text(daemon, *upgrade) == "no instance of notes needs an upgrade\n"
+    assert 'no module "none"' in refusal(daemon, *upgrade[:-1], "none")
+    assert {daemon.vmctl(*words, check=False).returncode for words in (upgrade[:-2], [*upgrade, "a"])} == {2}
+
+
+def test_doctor_warns_of_a_daemon_that_keeps_nothing(start_daemon):
+    daemon = start_daemon(state_dir=None, http=["http://127.0.0.1:0"])
+    checks = {check["name"]: check for check in data(daemon, "doctor")["checks"]}
+    assert checks["store"]["verdict"] == "warning" and "fleet" not in checks
+    assert checks["http"]["detail"] == daemon.admin().GetDaemon().http_addresses[0]
+
+
+def test_doctor_notices_a_library_that_does_not_load(daemon, home):
+    (home / "libcurl.so.4").write_text("damaged")
+    command = [BIN / "vmctl", "--addr", daemon.address, "doctor"]
+    assert b"ok       outbound requests: libcurl " in subprocess.check_output(command)
+    assert b"warning  outbound requests: " in subprocess.check_output(command, env={"LD_LIBRARY_PATH": home})
+
+
 def test_status_reload_and_doctor(daemon):
     assert data(daemon, "status")["pid"] == daemon.process.pid
     daemon.configure(tenants={"a": {"memroy": "1G"}})
@@ -291,7 +371,7 @@ def test_status_reload_and_doctor(daemon):
     daemon.configure(tenants={"a": {}})
     assert data(daemon, "reload") == {"tenants": 1}
     verdicts = {check["name"]: check["verdict"] for check in data(daemon, "doctor")["checks"]}
-    assert (verdicts["daemon"], verdicts["trial guest"]) == ("ok", "ok")
+    assert {verdicts[name] for name in ("daemon", "store", "trial guest")} == {"ok"}
     limited = ["prlimit", "--fsize=1000000", BIN / "vmctl", "--addr", daemon.address, "doctor"]
     assert b"warning  file size: at most" in subprocess.run(limited, capture_output=True).stdout
 

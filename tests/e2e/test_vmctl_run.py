@@ -196,21 +196,3 @@ def test_every_command_has_help_with_examples():
         page = vmctl(*name.split(), "--help").stdout.decode()
         assert page.startswith(f"Usage: vmctl {name}") and name in page.split("Examples:")[1]
     assert vmctl("--version").stdout.split()[1] == subprocess.check_output([BIN / "tenured", "--version"]).split()[1]
-
-
-@pytest.mark.parametrize(
-    "line, offers",
-    [
-        ("vmctl ten", "tenant"),
-        ("vmctl -t acme gc ", "stats log run"),
-        ("vmctl --addr unix:/a help token c", "create"),
-        ("vmctl logs --fo", "--follow"),
-        ("vmctl run --set gc.p", "gc.pause_goal="),
-        ("vmctl run --set jit.tier=o", "optimized"),
-        ("vmctl run ", ""),
-    ],
-)
-def test_bash_completion(line, offers):
-    script = 'source <(vmctl completion bash); COMP_LINE=$0 COMP_POINT=${#0} _vmctl; echo "${COMPREPLY[*]}"'
-    done = subprocess.run(["bash", "-c", script, line], env={"PATH": f"{BIN}:{os.defpath}"}, capture_output=True)
-    assert done.stdout.decode().strip() == offers

@@ -1,17 +1,31 @@
 /* status, reload and backup. */
+#include "base/clock.h"
 #include "client/vmctl/commands.h"
 #include "client/vmctl/output/figure.h"
 #include "client/vmctl/output/json.h"
 #include "client/vmctl/output/saving.h"
 #include "client/vmctl/output/text.h"
+#include "proto/grpc.h"
 #include "proto/message.h"
 
 #include <limits.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+enum { RETRY_MS = 20 };
+
+/* A daemon's socket accepts connections once it is bound, and their requests are answered once it is ready. */
+static void wait_for_socket(struct cli *cli, int64_t patience)
+{
+    for (int64_t start = clock_now(); clock_now() - start < patience && !cli_try_connect(cli); poll(NULL, 0, RETRY_MS))
+        if (cli->status.code != GRPC_UNAVAILABLE)
+            return;
+}
+
 void command_status(struct cli *cli)
 {
+    wait_for_socket(cli, (int64_t)cli_quantity(cli, FLAG_WAIT, QUANTITY_DURATION, 0));
     Tenure__V1__GetDaemonRequest request = TENURE__V1__GET_DAEMON_REQUEST__INIT;
     Tenure__V1__Daemon *daemon = cli_call(cli, "GetDaemon", &request.base);
     if (json_handles(cli, &daemon->base))
@@ -22,6 +36,8 @@ void command_status(struct cli *cli)
     printf("memory %s of %s\n", figure_size(daemon->memory_bytes).text, figure_size(daemon->memory_budget_bytes).text);
     text_line(stdout, "store %s%s", *daemon->store ? daemon->store : "in memory",
               daemon->store_is_away ? ", away" : "");
+    for (size_t i = 0; i < daemon->n_http_addresses; i++)
+        text_line(stdout, "serving %s", daemon->http_addresses[i]);
     for (size_t i = 0; i < daemon->n_others; i++) {
         const Tenure__V1__FleetMember *other = daemon->others[i];
         text_line(stdout, "also on %s: tenured %s, pid %d, up %s, seen %s ago", other->host, other->version, other->pid,

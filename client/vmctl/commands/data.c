@@ -30,7 +30,7 @@ static void report_change(struct cli *cli, const char *verb, const char *name,
     if (json_handles(cli, &reply->base))
         return;
     if (count)
-        text_line(stdout, "%s %s; %" PRIu64 " %s the old environment", verb, name, count,
+        text_line(stdout, "%s %s; %" PRIu64 " %s the old environment, but wasi:config is current", verb, name, count,
                   count == 1 ? "instance keeps" : "instances keep");
     else
         text_line(stdout, "%s %s", verb, name);

@@ -1,15 +1,20 @@
-/* doctor: what this host has and lacks, ending with a guest run through a private daemon. */
+/* doctor: what this host and its daemon have and lack, ending with a guest run through a private daemon. */
+#include "base/library.h"
 #include "client/vmctl/commands.h"
 #include "client/vmctl/output/figure.h"
 #include "client/vmctl/output/json.h"
 #include "client/vmctl/output/text.h"
 #include "client/vmctl/private_daemon.h"
 #include "config/file.h"
+#include "config/libraries.h"
 #include "config/version.h"
 #include "proto/grpc.h"
 #include "proto/message.h"
 
+#include <ares.h>
+#include <curl/curl.h>
 #include <errno.h>
+#include <linux/landlock.h>
 #include <linux/membarrier.h>
 #include <linux/seccomp.h>
 #include <stdlib.h>
@@ -30,7 +35,7 @@ enum {
 
 struct finding {
     enum verdict verdict;
-    const char *detail;
+    const char *detail; /* NULL if the check does not apply. */
     const char *remedy; /* Shown unless all is well. */
 };
 
@@ -55,6 +60,14 @@ static struct finding check_seccomp(struct cli *cli)
     bool is_there = syscall(SYS_seccomp, SECCOMP_GET_ACTION_AVAIL, 0, &(uint32_t){SECCOMP_RET_KILL_PROCESS}) == 0;
     return judge(is_there, VERDICT_FAILED, is_there ? "filters are available" : strerror(errno),
                  "Use a kernel with CONFIG_SECCOMP_FILTER, and a container profile that allows the seccomp call.");
+}
+
+static struct finding check_landlock(struct cli *cli)
+{
+    long version = syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
+    return judge(version > 0, VERDICT_WARNING,
+                 version > 0 ? arena_format(&cli->arena, "version %ld", version) : strerror(errno),
+                 "It is a second barrier behind seccomp: use Linux 5.13 or later, with landlock in its lsm= list.");
 }
 
 static struct finding check_executable_memory(struct cli *cli)
@@ -142,28 +155,82 @@ static struct finding check_huge_pages(struct cli *cli)
                  "Large heaps run faster with them: write madvise to /sys/kernel/mm/transparent_hugepage/enabled.");
 }
 
+#define CURL_FUNCTIONS(X) X(curl_version_info)
+LIBRARY(curl, SONAME_CURL, CURL_FUNCTIONS);
+#define ARES_FUNCTIONS(X) X(ares_version)
+LIBRARY(ares, SONAME_ARES, ARES_FUNCTIONS);
+
+static struct finding check_outbound(struct cli *cli)
+{
+    struct fault fault;
+    if (!curl_load(&fault) || !ares_load(&fault))
+        return (struct finding){VERDICT_WARNING, arena_format(&cli->arena, "%s", fault.message),
+                                "Guests cannot make HTTP requests: install libcurl and c-ares."};
+    const curl_version_info_data *about = curl.curl_version_info(CURLVERSION_NOW);
+    if (about->cainfo && access(about->cainfo, R_OK) != 0)
+        return (struct finding){VERDICT_WARNING, arena_format(&cli->arena, "%s: %s", about->cainfo, strerror(errno)),
+                                "Guests cannot reach public hosts by HTTPS: install ca-certificates."};
+    return (struct finding){
+        .detail = arena_format(&cli->arena, "libcurl %s, c-ares %s", about->version, ares.ares_version(NULL))};
+}
+
+/* Leaves the daemon's description in cli->reply, or NULL, for the checks that follow. */
 static struct finding check_daemon(struct cli *cli)
 {
     Tenure__V1__GetDaemonRequest request = TENURE__V1__GET_DAEMON_REQUEST__INIT;
-    Tenure__V1__Daemon *daemon =
+    const Tenure__V1__Daemon *daemon = cli->reply =
         cli_try_connect(cli) ? tenure_call(cli->client, "GetDaemon", &request.base, 5000, &cli->status) : NULL;
-    struct finding finding;
-    if (daemon)
-        finding = judge(strcmp(daemon->version, TENURE_VERSION) == 0, VERDICT_WARNING,
-                        arena_format(&cli->arena, "version %s answers", daemon->version),
-                        "This vmctl is version " TENURE_VERSION ": restart the daemon after an upgrade.");
-    else if (cli->status.code == GRPC_PERMISSION_DENIED)
-        finding = (struct finding){.detail = "it answers, and you are not an operator"};
-    else
-        finding = (struct finding){
-            VERDICT_WARNING, arena_format(&cli->arena, "%s", cli->status.message),
-            cli->status.code == GRPC_UNAUTHENTICATED
-                ? "Set TENURE_TOKEN, or run vmctl as root or as the daemon's user."
-                : "Start it with `systemctl start tenure` or `tenured`, or give --addr. `vmctl run` needs none."};
-    tenure_free(daemon);
     tenure_disconnect(cli->client);
     cli->client = NULL;
-    return finding;
+    if (daemon)
+        return judge(strcmp(daemon->version, TENURE_VERSION) == 0, VERDICT_WARNING,
+                     arena_format(&cli->arena, "version %s answers", daemon->version),
+                     "This vmctl is version " TENURE_VERSION ": restart the daemon after an upgrade.");
+    if (cli->status.code == GRPC_PERMISSION_DENIED)
+        return (struct finding){.detail = "it answers, and you are not an operator"};
+    return (struct finding){
+        VERDICT_WARNING, arena_format(&cli->arena, "%s", cli->status.message),
+        cli->status.code == GRPC_UNAUTHENTICATED
+            ? "Set TENURE_TOKEN, or run vmctl as root or as the daemon's user."
+            : "Start it with `systemctl start tenure` or `tenured`, or give --addr. `vmctl run` needs none."};
+}
+
+static struct finding check_store(struct cli *cli)
+{
+    const Tenure__V1__Daemon *daemon = cli->reply;
+    if (!daemon)
+        return (struct finding){0};
+    if (!*daemon->store)
+        return judge(daemon->declared_only, VERDICT_WARNING, "in memory",
+                     "Instances, buckets and uploads end with the daemon: set `state_dir` or `store`.");
+    return judge(!daemon->store_is_away, VERDICT_FAILED, daemon->store,
+                 "The database does not answer: check PostgreSQL, and look for the cause in the daemon's log.");
+}
+
+static struct finding check_fleet(struct cli *cli)
+{
+    const Tenure__V1__Daemon *daemon = cli->reply;
+    if (!daemon || !daemon->n_others)
+        return (struct finding){0};
+    for (size_t i = 0; i < daemon->n_others; i++) {
+        const Tenure__V1__FleetMember *other = daemon->others[i];
+        if (strcmp(other->version, daemon->version) != 0)
+            return (struct finding){VERDICT_WARNING,
+                                    arena_format(&cli->arena, "%s runs version %s", other->host, other->version),
+                                    "Finish the upgrade, so that all daemons run one version."};
+    }
+    return (struct finding){.detail = arena_format(&cli->arena, "%zu daemons of one version", daemon->n_others + 1)};
+}
+
+static struct finding check_http(struct cli *cli)
+{
+    const Tenure__V1__Daemon *daemon = cli->reply;
+    if (!daemon)
+        return (struct finding){0};
+    const char *addresses = daemon->n_http_addresses ? daemon->http_addresses[0] : "off, since `http` is not set";
+    for (size_t i = 1; i < daemon->n_http_addresses; i++)
+        addresses = arena_format(&cli->arena, "%s, %s", addresses, daemon->http_addresses[i]);
+    return (struct finding){.detail = addresses};
 }
 
 static void run_trial_guest(void *context)
@@ -189,7 +256,7 @@ static struct finding check_guest(struct cli *cli)
         return (struct finding){.detail = arena_format(&cli->arena, "ran through %s", private_daemon_path(cli))};
     return (struct finding){
         VERDICT_FAILED, arena_format(&cli->arena, "%s", *fault.message ? fault.message : cli->status.message),
-        "Mend what failed above, and see that vmctl, tenured and tenure-worker come from the same build."};
+        "Fix what failed above, and see that vmctl, tenured and tenure-worker come from the same build."};
 }
 
 void command_doctor(struct cli *cli)
@@ -200,6 +267,7 @@ void command_doctor(struct cli *cli)
         struct finding (*check)(struct cli *cli);
     } checks[] = {
         {"seccomp", check_seccomp},
+        {"landlock", check_landlock},
         {"executable memory", check_executable_memory},
         {"membarrier", check_membarrier},
         {"address space", check_address_space},
@@ -209,12 +277,18 @@ void command_doctor(struct cli *cli)
         {"vm.overcommit_memory", check_overcommit},
         {"vm.max_map_count", check_map_count},
         {"huge pages", check_huge_pages},
+        {"outbound requests", check_outbound},
         {"daemon", check_daemon},
+        {"store", check_store},
+        {"fleet", check_fleet},
+        {"http", check_http},
         {"trial guest", check_guest},
     };
     json_t *all = cli->wants_json ? json_array() : NULL;
     for (size_t i = 0; i < COUNT_OF(checks); i++) {
         struct finding finding = checks[i].check(cli);
+        if (!finding.detail)
+            continue;
         if (finding.verdict == VERDICT_FAILED)
             cli->exit_code = EXIT_CODE_FAILURE;
         if (cli->wants_json) {

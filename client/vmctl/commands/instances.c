@@ -62,15 +62,73 @@ void command_instance_delete(struct cli *cli)
         text_line(stdout, "deleted instance %s", request.name);
 }
 
-void command_instance_upgrade(struct cli *cli)
+/* Leaves a failure in cli->status. */
+static bool try_upgrade(struct cli *cli, char *name)
 {
     Tenure__V1__UpgradeInstanceRequest request = TENURE__V1__UPGRADE_INSTANCE_REQUEST__INIT;
-    request.name = cli_operand(cli, 0);
-    Tenure__V1__CreateInstanceResponse *reply = cli_call(cli, "UpgradeInstance", &request.base);
-    if (json_handles(cli, &reply->base))
-        return;
-    text_print_lines(stderr, "", bytes_of_field(reply->stderr));
-    text_line(stdout, "upgraded instance %s: sha256 %s", request.name, reply->digest);
+    request.name = name;
+    Tenure__V1__CreateInstanceResponse *reply = cli_try_call(cli, "UpgradeInstance", &request.base);
+    if (reply && !json_handles(cli, &reply->base)) {
+        text_print_lines(stderr, "", bytes_of_field(reply->stderr));
+        text_line(stdout, "upgraded instance %s: sha256 %s", name, reply->digest);
+    }
+    return reply != NULL;
+}
+
+static const char *current_digest(struct cli *cli, const char *module)
+{
+    Tenure__V1__ListModulesRequest request = TENURE__V1__LIST_MODULES_REQUEST__INIT;
+    const Tenure__V1__ListModulesResponse *reply = pages_read_all(cli, "ListModules", &request.base);
+    for (size_t i = 0; i < reply->n_modules; i++)
+        if (strcmp(reply->modules[i]->name, module) == 0)
+            return arena_format(&cli->arena, "%s", reply->modules[i]->digest);
+    cli_fail(cli, "there is no module \"%s\"", module);
+}
+
+static word_list outdated_instances(struct cli *cli, const char *module)
+{
+    const char *digest = current_digest(cli, module);
+    Tenure__V1__ListInstancesRequest request = TENURE__V1__LIST_INSTANCES_REQUEST__INIT;
+    const Tenure__V1__ListInstancesResponse *reply = pages_read_all(cli, "ListInstances", &request.base);
+    word_list names = {0};
+    for (size_t i = 0; i < reply->n_instances; i++) {
+        const Tenure__V1__Instance *instance = reply->instances[i];
+        bool is_outdated = strcmp(instance->module, module) == 0 && strcmp(instance->digest, digest) != 0;
+        if (is_outdated && !instance->volatile_ && !*instance->stopped)
+            VECTOR_PUSH(&cli->arena, &names, arena_format(&cli->arena, "%s", instance->name));
+    }
+    return names;
+}
+
+static void upgrade_all(struct cli *cli, const char *module)
+{
+    word_list names = outdated_instances(cli, module);
+    uint32_t failures = 0;
+    VECTOR_EACH(name, &names) {
+        cli->subject = *name;
+        if (try_upgrade(cli, *name))
+            continue;
+        /* Without a fault it is the connection or the token that has failed, and would for all the rest. */
+        if (!cli->status.fault)
+            cli_check_status(cli);
+        cli_report_status(cli);
+        failures++;
+    }
+    if (failures)
+        cli_fail(cli, "%u of %u instances were not upgraded", failures, names.count);
+    if (!names.count && !cli->wants_json)
+        text_line(stdout, "no instance of %s needs an upgrade", module);
+}
+
+void command_instance_upgrade(struct cli *cli)
+{
+    const char *module = cli_flag(cli, FLAG_MODULE);
+    if (cli->operands.count != (module ? 0 : 1))
+        cli_fail_usage(cli, "expected: vmctl instance upgrade NAME, or --module MODULE");
+    if (module)
+        upgrade_all(cli, module);
+    else if (!try_upgrade(cli, cli_operand(cli, 0)))
+        cli_check_status(cli);
 }
 
 void command_instance_export(struct cli *cli)

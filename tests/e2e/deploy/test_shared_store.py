@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import signal
 import subprocess
 import time
@@ -386,6 +387,13 @@ def test_calls_without_state_go_on_and_the_daemon_catches_up(pair, how):
     assert (b.vm("acme").number("get", module="m"), b.vm("acme").number("get", instance="i")) == (1, 2)
 
 
+def test_doctor_notices_an_upgrade_that_is_half_done(members):
+    a, _ = members.start(), members.start()
+    wait_until(lambda: b"ok       fleet: 2 daemons" in a.vmctl("doctor").stdout)
+    members.sql("UPDATE daemons SET version = '0.0.1'")
+    wait_until(lambda: re.search(rb"warning  fleet: .* runs version 0.0.1", a.vmctl("doctor").stdout))
+
+
 def test_after_the_grace_nothing_is_served(members):
     site = {
         "hosts": ["acme.test"],
@@ -404,6 +412,7 @@ def test_after_the_grace_nothing_is_served(members):
         vm.call("next")
     assert web.request("/env").status == 503 and not is_healthy(daemon)
     assert daemon.admin().GetDaemon().store_is_away and daemon.metric("tenure_daemon_store_away") == 1
+    assert b"failed   store: postgresql:" in daemon.vmctl("doctor", check=False).stdout
     assert "127.0.0.1" not in daemon.vmctl("tenant", "list", check=False).stderr.decode()
     daemon.link.mend()
     wait_until(lambda: is_healthy(daemon))
