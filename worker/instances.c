@@ -120,7 +120,6 @@ void instances_set_volatile(struct worker *worker, struct named_instance *named,
     worker->instances.volatile_count += (uint32_t)(is_volatile - named->is_volatile);
     named->is_volatile = is_volatile;
     counter_set(&worker->shared->instances, worker->instances.volatile_count);
-    counter_set(&worker->shared->counters.instances, worker->instances.volatile_count);
 }
 
 /* ---- Idleness */

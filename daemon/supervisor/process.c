@@ -35,6 +35,7 @@ void process_read_counters(const struct tenant *tenant, struct counters *counter
         add_counters(counters, &tenant->worker->shared->counters);
     counter_add(&counters->queue_depth[QUEUE_CALL], tenant->waiting_count);
     counter_set(&counters->buffered_bytes, tenant->traffic.used + tenant->data_traffic.used);
+    counter_set(&counters->instances, process_count_instances(tenant));
     counter_set(&counters->stored_instances, tenant->usage.instances);
     counter_set(&counters->state_bytes, tenant->usage.instance_bytes);
     counter_set(&counters->bucket_bytes, tenant->usage.bucket_bytes);

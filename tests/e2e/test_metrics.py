@@ -53,6 +53,13 @@ def test_promtool_accepts_the_page(daemon):
     assert (done.returncode, done.stderr.strip()) == (0, "")
 
 
+def test_instances_of_both_kinds_are_counted(daemon, vm):
+    vm.CreateInstance(name="durable", module="probe")
+    vm.CreateInstance(name="volatile", module="probe", volatile=True)
+    assert (daemon.metric("tenure_instances"), daemon.metric("tenure_stored_instances")) == (2, 1)
+    assert daemon.restart().metric("tenure_instances") == 1
+
+
 def test_the_manual_lists_every_series(daemon, vm):
     vm.call("next")
     served = re.findall(r"^# TYPE (\w+)", daemon.get("/metrics"), re.M)
