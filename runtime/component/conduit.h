@@ -12,6 +12,10 @@ struct conduit *conduit_open(struct host_call *call, const struct component_type
 struct component_value conduit_give(struct conduit *conduit);
 /* Takes the readable end from an argument. */
 struct conduit *conduit_take(struct component_value value);
+/* Wakes the operation whenever something happens in the conduit, until it closes its end. An operation watches all of
+ * its conduits or none. */
+void conduit_watch_as_writer(struct conduit *conduit, struct host_operation *operation);
+void conduit_watch_as_reader(struct conduit *conduit, struct host_operation *operation);
 
 /* Writing. */
 

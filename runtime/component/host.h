@@ -22,6 +22,7 @@
 
 #include "base/arena.h"
 #include "base/list.h"
+#include "base/timers.h"
 #include "runtime/component/value.h"
 
 struct host_state;
@@ -35,7 +36,7 @@ struct host_call {
     const struct component_type *type;
     const void *closure;
     struct bytes import_name; /* Of the instance: the interface's name, or a plain name that implements it. */
-    /* An operation's `advance` lowers this to be advanced again by then. By clock_now; INT64_MAX is never. */
+    /* For OPERATION_AWAITS_TIME, and for the world's `wait`. By clock_now; INT64_MAX is never. */
     int64_t wake_by;
 
     /* The runtime's own. */
@@ -97,11 +98,13 @@ struct component_value host_bytes(struct host_call *call, struct bytes bytes);
     host_items(call, (struct component_value[]){__VA_ARGS__}, COUNT_OF(((struct component_value[]){__VA_ARGS__})))
 
 /* Operations: what the host does in the background of an instance, such as an async function or the pumping of a
- * stream. They are polled whenever the guest waits, yields, polls, or uses a conduit that it shares with the host. */
+ * stream. They are polled whenever the guest waits, yields, polls, or uses a conduit that it shares with the host.
+ * Those of which a guest can have thousands rest meanwhile, so that a poll does not pay for them. */
 
 enum operation_state {
     OPERATION_DONE,
-    OPERATION_AWAITS_GUEST, /* Only a conduit can let it go on. */
+    OPERATION_AWAITS_GUEST, /* Only a conduit can let it go on. It rests if it watches its conduits. */
+    OPERATION_AWAITS_TIME,  /* It rests until the call's `wake_by`, which it has set. */
     OPERATION_AWAITS_WORLD, /* It is worth calling the world's `wait` for. */
     OPERATION_HOLDS_CALL,   /* The same, and the call does not end meanwhile, even if its last task has. */
 };
@@ -116,6 +119,9 @@ struct host_operation {
     /* The runtime's own. */
     struct link link;
     struct subtask *subtask;
+    struct timer timer;
+    enum { REST_NONE, REST_UNTIL_STIRRED, REST_UNTIL_TIME } rest;
+    bool is_watching;
 };
 
 /* Takes the operation over. */

@@ -52,17 +52,17 @@ static struct component_value subscribe(struct host_call *call, const struct com
     return io_subscribe_time(call, end_of_wait(call, arguments[0]));
 }
 
-struct timer {
+struct timed_wait {
     struct host_operation operation;
     int64_t deadline;
 };
 
 static enum operation_state advance_timer(struct host_operation *operation, struct host_call *call)
 {
-    int64_t deadline = CONTAINER_OF(operation, struct timer, operation)->deadline;
+    int64_t deadline = CONTAINER_OF(operation, struct timed_wait, operation)->deadline;
     if (deadline > clock_now()) {
-        call->wake_by = MIN(call->wake_by, deadline);
-        return OPERATION_AWAITS_WORLD;
+        call->wake_by = deadline;
+        return OPERATION_AWAITS_TIME;
     }
     host_return(call, NO_VALUE);
     return OPERATION_DONE;
@@ -70,16 +70,16 @@ static enum operation_state advance_timer(struct host_operation *operation, stru
 
 static void release_timer(struct host_operation *operation)
 {
-    budget_free(CONTAINER_OF(operation, struct timer, operation));
+    budget_free(CONTAINER_OF(operation, struct timed_wait, operation));
 }
 
 static struct component_value start_timer(struct host_call *call, const struct component_value *arguments)
 {
-    struct timer *timer = face_alloc(call, sizeof *timer);
-    if (timer) {
-        *timer = (struct timer){{advance_timer, release_timer},
-                                wasi_monotonic_deadline(face_call(call), end_of_wait(call, arguments[0]))};
-        host_defer(call, &timer->operation);
+    struct timed_wait *wait = face_alloc(call, sizeof *wait);
+    if (wait) {
+        *wait = (struct timed_wait){{advance_timer, release_timer},
+                                    wasi_monotonic_deadline(face_call(call), end_of_wait(call, arguments[0]))};
+        host_defer(call, &wait->operation);
     }
     return NO_VALUE;
 }

@@ -161,7 +161,14 @@ struct component_value pump_start_source(struct host_call *call, struct pump_job
     const struct type_member *results = call->type->element->members;
     job.item_type = results[0].type->element;
     struct pump *pump = spawn(call, job, results[1].type);
-    return pump ? pump_open_pair(call, &pump->stream, &pump->outcome) : NO_VALUE;
+    if (!pump)
+        return NO_VALUE;
+    struct component_value pair = pump_open_pair(call, &pump->stream, &pump->outcome);
+    if (pump->stream && pump->outcome) {
+        conduit_watch_as_writer(pump->stream, &pump->operation);
+        conduit_watch_as_writer(pump->outcome, &pump->operation);
+    }
+    return pair;
 }
 
 struct component_value pump_start_sink(struct host_call *call, struct pump_job job, struct component_value stream)
@@ -172,5 +179,9 @@ struct component_value pump_start_sink(struct host_call *call, struct pump_job j
     pump->is_sink = true;
     pump->stream = conduit_take(stream);
     pump->outcome = conduit_open(call, pump->outcome_type);
-    return pump->outcome ? conduit_give(pump->outcome) : NO_VALUE;
+    if (!pump->outcome)
+        return NO_VALUE;
+    conduit_watch_as_reader(pump->stream, &pump->operation);
+    conduit_watch_as_writer(pump->outcome, &pump->operation);
+    return conduit_give(pump->outcome);
 }

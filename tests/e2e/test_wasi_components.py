@@ -51,6 +51,13 @@ def test_waits_end_when_they_are_due(vm):
     assert invoke(vm, "sleep", SECOND // 50, module="v3") >= SECOND // 50
 
 
+def test_a_poll_does_not_pay_for_the_timers_and_streams_that_wait(daemon, vm):
+    """If it did, each call would take billions of steps."""
+    daemon.admin().UpdateTenant(name="acme", settings={"memory": "256MiB"})
+    assert invoke(vm, "run-timers", 200_000, module="v3") == 100_000
+    invoke(vm, "poll-beside-streams", 80_000, module="v3", files=mount("/data", {}))
+
+
 @pytest.mark.parametrize("module, call", [("v2", ("race", 2**63, 2**64 - 1)), ("v3", ("sleep", 2**64 - 1))])
 def test_a_timeout_ends_a_wait(daemon, vm, module, call):
     daemon.admin().UpdateTenant(name="acme", settings={"timeout": "200ms"})

@@ -27,6 +27,7 @@ struct conduit_end {
     const struct canon_options *options;
     uint8_t *memory;
     uint32_t length, progress;
+    struct host_operation *watcher; /* May be NULL. */
 };
 
 struct conduit {
@@ -55,6 +56,8 @@ static inline uint32_t end_remaining(const struct conduit_end *end)
 struct conduit *conduit_new(struct store *store, const struct component_type *type, enum holder holder);
 /* Whether nothing more can pass, as that side sees it. */
 bool conduit_is_broken(const struct conduit *conduit, enum side side);
+/* Wakes the operations that watch it. */
+void conduit_stir(struct conduit *conduit);
 /* Starts the copy that an end's buffer has been set up for. */
 MUST_CHECK bool conduit_rendezvous(struct conduit *conduit, struct conduit_end *end);
 /* So many items of the pending buffer have been copied. */

@@ -108,7 +108,7 @@ static bool idle(struct store *store, bool *is_over)
         return store_is_sound(store);
     bool is_resolved = subtask_is_resolved(store->root);
     bool is_needed = !is_resolved || !list_is_empty(&store->tasks) || host.state == OPERATION_HOLDS_CALL;
-    if (is_needed && host.state >= OPERATION_AWAITS_WORLD) {
+    if (is_needed && host.state >= OPERATION_AWAITS_TIME) {
         struct host_call call = host_call_open(store, NULL);
         call.wake_by = host.wake_by;
         return store->component->world->wait(&call);

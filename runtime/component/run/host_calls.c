@@ -1,4 +1,5 @@
 /* Calls to the host's functions, and the operations that they leave running. */
+#include "base/clock.h"
 #include "runtime/component/run/task.h"
 
 struct host_call host_call_open(struct store *store, struct arena *arena)
@@ -34,7 +35,7 @@ struct component_value host_bytes(struct host_call *call, struct bytes bytes)
 
 void host_spawn(struct host_call *call, struct host_operation *operation)
 {
-    operation->subtask = NULL;
+    *operation = (struct host_operation){operation->advance, operation->release};
     list_append(&call->store->operations, &operation->link);
     call->store->has_progressed = true;
 }
@@ -55,41 +56,75 @@ void host_return(struct host_call *call, struct component_value result)
     call->store->has_progressed |= store_is_sound(call->store) && subtask_return(call->store, subtask, result);
 }
 
-static void finish(struct host_operation *operation)
+void host_wake(struct store *store, struct host_operation *operation)
 {
+    if (operation->rest == REST_NONE)
+        return;
+    if (operation->rest == REST_UNTIL_TIME)
+        timers_remove(&store->timers, &operation->timer);
+    operation->rest = REST_NONE;
+    list_remove(&operation->link);
+    list_append(&store->operations, &operation->link);
+    store->has_progressed = true;
+}
+
+static void rest(struct store *store, struct host_operation *operation, enum operation_state state, int64_t wake_by)
+{
+    operation->rest = state == OPERATION_AWAITS_TIME ? REST_UNTIL_TIME : REST_UNTIL_STIRRED;
+    if (operation->rest == REST_UNTIL_TIME)
+        timers_add(&store->timers, &operation->timer, wake_by);
+    list_remove(&operation->link);
+    list_append(&store->resting_operations, &operation->link);
+}
+
+static void finish(struct store *store, struct host_operation *operation)
+{
+    host_wake(store, operation);
     list_remove(&operation->link);
     operation->release(operation);
 }
 
-static void advance(struct store *store, struct host_operation *operation, struct host_status *status)
+static enum operation_state advance(struct store *store, struct host_operation *operation)
 {
     struct scratch scratch;
     struct host_call call = host_call_open(store, scratch_open(&scratch, store));
     call.subtask = operation->subtask;
-    call.wake_by = status->wake_by;
     enum operation_state state = operation->advance(operation, &call);
     scratch_close(&scratch, store);
-    *status = (struct host_status){MAX(status->state, state), call.wake_by};
     if (state == OPERATION_DONE) {
         assert(!operation->subtask || !store_is_sound(store));
         store->has_progressed = true;
-        finish(operation);
+        finish(store, operation);
+    } else if (state == OPERATION_AWAITS_TIME || (state == OPERATION_AWAITS_GUEST && operation->is_watching)) {
+        rest(store, operation, state, call.wake_by);
     }
+    return state;
+}
+
+static void wake_due_timers(struct store *store)
+{
+    int64_t now = store->timers.earliest ? clock_now() : 0;
+    while (timers_next_time(&store->timers) <= now)
+        host_wake(store, CONTAINER_OF(store->timers.earliest, struct host_operation, timer));
 }
 
 struct host_status host_advance(struct store *store)
 {
-    struct host_status status = {OPERATION_DONE, INT64_MAX};
+    enum operation_state last = OPERATION_DONE;
     store->has_progressed = false;
-    LIST_EACH(operation, &store->operations, struct host_operation, link)
-        if (store_is_sound(store))
-            advance(store, operation, &status);
-    return status;
+    wake_due_timers(store);
+    LIST_EACH(operation, &store->operations, struct host_operation, link) {
+        enum operation_state state = store_is_sound(store) ? advance(store, operation) : OPERATION_DONE;
+        last = MAX(last, state);
+    }
+    if (store->timers.earliest)
+        last = MAX(last, OPERATION_AWAITS_TIME);
+    return (struct host_status){last, timers_next_time(&store->timers)};
 }
 
 void host_cancel(struct store *store, struct subtask *subtask)
 {
-    finish(subtask->operation);
+    finish(store, subtask->operation);
     subtask->operation = NULL;
     subtask_confirm_cancellation(store, subtask);
 }
@@ -101,7 +136,7 @@ static void call_body(struct host_call *call, const struct component_function *c
     if (!store_is_sound(store))
         return;
     if (call->subtask->operation)
-        advance(store, call->subtask->operation, &(struct host_status){.wake_by = INT64_MAX});
+        advance(store, call->subtask->operation);
     else if (subtask_return(store, call->subtask, result))
         thread_poll_if_asked(store->thread);
 }

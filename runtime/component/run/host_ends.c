@@ -21,6 +21,22 @@ struct conduit *conduit_take(struct component_value value)
     return value.conduit;
 }
 
+static void watch(struct conduit_end *end, struct host_operation *operation)
+{
+    end->watcher = operation;
+    operation->is_watching = true;
+}
+
+void conduit_watch_as_writer(struct conduit *conduit, struct host_operation *operation)
+{
+    watch(&conduit->ends[WRITER], operation);
+}
+
+void conduit_watch_as_reader(struct conduit *conduit, struct host_operation *operation)
+{
+    watch(&conduit->ends[READER], operation);
+}
+
 uint32_t conduit_demand(const struct conduit *conduit)
 {
     const struct conduit_end *reader = &conduit->ends[READER];
@@ -77,7 +93,10 @@ static const struct conduit_end *offering_writer(struct conduit *conduit)
         return writer;
     if (writer)
         conduit_complete_pending(conduit, COPY_COMPLETED);
-    conduit->store->has_progressed |= !conduit->is_wanted;
+    if (!conduit->is_wanted) {
+        conduit->store->has_progressed = true;
+        conduit_stir(conduit);
+    }
     conduit->is_wanted = true;
     return NULL;
 }

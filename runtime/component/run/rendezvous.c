@@ -40,9 +40,17 @@ bool conduit_is_broken(const struct conduit *conduit, enum side side)
     return other->holder == HELD_BY_NOBODY && conduit->pending != other;
 }
 
+void conduit_stir(struct conduit *conduit)
+{
+    for (int side = READER; side <= WRITER; side++)
+        if (conduit->ends[side].watcher && conduit->store)
+            host_wake(conduit->store, conduit->ends[side].watcher);
+}
+
 static void notify(struct conduit *conduit, struct conduit_end *end, enum copy_result result)
 {
     end->result = result;
+    conduit_stir(conduit);
     if (end->options)
         waitable_post(conduit->store, &end->waitable);
 }
@@ -103,6 +111,7 @@ static bool check_instances(struct conduit *conduit)
 bool conduit_rendezvous(struct conduit *conduit, struct conduit_end *end)
 {
     struct conduit_end *pending = conduit->pending;
+    conduit_stir(conduit);
     if (conduit_is_broken(conduit, end->side)) {
         notify(conduit, end, COPY_DROPPED);
         return true;
@@ -148,6 +157,8 @@ void conduit_discard_sent(struct conduit *conduit)
 void conduit_release_end(struct conduit *conduit, enum side side)
 {
     struct conduit_end *other = &conduit->ends[!side];
+    conduit->ends[side].watcher = NULL;
+    conduit_stir(conduit);
     if (conduit->pending == other) {
         conduit_complete_pending(conduit, COPY_DROPPED);
         if (!other->options)

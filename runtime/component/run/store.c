@@ -25,6 +25,8 @@ static void release_store(struct host_state *state)
         conduit_detach(conduit);
     LIST_EACH(operation, &store->operations, struct host_operation, link)
         operation->release(operation);
+    LIST_EACH(operation, &store->resting_operations, struct host_operation, link)
+        operation->release(operation);
     LIST_EACH(task, &store->tasks, struct task, link)
         budget_free(task);
     for (uint32_t i = 0; i < store->component->instance_count; i++)
@@ -57,6 +59,7 @@ static struct store *open_store(struct thread *thread, struct instance *instance
     list_init(&store->tasks);
     list_init(&store->ready);
     list_init(&store->operations);
+    list_init(&store->resting_operations);
     list_init(&store->conduits);
     for (uint32_t i = 0; i < component->instance_count; i++) {
         store->instances[i].handle_count = 1;

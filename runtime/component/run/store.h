@@ -68,8 +68,9 @@ struct store {
     uint32_t idle_context[CONTEXT_SLOTS];
     struct link tasks; /* The async ones. */
     struct link ready; /* Those that may be able to go on. */
-    struct link operations, conduits;
-    bool has_progressed; /* An operation has done something that another may be waiting for. */
+    struct link operations, resting_operations, conduits;
+    struct timers timers; /* Of the operations that rest until a time. */
+    bool has_progressed;  /* An operation has done something that another may be waiting for. */
 
     /* Only in a durable instance. */
     bool is_durable;

@@ -122,5 +122,7 @@ struct host_status {
     int64_t wake_by;
 };
 
-/* Advances each operation once. */
+/* Ends its rest, if it has one. */
+void host_wake(struct store *store, struct host_operation *operation);
+/* Advances each operation that is not resting, once. */
 struct host_status host_advance(struct store *store);

@@ -9,6 +9,7 @@ typedef uint32_t handle;
 
 IMPORT("$root", "[waitable-set-new]") handle new_set(void);
 IMPORT("$root", "[waitable-set-wait]") int await_set(handle set, uint32_t *out);
+IMPORT("$root", "[waitable-set-poll]") int poll_set(handle set, uint32_t *out);
 IMPORT("$root", "[waitable-join]") void join(handle waitable, handle set);
 
 WASI("cli/stdin", "read-via-stream") void read_stdin(void *out);
@@ -16,6 +17,7 @@ WASI("cli/stdout", "write-via-stream") handle write_stdout(handle stream);
 WASI("cli/stdout", "[async-lower][future-read-1]write-via-stream") uint32_t read_stdout_outcome(handle, void *out);
 WASI("clocks/monotonic-clock", "now") uint64_t now(void);
 WASI("clocks/monotonic-clock", "wait-for") void wait_for(uint64_t duration);
+WASI("clocks/monotonic-clock", "[async-lower]wait-for") uint32_t start_timer(uint64_t duration);
 WASI("sockets/types", "[static]tcp-socket.create") void create_socket(int family, void *out);
 WASI("filesystem/preopens", "get-directories") void get_directories(void *out);
 WASI("http/client", "send") void send_request(handle request, void *out);
@@ -79,6 +81,25 @@ EXPORT("sleep") uint64_t sleep_for(uint64_t duration)
     return now() - start;
 }
 
+/* Every other timer is never due. Polls once for each timer, and returns how many have ended once half have. */
+EXPORT("run-timers") uint32_t run_timers(uint32_t count)
+{
+    enum { RETURNED = 2 };
+    handle set = new_set();
+    uint32_t ended = 0, event[2];
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t status = start_timer(i % 2 ? UINT64_MAX : 1000 * (uint64_t)(i * 7919 % count));
+        if (status == RETURNED)
+            ended++;
+        else
+            join(status >> 4, set);
+        ended += poll_set(set, event) != 0;
+    }
+    for (; ended < count / 2; ended++)
+        await_set(set, event);
+    return ended + (poll_set(set, event) != 0);
+}
+
 EXPORT("open-socket") void *open_socket(void)
 {
     create_socket(0, area);
@@ -107,6 +128,16 @@ EXPORT("copy") void *copy(const char *source, size_t source_size, const char *ta
     handle outcome = append_file(area[1].number, input);
     complete(outcome, read_file_outcome(outcome, area));
     return area;
+}
+
+EXPORT("poll-beside-streams") void poll_beside_streams(uint32_t count)
+{
+    handle set = new_set(), directory = folder();
+    uint32_t event[2];
+    for (uint32_t i = 0; i < count; i++) {
+        read_directory(directory, area);
+        require(poll_set(set, event) == 0);
+    }
 }
 
 EXPORT("list-entries") void *list_entries(void)
