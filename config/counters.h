@@ -21,6 +21,7 @@
     X(OUTCOME_NULL, "null")               \
     X(OUTCOME_SAME_REGION, "same_region") \
     X(OUTCOME_YOUNG, "young")             \
+    X(OUTCOME_OLD, "old")                 \
     X(OUTCOME_DIRTY, "dirty")             \
     X(OUTCOME_ENQUEUED, "enqueued")
 #define SITE_STATES(X) X(SITE_EMITTED, "emitted") X(SITE_ELIDED, "elided")

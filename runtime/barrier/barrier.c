@@ -44,6 +44,8 @@ static enum barrier_outcome run_post(struct mutator *mutator, const gc_ref *slot
         return OUTCOME_SAME_REGION;
     if (card_of(slot) == CARD_YOUNG)
         return OUTCOME_YOUNG;
+    if (!attr_of(*slot))
+        return OUTCOME_OLD;
     return dirty_card(mutator, BARRIER_POST, low_address(slot) >> CARD_SHIFT) ? OUTCOME_ENQUEUED : OUTCOME_DIRTY;
 }
 

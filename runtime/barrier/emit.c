@@ -1,5 +1,6 @@
 /* Barriers at their sites. Most stores go to young objects, which need neither barrier, so the inline filter is one
- * test of the object's card. The stub settles the next most common case, a card that is dirty already.
+ * test of the object's card. The stub settles the next most common cases: a value that need not be remembered, and a
+ * card that is dirty already.
  *
  * Nothing here, and no allocation, has a fence, even on a target that reorders stores. Another thread could then see a
  * reference to a new object before it sees the object's header, but none looks:
@@ -28,6 +29,12 @@ static struct comparison card_is(struct masm *masm, reg address, enum card_value
 {
     masm_binary(masm, MOP_I32_SHR_U, REG_TMP0, operand_reg(address), operand_imm(CARD_SHIFT));
     return comparison_of(MT_U8, COND_EQ, operand_mem(address_at(REG_TMP0, CARD_TABLE_START)), operand_imm(value));
+}
+
+struct comparison barrier_value_is_old(struct masm *masm, reg scratch, struct operand value)
+{
+    masm_binary(masm, MOP_I32_SHR_U, scratch, value, operand_imm(REGION_SHIFT));
+    return comparison_of(MT_U8, COND_EQ, operand_mem(address_at(scratch, ATTR_TABLE_START)), operand_imm(0));
 }
 
 static void call_store_routine(struct masm *masm, const void *routine, const struct reference_store *store)
@@ -97,6 +104,7 @@ static void emit_old_object_stub(struct masm *masm, void *context)
     masm_bind_fault_site(masm, stub->probe);
     masm_branch(masm, is_marking(), full_barriers);
     masm_store(masm, MT_I32, store->slot, store->value);
+    masm_branch(masm, barrier_value_is_old(masm, REG_TMP0, store->value), stub->done);
     masm_lea(masm, MT_I32, REG_TMP0, store->slot);
     masm_branch(masm, card_is(masm, REG_TMP0, CARD_DIRTY), stub->done);
     masm_bind(masm, full_barriers);

@@ -59,6 +59,9 @@ label barrier_emit_store(struct masm *masm, const struct barrier_set *set, const
 /* Jumps unless stores into this object, which is not null, need no barrier until the next safepoint. */
 void barrier_emit_jump_if_needed(struct masm *masm, const struct barrier_set *set, reg object, label target);
 
+/* The test for the outcome `old`, which most values outside the heap pass too. Changes `scratch`. */
+struct comparison barrier_value_is_old(struct masm *masm, reg scratch, struct operand value);
+
 /* Up to BARRIER_RANGE_STEP elements of an array that is not null. No register here is a temporary. */
 struct reference_range {
     reg array;

@@ -130,11 +130,12 @@ static void emit_post_barrier_and_return(struct masm *masm, bool counting, label
     branch_if_outside_heap(masm, tmp1, exits.outcomes[OUTCOME_NULL]);
     masm_binary(masm, MOP_I32_XOR, REG_TMP1, tmp1, tmp0);
     branch_if(masm, COND_LT_U, tmp1, 1U << REGION_SHIFT, exits.outcomes[OUTCOME_SAME_REGION]);
+    masm_binary(masm, MOP_I32_XOR, REG_TMP1, tmp1, tmp0);
     masm_binary(masm, MOP_I32_SHR_U, REG_TMP0, tmp0, operand_imm(CARD_SHIFT));
-    masm_load(masm, MT_U8, REG_TMP1, card_in(REG_TMP0));
     if (counting)
-        branch_if(masm, COND_EQ, tmp1, CARD_YOUNG, exits.outcomes[OUTCOME_YOUNG]);
-    branch_if(masm, COND_NE, tmp1, CARD_CLEAN, exits.outcomes[OUTCOME_DIRTY]);
+        branch_if_byte(masm, COND_EQ, card_in(REG_TMP0), CARD_YOUNG, exits.outcomes[OUTCOME_YOUNG]);
+    masm_branch(masm, barrier_value_is_old(masm, REG_TMP1, tmp1), exits.outcomes[OUTCOME_OLD]);
+    branch_if_byte(masm, COND_NE, card_in(REG_TMP0), CARD_CLEAN, exits.outcomes[OUTCOME_DIRTY]);
     count_outcome(masm, &exits, OUTCOME_ENQUEUED);
     masm_jump(masm, log_card);
     close_exits(masm, &exits);

@@ -1,7 +1,11 @@
-/* The card table: a byte for each 2^CARD_SHIFT bytes of addresses. Barriers dirty cards, and refinement cleans them. */
+/* The two tables that barriers read. The card table has a byte for each 2^CARD_SHIFT bytes of addresses: barriers dirty
+ * cards, and refinement cleans them. The attribute table has a byte for each region. */
 #pragma once
 
 #include "runtime/heap/object.h"
+
+/* It takes the place of the cards of the card table itself, which nothing reads. */
+#define ATTR_TABLE_START (CARD_TABLE_START + (CARD_TABLE_START >> CARD_SHIFT))
 
 enum card_value { CARD_CLEAN, CARD_DIRTY, CARD_YOUNG };
 
@@ -9,4 +13,10 @@ static inline uint8_t *card_at(uint32_t card)
 {
     GC_ASSERT(card < HEAP_START - CARD_TABLE_START);
     return low_pointer(CARD_TABLE_START + card);
+}
+
+/* The enum region_attr of the region around any 32-bit value. It is 0 unless references into it must be remembered. */
+static inline uint8_t *attr_at(uint32_t address)
+{
+    return (uint8_t *)low_pointer(ATTR_TABLE_START) + (address >> REGION_SHIFT);
 }

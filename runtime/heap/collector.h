@@ -101,7 +101,7 @@ static inline void remembered_add_young(struct heap *heap, uint32_t slot)
 }
 
 /* An enum region_attr for the region that `ref` points into; 0 for anything that is not in the heap. */
-static inline TOLERATES_RACES unsigned attr_of(const struct heap *heap, gc_ref ref)
+static inline TOLERATES_RACES unsigned attr_of(gc_ref ref)
 {
-    return heap->regions.attrs[ref_bits(ref) >> REGION_SHIFT] & ((ref_bits(ref) & 1) - 1);
+    return *attr_at(ref_bits(ref)) & ((ref_bits(ref) & 1) - 1);
 }

@@ -142,7 +142,7 @@ static size_t choose_candidates(struct heap *heap)
         return 0;
     }
     for (size_t i = 0; i < candidates->count; i++)
-        heap->regions.attrs[candidates->words[i]] = ATTR_CANDIDATE;
+        *attr_at(candidates->words[i] << REGION_SHIFT) = ATTR_CANDIDATE;
     return gain;
 }
 

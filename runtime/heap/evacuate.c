@@ -150,7 +150,7 @@ static ALWAYS_INLINE void scan_slot(void *context, uint32_t slot)
 {
     struct copier *copier = context;
     gc_ref value = *slot_at(slot);
-    unsigned attr = attr_of(copier->heap, value);
+    unsigned attr = attr_of(value);
     if (attr & ATTR_IN_CSET) {
         __builtin_prefetch(low_pointer(ref_bits(value)), 1);
         *copier->top++ = slot;
@@ -169,7 +169,7 @@ static ALWAYS_INLINE void scan_object(struct copier *copier, gc_ref object, cons
         return;
     if (is_old)
         object_map_slots(copier->heap->regions.tables.slots, object, shape);
-    if (UNLIKELY(shape->kind == SHAPE_WEAK) && attr_of(copier->heap, weak_object_of(object)->referent) & ATTR_IN_CSET) {
+    if (UNLIKELY(shape->kind == SHAPE_WEAK) && attr_of(weak_object_of(object)->referent) & ATTR_IN_CSET) {
         weak_list_add(&copier->evacuation->weak_objects, object);
         return;
     }
@@ -224,13 +224,12 @@ static void drain(struct evacuation *evacuation)
     while (copier.top > heap->evacuation_stack.words) {
         uint32_t slot = *--copier.top;
         gc_ref value = *slot_at(slot);
-        unsigned attr = heap->regions.attrs[ref_bits(value) >> REGION_SHIFT];
+        unsigned attr = *attr_at(ref_bits(value));
         if (UNLIKELY(!(attr & ATTR_IN_CSET)))
             continue;
         gc_ref moved = move_object(&copier, value, attr);
         *slot_at(slot) = moved;
-        if (heap->regions.attrs[ref_address(moved) >> REGION_SHIFT] & ~heap->regions.attrs[slot >> REGION_SHIFT] &
-            ATTR_YOUNG)
+        if (*attr_at(ref_address(moved)) & ~*attr_at(slot) & ATTR_YOUNG)
             remembered_add_young(heap, slot);
     }
     copier_close(&copier);
@@ -242,7 +241,7 @@ static void visit_roots(struct root_visitor *visitor, gc_ref *slots, size_t coun
 {
     struct copier copier = copier_open(CONTAINER_OF(visitor, struct evacuation, visitor), 0);
     for (size_t i = 0; i < count; i++) {
-        unsigned attr = attr_of(copier.heap, slots[i]);
+        unsigned attr = attr_of(slots[i]);
         if (attr & ATTR_IN_CSET)
             slots[i] = move_object(&copier, slots[i], attr);
         else
@@ -254,7 +253,7 @@ static void visit_roots(struct root_visitor *visitor, gc_ref *slots, size_t coun
 static bool is_root_slot(const struct heap *heap, uint32_t slot)
 {
     return bitmap_test(heap->regions.tables.slots, slot >> SLOT_SHIFT) &&
-           !(attr_of(heap, ref_from_bits(slot)) & ATTR_IN_CSET) && attr_of(heap, *slot_at(slot)) & ATTR_IN_CSET;
+           !(attr_of(ref_from_bits(slot)) & ATTR_IN_CSET) && attr_of(*slot_at(slot)) & ATTR_IN_CSET;
 }
 
 /* Slots go on the stack a few at a time, so that their objects are on their way from memory when they are needed. */
@@ -316,7 +315,7 @@ static void select_candidates(struct pause *pause)
 
 static gc_ref survivor_of(struct heap *heap, gc_ref ref)
 {
-    if (!(attr_of(heap, ref) & ATTR_IN_CSET))
+    if (!(attr_of(ref) & ATTR_IN_CSET))
         return ref;
     if (header_is_forwarded(*object_header(ref)))
         return ref_from_address(*object_header(ref));
@@ -400,7 +399,7 @@ static void visit_weak_handles(struct root_visitor *visitor, gc_ref *slots, size
 {
     struct heap *heap = CONTAINER_OF(visitor, struct evacuation, visitor)->heap;
     for (size_t i = 0; i < count; i++)
-        reach_humongous(heap, slots[i], attr_of(heap, slots[i]));
+        reach_humongous(heap, slots[i], attr_of(slots[i]));
 }
 
 static void trace(struct evacuation *evacuation)

@@ -28,7 +28,7 @@ static uint32_t marked_bytes_before(const struct side_tables *tables, uint32_t a
 static inline gc_ref forward(struct heap *heap, gc_ref ref)
 {
     const struct side_tables *tables = &heap->regions.tables;
-    if (!(attr_of(heap, ref) & ATTR_IN_CSET))
+    if (!(attr_of(ref) & ATTR_IN_CSET))
         return ref;
     return ref_from_bits(tables->destinations[ref_bits(ref) >> BLOCK_SHIFT] +
                          marked_bytes_before(tables, ref_bits(ref)));
@@ -138,7 +138,7 @@ void mark_compact_update_roots(struct heap *heap, survivor_function *survivor)
 static ALWAYS_INLINE void update_slot(void *heap, uint32_t slot)
 {
     gc_ref value = *slot_at(slot);
-    unsigned attr = attr_of(heap, value);
+    unsigned attr = attr_of(value);
     if (attr & ATTR_IN_CSET)
         *slot_at(slot) = forward(heap, value);
     else if (attr)

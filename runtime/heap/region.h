@@ -3,6 +3,7 @@
 
 #include "config/counters.h"
 #include "runtime/heap/address_space.h"
+#include "runtime/heap/card_table.h"
 #include "runtime/heap/word_list.h"
 
 #include <pthread.h>
@@ -67,7 +68,6 @@ struct regions {
     _Atomic uint32_t counts[REGION_KIND_COUNT]; /* Of free regions, only the spare ones. */
     _Atomic size_t charged;
     uint64_t spare[REGION_LIMIT / 64]; /* Free, but with memory behind them. */
-    uint8_t attrs[REGION_LIMIT];
     struct region all[REGION_LIMIT];
 };
 
@@ -165,9 +165,9 @@ static inline uint32_t region_live_bytes(const struct regions *regions, const st
     return region_used(regions, region) - region->dead_bytes;
 }
 
-static inline uint8_t *region_attr(struct regions *regions, const struct region *region)
+static inline uint8_t *region_attr(const struct regions *regions, const struct region *region)
 {
-    return &regions->attrs[region_index(regions, region)];
+    return attr_at(region_bottom(regions, region));
 }
 
 static inline bool region_is_young(const struct region *region)

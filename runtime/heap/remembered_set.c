@@ -159,19 +159,19 @@ static ALWAYS_INLINE void remember_by_attr(struct heap *heap, uint32_t slot, gc_
 
 void remembered_add(struct heap *heap, uint32_t slot, gc_ref value)
 {
-    remember_by_attr(heap, slot, value, attr_of(heap, value));
+    remember_by_attr(heap, slot, value, attr_of(value));
 }
 
 void remembered_add_if_mature(struct heap *heap, uint32_t slot, gc_ref value)
 {
-    if (!(attr_of(heap, ref_from_bits(slot)) & ATTR_YOUNG))
+    if (!(attr_of(ref_from_bits(slot)) & ATTR_YOUNG))
         remembered_add(heap, slot, value);
 }
 
 /* Cards. */
 
 /* For a card in the middle of an array: a bit for each slot that may be of interest. This takes no branch. */
-static TOLERATES_RACES uint64_t filter_card(const struct heap *heap, uint32_t card, unsigned attrs)
+static TOLERATES_RACES uint64_t filter_card(uint32_t card, unsigned attrs)
 {
     const uint64_t each_byte = 0x0101010101010101U, gather_top_bits = 0x0002040810204081U;
     const uint32_t *words = low_pointer(card << CARD_SHIFT);
@@ -180,7 +180,7 @@ static TOLERATES_RACES uint64_t filter_card(const struct heap *heap, uint32_t ca
         uint64_t bytes = 0;
 #pragma GCC unroll 8
         for (unsigned i = 0; i < 8; i++)
-            bytes |= (uint64_t)heap->regions.attrs[words[group + i] >> REGION_SHIFT] << 8 * i;
+            bytes |= (uint64_t)*attr_at(words[group + i]) << 8 * i;
         uint64_t top_bits = ((bytes & attrs * each_byte) + 0x7f * each_byte) & 0x80 * each_byte;
         found |= top_bits * gather_top_bits >> 56 << group;
     }
@@ -191,11 +191,11 @@ static ALWAYS_INLINE void scan_card(struct heap *heap, uint32_t card, unsigned a
 {
     uint64_t slots = heap->regions.tables.slots[card];
     if (slots == UINT64_MAX)
-        slots = filter_card(heap, card, attrs);
+        slots = filter_card(card, attrs);
     EACH_SET_BIT(bit, slots) {
         uint32_t slot = (card << CARD_SHIFT) + bit * sizeof(gc_ref);
         gc_ref value = slot_load(slot);
-        unsigned attr = attr_of(heap, value) & attrs;
+        unsigned attr = attr_of(value) & attrs;
         if (UNLIKELY(attr))
             remember_by_attr(heap, slot, value, attr);
     }

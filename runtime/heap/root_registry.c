@@ -89,7 +89,7 @@ static void survey_roots(struct root_visitor *visitor, gc_ref *slots, size_t cou
         uint32_t region = ref_address(slots[i]) >> REGION_SHIFT;
         survey->targets.rows |= UINT64_C(1) << region / 64;
         survey->targets.columns |= UINT64_C(1) << region % 64;
-        survey->attrs |= attr_of(survey->heap, slots[i]);
+        survey->attrs |= attr_of(slots[i]);
     }
 }
 
@@ -104,7 +104,7 @@ static void untrack_humongous(struct root_visitor *visitor, gc_ref *slots, size_
 {
     struct heap *heap = CONTAINER_OF(visitor, struct survey, visitor)->heap;
     for (size_t i = 0; i < count; i++) {
-        if (attr_of(heap, slots[i]) & ATTR_HUMONGOUS)
+        if (attr_of(slots[i]) & ATTR_HUMONGOUS)
             remembered_stop_tracking(heap, region_of(&heap->regions, ref_address(slots[i])));
     }
 }

@@ -126,7 +126,7 @@ static ALWAYS_INLINE void check_mapped_slot(void *context, uint32_t slot)
                        (heap->cycle.phase == CYCLE_MIXING ? ATTR_CANDIDATE : 0);
     if (problem)
         fail(verifier, slot, ref, problem);
-    else if (attr_of(heap, ref) & tracked && !same_region(slot, ref_bits(ref)) &&
+    else if (attr_of(ref) & tracked && !same_region(slot, ref_bits(ref)) &&
              !bitmap_test(verifier->covered, slot_number(slot)))
         fail(verifier, slot, ref, "but is in no remembered set and on no queued card");
 }

@@ -151,6 +151,17 @@ static void stores_are_counted_by_outcome(void **state)
     test_heap_close(test);
 }
 
+static void a_store_between_old_regions_dirties_no_card(void **state)
+{
+    (void)state;
+    struct test_heap *test = open_with_old_objects();
+    test->roots[ROOT_ARRAY] = new_references(test, REGION_SIZE / sizeof(gc_ref));
+    barrier_store(&test->mutator, elements_of(test->roots[ROOT_ARRAY]), test->roots[ROOT_NODE]);
+    assert_outcomes(test, BARRIER_POST, OUTCOMES([OUTCOME_OLD] = 1));
+    assert_int_equal(test->mutator.dirty_cards.count, 0);
+    test_heap_close(test);
+}
+
 static void a_range_counts_once_and_logs_each_card(void **state)
 {
     (void)state;
@@ -207,6 +218,7 @@ int main(void)
         cmocka_unit_test(leaving_out_any_one_barrier_corrupts_the_heap),
         cmocka_unit_test(verification_finds_a_reference_that_no_root_reported),
         cmocka_unit_test(stores_are_counted_by_outcome),
+        cmocka_unit_test(a_store_between_old_regions_dirties_no_card),
         cmocka_unit_test(a_range_counts_once_and_logs_each_card),
         cmocka_unit_test(overlapping_copies_move_as_memmove_does),
         cmocka_unit_test(cards_are_refined_between_pauses_when_there_are_many),

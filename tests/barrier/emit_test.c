@@ -17,8 +17,10 @@
 #define SLOT (OBJECT + 1000) /* On a later card than the header. */
 #define MAPPED_SIZE (HEAP_START + REGION_SIZE - CARD_TABLE_START)
 
-static const uint32_t references[] = {0, HEAP_START + REGION_SIZE + 1, STATIC_SPACE_START, OBJECT + 64,
-                                      HEAP_START + REGION_SIZE};
+#define TRACKED (HEAP_START + REGION_SIZE)
+#define UNTRACKED (HEAP_START + 2 * REGION_SIZE)
+
+static const uint32_t references[] = {0, TRACKED + 1, STATIC_SPACE_START, OBJECT + 64, TRACKED, UNTRACKED};
 
 static struct mutator mutator;
 static const void *routines[BARRIER_ROUTINE_COUNT];
@@ -118,6 +120,7 @@ static uint32_t arrange(const struct situation *situation)
     memset(&seen, 0, sizeof seen);
     *card_at(OBJECT >> CARD_SHIFT) = situation->card == CARD_YOUNG ? CARD_YOUNG : CARD_DIRTY - situation->card;
     *card_at(SLOT >> CARD_SHIFT) = situation->card;
+    *attr_at(OBJECT) = *attr_at(TRACKED) = 1;
     *slot() = situation->old_value;
     return queued;
 }
@@ -137,9 +140,11 @@ static enum barrier_outcome post_outcome(const struct situation *situation)
         return OUTCOME_NULL;
     if ((situation->value ^ SLOT) < REGION_SIZE)
         return OUTCOME_SAME_REGION;
-    return situation->card == CARD_YOUNG   ? OUTCOME_YOUNG
-           : situation->card == CARD_DIRTY ? OUTCOME_DIRTY
-                                           : OUTCOME_ENQUEUED;
+    if (situation->card == CARD_YOUNG)
+        return OUTCOME_YOUNG;
+    if (situation->value == UNTRACKED)
+        return OUTCOME_OLD;
+    return situation->card == CARD_DIRTY ? OUTCOME_DIRTY : OUTCOME_ENQUEUED;
 }
 
 static void run_keeping_registers(struct machine *machine)
