@@ -87,7 +87,8 @@ def test_the_unit_allows_all_that_a_worker_needs():
     (allowed,) = re.findall(r"^SystemCallFilter=([^~].*)", unit, re.M)
     assert unit.count("SystemCallFilter=") == 1
     needed = set(re.findall(r"SCMP_SYS\((\w+)\)", (ROOT / "worker/sandbox.c").read_text()))
-    assert {"futex", "mmap"} < needed
+    needed |= set(re.findall(r"SYS_(landlock_\w+)", (ROOT / "worker/landlock.c").read_text()))
+    assert {"futex", "mmap", "landlock_restrict_self"} < needed
     assert needed - system_calls_in(allowed.split()) == set()
     # The daemon reads /proc/meminfo and its cgroup's files, and a worker's oom_score_adj is written.
     assert not re.search(r"^(ProcSubset|InaccessiblePaths|ReadOnlyPaths|ProtectProc=(?!invisible))", unit, re.M)
