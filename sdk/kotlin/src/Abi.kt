@@ -40,10 +40,11 @@ internal fun <T> withFrame(block: Frame.() -> T): T = withScopedMemoryAllocator 
     }
 }
 
-// The export takes only handles, so the host allocates only while it answers a call, and there is a frame.
+// There is no frame when the host allocates an export's argument. Freed memory keeps its contents until the next
+// allocation, and the export copies its argument before that.
 @WasmExport("cabi_realloc")
 internal fun reallocate(old: Int, oldSize: Int, @Suppress("UNUSED_PARAMETER") alignment: Int, size: Int): Int {
-    val address = innermost!!.allocate(size)
+    val address = innermost?.allocate(size) ?: withFrame { allocate(size) }
     copyMemory(address, old, minOf(oldSize, size))
     return address
 }
@@ -60,9 +61,16 @@ internal fun intAt(address: Int) = pointer(address).loadInt()
 
 internal fun longAt(address: Int) = pointer(address).loadLong()
 
-internal fun bytesAt(address: Int): ByteArray {
-    val start = intAt(address)
-    return ByteArray(intAt(address + 4)) { pointer(start + it).loadByte() }
+internal fun liftBytes(start: Int, size: Int) = ByteArray(size) { pointer(start + it).loadByte() }
+
+internal fun bytesAt(address: Int) = liftBytes(intAt(address), intAt(address + 4))
+
+/** What an export returns for a `list<u8>`. The host copies it before anything else is allocated. */
+internal fun lowerResult(bytes: ByteArray) = withFrame {
+    val span = lower(bytes)
+    pointer(result).storeInt(span.address)
+    pointer(result + 4).storeInt(span.size)
+    result
 }
 
 internal fun stringAt(address: Int) = bytesAt(address).decodeToString()

@@ -46,7 +46,7 @@ private class Url(text: String) {
     val target = "/" + rest.drop(authority.length).removePrefix("/")
 
     init {
-        require(isSecure || text.startsWith("http://", ignoreCase = true)) { "a URL starts with http:// or https://" }
+        require(isSecure || text.startsWith("http://", ignoreCase = true)) { "a URL must start with http:// or https://" }
         require('@' !in authority) { "credentials go in an authorization header, not in the URL" }
     }
 }

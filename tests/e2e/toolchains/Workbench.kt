@@ -61,3 +61,11 @@ fun orFailure(block: () -> Response) = try {
 } catch (e: IllegalArgumentException) {
     Response.text(e.message.orEmpty(), 400)
 }
+
+// Larger than the linear memory, so that passing it makes that grow.
+fun saveState() = Random(requests).nextBytes(1 shl 20) + "$requests".encodeToByteArray()
+
+fun loadState(state: ByteArray) {
+    requests = state.decodeToString(1 shl 20).toInt()
+    check(state.contentEquals(saveState()))
+}

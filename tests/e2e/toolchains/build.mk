@@ -1,4 +1,4 @@
-# The recipes of docs/guests.md, run as written with the real toolchains, and the tests of what they build.
+# The recipes of docs/guests.md and the tutorial, run as written with the real toolchains, and the tests of what they build.
 
 RECIPES := $(BUILD)/recipes
 LANGUAGES := $(shell sed -n '/^\#\# Recipes/,/^\#\# [^R]/s/^\#\#\# //p' docs/guests.md)
@@ -62,4 +62,4 @@ recipes: $(LANGUAGES:%=$(RECIPES)/%/built) $(addprefix $(RECIPES)/,workbench.was
 
 test-toolchains: toolchains all
 	@$(MAKE) $(AFTER_SET_UP) recipes
-	TENURE_PEERS=$(PEERS) TENURE_SHARED=$(abspath $(SHARED)) $(PYTEST) tests/e2e/toolchains
+	$(TOOLCHAINS) TENURE_PEERS=$(PEERS) TENURE_SHARED=$(abspath $(SHARED)) $(PYTEST) tests/e2e/toolchains

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import quote, unquote
 
 import pytest
+from api import fails
 from built import CURL, RECIPES, curl
 from harness import ROOT, free_port, wait_until
 
@@ -87,7 +88,7 @@ def test_fetch_fails_with_a_reason(serve, upstream):
     site = serve(WORKBENCH, "--set", f"allow_outbound={upstream},{closed}")
     assert fetch(site, closed, body=bytes(1 << 20)).text == "connection-refused"
     assert "timeout" in fetch(site, f"{upstream}/stall", timeout="50").text
-    assert fetch(site, "file:///a").text == "a URL starts with http:// or https://"
+    assert fetch(site, "file:///a").text == "a URL must start with http:// or https://"
     assert fetch(site, f"{upstream}/a b").text.endswith("is invalid")
     assert fetch(serve(WORKBENCH), upstream).text == "HTTP-request-denied"
 
@@ -135,6 +136,18 @@ def test_a_named_instance_keeps_its_state_and_leaks_no_handles(start_daemon):
     assert memory_after(1, 20) == memory_after(21, 300)
     daemon.restart()
     assert curl(daemon.admin().GetDaemon().http_addresses[0] + "/one/count").text == "301 301"
+    daemon.vm("acme").UpgradeInstance(name="one")
+    assert curl(daemon.admin().GetDaemon().http_addresses[0] + "/one/count").text == "302 302"
+
+
+def test_an_upgrade_names_the_function_that_is_missing(vm):
+    plain = (RECIPES / "Kotlin/Visits.wasm").read_bytes()
+    for name, old, new in (("saveState", plain, WORKBENCH.read_bytes()), ("loadState", WORKBENCH.read_bytes(), plain)):
+        vm.Compile(name="m", source=old)
+        vm.CreateInstance(name=name, module="m")
+        vm.Compile(name="m", source=new)
+        with fails("ABORTED", f"code has no `fun {name}("):
+            vm.UpgradeInstance(name=name)
 
 
 @pytest.mark.parametrize(("words", "message"), [([], "no source"), (["-x"], "unknown flag -x"), (["no.kt"], "no.kt")])
