@@ -3,11 +3,10 @@
 # The settings page of the manual lists every key.
 
 # On a Unix socket, root and the daemon's own user are operators. Everyone else needs a token, and so does TCP.
-listen:
-  - unix:/run/tenure/tenure.sock
-  # - 127.0.0.1:7070
+# Without `listen`, the daemon takes its user's own socket, which vmctl finds by itself.
+listen: ["unix:/run/tenure/tenure.sock"]
 
-# TCP beyond loopback needs TLS.
+# `listen` also takes HOST:PORT. Beyond loopback, that needs TLS.
 # tls:
 #   cert_file: tls/server.crt
 #   key_file: tls/server.key
@@ -19,7 +18,8 @@ listen:
 # Plain HTTP, for operators: /metrics and /healthz.
 metrics: 127.0.0.1:9470
 
-# Tenants, tokens and modules that were made with vmctl are kept here.
+# Tenants, tokens, modules, routes, variables, buckets and durable instances are kept here.
+# A fleet has `store: postgresql://USER@HOST/DATABASE` instead.
 state_dir: /var/lib/tenure
 
 # For every tenant that does not say otherwise.
@@ -38,3 +38,4 @@ defaults:
 #     modules: {rules: rules.wasm, site: {file: site.wasm, dirs: {/templates: templates}}}
 #     hosts: [acme.example.com]
 #     routes: {/: site}
+#     allow_outbound: ["https://api.example.com"]

@@ -4,34 +4,31 @@ import os
 import re
 import subprocess
 
-import pytest
 from harness import BIN, ROOT
+from links import dead_links
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def test_the_first_steps_of_the_readme(home):
     steps = re.findall(r"```sh\n(.*?)```", (ROOT / "README.md").read_text(), re.S)[1]
-    # A person takes a moment to type the next line.
-    steps = steps.replace("tenured &", "tenured & trap 'kill $!; wait' EXIT; until vmctl status; do sleep 0.1; done")
+    steps = "trap 'kill $!; wait' EXIT\n" + steps
     (home / "build").symlink_to(BIN.parent)
     (home / "examples").symlink_to(ROOT / "examples")
     environment = {"PATH": os.defpath, "XDG_RUNTIME_DIR": home, "TENURE_ADDR": f"unix:{home}/tenure/tenure.sock"}
     output = subprocess.check_output(["bash", "-ec", steps], cwd=home, env=environment, input=b"", timeout=120).decode()
-    assert {"Hello from Tenure!", "1000", "5000000"} <= set(output.splitlines())
+    assert {"Hello from Tenure!", "450", "750"} <= set(output.splitlines())
 
 
-def anchors_of(page):
-    headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
-    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+def test_links():
+    assert dead_links([*PAGES, ROOT / "CHANGELOG.md", ROOT / "bench/README.md"], ROOT) == []
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links(page):
-    for path, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", page.read_text()):
-        target = page.parent / path if path else page
-        assert target.exists(), path
-        assert not anchor or anchor in anchors_of(target), f"{path}#{anchor}"
+def test_dead_links_are_found(home):
+    (home / "a.md").write_text(
+        "# A `b`\n```\n# code\n```\n[1](a.md#a-b) [2](#code) [3](c.md) [4](..) [5](https://a.test)"
+    )
+    assert dead_links([home / "a.md"], home) == ["a.md: #code", "a.md: c.md#", "a.md: ..#"]
 
 
 def test_the_readme_lists_every_page():

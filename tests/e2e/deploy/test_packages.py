@@ -2,20 +2,17 @@
 
 import os
 import re
-import shutil
 import subprocess
 
 import pytest
-from harness import BUILD, ROOT, wait_until
+from example_clients import LANGUAGES, build_client, output
+from harness import BUILD, ROOT, built_guest, free_port
+from links import dead_links
 
 CLIENTS = ROOT / "examples/clients"
-CACHE = ROOT / "examples/demo/cache.wat"
+CART = ROOT / "examples/demo/cart.wat"
 NOBODY = 65534
 UNPRIVILEGED = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.geteuid() == 0 else {}
-
-
-def output(*words, **options):
-    return subprocess.check_output(list(map(str, words)), stdin=subprocess.DEVNULL, text=True, **options)
 
 
 def check_it_serves_an_ordinary_user(prefix, home, start_server):
@@ -27,18 +24,40 @@ def check_it_serves_an_ordinary_user(prefix, home, start_server):
     cache = prefix / "share/tenure/examples/cache.wat"
     assert output("vmctl", "run", cache, "--invoke", "fill", 1000, **user) == "1000\n"
     start_server("tenured", **user)
-    wait_until(lambda: subprocess.run(["vmctl", "status"], capture_output=True, **user).returncode == 0)
+    output("vmctl", "--addr", f"unix:{runtime}/tenure/tenure.sock", "status", "--wait", "30s", **user)
     output("vmctl", "compile", cache, **user)
     assert output("vmctl", "exec", "cache", "fill", 7, **user) == "7\n"
 
 
-def test_the_demo_shows_one_tenant_collecting_and_the_other_not(make):
-    busy, calm = re.findall(r"collections +young (\d+)", make("demo"))
+def test_the_demo(make):
+    shown = make("demo")
+    busy, calm = re.findall(r"collections +young (\d+)", shown)
     assert int(busy) > int(calm) == 0
+    assert re.search(r"\$ curl .*\nHello over HTTP!\n", shown)
+    assert re.search(r"\$ kill -9 \d+\n\n\$ tenured .*\n\n\$ vmctl .* total\n750\n", shown)
 
 
 def test_make_install(prefix, home, start_server):
     check_it_serves_an_ordinary_user(prefix, home, start_server)
+
+
+def test_the_links_of_the_installed_manual(prefix):
+    assert dead_links(list(prefix.glob("share/doc/tenure/*.md")), prefix) == []
+    assert "/include/tenure/v1/vm.proto)" in (prefix / "share/doc/tenure/api.md").read_text()
+
+
+def test_an_installation_under_home_stays_there(make, home, start_server):
+    prefix = home / ".local"
+    make("install", f"HOME={home}", f"PREFIX={prefix}")
+    config, (unit,) = prefix / "etc/tenure/tenure.yaml", prefix.glob("**/systemd/*/*")
+    for file in (config, unit, *prefix.glob("share/man/*/*")):
+        assert not re.search("/run/|/var/", file.read_text()), file
+    user = {"env": {"PATH": f"{prefix}/bin:{os.defpath}", "XDG_RUNTIME_DIR": home, "MANPATH": prefix / "share/man"}}
+    assert output("systemd-analyze", "--user", "verify", unit, stderr=subprocess.STDOUT, **user) == ""
+    config.write_text(config.read_text().replace(":9470", f":{free_port()}"))
+    start_server(*re.search("^ExecStart=(.*)", unit.read_text(), re.M)[1].split(), **user)
+    status = output("vmctl", "--addr", f"unix:{home}/tenure/tenure.sock", "status", "--wait", "30s", **user)
+    assert f"store {prefix}/state/tenure\n" in status
 
 
 def test_the_configuration_outlasts_install_and_uninstall(make, prefix):
@@ -111,34 +130,38 @@ def test_completion_in_other_shells(prefix):
     assert output("zsh", "-c", zsh, env=environment).split() == ["create", "list", "revoke"]
 
 
-def build_c(folder, prefix):
-    flags = output("pkg-config", "--cflags", "--libs", "tenure", env={"PKG_CONFIG_PATH": prefix / "lib/pkgconfig"})
-    output("cc", "-Wall", "-Wextra", "-Werror", "fill.c", *flags.split(), "-o", "fill", cwd=folder)
-    return [folder / "fill"]
-
-
-def build_python(folder, prefix):
-    output("protoc", "-I", prefix / "include/tenure/v1", "--python_out=.", "vm.proto", cwd=folder)
-    return ["/usr/bin/python3", folder / "fill.py"]
-
-
-def build_go(folder, prefix):
-    """With Debian's grpc-go, so that nothing is downloaded."""
-    output("protoc", "-I", prefix / "include", "--go_out=.", "--go-grpc_out=.", "tenure/v1/vm.proto", cwd=folder)
-    offline = {"GO111MODULE": "off", "CGO_ENABLED": "0", "GOPATH": f"{folder.parents[1]}:/usr/share/gocode"}
-    output("go", "build", "-trimpath", "-o", "fill", ".", cwd=folder, env={**os.environ, **offline})
-    return [folder / "fill"]
-
-
-@pytest.mark.parametrize("language, build", [("c", build_c), ("python", build_python), ("go", build_go)])
-def test_example_clients(daemon, vm, prefix, home, language, build):
-    command = [*build(shutil.copytree(CLIENTS / language, home / "src/fill"), prefix), CACHE, "1000"]
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_example_clients(daemon, vm, prefix, home, language):
+    program = build_client(CLIENTS, language, "cart", prefix, home)
     local = {"TENURE_ADDR": f"unix://{daemon.socket}", "TENURE_TENANT": "acme"}
     remote = {"TENURE_ADDR": daemon.tcp_address, "TENURE_TOKEN": daemon.admin().CreateToken(tenant="acme").secret}
-    for environment in (local, remote):
-        assert output(*command, env=environment) == "stored 1000 entries\n"
+    assert output(*program, CART, "alice", "first", 450, env=local) == "450 cents\n"
+    daemon.restart()
+    for _ in range(2):
+        assert output(*program, CART, "alice", "second", 300, env=remote) == "750 cents\n"
+    command = [*program, CART, "alice", "third", "1"]
     refused = subprocess.run(command, env={**remote, "TENURE_TOKEN": "wrong"}, capture_output=True, text=True)
     assert refused.returncode == 1 and "unauthenticated" in refused.stderr.lower()
+
+
+def test_the_example_of_a_release(daemon, vm, prefix, home):
+    program = build_client(CLIENTS, "python", "release", prefix, home)
+
+    def release(version, text):
+        # A custom section tells the versions apart.
+        (home / "notes.wasm").write_bytes(built_guest("notes").read_bytes() + b"\0\2\1" + version)
+        command = [*program, home / "notes.wasm", "/notes", "append", text]
+        environment = {"TENURE_ADDR": daemon.address, "TENURE_TENANT": "acme"}
+        return subprocess.run(command, env=environment, capture_output=True, text=True)
+
+    assert release(b"1", '"hello"').stdout == '"hello"\n'
+    vm.CreateInstance(name="kept", module="notes")
+    assert release(b"2", '"hello"').returncode == 0
+    assert release(b"3", '"!trap"').stderr.startswith("ABORTED")
+    third, second, _ = vm.ListModuleVersions(name="notes").versions
+    assert (third.current, second.current, second.instances) == (False, True, 1)
+    assert vm.GetValue(bucket="releases", key="notes").value.decode() == second.digest
+    assert (vm.ListRoutes().routes[0].prefix, vm.ListVariables().variables[0].name) == ("/notes", "RELEASE")
 
 
 def test_the_kotlin_command_finds_its_library(prefix):

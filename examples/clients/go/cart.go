@@ -1,8 +1,11 @@
-// Fill uploads examples/demo/cache.wat and calls it, with grpc-go.
+// Cart uploads examples/demo/cart.wat, and adds an item to a durable cart, with grpc-go.
 //
 //	protoc -I ../../../proto --go_out=. --go-grpc_out=. tenure/v1/vm.proto
-//	go mod init fill && go mod tidy
-//	TENURE_ADDR=unix:///run/tenure/tenure.sock go run . ../../demo/cache.wat 1000
+//	go mod init cart && go mod tidy
+//	TENURE_ADDR=unix:///run/tenure/tenure.sock go run . ../../demo/cart.wat alice order-1 450
+//
+// The cart is made on first use. An order counts once however often it is sent, so it is safe to repeat after any
+// failure.
 //
 // TENURE_TENANT and TENURE_TOKEN work as they do for vmctl. For TLS, use credentials.NewTLS.
 package main
@@ -19,7 +22,7 @@ import (
 	"google.golang.org/grpc/credentials/local"
 	"google.golang.org/grpc/metadata"
 
-	tenurev1 "fill/tenure/v1"
+	tenurev1 "cart/tenure/v1"
 )
 
 func withIdentity(ctx context.Context) context.Context {
@@ -32,16 +35,18 @@ func withIdentity(ctx context.Context) context.Context {
 	return ctx
 }
 
-func fill(vm tenurev1.VmClient, source []byte, count int32) (int32, error) {
+func add(vm tenurev1.VmClient, source []byte, customer, order string, cents int32) (int32, error) {
 	ctx, cancel := context.WithTimeout(withIdentity(context.Background()), 30*time.Second)
 	defer cancel()
-	if _, err := vm.Compile(ctx, &tenurev1.CompileRequest{Name: "cache", Source: source}); err != nil {
+	if _, err := vm.Compile(ctx, &tenurev1.CompileRequest{Name: "cart", Source: source}); err != nil {
 		return 0, err
 	}
 	reply, err := vm.Execute(ctx, &tenurev1.ExecuteRequest{
-		Module:   "cache",
-		Function: "fill",
-		Args:     []*tenurev1.Value{{Kind: &tenurev1.Value_I32{I32: count}}},
+		Module:         "cart",
+		Instance:       customer,
+		IdempotencyKey: order,
+		Function:       "add",
+		Args:           []*tenurev1.Value{{Kind: &tenurev1.Value_I32{I32: cents}}},
 	})
 	if err != nil {
 		return 0, err
@@ -57,12 +62,12 @@ func check(err error) {
 
 func main() {
 	log.SetFlags(0)
-	if len(os.Args) != 3 {
-		log.Fatal("Usage: fill MODULE COUNT")
+	if len(os.Args) != 5 {
+		log.Fatal("Usage: cart MODULE CUSTOMER ORDER CENTS")
 	}
 	source, err := os.ReadFile(os.Args[1])
 	check(err)
-	count, err := strconv.ParseInt(os.Args[2], 10, 32)
+	cents, err := strconv.ParseInt(os.Args[4], 10, 32)
 	check(err)
 	address := os.Getenv("TENURE_ADDR")
 	if address == "" {
@@ -71,7 +76,7 @@ func main() {
 	connection, err := grpc.Dial(address, grpc.WithTransportCredentials(local.NewCredentials()))
 	check(err)
 	defer connection.Close()
-	stored, err := fill(tenurev1.NewVmClient(connection), source, int32(count))
+	total, err := add(tenurev1.NewVmClient(connection), source, os.Args[2], os.Args[3], int32(cents))
 	check(err)
-	fmt.Printf("stored %d entries\n", stored)
+	fmt.Printf("%d cents\n", total)
 }
