@@ -1,4 +1,4 @@
-"""Load on a server's Unix socket, from h2load. Each connection has one call in flight."""
+"""Load on a server, from h2load. Each connection has one call in flight."""
 
 from __future__ import annotations
 
@@ -29,9 +29,12 @@ class Load:
     body: bytes
     reply_bytes: int
     flags: list[str]
+    is_tcp: bool = False  # Then the URL has the server's address.
 
     def start(self, seconds: float, connections: int, number: int) -> subprocess.Popen[str]:
-        words = ["h2load", f"-Bunix:{self.socket}", f"-c{connections}", f"-D{seconds * 1000:.0f}ms", *self.flags]
+        words = ["h2load", f"-c{connections}", f"-D{seconds * 1000:.0f}ms", *self.flags]
+        if not self.is_tcp:
+            words.append(f"-Bunix:{self.socket}")
         if self.body:
             body = self.socket.with_name(f"request{number}.bin")
             body.write_bytes(self.body)

@@ -34,6 +34,12 @@
             (call $throw_from (i32.const 9)))))
       (br_if $again (local.tee $count (i32.sub (local.get $count) (i32.const 1))))))
 
+  ;; Changes each of that many bytes, from the third page on.
+  (func (export "scribble") (param $size i32)
+    (if (i32.lt_u (i32.shl (memory.size) (i32.const 16)) (i32.add (local.get $size) (i32.const 0x20000)))
+      (then (drop (memory.grow (i32.add (i32.shr_u (local.get $size) (i32.const 16)) (i32.const 1))))))
+    (memory.fill (i32.const 0x20000) (i32.add (i32.load8_u (i32.const 0x20000)) (i32.const 1)) (local.get $size)))
+
   (func (export "echo") (param (ref $bytes)) (result (ref $bytes))
     (local.get 0))
 
