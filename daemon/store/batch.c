@@ -65,11 +65,12 @@ static bool try_to_read(struct store *store, struct link *shares, struct fault *
     return transaction_read(store, store->watcher ? read_shared : run_shares, shares, fault);
 }
 
+/* Folding an instance's changes halves its bytes, but its next changes will need the room again. */
 static bool has_freed_space(const struct link *shares)
 {
     LIST_EACH(share, shares, struct batch_share, link) {
         const struct usage *now = &share->ledger.usage, *before = &share->ledger.stored;
-        if (now->instances < before->instances || now->instance_bytes < before->instance_bytes ||
+        if (now->instances < before->instances || now->instance_bytes < before->instance_bytes / 4 ||
             now->bucket_bytes < before->bucket_bytes)
             return true;
     }

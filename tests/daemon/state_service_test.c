@@ -426,6 +426,19 @@ static void a_deleted_tenant_leaves_nothing_to_its_namesake(void **state)
                      0);
 }
 
+static void folding_keeps_its_free_pages_and_deleting_gives_them_back(void **state)
+{
+    (void)state;
+    static uint8_t zeros[20 * MIB];
+    for (uint64_t sequence = 1; sequence <= 3; sequence++) {
+        uint64_t slot = COMMIT(first, "x", .sequence = sequence, .replaces = sequence == 3, .data = {zeros, 20 * MIB});
+        assert_int_equal(await(first, slot)->fault, FAULT_NONE);
+    }
+    assert_true(sql("PRAGMA freelist_count") > 5000);
+    await(first, delete_instance(first, "x"));
+    assert_true(sql("PRAGMA page_count") < 100);
+}
+
 struct waiting_call {
     struct request request;
     uint64_t id;
@@ -492,6 +505,7 @@ int main(void)
         TEST(a_new_worker_reads_all_that_the_dead_one_sent),
         TEST(a_pile_of_commits_does_not_hold_up_another_tenant),
         TEST(a_reply_is_kept_until_it_expires_or_its_instance_goes),
+        TEST(folding_keeps_its_free_pages_and_deleting_gives_them_back),
         TEST(a_held_reply_goes_out_only_when_its_own_commit_is_stored),
         TEST(a_missing_chunk_is_reported),
         TEST(a_declared_version_lasts_as_long_as_its_instances),
