@@ -42,13 +42,19 @@ void buffer_append_byte(struct buffer *buffer, uint8_t byte)
 
 void buffer_printf_list(struct buffer *buffer, const char *format, va_list arguments)
 {
-    va_list measured;
-    va_copy(measured, arguments);
-    size_t length = (size_t)vsnprintf(NULL, 0, format, measured);
-    va_end(measured);
+    char first_try[128];
+    va_list copy;
+    va_copy(copy, arguments);
+    size_t length = (size_t)vsnprintf(first_try, sizeof first_try, format, copy);
+    va_end(copy);
     char *room = (char *)buffer_reserve(buffer, length + 1);
-    if (room)
-        buffer->size += (size_t)vsnprintf(room, length + 1, format, arguments);
+    if (!room)
+        return;
+    if (length < sizeof first_try)
+        memcpy(room, first_try, length + 1);
+    else
+        vsnprintf(room, length + 1, format, arguments);
+    buffer->size += length;
 }
 
 void buffer_printf(struct buffer *buffer, const char *format, ...)

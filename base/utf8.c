@@ -24,10 +24,24 @@ size_t utf8_character_size(struct bytes text)
     return encoded_size(character) == size ? size : 0;
 }
 
+static size_t ascii_prefix_size(struct bytes text)
+{
+    size_t size = 0;
+    for (uint64_t word; size + sizeof word <= text.size; size += sizeof word) {
+        memcpy(&word, text.data + size, sizeof word);
+        if (word & UINT64_C(0x8080808080808080))
+            break;
+    }
+    while (size < text.size && text.data[size] < 0x80)
+        size++;
+    return size;
+}
+
 bool utf8_is_valid(struct bytes text)
 {
     for (size_t at = 0, size; at < text.size; at += size) {
-        size = utf8_character_size((struct bytes){text.data + at, text.size - at});
+        struct bytes rest = {text.data + at, text.size - at};
+        size = rest.data[0] < 0x80 ? ascii_prefix_size(rest) : utf8_character_size(rest);
         if (size == 0)
             return false;
     }

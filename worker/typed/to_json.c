@@ -39,6 +39,14 @@ static void write_string(struct writer *writer, struct bytes text)
     json_decref(string);
 }
 
+/* A name in WIT has nothing to escape. */
+static void write_name(struct writer *writer, struct bytes name)
+{
+    write_text(writer, "\"");
+    buffer_append(writer->out, name.data, name.size);
+    write_text(writer, "\"");
+}
+
 static void write_base64(struct writer *writer, struct bytes bytes)
 {
     size_t size = (bytes.size + 2) / 3 * 4;
@@ -72,7 +80,7 @@ static void write_flags(struct writer *writer, uint64_t bits, const struct compo
         if (!(bits >> i & 1))
             continue;
         write_text(writer, written++ ? "," : "");
-        write_string(writer, type->members[i].name);
+        write_name(writer, type->members[i].name);
     }
     write_text(writer, "]");
 }
@@ -103,15 +111,14 @@ static void write_array(struct writer *writer, struct component_value value, con
     write_text(writer, "]");
 }
 
-/* `type` is NULL for a case without a payload. */
-static void write_member(struct writer *writer, const char *before, struct bytes name,
-                         const struct component_value *value, const struct component_type *type)
+static void write_member(struct writer *writer, const char *before, const struct type_member *member,
+                         const struct component_value *value)
 {
     write_text(writer, before);
-    write_string(writer, name);
+    write_name(writer, member->name);
     write_text(writer, ":");
-    if (type)
-        write_value(writer, *value, type);
+    if (member->type)
+        write_value(writer, *value, member->type);
     else
         write_text(writer, "null");
 }
@@ -120,16 +127,19 @@ static void write_record(struct writer *writer, struct component_value value, co
 {
     write_text(writer, "{");
     for (uint32_t i = 0; i < type->count && !is_full(writer); i++)
-        write_member(writer, i ? "," : "", type->members[i].name, &value.items[i], type->members[i].type);
+        write_member(writer, i ? "," : "", &type->members[i], &value.items[i]);
     write_text(writer, "}");
 }
 
 static void write_map_as_object(struct writer *writer, struct component_value map, const struct component_type *type)
 {
     write_text(writer, "{");
-    for (uint32_t i = 0; i < map.count && !is_full(writer); i++)
-        write_member(writer, i ? "," : "", bytes_of_value(map.items[i].items[0]), &map.items[i].items[1],
-                     type->element->members[1].type);
+    for (uint32_t i = 0; i < map.count && !is_full(writer); i++) {
+        write_text(writer, i ? "," : "");
+        write_string(writer, bytes_of_value(map.items[i].items[0]));
+        write_text(writer, ":");
+        write_value(writer, map.items[i].items[1], type->element->members[1].type);
+    }
     write_text(writer, "}");
 }
 
@@ -137,13 +147,13 @@ static void write_case(struct writer *writer, struct component_value value, cons
 {
     const struct type_member *member = &type->members[value.tag];
     if (type->kind == TYPE_ENUM) {
-        write_string(writer, member->name);
+        write_name(writer, member->name);
     } else if (type->kind == TYPE_OPTION && value.tag == TAG_NONE) {
         write_text(writer, "null");
     } else if (type->kind == TYPE_OPTION && member->type->kind != TYPE_OPTION) {
         write_value(writer, value.items[0], member->type);
     } else {
-        write_member(writer, "{", member->name, value.items, member->type);
+        write_member(writer, "{", member, value.items);
         write_text(writer, "}");
     }
 }

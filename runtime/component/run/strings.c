@@ -98,18 +98,8 @@ static uint32_t convert(const struct transfer *transfer, struct text *text, uint
 /* Returns what is wrong, or NULL. */
 static const char *check_utf8(struct text text)
 {
-    for (uint64_t word; text.at < text.end;) {
-        size_t left = text.end - text.at;
-        if (left >= sizeof word && !(*(uint64_t *)memcpy(&word, text.at, sizeof word) & 0x8080808080808080U)) {
-            text.at += sizeof word;
-            continue;
-        }
-        size_t size = *text.at < 0x80 ? 1 : utf8_character_size((struct bytes){text.at, left});
-        if (size == 0)
-            return "invalid utf-8 in a string, or an incomplete utf-8 byte sequence";
-        text.at += size;
-    }
-    return NULL;
+    bool is_valid = utf8_is_valid((struct bytes){text.at, text.end - text.at});
+    return is_valid ? NULL : "invalid utf-8 in a string, or an incomplete utf-8 byte sequence";
 }
 
 static const char *check_utf16(struct text text)
