@@ -1,4 +1,4 @@
-/* An exported instance: a head, and then its state as the store has it. docs/durable.md specifies both. */
+/* An exported instance: a head, and then its state as the store has it. docs/saved-state.md specifies both. */
 #pragma once
 
 #include "base/buffer.h"

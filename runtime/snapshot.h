@@ -1,5 +1,5 @@
 /* Saving instances, and restoring them. An instance's state is a sequence of records: a whole image, and then the
- * changes since. docs/durable.md describes the format. What takes a thread may collect. */
+ * changes since. docs/saved-state.md describes the format. What takes a thread may collect. */
 #pragma once
 
 #include "runtime/vm.h"

@@ -1,4 +1,4 @@
-/* The saved format, which docs/durable.md specifies. Stored instances have to open in every later release, so no number
+/* The saved format, which docs/saved-state.md specifies. Stored instances have to open in every later release, so no number
  * here may change its meaning. */
 #pragma once
 

@@ -1,4 +1,4 @@
-/* Saving a store between calls, and restoring it. docs/components.md has the format.
+/* Saving a store between calls, and restoring it. docs/saved-state.md has the format.
  *
  * Resources and waitable sets are saved entry by entry, as they change. Conduits are few, and are saved all together
  * whenever any has changed. The host's ends are not saved, so after a restore they have been dropped. */
