@@ -33,21 +33,36 @@ static int by_key_and_place(const void *left, const void *right)
     return order ? order : (a > b) - (a < b);
 }
 
-/* Of the entries with one key, leaves only the last. `text` is that of `variables`. False for lack of memory. */
-static bool drop_overridden(uint8_t *text, struct wasi_strings *variables)
+/* Blanks each of the sorted entries that the next one overrides. That is refused for those that lie within `fixed`. */
+static bool blank_overridden(char **entries, uint32_t count, struct bytes fixed, struct fault *fault)
+{
+    for (uint32_t i = 0; i + 1 < count; i++) {
+        if (compare_keys(entries[i], entries[i + 1]) != 0)
+            continue;
+        if ((uintptr_t)entries[i] - (uintptr_t)fixed.data < fixed.size)
+            return fault_set(fault, FAULT_ARGUMENT,
+                             "env: %.*s is a variable of the tenant, which no request may override",
+                             (int)strcspn(entries[i], "="), entries[i]);
+        memset(entries[i], 0, strlen(entries[i]));
+    }
+    return true;
+}
+
+/* Of the entries with one key, leaves only the last. `text` is that of `variables`, and `fixed` a part of it. */
+static bool drop_overridden(uint8_t *text, struct wasi_strings *variables, struct bytes fixed, struct fault *fault)
 {
     if (variables->count < 2)
         return true;
     char **entries = calloc(variables->count, sizeof *entries), *entry = (char *)text;
     if (!entries)
-        return false;
+        return fault_out_of_memory(fault);
     for (uint32_t i = 0; i < variables->count; i++, entry += strlen(entry) + 1)
         entries[i] = entry;
     qsort(entries, variables->count, sizeof *entries, by_key_and_place);
-    for (uint32_t i = 0; i + 1 < variables->count; i++)
-        if (compare_keys(entries[i], entries[i + 1]) == 0)
-            memset(entries[i], 0, strlen(entries[i]));
+    bool is_allowed = blank_overridden(entries, variables->count, fixed, fault);
     free(entries);
+    if (!is_allowed)
+        return false;
 
     size_t size = 0;
     variables->count = 0;
@@ -72,7 +87,8 @@ struct environment *environment_new(struct bytes entries)
             environment->variables.count++;
             environment->variables.text.size = i + 1;
         }
-    if (drop_overridden(environment->text, &environment->variables))
+    struct fault ignored;
+    if (drop_overridden(environment->text, &environment->variables, (struct bytes){0}, &ignored))
         return environment;
     free(environment);
     return NULL;
@@ -154,9 +170,8 @@ static bool expand(struct invocation invocation, const struct environment *envir
     wasi->arguments = (struct wasi_strings){{storage->data, split}, (uint32_t)invocation.argument_count + 1};
     wasi->environment =
         (struct wasi_strings){{storage->data + split, storage->size - split}, environment->variables.count + added};
-    if (added && !drop_overridden(storage->data + split, &wasi->environment))
-        return fault_out_of_memory(fault);
-    return true;
+    struct bytes of_tenant = {storage->data + split + invocation.defaults.text.size, environment->variables.text.size};
+    return added ? drop_overridden(storage->data + split, &wasi->environment, of_tenant, fault) : true;
 }
 
 void host_state_retain(struct wasi *wasi)

@@ -95,14 +95,6 @@ static bool check_name(struct rpc *rpc, const char *what, const char *name)
     return is_valid;
 }
 
-static bool check_not_overridden(struct rpc *rpc, const char *key)
-{
-    if (!index_find(&tenant_of(rpc)->variables, key))
-        return true;
-    rpc_failf(rpc, FAULT_ARGUMENT, "env: %s is a variable of the tenant, which no request may override", key);
-    return false;
-}
-
 static const struct rpc_hooks relay_hooks = {.abandoned = relay_on_abandoned};
 
 /* `module` may be NULL. */
@@ -142,10 +134,6 @@ void *relay_new_call(struct rpc *rpc, size_t size, enum worker_message_type type
     if (!*request->module && !*request->instance) {
         rpc_failf(rpc, FAULT_ARGUMENT, "a call names a module or an instance, and this one names neither");
         return NULL;
-    }
-    for (size_t i = 0; i < request->n_env; i++) {
-        if (!check_not_overridden(rpc, request->env[i]->key))
-            return NULL;
     }
     struct relay *relay = allocate_relay(rpc, size, type, *request->module ? request->module : NULL);
     if (relay) {
@@ -187,10 +175,6 @@ void serve_execute(struct rpc *rpc, const void *message)
 void serve_create_instance(struct rpc *rpc, const void *message)
 {
     const Tenure__V1__CreateInstanceRequest *request = message;
-    for (size_t i = 0; i < request->n_env; i++) {
-        if (!check_not_overridden(rpc, request->env[i]->key))
-            return;
-    }
     struct relay *relay =
         check_name(rpc, "instance", request->name) ? relay_new(rpc, WORKER_CREATE_INSTANCE, request->module) : NULL;
     if (relay)

@@ -4,6 +4,7 @@ import signal
 
 import pytest
 from api import fails
+from harness import PROBE
 
 SECRET = "hunter2-ü"
 
@@ -69,6 +70,10 @@ def test_the_file_keeps_its_own(home, start_daemon):
     with fails("FAILED_PRECONDITION", "env_file"):
         vm.SetVariable(name="A", value="api")
     assert [(each.name, each.declared) for each in vm.ListVariables().variables] == [("A", True), ("B", False)]
+    vm.Compile(name="probe", source=PROBE.read_bytes())
+    with fails("INVALID_ARGUMENT", "A is a variable of the tenant"):
+        vm.call("environment", env={"A": "theirs"})
+    assert environment(vm, env={"AA": "theirs"}) == {"A": "again", "B": "api", "AA": "theirs"}
     daemon.reload(declared_only=True)
     with fails("FAILED_PRECONDITION", "declared_only"):
         vm.SetVariable(name="C", value="api")

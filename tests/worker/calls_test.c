@@ -111,10 +111,10 @@ static void a_request_adds_to_the_tenants_environment(void **state)
 {
     (void)state;
     driver_start("");
-    static const char environment[] = "A=1\0AB=2", expected[] = "guest\0one\0\0AB=2\0A=x=y";
+    static const char environment[] = "A=1\0AB=2", expected[] = "guest\0one\0\0A=1\0AB=2\0ABC=x=y";
     notify(WORKER_ENVIRONMENT, NULL, 0, (struct bytes){(const uint8_t *)environment, sizeof environment});
     Tenure__V1__ExecuteRequest__EnvEntry entry = TENURE__V1__EXECUTE_REQUEST__ENV_ENTRY__INIT;
-    entry.key = "A";
+    entry.key = "ABC";
     entry.value = "x=y";
     Tenure__V1__ExecuteRequest message = TENURE__V1__EXECUTE_REQUEST__INIT;
     message.module = "guest";
@@ -128,6 +128,8 @@ static void a_request_adds_to_the_tenants_environment(void **state)
     assert_memory_equal(seen.data, expected, sizeof expected);
 
     assert_memory_equal(expect_response(CALL(.function = "strings"))->stdout.data, "guest\0A=1\0AB=2", 15);
+    entry.key = "AB";
+    expect_failure(request(WORKER_EXECUTE, GUEST, &message), FAULT_ARGUMENT, "AB is a variable of the tenant");
     entry.key = "A=B";
     expect_failure(request(WORKER_EXECUTE, GUEST, &message), FAULT_ARGUMENT, "\"A=B\"");
 }
