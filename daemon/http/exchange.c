@@ -116,7 +116,7 @@ struct exchange *exchange_open(struct http_site *site, void (*wake_client)(void 
     exchange->site = site;
     exchange->wake = wake_client;
     exchange->client = client;
-    exchange->call.id = ++site->supervisor->last_call_id;
+    exchange->call.id = call_new_id();
     http_relay_init(&exchange->relay, HTTP_MESSAGE_RESPONSE, NULL, on_relay_changed);
     site->exchange_count++;
     return exchange;

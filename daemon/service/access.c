@@ -136,7 +136,7 @@ static bool enter_tenant(struct rpc *rpc, const struct token *token, const char 
         return refuse_for(rpc, &fault);
     struct rpc_context *context = context_of(rpc);
     context->tenant = tenant_retain(tenant);
-    call_begin(&context->call, &call_hooks, tenant, ++daemon_of(rpc)->supervisor.last_call_id);
+    call_begin(&context->call, &call_hooks, tenant, call_new_id());
     return check_standing(rpc, token);
 }
 

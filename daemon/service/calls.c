@@ -42,6 +42,7 @@ struct call_page {
     size_t limit;
     int64_t now;
     VECTOR(Tenure__V1__Call *) calls;
+    struct page_key last;
 };
 
 /* Returns false if one did not fit. */
@@ -51,12 +52,13 @@ static bool add_calls(struct call_page *page, const struct tenant *tenant)
     if (order < 0)
         return true;
     LIST_EACH(call, &tenant->calls, struct call, in_tenant) {
-        if ((order == 0 && call->id <= page->after.number) || !state_of(call))
+        if ((order == 0 && call->sequence <= page->after.number) || !state_of(call))
             continue;
         if (page->calls.count == page->limit)
             return false;
         Tenure__V1__Call *item = describe(page->arena, tenant, call, page->now);
         VECTOR_PUSH(page->arena, &page->calls, item);
+        page->last = (struct page_key){tenant->name, call->sequence, ""};
     }
     return true;
 }
@@ -71,8 +73,7 @@ static const ProtobufCMessage *list_calls(struct arena *arena, const struct rpc 
         if (*request->tenant && strcmp(request->tenant, tenant->name) != 0)
             continue;
         if (!add_calls(&page, tenant)) {
-            const Tenure__V1__Call *last = page.calls.items[page.calls.count - 1];
-            response->next_page_token = page_key_format(arena, &(struct page_key){last->tenant, last->id, ""});
+            response->next_page_token = page_key_format(arena, &page.last);
             break;
         }
     }

@@ -3,12 +3,29 @@
 #include "base/clock.h"
 
 #include <stdio.h>
+#include <stdlib.h>
+
+enum { ID_BITS = 52, IDS_PER_DRAW = 256 };
+
+/* Each draw is a system call. */
+uint64_t call_new_id(void)
+{
+    static uint64_t drawn[IDS_PER_DRAW];
+    static size_t left;
+    if (left == 0) {
+        arc4random_buf(drawn, sizeof drawn);
+        left = COUNT_OF(drawn);
+    }
+    return (drawn[--left] >> (64 - ID_BITS)) + 1;
+}
 
 void call_begin(struct call *call, const struct call_hooks *hooks, struct tenant *tenant, uint64_t id)
 {
     call->hooks = hooks;
     call->id = id;
+    call->sequence = ++tenant->call_count;
     call->started_at = clock_now();
+    tenant->called_at = call->started_at;
     list_append(&tenant->calls, &call->in_tenant);
 }
 

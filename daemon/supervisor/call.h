@@ -21,12 +21,15 @@ struct call {
     const struct call_hooks *hooks;
     struct link in_tenant;
     uint64_t id;
+    uint64_t sequence; /* Its place among the tenant's calls. */
     int64_t started_at;
     struct request *request; /* While a worker has it, or it waits for one. */
     char module[NAME_LONGEST + 1], instance[NAME_LONGEST + 1], function[NAME_LONGEST + 1];
 };
 
-/* Lists it among the tenant's calls, until call_end. Ids must ascend. */
+/* Random, so that ids tell nobody how many calls others make. It is never 0, and JSON's numbers hold it exactly. */
+uint64_t call_new_id(void);
+/* Lists it among the tenant's calls, until call_end. */
 void call_begin(struct call *call, const struct call_hooks *hooks, struct tenant *tenant, uint64_t id);
 void call_end(struct call *call, struct tenant *tenant);
 /* Adds to the tenant's log, unless the text is empty. */

@@ -50,7 +50,9 @@ struct tenant {
 
     /* For daemon/supervisor/. */
     struct process *worker;
-    struct link calls;   /* Oldest first. */
+    struct link calls; /* Oldest first. */
+    uint64_t call_count;
+    int64_t called_at;   /* When the last call began, or 0. */
     struct link fetches; /* Reads of modules from the store. Only the first is in the loader's queue. */
     struct link waiting; /* Requests that need a worker to be restarted, or a module to be loaded. */
     size_t waiting_count;

@@ -209,3 +209,9 @@ def test_logs_hold_stderr_and_failures_and_can_be_followed(vm):
         vm.call("throw")
     assert next(entries).kind == "exception"
     entries.cancel()
+
+
+def test_call_ids_do_not_count_calls(vm):
+    ids = sorted(vm.call("add", 1, 2).call_id for _ in range(300))
+    assert ids[0] > 0 and ids[-1] <= 2**53
+    assert min(later - earlier for earlier, later in zip(ids, ids[1:], strict=False)) > 1

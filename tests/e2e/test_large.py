@@ -75,7 +75,7 @@ def test_a_tenant_has_at_most_65536_calls(start_daemon):
         wait_until(lambda: daemon.tenant("acme").calls == 65536)
         with fails("RESOURCE_EXHAUSTED", "65536"):
             vm.call("next")
-        daemon.admin().CancelCall(id=min(call.id for call in daemon.running_calls()))
+        daemon.admin().CancelCall(id=daemon.running_calls()[0].id)
         assert spinning.exception()
         assert len(streams.result()) == 65535
     connection.close()
