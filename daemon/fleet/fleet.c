@@ -6,6 +6,8 @@
 #include "config/quantity.h"
 #include "config/version.h"
 #include "daemon/base/log.h"
+#include "daemon/fleet/unload.h"
+#include "daemon/store/last_use.h"
 #include "daemon/tenant/restore.h"
 
 #include <errno.h>
@@ -116,6 +118,27 @@ static void want_all_loaded(struct fleet *fleet)
     fleet->survey.have_hosts_changed = true;
 }
 
+static void want_overdue(struct fleet *fleet)
+{
+    name_set_free(&fleet->overdue);
+    fleet->overdue = fleet->fresh_overdue;
+    fleet->fresh_overdue = (struct name_set){0};
+    INDEX_EACH(name, &fleet->overdue.names, char)
+        name_set_add(&fleet->survey.tenants, name);
+}
+
+static bool is_announcement_due(const struct fleet *fleet)
+{
+    return !fleet->announced_at || fleet->began_at - fleet->announced_at >= MEMBERS_INTERVAL_MS * NS_PER_MS;
+}
+
+/* Only while the store is there to load them from again. */
+static void unload_if_due(struct fleet *fleet)
+{
+    if (is_announcement_due(fleet) && !fleet->is_away && unload_idle_tenants(fleet->registry, fleet->pinned))
+        name_set_free(&fleet->known_hosts);
+}
+
 static bool gather(struct work *work)
 {
     struct fleet *fleet = fleet_of(work);
@@ -125,6 +148,8 @@ static bool gather(struct work *work)
     fleet->wants_members = false;
     if (!fleet->keeps_pin)
         *fleet->pinned = 0;
+    unload_if_due(fleet);
+    want_overdue(fleet);
     LIST_EACH(waiter, &fleet->waiting, struct fleet_waiter, link) {
         list_remove(&waiter->link);
         list_append(&fleet->served, &waiter->link);
@@ -142,8 +167,9 @@ static bool gather(struct work *work)
 static void announce_if_due(struct fleet *fleet)
 {
     struct fault ignored;
-    bool is_due = !fleet->announced_at || fleet->began_at - fleet->announced_at >= MEMBERS_INTERVAL_MS * NS_PER_MS;
-    if (is_due && members_announce(fleet->store, &fleet->self, &ignored))
+    if (!is_announcement_due(fleet) || !members_announce(fleet->store, &fleet->self, &ignored))
+        return;
+    if (last_use_note_uptime(fleet->store, &fleet->fresh_overdue, &ignored))
         fleet->announced_at = fleet->began_at;
 }
 
@@ -181,6 +207,17 @@ static void note_counts(struct fleet *fleet)
     fleet->fresh_members = (struct buffer){0};
 }
 
+static void note_overdue(const struct fleet *fleet)
+{
+    INDEX_EACH(name, &fleet->overdue.names, char) {
+        struct tenant *tenant = index_find(&fleet->registry->tenants, name);
+        if (!tenant)
+            continue;
+        tenant->may_have_idle_timeouts = true;
+        tenant->called_at = clock_now(); /* So that it stays until they have gone. */
+    }
+}
+
 /* If the pinned tenant was passed over, the next survey covers the same changes again. */
 static bool apply(struct fleet *fleet, struct fault *fault)
 {
@@ -190,6 +227,7 @@ static bool apply(struct fleet *fleet, struct fault *fault)
         return false;
     note_hosts(fleet);
     note_counts(fleet);
+    note_overdue(fleet);
     fleet->confirmed_at = fleet->began_at;
     if (!name_set_has(&survey->read_tenants, fleet->pinned)) {
         fleet->revision = survey->revision;
@@ -329,4 +367,6 @@ void fleet_close(struct fleet *fleet)
         log_line("error", "cannot leave the fleet's list of daemons: %s", fault.message);
     buffer_free(&fleet->members);
     name_set_free(&fleet->known_hosts);
+    name_set_free(&fleet->overdue);
+    name_set_free(&fleet->fresh_overdue);
 }

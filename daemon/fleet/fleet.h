@@ -1,6 +1,6 @@
 /* A daemon's part in a fleet. Its registry is a cache of the shared store: a tenant or token is loaded when something
- * first waits for it, and surveys, four a second, keep what is loaded up to date. One survey runs at a time, and serves
- * all who were waiting when it began. Only the loop calls these. */
+ * first waits for it, and surveys, four a second, keep what is loaded up to date and unload idle tenants. One survey
+ * runs at a time, and serves all who were waiting when it began. Only the loop calls these. */
 #pragma once
 
 #include "daemon/fleet/mirror.h"
@@ -54,6 +54,7 @@ struct fleet {
     struct registry fresh;
     struct buffer fresh_members;
     struct name_set known_hosts;
+    struct name_set overdue, fresh_overdue; /* Tenants with instances to expire: for this survey, and for the next. */
     int64_t revision, history, began_at, confirmed_at, announced_at;
     bool is_busy, is_away, has_lapsed, must_reload, wants_members;
 };

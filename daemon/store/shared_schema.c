@@ -49,6 +49,17 @@ static const char *const migrations[] = {
     WATCH("modules", "tenant", "tenant"),
     WATCH("variables", "tenant", "tenant"),
     WATCH("routes", "tenant", "tenant"),
+    ("CREATE TABLE uptime (since timestamptz NOT NULL, seen timestamptz NOT NULL, searched timestamptz NOT NULL);"
+     "INSERT INTO uptime VALUES (now(), now(), now());"
+     "CREATE FUNCTION timeout_after(start timestamptz, timeout_ms INTEGER) RETURNS timestamp LANGUAGE sql IMMUTABLE"
+     "  RETURN (start AT TIME ZONE 'UTC') + least(timeout_ms, 1e13) * interval '1 ms';"
+     "CREATE INDEX instances_by_expiry ON instances (tenant, timeout_after(used, idle_timeout_ms))"
+     "  WHERE idle_timeout_ms > 0;"
+     "ALTER TABLE tenants ADD COLUMN standing_since timestamptz NOT NULL DEFAULT now();"
+     "CREATE FUNCTION note_standing() RETURNS trigger LANGUAGE plpgsql AS $$"
+     "  BEGIN NEW.standing_since := now(); RETURN NEW; END $$;"
+     "CREATE TRIGGER note_standing BEFORE UPDATE ON tenants FOR EACH ROW"
+     "  WHEN (OLD.suspended != NEW.suspended OR OLD.origin != NEW.origin) EXECUTE FUNCTION note_standing()"),
 };
 
 static const struct schema fleet_schema = {migrations, COUNT_OF(migrations)};

@@ -287,6 +287,60 @@ def test_calls_through_any_daemon_keep_an_instance_from_expiring(pair):
     assert outcome(b.call, "get", instance="used") == "NOT_FOUND" and pair[1].tenant("acme").instances == 1
 
 
+def test_instances_expire_without_their_tenant_being_loaded(members):
+    """Only for the time in which calls could have reached them."""
+    first = members.start()
+    for tenant in "acme", "resumed":
+        vm = first.add_tenant(tenant)
+        for name, hours in ("idle", 1), ("patient", 3), ("older-than-outage", 5), ("lasting", 2**40):
+            vm.CreateInstance(name=name, module="probe", idle_timeout_ms=hours * 3_600_000)
+    members.sql("UPDATE tenants SET standing_since = now() - interval '1 day'")
+    first.admin().SuspendTenant(name="resumed")
+    first.admin().ResumeTenant(name="resumed")
+    assert first.stop() == 0
+    members.sql(
+        "UPDATE instances SET used = now() - interval '2 hours';"
+        "UPDATE instances SET used = now() - interval '6 hours' WHERE name = 'older-than-outage';"
+        "UPDATE instances SET used = now() - interval '7 hours' WHERE name = 'idle';"
+        "UPDATE uptime SET since = now() - interval '4 hours', seen = now() + interval '1 hour', searched = '-infinity'"
+    )
+    second = members.start()
+    wait_until(lambda: members.sql("SELECT count(*) FROM instances").strip() == "7")
+    assert loaded_tenants(second) == 2  # With `default`.
+    assert "idle" not in [each.name for each in second.vm("acme").ListInstances().instances]
+
+
+def test_an_outage_of_the_whole_fleet_does_not_count_as_idle_time(members):
+    first = members.start()
+    vm = first.add_tenant("acme", timeout="2s")
+    vm.CreateInstance(name="patient", module="probe", idle_timeout_ms=3_600_000)
+    assert first.stop() == 0
+    members.sql(
+        "UPDATE instances SET used = now() - interval '2 hours';"
+        "UPDATE tenants SET standing_since = now() - interval '1 day';"
+        "UPDATE uptime SET since = now() - interval '1 day', seen = now() - interval '2 hours', searched = '-infinity'"
+    )
+    vm = members.start().vm("acme")
+    vm.CreateInstance(name="brief", module="probe", idle_timeout_ms=1)
+    assert wait_until(lambda: len(found := vm.ListInstances().instances) == 1 and found)[0].name == "patient"
+
+
+def test_tenants_that_were_called_longest_ago_are_unloaded(members):
+    first, second = members.start(), members.start()
+    for name, host in ("exact", "a.example.com"), ("wild", "*.example.com"):
+        first.add_tenant(name, hosts=host)
+    members.sql("INSERT INTO tenants (name, origin) SELECT 't' || n, 0 FROM generate_series(1, 1100) n")
+    assert Web(second).request("/", host="a.example.com").status == 404
+    for number in range(1, 1101):
+        second.vm(f"t{number}").ListModules()
+    second.vm("wild").ListModules()
+    wait_until(lambda: loaded_tenants(second) == 1001)
+    kept = second.get("/metrics")
+    assert 'tenant="t1100"' in kept and 'tenant="exact"' not in kept
+    Web(second).request("/", host="a.example.com")
+    assert 'tenant="exact"' in second.get("/metrics")
+
+
 def test_a_frozen_daemon_cannot_commit_over_another(pair):
     """Its second commit has the sequence number that the store expects, so only the epoch stops it."""
     a, b = pair
