@@ -23,7 +23,10 @@ struct resource {
     const struct resource_type *type; /* NULL in a free entry. */
     void *object;
     uint32_t flags; /* The face's own, and 0 at first. */
-    uint32_t next_free;
+    union {
+        bool is_transient; /* Only the host has the handle, so a saved instance lacks it. */
+        uint32_t next_free;
+    };
 };
 
 /* It must not move. A zeroed one has no handles. */

@@ -116,6 +116,8 @@ static const struct handle_kind {
 
 static unsigned kind_of(const struct resource *resource)
 {
+    if (resource->type && resource->is_transient)
+        return HANDLE_FREE;
     for (unsigned kind = 0; kind < COUNT_OF(handle_kinds); kind++)
         if (handle_kinds[kind].type == resource->type)
             return kind;
@@ -126,7 +128,7 @@ static unsigned kind_of(const struct resource *resource)
 static void encode_handles(const struct resource_table *table, struct buffer *out)
 {
     uint32_t count = table->size;
-    while (count && !resource_table_get(table, count - 1))
+    while (count && kind_of(&table->entries[count - 1]) == HANDLE_FREE)
         count--;
     for (const struct resource *resource = table->entries; resource < table->entries + count; resource++) {
         unsigned kind = kind_of(resource);

@@ -153,6 +153,9 @@ static struct pump *spawn(struct host_call *call, struct pump_job job, const str
         return NULL;
     *pump = (struct pump){{advance, release}, face_wasi(call), job, .outcome_type = outcome_type};
     host_spawn(call, &pump->operation);
+    struct resource *resource = resource_table_get(&pump->wasi->resources, job.handle);
+    if (resource && job.handle >= WASI_STANDARD_STREAMS)
+        resource->is_transient = true;
     return pump;
 }
 

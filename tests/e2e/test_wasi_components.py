@@ -76,6 +76,16 @@ def test_pollables_and_descriptors_outlast_a_restart(daemon, vm):
     assert invoke(vm, "stat", "b", instance="soon")["ok"]["size"] == 4
 
 
+def test_the_files_behind_open_streams_are_not_saved(daemon, vm):
+    """A restored instance has only the guest's ends, so nobody would ever close them. Each would take 42 bytes."""
+    vm.Compile(name="v3", source=world_guest("v3").read_bytes(), files=mount("/data", {"a": b"text"}))
+    vm.CreateInstance(name="kept", module="v3")
+    invoke(vm, "poll-beside-streams", 1000, instance="kept")
+    vm = daemon.restart().vm("acme")
+    assert sum(len(chunk.data) for chunk in vm.ExportInstance(name="kept")) < 42_000
+    assert [entry["name"] for entry in invoke(vm, "list-entries", instance="kept")] == ["a"]
+
+
 @BOTH
 def test_sockets_are_refused(vm, module):
     assert invoke(vm, "open-socket", module=module) in ({"err": "access-denied"}, {"err": {"access-denied": None}})
