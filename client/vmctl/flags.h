@@ -51,7 +51,7 @@
       "How long the token is good for, such as 90d. Default: for ever.")                                             \
     X(WAIT, "wait", 0, "DURATION", NULL, "How long to wait for a daemon that is starting.")                          \
     X(FOLLOW, "follow", 'f', NULL, NULL, "Goes on showing new entries.")                                             \
-    X(ALL, "all", 0, NULL, NULL, "Takes every row or key, not only some.")                                           \
+    X(ALL, "all", 0, NULL, NULL, "Lists every row, or deletes every key.")                                           \
     X(RETAINERS, "retainers", 0, "TYPE", NULL, "Shows what keeps objects of this type alive.")                       \
     X(DURATION, "duration", 'd', "DURATION", NULL, "How long to sample. Default: 5s.")                               \
     X(HERTZ, "hertz", 0, "COUNT", NULL, "Samples a second. Default: 99.")                                            \

@@ -1,4 +1,4 @@
-/* A tenant's key-value buckets and its variables, in terms of no ABI. Every bucket exists, so opening one needs no
+/* A tenant's key-value buckets and its variables, independent of any ABI. Every bucket exists, so opening one needs no
  * operation, and a handle to one is only its name. */
 #pragma once
 

@@ -1,4 +1,4 @@
-/* HTTP, in terms of no ABI. An exchange is one message that the guest reads and one that it writes. For the request
+/* HTTP, independent of any ABI. An exchange is one message that the guest reads and one that it writes. For the request
  * that it serves, it reads the request and writes the response; for one that it makes, the other way round. As with
  * streams, nothing here waits: any change ends the call's `wait`. An exchange is valid only within its call. */
 #pragma once

@@ -1,8 +1,8 @@
 /* WASI, as its embedder sees it.
  *
- * Each capability is written once, in terms of no ABI: clock.h, random.h, stream.h, poll.h and files.h. A face, such
- * as preview1.h, only moves values between these and the guest. State has one of two lifetimes: struct wasi lasts as
- * long as its instance, and struct wasi_call as long as one call. */
+ * Each capability is written once, independent of any ABI: clock.h, random.h, stream.h, poll.h and files.h. A face,
+ * such as preview1.h, only moves values between these and the guest. State has one of two lifetimes: struct wasi lasts
+ * as long as its instance, and struct wasi_call as long as one call. */
 #pragma once
 
 #include "base/http.h"

@@ -1,4 +1,4 @@
-"""The README works as written, and the manual's links lead somewhere."""
+"""The README works as written, and the manual's links and commands exist."""
 
 import os
 import re
@@ -29,6 +29,27 @@ def test_dead_links_are_found(home):
         "# A `b`\n```\n# code\n```\n[1](a.md#a-b) [2](#code) [3](c.md) [4](..) [5](https://a.test)"
     )
     assert dead_links([home / "a.md"], home) == ["a.md: #code", "a.md: c.md#", "a.md: ..#"]
+
+
+def flags_in(text):
+    return set(re.findall(r"(?<![\w-])--?[a-z][\w-]*", text))
+
+
+def test_the_commands_and_flags_that_are_shown_exist():
+    reference = (ROOT / "docs/cli.md").read_text().partition("## Flags of every command")[2]
+    common, *sections = reference.split("\n### ")
+    commands = {text.partition("\n")[0]: flags_in(" ".join(re.findall(r"^\| `.*?`", text, re.M))) for text in sections}
+    texts = [path.read_text() for path in (*PAGES, ROOT / "deploy/monitoring/alerts.yaml")]
+    lines = [line for text in texts for line in re.findall(r"(?:^|[`\"]|[$|&:] )vmctl ([^`|#&\n]+)", text, re.M)]
+    assert len(lines) > 200
+
+    def exists(line):
+        ours = re.sub(r"'.*?'|{{.*?}}| -- .*", "value", line)
+        words = re.sub(r"^(-\S+ \S+ )*", "", ours) + " "
+        allowed = [flags_in(common) | flags for name, flags in commands.items() if words.startswith(name + " ")]
+        return allowed and flags_in(ours) <= allowed[0]
+
+    assert [line for line in lines if not exists(line.strip('" '))] == []
 
 
 def test_the_readme_lists_every_page():
