@@ -8,6 +8,7 @@ struct component;
 struct component_function;
 struct instance;
 struct module;
+struct source_in_place;
 
 /* Whether it begins as a component does, rather than as a core module. */
 bool component_is_binary(struct bytes source);
@@ -23,6 +24,9 @@ enum component_flags {
  * FAULT_UNLINKABLE with all of them listed. */
 struct module *component_load(struct thread *thread, struct bytes source, const struct host_world *world,
                               unsigned flags, struct fault *fault);
+/* The same without the copy: see runtime/in_place.h. */
+struct module *component_load_in_place(struct thread *thread, const struct source_in_place *source,
+                                       const struct host_world *world, struct fault *fault);
 /* NULL for a core module. */
 const struct component *module_component(const struct module *module);
 

@@ -36,10 +36,15 @@ static void load(void *context)
     if (source->bytes.size > WASM_MAX_MODULE_SIZE)
         arena_fail(arena, FAULT_INVALID, "the component is too large (%zu bytes, and the limit is %d)",
                    source->bytes.size, WASM_MAX_MODULE_SIZE);
-    loading->bytes = (struct bytes){arena_copy(arena, source->bytes.data, source->bytes.size), source->bytes.size};
+    struct wasm_summary summary = {0};
+    loading->bytes = source->bytes;
+    if (source->source.in_place)
+        summary = module_source_open_summary(&source->source);
+    else
+        loading->bytes.data = arena_copy(arena, source->bytes.data, source->bytes.size);
     struct typing *typing = typing_open(&loading->typing_arena, loading->watchdog);
     struct decode_options options = {arena, &loading->scratch, &loading->current_module,
-                                     source->flags & COMPONENT_ADMIT_GATED};
+                                     source->flags & COMPONENT_ADMIT_GATED, &summary};
     const struct component_body *body = component_decode(typing, loading->bytes, options);
 
     struct component *component = ARENA_NEW(arena, struct component);
@@ -70,6 +75,13 @@ struct module *component_load(struct thread *thread, struct bytes source, const 
                               unsigned flags, struct fault *fault)
 {
     struct component_source component = {{decode, flags & COMPONENT_DURABLE}, source, world, flags};
+    return module_load(thread, &component.source, fault);
+}
+
+struct module *component_load_in_place(struct thread *thread, const struct source_in_place *source,
+                                       const struct host_world *world, struct fault *fault)
+{
+    struct component_source component = {{decode, .in_place = source}, source->binary, world};
     return module_load(thread, &component.source, fault);
 }
 

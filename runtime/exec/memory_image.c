@@ -54,6 +54,8 @@ static bool place_in_file(struct memory_image *image)
     bool fits = (size_t)(file.bytes + FILE_SIZE - gap) >= image->size;
     if (fits) {
         image->bytes = gap;
+        image->descriptor = file.descriptor;
+        image->offset = (size_t)(gap - file.bytes);
         image->next = *link;
         *link = image;
     }
@@ -75,15 +77,24 @@ struct memory_image *memory_image_new(struct budget *budget, size_t from, size_t
     return NULL;
 }
 
+struct memory_image *memory_image_adopt(struct memory_image model)
+{
+    struct memory_image *image = malloc(sizeof *image);
+    if (!image)
+        return NULL;
+    *image = model;
+    image->references = 1;
+    backing_retain(image->backing);
+    return image;
+}
+
 void memory_image_retain(struct memory_image *image)
 {
     image->references++;
 }
 
-void memory_image_release(struct memory_image *image)
+static void remove_from_file(struct memory_image *image)
 {
-    if (--image->references > 0)
-        return;
     if (madvise(image->bytes, image->size, MADV_REMOVE) != 0)
         memset(image->bytes, 0, image->size);
     pthread_mutex_lock(&file.lock);
@@ -93,13 +104,23 @@ void memory_image_release(struct memory_image *image)
     *link = image->next;
     pthread_mutex_unlock(&file.lock);
     budget_release(image->budget, image->size);
+}
+
+void memory_image_release(struct memory_image *image)
+{
+    if (--image->references > 0)
+        return;
+    if (image->backing)
+        backing_release(image->backing);
+    else
+        remove_from_file(image);
     free(image);
 }
 
 bool memory_image_map(const struct memory_image *image, uint8_t *memory)
 {
-    return mmap(memory + image->from, image->size, PROT_NONE, MAP_PRIVATE | MAP_FIXED | MAP_NORESERVE, file.descriptor,
-                image->bytes - file.bytes) != MAP_FAILED;
+    return mmap(memory + image->from, image->size, PROT_NONE, MAP_PRIVATE | MAP_FIXED | MAP_NORESERVE,
+                image->descriptor, (off_t)image->offset) != MAP_FAILED;
 }
 
 void memory_image_restore(const struct memory_image *image, uint8_t *memory, size_t at, size_t size)

@@ -1,8 +1,9 @@
-/* Memory images: the initial contents of a linear memory, which its instances map copy-on-write. All images lie in one
- * sparse file in memory, because a sandboxed process can make no more files. Everything here is safe from any thread.
- */
+/* Memory images: the initial contents of a linear memory, which its instances map copy-on-write. Those that are made
+ * here lie in one sparse file in memory, because a sandboxed process can make no more files. Everything here is safe
+ * from any thread. */
 #pragma once
 
+#include "base/backing.h"
 #include "base/budget.h"
 #include "base/fault.h"
 
@@ -12,8 +13,11 @@ struct memory_image {
     uint8_t *bytes; /* Its maker fills these in before it is first mapped. */
 
     _Atomic uint32_t references;
+    int descriptor;
+    size_t offset;
+    struct backing *backing; /* Of another file, if it lies in one. Then it is charged to no budget. */
     struct budget *budget;
-    struct memory_image *next; /* In the file. */
+    struct memory_image *next; /* In the file in memory. */
 };
 
 MUST_CHECK bool image_file_open(struct fault *fault);
@@ -23,6 +27,8 @@ int image_file_descriptor(void);
 
 /* Zeroed, with one reference. NULL if the budget or the file has no room. */
 struct memory_image *memory_image_new(struct budget *budget, size_t from, size_t size);
+/* For one that has a backing. Returns a copy with one reference, or NULL. */
+struct memory_image *memory_image_adopt(struct memory_image model);
 void memory_image_retain(struct memory_image *image);
 /* Takes no lock under which anything is charged. */
 void memory_image_release(struct memory_image *image);

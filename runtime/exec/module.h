@@ -64,6 +64,7 @@ struct data_image {
     size_t from, size;                    /* The size is 0 if there is none. */
     _Atomic(struct memory_image *) image; /* NULL until it is made. It changes under the VM's lock. */
     _Atomic uint32_t instances_without;
+    bool is_adopted; /* The image came with the module, and takes no memory of its own. */
 };
 
 /* How to make an instance: an image to copy, and what is left to compute after that. Offsets count from its start. */
@@ -111,6 +112,8 @@ struct module {
     /* The runtime's own. */
     _Atomic uint32_t references;
     struct arena arena;
+    struct backing *backing; /* Of its bytes, unless the arena has a copy. */
+    size_t backed_size;
     uint32_t *site_offsets, *site_shapes; /* For each of wasm->allocations. */
     const struct shape *bytes_shape;      /* Of its first type of byte array, or else the VM's. */
     struct instance_layout *instance_layout;

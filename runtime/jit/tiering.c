@@ -10,7 +10,7 @@
 #include "runtime/jit/emitter.h"
 #include "runtime/jit/optimizer/optimizer.h"
 #include "runtime/jit/state.h"
-#include "runtime/wasm/module.h"
+#include "runtime/wasm/summary.h"
 
 /* Optimising costs about as much for this many bytes of source as it does for the least function. */
 enum { BYTES_PER_THRESHOLD = 2048 };
@@ -63,6 +63,14 @@ static void publish(struct function *function, struct code *code, struct profile
 
 /* The first compilation. */
 
+bool function_validate(const struct function *function, struct fault *fault)
+{
+    const struct wasm_module *wasm = function->module->wasm;
+    if (!wasm->functions[function->index].is_deferred || function->tier != TIER_NONE)
+        return true;
+    return wasm_validate_deferred(wasm, function->index, jit_of(function)->budget, fault);
+}
+
 struct bridge_job {
     struct arena scratch;
     struct function *import;
@@ -103,7 +111,7 @@ static bool compile_first(struct function *function, const _Atomic uint32_t *int
 
 bool tiering_compile(struct function *function, const _Atomic uint32_t *interrupt, struct fault *fault)
 {
-    bool compiled = true;
+    bool compiled = function_validate(function, fault);
     while (compiled && !function_code(function))
         compiled = compile_first(function, interrupt, fault);
     return compiled;

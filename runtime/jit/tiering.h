@@ -8,6 +8,9 @@
  * knows of the module yet. */
 void tiering_reset(struct function *function);
 
+/* Whatever reads a function's body calls this first, since its validation may have been deferred. */
+MUST_CHECK bool function_validate(const struct function *function, struct fault *fault);
+
 /* As jit_compile, for a call that may be interrupted. */
 MUST_CHECK bool tiering_compile(struct function *function, const _Atomic uint32_t *interrupt, struct fault *fault);
 

@@ -1,6 +1,7 @@
 #include "runtime/loader/data_image.h"
 
 #include "runtime/exec/runtime.h"
+#include "runtime/in_place.h"
 #include "runtime/loader/loader.h"
 
 enum {
@@ -46,6 +47,25 @@ void loader_choose_data_image(struct loader *loader)
     if (copying >= LEAST_COPYING && end - from <= MIN(copying * MOST_SPREAD, (uint64_t)LARGEST_IMAGE) &&
         is_applied_before_any_start(wasm, last))
         layout->data_image = (struct data_image){.from = from, .size = end - from};
+}
+
+struct image_layout module_image_layout(const struct module *module)
+{
+    const struct instance_layout *layout = module->instance_layout;
+    return (struct image_layout){layout->data_image.from, layout->data_image.size, layout->data_positions};
+}
+
+void module_use_image(struct module *module, struct image_in_file file)
+{
+    struct data_image *data = &module->instance_layout->data_image;
+    assert(data->size && !data->image);
+    struct memory_image *image = memory_image_adopt(
+        (struct memory_image){data->from, data->size, (uint8_t *)file.bytes, .descriptor = file.descriptor,
+                              .offset = file.offset, .backing = file.backing});
+    pthread_mutex_lock(&module->vm->lock);
+    data->image = image;
+    data->is_adopted = image;
+    pthread_mutex_unlock(&module->vm->lock);
 }
 
 static struct memory_image *make_image(const struct module *module)

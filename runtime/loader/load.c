@@ -69,6 +69,8 @@ static void free_module(struct retirement *retirement)
     struct module *module = CONTAINER_OF(retirement, struct module, retirement);
     static_arena_close(&module->statics);
     arena_close(&module->arena);
+    backing_release(module->backing);
+    budget_release(&module->vm->accounts[MEMORY_MODULES], module->backed_size);
     budget_free(module);
 }
 
@@ -79,6 +81,15 @@ static void enlist(struct module *module)
     CHAIN_PUSH(&vm->modules, module);
     pthread_mutex_unlock(&vm->lock);
     counter_add(&vm->counters->modules, 1);
+}
+
+static bool keep_backing(struct module *module, const struct source_in_place *source, struct fault *fault)
+{
+    if (!budget_charge(&module->vm->accounts[MEMORY_MODULES], source->binary.size))
+        return fault_out_of_memory(fault);
+    module->backing = backing_retain(source->backing);
+    module->backed_size = source->binary.size;
+    return true;
 }
 
 static struct module *load(struct thread *thread, const struct module_source *source, struct fault *fault)
@@ -96,7 +107,8 @@ static struct module *load(struct thread *thread, const struct module_source *so
     module->arena = arena_open(&vm->accounts[MEMORY_MODULES]);
     module->statics.budget = &vm->accounts[MEMORY_MODULES];
     struct wasm_watchdog watchdog = {thread, keep_loading};
-    module->wasm = source->decode(source, module, &watchdog, fault);
+    if (!source->in_place || keep_backing(module, source->in_place, fault))
+        module->wasm = source->decode(source, module, &watchdog, fault);
     bool loaded = module->wasm && run_loader(module, &watchdog, fault) && jit_add_module(vm->jit, module, fault);
     if (loaded)
         enlist(module);
@@ -132,6 +144,14 @@ struct module *module_load(struct thread *thread, const struct module_source *so
     return module;
 }
 
+struct wasm_summary module_source_open_summary(const struct module_source *source)
+{
+    const struct source_in_place *in_place = source->in_place;
+    if (in_place->new_summary)
+        in_place->new_summary->size = 0;
+    return (struct wasm_summary){in_place->summary, in_place->new_summary};
+}
+
 struct single_module {
     struct module_source source;
     struct bytes bytes;
@@ -153,6 +173,18 @@ struct module *vm_load_durable(struct thread *thread, struct bytes source, struc
 {
     struct single_module single = {{decode_single, .is_durable = true}, source};
     return module_load(thread, &single.source, fault);
+}
+
+static const struct wasm_module *decode_in_place(const struct module_source *source, struct module *module,
+                                                 const struct wasm_watchdog *watchdog, struct fault *fault)
+{
+    struct wasm_summary summary = module_source_open_summary(source);
+    return wasm_load_in_place(&module->arena, source->in_place->binary, &summary, watchdog, fault);
+}
+
+struct module *vm_load_in_place(struct thread *thread, const struct source_in_place *source, struct fault *fault)
+{
+    return module_load(thread, &(struct module_source){decode_in_place, .in_place = source}, fault);
 }
 
 void module_retain(struct module *module)

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "runtime/exec/module.h"
-#include "runtime/vm.h"
+#include "runtime/in_place.h"
+#include "runtime/wasm/summary.h"
 
 /* The start of a larger struct, which says what to decode. */
 struct module_source {
@@ -11,7 +12,11 @@ struct module_source {
     const struct wasm_module *(*decode)(const struct module_source *source, struct module *module,
                                         const struct wasm_watchdog *watchdog, struct fault *fault);
     bool is_durable;
+    const struct source_in_place *in_place; /* If the module is to point into that. */
 };
+
+/* For each call of `decode`, if there is a source in place. */
+struct wasm_summary module_source_open_summary(const struct module_source *source);
 
 /* As vm_load. */
 struct module *module_load(struct thread *thread, const struct module_source *source, struct fault *fault);

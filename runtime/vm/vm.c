@@ -195,7 +195,8 @@ static void drop_images(struct vm *vm)
 {
     pthread_mutex_lock(&vm->lock);
     for (struct module *module = vm->modules; module; module = module->next)
-        data_image_drop(module);
+        if (!module->instance_layout->data_image.is_adopted)
+            data_image_drop(module);
     pthread_mutex_unlock(&vm->lock);
 }
 
@@ -222,6 +223,6 @@ void vm_collect(struct thread *thread, enum collection_kind kind)
 size_t module_footprint(const struct module *module)
 {
     const struct data_image *data = &module->instance_layout->data_image;
-    return (data->image ? data->size : 0) + module->arena.size + module->statics.size + module->code->arena.size +
-           module->code->profiles.size;
+    return (data->image && !data->is_adopted ? data->size : 0) + module->backed_size + module->arena.size +
+           module->statics.size + module->code->arena.size + module->code->profiles.size;
 }

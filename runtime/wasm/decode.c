@@ -9,6 +9,7 @@ struct decoder {
     struct wasm_module *module;
     struct arena *arena, *scratch;
     const struct wasm_watchdog *watchdog;
+    struct wasm_summary *summary;
     struct validator *validator;
     struct wasm_reader reader; /* Of the current section. */
     struct wasm_reader names;
@@ -327,7 +328,7 @@ static void decode_code(struct decoder *decoder)
     check_body_count(decoder);
     decode_names(decoder->names, decoder->module);
     for (uint32_t i = decoder->module->imported_functions; i < decoder->module->function_count; i++)
-        validate_function(decoder->validator, reader_part(&decoder->reader), i);
+        validate_or_defer(decoder->validator, reader_part(&decoder->reader), i, decoder->summary);
 }
 
 static void decode_section(struct decoder *decoder, enum wasm_section id)
@@ -405,7 +406,7 @@ static void finish(struct decoder *decoder)
     module->member_count = 1;
 }
 
-void wasm_decode(struct wasm_module *module, struct arena *arena, struct arena *scratch,
+void wasm_decode(struct wasm_module *module, struct arena *arena, struct arena *scratch, struct wasm_summary *summary,
                  const struct wasm_watchdog *watchdog)
 {
     struct wasm_reader whole = wasm_reader_at(module, 0);
@@ -416,6 +417,7 @@ void wasm_decode(struct wasm_module *module, struct arena *arena, struct arena *
         .arena = arena,
         .scratch = scratch,
         .watchdog = watchdog,
+        .summary = summary,
         .validator = validator_open(module, scratch, watchdog),
         .reader = whole,
         .names = read_outline(whole),

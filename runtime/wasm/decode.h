@@ -2,9 +2,11 @@
 #pragma once
 
 #include "runtime/wasm/reader.h"
+#include "runtime/wasm/summary.h"
 
-/* `module` has only its bytes and positions so far. Under arena_run; `scratch` is open beside `arena`. */
-void wasm_decode(struct wasm_module *module, struct arena *arena, struct arena *scratch,
+/* `module` has only its bytes and positions so far. Under arena_run; `scratch` is open beside `arena`.
+ * `summary` may be NULL. */
+void wasm_decode(struct wasm_module *module, struct arena *arena, struct arena *scratch, struct wasm_summary *summary,
                  const struct wasm_watchdog *watchdog);
 
 /* The sections that have files of their own. */

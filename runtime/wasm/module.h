@@ -38,6 +38,7 @@ struct wasm_function {
     bool has_calls; /* Tail calls included. */
     bool has_loops;
     bool has_handlers; /* It has a try or a try_table. */
+    bool is_deferred;  /* Its body has not been validated, and the facts above are claims: see summary.h. */
     struct bytes name;
 };
 
@@ -153,6 +154,7 @@ struct wasm_watchdog {
 /* Under arena_run: fails to `escape` if the watchdog, which may be NULL, says so. */
 void wasm_watchdog_check(const struct wasm_watchdog *watchdog, struct arena *escape);
 
+bool wasm_is_text(struct bytes source);
 /* Decodes and validates binary or text. The module, with a copy of its bytes, lives in `arena`. On failure the result
  * is NULL, and the fault names the offset, or the line and column. `watchdog` may be NULL. */
 const struct wasm_module *wasm_load(struct arena *arena, struct bytes source, const struct wasm_watchdog *watchdog,

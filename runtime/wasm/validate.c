@@ -315,14 +315,16 @@ static void begin(struct validator *validator, struct wasm_function *function, s
     validator_open_block(validator, OP_BLOCK, &signature);
 }
 
-void validate_function(struct validator *validator, struct wasm_reader body, uint32_t index)
+void validate_function(struct validator *validator, struct wasm_reader body, uint32_t index,
+                       struct wasm_function *function)
 {
-    struct wasm_function *function = &validator->module->functions[index];
     const struct wasm_signature *signature = wasm_function_signature(validator->module, index);
     reader_check_limit(&body, reader_left(&body), WASM_MAX_FUNCTION_SIZE, "bytes in a function");
     validator_spend(validator, reader_left(&body) + signature->parameter_count);
 
     validator->reader = body;
+    validator->function_index = index;
+    validator->has_affected_module = false;
     function->locals_offset = wasm_reader_offset(&body);
     function->local_count = read_locals(validator, signature);
     function->code_offset = wasm_reader_offset(&validator->reader);

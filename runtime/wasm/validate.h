@@ -3,6 +3,7 @@
 #pragma once
 
 #include "runtime/wasm/reader.h"
+#include "runtime/wasm/summary.h"
 
 struct validator *validator_open(struct wasm_module *module, struct arena *scratch,
                                  const struct wasm_watchdog *watchdog);
@@ -11,6 +12,8 @@ void validator_allow_data(struct validator *validator);
 /* Gives the module its list of allocations. */
 void validator_keep_allocations(struct validator *validator, struct arena *arena);
 
-void validate_function(struct validator *validator, struct wasm_reader body, uint32_t index);
+/* `summary` may be NULL. */
+void validate_or_defer(struct validator *validator, struct wasm_reader body, uint32_t index,
+                       struct wasm_summary *summary);
 /* Moves past the expression, and returns its offset. */
 uint32_t validate_constant(struct validator *validator, struct wasm_reader *reader, wasm_type type);

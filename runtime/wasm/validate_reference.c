@@ -47,6 +47,7 @@ static void record_allocation(struct validator *validator, const struct wasm_def
             allocation.fields[i].kind = WASM_ORIGIN_NULL;
     }
     VECTOR_PUSH(validator->scratch, &validator->allocations, allocation);
+    validator->has_affected_module = true;
 }
 
 /* Past the first operand that is missing there is nothing more to check. */

@@ -38,7 +38,7 @@ void validate_global_set(struct validator *validator)
     struct wasm_global *global = check_global(validator, index);
     if (!global->is_mutable)
         validator_fail(validator, "immutable global %u", index);
-    global->is_written = true;
+    validator_note_write(validator, &global->is_written);
     validator_pop(validator, global->type);
 }
 
@@ -77,7 +77,8 @@ static void validate_table(struct validator *validator, uint32_t index)
     const struct wasm_instruction *instruction = &validator->instruction;
     struct wasm_table *table = validator_check_table(validator, index);
     wasm_type address = wasm_address_type(table->limits);
-    table->is_written |= instruction->opcode != OP_TABLE_GET && instruction->opcode != OP_TABLE_SIZE;
+    if (instruction->opcode != OP_TABLE_GET && instruction->opcode != OP_TABLE_SIZE)
+        validator_note_write(validator, &table->is_written);
     switch (instruction->opcode) {
     case OP_TABLE_SIZE: validator_push(validator, address); break;
     case OP_TABLE_GET:

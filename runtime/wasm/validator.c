@@ -18,10 +18,9 @@ void validator_fail(const struct validator *validator, const char *format, ...)
     if (!validator->function)
         arena_fail(validator->scratch, FAULT_INVALID, "%s (%s in a constant expression) at %s", cause.message,
                    instruction, place.text);
-    struct bytes name = validator->function->name;
-    arena_fail(validator->scratch, FAULT_INVALID, "%s (%s in function %td%s%s) at %s", cause.message, instruction,
-               validator->function - validator->module->functions, name.size ? " $" : "", wasm_printable(name).text,
-               place.text);
+    struct bytes name = validator->module->functions[validator->function_index].name;
+    arena_fail(validator->scratch, FAULT_INVALID, "%s (%s in function %u%s%s) at %s", cause.message, instruction,
+               validator->function_index, name.size ? " $" : "", wasm_printable(name).text, place.text);
 }
 
 void validator_poll(struct validator *validator)

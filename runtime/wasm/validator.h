@@ -43,6 +43,9 @@ struct validator {
     const uint8_t *start;                /* Of the current instruction. */
     struct wasm_instruction instruction; /* Whole only for those that do not read their own immediates. */
     struct wasm_function *function;      /* NULL in a constant expression. */
+    uint32_t function_index;
+    bool has_affected_module; /* That function allocates a struct, or is the first to write a global or a table. */
+    bool is_read_only;        /* The module is in use, and is not to be changed. */
 
     struct operand_stack stack;
     VECTOR(struct open_block) blocks;
@@ -61,6 +64,10 @@ struct validator {
     int64_t work_until_poll;
 };
 
+/* Writes what it finds to `function`. */
+void validate_function(struct validator *validator, struct wasm_reader body, uint32_t index,
+                       struct wasm_function *function);
+
 /* The message gets the instruction, its function and its place. */
 _Noreturn void validator_fail(const struct validator *validator, const char *format, ...) PRINTF_LIKE(2, 3);
 void validator_poll(struct validator *validator);
@@ -72,6 +79,15 @@ static inline void validator_spend(struct validator *validator, size_t work)
     validator->work_until_poll -= (int64_t)work;
     if (UNLIKELY(validator->work_until_poll < 0))
         validator_poll(validator);
+}
+
+static inline void validator_note_write(struct validator *validator, bool *is_written)
+{
+    if (LIKELY(*is_written))
+        return;
+    validator->has_affected_module = true;
+    if (!validator->is_read_only)
+        *is_written = true;
 }
 
 static inline uint32_t validator_check_index(const struct validator *validator, uint32_t index, uint32_t count,

@@ -23,7 +23,7 @@ class Folder:
     has_acyclic_modules: bool = False
 
 
-ENGINE_HEADERS = ("vm.h", "fiber.h", "inspect.h", "snapshot.h")
+ENGINE_HEADERS = ("vm.h", "fiber.h", "inspect.h", "snapshot.h", "in_place.h")
 COMPONENT_HEADERS = tuple(f"component/{name}.h" for name in ("component", "host", "conduit", "type", "value"))
 ENGINE_INTERFACE = tuple(
     "runtime/" + part for part in (*ENGINE_HEADERS, *COMPONENT_HEADERS, "wasm/", "wasi/", "imports/", "world/")

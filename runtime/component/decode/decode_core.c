@@ -72,7 +72,7 @@ void decode_core_module(struct decoder *decoder)
     struct wasm_module *module = ARENA_NEW(options->module_arena, struct wasm_module);
     module->bytes = reader_bytes(&decoder->reader, reader_left(&decoder->reader));
     *options->current_module = module;
-    wasm_decode(module, options->module_arena, options->module_scratch, decoder->typing->watchdog);
+    wasm_decode(module, options->module_arena, options->module_scratch, options->summary, decoder->typing->watchdog);
     *options->current_module = NULL;
     arena_close(options->module_scratch);
     scope_define(decoder, (struct definition){DEFINE_CORE_MODULE, SORT_CORE_MODULE, type_of_module(decoder, module),

@@ -4,6 +4,7 @@
 
 #include "runtime/component/canon.h"
 #include "runtime/component/decode/typing.h"
+#include "runtime/wasm/summary.h"
 
 /* An earlier item, under the name that it is passed or exported by. */
 struct reference {
@@ -54,6 +55,7 @@ struct decode_options {
     struct arena *module_scratch;              /* Open beside it, and emptied after each module. */
     const struct wasm_module **current_module; /* Set while one is decoded: offsets in messages count from it. */
     bool admits_gated;                         /* See COMPONENT_ADMIT_GATED. */
+    struct wasm_summary *summary;              /* May be NULL. */
 };
 
 /* Decodes and validates. Under arena_run; the result lives in the typing's arena.

@@ -1,6 +1,7 @@
 /* Making nodes, for the builder itself and as the sink of translations. */
 #include "runtime/jit/optimizer/builder/builder.h"
 #include "runtime/jit/optimizer/ir/fold.h"
+#include "runtime/jit/tiering.h"
 
 struct node *builder_append(struct builder *builder, const struct operation *operation, struct node *const *inputs,
                             uint32_t count)
@@ -115,6 +116,9 @@ void builder_open(struct builder *builder, struct graph *graph, const struct fun
 {
     const struct wasm_module *wasm = graph->module->wasm;
     const struct wasm_function *source = &wasm->functions[function->index];
+    struct fault fault;
+    if (!function_validate(function, &fault))
+        arena_fail(&graph->scratch, fault.kind, "%s", fault.message);
     *builder = (struct builder){
         .sink = {graph->module, sink_constant, sink_apply, sink_type_of},
         .graph = graph,
