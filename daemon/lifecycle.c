@@ -203,6 +203,7 @@ static void close_daemon(struct lifecycle *life)
     server_close_all(&daemon->server);
     http_server_close(&daemon->http);
     stop_workers(daemon);
+    module_cache_close(&daemon->supervisor.caching.cache);
     if (daemon->fleet)
         fleet_stop(daemon->fleet);
     while (!is_at_rest(daemon))
@@ -257,6 +258,7 @@ static bool open_store(struct lifecycle *life, const struct config *config, stru
         return false;
     struct work_queue *reads = is_lasting ? &daemon->reads : &daemon->changes;
     daemon->supervisor.fetcher = (struct fetcher){daemon->store, reads, &daemon->changes};
+    module_cache_enable(&daemon->supervisor.caching.cache, config->state_dir);
     data_init(&daemon->data, daemon->store, &daemon->changes, reads);
     if (is_shared)
         return join_fleet(life, fault);

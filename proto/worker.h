@@ -19,8 +19,10 @@ enum worker_message_type {
     WORKER_START,       /* Closes the sandbox. */
 
     /* Requests. `subject` is the daemon's id of the module concerned, or 0 if there is none. */
-    WORKER_LOAD,            /* Name, NUL, digest, NUL, source. Validates it; the reply is empty. */
-    WORKER_EXECUTE,         /* ExecuteRequest -> ExecuteResponse */
+    WORKER_LOAD,        /* Name, NUL, digest, NUL, source. Validates it; the reply is empty. */
+    WORKER_PREPARE,     /* The same. The reply is a preparation (see module_file.h), or empty if there can be none. */
+    WORKER_LOAD_CACHED, /* As LOAD, with a struct module_file_sizes for the source, and that file's descriptor. */
+    WORKER_EXECUTE,     /* ExecuteRequest -> ExecuteResponse */
     WORKER_EXECUTE_STREAM,  /* The same, with further stdin and all output on streams. */
     WORKER_HTTP,            /* An incoming HTTP request: see http_stream.h. */
     WORKER_CREATE_INSTANCE, /* These are the RPCs of the same names. */
@@ -37,13 +39,14 @@ enum worker_message_type {
 
     /* Notices to the worker. */
     WORKER_DROP,    /* Forgets module `subject`. Earlier requests and instances keep it. */
+    WORKER_CACHED,  /* Module `subject` is now in the cache, so it is cheap to load again. */
     WORKER_ABANDON, /* The client left or its deadline passed: stops all but a begun call of a named instance. */
     WORKER_CANCEL,  /* An operator's `call cancel`: stops the request whatever it is. */
 
     /* From the worker. */
     WORKER_REPLY,
     WORKER_FAILED,      /* `subject` is an enum fault_kind; see worker_failure. */
-    WORKER_NEED_MODULE, /* It has evicted module `subject`, and requests wait for it. The answer is LOAD or DROP. */
+    WORKER_NEED_MODULE, /* It has evicted module `subject`, and requests wait for it. The answer is a load or DROP. */
     WORKER_GC_EVENT,    /* A GcEvent, without `sequence`. Sent for every pause, unless the socket is backed up. */
     WORKER_BORROW, /* Asks for `subject` bytes of `memory_budget`. The answer comes through struct worker_shared. */
     WORKER_LOG,    /* A line of text for the tenant's log and the daemon's. */
@@ -65,7 +68,7 @@ struct worker_header {
     uint64_t subject;
     union {
         uint64_t stream;
-        uint64_t files_size; /* For WORKER_LOAD: of the module's files, which follow on a stream. */
+        uint64_t files_size; /* For a load: of the module's files, which follow on a stream. */
     };
 };
 
@@ -80,6 +83,11 @@ struct worker_failure {
     const char *message;
     struct bytes details;
 };
+
+static inline bool worker_is_load(enum worker_message_type type)
+{
+    return type == WORKER_LOAD || type == WORKER_PREPARE || type == WORKER_LOAD_CACHED;
+}
 
 static inline bool worker_is_call(enum worker_message_type type)
 {

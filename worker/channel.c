@@ -2,7 +2,9 @@
 #include "worker/channel.h"
 
 #include <errno.h>
+#include <stdalign.h>
 #include <stdlib.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 /* Reads start small, since an idle worker keeps its buffer, and double while they come back full. */
@@ -15,6 +17,7 @@ void channel_open(struct channel *channel, int socket)
 {
     *channel = (struct channel){.socket = socket,
                                 .read_size = FIRST_READ_SIZE,
+                                .descriptor = -1,
                                 .write_lock = PTHREAD_MUTEX_INITIALIZER,
                                 .lock = PTHREAD_MUTEX_INITIALIZER};
 }
@@ -35,6 +38,36 @@ static size_t bytes_wanted(const struct channel *channel)
     return channel->read_size;
 }
 
+static ssize_t read_with_descriptor(struct channel *channel, struct iovec room)
+{
+    alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
+    struct msghdr packet = {
+        .msg_iov = &room, .msg_iovlen = 1, .msg_control = control, .msg_controllen = sizeof control};
+    ssize_t size = recvmsg(channel->socket, &packet, 0);
+    if (size <= 0 || !(packet.msg_controllen || packet.msg_flags & MSG_CTRUNC))
+        return size;
+    int descriptor = -1;
+    if (packet.msg_controllen >= CMSG_LEN(sizeof descriptor))
+        memcpy(&descriptor, CMSG_DATA(CMSG_FIRSTHDR(&packet)), sizeof descriptor);
+    assert(channel->descriptor_count < COUNT_OF(channel->descriptors));
+    channel->descriptors[channel->descriptor_count++] = descriptor;
+    return size;
+}
+
+int channel_take_descriptor(struct channel *channel)
+{
+    int descriptor = channel->descriptor;
+    channel->descriptor = -1;
+    return descriptor;
+}
+
+static void advance_descriptors(struct channel *channel)
+{
+    channel->descriptor = channel->descriptors[0];
+    channel->descriptors[0] = channel->descriptors[1];
+    channel->descriptor_count--;
+}
+
 void channel_receive(struct channel *channel)
 {
     buffer_drop_front(&channel->input, channel->consumed);
@@ -44,7 +77,7 @@ void channel_receive(struct channel *channel)
     uint8_t *room = buffer_reserve(&channel->input, wanted);
     if (!room)
         _exit(EXIT_FAILURE);
-    ssize_t size = read(channel->socket, room, wanted);
+    ssize_t size = read_with_descriptor(channel, (struct iovec){room, wanted});
     if (size == (ssize_t)wanted)
         channel->read_size = MIN(2 * channel->read_size, READ_SIZE);
     if (size > 0)
@@ -55,12 +88,16 @@ void channel_receive(struct channel *channel)
 
 bool channel_next(struct channel *channel, struct worker_header *header, struct bytes *body)
 {
+    if (channel->descriptor >= 0)
+        close(channel_take_descriptor(channel));
     if (channel->consumed == channel->input.size)
         return false;
     struct bytes rest = {channel->input.data + channel->consumed, channel->input.size - channel->consumed};
     if (!worker_message_take(&rest, header, body))
         return false;
     channel->consumed = channel->input.size - rest.size;
+    if (header->type == WORKER_LOAD_CACHED && channel->descriptor_count)
+        advance_descriptors(channel);
     return true;
 }
 

@@ -13,6 +13,10 @@ struct channel {
     struct buffer input;
     size_t consumed; /* Of `input`. */
     size_t read_size;
+    /* A descriptor arrives with the first byte of its message, which may be in the same read as the end of the last. */
+    int descriptors[2];
+    unsigned descriptor_count;
+    int descriptor; /* Of the message that channel_next just gave, or -1. */
 
     pthread_mutex_t write_lock; /* For writing to the socket, and for `spare`. */
     struct buffer spare;        /* Empty. It takes turns with `output`. */
@@ -30,6 +34,9 @@ MUST_CHECK bool channel_next(struct channel *channel, struct worker_header *head
 /* For the body that channel_next just gave. Returns memory for budget_free that holds it and is charged to `budget`, or
  * NULL, and points `body` into that. A large body changes hands without being copied. */
 void *channel_keep(struct channel *channel, struct budget *budget, struct bytes *body);
+
+/* Likewise. Takes over the descriptor that came with WORKER_LOAD_CACHED, or gives -1 if there was no room for it. */
+int channel_take_descriptor(struct channel *channel);
 
 /* Queues a message. The header's `size` is taken from `body`. */
 void channel_send(struct channel *channel, struct worker_header header, struct bytes body);

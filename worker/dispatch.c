@@ -9,6 +9,8 @@
 
 static const struct job_type *const job_types[WORKER_MESSAGE_TYPE_COUNT] = {
     [WORKER_LOAD] = &load_job,
+    [WORKER_PREPARE] = &load_job,
+    [WORKER_LOAD_CACHED] = &load_job,
     [WORKER_EXECUTE] = &execute_job,
     [WORKER_EXECUTE_STREAM] = &execute_job,
     [WORKER_HTTP] = &http_job,
@@ -75,6 +77,8 @@ static void dispatch(struct worker *worker, struct worker_header header, struct 
         take_request(worker, header, body);
     else if (header.type == WORKER_DROP)
         programs_drop(worker, header.subject);
+    else if (header.type == WORKER_CACHED)
+        programs_note_cached(worker, header.subject);
     else if (header.request)
         take_notice(worker, header, body);
     else if (stream_is_message(header.type))

@@ -52,8 +52,9 @@ static bool load(struct job *job, struct program *program, struct store_answer *
         return false;
     size_t files_size = MIN(version->head->files_size, version->data.size),
            source_size = version->data.size - files_size;
-    struct program_source source = {
-        {version->data.data, source_size}, {version->data.data + source_size, files_size}, files_size};
+    struct program_source source = {{version->data.data, source_size},
+                                    .first_files = {version->data.data + source_size, files_size},
+                                    .files_size = files_size};
     return program_load(job, program, source, fault) ||
            fault_prefix(fault, "cannot load the module \"%s\": ", program->label.name);
 }
@@ -109,4 +110,10 @@ struct program *durable_programs_require(struct job *job, struct module_label la
     worker_unlock(job->worker);
     store_answer_free(&version);
     return program;
+}
+
+struct program *durable_programs_find_loaded(struct worker *worker, const struct module_label *label)
+{
+    struct program *program = *find(worker, label);
+    return program && !program->loading.holder ? program_retain(program) : NULL;
 }

@@ -11,3 +11,5 @@ struct program *durable_programs_require(struct job *job, struct module_label la
 
 /* With the lock. Takes a version out of the cache, and returns it for the caller to release, or NULL. */
 struct program *durable_programs_remove(struct worker *worker, const struct module_label *label);
+/* With the lock. Gives a reference to a version if it is loaded, or NULL. */
+struct program *durable_programs_find_loaded(struct worker *worker, const struct module_label *label);

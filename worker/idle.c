@@ -1,6 +1,7 @@
 #include "worker/idle.h"
 
 #include "worker/cpu_time.h"
+#include "worker/programs.h"
 #include "worker/state.h"
 
 #include <malloc.h>
@@ -12,6 +13,8 @@ enum { MOST_DISCARDS = 12 };
 
 void idle_release_memory(struct worker *worker)
 {
+    if (atomic_exchange(&worker->has_discarded_code, false))
+        programs_evict_cached(worker);
     vm_trim(worker->vm);
     channel_flush(&worker->channel);
     malloc_trim(0);
@@ -30,6 +33,7 @@ int64_t idle_discard_time(const struct worker *worker)
     int64_t cost = (int64_t)(compile_time(worker) - worker->compile_time_at_discard);
     if (cost == 0 || worker->settings.jit_idle_discard == 0 || worker->discards == MOST_DISCARDS)
         return INT64_MAX;
+    cost -= (int64_t)worker->load_time_since_discard; /* Only what is cheap to load is dropped. */
     int64_t wait = MAX(worker->settings.jit_idle_discard, MIN(cost * KEEP_FACTOR, SETTINGS_DAY));
     return clock_now() + (wait << worker->discards);
 }
@@ -42,4 +46,6 @@ void idle_discard_code(struct worker *worker)
     vm_discard_code(worker->vm);
     worker->discards++;
     worker->compile_time_at_discard = compile_time(worker);
+    worker->load_time_since_discard = 0;
+    worker->has_discarded_code = true;
 }

@@ -105,7 +105,12 @@ static pid_t fork_worker(const struct forker *forker, struct template_order_file
     pid_t pid = fork();
     if (pid != 0)
         return pid;
-    close(TEMPLATE_CONTROL_FD);
+    /* In place of the template's own. Left free, that number would go to a file that the sandbox would not let it map.
+     */
+    if (dup2(files.socket, WORKER_SOCKET_FD) < 0)
+        _exit(EXIT_FAILURE);
+    close(files.socket);
+    files.socket = WORKER_SOCKET_FD;
     close(forker->exits);
     skip_random_addresses();
     become_worker(forker->pid, files);

@@ -7,6 +7,7 @@
 #include "worker/durable_programs.h"
 #include "worker/eviction.h"
 #include "worker/files.h"
+#include "worker/received_source.h"
 #include "worker/requests.h"
 #include "worker/scheduler.h"
 #include "worker/state.h"
@@ -21,8 +22,7 @@ enum { SHARE_OF_MEMORY = 2 };
 struct load {
     struct job job;
     struct program *program;
-    struct bytes source;
-    void *source_memory;
+    struct received_source *source;
     struct pipe_set pipes;
     struct pipe files_pipe;
 };
@@ -125,16 +125,25 @@ void programs_drop(struct worker *worker, uint64_t id)
     program_release(durable);
 }
 
+void programs_note_cached(struct worker *worker, uint64_t id)
+{
+    worker_lock(worker);
+    struct program *program = *find(worker, id);
+    if (program)
+        program->is_cached = true;
+    worker_unlock(worker);
+}
+
 static size_t footprint(const struct module *module, const struct folders *files)
 {
     return module_footprint(module) + folders_footprint(files);
 }
 
 /* Returns the module for the caller to release with its files, or NULL. */
-static struct module *evict_one(struct worker *worker, struct folders **files)
+static struct module *evict_one(struct worker *worker, bool only_cached, struct folders **files)
 {
     LIST_EACH(program, &worker->loaded, struct program, in_loaded) {
-        if (program->references > 1)
+        if (program->references > 1 || (only_cached && !program->is_cached))
             continue;
         struct module *module = program->module;
         *files = program->files;
@@ -147,13 +156,13 @@ static struct module *evict_one(struct worker *worker, struct folders **files)
     return NULL;
 }
 
-bool programs_evict(struct worker *worker, size_t size)
+static bool evict(struct worker *worker, size_t size, bool only_cached)
 {
     size_t evicted = 0;
     while (evicted < size) {
         struct folders *files;
         worker_lock(worker);
-        struct module *module = evict_one(worker, &files);
+        struct module *module = evict_one(worker, only_cached, &files);
         worker_unlock(worker);
         if (!module)
             break;
@@ -162,6 +171,16 @@ bool programs_evict(struct worker *worker, size_t size)
         folders_free(files);
     }
     return evicted > 0;
+}
+
+bool programs_evict(struct worker *worker, size_t size)
+{
+    return evict(worker, size, false);
+}
+
+void programs_evict_cached(struct worker *worker)
+{
+    evict(worker, SIZE_MAX, true);
 }
 
 static void keep_within_share(struct worker *worker, size_t incoming)
@@ -201,17 +220,40 @@ static bool take_string(struct bytes *body, char *to, size_t room)
     return true;
 }
 
+static struct received_source *keep_source(struct job *job, struct bytes body, struct fault *fault)
+{
+    struct worker *worker = job->worker;
+    size_t label_size = job->header.size - body.size;
+    struct bytes whole = {body.data - label_size, job->header.size};
+    /* It counts as a message only until the job ends. A module that keeps it is charged for it. */
+    bool is_charged = budget_charge(&worker->messages, whole.size);
+    job->charge += is_charged ? whole.size : 0;
+    void *message = is_charged ? channel_keep(&worker->channel, NULL, &whole) : NULL;
+    if (message)
+        return received_source_in_message(message, (struct bytes){whole.data + label_size, body.size}, fault);
+    fault_set(fault, FAULT_OUT_OF_MEMORY, "a module of %zu bytes does not fit in `memory`", whole.size);
+    return NULL;
+}
+
+static struct received_source *map_source(struct job *job, struct bytes body, struct fault *fault)
+{
+    struct module_file_sizes sizes;
+    int descriptor = body.size == sizeof sizes ? channel_take_descriptor(&job->worker->channel) : -1;
+    if (descriptor < 0) {
+        fault_set(fault, FAULT_UNAVAILABLE, "a cached module came without its file");
+        return NULL;
+    }
+    memcpy(&sizes, body.data, sizeof sizes);
+    return received_source_map(descriptor, sizes, fault);
+}
+
 static bool parse_load(struct load *load, struct bytes body, struct module_label *label, struct fault *fault)
 {
-    struct worker *worker = load->job.worker;
-    load->source_memory = channel_keep(&worker->channel, &worker->messages, &body);
-    if (!load->source_memory)
-        return fault_set(fault, FAULT_OUT_OF_MEMORY, "a module of %zu bytes does not fit in `memory`", body.size);
     if (!take_string(&body, label->name, sizeof label->name) ||
         !take_string(&body, label->digest, sizeof label->digest))
         return fault_set(fault, FAULT_INTERNAL, "a module came without its name and digest");
-    load->source = body;
-    return true;
+    load->source = (load->job.header.type == WORKER_LOAD_CACHED ? map_source : keep_source)(&load->job, body, fault);
+    return load->source;
 }
 
 struct program *program_new(uint64_t id)
@@ -243,6 +285,7 @@ static bool admit_load(struct job *job, struct bytes body, struct fault *fault)
         return fault_out_of_memory(fault);
     program->label = label;
     program->is_evicted = false;
+    program->is_cached = job->header.type == WORKER_LOAD_CACHED;
     load->program = program_retain(program);
     job->turn = &program->loading;
     if (job->header.files_size) {
@@ -261,26 +304,27 @@ static bool find_initializer(struct program *program, const struct module *modul
            fault_set(fault, FAULT_INVALID, "the export " INITIALIZER_NAME " must have no parameters and no results");
 }
 
-static struct module *load_source(struct thread *thread, const struct program *program, struct bytes source,
-                                  struct fault *fault)
+static struct module *load_source(struct thread *thread, struct program_source source, struct fault *fault)
 {
-    if (component_is_binary(source))
-        return component_load(thread, source, &tenure_world, program->is_durable ? COMPONENT_DURABLE : 0, fault);
-    return (program->is_durable ? vm_load_durable : vm_load)(thread, source, fault);
+    if (source.received)
+        return received_source_load(thread, source.received, source.preparation, fault);
+    if (component_is_binary(source.module))
+        return component_load(thread, source.module, &tenure_world, COMPONENT_DURABLE, fault);
+    return vm_load_durable(thread, source.module, fault);
 }
 
-static struct module *load_module(struct job *job, const struct program *program, struct bytes source,
-                                  struct fault *fault)
+static struct module *load_module(struct job *job, struct program_source source, struct fault *fault)
 {
     struct thread *thread = job_enter_vm(job, NULL, fault);
     if (!thread)
         return NULL;
     int64_t cpu_origin = clock_thread_cpu();
-    struct module *module = load_source(thread, program, source, fault);
+    struct module *module = load_source(thread, source, fault);
     struct usage usage;
     job_leave_vm(job, &usage);
     int64_t cpu_ns = clock_thread_cpu() - cpu_origin - usage.collector_cpu_ns;
     counter_add(&job->worker->shared->counters.cpu_time[ACTIVITY_COMPILE], (uint64_t)MAX(cpu_ns, 0));
+    job->worker->load_time_since_discard += (uint64_t)MAX(cpu_ns, 0);
     return module;
 }
 
@@ -298,12 +342,12 @@ static bool load_files(struct job *job, struct program *program, struct program_
 
 bool program_load(struct job *job, struct program *program, struct program_source source, struct fault *fault)
 {
-    struct module *module = load_module(job, program, source.module, fault);
+    struct module *module = load_module(job, source, fault);
     /* How much a module needs is not known beforehand. */
     for (size_t size = source.module.size + MIB; !module; size *= 2) {
         if (fault->kind != FAULT_OUT_OF_MEMORY || !eviction_reclaim(job->worker, size))
             return false;
-        module = load_module(job, program, source.module, fault);
+        module = load_module(job, source, fault);
     }
     if (!find_initializer(program, module, fault) || !load_files(job, program, source, fault)) {
         module_release(module);
@@ -317,9 +361,19 @@ bool program_load(struct job *job, struct program *program, struct program_sourc
 static bool run_load(struct job *job, struct fault *fault)
 {
     struct load *load = (struct load *)job;
-    struct program_source source = {load->source, .files_size = job->header.files_size,
-                                    .files_pipe = &load->files_pipe};
-    return program_load(job, load->program, source, fault);
+    struct bytes mapped_files = received_source_files(load->source);
+    struct program_source source = {
+        .module = load->source->module,
+        .received = load->source,
+        .preparation = job->header.type == WORKER_PREPARE ? &job->answer : NULL,
+        .first_files = mapped_files,
+        .files_size = mapped_files.size + job->header.files_size,
+        .files_pipe = job->header.files_size ? &load->files_pipe : NULL,
+    };
+    bool is_loaded = program_load(job, load->program, source, fault);
+    if (!is_loaded || job->answer.size > WORKER_REPLY_LIMIT)
+        buffer_free(&job->answer);
+    return is_loaded;
 }
 
 static void settle_load(struct job *job, const struct fault *fault)
@@ -337,7 +391,8 @@ static void settle_load(struct job *job, const struct fault *fault)
 static void release_load(struct job *job)
 {
     struct load *load = (struct load *)job;
-    budget_free(load->source_memory);
+    if (load->source)
+        backing_release(&load->source->backing);
     pipe_free(&load->files_pipe);
     program_release(load->program);
 }

@@ -1,7 +1,8 @@
 /* The modules that the daemon has sent, by its ids for them.
  *
  * They are a cache. One that no request or instance uses is evicted, least recently used first, when modules hold half
- * of `memory` or when memory is short. Its record stays, and the next request for it has the daemon send it again. */
+ * of `memory` or when memory is short. One that the daemon has cached also goes when the worker is idle. Its record
+ * stays, and the next request for it has the daemon send it again. */
 #pragma once
 
 #include "config/name.h"
@@ -23,6 +24,7 @@ struct program {
     struct gate loading;
     struct link in_loaded; /* While it is in the table and has a module. */
     bool is_evicted;
+    bool is_cached; /* By the daemon, in a file. */
 
     /* These do not change once `loading` has opened, for as long as a reference is held. */
     struct module *module; /* NULL if it could not be loaded. */
@@ -43,7 +45,9 @@ void programs_mark_used(struct worker *worker, struct program *program);
 
 struct program_source {
     struct bytes module;
-    struct bytes first_files; /* The rest of them come through `files_pipe`. */
+    struct received_source *received; /* That holds it. NULL for a durable program, which makes a copy. */
+    struct buffer *preparation;       /* Where to put one, or NULL. */
+    struct bytes first_files;         /* The rest of them come through `files_pipe`. */
     uint64_t files_size;
     struct pipe *files_pipe;
 };
@@ -56,8 +60,11 @@ struct program *program_new(uint64_t id);
 MUST_CHECK bool program_load(struct job *job, struct program *program, struct program_source source,
                              struct fault *fault);
 void programs_drop(struct worker *worker, uint64_t id);
+void programs_note_cached(struct worker *worker, uint64_t id);
 /* Evicts unused modules until they come to `size` bytes, and says if there was any. Not from a managed thread. */
 bool programs_evict(struct worker *worker, size_t size);
+/* Likewise, all that are unused and cached. */
+void programs_evict_cached(struct worker *worker);
 /* Whether loading succeeded. */
 MUST_CHECK bool program_check(const struct program *program, struct fault *fault);
 struct program *program_retain(struct program *program);

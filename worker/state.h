@@ -30,6 +30,8 @@ struct worker {
     /* Requests, input and output in hand. This is as large as `memory`, but apart from it, so that a guest which fills
      * the heap cannot keep other calls from arriving. */
     struct budget messages;
+    _Atomic uint64_t load_time_since_discard; /* It counts as compiling too. */
+    _Atomic bool has_discarded_code;          /* And has not rested since. */
 
     pthread_mutex_t lock; /* For what follows. */
     struct settings settings;

@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <linux/sockios.h>
+#include <stdalign.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -33,13 +34,42 @@ static bool would_block(void)
     return errno == EAGAIN || errno == EINTR;
 }
 
+static void drop_attachment(struct transport *transport)
+{
+    if (transport->attachment >= 0)
+        close(transport->attachment);
+    transport->attachment = -1;
+}
+
+static ssize_t send_with_attachment(struct transport *transport, struct iovec data)
+{
+    alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof transport->attachment)] = {0};
+    struct msghdr packet = {
+        .msg_iov = &data, .msg_iovlen = 1, .msg_control = control, .msg_controllen = sizeof control};
+    struct cmsghdr *rights = CMSG_FIRSTHDR(&packet);
+    *rights = (struct cmsghdr){
+        .cmsg_len = CMSG_LEN(sizeof transport->attachment), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+    memcpy(CMSG_DATA(rights), &transport->attachment, sizeof transport->attachment);
+    ssize_t count = sendmsg(transport->fd, &packet, MSG_NOSIGNAL);
+    if (count > 0)
+        drop_attachment(transport);
+    return count;
+}
+
+static ssize_t send_some(struct transport *transport)
+{
+    uint8_t *data = transport->out.data + transport->sent;
+    size_t size = transport_backlog(transport);
+    if (transport->attachment >= 0)
+        return send_with_attachment(transport, (struct iovec){data, size});
+    return transport->tls ? tls_write(transport->tls, data, size) : send(transport->fd, data, size, MSG_NOSIGNAL);
+}
+
 /* Returns whether all of it went. */
 static bool send_backlog(struct transport *transport)
 {
     while (transport_backlog(transport)) {
-        const uint8_t *data = transport->out.data + transport->sent;
-        ssize_t count = transport->tls ? tls_write(transport->tls, data, transport_backlog(transport))
-                                       : send(transport->fd, data, transport_backlog(transport), MSG_NOSIGNAL);
+        ssize_t count = send_some(transport);
         if (count < 0) {
             /* A peer that is gone shows in the next read, after what it had still sent. */
             transport->is_held &= would_block();
@@ -140,7 +170,7 @@ static void on_ready(uv_poll_t *poll, int status, int events)
 bool transport_open(struct transport *transport, struct loop *loop, int fd, struct tls_session *tls,
                     const struct transport_hooks *hooks)
 {
-    *transport = (struct transport){.loop = loop, .hooks = hooks, .fd = fd, .tls = tls};
+    *transport = (struct transport){.loop = loop, .hooks = hooks, .fd = fd, .tls = tls, .attachment = -1};
     list_init(&transport->due);
     if (uv_poll_init(&loop->uv, &transport->poll, fd) != 0)
         return false;
@@ -154,6 +184,12 @@ void transport_flush_soon(struct transport *transport)
         list_append(&transport->loop->due, &transport->due);
 }
 
+void transport_attach(struct transport *transport, int descriptor)
+{
+    assert(!transport_backlog(transport) && transport->attachment < 0);
+    transport->attachment = descriptor;
+}
+
 void transport_pause(struct transport *transport, bool is_paused)
 {
     transport->is_paused = is_paused;
@@ -165,6 +201,7 @@ static void on_closed(uv_handle_t *poll)
     struct transport *transport = CONTAINER_OF(poll, struct transport, poll);
     tls_session_free(transport->tls);
     close(transport->fd);
+    drop_attachment(transport);
     buffer_free(&transport->out);
     transport->sent = 0;
     transport->hooks->closed(transport);

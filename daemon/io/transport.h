@@ -39,6 +39,7 @@ struct transport {
     struct tls_session *tls;
     struct buffer out; /* Append to it and call transport_flush_soon. If appending fails, the transport closes. */
     size_t sent;       /* Of `out`. */
+    int attachment;    /* A descriptor that goes with the next byte of `out`, or -1. */
     struct link due;
     bool is_closing;
     bool is_shutting_down, has_sent_fin;
@@ -51,6 +52,8 @@ struct transport {
 MUST_CHECK bool transport_open(struct transport *transport, struct loop *loop, int fd, struct tls_session *tls,
                                const struct transport_hooks *hooks);
 void transport_flush_soon(struct transport *transport);
+/* For a Unix socket that has no backlog. Takes over a descriptor, to send it with what is appended next. */
+void transport_attach(struct transport *transport, int descriptor);
 /* While it is paused nothing is read, so it does not learn that the peer has gone until it writes. */
 void transport_pause(struct transport *transport, bool is_paused);
 /* Drops what has not been sent, and may make the peer lose what it has not read. */

@@ -67,19 +67,16 @@ struct bytes chunks_bytes(const struct chunks *chunks)
     return count ? bytes_of_field(messages[0]->source) : buffer_bytes(&chunks->joined);
 }
 
-bool chunks_hand_over(struct chunks *chunks, struct buffer *empty)
+struct module_bytes *chunks_take(struct chunks *chunks)
 {
+    if (chunks->joined.data)
+        return module_bytes_take(&chunks->joined);
     struct bytes source = chunks_bytes(chunks);
-    if (!chunks->joined.data) {
-        buffer_append(empty, source.data, source.size);
-        return !empty->failed;
-    }
-    empty->data = budget_realloc(empty->budget, chunks->joined.data, source.size);
-    if (!empty->data)
-        return false;
-    empty->size = empty->capacity = source.size;
-    chunks->joined = (struct buffer){0};
-    return true;
+    struct buffer copy = {0};
+    buffer_append(&copy, source.data, source.size);
+    struct module_bytes *taken = copy.failed ? NULL : module_bytes_take(&copy);
+    buffer_free(&copy);
+    return taken;
 }
 
 void chunks_free(struct chunks *chunks)

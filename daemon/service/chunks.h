@@ -3,6 +3,7 @@
 
 #include "base/buffer.h"
 #include "base/fault.h"
+#include "daemon/tenant/module.h"
 #include "proto/tenure/v1/vm.pb-c.h"
 
 struct chunks {
@@ -18,6 +19,6 @@ MUST_CHECK bool chunks_add(struct chunks *chunks, Tenure__V1__CompileRequest *me
 MUST_CHECK bool chunks_join(struct chunks *chunks, struct fault *fault);
 /* Once they are joined: the source, and then the files. */
 struct bytes chunks_bytes(const struct chunks *chunks);
-/* Moves the joined bytes to a buffer, and to its budget. */
-MUST_CHECK bool chunks_hand_over(struct chunks *chunks, struct buffer *empty);
+/* Moves the joined bytes out, and out of the budget. NULL for lack of memory. */
+struct module_bytes *chunks_take(struct chunks *chunks);
 void chunks_free(struct chunks *chunks);

@@ -13,6 +13,8 @@ struct upload {
     struct tenant *tenant;
     struct module_entry *module;
     struct chunks source;
+    struct buffer preparation; /* The worker's. */
+    struct module_bytes *to_cache;
 };
 
 static struct upload *upload_of(struct work *work)
@@ -23,6 +25,8 @@ static struct upload *upload_of(struct work *work)
 static void free_source(struct upload *upload)
 {
     chunks_free(&upload->source);
+    buffer_free(&upload->preparation);
+    module_bytes_release(upload->to_cache);
     upload->change.rpc->held = 0;
 }
 
@@ -76,11 +80,13 @@ static bool keep_source(struct work *work)
     struct bytes source = chunks_bytes(&upload->source);
     struct module_entry *module = upload->module;
     struct module_record record = module_entry_record(module, upload->tenant->name);
-    if (store)
-        return store_put_module(store, &record, source, tenant_settings(upload->tenant)->max_storage, &work->fault);
-    module->source = module_bytes_new(&work->fault);
-    if (!module->source || !chunks_hand_over(&upload->source, &module->source->bytes))
-        return memory_fail(&work->fault);
+    if (!store) {
+        module->source = chunks_take(&upload->source);
+        return module->source || memory_fail(&work->fault);
+    }
+    if (!store_put_module(store, &record, source, tenant_settings(upload->tenant)->max_storage, &work->fault))
+        return false;
+    upload->to_cache = upload->preparation.size ? chunks_take(&upload->source) : NULL;
     return true;
 }
 
@@ -92,6 +98,8 @@ static void install(struct work *work, bool succeeded)
         fail(upload);
         return;
     }
+    caching_start(&upload->change.daemon->supervisor.caching, upload->tenant, module, upload->to_cache,
+                  buffer_bytes(&upload->preparation));
     free_source(upload);
     supervisor_retire_module(upload->tenant, index_insert(&upload->tenant->stored_modules, module));
     Tenure__V1__CompileResponse response = TENURE__V1__COMPILE_RESPONSE__INIT;
@@ -106,7 +114,6 @@ static void install(struct work *work, bool succeeded)
 static void on_validated(struct request *request, const struct fault *fault, struct bytes body)
 {
     static const struct work_steps storing = {prepare_to_store, keep_source, install};
-    (void)body;
     struct upload *upload = CONTAINER_OF(request, struct upload, request);
     rpc_stop_listening(upload->change.rpc);
     context_of(upload->change.rpc)->call.request = NULL;
@@ -116,6 +123,9 @@ static void on_validated(struct request *request, const struct fault *fault, str
         return;
     }
     upload->module->loaded_in = request->worker->child.ticket;
+    upload->preparation.budget = &upload->tenant->traffic;
+    if (request->type == WORKER_PREPARE)
+        buffer_append(&upload->preparation, body.data, body.size);
     change_submit(&upload->change, &storing);
 }
 
@@ -138,8 +148,9 @@ static void validate(struct work *work, bool succeeded)
     change_add_to_act(&upload->change, ", digest %s", upload->module->digest);
     upload->module->size = upload->source.size;
     upload->module->files_size = upload->source.files_size;
+    enum worker_message_type type = caching_load_type(&daemon_of(rpc)->supervisor.caching, upload->module);
     upload->request =
-        (struct request){&request_hooks, upload->tenant, WORKER_LOAD, .loads = upload->module, .is_from_client = true};
+        (struct request){&request_hooks, upload->tenant, type, .loads = upload->module, .is_from_client = true};
     context_of(rpc)->call.request = &upload->request;
     rpc->hooks = &rpc_hooks;
     supervisor_submit(&daemon_of(rpc)->supervisor, &upload->request, chunks_bytes(&upload->source));

@@ -1,6 +1,8 @@
 /* A transport's own buffer, followed by a queue of segments. */
 #include "daemon/supervisor/outbox.h"
 
+#include <unistd.h>
+
 #define SLICE (128 * KIB)
 
 void outbox_init(struct outbox *outbox, struct transport *transport)
@@ -24,7 +26,7 @@ struct buffer *outbox_tail(struct outbox *outbox)
 void outbox_add_segment(struct outbox *outbox, struct segment *segment, struct bytes bytes, void *memory)
 {
     const struct segment *last = last_segment(outbox);
-    *segment = (struct segment){.rest = bytes, .memory = memory};
+    *segment = (struct segment){.rest = bytes, .memory = memory, .descriptor = -1};
     if (!bytes.size) {
         budget_free(memory);
         return;
@@ -40,6 +42,8 @@ static void give_back(struct outbox *outbox, struct segment *segment)
     list_remove(&segment->link);
     buffer_free(&segment->behind);
     budget_free(segment->memory);
+    if (segment->descriptor >= 0)
+        close(segment->descriptor);
     segment->rest.size = 0;
 }
 
@@ -49,6 +53,9 @@ void outbox_refill(struct outbox *outbox)
     struct buffer *out = &outbox->transport->out;
     if (!segment)
         return;
+    if (segment->descriptor >= 0)
+        transport_attach(outbox->transport, segment->descriptor);
+    segment->descriptor = -1;
     size_t size = MIN(segment->rest.size, SLICE);
     buffer_append(out, segment->rest.data, size);
     segment->rest = (struct bytes){segment->rest.data + size, segment->rest.size - size};

@@ -9,6 +9,7 @@ struct segment {
     struct link link;
     struct bytes rest;
     void *memory;
+    int descriptor; /* -1, or one that it owns, to be sent with its first byte. */
     struct buffer behind;
 };
 

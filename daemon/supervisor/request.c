@@ -2,6 +2,8 @@
 #include "daemon/supervisor/request.h"
 #include "daemon/base/traffic.h"
 
+#include <unistd.h>
+
 #define LARGEST_COPIED MIB
 
 static uint64_t id_of(const struct request *request)
@@ -117,9 +119,7 @@ static void send_load(struct request *request)
     struct bytes source = {request->body.data, request->body.size - module->files_size};
     struct buffer *out = outbox_tail(&request->worker->outbox);
     size_t name_size = strlen(module->name) + 1;
-    if (!module->id)
-        module->id = request->number;
-    struct worker_header header = {name_size + DIGEST_SIZE + source.size, WORKER_LOAD, id_of(request), module->id,
+    struct worker_header header = {name_size + DIGEST_SIZE + source.size, request->type, id_of(request), module->id,
                                    .files_size = module->files_size};
     buffer_append(out, &header, sizeof header);
     buffer_append(out, module->name, name_size);
@@ -130,6 +130,27 @@ static void send_load(struct request *request)
     request->unsent_files = (struct bytes){source.data + source.size, module->files_size};
     stream_attach(&request->files, &files_hooks, &request->streams.set, STREAM_FILES);
     send_files(&request->files);
+}
+
+/* All of the message is one segment, so that its descriptor goes with its first byte. */
+static void send_cached_load(struct request *request, int descriptor)
+{
+    const struct module_entry *module = request->loads;
+    struct outbox *outbox = &request->worker->outbox;
+    size_t name_size = strlen(module->name) + 1;
+    struct worker_header header = {name_size + DIGEST_SIZE + sizeof module->cached.sizes, WORKER_LOAD_CACHED,
+                                   id_of(request), module->id};
+    struct buffer message = {0};
+    buffer_append(&message, &header, sizeof header);
+    buffer_append(&message, module->name, name_size);
+    buffer_append(&message, module->digest, DIGEST_SIZE);
+    buffer_append(&message, &module->cached.sizes, sizeof module->cached.sizes);
+    outbox->transport->out.failed |= message.failed;
+    outbox_add_segment(outbox, &request->source, buffer_bytes(&message), message.data);
+    if (message.size)
+        request->source.descriptor = descriptor;
+    else
+        close(descriptor);
 }
 
 static void send_saved(struct request *request, uint64_t subject)
@@ -147,13 +168,22 @@ bool request_send(struct request *request, struct process *worker, uint64_t modu
         return traffic_fail(fault);
     if (!slots_take(&worker->slots, request, &request->slot, fault))
         return false;
+    int descriptor = -1;
+    if (request->type == WORKER_LOAD_CACHED && (descriptor = cached_file_share(&request->loads->cached, fault)) < 0) {
+        slots_give_back(&worker->slots, request->slot);
+        return false;
+    }
+    if (request->loads && !request->loads->id)
+        request->loads->id = request->number;
     request->worker = worker;
     process_streams_init(&request->streams, worker, id_of(request));
     list_append(&worker->requests, &request->link);
     atomic_store_explicit(&worker->shared->begun[request->slot], false, memory_order_relaxed);
     worker->shared->costs[request->slot] = (struct worker_call_cost){0};
     worker->was_used = true;
-    if (request->type == WORKER_LOAD)
+    if (request->type == WORKER_LOAD_CACHED)
+        send_cached_load(request, descriptor);
+    else if (worker_is_load(request->type))
         send_load(request);
     else if (request->saved_body && request->body.size > LARGEST_COPIED)
         send_saved(request, module_id);
@@ -167,7 +197,7 @@ bool request_send(struct request *request, struct process *worker, uint64_t modu
 
 static bool save_body(struct request *request, struct fault *fault)
 {
-    if (request->saved_body || request->type == WORKER_LOAD)
+    if (request->saved_body || worker_is_load(request->type))
         return true;
     request->saved_body = budget_alloc(&request->tenant->traffic, request->body.size);
     if (!request->saved_body)

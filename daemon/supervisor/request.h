@@ -20,7 +20,7 @@ struct request {
     struct tenant *tenant;
     enum worker_message_type type;
     const char *module_name;    /* The module that the worker must have for it, or NULL. */
-    struct module_entry *loads; /* For WORKER_LOAD. */
+    struct module_entry *loads; /* For a load. */
     const struct call *call;    /* On whose behalf it runs a guest, or NULL. */
     bool is_from_client;        /* Then it counts against `queue`. */
     void *saved_body;           /* NULL, or memory for budget_free in which the body lies. The request takes it over. */
@@ -35,7 +35,7 @@ struct request {
     struct link link;
     struct bytes body;
     struct segment source;
-    struct stream files; /* For WORKER_LOAD. */
+    struct stream files; /* For a load. */
     struct bytes unsent_files;
     const struct module_entry *awaited;
     uint32_t slot;

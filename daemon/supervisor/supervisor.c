@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "daemon/base/log.h"
 
 /* A call waits this long for a worker that is backing off. If the rest is longer, it is refused. */
 #define LONGEST_RESTART_WAIT NS_PER_SECOND
@@ -12,6 +13,7 @@ void supervisor_init(struct supervisor *supervisor, struct loop *loop, const str
 {
     *supervisor = (struct supervisor){0};
     process_pool_init(&supervisor->pool, loop, hooks);
+    module_cache_init(&supervisor->caching.cache, &loop->uv);
     throttle_init(&supervisor->throttle, &loop->uv);
     pressure_init(&supervisor->pressure, &supervisor->pool, registry);
 }
@@ -52,6 +54,7 @@ void supervisor_retire_module(struct tenant *tenant, struct module_entry *module
     if (!module)
         return;
     module->is_retired = true;
+    cached_file_drop(&module->cached);
     unload(tenant, module);
     module_entry_release(module);
 }
@@ -98,19 +101,45 @@ static void finish_load(struct module_load *load, const struct fault *fault)
     free(load);
 }
 
+static void cache_module(struct module_load *load, struct bytes preparation)
+{
+    struct module_entry *module = load->fetch.module;
+    struct module_bytes *source =
+        module->source ? module_bytes_retain(module->source) : module_bytes_take(&load->fetch.source);
+    caching_start(&load->supervisor->caching, load->fetch.tenant, module, source, preparation);
+    module_bytes_release(source);
+}
+
+static void load_from_source(struct module_load *load);
+
 static void on_loaded(struct request *request, const struct fault *fault, struct bytes body)
 {
-    (void)body;
+    struct module_load *load = CONTAINER_OF(request, struct module_load, request);
+    struct module_entry *module = request->loads;
+    if (fault && request->type == WORKER_LOAD_CACHED && !module->is_retired) {
+        log_line("worker", "tenant %s: module \"%s\" did not load from the cache: %s", request->tenant->name,
+                 module->name, fault->message);
+        cached_file_drop(&module->cached);
+        load_from_source(load);
+        return;
+    }
     if (!fault)
-        request->loads->loaded_in = request->worker->child.ticket;
-    finish_load(CONTAINER_OF(request, struct module_load, request), fault);
+        module->loaded_in = request->worker->child.ticket;
+    if (!fault && request->type == WORKER_PREPARE)
+        cache_module(load, body);
+    finish_load(load, fault);
+}
+
+static void submit_load(struct module_load *load, enum worker_message_type type, struct bytes source)
+{
+    static const struct request_hooks hooks = {.ended = on_loaded};
+    load->request = (struct request){&hooks, load->fetch.tenant, type, .loads = load->fetch.module};
+    supervisor_submit(load->supervisor, &load->request, source);
 }
 
 static void send_source(struct module_load *load, struct bytes source)
 {
-    static const struct request_hooks hooks = {.ended = on_loaded};
-    load->request = (struct request){&hooks, load->fetch.tenant, WORKER_LOAD, .loads = load->fetch.module};
-    supervisor_submit(load->supervisor, &load->request, source);
+    submit_load(load, caching_load_type(&load->supervisor->caching, load->fetch.module), source);
 }
 
 static void on_fetched(struct fetch *fetch, const struct fault *fault)
@@ -120,6 +149,15 @@ static void on_fetched(struct fetch *fetch, const struct fault *fault)
         finish_load(load, fault);
     else
         send_source(load, buffer_bytes(&fetch->source));
+}
+
+static void load_from_source(struct module_load *load)
+{
+    const struct module_entry *module = load->fetch.module;
+    if (module->source)
+        send_source(load, buffer_bytes(&module->source->bytes));
+    else
+        fetch_start(&load->fetch, &load->supervisor->fetcher);
 }
 
 /* A module that was stored under a higher limit still runs, for as long as the daemon may hold it. */
@@ -144,10 +182,10 @@ static void load_module(struct supervisor *supervisor, struct tenant *tenant, st
     module->is_loading = true;
     load->supervisor = supervisor;
     load->fetch = (struct fetch){tenant_retain(tenant), module_entry_retain(module), on_fetched};
-    if (module->source)
-        send_source(load, buffer_bytes(&module->source->bytes));
+    if (caching_has_sound_file(tenant, module))
+        submit_load(load, WORKER_LOAD_CACHED, (struct bytes){0});
     else
-        fetch_start(&load->fetch, &supervisor->fetcher);
+        load_from_source(load);
 }
 
 static struct module_entry *find_by_id(const struct index *modules, uint64_t id)
@@ -195,7 +233,7 @@ static bool wait_for_module(struct supervisor *supervisor, struct request *reque
 static bool needs_memory_budget(const struct request *request)
 {
     bool is_new_work =
-        request->type == WORKER_LOAD || worker_makes_instance(request->type) || worker_is_call(request->type);
+        worker_is_load(request->type) || worker_makes_instance(request->type) || worker_is_call(request->type);
     return is_new_work && !request->tenant->is_scratch;
 }
 

@@ -2,6 +2,7 @@
  * needs. inbox.h takes what comes back, and watchdog.h holds workers to their limits. */
 #pragma once
 
+#include "daemon/supervisor/caching.h"
 #include "daemon/supervisor/fetch.h"
 #include "daemon/supervisor/pressure.h"
 #include "daemon/supervisor/request.h"
@@ -11,6 +12,7 @@ struct supervisor {
     struct process_pool pool;
     struct throttle throttle;
     struct pressure pressure;
+    struct caching caching;
     struct fetcher fetcher; /* For the owner to fill in. */
     uint64_t last_request, last_call_id;
 };
@@ -20,7 +22,7 @@ void supervisor_init(struct supervisor *supervisor, struct loop *loop, const str
 /* Starts a worker if the tenant has none. */
 struct process *supervisor_worker_of(struct supervisor *supervisor, struct tenant *tenant, struct fault *fault);
 
-/* The body of WORKER_LOAD is the source, and must last until the request ends. Any other is copied if need be. */
+/* The body of a load is the source, and must last until the request ends. Any other is copied if need be. */
 void supervisor_submit(struct supervisor *supervisor, struct request *request, struct bytes body);
 /* Tries again all of the tenant's requests that are waiting. */
 void supervisor_resume(struct supervisor *supervisor, struct tenant *tenant);

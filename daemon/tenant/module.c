@@ -12,6 +12,20 @@ struct module_bytes *module_bytes_new(struct fault *fault)
     return source ? module_bytes_retain(source) : NULL;
 }
 
+struct module_bytes *module_bytes_take(struct buffer *buffer)
+{
+    struct fault ignored;
+    struct module_bytes *source = module_bytes_new(&ignored);
+    uint8_t *data = source ? budget_realloc(NULL, buffer->data, buffer->size) : NULL;
+    if (!data) {
+        module_bytes_release(source);
+        return NULL;
+    }
+    source->bytes = (struct buffer){.data = data, .size = buffer->size, .capacity = buffer->size};
+    *buffer = (struct buffer){0};
+    return source;
+}
+
 struct module_bytes *module_bytes_retain(struct module_bytes *source)
 {
     source->references++;
@@ -46,6 +60,7 @@ void module_entry_release(struct module_entry *module)
 {
     if (!module || --module->references)
         return;
+    cached_file_drop(&module->cached);
     module_bytes_release(module->source);
     free(module);
 }

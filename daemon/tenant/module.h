@@ -5,6 +5,7 @@
 #include "base/index.h"
 #include "config/name.h"
 #include "daemon/base/digest.h"
+#include "daemon/store/module_cache.h"
 #include "daemon/store/versions.h"
 
 /* A module's source and then its file archive, which the declared modules of many tenants may share. Both structs are
@@ -32,10 +33,14 @@ struct module_entry {
     /* For daemon/supervisor/. */
     uint64_t id;        /* What workers know it by. */
     uint64_t loaded_in; /* The ticket of the worker that holds it. */
-    bool is_loading, is_retired;
+    struct cached_file cached;
+    uint64_t deaths_before_cached; /* Of the tenant's workers. */
+    bool is_loading, is_being_cached, is_retired;
 };
 
 struct module_bytes *module_bytes_new(struct fault *fault);
+/* Moves the bytes out of the buffer and out of its budget. NULL for lack of memory. */
+struct module_bytes *module_bytes_take(struct buffer *buffer);
 struct module_bytes *module_bytes_retain(struct module_bytes *source);
 /* Both release functions take NULL. */
 void module_bytes_release(struct module_bytes *source);

@@ -1,0 +1,247 @@
+"""Large modules, which workers map from the daemon's cache once one of them has loaded them."""
+
+import contextlib
+import os
+import random
+import resource
+import struct
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import grpc
+import pytest
+from api import fails
+from components import invoke
+from folders import mount
+from harness import built_guest, wait_until
+
+CACHED = "tenure-module-"
+DATA_START, DATA_SIZE = 70_000, 600_000
+
+
+def leb(number):
+    return bytes(number >> shift & 0x7F | (0x80 if shift < 28 else 0) for shift in range(0, 35, 7))
+
+
+def sized(content):
+    return leb(len(content)) + content
+
+
+def section(number, *items):
+    return bytes([number]) + sized(leb(len(items)) + b"".join(items))
+
+
+def data_of(seed):
+    return random.Random(seed).randbytes(DATA_SIZE)
+
+
+def large_module(seed=0):
+    """`take(at)` calls a function that returns that byte of the data, and clears it."""
+    body = b"\0\x20\0\x2d\0" + leb(DATA_START) + b"\x20\0\x41\0\x3a\0" + leb(DATA_START) + b"\x0b"
+    sections = [
+        section(1, b"\x60\1\x7f\1\x7f"),
+        section(3, b"\0", b"\0"),
+        section(5, b"\0\x10"),
+        section(7, sized(b"take") + b"\0\0"),
+        section(10, sized(b"\0\x20\0\x10\1\x0b"), sized(body)),
+        section(11, b"\0\x41" + leb(DATA_START) + b"\x0b" + sized(data_of(seed))),
+    ]
+    return b"\0asm\1\0\0\0" + b"".join(sections)
+
+
+def padded(binary):
+    return binary + b"\0" + sized(sized(b"padding") + bytes(DATA_SIZE))
+
+
+def check(vm, seed=0, module="m"):
+    data = data_of(seed)
+    for at in [0, 0, 4097, DATA_SIZE - 1, 4097]:
+        assert vm.number("take", at, module=module) == data[at]
+    assert vm.number("take", DATA_SIZE, module=module) == 0
+
+
+def open_files(pid):
+    found = []
+    for path in Path(f"/proc/{pid}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            found += [path] if CACHED in os.readlink(path) else []
+    return found
+
+
+def cached_files(daemon, count=1):
+    """A file that is still being written is open twice."""
+    found = []
+
+    def are_ready():
+        found[:] = open_files(daemon.process.pid)
+        with contextlib.suppress(FileNotFoundError):
+            return len(found) == count == len({path.stat().st_ino for path in found if path.stat().st_size})
+
+    wait_until(are_ready)
+    return found
+
+
+def mappings(daemon, tenant="acme"):
+    """The permissions with which the worker maps cached files."""
+    lines = Path(f"/proc/{daemon.worker_pid(tenant)}/maps").read_text().splitlines()
+    return {line.split()[1] for line in lines if CACHED in line}
+
+
+def stop_worker(daemon, tenant="acme"):
+    daemon.vmctl("tenant", "suspend", tenant)
+    wait_until(lambda: not daemon.tenant(tenant).worker_pid)
+    daemon.vmctl("tenant", "resume", tenant)
+
+
+def overwrite(path, offset, content):
+    with open(path, "r+b") as file:
+        file.seek(offset)
+        file.write(content)
+
+
+@pytest.fixture
+def cached(daemon, vm):
+    """The file of acme's module `m`. Its worker has stopped."""
+    vm.Compile(name="m", source=large_module())
+    (file,) = cached_files(daemon)
+    stop_worker(daemon)
+    return file
+
+
+def test_the_next_worker_maps_the_module_and_its_memory(daemon, vm, cached):
+    check(vm)
+    assert mappings(daemon) == {"r--p", "rw-p"}
+    (held,) = open_files(daemon.worker_pid("acme"))
+    assert held.stat().st_nlink == 0
+    flags = (held.parent.parent / "fdinfo" / held.name).read_text().split("flags:")[1].split()[0]
+    assert int(flags, 8) & os.O_ACCMODE == os.O_RDONLY
+
+
+@pytest.mark.parametrize("tier", ["baseline", "optimized"])
+def test_a_component_runs_from_the_cache(daemon, tier):
+    vm = daemon.add_tenant("acme", **{"jit.tier": tier})
+    vm.Compile(name="m", source=padded(built_guest("nested").read_bytes()))
+    cached_files(daemon)
+    stop_worker(daemon)
+    assert invoke(vm, "run", 2, module="m") == 1
+    assert mappings(daemon)
+
+
+def test_a_modules_files_come_from_the_cache_too(daemon, vm):
+    vm.Compile(name="m", source=padded(built_guest("files").read_bytes()), files=mount("/data", {"a": b"hello"}))
+    cached_files(daemon)
+    stop_worker(daemon)
+    assert vm.Execute(module="m", argv=["copy", "/data/a", ""]).stdout == b"hello"
+    assert mappings(daemon)
+
+
+@pytest.mark.parametrize("is_declared", [False, True])
+def test_a_new_daemon_caches_a_module_at_its_first_load(start_daemon, home, is_declared):
+    (home / "m.wasm").write_bytes(large_module())
+    daemon = start_daemon(tenants={"acme": {"modules": {"m": "m.wasm"} if is_declared else {}}})
+    if not is_declared:
+        daemon.vm("acme").Compile(name="m", source=large_module())
+    vm = daemon.restart().vm("acme")
+    check(vm)
+    assert not mappings(daemon)
+    cached_files(daemon)
+    stop_worker(daemon)
+    check(vm)
+    assert mappings(daemon)
+
+
+def test_an_idle_worker_lets_go_of_the_module_unless_an_instance_needs_it(daemon):
+    vm = daemon.add_tenant("acme", **{"jit.idle_discard": "1ms"})
+    for seed, name in enumerate(["m", "kept"]):
+        vm.Compile(name=name, source=large_module(seed))
+    vm.CreateInstance(name="one", module="kept", volatile=True)
+    assert vm.number("take", 5, instance="one") == data_of(1)[5]
+    cached_files(daemon, 2)
+    for _ in range(2):
+        check(vm)
+        wait_until(lambda: daemon.metric("tenure_modules", tenant="acme") == 2 and not mappings(daemon))
+        check(vm)
+        assert mappings(daemon)
+    assert vm.number("take", 5, instance="one") == 0
+
+
+def test_a_replaced_module_leaves_the_cache_but_not_its_instances(daemon, vm, cached):
+    vm.CreateInstance(name="old", module="m", volatile=True)
+    old_file = cached.stat().st_ino
+    vm.Compile(name="m", source=large_module(1))
+    wait_until(lambda: cached_files(daemon)[0].stat().st_ino != old_file)
+    assert vm.number("take", 9, instance="old") == data_of(0)[9]
+    stop_worker(daemon)
+    check(vm, 1)
+    vm.DeleteModule(name="m")
+    cached_files(daemon, 0)
+
+
+def test_more_modules_than_a_worker_has_descriptors(daemon, vm):
+    seeds = range(70)
+    for seed in seeds:
+        vm.Compile(name=f"m{seed}", source=large_module(seed))
+    cached_files(daemon, len(seeds))
+    stop_worker(daemon)
+    with ThreadPoolExecutor(16) as pool:
+        list(pool.map(lambda seed: check(vm, seed, f"m{seed}"), seeds))
+    assert Path(f"/proc/{daemon.worker_pid('acme')}/maps").read_text().count("r--p") > len(seeds)
+    assert len(open_files(daemon.process.pid)) == len(seeds)
+
+
+def test_the_least_recently_used_file_makes_way(daemon, vm):
+    resource.prlimit(daemon.process.pid, resource.RLIMIT_NOFILE, (16 * 4, 16 * 4))
+    for seed in range(6):
+        vm.Compile(name=f"m{seed}", source=large_module(seed))
+    wait_until(lambda: any(data_of(5) in file.read_bytes() for file in cached_files(daemon, 4)))
+    stop_worker(daemon)
+    check(vm, 0, "m0")
+    assert not mappings(daemon)
+    check(vm, 5, "m5")
+    assert mappings(daemon)
+
+
+def test_a_file_that_does_not_load_is_made_again(daemon, vm, cached):
+    overwrite(cached, 0, b"\0bad")
+    check(vm)
+    wait_until(lambda: cached_files(daemon)[0].read_bytes().startswith(large_module()))
+
+
+def test_a_file_that_cannot_be_read_is_made_again(daemon, vm, cached):
+    os.truncate(cached, 0)
+
+    def works():
+        with contextlib.suppress(grpc.RpcError):
+            check(vm)
+            return True
+
+    wait_until(works)
+    assert cached_files(daemon)[0].read_bytes().startswith(large_module())
+
+
+def test_an_image_of_other_pieces_is_not_used(daemon, vm, cached):
+    overwrite(cached, len(large_module()) + 8, struct.pack("I", 0))
+    overwrite(cached, cached.stat().st_size - DATA_SIZE, bytes(DATA_SIZE))
+    check(vm)
+    assert mappings(daemon) == {"r--p"}
+
+
+@pytest.mark.parametrize("tier", ["baseline", "optimized"])
+def test_a_body_is_validated_before_either_compiler_reads_it(daemon, vm, cached, tier):
+    daemon.vmctl("tenant", "update", "acme", "--set", f"jit.tier={tier}")
+    i32_store8, i64_store8 = b"\x41\0\x3a", b"\x41\0\x3c"
+    overwrite(cached, large_module().index(i32_store8), i64_store8)
+    with fails("INTERNAL", "compile the module again"):
+        vm.call("take", 0, module="m")
+    vm.Compile(name="m", source=large_module())
+    check(vm)
+
+
+def test_modules_run_without_a_folder_for_the_cache(start_daemon, home, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(home / "missing"))
+    daemon = start_daemon(state_dir=None)
+    vm = daemon.add_tenant("acme")
+    vm.Compile(name="m", source=large_module())
+    stop_worker(daemon)
+    check(vm)
+    assert not mappings(daemon)
