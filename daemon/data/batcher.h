@@ -16,17 +16,18 @@ struct data_job {
 };
 
 struct batcher {
-    enum lane_kind kind;
+    enum store_queue_kind kind;
     struct store *store;
-    struct work_queue *queue;
+    struct work_queue *work_queue;
     struct work work;
-    struct link round;           /* Of lanes. */
+    struct link round;           /* Of queues. */
     struct link shares, refused; /* Of the batch that is running, and of tenants that have been deleted. */
     bool is_busy;
 };
 
 /* Writes must go through the queue of changes. That keeps them off a new tenant that has a deleted one's name. */
-void batcher_init(struct batcher *batcher, enum lane_kind kind, struct store *store, struct work_queue *queue);
+void batcher_init(struct batcher *batcher, enum store_queue_kind kind, struct store *store,
+                  struct work_queue *work_queue);
 /* The job holds its tenant until it has finished. */
 void batcher_submit(struct batcher *batcher, struct data_job *job);
 

@@ -12,13 +12,13 @@ struct bucket_job {
     struct arena arena;
 };
 
-/* Checks the operation, which must outlast the job, and readies the job for the lane that bucket_job_lane names. */
+/* Checks the operation, which must outlast the job, and readies the job for the queue that bucket_job_queue names. */
 MUST_CHECK bool bucket_job_prepare(struct bucket_job *job, struct data *data, const State__BucketOperation *operation,
                                    struct fault *fault);
 /* Once it has finished, and its result has been used. */
 void bucket_job_close(struct bucket_job *job);
 
-static inline enum lane_kind bucket_job_lane(const struct bucket_job *job)
+static inline enum store_queue_kind bucket_job_queue(const struct bucket_job *job)
 {
-    return bucket_operation_writes(job->operation) ? LANE_WRITES : LANE_READS;
+    return bucket_operation_writes(job->operation) ? STORE_QUEUE_WRITES : STORE_QUEUE_READS;
 }

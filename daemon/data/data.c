@@ -6,8 +6,8 @@
 
 void data_init(struct data *data, struct store *store, struct work_queue *changes, struct work_queue *reads)
 {
-    batcher_init(&data->writes, LANE_WRITES, store, changes);
-    batcher_init(&data->reads, LANE_READS, store, reads);
+    batcher_init(&data->writes, STORE_QUEUE_WRITES, store, changes);
+    batcher_init(&data->reads, STORE_QUEUE_READS, store, reads);
 }
 
 void data_close(struct data *data)
@@ -39,9 +39,9 @@ void data_warn_if_in_memory(const struct data *data, struct tenant *tenant)
     tenant_log(tenant, "daemon", "", 0, bytes_of_string(warning));
 }
 
-void data_submit(struct data *data, struct data_job *job, enum lane_kind kind)
+void data_submit(struct data *data, struct data_job *job, enum store_queue_kind kind)
 {
-    batcher_submit(kind == LANE_WRITES ? &data->writes : &data->reads, job);
+    batcher_submit(kind == STORE_QUEUE_WRITES ? &data->writes : &data->reads, job);
 }
 
 void *data_job_new(struct tenant *tenant, size_t size, struct fault *fault)

@@ -17,6 +17,6 @@ MUST_CHECK bool data_require_store(struct data *data, const struct tenant *tenan
 /* For when a tenant stores something. The first time, the logs say if it will not last. */
 void data_warn_if_in_memory(const struct data *data, struct tenant *tenant);
 
-void data_submit(struct data *data, struct data_job *job, enum lane_kind kind);
+void data_submit(struct data *data, struct data_job *job, enum store_queue_kind kind);
 /* Returns `size` zeroed bytes that start with a job and are charged to the tenant, for budget_free; or NULL. */
 void *data_job_new(struct tenant *tenant, size_t size, struct fault *fault);

@@ -103,7 +103,7 @@ static void sweep_replies(struct expiry *expiry, struct tenant *tenant)
         return;
     job->base.run = drop_old_replies;
     job->finish = free_job;
-    data_submit(expiry->data, job, LANE_WRITES);
+    data_submit(expiry->data, job, STORE_QUEUE_WRITES);
 }
 
 /* ---- Instances in a fleet */
@@ -141,7 +141,7 @@ static void sweep_shared(struct expiry *expiry, struct tenant *tenant)
     job->job.base.run = expire_in_store;
     job->job.finish = finish_shared_sweep;
     tenant->expiring_count++;
-    data_submit(expiry->data, &job->job, LANE_WRITES);
+    data_submit(expiry->data, &job->job, STORE_QUEUE_WRITES);
 }
 
 /* ---- Rounds */

@@ -40,18 +40,18 @@ bool data_session_open(struct data *data, struct process *worker, uint64_t servi
                                      .service = service,
                                      .serve = serve,
                                      .references = 1,
-                                     .earlier_writes = tenant->lanes[LANE_WRITES].submitted};
+                                     .earlier_writes = tenant->store_queues[STORE_QUEUE_WRITES].submitted};
     if (frames_open(&session->frames, &hooks, &tenant->data_traffic, &worker->streams.set, service))
         return true;
     free(session);
     return false;
 }
 
-void data_session_submit(struct data_session *session, struct data_job *job, enum lane_kind kind)
+void data_session_submit(struct data_session *session, struct data_job *job, enum store_queue_kind kind)
 {
-    bool is_behind = job->tenant->lanes[LANE_WRITES].finished < session->earlier_writes;
+    bool is_behind = job->tenant->store_queues[STORE_QUEUE_WRITES].finished < session->earlier_writes;
     session->references++;
-    data_submit(session->data, job, is_behind ? LANE_WRITES : kind);
+    data_submit(session->data, job, is_behind ? STORE_QUEUE_WRITES : kind);
 }
 
 /* Without the answer a call would wait for ever, and a commit cannot be taken back. */

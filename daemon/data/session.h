@@ -27,7 +27,7 @@ MUST_CHECK bool data_session_open(struct data *data, struct process *worker, uin
                                   data_session_server *serve);
 
 /* The job holds the session until data_session_release. A read sees all that was written through earlier sessions. */
-void data_session_submit(struct data_session *session, struct data_job *job, enum lane_kind kind);
+void data_session_submit(struct data_session *session, struct data_job *job, enum store_queue_kind kind);
 void data_session_release(struct data_session *session);
 /* Takes `data` over, which may be NULL. Does nothing if the stream has closed. */
 void data_session_answer(struct data_session *session, const State__Answer *answer, struct buffer *data);

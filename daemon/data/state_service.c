@@ -209,7 +209,7 @@ static void finish(struct data_job *finished)
     if (!fault && job->must_note_use) {
         job->must_note_use = false;
         job->notes_use = finished->tenant->may_have_idle_timeouts = true;
-        data_submit(session->data, finished, LANE_WRITES);
+        data_submit(session->data, finished, STORE_QUEUE_WRITES);
         return;
     }
     if (session->last_commit == finished)
@@ -263,13 +263,14 @@ static struct module_entry *hold_if_current(const struct tenant *tenant, const c
 static void submit(struct state_job *job)
 {
     const State__Request *request = job->request;
-    enum lane_kind kind = request->kind_case == STATE__REQUEST__KIND_DELETION ? LANE_WRITES : LANE_READS;
+    enum store_queue_kind kind =
+        request->kind_case == STATE__REQUEST__KIND_DELETION ? STORE_QUEUE_WRITES : STORE_QUEUE_READS;
     if (request->kind_case == STATE__REQUEST__KIND_COMMIT) {
         const State__Instance *instance = request->commit->instance;
         job->module = hold_if_current(job->job.tenant, instance->module, instance->digest);
         job->job.base.size = sizeof *instance + job->input.size;
         job->session->last_commit = &job->job;
-        kind = LANE_WRITES;
+        kind = STORE_QUEUE_WRITES;
     } else if (request->kind_case == STATE__REQUEST__KIND_READ_MODULE) {
         const char *digest = request->read_module->digest;
         job->module = hold_if_current(job->job.tenant, request->read_module->name, *digest ? digest : NULL);

@@ -55,7 +55,7 @@ static bool submit_operation(struct data_session *session, State__Request *reque
     job->session = session;
     job->request = request;
     job->bucket.job.finish = finish;
-    data_session_submit(session, &job->bucket.job, bucket_job_lane(&job->bucket));
+    data_session_submit(session, &job->bucket.job, bucket_job_queue(&job->bucket));
     return true;
 }
 

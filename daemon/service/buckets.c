@@ -74,7 +74,7 @@ static void submit(struct rpc *rpc, struct ask ask, reply_builder *build)
         return;
     }
     rpc_keep_request(rpc);
-    data_submit(&daemon_of(rpc)->data, &job->bucket.job, bucket_job_lane(&job->bucket));
+    data_submit(&daemon_of(rpc)->data, &job->bucket.job, bucket_job_queue(&job->bucket));
 }
 
 static const ProtobufCMessage *reply_value(struct arena *arena, const struct rpc *rpc, const void *result)

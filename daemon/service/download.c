@@ -78,5 +78,5 @@ void *download_new(struct rpc *rpc, size_t size, const struct download_hooks *ho
 
 void download_start(struct download *download)
 {
-    data_submit(&daemon_of(download->rpc)->data, &download->job, LANE_READS);
+    data_submit(&daemon_of(download->rpc)->data, &download->job, STORE_QUEUE_READS);
 }

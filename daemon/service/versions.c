@@ -92,7 +92,7 @@ void serve_list_module_versions(struct rpc *rpc, const void *message)
     history->job.finish = finish_history;
     history->rpc = rpc;
     TEXT_COPY(history->name, name);
-    data_submit(data, &history->job, LANE_READS);
+    data_submit(data, &history->job, STORE_QUEUE_READS);
 }
 
 /* ---- Rolling back */

@@ -29,8 +29,8 @@ struct tenant *tenant_new(uv_loop_t *loop, const char *name, struct fault *fault
     list_init(&tenant->changes);
     list_init(&tenant->fetches);
     list_init(&tenant->waiting);
-    lane_init(&tenant->lanes[LANE_WRITES]);
-    lane_init(&tenant->lanes[LANE_READS]);
+    store_queue_init(&tenant->store_queues[STORE_QUEUE_WRITES]);
+    store_queue_init(&tenant->store_queues[STORE_QUEUE_READS]);
     return tenant_retain(tenant);
 }
 

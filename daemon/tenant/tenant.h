@@ -5,10 +5,10 @@
 #include "daemon/io/work_queue.h"
 #include "daemon/tenant/idle_instances.h"
 #include "daemon/tenant/journal.h"
-#include "daemon/tenant/lane.h"
 #include "daemon/tenant/module.h"
 #include "daemon/tenant/routes.h"
 #include "daemon/tenant/spec.h"
+#include "daemon/tenant/store_queue.h"
 
 enum { CAUSE_SIZE = 400 };
 
@@ -41,7 +41,7 @@ struct tenant {
     /* For daemon/data/. */
     struct usage usage;         /* As of its last commit. */
     struct budget data_traffic; /* For what is on its way to or from the store. */
-    struct lane lanes[LANE_KIND_COUNT];
+    struct store_queue store_queues[STORE_QUEUE_KIND_COUNT];
     bool knows_data_is_in_memory;
     bool may_have_idle_timeouts; /* In a fleet, in place of `idle_instances`. */
     struct idle_instances idle_instances;

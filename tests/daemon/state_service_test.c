@@ -349,7 +349,7 @@ static void a_pile_of_commits_does_not_hold_up_another_tenant(void **state)
     for (uint64_t sequence = 1; sequence <= 4000; sequence++)
         COMMIT(first, "x", .sequence = sequence);
     assert_int_equal(await(second, COMMIT(second, "x", .sequence = 1))->fault, FAULT_NONE);
-    assert_in_range(world.tenants[0]->lanes[LANE_WRITES].finished, 1, 2000);
+    assert_in_range(world.tenants[0]->store_queues[STORE_QUEUE_WRITES].finished, 1, 2000);
     settle(first);
 }
 
