@@ -63,6 +63,7 @@ spec:
           volumeMounts:
             - {name: config, mountPath: /etc/tenure, readOnly: true}
             - {name: run, mountPath: /run/tenure}
+            - {name: module-cache, mountPath: /var/tmp}
       volumes:
         # One volume, so that the file, the tokens and the certificate change together.
         - name: config
@@ -79,6 +80,8 @@ spec:
                   items: [{key: password, path: database/password}, {key: ca.crt, path: database/ca.crt}]
         - name: run
           emptyDir: {medium: Memory, sizeLimit: 1Mi}
+        - name: module-cache
+          emptyDir: {}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget
