@@ -1,5 +1,6 @@
 #include "worker/inspection.h"
 
+#include "worker/durable_programs.h"
 #include "worker/state.h"
 
 struct building {
@@ -8,12 +9,25 @@ struct building {
     const ProtobufCMessage *response;
 };
 
+/* Durable instances run a load of their own. While there is one, that is what is shown. */
+static struct program *require_subject(struct job *job, struct fault *fault)
+{
+    struct module_label label;
+    if (!programs_find_label(job, &label, fault))
+        return NULL;
+    struct program *durable = durable_programs_find_loaded(job->worker, &label);
+    return durable ? durable : programs_require(job, fault);
+}
+
 bool inspection_admit(struct job *job, struct bytes body, struct fault *fault)
 {
     (void)body;
     struct inspection *inspection = (struct inspection *)job;
     inspection->arena = arena_open(&job->worker->messages);
-    return !job->header.subject || (inspection->program = programs_require(job, fault));
+    if (!job->header.subject)
+        return true;
+    inspection->program = require_subject(job, fault);
+    return inspection->program != NULL;
 }
 
 void inspection_release(struct job *job)

@@ -249,6 +249,13 @@ def test_disasm_and_config(daemon, vm):
     assert row(text(daemon, "-t", "acme", "config"), "cpu")[1:] == ["architecture", os.uname().machine]
 
 
+def test_inspection_shows_the_code_that_durable_instances_run(daemon, vm):
+    vm.call("next", module="probe", instance="kept")
+    assert {function.name: function.tier for function in vm.GetModule(name="probe").functions}["next"] == "baseline"
+    vm.Compile(name="probe", source=PROBE.read_bytes() + b" ")
+    assert {function.tier for function in vm.GetModule(name="probe").functions} == {"none"}
+
+
 def test_top_puts_the_busy_tenant_first(daemon, spinning):
     daemon.add_tenant("aaa")
     daemon.vmctl("tenant", "suspend", "aaa")
