@@ -11,6 +11,8 @@ enum {
     MOST_KEPT = 256,
     MOST_KEPT_IN_ALL = 8192,
     FAULTS_PER_DOUBLING = 256,
+    /* These get twins even if that overdraws the budget, or small changes would be saved whole when memory is full. */
+    ALWAYS_TWINNED = 16,
 };
 
 static _Atomic uint32_t kept_in_all;
@@ -67,11 +69,27 @@ static bool open_pages(struct dirty_pages *pages, size_t first, size_t count)
         memcpy(pages->twins + page * page_size(), pages->base + page * page_size(), page_size());
         pages->lives[page] = 1;
         pages->open[pages->open_count++] = (uint32_t)page;
+        budget_overdraw(pages->budget, page_size()); /* A signal handler cannot wait for a charge. */
     }
     return true;
 }
 
+static bool has_room_for_twins(const struct dirty_pages *pages, size_t count)
+{
+    size_t total = pages->open_count + count;
+    return total * page_size() <= pages->allowance &&
+           (total <= ALWAYS_TWINNED || count * page_size() <= budget_available(pages->budget));
+}
+
 /* If the process has run out of mappings, making the whole memory writable takes none. */
+static bool make_writable(struct dirty_pages *pages, size_t first, size_t count)
+{
+    if (has_room_for_twins(pages, count) && open_pages(pages, first, count))
+        return true;
+    pages->is_incomplete = true;
+    return protect(pages, 0, pages->size / page_size(), PROT_READ | PROT_WRITE);
+}
+
 bool dirty_pages_handle_fault(uintptr_t address)
 {
     struct dirty_pages *pages = find(address);
@@ -81,20 +99,31 @@ bool dirty_pages_handle_fault(uintptr_t address)
     if (pages->lives[page])
         return false;
     size_t width = (size_t)1 << pages->faults++ / FAULTS_PER_DOUBLING, first = page & ~(width - 1);
-    size_t count = MIN(width, total - first);
-    if ((pages->open_count + count) * page_size() <= pages->allowance && open_pages(pages, first, count))
+    return make_writable(pages, first, MIN(width, total - first));
+}
+
+bool dirty_pages_open_range(const uint8_t *start, size_t size)
+{
+    struct dirty_pages *pages = size ? find((uintptr_t)start) : NULL;
+    if (!pages || pages->is_incomplete)
         return true;
-    pages->is_incomplete = true;
-    return protect(pages, 0, total, PROT_READ | PROT_WRITE);
+    size_t offset = (size_t)(start - pages->base), end = (MIN(offset + size, pages->size) - 1) / page_size() + 1;
+    size_t first = offset / page_size();
+    while (first < end && pages->lives[first])
+        first++;
+    return first == end || make_writable(pages, first, end - first);
 }
 
 /* ---- Closing them */
 
-static void release_kept(struct dirty_pages *pages)
+/* The twins of the others have been dropped. */
+static void keep_open(struct dirty_pages *pages, uint32_t count)
 {
-    budget_release(pages->budget, pages->kept * page_size());
-    kept_in_all -= pages->kept;
-    pages->kept = 0;
+    budget_release(pages->budget, (pages->open_count - count) * page_size());
+    if (count != pages->kept)
+        kept_in_all += count - pages->kept;
+    pages->kept = pages->open_count = count;
+    pages->faults = 0;
 }
 
 static bool close_pages(struct dirty_pages *pages, size_t first, size_t count)
@@ -108,8 +137,7 @@ static bool close_pages(struct dirty_pages *pages, size_t first, size_t count)
 
 bool dirty_pages_reset(struct dirty_pages *pages)
 {
-    release_kept(pages);
-    pages->open_count = pages->faults = 0;
+    keep_open(pages, 0);
     pages->is_incomplete = false;
     if (pages->twins_size == 0)
         return true;
@@ -125,31 +153,15 @@ static int compare_pages(const void *a, const void *b)
 }
 
 /* Whether there is room for one more than `count` pages to stay open. */
-static bool can_keep(struct dirty_pages *pages, uint32_t count)
+static bool can_keep(const struct dirty_pages *pages, uint32_t count)
 {
-    if (count < pages->kept)
-        return true;
-    if (count == MOST_KEPT || count * page_size() >= pages->allowance / 2 || kept_in_all >= MOST_KEPT_IN_ALL ||
-        !budget_charge(pages->budget, page_size()))
-        return false;
-    pages->kept++;
-    kept_in_all++;
-    return true;
-}
-
-static void set_kept(struct dirty_pages *pages, uint32_t count)
-{
-    if (count < pages->kept) {
-        budget_release(pages->budget, (pages->kept - count) * page_size());
-        kept_in_all -= pages->kept - count;
-    }
-    pages->kept = pages->open_count = count;
-    pages->faults = 0;
+    return count < pages->kept || (count < MOST_KEPT && count * page_size() < pages->allowance / 2 &&
+                                   kept_in_all < MOST_KEPT_IN_ALL && budget_available(pages->budget) > 0);
 }
 
 bool dirty_pages_collect(struct dirty_pages *pages, page_visitor *visit, void *context)
 {
-    if (pages->faults)
+    if (pages->open_count != pages->kept)
         qsort(pages->open, pages->open_count, sizeof *pages->open, compare_pages);
     uint32_t count = 0;
     size_t run_start = 0, run_end = 0; /* Of the pages that are about to be closed. */
@@ -171,7 +183,7 @@ bool dirty_pages_collect(struct dirty_pages *pages, page_visitor *visit, void *c
         run_end = page + 1;
     }
     succeeded &= close_pages(pages, run_start, run_end - run_start);
-    set_kept(pages, count);
+    keep_open(pages, count);
     return succeeded;
 }
 
@@ -226,7 +238,7 @@ void dirty_pages_close(struct dirty_pages *pages)
         if (!protect(pages, 0, pages->size / page_size(), PROT_READ | PROT_WRITE))
             abort();
         publish(pages, 0);
-        release_kept(pages);
+        keep_open(pages, 0);
     }
     if (pages->twins)
         munmap(pages->twins, pages->twins_size);
@@ -236,5 +248,6 @@ void dirty_pages_close(struct dirty_pages *pages)
 
 size_t dirty_pages_footprint(const struct dirty_pages *pages)
 {
-    return pages->kept * page_size() + pages->twins_size / page_size() * (sizeof *pages->open + sizeof *pages->lives);
+    return pages->open_count * page_size() +
+           pages->twins_size / page_size() * (sizeof *pages->open + sizeof *pages->lives);
 }

@@ -2,7 +2,7 @@
  * first write to one faults, which copies it to its twin and opens it. Saving then compares each open page with its
  * twin. Pages that keep changing stay open, so the usual call takes no fault and makes no system call.
  *
- * A system call that writes to a protected page fails instead of faulting, so none may write to guest memory. */
+ * A system call that writes to a protected page fails instead of faulting, so it needs dirty_pages_open_range. */
 #pragma once
 
 #include "base/budget.h"
@@ -17,8 +17,8 @@ struct dirty_pages {
     uint32_t open_count;
     uint8_t *lives;     /* For each page, how many more saves it stays open without changing. 0 if it is protected. */
     uint32_t faults;    /* Since the last save. */
-    uint32_t kept;      /* Open pages that the last save left, which are charged. */
-    size_t allowance;   /* For twins, which are not charged until a save keeps them. */
+    uint32_t kept;      /* Open pages that the last save left. */
+    size_t allowance;   /* For twins, which are charged to `budget`. */
     bool is_incomplete; /* More has been written than that, so all pages are writable until dirty_pages_reset. */
     struct budget *budget;
 };
@@ -39,5 +39,8 @@ MUST_CHECK bool dirty_pages_collect(struct dirty_pages *pages, page_visitor *vis
 
 /* For the signal handler. True if the address is in a protected page, which it then opens. */
 bool dirty_pages_handle_fault(uintptr_t address);
+/* Opens what is protected of a range that lies within one linear memory, watched or not. False if the system refuses.
+ */
+MUST_CHECK bool dirty_pages_open_range(const uint8_t *start, size_t size);
 
 size_t dirty_pages_footprint(const struct dirty_pages *pages);

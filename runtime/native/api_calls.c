@@ -1,9 +1,12 @@
 /* For plug-ins: the guest's memory, raising and catching, and calling back. */
+#include "runtime/exec/dirty_pages.h"
 #include "runtime/native/api.h"
 
+/* The plug-in may have the kernel write there. */
 void *tenure_memory(tenure_call *call, uint64_t address, uint64_t size)
 {
-    return host_memory(call, address, size);
+    uint8_t *start = host_memory(call, address, size);
+    return start && dirty_pages_open_range(start, size) ? start : NULL;
 }
 
 bool tenure_should_stop(tenure_call *call)

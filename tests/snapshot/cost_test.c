@@ -110,11 +110,32 @@ static void scattered_writes_are_saved_with_room_to_log_them_or_without(void **w
     touch_all(*what, "memory=64MiB", false);
 }
 
+static void the_copies_of_written_pages_are_charged(void **unused)
+{
+    (void)unused;
+    struct buffer state = {0};
+    struct guest *guest = guest_open("memory=256MiB");
+    guest_make_durable(guest, LITERAL("(memory 200) (func (export \"fill\") (param i32) (result i32)"
+                                      "  (memory.fill (i32.const 0) (i32.const 1) (local.get 0)) (i32.const 0))"));
+    guest_call(guest, "fill", 0);
+    guest_save(guest, &state);
+    const struct budget *budget = vm_account(guest->vm, MEMORY_INSTANCES);
+    size_t before = budget->used;
+    guest_call(guest, "fill", 8 * MIB);
+    assert_in_range(budget->used - before, 8 * MIB, 9 * MIB);
+    for (int calls = 0; calls < 10; calls++)
+        guest_save(guest, &state);
+    assert_in_range(budget->used, before, before + 4 * KIB);
+    buffer_free(&state);
+    guest_close(guest);
+}
+
 #define TEST(function) TEST_WITH(function, "objects"), TEST_WITH(function, "memory")
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_copies_of_written_pages_are_charged),
         TEST(one_change_costs_the_same_in_any_state),
         TEST(writing_what_is_there_saves_nothing),
         TEST(changes_are_folded_before_they_outweigh_the_image),

@@ -2,7 +2,19 @@
 #include "runtime/imports/plugin.h"
 #include "tests/support/saving.h"
 
-enum action { SET_FIELD, SET_ELEMENT, WRITE_PINNED, WRITE_MEMORY, BORROW, KEEP_HANDLE, KEEP_PIN, LOOK_AT_HANDLE };
+#include <sys/random.h>
+
+enum action {
+    SET_FIELD,
+    SET_ELEMENT,
+    WRITE_PINNED,
+    WRITE_MEMORY,
+    WRITE_BY_KERNEL,
+    BORROW,
+    KEEP_HANDLE,
+    KEEP_PIN,
+    LOOK_AT_HANDLE
+};
 
 static tenure_ref kept;
 
@@ -17,6 +29,7 @@ static int32_t act(tenure_call *call, int32_t action, tenure_ref box, tenure_ref
         tenure_array_unpin(call, bytes);
         return true;
     case WRITE_MEMORY: *(uint8_t *)tenure_memory(call, 9000, 1) = 8; return true;
+    case WRITE_BY_KERNEL: return getrandom(tenure_memory(call, 20470, 20), 20, 0) == 20;
     case BORROW: tenure_global_free(call, tenure_global_new(call, box)); return true;
     case KEEP_HANDLE: kept = tenure_global_new(call, box); return true;
     case KEEP_PIN: return tenure_array_pin(call, bytes, &size) != NULL;

@@ -81,7 +81,8 @@ extern __attribute__((visibility("default"))) const struct tenure_plugin tenure_
 
 /* ---- The call */
 
-/* `size` bytes of the caller's memory 0, or NULL, with nothing raised, if they are not all there. They never move. */
+/* `size` bytes of the caller's memory 0, or NULL, with nothing raised, if they are not all there. They never move.
+ * In a durable instance a system call may write to them until the guest's call ends, and saving has to compare them. */
 void *tenure_memory(tenure_call *call, uint64_t address, uint64_t size);
 
 /* Whether the call has been told to stop. Long work asks now and then, and returns if so. */
