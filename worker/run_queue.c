@@ -5,6 +5,11 @@
 /* However many short calls come, the oldest long one gets a slice after waiting this long. */
 #define STARVATION_TIME (4 * TIME_SLICE)
 
+/* While memory is in demand, calls that begin ahead of woken ones may take this fraction of it in each period, or what
+ * one of them needs. */
+enum { NEWCOMERS_SHARE = 128 };
+#define NEWCOMERS_PERIOD NS_PER_SECOND
+
 void run_queue_init(struct run_queue *queue, struct worker *worker)
 {
     *queue = (struct run_queue){.worker = worker};
@@ -31,7 +36,22 @@ void run_queue_add(struct run_queue *queue, struct job *job, enum job_state stat
     }
 }
 
-/* Woken calls go first while memory is in demand, so that they end before more calls begin. */
+static bool has_room_for_newcomer(const struct run_queue *queue, int64_t now)
+{
+    const struct worker *worker = queue->worker;
+    return now - queue->marked_at >= NEWCOMERS_PERIOD || overcommit_has_ample_room(&queue->overcommit) ||
+           vm_memory_room(worker->vm) + worker->settings.memory / NEWCOMERS_SHARE >= queue->room_mark;
+}
+
+static void note_newcomer(struct run_queue *queue, int64_t now)
+{
+    if (list_is_empty(&queue->woken) || now - queue->marked_at < NEWCOMERS_PERIOD)
+        return;
+    queue->room_mark = vm_memory_room(queue->worker->vm);
+    queue->marked_at = now;
+}
+
+/* While memory is in demand, woken calls mostly go first, so that they end before many more begin. */
 static bool ready_goes_first(const struct run_queue *queue)
 {
     const struct job *woken = LIST_FRONT(&queue->woken, struct job, in_queue);
@@ -40,7 +60,7 @@ static bool ready_goes_first(const struct run_queue *queue)
         return true;
     if (!ready || woken->share != SHARE_NONE || woken->waiting_since <= ready->waiting_since)
         return false;
-    return overcommit_has_ample_room(&queue->overcommit) &&
+    return has_room_for_newcomer(queue, woken->waiting_since) &&
            overcommit_admits(&queue->overcommit, ready, queue->sleeping_count);
 }
 
@@ -74,6 +94,8 @@ void run_queue_start(struct run_queue *queue, struct job *job, int64_t now)
 {
     bool gets_slice = job->state != JOB_PREEMPTED || is_starved(job, now);
     job->slice_end = gets_slice ? now + TIME_SLICE : now;
+    if (!job->has_begun)
+        note_newcomer(queue, now);
     if (job->share == SHARE_NONE) {
         queue->sleeping_count -= job->has_begun;
         overcommit_enter(&queue->overcommit, job);

@@ -15,6 +15,10 @@ struct run_queue {
     unsigned running_count;
     unsigned sleeping_count; /* Begun, but not active. */
 
+    /* While memory is in demand, calls begin ahead of woken ones only as long as it has about this much room. */
+    size_t room_mark;
+    int64_t marked_at;
+
     /* By falling priority. */
     struct link stopping; /* One of them may run beyond `threads`, since unwinding is brief. */
     struct link woken;

@@ -39,22 +39,28 @@ void pressure_cap_traffic(const struct pressure *pressure, struct tenant *tenant
     tenant->data_traffic.limit = MIN(tenant->data_traffic.limit, pressure->budget / 2);
 }
 
-/* Its private pages, which the kernel counts, and its code, which lies in a file. */
+/* Of a line such as "VmPTE:  52 kB". */
+static uint64_t bytes_after(const char *status, const char *key)
+{
+    const char *line = strstr(status, key);
+    return line ? strtoull(line + strlen(key), NULL, 10) * KIB : 0;
+}
+
+/* Its private pages and page tables, which the kernel counts, and its code, which lies in a file. */
 void pressure_sample(struct process *worker)
 {
-    char path[32], text[128] = "";
-    snprintf(path, sizeof path, "/proc/%d/statm", worker->child.pid);
+    char path[32], status[4 * KIB] = "";
+    snprintf(path, sizeof path, "/proc/%d/status", worker->child.pid);
     int file = open(path, O_RDONLY | O_CLOEXEC);
     if (file < 0)
         return;
-    ssize_t size = read(file, text, sizeof text - 1);
+    ssize_t size = read(file, status, sizeof status - 1);
     close(file);
-    char *rest = strchr(text, ' ');
-    if (size <= 0 || !rest)
+    if (size <= 0)
         return;
-    uint64_t resident = strtoull(rest, &rest, 10), shared = strtoull(rest, NULL, 10);
     uint64_t code = MIN(counter_read(&worker->shared->counters.code_bytes), tenant_settings(worker->tenant)->memory);
-    worker->resident = (resident - MIN(shared, resident)) * getpagesize() + code;
+    worker->resident = bytes_after(status, "\nRssAnon:") + code;
+    worker->page_tables = bytes_after(status, "\nVmPTE:");
 }
 
 static uint64_t most_for(const struct process *worker)
@@ -77,7 +83,7 @@ static uint64_t spent_by(const struct process *worker)
 static uint64_t memory_held_by(const struct process *worker)
 {
     uint64_t spent = spent_by(worker);
-    return MAX(worker->resident, spent) + worker->partial.size + outbox_backlog(&worker->outbox);
+    return MAX(worker->resident, spent) + worker->page_tables + worker->partial.size + outbox_backlog(&worker->outbox);
 }
 
 bool pressure_check(const struct pressure *pressure, struct fault *fault)

@@ -65,7 +65,7 @@ struct process {
     /* For watchdog.c, throttle.c and pressure.c. */
     struct link throttled;
     int64_t last_used, paced_at, cpu_used, cpu_credit;
-    uint64_t heartbeat, resident;
+    uint64_t heartbeat, resident, page_tables;
     bool has_low_ceiling; /* It has been told that the budget leaves it less than `memory`. */
     uint64_t loan;        /* What it has been lent of `memory_budget`, spent or not. */
     unsigned silent_rounds;

@@ -75,6 +75,9 @@ def test_ten_thousand_calls_wait_for_stdin_on_a_few_threads(start_daemon):
     threads, charged = status_kib(pid, "Threads"), vm.GetGcStats().memory_bytes
     print(f"{threads} threads, {charged // MIB} MiB charged, {status_kib(pid, 'VmRSS') >> 10} MiB resident")
     assert threads < 10
+    held = (status_kib(pid, "RssAnon") + status_kib(pid, "VmPTE")) << 10
+    print(f"{status_kib(pid, 'VmPTE') >> 10} MiB of page tables")
+    wait_until(lambda: daemon.metric("tenure_daemon_memory_bytes") > held * 0.95)
     assert status_kib(pid, "VmRSS") << 10 < 256 * MIB
 
     # New objects take the place of those that have moved.
@@ -123,10 +126,13 @@ def test_a_call_that_wakes_goes_on_while_every_thread_is_busy(daemon):
     assert all(call.cancel() for call in long_calls)
 
 
-def test_calls_that_keep_waking_do_not_starve_new_ones(daemon):
+@pytest.mark.parametrize("kept_mib", [0, 100])
+def test_calls_that_keep_waking_do_not_starve_new_ones(daemon, kept_mib):
     vm = add_tenant(daemon, threads=1)
+    vm.CreateInstance(name="kept", module="waiting", volatile=True)
+    vm.call("hold_pages", kept_mib, 0, instance="kept")
     restless = [start(vm, "alternate") for _ in range(80)]
-    wait_until(lambda: calls_begun(vm) == len(restless))
+    wait_until(lambda: calls_begun(vm) == len(restless) + 2)
     for _ in range(3):
         assert vm.number("add", 1, 2, deadline=15) == 3
     assert all(call.cancel() for call in restless)
