@@ -264,6 +264,19 @@ def test_top_puts_the_busy_tenant_first(daemon, spinning):
     assert data(daemon, "top")["tenants"][0]["cpu_cores"] > 0
 
 
+def test_one_table_of_top_does_not_wrap(daemon):
+    ours, theirs = pty.openpty()
+    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 10, 80, 0, 0))
+    with in_background(daemon, "top", "--once", "--interval", "1ms", stdout=theirs) as process:
+        assert process.wait(30) == 0
+    table = b""
+    while b"default" not in table:
+        table += os.read(ours, 65536)
+    assert 60 < len(table.splitlines()[0]) <= 80 and "JIT" in text(daemon, "top", "--interval", "1ms")
+    os.close(ours)
+    os.close(theirs)
+
+
 def test_top_and_stats_count_http_buckets_and_commits(start_daemon):
     site = Site(start_daemon, {"modules": {"proxy": str(built_guest("proxy"))}, "routes": {"/": "proxy"}})
     site.vm.Compile(name="probe", source=PROBE.read_bytes())
