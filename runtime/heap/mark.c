@@ -1,12 +1,16 @@
 /* An object's first bit is set when it is pushed, and the rest when it is scanned. The stack holds references, and
- * pairs of a long array and the index to go on from, which is tagged like an i31. */
+ * pairs of a long array and the index to go on from, which is tagged like an i31.
+ *
+ * Both an object and its mark are likely to miss the cache. So marks are tested in batches, whose misses overlap, and
+ * objects wait in a pipeline while they are fetched. */
 #include "runtime/heap/mark.h"
 
 #include "runtime/heap/collector.h"
 
 enum {
     ARRAY_PIECE_LENGTH = 1024,
-    PIPELINE_LENGTH = 16, /* Objects being fetched from memory while earlier ones are scanned. */
+    PIPELINE_LENGTH = 32,
+    BATCH_LENGTH = 64,
     SATB_BATCH_LENGTH = 1024,
     LEAST_OBJECT_WORK = 16,
     ROOT_SET_WORK = 256,
@@ -17,13 +21,15 @@ enum {
 struct tracer {
     struct heap *heap;
     uint64_t *marks;
-    uint32_t *top; /* Of the stack. */
+    uint32_t *top;   /* Of the stack. */
+    uint32_t *batch; /* BATCH_LENGTH references into the snapshot, whose marks have yet to be tested. */
+    size_t batch_count;
     bool notes_static_pages;
 };
 
 static inline bool is_in_snapshot(const struct marker *marker, gc_ref ref)
 {
-    return ref_bits(ref) < marker->tams[ref_bits(ref) >> REGION_SHIFT] && !ref_is_i31(ref);
+    return (ref_bits(ref) < marker->tams[ref_bits(ref) >> REGION_SHIFT]) & !ref_is_i31(ref);
 }
 
 static inline void note_static(struct marker *marker, uint32_t address)
@@ -56,13 +62,13 @@ static void make_room_on_stack(struct heap *heap, size_t room)
     word_list_reserve(stack, heap->budget, MAX(room, stack->count));
 }
 
-static ALWAYS_INLINE struct tracer tracer_open(struct heap *heap, size_t room)
+static ALWAYS_INLINE struct tracer tracer_open(struct heap *heap, uint32_t *batch)
 {
     struct word_list *stack = &heap->marker.stack;
-    if (UNLIKELY(room >= stack->capacity - stack->count))
-        make_room_on_stack(heap, room + 1);
-    return (struct tracer){heap, heap->regions.tables.marks, stack->words + stack->count,
-                           heap->marker.notes_static_pages};
+    if (UNLIKELY(stack->capacity == 0))
+        make_room_on_stack(heap, 1);
+    return (struct tracer){heap, heap->regions.tables.marks,     stack->words + stack->count, batch,
+                           0,    heap->marker.notes_static_pages};
 }
 
 static ALWAYS_INLINE void tracer_close(const struct tracer *tracer)
@@ -75,19 +81,37 @@ static ALWAYS_INLINE void tracer_reserve(struct tracer *tracer, size_t room)
     const struct word_list *stack = &tracer->heap->marker.stack;
     if (UNLIKELY(tracer->top + room > stack->words + stack->capacity)) {
         tracer_close(tracer);
-        *tracer = tracer_open(tracer->heap, room);
+        make_room_on_stack(tracer->heap, room);
+        tracer->top = stack->words + stack->count;
     }
+}
+
+/* Neither this nor `mark` branches on what it finds, which could not be predicted. The first pass only reads, since
+ * mutators read the marks too. */
+static ALWAYS_INLINE void mark_batch(struct tracer *tracer)
+{
+    size_t unmarked = 0;
+    for (size_t i = 0; i < tracer->batch_count; i++) {
+        uint32_t address = tracer->batch[unmarked] = tracer->batch[i];
+        unmarked += !bitmap_test(tracer->marks, address >> GRANULE_SHIFT);
+    }
+    tracer_reserve(tracer, unmarked);
+    for (size_t i = 0; i < unmarked; i++) {
+        uint32_t address = *tracer->top = tracer->batch[i];
+        tracer->top += !bitmap_test(tracer->marks, address >> GRANULE_SHIFT);
+        bitmap_set(tracer->marks, address >> GRANULE_SHIFT);
+    }
+    tracer->batch_count = 0;
 }
 
 static ALWAYS_INLINE void mark(struct tracer *tracer, gc_ref ref)
 {
-    if (!is_in_snapshot(&tracer->heap->marker, ref)) {
-        if (UNLIKELY(tracer->notes_static_pages))
-            note_static(&tracer->heap->marker, ref_bits(ref));
-    } else if (!object_is_marked(tracer->marks, ref)) {
-        bitmap_set(tracer->marks, ref_bits(ref) >> GRANULE_SHIFT);
-        *tracer->top++ = ref_bits(ref);
-    }
+    if (UNLIKELY(tracer->notes_static_pages))
+        note_static(&tracer->heap->marker, ref_bits(ref));
+    tracer->batch[tracer->batch_count] = ref_bits(ref);
+    tracer->batch_count += is_in_snapshot(&tracer->heap->marker, ref);
+    if (UNLIKELY(tracer->batch_count == BATCH_LENGTH))
+        mark_batch(tracer);
 }
 
 static ALWAYS_INLINE void mark_slot(void *tracer, uint32_t slot)
@@ -97,17 +121,19 @@ static ALWAYS_INLINE void mark_slot(void *tracer, uint32_t slot)
 
 static void mark_all(struct heap *heap, const gc_ref *refs, size_t count)
 {
-    struct tracer tracer = tracer_open(heap, count);
+    uint32_t batch[BATCH_LENGTH];
+    struct tracer tracer = tracer_open(heap, batch);
     for (size_t i = 0; i < count; i++)
         mark(&tracer, refs[i]);
+    mark_batch(&tracer);
     tracer_close(&tracer);
 }
 
 static ALWAYS_INLINE void scan_array_piece(struct tracer *tracer, gc_ref array, uint32_t from)
 {
     uint32_t count = MIN(array_length(array) - from, ARRAY_PIECE_LENGTH);
-    tracer_reserve(tracer, count + 2);
     if (from + count < array_length(array)) {
+        tracer_reserve(tracer, 2);
         *tracer->top++ = ref_bits(array);
         *tracer->top++ = (from + count) << 1 | 1;
     }
@@ -143,16 +169,15 @@ static ALWAYS_INLINE size_t scan_object(struct tracer *tracer, gc_ref object)
     } else if (UNLIKELY(shape->kind == SHAPE_WEAK)) {
         discover_weak_object(heap, object);
     } else {
-        tracer_reserve(tracer, size / sizeof(gc_ref));
         object_visit_slots(object, shape, mark_slot, tracer);
     }
     return MIN(size, MOST_OBJECT_WORK);
 }
 
-static size_t drain(struct heap *heap, size_t bytes)
+static size_t drain_stack(struct heap *heap, size_t bytes)
 {
-    struct tracer tracer = tracer_open(heap, 0);
-    uint32_t pipeline[PIPELINE_LENGTH];
+    uint32_t batch[BATCH_LENGTH], pipeline[PIPELINE_LENGTH];
+    struct tracer tracer = tracer_open(heap, batch);
     size_t work = 0, entered = 0, left = 0;
     for (;;) {
         while (entered - left < PIPELINE_LENGTH && tracer.top > heap->marker.stack.words && work < bytes) {
@@ -163,12 +188,15 @@ static size_t drain(struct heap *heap, size_t bytes)
                 work += MOST_OBJECT_WORK;
             } else {
                 __builtin_prefetch(low_pointer(entry));
+                __builtin_prefetch(low_pointer(entry + CACHE_LINE_SIZE / 2));
                 pipeline[entered++ % PIPELINE_LENGTH] = entry;
             }
         }
-        if (left == entered)
+        if (left == entered && tracer.batch_count == 0)
             break;
-        work += scan_object(&tracer, ref_from_address(pipeline[left++ % PIPELINE_LENGTH]));
+        for (size_t end = MIN(entered, left + PIPELINE_LENGTH / 2); left < end; left++)
+            work += scan_object(&tracer, ref_from_address(pipeline[left % PIPELINE_LENGTH]));
+        mark_batch(&tracer);
     }
     tracer_close(&tracer);
     return work;
@@ -265,7 +293,7 @@ size_t marker_step(struct heap *heap, size_t bytes)
         mark_overflow_take(&marker->overflow, &heap->regions.tables, &marker->stack, marker->stack.capacity / 8);
     if (marker->stack.count == 0)
         work += scan_idle_root_sets(heap, bytes);
-    return work + drain(heap, bytes);
+    return work + drain_stack(heap, bytes);
 }
 
 size_t marker_complete(struct heap *heap)
