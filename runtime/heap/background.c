@@ -10,6 +10,7 @@
 
 enum {
     STEP_SIZE = 96 * 1024, /* Bytes marked, which takes about 0.1 ms: a pause may have to wait that long. */
+    MAPPING_STEP_SIZE = 256 * 1024,
     MOST_STEPS_AT_ONCE = 16,
     SATB_BACKLOG_LIMIT = 64 * 1024,
     RELEASE_STEP = 2,
@@ -49,6 +50,8 @@ enum task { TASK_NONE, TASK_DONE, TASK_PREPARE, TASK_YOUNG_PAUSE, TASK_REMARK };
 
 static enum task do_task(struct heap *heap)
 {
+    if (mapping_step(heap, MAPPING_STEP_SIZE))
+        return TASK_DONE;
     if (heap->remembered.young_is_full)
         return TASK_YOUNG_PAUSE;
     if (policy_wants_region_prepared(heap))
@@ -158,7 +161,7 @@ void background_end_thread(struct heap *heap)
 
 bool background_has_work(const struct heap *heap)
 {
-    return cycle_is_running(&heap->cycle) || has_excess_spare(heap);
+    return heap->mapping.bytes_left > 0 || cycle_is_running(&heap->cycle) || has_excess_spare(heap);
 }
 
 /* Mutators. */
@@ -179,14 +182,23 @@ static void end_step(struct mutator *mutator, int64_t cpu_start)
 static void take_cycle_step(struct mutator *mutator, size_t bytes)
 {
     int64_t cpu_start = begin_step(mutator);
-    cycle_step(mutator->heap, bytes);
+    if (!mapping_step(mutator->heap, MAPPING_STEP_SIZE))
+        cycle_step(mutator->heap, bytes);
     end_step(mutator, cpu_start);
 }
 
 static void take_refinement_step(struct mutator *mutator)
 {
     int64_t cpu_start = begin_step(mutator);
-    remembered_refine_batch(mutator->heap);
+    if (!mapping_step(mutator->heap, MAPPING_STEP_SIZE))
+        remembered_refine_batch(mutator->heap);
+    end_step(mutator, cpu_start);
+}
+
+static void take_mapping_step(struct mutator *mutator, size_t bytes)
+{
+    int64_t cpu_start = begin_step(mutator);
+    mapping_step(mutator->heap, bytes);
     end_step(mutator, cpu_start);
 }
 
@@ -215,6 +227,7 @@ static void advance_cycle(struct mutator *mutator, size_t bytes)
 static void assist_under_stress(struct mutator *mutator)
 {
     struct heap *heap = mutator->heap;
+    take_mapping_step(mutator, heap->mapping.bytes_left / 2 + 1);
     remembered_take_cards(heap, &mutator->dirty_cards);
     if (heap->pause_count % 2)
         background_assist_queues(mutator);
@@ -236,12 +249,25 @@ void background_assist_cycle(struct mutator *mutator, size_t size)
         if (heap->background.has_thread && policy_needs_region_prepared(heap))
             regions_prepare_spare(&heap->regions);
     }
+    if (policy_is_mapping_behind(heap))
+        take_mapping_step(mutator, MIN(8 * size, 4 * MAPPING_STEP_SIZE));
     background_assist_queues(mutator);
     for (size_t steps = MIN(size / STEP_SIZE + 1, MOST_STEPS_AT_ONCE); steps > 0; steps--) {
         if (!cycle_is_running(&heap->cycle) || (heap->background.has_thread && !policy_is_cycle_behind(heap)))
             return;
         advance_cycle(mutator, STEP_SIZE);
     }
+}
+
+bool background_finish_mapping(struct mutator *mutator)
+{
+    struct heap *heap = mutator->heap;
+    uint64_t pause_count = heap->pause_count;
+    while (heap->mapping.bytes_left > 0 && heap->pause_count == pause_count) {
+        take_mapping_step(mutator, MAPPING_STEP_SIZE);
+        safepoint_yield(mutator);
+    }
+    return heap->pause_count == pause_count;
 }
 
 void background_finish_cycle(struct mutator *mutator)

@@ -31,5 +31,7 @@ void background_end_thread(struct heap *heap);
  * is for when it is about to allocate `size` bytes, and may collect. */
 void background_assist_queues(struct mutator *mutator);
 void background_assist_cycle(struct mutator *mutator, size_t size);
+/* A safepoint. Spares the next pause the rest of the mapping. False if another pause has come meanwhile. */
+bool background_finish_mapping(struct mutator *mutator);
 /* May collect. Takes the cycle that is running, if any, up to its mixed pauses. */
 void background_finish_cycle(struct mutator *mutator);

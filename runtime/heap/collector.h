@@ -1,18 +1,20 @@
 /* The whole state of the heap, for the collector's own files. docs/collector.md explains the design.
  *
  * Three things guard it. A pause owns everything. `background.lock` guards the work that goes on between pauses
- * (refinement and the marking cycle), which is done a short step at a time by one thread at a time. `lock` guards what
- * mutators share. They are taken in that order, and the lock of the regions last. */
+ * (mapping, refinement and the marking cycle), which is done a short step at a time by one thread at a time. `lock`
+ * guards what mutators share. They are taken in that order, and the lock of the regions last. */
 #pragma once
 
 #include "runtime/heap/background.h"
 #include "runtime/heap/census.h"
 #include "runtime/heap/concurrent_cycle.h"
+#include "runtime/heap/evacuate.h"
 #include "runtime/heap/handle_table.h"
 #include "runtime/heap/heap.h"
 #include "runtime/heap/identity_hash.h"
 #include "runtime/heap/mark.h"
 #include "runtime/heap/policy.h"
+#include "runtime/heap/promote_in_place.h"
 #include "runtime/heap/region.h"
 #include "runtime/heap/remembered_set.h"
 #include "runtime/heap/retirement.h"
@@ -39,7 +41,8 @@ struct heap {
     struct identity_table identities;
 
     struct region *promotion_region; /* The old region that evacuation goes on filling, or NULL. */
-    struct word_list evacuation_stack;
+    struct evacuation_lists evacuation_lists;
+    struct mapping mapping;
     uint64_t pause_count;
     int64_t paused_ns; /* In all. */
     struct census census;

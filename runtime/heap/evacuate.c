@@ -1,5 +1,9 @@
 /* One thread copies, depth first, so an object lands next to its holder and nothing needs to be atomic.
  *
+ * Copying waits mostly for memory. An object that lies near its holder is likely to be in the cache, and is copied at
+ * once. Those far from it pass through a prefetch queue, so that several are on their way while such clusters stay
+ * whole.
+ *
  * A region that is pinned, or for whose objects there is no room, is retained: its remaining live objects are marked
  * where they stand, and it ends the pause as an old region. */
 #include "runtime/heap/evacuate.h"
@@ -9,7 +13,14 @@
 
 /* Destinations 0 up to OLDEST_SURVIVOR_AGE - 1 are survivor regions of the age after that number. */
 enum { TO_OLD = OLDEST_SURVIVOR_AGE, TO_STAY, DESTINATION_COUNT };
-enum { PREFETCH_DISTANCE = 16, SHORT_COPY_SIZE = 128, STRETCH_SIZE = 128 * 1024 };
+enum {
+    NEAR_DISTANCE = 320,
+    DESTINATION_PREFETCH_DISTANCE = 512,
+    QUEUE_LENGTH = 8,
+    REMEMBERED_BATCH_LENGTH = 64,
+    SHORT_COPY_SIZE = 128,
+    STRETCH_SIZE = 128 * 1024,
+};
 
 static_assert(TO_STAY == (int)ATTR_DESTINATION, "a destination fits in a region's attributes");
 
@@ -25,18 +36,21 @@ struct evacuation {
     struct destination destinations[DESTINATION_COUNT];
     gc_ref weak_objects;
     struct word_list young_set;
+    size_t visited_slots; /* Of that. */
     struct word_list copy_starts;
     bool is_out_of_room;
     bool may_cancel, is_cancelled;
     uint32_t survivors[REGION_LIMIT]; /* Bytes copied out of each region. */
 };
 
-/* The hot state, which stays in registers. The stack holds slots that point into collected regions. */
+/* The hot state, which stays in registers. */
 struct copier {
     struct evacuation *evacuation;
     struct heap *heap;
-    uint32_t *top;
-    bool holder_is_old; /* Of the slots being scanned. */
+    uint32_t *near, *far; /* The tops of the stacks. */
+    /* Of the slots being scanned. */
+    uint32_t holder_origin;
+    bool holder_is_old;
 };
 
 /* Destinations. */
@@ -122,19 +136,24 @@ static bool leave_in_place(struct evacuation *evacuation, gc_ref object, uint32_
 static ALWAYS_INLINE struct copier copier_open(struct evacuation *evacuation, size_t room)
 {
     struct heap *heap = evacuation->heap;
-    word_list_reserve(&heap->evacuation_stack, heap->budget, room + 1);
-    return (struct copier){evacuation, heap, heap->evacuation_stack.words + heap->evacuation_stack.count, false};
+    struct word_list *near = &heap->evacuation_lists.near, *far = &heap->evacuation_lists.far;
+    word_list_reserve(near, heap->budget, room + 1);
+    word_list_reserve(far, heap->budget, room + 1);
+    return (struct copier){evacuation, heap, near->words + near->count, far->words + far->count};
 }
 
 static ALWAYS_INLINE void copier_close(const struct copier *copier)
 {
-    copier->heap->evacuation_stack.count = copier->top - copier->heap->evacuation_stack.words;
+    struct evacuation_lists *lists = &copier->heap->evacuation_lists;
+    lists->near.count = copier->near - lists->near.words;
+    lists->far.count = copier->far - lists->far.words;
 }
 
 static ALWAYS_INLINE void copier_reserve(struct copier *copier, size_t room)
 {
-    const struct word_list *stack = &copier->heap->evacuation_stack;
-    if (UNLIKELY(copier->top + room > stack->words + stack->capacity)) {
+    const struct word_list *near = &copier->heap->evacuation_lists.near, *far = &copier->heap->evacuation_lists.far;
+    if (UNLIKELY(copier->near + room > near->words + near->capacity ||
+                 copier->far + room > far->words + far->capacity)) {
         copier_close(copier);
         *copier = copier_open(copier->evacuation, room);
     }
@@ -153,7 +172,11 @@ static ALWAYS_INLINE void scan_slot(void *context, uint32_t slot)
     unsigned attr = attr_of(value);
     if (attr & ATTR_IN_CSET) {
         __builtin_prefetch(low_pointer(ref_bits(value)), 1);
-        *copier->top++ = slot;
+        /* A branch here could not be predicted. */
+        bool is_near = ref_bits(value) - copier->holder_origin + NEAR_DISTANCE <= 2 * NEAR_DISTANCE;
+        *copier->near = *copier->far = slot;
+        copier->near += is_near;
+        copier->far += !is_near;
     } else if (UNLIKELY(attr)) {
         if (copier->holder_is_old)
             remembered_add(copier->heap, slot, value);
@@ -162,8 +185,8 @@ static ALWAYS_INLINE void scan_slot(void *context, uint32_t slot)
     }
 }
 
-static ALWAYS_INLINE void scan_object(struct copier *copier, gc_ref object, const struct shape *shape, uint32_t size,
-                                      bool is_old)
+static ALWAYS_INLINE void scan_object(struct copier *copier, gc_ref object, gc_ref original, const struct shape *shape,
+                                      uint32_t size, bool is_old)
 {
     if (!shape->has_references)
         return;
@@ -174,14 +197,19 @@ static ALWAYS_INLINE void scan_object(struct copier *copier, gc_ref object, cons
         return;
     }
     copier_reserve(copier, size / sizeof(gc_ref));
+    copier->holder_origin = ref_address(original);
     copier->holder_is_old = is_old;
     object_visit_slots(object, shape, scan_slot, copier);
 }
 
 static ALWAYS_INLINE void copy_bytes(char *to, const char *from, uint32_t size)
 {
-    if (size > SHORT_COPY_SIZE || size < 16) {
+    if (UNLIKELY(size > SHORT_COPY_SIZE)) {
         memcpy(to, from, size);
+        return;
+    }
+    if (size == OBJECT_ALIGNMENT) {
+        memcpy(to, from, OBJECT_ALIGNMENT);
         return;
     }
     for (uint32_t offset = 0; offset < size - 16; offset += 16)
@@ -204,35 +232,59 @@ static ALWAYS_INLINE gc_ref move_object(struct copier *copier, gc_ref object, un
     if (ensure_room(evacuation, index, size)) {
         moved = ref_from_address(destination->top);
         destination->top += size;
+        __builtin_prefetch(low_pointer(destination->top + DESTINATION_PREFETCH_DISTANCE), 1);
         evacuation->survivors[ref_address(object) >> REGION_SHIFT] += size;
         copy_bytes(object_at(moved, 0), object_at(object, 0), size);
         *object_header(object) = ref_address(moved);
+        if (evacuation->may_cancel)
+            word_list_push(&copier->heap->evacuation_lists.originals, copier->heap->budget, ref_address(object));
     } else if (leave_in_place(evacuation, object, size)) {
         index = TO_STAY;
     } else {
         return object;
     }
-    scan_object(copier, moved, shape, size, index >= TO_OLD);
+    scan_object(copier, moved, object, shape, size, index >= TO_OLD);
     return moved;
 }
 
 /* A slot may come up twice, and then no longer points into a collected region. */
+static ALWAYS_INLINE void update_slot(struct copier *copier, uint32_t slot)
+{
+    gc_ref value = *slot_at(slot);
+    unsigned attr = *attr_at(ref_bits(value));
+    if (UNLIKELY(!(attr & ATTR_IN_CSET)))
+        return;
+    gc_ref moved = move_object(copier, value, attr);
+    *slot_at(slot) = moved;
+    if (*attr_at(ref_address(moved)) & ~*attr_at(slot) & ATTR_YOUNG)
+        remembered_add_young(copier->heap, slot);
+}
+
+/* What an object holds was most often made just before it, or just after. */
+static ALWAYS_INLINE void prefetch_cluster(gc_ref object)
+{
+    for (int offset = -NEAR_DISTANCE; offset <= NEAR_DISTANCE; offset += CACHE_LINE_SIZE)
+        __builtin_prefetch(low_pointer(ref_bits(object) + offset), 1);
+}
+
 static void drain(struct evacuation *evacuation)
 {
     struct copier copier = copier_open(evacuation, 0);
-    struct heap *heap = copier.heap;
-    while (copier.top > heap->evacuation_stack.words) {
-        uint32_t slot = *--copier.top;
-        gc_ref value = *slot_at(slot);
-        unsigned attr = *attr_at(ref_bits(value));
-        if (UNLIKELY(!(attr & ATTR_IN_CSET)))
-            continue;
-        gc_ref moved = move_object(&copier, value, attr);
-        *slot_at(slot) = moved;
-        if (*attr_at(ref_address(moved)) & ~*attr_at(slot) & ATTR_YOUNG)
-            remembered_add_young(heap, slot);
+    struct evacuation_lists *lists = &copier.heap->evacuation_lists;
+    uint32_t queue[QUEUE_LENGTH];
+    for (unsigned entered = 0, left = 0;;) {
+        if (copier.near == lists->near.words) {
+            while (entered - left < QUEUE_LENGTH && copier.far > lists->far.words) {
+                queue[entered++ % QUEUE_LENGTH] = *--copier.far;
+                prefetch_cluster(*slot_at(*copier.far));
+            }
+            if (entered == left || evacuation->is_cancelled)
+                break;
+            *copier.near++ = queue[left++ % QUEUE_LENGTH];
+        }
+        update_slot(&copier, *--copier.near);
     }
-    copier_close(&copier);
+    lists->near.count = lists->far.count = 0;
 }
 
 /* Roots. */
@@ -252,28 +304,27 @@ static void visit_roots(struct root_visitor *visitor, gc_ref *slots, size_t coun
 
 static bool is_root_slot(const struct heap *heap, uint32_t slot)
 {
-    return bitmap_test(heap->regions.tables.slots, slot >> SLOT_SHIFT) &&
-           !(attr_of(ref_from_bits(slot)) & ATTR_IN_CSET) && attr_of(*slot_at(slot)) & ATTR_IN_CSET;
+    return bitmap_test(heap->regions.tables.slots, slot >> SLOT_SHIFT) && !(*attr_at(slot) & ATTR_IN_CSET) &&
+           attr_of(*slot_at(slot)) & ATTR_IN_CSET;
 }
 
-/* Slots go on the stack a few at a time, so that their objects are on their way from memory when they are needed. */
-static void visit_remembered(struct evacuation *evacuation, const struct word_list *set)
+/* Each batch of slots is fetched from memory during the one before. Returns how many were visited. */
+static size_t visit_remembered(struct evacuation *evacuation, const struct word_list *set)
 {
     struct heap *heap = evacuation->heap;
-    for (size_t first = 0; first < set->count; first += PREFETCH_DISTANCE) {
-        for (size_t i = first; i < MIN(first + PREFETCH_DISTANCE, set->count); i++) {
-            if (i + PREFETCH_DISTANCE < set->count) {
-                __builtin_prefetch(low_pointer(set->words[i + PREFETCH_DISTANCE]), 1);
-                __builtin_prefetch(&heap->regions.tables.slots[set->words[i + PREFETCH_DISTANCE] >> CARD_SHIFT]);
-            }
-            if (!is_root_slot(heap, set->words[i]))
-                continue;
-            __builtin_prefetch(low_pointer(ref_bits(*slot_at(set->words[i]))), 1);
-            word_list_push(&heap->evacuation_stack, heap->budget, set->words[i]);
+    size_t i = 0;
+    while (i < set->count && !evacuation->is_cancelled) {
+        for (size_t end = MIN(i + REMEMBERED_BATCH_LENGTH, set->count); i < end; i++) {
+            uint32_t later = set->words[MIN(i + REMEMBERED_BATCH_LENGTH, set->count - 1)];
+            __builtin_prefetch(low_pointer(later), 1);
+            __builtin_prefetch(&heap->regions.tables.slots[later >> CARD_SHIFT]);
+            if (is_root_slot(heap, set->words[i]))
+                word_list_push(&heap->evacuation_lists.far, heap->budget, set->words[i]);
         }
         drain(evacuation);
     }
-    evacuation->pause->work.slots += set->count;
+    evacuation->pause->work.slots += i;
+    return i;
 }
 
 /* The collection set. */
@@ -286,7 +337,6 @@ static bool is_in_cset(struct heap *heap, const struct region *region)
 static void select_young_regions(struct heap *heap, unsigned tenuring_age)
 {
     EACH_REGION(region, &heap->regions) {
-        region->is_reached = false;
         if (!region_is_young(region))
             continue;
         unsigned destination = region->age < tenuring_age ? region->age : TO_OLD;
@@ -405,6 +455,10 @@ static void visit_weak_handles(struct root_visitor *visitor, gc_ref *slots, size
 static void trace(struct evacuation *evacuation)
 {
     struct heap *heap = evacuation->heap;
+    EACH_REGION(region, &heap->regions)
+        region->is_reached = false;
+    if (heap->promotion_region && room_in(&heap->regions, heap->promotion_region) > 0)
+        open_destination(evacuation, TO_OLD, heap->promotion_region);
     evacuation->visitor.visit = visit_roots;
     heap_visit_active_roots(heap, &evacuation->visitor);
     evacuation->visitor.visit = visit_weak_handles;
@@ -412,7 +466,7 @@ static void trace(struct evacuation *evacuation)
     pause_lap(evacuation->pause, PHASE_ROOTS);
 
     drain(evacuation);
-    visit_remembered(evacuation, &evacuation->young_set);
+    evacuation->visited_slots = visit_remembered(evacuation, &evacuation->young_set);
     EACH_REGION(region, &heap->regions) {
         if (is_in_cset(heap, region))
             visit_remembered(evacuation, &region->remembered);
@@ -433,24 +487,41 @@ static void finish(struct evacuation *evacuation)
     pause_lap(evacuation->pause, PHASE_CLEANUP);
 }
 
-void evacuate_regions(struct pause *pause, unsigned tenuring_age)
+static void evacuate(struct evacuation *evacuation)
 {
-    struct heap *heap = pause->heap;
-    struct evacuation evacuation = {.heap = heap, .pause = pause};
-    if (heap->cycle.phase == CYCLE_MIXING)
-        select_candidates(pause);
-    select_young_regions(heap, tenuring_age);
-    evacuation.may_cancel = pause->report.kind == PAUSE_YOUNG;
-    evacuation.young_set = heap->remembered.young;
+    struct heap *heap = evacuation->heap;
+    GC_ASSERT(heap->mapping.bytes_left == 0);
+    evacuation->young_set = heap->remembered.young;
     heap->remembered.young = (struct word_list){0};
-    if (heap->promotion_region && room_in(&heap->regions, heap->promotion_region) > 0)
-        open_destination(&evacuation, TO_OLD, heap->promotion_region);
-
-    trace(&evacuation);
-    if (evacuation.is_cancelled)
-        rollback_evacuation(pause, &evacuation.copy_starts, &evacuation.young_set);
+    trace(evacuation);
+    struct evacuation_log log = {&heap->evacuation_lists.originals, &evacuation->copy_starts,
+                                 evacuation->young_set.words, evacuation->visited_slots};
+    if (evacuation->is_cancelled)
+        rollback_evacuation(evacuation->pause, &log);
     else
-        finish(&evacuation);
-    word_list_free(&evacuation.young_set, heap->budget);
-    word_list_free(&evacuation.copy_starts, heap->budget);
+        finish(evacuation);
+    heap->evacuation_lists.originals.count = 0;
+    word_list_free(&evacuation->young_set, heap->budget);
+    word_list_free(&evacuation->copy_starts, heap->budget);
+}
+
+void evacuate_young_regions(struct pause *pause, unsigned tenuring_age)
+{
+    select_young_regions(pause->heap, tenuring_age);
+    evacuate(
+        &(struct evacuation){.heap = pause->heap, .pause = pause, .may_cancel = policy_may_cancel_evacuation(pause)});
+}
+
+void evacuate_candidates(struct pause *pause)
+{
+    if (pause->heap->cycle.phase == CYCLE_MIXING)
+        select_candidates(pause);
+    evacuate(&(struct evacuation){.heap = pause->heap, .pause = pause});
+}
+
+void evacuation_free_lists(struct heap *heap)
+{
+    word_list_free(&heap->evacuation_lists.near, heap->budget);
+    word_list_free(&heap->evacuation_lists.far, heap->budget);
+    word_list_free(&heap->evacuation_lists.originals, heap->budget);
 }

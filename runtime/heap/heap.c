@@ -60,7 +60,7 @@ void heap_close(struct heap *heap)
     marker_reset(heap);
     remembered_reset(heap);
     word_list_free(&heap->cycle.candidates, heap->budget);
-    word_list_free(&heap->evacuation_stack, heap->budget);
+    evacuation_free_lists(heap);
     budget_free(heap->root_sets.idle);
     identities_free(&heap->identities);
     handle_table_free(&heap->global_handles);
@@ -155,7 +155,7 @@ void heap_shrink(struct heap *heap)
         if (region_is_mature(region) && region->capacity - region_used(&heap->regions, region) > REGION_SIZE / 64)
             region_trim(&heap->regions, region);
     }
-    word_list_free(&heap->evacuation_stack, heap->budget);
+    evacuation_free_lists(heap);
     remembered_trim(heap);
     identities_trim(heap);
 }

@@ -2,10 +2,8 @@
 
 #include "base/clock.h"
 #include "runtime/heap/collector.h"
-#include "runtime/heap/evacuate.h"
 #include "runtime/heap/mark_compact.h"
 #include "runtime/heap/pack_humongous.h"
-#include "runtime/heap/promote_in_place.h"
 #include "runtime/heap/verify.h"
 
 #include <sys/resource.h>
@@ -147,9 +145,36 @@ static void empty_eden(struct heap *heap)
     heap->identities.young_count = 0;
 }
 
+static void finish_mapping(struct pause *pause)
+{
+    size_t bytes = pause->heap->mapping.bytes_left;
+    if (!mapping_step(pause->heap, bytes))
+        return;
+    pause->work.mapped_bytes += bytes;
+    pause_lap(pause, PHASE_PROMOTE);
+}
+
+/* Candidates are evacuated on their own, so that the evacuation of young regions can always be taken back. That leaves
+ * no young object to search for references to them. */
+static void empty_regions(struct pause *pause, bool starts_marking)
+{
+    struct heap *heap = pause->heap;
+    bool is_mixing = heap->cycle.phase == CYCLE_MIXING;
+    if (policy_promotes_in_place(pause))
+        promote_young_regions(pause);
+    else
+        evacuate_young_regions(pause, starts_marking || is_mixing ? 0 : policy_tenuring_age(heap));
+    bool has_unexamined_humongous = pause->work.promoted_in_place && heap->humongous_bytes > 0;
+    if ((is_mixing || has_unexamined_humongous) && policy_has_time_to_map(pause)) {
+        finish_mapping(pause);
+        evacuate_candidates(pause);
+    }
+}
+
 static void collect_young(struct pause *pause, enum marking_request marking)
 {
     struct heap *heap = pause->heap;
+    finish_mapping(pause);
     pause->work.cards = remembered_refine_all(heap);
     pause_lap(pause, PHASE_CARDS);
 
@@ -157,11 +182,7 @@ static void collect_young(struct pause *pause, enum marking_request marking)
     bool starts_marking = !cycle_is_running(&heap->cycle) && (marking != MARKING_IF_DUE || policy_is_marking_due(heap));
     if (starts_marking)
         cycle_abandon(heap);
-    if (policy_promotes_in_place(pause))
-        promote_young_regions(pause);
-    /* With no young object left, evacuation still takes candidates and finds dead humongous objects. */
-    if (!pause->work.promoted_in_place || heap->cycle.phase == CYCLE_MIXING || heap->humongous_bytes > 0)
-        evacuate_regions(pause, starts_marking ? 0 : policy_tenuring_age(heap));
+    empty_regions(pause, starts_marking);
     empty_eden(heap);
     heap->matured_bytes += pause->report.promoted_bytes;
     if (heap->cycle.phase == CYCLE_MIXING && !cycle_next_candidate(heap))
@@ -176,6 +197,8 @@ static void collect_young(struct pause *pause, enum marking_request marking)
 bool pause_young(struct heap *heap, struct mutator *mutator, enum pause_cause cause, enum marking_request marking)
 {
     struct pause pause;
+    if (mutator && !background_finish_mapping(mutator))
+        return false;
     if (!begin(&pause, heap, mutator, PAUSE_YOUNG, cause))
         return false;
     if (verify(&pause, VERIFY_HEAP)) {
@@ -220,6 +243,7 @@ bool pause_full(struct heap *heap, struct mutator *mutator, enum pause_cause cau
     if (!begin(&pause, heap, mutator, PAUSE_FULL, cause))
         return false;
     if (verify(&pause, VERIFY_HEAP)) {
+        finish_mapping(&pause);
         mark_compact(&pause);
         if (policy_packs_humongous(heap, collection->wanted))
             pack_humongous(&pause);

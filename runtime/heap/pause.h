@@ -5,7 +5,7 @@
 
 /* What a pause has done, for the cost model. */
 struct pause_work {
-    size_t cards, slots;
+    size_t cards, slots, mapped_bytes;
     size_t eden_bytes, eden_survivors; /* Collected, and what of that was alive. */
     size_t aged_bytes, aged_survivors; /* The same for survivor regions. */
     size_t old_survivors, old_slots;   /* From candidates. */

@@ -2,11 +2,10 @@
 
 #include "base/clock.h"
 #include "runtime/heap/collector.h"
-#include "runtime/heap/evacuate.h"
 
 /* Pauses are planned to take this part of the goal. The rest is for what the model cannot foresee. */
 #define PLANNED_SHARE 0.6
-#define MIXED_SHARE 0.75 /* Of that. The cost of candidates is harder to predict, and they can wait. */
+#define MIXED_SHARE 0.9 /* Of that. The cost of candidates is harder to predict, and they can wait. */
 #define CARDS_SHARE 0.25
 #define CANDIDATES_SHARE 0.5
 #define HASHES_SHARE 0.5
@@ -14,18 +13,19 @@
 
 #define SMALLEST_EDEN (256 * KIB)
 #define FIRST_EDEN (2 * MIB)
-/* Eden is bounded by the goal too, since any pause may find far more alive than the last. */
-#define EDEN_BYTES_PER_NS 3.4
-#define LARGEST_EDEN (256 * MIB)
-/* Eden grows while pauses take more than the first part of the time, and shrinks below the second. */
+#define LARGEST_EDEN (128 * MIB)
+/* Eden grows while pauses take more than this part of the time, and shrinks far below it. */
 #define HIGH_OVERHEAD 0.01
 #define LOW_OVERHEAD 0.001
+/* From this size on eden costs memory and leaves the cache, so each further byte has to be earned by more overhead. */
+#define LARGE_EDEN (16 * MIB)
+#define LARGE_EDEN_OVERHEAD 0.04
 
 #define DENSE_SURVIVAL 0.8      /* From here on, copying gains too little. */
 #define LONG_LIVED_SURVIVAL 0.7 /* Of survivors: from here on, ageing only copies them again. */
-/* An evacuation is taken back when it has copied this many times what was expected, and used this part of the plan. */
-#define MISPREDICTION_FACTOR 2
-#define CANCELLING_SHARE 0.8
+/* An evacuation is taken back when it has copied this many times what was expected, and used this part of the goal. */
+#define MISPREDICTION_FACTOR 1.25
+#define CANCELLING_SHARE 0.75
 #define MOST_UNTRACED_PAUSES 8
 #define MOST_UNAGED_PAUSES 16
 
@@ -147,7 +147,9 @@ size_t policy_eden_limit(const struct mutator *mutator)
     const struct heap *heap = mutator->heap;
     if (heap->options.stress)
         return MIN(stress_interval(mutator), MAX(policy_room(heap) / 2, SMALLEST_EDEN));
-    return with_grace(heap, heap->policy.eden_target);
+    /* The pause would have to wait for the mapping, which goes faster than allocation. */
+    size_t least = heap->mapping.bytes_left > 0 ? heap->eden_bytes + REGION_SIZE : 0;
+    return MAX(with_grace(heap, heap->policy.eden_target), least);
 }
 
 size_t policy_young_set_limit(const struct heap *heap)
@@ -177,8 +179,6 @@ static double predicted_copying(const struct pause *pause)
 {
     const struct policy *policy = &pause->heap->policy;
     const uint64_t *bytes = pause->report.before;
-    if (pause->work.promoted_in_place)
-        return 0;
     return (double)bytes[SPACE_EDEN] * policy->eden_survival + (double)bytes[SPACE_SURVIVOR] * policy->aged_survival;
 }
 
@@ -210,21 +210,47 @@ bool policy_promotes_in_place(const struct pause *pause)
     if (!may_promote_in_place(pause))
         return pause->report.cause == CAUSE_STRESS && heap->pause_count % 11 == 10;
     double copying = predicted_evacuation_time(pause);
-    if (copying > (double)heap->options.pause_goal_ns && copying > 2 * young_bytes(pause) * policy->promotion_cost)
+    if (copying > (double)heap->options.pause_goal_ns)
         return policy->untraced_pauses < MOST_UNTRACED_PAUSES;
     size_t regions = regions_bytes(&heap->regions, REGION_EDEN) + regions_bytes(&heap->regions, REGION_SURVIVOR);
     return policy->untraced_pauses < policy->untraced_limit && young_bytes(pause) > (double)regions / 2;
 }
 
+static double time_spent(const struct pause *pause, int64_t now)
+{
+    return (double)(now - pause->report.start_ns - pause->report.phase_ns[PHASE_SAFEPOINT] -
+                    pause->report.phase_ns[PHASE_VERIFY]);
+}
+
+bool policy_may_cancel_evacuation(const struct pause *pause)
+{
+    if (pause->report.cause == CAUSE_STRESS)
+        return pause->heap->pause_count % 13 == 12;
+    return may_promote_in_place(pause) && young_bytes(pause) > 2 * MISPREDICTION_FACTOR * predicted_copying(pause);
+}
+
 bool policy_cancels_evacuation(const struct pause *pause)
 {
-    const struct heap *heap = pause->heap;
     double copied = (double)pause->report.copied_bytes, young = young_bytes(pause);
-    if (!may_promote_in_place(pause))
-        return pause->report.cause == CAUSE_STRESS && heap->pause_count % 13 == 12 && copied > young / 16;
-    return copied > MISPREDICTION_FACTOR * predicted_copying(pause) &&
-           (young - copied) * heap->policy.copy_cost > 2 * young * heap->policy.promotion_cost &&
-           (double)(clock_now() - pause->lap_start) > CANCELLING_SHARE * planned_time(heap);
+    if (pause->report.cause == CAUSE_STRESS)
+        return copied > young / 16;
+    return copied > MISPREDICTION_FACTOR * predicted_copying(pause) && copied < young * 2 / 3 &&
+           time_spent(pause, clock_now()) > CANCELLING_SHARE * (double)pause->heap->options.pause_goal_ns;
+}
+
+bool policy_has_time_to_map(const struct pause *pause)
+{
+    const struct heap *heap = pause->heap;
+    double needed = (double)heap->mapping.bytes_left * heap->policy.mapping_cost;
+    return heap->mapping.bytes_left <= SMALLEST_EDEN || !may_promote_in_place(pause) ||
+           time_spent(pause, pause->lap_start) + needed < planned_time(heap);
+}
+
+/* It should be over by the next pause. A mutator that helps maps eight times what it allocates. */
+bool policy_is_mapping_behind(const struct heap *heap)
+{
+    size_t target = heap->policy.eden_target, eden_left = target - MIN(heap->eden_bytes, target);
+    return heap->mapping.bytes_left > (heap->background.has_thread ? 4 * eden_left : 0);
 }
 
 unsigned policy_tenuring_age(const struct heap *heap)
@@ -343,10 +369,8 @@ bool policy_is_worth_mixing(const struct heap *heap, size_t gain)
 struct mixed_allowance policy_mixed_allowance(const struct pause *pause)
 {
     const struct heap *heap = pause->heap;
-    double time = MIXED_SHARE * planned_time(heap) -
-                  (double)(pause->report.phase_ns[PHASE_CARDS] + pause->report.phase_ns[PHASE_PROMOTE]) -
-                  predicted_evacuation_time(pause);
-    double room = (double)(policy_room(heap) + policy_reserve(heap)) - predicted_copying(pause);
+    double time = MIXED_SHARE * planned_time(heap) - time_spent(pause, pause->lap_start) - heap->policy.fixed_cost / 2;
+    double room = (double)(policy_room(heap) + policy_reserve(heap));
     return (struct mixed_allowance){.time = heap->options.stress ? 0 : time, .room = room};
 }
 
@@ -379,8 +403,9 @@ static void record_costs(struct policy *policy, const struct pause *pause)
     const int64_t *time = pause->report.phase_ns;
     update_average(&policy->card_time, (double)time[PHASE_CARDS]);
     record_rate(&policy->card_cost, (double)time[PHASE_CARDS], work->cards, 1024);
-    if (work->promoted_in_place)
-        record_rate(&policy->promotion_cost, (double)time[PHASE_PROMOTE], pause->report.promoted_bytes, SMALLEST_EDEN);
+    if (work->rolled_back)
+        return;
+    record_rate(&policy->mapping_cost, (double)time[PHASE_PROMOTE], work->mapped_bytes, SMALLEST_EDEN / 2);
     if (!work->evacuated)
         return;
     update_average(&policy->fixed_cost, (double)(time[PHASE_ROOTS] + time[PHASE_CLEANUP]));
@@ -416,15 +441,31 @@ static void record_survival(struct policy *policy, const struct pause_work *work
     policy->untraced_limit = is_dense ? MIN(2 * policy->untraced_limit + 1, MOST_UNTRACED_PAUSES) : 0;
 }
 
+static double eden_growth(const struct policy *policy)
+{
+    double size = (double)policy->desired_eden;
+    double high = size < LARGE_EDEN ? HIGH_OVERHEAD : LARGE_EDEN_OVERHEAD * size / LARGE_EDEN;
+    double low = size <= LARGE_EDEN ? LOW_OVERHEAD : high / 6;
+    return policy->overhead > high ? 2 : policy->overhead < low ? 0.875 : 1;
+}
+
 static void adjust_desired_eden(struct heap *heap, const struct pause *pause)
 {
     struct policy *policy = &heap->policy;
     double overhead =
         (double)(pause->lap_start - pause->report.start_ns) / (double)(pause->lap_start - policy->last_pause_end + 1);
-    double largest = clamp(EDEN_BYTES_PER_NS * (double)heap->options.pause_goal_ns, FIRST_EDEN, LARGEST_EDEN);
-    double factor = overhead > HIGH_OVERHEAD ? 2 : overhead < LOW_OVERHEAD ? 0.875 : 1;
-    if (pause->report.cause == CAUSE_ALLOCATION)
-        policy->desired_eden = (size_t)clamp(factor * (double)policy->desired_eden, FIRST_EDEN, largest);
+    /* A large eden follows an average, in which a pause counts as free if more room would not have helped it. */
+    bool is_limit = policy->eden_target + REGION_SIZE > policy->desired_eden && !pause->work.promoted_in_place;
+    if (policy->desired_eden < LARGE_EDEN)
+        policy->overhead = overhead;
+    else
+        policy->overhead += ((is_limit ? overhead : 0) - policy->overhead) / 4;
+    if (pause->report.cause == CAUSE_ALLOCATION) {
+        double factor = eden_growth(policy), most = policy->desired_eden < LARGE_EDEN ? LARGE_EDEN : LARGEST_EDEN;
+        policy->desired_eden = (size_t)clamp(factor * (double)policy->desired_eden, FIRST_EDEN, most);
+        if (factor > 1)
+            policy->overhead = 0;
+    }
     if (pause->report.cause == CAUSE_IDLE)
         policy->desired_eden = FIRST_EDEN;
 }
@@ -473,7 +514,7 @@ void policy_init(struct heap *heap)
         .card_cost = 60,
         .slot_cost = 15,
         .copy_cost = 0.9,
-        .promotion_cost = 0.2,
+        .mapping_cost = 0.2,
         .eden_survival = 1,
         .aged_survival = 0.5,
         .last_pause_end = clock_now(),

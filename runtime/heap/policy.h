@@ -7,10 +7,11 @@
 
 struct policy {
     /* What things cost, in nanoseconds, and how much survives, as recent pauses have shown. */
-    double fixed_cost, card_cost, slot_cost, copy_cost, promotion_cost;
+    double fixed_cost, card_cost, slot_cost, copy_cost, mapping_cost;
     double eden_survival, aged_survival;
     double slots_per_byte; /* Remembered slots for each byte of eden. */
     double card_time;      /* Spent on cards in a pause. */
+    double overhead;       /* The part of the time that pauses take. */
     int64_t last_pause_end;
 
     size_t desired_eden;                      /* What throughput asks for. */
@@ -55,8 +56,12 @@ size_t policy_young_set_limit(const struct heap *heap);
 size_t policy_young_hash_limit(const struct heap *heap);
 bool policy_is_humongous_pause_due(const struct heap *heap, size_t size);
 bool policy_promotes_in_place(const struct pause *pause);
-/* During the evacuation of a young pause. */
+/* Before the evacuation of the young regions, and during it. */
+bool policy_may_cancel_evacuation(const struct pause *pause);
 bool policy_cancels_evacuation(const struct pause *pause);
+/* For what this pause has promoted in place, so that it can go on to evacuate. */
+bool policy_has_time_to_map(const struct pause *pause);
+bool policy_is_mapping_behind(const struct heap *heap);
 unsigned policy_tenuring_age(const struct heap *heap);
 
 /* A stack of this many words moves its objects to the overflow bitmap rather than grow. */

@@ -52,6 +52,7 @@ struct region {
     uint32_t marked_bytes;         /* By the marking in progress, or by an evacuation that leaves objects in place. */
     uint32_t dead_bytes;           /* By the last marking. */
     uint32_t top_at_rebuild_start; /* Slots below this have yet to be searched for references to candidates. */
+    uint32_t unmapped_top;         /* Its top when it was promoted in place, until it has been mapped; or 0. */
     uint32_t popular_bytes;        /* Alive when it last proved too costly as a candidate, or 0. */
     uint32_t first_hash;           /* The list of its objects' identity hashes. */
     _Atomic uint32_t pins;

@@ -250,6 +250,7 @@ bool remembered_refine_batch(struct heap *heap)
 {
     struct remembered *remembered = &heap->remembered;
     const uint32_t *batch;
+    GC_ASSERT(heap->mapping.bytes_left == 0);
     size_t count =
         can_synchronize(remembered) && !remembered->young_is_full ? clean_cards(heap, BATCH_LENGTH, &batch) : 0;
     if (count == 0)

@@ -1,9 +1,21 @@
 #include "runtime/heap/rollback.h"
 
 #include "runtime/heap/collector.h"
-#include "runtime/heap/promote_in_place.h"
 
-/* Promotion has left the address of each original in the header of its copy. */
+enum { PREFETCH_DISTANCE = 16 };
+
+/* Each original gets its header back, and its copy the original's address. */
+static void reverse_forwarding(const struct word_list *originals)
+{
+    for (size_t i = 0; i < originals->count; i++) {
+        if (i + PREFETCH_DISTANCE < originals->count)
+            __builtin_prefetch(low_pointer(originals->words[i + PREFETCH_DISTANCE]), 1);
+        gc_ref original = ref_from_address(originals->words[i]), copy = ref_from_address(*object_header(original));
+        *object_header(original) = *object_header(copy);
+        *object_header(copy) = ref_address(original);
+    }
+}
+
 static void point_back(gc_ref *slot)
 {
     if (ref_is_in_heap(*slot) && header_is_forwarded(*object_header(*slot)))
@@ -26,23 +38,17 @@ static void discard_copies(struct regions *regions, uint32_t start)
         region_truncate(regions, region, start);
 }
 
-void rollback_evacuation(struct pause *pause, const struct word_list *copy_starts, const struct word_list *young_set)
+void rollback_evacuation(struct pause *pause, const struct evacuation_log *log)
 {
     struct heap *heap = pause->heap;
-    struct regions *regions = &heap->regions;
-    /* So that promotion passes over them. */
-    for (size_t i = 0; i < copy_starts->count; i++) {
-        if (region_is_young(region_of(regions, copy_starts->words[i])))
-            region_make_old(regions, region_of(regions, copy_starts->words[i]));
-    }
-    promote_young_regions(pause);
+    reverse_forwarding(log->originals);
     heap_visit_active_roots(heap, &(struct root_visitor){point_roots_back});
-    for (size_t i = 0; i < young_set->count; i++) {
-        if (bitmap_test(regions->tables.slots, young_set->words[i] >> SLOT_SHIFT))
-            point_back(slot_at(young_set->words[i]));
+    for (size_t i = 0; i < log->slot_count; i++) {
+        if (bitmap_test(heap->regions.tables.slots, log->slots[i] >> SLOT_SHIFT))
+            point_back(slot_at(log->slots[i]));
     }
-    for (size_t i = 0; i < copy_starts->count; i++)
-        discard_copies(regions, copy_starts->words[i]);
+    for (size_t i = 0; i < log->copy_starts->count; i++)
+        discard_copies(&heap->regions, log->copy_starts->words[i]);
+    promote_young_regions(pause);
     pause->work.rolled_back = true;
-    pause_lap(pause, PHASE_PROMOTE);
 }

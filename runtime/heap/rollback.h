@@ -5,6 +5,12 @@
 #include "runtime/heap/pause.h"
 #include "runtime/heap/word_list.h"
 
-/* `copy_starts` has the address of the first copy in each region that got any, and `young_set` the mature slots that
- * may have been updated. No object was kept in place. */
-void rollback_evacuation(struct pause *pause, const struct word_list *copy_starts, const struct word_list *young_set);
+/* What an evacuation has changed. No object was kept in place. */
+struct evacuation_log {
+    const struct word_list *originals;
+    const struct word_list *copy_starts; /* The address of the first copy in each region that got any. */
+    const uint32_t *slots;               /* Mature slots that may have been updated. */
+    size_t slot_count;
+};
+
+void rollback_evacuation(struct pause *pause, const struct evacuation_log *log);

@@ -61,7 +61,8 @@ static bool check_reference(struct walk *walk, uint32_t slot, gc_ref ref)
     const char *problem = diagnose(regions, ref);
     if (problem)
         return fail(verifier, slot, ref, problem);
-    if (slot && region_is_mature(region_of(regions, slot)) != bitmap_test(regions->tables.slots, slot >> SLOT_SHIFT))
+    bool is_mapped = region_is_mature(region_of(regions, slot)) && !mapping_is_pending(verifier->heap, slot);
+    if (slot && is_mapped != bitmap_test(regions->tables.slots, slot >> SLOT_SHIFT))
         return fail(verifier, slot, ref, "but the slot map is wrong about it");
     if (slot && region_is_young(region_of(regions, slot)) != (*card_at(slot >> CARD_SHIFT) == CARD_YOUNG))
         return fail(verifier, slot, ref, "but its card is of the wrong generation");

@@ -62,6 +62,23 @@ static void data_that_all_lives_is_promoted_without_copying(void **state)
     test_heap_close(test);
 }
 
+static void assert_evacuation_is_taken_back(struct test_heap *test)
+{
+    grow_list(test, 2, NODES_PER_REGION);
+    gc_ref head = test->roots[2];
+    barrier_store(&test->mutator, &node_of(test->roots[1])->links[0], head);
+    test->heap->options.pause_goal_ns = 1;
+    test->heap->policy = (struct policy){.eden_survival = 0.1, .untraced_pauses = UINT8_MAX};
+
+    heap_collect(&test->mutator, COLLECTION_YOUNG, CAUSE_ALLOCATION);
+    assert_in_range(test->last_pause.copied_bytes, 1, REGION_SIZE / 2);
+    assert_int_equal(ref_bits(test->roots[2]), ref_bits(head));
+    assert_int_equal(ref_bits(node_of(test->roots[1])->links[0]), ref_bits(head));
+    assert_int_equal(kind_of(test, head), REGION_OLD);
+    assert_int_equal(bytes_in(test, SPACE_SURVIVOR), 0);
+    assert_list(test, 2, NODES_PER_REGION);
+}
+
 static void an_evacuation_that_finds_far_too_much_alive_is_taken_back(void **state)
 {
     (void)state;
@@ -69,21 +86,29 @@ static void an_evacuation_that_finds_far_too_much_alive_is_taken_back(void **sta
     test->roots[1] = new_node(test, 0);
     tenure_all(test);
     heap_collect(&test->mutator, COLLECTION_YOUNG, CAUSE_ALLOCATION);
-    grow_list(test, 0, NODES_PER_REGION);
-    gc_ref head = test->roots[0];
-    barrier_store(&test->mutator, &node_of(test->roots[1])->links[0], head);
-    test->heap->options.pause_goal_ns = 1;
-    test->heap->policy.eden_survival = 0.1;
-    test->heap->policy.promotion_cost = test->heap->policy.copy_cost / 8;
-    test->heap->policy.untraced_pauses = UINT8_MAX;
+    assert_evacuation_is_taken_back(test);
+    test_heap_close(test);
+}
 
+static void promotion_in_place_maps_after_the_pause_and_loses_no_reference(void **state)
+{
+    (void)state;
+    struct test_heap *test = open_verified();
+    test->roots[1] = new_references(test, REGION_SIZE / sizeof(gc_ref));
+    collect(test, COLLECTION_YOUNG);
+    grow_list(test, 0, NODES_PER_REGION);
+    struct test_node *head = node_of(test->roots[0]);
+    head->links[1] = test->roots[1];
+    test->roots[1] = NULL_REF;
+    test->heap->policy.untraced_limit = UINT8_MAX;
     heap_collect(&test->mutator, COLLECTION_YOUNG, CAUSE_ALLOCATION);
-    assert_in_range(test->last_pause.copied_bytes, 1, REGION_SIZE / 2);
-    assert_int_equal(ref_bits(test->roots[0]), ref_bits(head));
-    assert_int_equal(ref_bits(node_of(test->roots[1])->links[0]), ref_bits(head));
-    assert_int_equal(kind_of(test, head), REGION_OLD);
-    assert_int_equal(bytes_in(test, SPACE_SURVIVOR), 0);
-    assert_list(test, 0, NODES_PER_REGION);
+    assert_int_equal(kind_of(test, test->roots[0]), REGION_OLD);
+    assert_true(mapping_is_pending(test->heap, low_address(head)));
+
+    barrier_store(&test->mutator, &head->links[2], new_node(test, 7));
+    tenure_all(test);
+    assert_int_equal(kind_of(test, head->links[1]), REGION_HUMONGOUS);
+    assert_int_equal(node_of(head->links[2])->number, 7);
     test_heap_close(test);
 }
 
@@ -137,6 +162,20 @@ static void mixed_pauses_empty_sparse_regions(void **state)
 {
     (void)state;
     assert_defragments(COLLECTION_MIXED);
+}
+
+static void an_evacuation_is_taken_back_while_candidates_wait_too(void **state)
+{
+    (void)state;
+    struct test_heap *test =
+        test_heap_open(256 * MIB, (struct heap_options){.verify = true, .pause_goal_ns = NS_PER_SECOND});
+    test->roots[1] = new_node(test, 0);
+    fragment(test, 5 * NODES_PER_REGION);
+    assert_true(pause_young(test->heap, &test->mutator, CAUSE_REQUESTED, MARKING_THOROUGH));
+    background_finish_cycle(&test->mutator);
+    assert_int_equal(test->heap->cycle.phase, CYCLE_MIXING);
+    assert_evacuation_is_taken_back(test);
+    test_heap_close(test);
 }
 
 static void a_full_collection_leaves_no_gaps(void **state)
@@ -426,8 +465,10 @@ int main(void)
         cmocka_unit_test(new_objects_are_zero_where_others_have_been),
         cmocka_unit_test(data_that_all_lives_is_promoted_without_copying),
         cmocka_unit_test(an_evacuation_that_finds_far_too_much_alive_is_taken_back),
+        cmocka_unit_test(promotion_in_place_maps_after_the_pause_and_loses_no_reference),
         cmocka_unit_test(marking_frees_dead_regions_without_moving_the_rest),
         cmocka_unit_test(mixed_pauses_empty_sparse_regions),
+        cmocka_unit_test(an_evacuation_is_taken_back_while_candidates_wait_too),
         cmocka_unit_test(a_full_collection_leaves_no_gaps),
         cmocka_unit_test(an_array_is_humongous_from_half_a_region),
         cmocka_unit_test(a_young_pause_frees_dead_humongous_objects),
