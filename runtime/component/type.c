@@ -52,7 +52,8 @@ static void lay_out_range(struct component_type *type)
 
 static void lay_out_fields(struct component_type *type, struct type_member *fields)
 {
-    for (struct type_member *field = fields; field < fields + type->count; field++) {
+    for (uint32_t i = 0; i < type->count; i++) {
+        struct type_member *field = &fields[i];
         field->offset = align_up(type->size, field->type->alignment);
         type->size = field->offset + field->type->size;
         type->alignment = MAX(type->alignment, field->type->alignment);

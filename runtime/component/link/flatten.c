@@ -211,7 +211,8 @@ static void list_exports(struct export_list *list, struct bytes instance, const 
                          const struct bundle *bundle)
 {
     struct linker *linker = list->linker;
-    for (const struct type_member *member = type->members; member < type->members + type->count; member++) {
+    for (uint32_t i = 0; i < type->count; i++) {
+        const struct type_member *member = &type->members[i];
         struct item item = bundle_get(linker, bundle, member->name);
         if (member->sort == SORT_INSTANCE)
             list_exports(list, join_names(linker, instance, member->name), member->type, item.bundle);
