@@ -19,7 +19,7 @@ generated: $(PROTO_HEADERS)
 
 $(BUILD)/gen/proto/%.pb-c.c $(BUILD)/gen/proto/%.pb-c.h: proto/%.proto
 	@mkdir -p $(@D)
-	protoc-c -Iproto --c_out=$(BUILD)/gen/proto $<
+	protoc -Iproto --c_out=$(BUILD)/gen/proto $<
 
 $(BUILD)/obj/%.pb-c.o: $(BUILD)/gen/%.pb-c.c
 	@mkdir -p $(@D)

@@ -2,6 +2,7 @@
  * this one that it is as short as it should be. Each case has its text for x86-64, then for AArch64. */
 #include "tests/support/machine.h"
 
+#include <capstone/capstone.h>
 #include <setjmp.h>
 #include <stdarg.h>
 
@@ -54,7 +55,7 @@ static void moves_and_addresses(void **state)
     masm_move(masm, MT_I64, A, IMM(0));
     reads_as("xor esi, esi", "movz w1, #0");
     masm_move(masm, MT_I64, C, IMM(-2));
-    reads_as("mov r8, -2", "movn x5, #0x1");
+    reads_as(CS_API_MAJOR < 5 ? "mov r8, -2" : "mov r8, 0xfffffffffffffffe", "movn x5, #0x1");
     masm_move(masm, MT_I64, A, IMM(0x1234000000005678));
     reads_as("movabs rsi, 0x1234000000005678", "movz x1, #0x5678; movk x1, #0x1234, lsl #48");
     masm_move(masm, MT_I32, A, IMM(0x0f0f0f0f));

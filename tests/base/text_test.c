@@ -32,6 +32,30 @@ static void overlong_forms_and_surrogates_are_not_utf8(void **state)
     assert_true(utf8_is_valid(bytes_of_string("aé€😀")));
 }
 
+static void a_bad_byte_is_found_anywhere_in_ascii(void **state)
+{
+    (void)state;
+    uint8_t text[40];
+    for (size_t bad = 0; bad < sizeof text; bad++) {
+        memset(text, 'a', sizeof text);
+        text[bad] = 0x80;
+        for (size_t size = 0; size <= sizeof text; size++)
+            assert_int_equal(utf8_is_valid((struct bytes){text, size}), size <= bad);
+    }
+}
+
+static void formatted_text_of_any_length_is_appended_whole(void **state)
+{
+    (void)state;
+    for (int width = 1; width < 300; width++) {
+        struct buffer out = {0};
+        buffer_printf(&out, "%*d", width, 7);
+        assert_int_equal(out.size, width);
+        assert_string_equal(out.data + width - 1, "7");
+        buffer_free(&out);
+    }
+}
+
 static void escaping_leaves_only_what_a_terminal_prints(void **state)
 {
     (void)state;
@@ -39,7 +63,7 @@ static void escaping_leaves_only_what_a_terminal_prints(void **state)
     struct buffer out = {0};
     escape_text(&out, (struct bytes){text, sizeof text}, "\"");
     buffer_append_byte(&out, 0);
-    assert_string_equal(out.data, "a\\x00\\x1b\\x22é\\xc2\\x9b\\xe2\\x80\\xae\\xff\\x0a\\xe2\\x82");
+    assert_string_equal((const char *)out.data, "a\\x00\\x1b\\x22é\\xc2\\x9b\\xe2\\x80\\xae\\xff\\x0a\\xe2\\x82");
     buffer_free(&out);
 }
 
@@ -66,6 +90,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_character_is_read_whole_or_not_at_all),
         cmocka_unit_test(overlong_forms_and_surrogates_are_not_utf8),
+        cmocka_unit_test(a_bad_byte_is_found_anywhere_in_ascii),
+        cmocka_unit_test(formatted_text_of_any_length_is_appended_whole),
         cmocka_unit_test(escaping_leaves_only_what_a_terminal_prints),
         cmocka_unit_test(a_long_message_is_cut_between_characters),
     };

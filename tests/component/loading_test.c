@@ -195,7 +195,7 @@ static void a_backtrace_crosses_components(void **state)
         struct buffer binary = pair_of(divider, i % 2), result = {0};
         assert_true(guest_try_component(guest, &binary));
         assert_true(guest_try_export(guest, "f", &(struct component_value){.number = 4}, &result));
-        assert_string_equal(result.data, "3");
+        assert_string_equal((const char *)result.data, "3");
         assert_fault(guest, guest_try_export(guest, "f", &NO_VALUE, NULL), FAULT_TRAP, "divide by zero");
         const struct backtrace *backtrace = vm_backtrace(guest->thread);
         struct arena arena = arena_open(NULL);

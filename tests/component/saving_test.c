@@ -40,7 +40,7 @@ static void version_1_opens(void **unused)
     assert_int_equal(again.size, sizeof version_1);
     assert_memory_equal(again.data, version_1, sizeof version_1);
     assert_true(guest_try_export(guest, "rep", &(struct component_value){.number = 1}, &result));
-    assert_string_equal(result.data, "7");
+    assert_string_equal((const char *)result.data, "7");
     assert_true(guest_try_export(guest, "drop", &(struct component_value){.number = 5}, NULL));
     buffer_free(&again);
     buffer_free(&result);

@@ -181,7 +181,7 @@ static void paths_have_one_normal_form(void **state)
     struct buffer once = {0}, twice = {0};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         assert_true(normalize(&once, cases[i][0]));
-        assert_string_equal(once.data, cases[i][1]);
+        assert_string_equal((const char *)once.data, cases[i][1]);
     }
     static const char *const pieces[] = {"/", "/", ".", "..", "%2e", "%2F", "a", "%", "%25", "2e", "\\"};
     unsigned seed = 16, valid = 0;
@@ -195,7 +195,7 @@ static void paths_have_one_normal_form(void **state)
         const char *normal = (const char *)once.data;
         assert_true(normal[0] == '/' && !strstr(normal, "//") && !strstr(normal, "/./") && !strstr(normal, "/../"));
         assert_true(normalize(&twice, normal));
-        assert_string_equal(twice.data, normal);
+        assert_string_equal((const char *)twice.data, normal);
     }
     assert_true(valid > 5000);
     buffer_free(&once);

@@ -185,7 +185,7 @@ static void reads_scatter_and_writes_gather(void **state)
     assert_int_equal(WASI(fd_read, 0, VECTORS, 2, RESULT), WASI_SUCCESS);
     assert_int_equal(*words(RESULT), 5);
     assert_int_equal(WASI(fd_write, 2, VECTORS, 2, RESULT), WASI_SUCCESS);
-    assert_string_equal(world.output.data, "2:ab 2:cde ");
+    assert_string_equal((const char *)world.output.data, "2:ab 2:cde ");
     assert_int_equal(WASI(fd_write, 0, VECTORS, 2, RESULT), WASI_EBADF);
     assert_int_equal(WASI(fd_read, 1, VECTORS, 2, RESULT), WASI_EBADF);
     assert_int_equal(WASI(fd_close, 2), WASI_SUCCESS);
@@ -245,7 +245,7 @@ static void writing_and_polling_wait_for_room(void **state)
     world.room = 0;
     set_vectors((struct wasi_iovec){DATA, 4}, (struct wasi_iovec){0, 0});
     assert_int_equal(WASI(fd_write, 1, VECTORS, 1, RESULT), WASI_SUCCESS);
-    assert_string_equal(world.output.data, "1:ab 1:cd ");
+    assert_string_equal((const char *)world.output.data, "1:ab 1:cd ");
     assert_true(*words(RESULT) == 4 && world.waits == 2);
 
     *(struct wasi_subscription *)words(SUBSCRIPTIONS) =
@@ -280,7 +280,7 @@ static void descriptors_stay_with_the_instance_and_lead_to_the_running_call(void
     assert_int_equal(WASI(fd_read, 0, VECTORS, 1, RESULT), WASI_EBADF);
     assert_int_equal(WASI(fd_write, 1, VECTORS, 1, RESULT), WASI_SUCCESS);
     assert_int_equal(WASI(fd_write, 2, VECTORS, 1, RESULT), WASI_EBADF);
-    assert_string_equal(world.output.data, "2:ab ");
+    assert_string_equal((const char *)world.output.data, "2:ab ");
     finish();
 }
 
