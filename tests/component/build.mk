@@ -11,10 +11,12 @@ $(COMPONENT_TOOLS)/installed: tests/component/requirements.txt
 	$(@D)/bin/pip install --quiet --requirement $<
 	touch $@
 
-.PHONY: conformance-components
-conformance-components: $(BUILD)/bin/tenure-wast $(COMPONENT_TOOLS)/installed
+.PHONY: component-spec conformance-components
+component-spec: $(COMPONENT_TOOLS)/installed
 	rm -rf $(BUILD)/component-spec
 	$(CONVERT) $(SHARED)/component-spec $(BUILD)/component-spec --left-out tests/component/left-out.txt
+
+conformance-components: $(BUILD)/bin/tenure-wast component-spec
 	$(COMPONENT_CONFORMANCE) $(BUILD)/component-spec
 	$(COMPONENT_CONFORMANCE) --set gc.stress=true --set gc.verify=true $(BUILD)/component-spec
 

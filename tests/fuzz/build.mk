@@ -1,5 +1,5 @@
-# `make fuzz` runs each fuzzer for FUZZ_SECONDS under AddressSanitizer and UBSan; `make fuzz FUZZERS=text` runs one.
-# They are built apart, with clang. What they have learnt, and any input that fails, stays in $(BUILD)/fuzz.
+# `make fuzz` runs each fuzzer for FUZZ_SECONDS of CPU time under AddressSanitizer and UBSan; `make fuzz FUZZERS=text`
+# runs one. They are built apart, with clang. What they have learnt, and any input that fails, stays in $(BUILD)/fuzz.
 
 FUZZERS ?= $(patsubst tests/fuzz/%_fuzzer.c,%,$(wildcard tests/fuzz/*_fuzzer.c))
 FUZZ_SECONDS ?= 600
@@ -8,37 +8,49 @@ FUZZ_CFLAGS := -O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-
                -DARENA_ALLOCATES_SINGLY
 CORPUS := $(BUILD)/corpus
 LIB_FUZZED := $(BUILD)/lib/libfuzzed.a
+LONGEST_INPUT := 8192
 
-$(LIB_FUZZED): $(call objects_of,tests/fuzz/modules.c tests/fuzz/messages.c tests/wast/script.c)
+$(LIB_FUZZED): $(call objects_of,$(addprefix tests/fuzz/,engine.c messages.c modules.c script_components.c) \
+                                 $(addprefix tests/component/,script.c values.c world.c) tests/wast/script.c)
 
-$(BUILD)/bin/%_fuzzer: $(BUILD)/obj/tests/fuzz/%_fuzzer.o $(LIB_FUZZED) $(LIB_PROTO) $(LIB_RUNTIME) $(LIB_CONFIG) \
-                       $(LIB_BASE)
-	$(link) -fsanitize=fuzzer $(FUZZER_LIBS) $(PROTO_LIBS) -lyaml -lm
+$(call objects_of,$(wildcard tests/fuzz/*.c)): | $(PROTO_HEADERS)
 
-$(BUILD)/bin/cgi_fuzzer: $(BUILD)/obj/worker/cgi.o
-$(BUILD)/bin/http_fuzzer: $(LIB_DAEMON)
-$(BUILD)/bin/http_fuzzer: FUZZER_LIBS := -Wl,--wrap=supervisor_submit $(DAEMON_LIBS)
+$(BUILD)/bin/%_fuzzer: $(BUILD)/obj/tests/fuzz/%_fuzzer.o $(BUILD)/obj/tests/fuzz/fuzzer.o $(LIB_FUZZED) $(LIB_PROTO) \
+                       $(LIB_RUNTIME) $(LIB_CONFIG) $(LIB_BASE)
+	$(link) -fsanitize=fuzzer $(WRAPPED:%=-Wl,--wrap=%) $(DAEMON_LIBS) $(WORKER_LIBS)
+
+$(patsubst %,$(BUILD)/bin/%_fuzzer,cgi component instance json): $(LIB_WORKER)
+$(patsubst %,$(BUILD)/bin/%_fuzzer,http supervisor): $(LIB_DAEMON)
+$(BUILD)/bin/http_fuzzer: WRAPPED := supervisor_submit
+$(BUILD)/bin/supervisor_fuzzer: $(BUILD)/obj/tests/fuzz/peers.o
+$(BUILD)/bin/supervisor_fuzzer: WRAPPED := spawner_prepare spawner_spawn spawner_order log_line pool_open_socket \
+                                           resolver_open resolver_look_up
+$(BUILD)/bin/supervisor_fuzzer: private LDFLAGS += -Wl,--export-dynamic-symbol=connect
 
 $(BUILD)/bin/write-seeds: $(BUILD)/obj/tests/fuzz/seeds.o $(LIB_FUZZED) $(LIB_RUNTIME) $(LIB_CONFIG) $(LIB_BASE)
-	$(link)
+	$(link) -lm -lz
 
-$(CORPUS)/seeded: | $(BUILD)/bin/write-seeds
-	mkdir -p $(addprefix $(@D)/,binary text compilers grpc worker settings http cgi)
-	@$(BUILD)/bin/write-seeds $(@D) $(wildcard tests/cases/*.wast $(SHARED)/spec/*.wast $(SHARED)/spec/*/*.wast)
+HAS_COMPONENT_SPEC = $(wildcard $(SHARED)/component-spec)
+SEED_SCRIPTS = $(wildcard tests/cases/*.wast tests/component/converted/*.wast $(SHARED)/spec/*.wast $(SHARED)/spec/*/*.wast)
+
+# The other fuzzers write their own seeds, or need none.
+$(CORPUS)/seeded: tests/fuzz/build.mk | $(BUILD)/bin/write-seeds
+	mkdir -p $(addprefix $(@D)/,binary text compilers component settings)
+	$(if $(HAS_COMPONENT_SPEC),$(MAKE) component-spec)
+	@$(BUILD)/bin/write-seeds $(@D) $(SEED_SCRIPTS) $(if $(HAS_COMPONENT_SPEC),$(BUILD)/component-spec/*/*.wast)
 	cp -r $(@D)/binary/. $(@D)/text/. $(@D)/compilers
+	cp $(addprefix tests/e2e/guests/,nested.wasm notes.wasm typed.wasm) tests/world/guests/data.wasm $(@D)/component
 	cp config/tenure.yaml $(@D)/settings/sample
 	sed -E 's/^( *)# ?( *[a-z_-]+[: ])/\1\2/' config/tenure.yaml > $(@D)/settings/uncommented
 	printf 'memory=1.5GiB\ntimeout=1m30s\ncpu=250m\njit.tier=baseline\njit.disable=peel,sink\n' > $(@D)/settings/assignments
-	printf '\0POST /a/%%2e/b?c HTTP/1.1\r\nHost: a\r\nTransfer-Encoding: chunked\r\n\r\n1;a=b\r\nx\r\n0\r\nA: b\r\n\r\n' > $(@D)/http/chunked
-	printf '\3PUT http://a/i/x HTTP/1.1\r\nHost: b\r\nContent-Length: 1\r\nExpect: 100-continue\r\n\r\nx' > $(@D)/http/pipelined
-	printf 'HEAD / HTTP/1.0\r\nHost: [::1]:80\r\nConnection: a\r\nX-Forwarded-For: ::1, 10.0.0.1:2\r\n\r\n' >> $(@D)/http/pipelined
-	printf '\0PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\0\4\0\0\0\0\0\0\0\6\1\4\0\0\0\1\203\206\204\1\1a\0\0\1\0\1\0\0\0\1x' > $(@D)/http/http2
-	printf '\2Status: 201 Made\r\nLocation: /\nContent-Length: 4\nConnection: a\n\nbody' > $(@D)/cgi/sample
 	touch $@
 
+run-fuzzer/component run-fuzzer/instance: LONGEST_INPUT := 16384
+
 run-fuzzer/%: $(BUILD)/bin/%_fuzzer $(CORPUS)/seeded
-	$< -max_total_time=$(FUZZ_SECONDS) -max_len=8192 -timeout=20 -verbosity=0 -print_funcs=0 -print_final_stats=1 \
-	    -artifact_prefix=$(BUILD)/$*- $(FUZZ_FLAGS) $(CORPUS)/$*
+	@mkdir -p $(CORPUS)/$*
+	FUZZ_CORPUS=$(CORPUS)/$* FUZZ_SECONDS=$(FUZZ_SECONDS) $< -max_len=$(LONGEST_INPUT) -timeout=120 -verbosity=0 \
+	    -print_funcs=0 -print_final_stats=1 -artifact_prefix=$(BUILD)/$*- $(FUZZ_FLAGS) $(CORPUS)/$*
 
 .PHONY: fuzz
 fuzz:

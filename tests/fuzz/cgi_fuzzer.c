@@ -81,3 +81,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     http_receiver_free(&in_pieces.response);
     return 0;
 }
+
+void fuzzer_make_seeds(void)
+{
+    seed_add(LITERAL("\2Status: 201 Made\r\nLocation: /\nContent-Length: 4\nConnection: a\n\nbody"));
+    seed_add(LITERAL("\0Content-Type: text/plain\r\nTransfer-Encoding: chunked\r\n\r\nbody"));
+}

@@ -11,6 +11,8 @@
 #include <unistd.h>
 
 enum { STDOUT_FIELD = 2 };
+/* A seed's first byte, the preface and empty settings. */
+#define HTTP2_START "\0PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\0\4\0\0\0\0\0"
 
 static struct loop loop;
 static struct registry registry;
@@ -45,7 +47,7 @@ static void answer(struct request *request, const struct http_receiver *received
     buffer_free(&reply);
 }
 
-void submit(struct supervisor *unused, struct request *request, struct bytes body) __asm__("__wrap_supervisor_submit");
+void submit(struct supervisor *unused, struct request *request, struct bytes body) WRAPS(supervisor_submit);
 
 void submit(struct supervisor *unused, struct request *request, struct bytes body)
 {
@@ -62,7 +64,7 @@ void submit(struct supervisor *unused, struct request *request, struct bytes bod
     http_receiver_free(&received);
 }
 
-static void set_up(void)
+void fuzzer_set_up(void)
 {
     static const char *const prefixes[] = {"/", "/a/b", "/i/{instance}"};
     struct fault fault;
@@ -93,8 +95,6 @@ static bool turn(int client)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     int ends[2];
-    if (!loop.received)
-        set_up();
     if (size == 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends) != 0)
         return 0;
     struct ip_address peer = {{[0] = data[0] & 1}};
@@ -111,4 +111,26 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     const struct tenant *tenant = registry.tenants.items[0];
     assert(tenant->traffic.used == 0 && tenant->references == 1);
     return 0;
+}
+
+void fuzzer_make_seeds(void)
+{
+    const struct bytes seeds[] = {
+        LITERAL("\0POST /a/%2e/b?c HTTP/1.1\r\nHost: a\r\nTransfer-Encoding: chunked\r\n\r\n"
+                "1;a=b\r\nx\r\n0\r\nA: b\r\n\r\n"),
+        LITERAL("\3PUT http://a/i/x HTTP/1.1\r\nHost: b\r\nContent-Length: 1\r\nExpect: 100-continue\r\n\r\nx"
+                "HEAD / HTTP/1.0\r\nHost: [::1]:80\r\nConnection: a\r\nX-Forwarded-For: ::1, 10.0.0.1:2\r\n\r\n"),
+        LITERAL("\0OPTIONS /a/../a/b/ HTTP/1.1\r\nHost: A.b.:80\r\nForwarded: for=a\r\nX-Forwarded-Proto: https\r\n"
+                "Upgrade: h2c\r\nConnection: upgrade, close\r\nTE: trailers\r\nCookie: a=b\r\n\r\n"),
+        LITERAL(HTTP2_START "\0\0\6\1\4\0\0\0\1\203\206\204\1\1a"
+                            "\0\0\1\0\1\0\0\0\1x"),
+        /* Two cookies, a body and trailers; then a request that is reset. */
+        LITERAL(HTTP2_START "\0\0\16\1\4\0\0\0\1\203\206\204\1\1a\17\21\1b\17\21\1c"
+                            "\0\0\1\0\0\0\0\0\1x"
+                            "\0\0\5\1\5\0\0\0\1\0\1t\1v"
+                            "\0\0\6\1\4\0\0\0\3\203\206\204\1\1a"
+                            "\0\0\4\3\0\0\0\0\3\0\0\0\10"),
+    };
+    for (size_t i = 0; i < COUNT_OF(seeds); i++)
+        seed_add(seeds[i]);
 }

@@ -1,7 +1,9 @@
-/* write-seeds FOLDER SCRIPT...: puts the scripts' smaller modules in FOLDER/binary and FOLDER/text, for the fuzzers to
- * start from. */
+/* write-seeds FOLDER SCRIPT...: puts the scripts' smaller modules and components in FOLDER/binary, FOLDER/text and
+ * FOLDER/component, for the fuzzers to start from. */
 #include "config/file.h"
-#include "runtime/wasm/module.h"
+#include "runtime/component/component.h"
+#include "tests/component/script.h"
+#include "tests/fuzz/script_components.h"
 #include "tests/wast/script.h"
 
 #include <stdio.h>
@@ -14,14 +16,26 @@ static bool write_seed(struct arena *arena, const char *folder, struct bytes mod
     static unsigned count;
     if (module.size == 0 || module.size > LARGEST_SEED)
         return true;
-    const char *path = arena_format(arena, "%s/%s/seed-%u", folder, module.data[0] ? "text" : "binary", count++);
+    const char *format = component_is_binary(module) ? "component" : module.data[0] ? "text" : "binary";
+    const char *path = arena_format(arena, "%s/%s/seed-%u", folder, format, count++);
     FILE *file = fopen(path, "wb");
     bool is_written = file && fwrite(module.data, module.size, 1, file) == 1;
     return (file && fclose(file) == 0 && is_written) || fault_set(fault, FAULT_INTERNAL, "cannot write %s", path);
 }
 
+static bool write_components(struct arena *arena, const char *folder, struct bytes text, struct fault *fault)
+{
+    component_list components = script_components(arena, text);
+    VECTOR_EACH(component, &components)
+        if (!write_seed(arena, folder, *component, fault))
+            return false;
+    return true;
+}
+
 static bool write_seeds(struct arena *arena, const char *folder, struct bytes text, struct fault *fault)
 {
+    if (component_script_is(text))
+        return write_components(arena, folder, text, fault);
     struct script script;
     if (!script_parse(&script, arena, text, fault))
         return false;
