@@ -20,6 +20,11 @@ CONFIGURATIONS = {
 }
 V8 = "v8"
 V8_FLAGS = ["--single-threaded", "--liftoff-only", "--wasm-allow-mixed-eh-for-testing"]
+WASMTIME = "wasmtime"
+PEERS = [V8, WASMTIME]
+UNSUPPORTED = "unsupported"  # A peer's whole transcript of a module that needs what it lacks.
+RUNS = 8
+HERE = Path(__file__).parent
 HEADER = struct.Struct("<II")
 
 
@@ -41,9 +46,19 @@ def split_batch(batch: bytes) -> list[Module]:
 def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--bin", type=Path, default=Path("build/bin"), help="where the programs are")
     parser.add_argument("--node", help="a Node.js whose V8 has WebAssembly 3.0, to compare with as well")
+    parser.add_argument("--wasmtime", metavar="PYTHON", help="a Python that has the package `wasmtime`, likewise")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="another setting")
     parser.add_argument("--wrapper", default="", help="a command to run Tenure under, such as an emulator")
     parser.add_argument("--timeout", type=float, default=60, help="seconds for one engine to run one batch")
+
+
+def join_batch(modules: list[Module]) -> bytes:
+    return b"".join(HEADER.pack(module.seed, len(module.binary)) + module.binary for module in modules)
+
+
+def generate_components(options: argparse.Namespace, first: int, count: int) -> bytes:
+    command = [options.wasmtime, "-B", str(HERE / "generate_components.py"), "batch", str(first), str(count)]
+    return subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout
 
 
 def generate(options: argparse.Namespace, *arguments: object) -> bytes:
@@ -53,14 +68,16 @@ def generate(options: argparse.Namespace, *arguments: object) -> bytes:
 
 def command_of(options: argparse.Namespace, engine: str) -> list[str]:
     if engine == V8:
-        return [options.node, *V8_FLAGS, str(Path(__file__).with_name("v8.mjs"))]
+        return [options.node, *V8_FLAGS, str(HERE / "v8.mjs")]
+    if engine == WASMTIME:
+        return [options.wasmtime, "-B", str(HERE / "wasmtime_transcript.py")]
     program = str(options.bin / "tenure-transcript")
     return [*shlex.split(options.wrapper), program, *CONFIGURATIONS[engine], *options.set]
 
 
 def run_until_failure(options: argparse.Namespace, engine: str, modules: list[Module]) -> list[str]:
     """The lines that the engine printed. If it failed, the last says how."""
-    batch = b"".join(HEADER.pack(module.seed, len(module.binary)) + module.binary for module in modules)
+    batch = join_batch(modules)
     try:
         done = subprocess.run(
             command_of(options, engine), input=batch, capture_output=True, timeout=options.timeout, check=False
@@ -88,7 +105,9 @@ def difference(engine: str, expected: str, actual: str) -> str | None:
     for name, line in ((REFERENCE, expected), (engine, actual)):
         if line.startswith("failed"):
             return f"{name} {line}"
-    if engine == V8:
+    if actual.endswith(UNSUPPORTED):
+        return None
+    if engine in PEERS:
         expected = re.sub(r"trap:[^,]*", "trap", expected)
     for index, (wanted, got) in enumerate(zip_longest(expected.split(",")[1:], actual.split(",")[1:])):
         if wanted != got:

@@ -115,7 +115,7 @@ def main() -> None:
     engines.add_options(parser)
     parser.set_defaults(timeout=1)
     parser.add_argument("seed", type=int)
-    parser.add_argument("engine", choices=[*engines.CONFIGURATIONS, engines.V8])
+    parser.add_argument("engine", choices=[*engines.CONFIGURATIONS, *engines.PEERS])
     options = parser.parse_args()
     [module] = parse(engines.generate(options, "text", options.seed).decode())
     assert isinstance(module, list)

@@ -1,5 +1,7 @@
 /* tenure-transcript [KEY=VALUE]...: runs the batch on stdin under these settings. For each module it prints a line of
- * words between commas: the seed, and then in turn what came of run(i) and of state(), or else `refused`. */
+ * words between commas: the seed, and then in turn what came of run(i) and of state(), or else `refused`. A
+ * component's line ends at its first failure, after which it takes no calls. */
+#include "runtime/component/component.h"
 #include "runtime/exec/runtime.h"
 #include "runtime/imports/registry.h"
 #include "runtime/jit/jit.h"
@@ -25,20 +27,65 @@ static void give_up_at_warning(void *context, const char *text)
     _Exit(EXIT_FAILURE);
 }
 
-static void print_call(struct thread *thread, struct instance *instance, const char *name, int32_t argument)
+static void print_failure(const struct fault *fault)
+{
+    if (fault->kind == FAULT_EXCEPTION) {
+        printf(",exception");
+        return;
+    }
+    printf(",%s:", fault_kind_name(fault->kind));
+    for (const char *at = fault->message; *at; at++)
+        putchar(*at == ',' ? ';' : *at);
+}
+
+struct number_taker {
+    struct component_caller caller;
+    uint64_t number;
+};
+
+static void take_number(struct component_caller *caller, struct host_call *call, struct component_value result)
+{
+    (void)call;
+    CONTAINER_OF(caller, struct number_taker, caller)->number = result.number;
+}
+
+static bool call_component(struct thread *thread, struct instance *instance, struct bytes name, int32_t argument,
+                           uint64_t *result, struct fault *fault)
+{
+    const struct component *component = module_component(instance_module(instance));
+    struct number_taker taker = {{take_number}};
+    bool has_returned = component_call(thread, instance, component_find_export(component, (struct bytes){0}, name),
+                                       &(struct component_value){.number = argument}, &taker.caller, fault);
+    *result = taker.number;
+    return has_returned;
+}
+
+static bool call_module(struct thread *thread, struct instance *instance, struct bytes name, int32_t argument,
+                        uint64_t *result, struct fault *fault)
+{
+    struct exported_function function;
+    struct value value = {0};
+    if (!module_find_function(instance_module(instance), name, &function, fault))
+        give_up(fault);
+    bool has_returned = vm_call(thread, instance, function.index, &(struct value){VALUE_I32, .i32 = argument},
+                                function.parameter_count, &value, fault);
+    *result = value.i64;
+    return has_returned;
+}
+
+/* Returns whether the instance takes further calls. */
+static bool print_call(struct thread *thread, struct instance *instance, const char *name, int32_t argument)
 {
     struct fault fault;
-    struct exported_function function;
-    struct value result;
-    if (!module_find_function(instance_module(instance), bytes_of_string(name), &function, &fault))
-        give_up(&fault);
-    if (vm_call(thread, instance, function.index, &(struct value){VALUE_I32, .i32 = argument}, function.parameter_count,
-                &result, &fault))
-        printf(",%" PRIx64, (uint64_t)result.i64);
-    else if (fault.kind == FAULT_EXCEPTION)
-        printf(",exception");
+    uint64_t result;
+    bool is_component = module_component(instance_module(instance));
+    bool has_returned = (is_component ? call_component : call_module)(thread, instance, bytes_of_string(name), argument,
+                                                                      &result, &fault);
+    if (has_returned)
+        printf(",%" PRIx64, result);
     else
-        printf(",%s:%s", fault_kind_name(fault.kind), fault.message);
+        print_failure(&fault);
+    return has_returned || !is_component;
 }
 
 /* Lets the guest go on in optimised code at a known point, however busy the machine is. */
@@ -53,8 +100,7 @@ static const struct host_function harness[] = {
 
 static void print_runs(struct thread *thread, struct instance *instance)
 {
-    for (int32_t i = 0; i < RUNS; i++) {
-        print_call(thread, instance, "run", i);
+    for (int32_t i = 0; i < RUNS && print_call(thread, instance, "run", i); i++) {
         print_call(thread, instance, "state", 0);
         vm_block(thread);
         jit_await_optimizer(thread->vm->jit);
@@ -75,6 +121,9 @@ static const char neighbour[] =
 /* A module asks to be a member of a group by exporting a function named `linked`. */
 static struct module *load(struct thread *thread, struct arena *arena, struct bytes source, struct fault *fault)
 {
+    static const struct host_world empty_world;
+    if (component_is_binary(source))
+        return component_load(thread, source, &empty_world, 0, fault);
     struct exported_function marker;
     struct module *module = vm_load(thread, source, fault);
     if (!module || !module_find_function(module, bytes_of_string("linked"), &marker, NULL))
