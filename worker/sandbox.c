@@ -154,8 +154,6 @@ static int add_rules(scmp_filter_ctx filter, const struct sandbox *sandbox)
          {protection, has_bits(3, MAP_SHARED | MAP_GROWSDOWN | MAP_HUGETLB | MAP_ANONYMOUS, MAP_ANONYMOUS)}},
         {SCMP_SYS(mmap), {protection, equals(3, MAP_PRIVATE | MAP_FIXED | MAP_NORESERVE), equals(4, files.images)}},
         {SCMP_SYS(mprotect), {protection}},
-        /* Its stderr may be a terminal. */
-        {SCMP_SYS(read), {equals(0, sandbox->socket)}},
         {SCMP_SYS(recvmsg), {equals(0, sandbox->socket)}},
         {SCMP_SYS(pread64), {equals(0, files.page_map)}},
         {SCMP_SYS(pwrite64), {equals(0, files.code)}},

@@ -14,7 +14,7 @@ struct supervisor {
     struct pressure pressure;
     struct caching caching;
     struct fetcher fetcher; /* For the owner to fill in. */
-    uint64_t last_request, last_call_id;
+    uint64_t last_request;
 };
 
 void supervisor_init(struct supervisor *supervisor, struct loop *loop, const struct registry *registry,

@@ -172,7 +172,8 @@ static void leave_function(struct emitter *emitter)
 {
     const struct wasm_function *source = &emitter->module->wasm->functions[emitter->function->index];
     emit_leave_frame(emitter);
-    if (!source->has_calls || source->end_offset - source->code_offset <= LONGEST_UNTESTED_BODY)
+    bool is_short = source->end_offset - source->code_offset <= LONGEST_UNTESTED_BODY;
+    if (!source->has_calls || (is_short && !jit_has_deep_stacks(emitter->settings)))
         return;
     if (!emitter->stop.id)
         emitter->stop = emit_entry_path(emitter, STUB_STOP);

@@ -119,7 +119,8 @@ static bool needs_new_code(const struct settings *a, const struct settings *b)
     return a->jit_tier != b->jit_tier || a->gc_count_barriers != b->gc_count_barriers ||
            a->jit_perf_map != b->jit_perf_map || strcmp(a->jit_disable, b->jit_disable) != 0 ||
            strcmp(a->jit_dump, b->jit_dump) != 0 || a->jit_threshold != b->jit_threshold ||
-           a->jit_verify != b->jit_verify || a->jit_hide_constants != b->jit_hide_constants;
+           a->jit_verify != b->jit_verify || a->jit_hide_constants != b->jit_hide_constants ||
+           jit_has_deep_stacks(a) != jit_has_deep_stacks(b);
 }
 
 void jit_configure(struct jit *jit, const struct settings *settings)

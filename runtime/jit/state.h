@@ -56,3 +56,9 @@ static inline const struct settings *jit_settings(const struct jit *jit)
 void module_code_add(struct module_code *owner, struct code *code, const struct masm *masm);
 /* Frees all code and profiles. More may be added afterwards. */
 void module_code_free(struct module_code *owner);
+
+/* Whether coming back up the stack could take seconds even through short functions. */
+static inline bool jit_has_deep_stacks(const struct settings *settings)
+{
+    return settings->stack > 8 * MIB;
+}

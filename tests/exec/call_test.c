@@ -6,6 +6,7 @@
 #include "tests/support/guest.h"
 
 #include <pthread.h>
+#include <stdio.h>
 #include <unistd.h>
 
 static void every_kind_of_value_passes_both_ways(void **state)
@@ -203,6 +204,11 @@ static void code_that_passes_no_poll_is_stopped_too(void **state)
     (void)state;
     static const char *const tiers[] = {"jit.tier=baseline", "jit.tier=optimized jit.disable=inline"};
     for (const char *const *tier = tiers; tier < tiers + COUNT_OF(tiers); tier++) {
+        char settings[80];
+        snprintf(settings, sizeof settings, "%s stack=8MiB", *tier);
+        assert_true(returns_though_interrupted(settings, 0, "(call $idle)"));
+        snprintf(settings, sizeof settings, "%s stack=9MiB", *tier);
+        assert_false(returns_though_interrupted(settings, 0, "(call $idle)"));
         assert_true(returns_though_interrupted(*tier, 2 * KIB - 3, "(call $idle)"));
         assert_false(returns_though_interrupted(*tier, 2 * KIB - 2, "(call $idle)"));
         assert_false(returns_though_interrupted(*tier, 2 * KIB, "(return_call $idle)"));
