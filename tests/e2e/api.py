@@ -1,7 +1,6 @@
 """Tenure's services through stock grpcio, with messages made from the project's .proto files."""
 
 import contextlib
-import os
 import subprocess
 import tempfile
 from pathlib import Path
@@ -18,9 +17,6 @@ PROTO_FILES = [
     "google/rpc/status.proto",
 ]
 DEFAULT_DEADLINE = 60
-
-# Every child here execs at once. gRPC's handler for fork waits for its threads to be idle, on Debian 13 for ever.
-os.environ["GRPC_ENABLE_FORK_SUPPORT"] = "0"
 
 
 def _load_pool():

@@ -2,6 +2,7 @@
 
 import collections
 import os
+import pwd
 import re
 import shutil
 import signal
@@ -38,6 +39,15 @@ def built_guest(name):
     folders = [Path(fresh)] if fresh else [GUESTS, ROOT / "bench/guests/kotlin"]
     (module,) = [path for folder in folders for path in folder.glob(f"{name}.wasm")]
     return module
+
+
+def as_user(name):
+    """Goes before a command, and does nothing unless this is root. Popen's `user` would make it fork, and on Debian 13
+    gRPC's handler for that never returns."""
+    if os.geteuid() != 0:
+        return []
+    account = pwd.getpwnam(name)
+    return [shutil.which("setpriv"), f"--reuid={account.pw_uid}", f"--regid={account.pw_gid}", "--clear-groups"]
 
 
 def wait_until(condition, seconds=30):

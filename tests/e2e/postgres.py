@@ -11,10 +11,9 @@ import tempfile
 import threading
 from pathlib import Path
 
-from harness import free_port, wait_until
+from harness import as_user, free_port, wait_until
 
 # The server refuses to run as root.
-ACCOUNT = {"user": "postgres", "group": "postgres", "extra_groups": []} if os.geteuid() == 0 else {}
 
 
 def program(name):
@@ -40,7 +39,7 @@ class Postgres:
         # A locale whose order is not that of bytes.
         locale = ["--encoding=UTF8", "--locale=C.UTF-8", "--locale-provider=icu", "--icu-locale=en"]
         command = [program("initdb"), "--no-sync", "--username=tenure", *locale, self.data]
-        subprocess.run(command, cwd=self.home, check=True, capture_output=True, **ACCOUNT)
+        subprocess.run([*as_user("postgres"), *command], cwd=self.home, check=True, capture_output=True)
         rules = [
             "local all tenure trust",
             "host all tenure 127.0.0.1/32 trust",
@@ -57,14 +56,14 @@ class Postgres:
 
     @staticmethod
     def give(path):
-        if ACCOUNT:
-            shutil.chown(path, ACCOUNT["user"], ACCOUNT["group"])
+        if os.geteuid() == 0:
+            shutil.chown(path, "postgres", "postgres")
 
     def start(self):
         settings = [f"--{key}={value}" for key, value in self.settings.items()]
         command = [program("postgres"), "-D", self.data, "-p", str(self.port), *settings]
         with open(self.home / "log", "ab") as log:
-            self.process = subprocess.Popen(command, cwd=self.home, stderr=log, **ACCOUNT)
+            self.process = subprocess.Popen([*as_user("postgres"), *command], cwd=self.home, stderr=log)
         ready = [program("pg_isready"), "--quiet", *self.login("postgres")]
         wait_until(lambda: self.process.poll() is not None or subprocess.run(ready).returncode == 0, 60)
         assert self.process.poll() is None, (self.home / "log").read_text()

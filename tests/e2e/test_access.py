@@ -6,7 +6,7 @@ import subprocess
 import grpc
 import pytest
 from api import POOL, Service, fails
-from harness import BIN, wait_until
+from harness import BIN, as_user, wait_until
 
 VM, ADMIN = "tenure.v1.Vm", "tenure.v1.Admin"
 CALLS = {"Execute", "ExecuteStream"}
@@ -147,8 +147,8 @@ def test_another_user_needs_a_token_on_the_unix_socket(daemon, vm):
     vmctl.chmod(0o755)
 
     def as_nobody(**environment):
-        command = [vmctl, "--addr", daemon.address, "-t", "acme", "module", "list"]
-        return subprocess.run(command, user=65534, env=environment, capture_output=True, text=True)
+        command = [*as_user("nobody"), vmctl, "--addr", daemon.address, "-t", "acme", "module", "list"]
+        return subprocess.run(command, env=environment, capture_output=True, text=True)
 
     assert "needs a token" in as_nobody().stderr
     assert "probe" in as_nobody(TENURE_TOKEN=new_token(daemon, tenant="acme")).stdout

@@ -6,13 +6,13 @@ import subprocess
 
 import pytest
 from example_clients import LANGUAGES, build_client, output
-from harness import BUILD, ROOT, built_guest, free_port
+from harness import BUILD, ROOT, as_user, built_guest, free_port
 from links import dead_links
 
 CLIENTS = ROOT / "examples/clients"
 CART = ROOT / "examples/demo/cart.wat"
 NOBODY = 65534
-UNPRIVILEGED = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.geteuid() == 0 else {}
+UNPRIVILEGED = as_user("nobody")
 
 
 def check_it_serves_an_ordinary_user(prefix, home, start_server):
@@ -20,13 +20,13 @@ def check_it_serves_an_ordinary_user(prefix, home, start_server):
     runtime.mkdir(mode=0o700)
     if UNPRIVILEGED:
         os.chown(runtime, NOBODY, NOBODY)
-    user = {"cwd": "/", "env": {"PATH": str(prefix / "bin"), "XDG_RUNTIME_DIR": str(runtime)}, **UNPRIVILEGED}
+    user = {"cwd": "/", "env": {"PATH": str(prefix / "bin"), "XDG_RUNTIME_DIR": str(runtime)}}
     cache = prefix / "share/tenure/examples/cache.wat"
-    assert output("vmctl", "run", cache, "--invoke", "fill", 1000, **user) == "1000\n"
-    start_server("tenured", **user)
-    output("vmctl", "--addr", f"unix:{runtime}/tenure/tenure.sock", "status", "--wait", "30s", **user)
-    output("vmctl", "compile", cache, **user)
-    assert output("vmctl", "exec", "cache", "fill", 7, **user) == "7\n"
+    assert output(*UNPRIVILEGED, "vmctl", "run", cache, "--invoke", "fill", 1000, **user) == "1000\n"
+    start_server(*UNPRIVILEGED, "tenured", **user)
+    output(*UNPRIVILEGED, "vmctl", "--addr", f"unix:{runtime}/tenure/tenure.sock", "status", "--wait", "30s", **user)
+    output(*UNPRIVILEGED, "vmctl", "compile", cache, **user)
+    assert output(*UNPRIVILEGED, "vmctl", "exec", "cache", "fill", 7, **user) == "7\n"
 
 
 def test_the_demo(make):
