@@ -1,144 +1,73 @@
-"""Keeps one daemon busy with everything at once, and checks every reply and that its resources stay flat."""
+"""Keeps two daemons busy with everything at once, and checks every reply and that their resources level off.
+
+The steady one lives through the whole run, so that a leak has time to show. The other is killed every few seconds.
+"""
 
 import argparse
 import collections
 import contextlib
 import os
 import random
-import signal
 import statistics
 import sys
 import tempfile
 import threading
-import time
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from pathlib import Path
 
-import grpc
-from harness import PROBE, Daemon, children_of, status_kib
+from harness import Daemon, children_of, status_kib
+from soak_tenants import DurableTenant, Server, SparedTenant, Tenant
+from upstream import Upstream
 
 SAMPLES = 60
 # How far the median of the last quarter of samples may lie above that of the second: a share, plus an amount.
-GROWTH_SHARE = 0.2
+GROWTH_SHARE = 0.1
 GROWTH_ALLOWANCE = {
-    "daemon KiB": 8192,
+    "daemon KiB": 2048,
     "workers KiB": 32768,
     "daemon mappings": 40,
     "worker mappings": 500,
     "spared KiB": 2048,
     "spared mappings": 100,
-    "files": 20,
+    "descriptors": 20,
+    "store KiB": 1024,
+    "killed store KiB": 1024,
 }
-# One tenant in this many keeps its first worker, since a leak in a worker that is soon killed would never show.
 SPARED_EVERY = 5
+TENANTS_OF_KILLED_DAEMON = 8
+LONGEST_LIFE = 15
 
 
-class Tenant:
-    """One tenant, and what its replies must be. Only one thread drives it, so those are known exactly."""
-
-    def __init__(self, daemon, number, generator):
-        self.daemon, self.name, self.random = daemon, f"t{number}", generator
-        self.create()
-        self.spared_worker = daemon.worker_pid(self.name) if number % SPARED_EVERY == 0 else None
-
-    def create(self):
-        self.daemon.add_tenant(self.name, memory="32MiB", timeout="60s")
-        self.vm = self.daemon.vm(token=self.daemon.admin().CreateToken(tenant=self.name).secret)
-        self.redeploy()
-        self.new_instance()
-
-    def new_instance(self):
-        self.instance_id = self.vm.CreateInstance(name="kept", module="probe", volatile=True).instance_id
-        self.count = 0
-
-    def replace_instance(self):
-        self.vm.DeleteInstance(name="kept")
-        self.new_instance()
-
-    def call(self):
-        self.count += 1
-        assert self.vm.number("next", instance="kept", instance_id=self.instance_id) == self.count
-        assert self.vm.number("next") == 1
-        assert self.vm.number("version", module="app") == self.version
-
-    def stream(self):
-        pieces = [self.random.randbytes(self.random.randrange(100_000)) for _ in range(4)]
-        replies = self.vm.ExecuteStream([{"module": "probe", "function": "echo"}] + [{"stdin": p} for p in pieces])
-        assert b"".join(reply.stdout for reply in replies) == b"".join(pieces)
-
-    def allocate(self):
-        self.vm.call("churn", 30_000)
-
-    def redeploy(self):
-        self.version = self.random.randrange(1 << 30)
-        source = f'(module (func (export "version") (result i32) (i32.const {self.version})))'
-        self.vm.Compile(name="app", source=source.encode())
-
-    def cancel(self):
-        spinning = self.vm.call("spin", future=True)
-        time.sleep(self.random.random() / 100)
-        spinning.cancel()
-
-    def fail(self):
-        error = self.vm.call(self.random.choice(["trap", "throw", "recurse"]), future=True).exception()
-        assert error.code().name == "ABORTED", error
-
-    def reconnect(self):
-        created = self.daemon.admin().CreateToken(tenant=self.name, calls_only=True)
-        with self.daemon.tcp_channel() as channel:
-            assert self.daemon.vm(token=created.secret, channel=channel).number("add", 1, 2) == 3
-        self.daemon.admin().RevokeToken(id=created.token.id)
-
-    def kill_worker(self):
-        pid = self.daemon.worker_pid(self.name)
-        os.kill(pid, signal.SIGKILL)
-        while self.daemon.tenant(self.name).worker_pid == pid:
-            time.sleep(0.005)
-        self.daemon.admin().UpdateTenant(name=self.name)  # Ends any back-off.
-        self.new_instance()
-
-    def recreate(self):
-        self.daemon.admin().DeleteTenant(name=self.name)
-        self.create()
-
-    def reload(self):
-        self.daemon.admin().Reload()
-
-
-ACTIONS = {
-    Tenant.call: 300,
-    Tenant.stream: 20,
-    Tenant.allocate: 10,
-    Tenant.redeploy: 20,
-    Tenant.cancel: 20,
-    Tenant.fail: 20,
-    Tenant.reconnect: 5,
-    Tenant.kill_worker: 3,
-    Tenant.recreate: 3,
-    Tenant.reload: 1,
-}
-
-
-def drive(tenants, generator, pause, over):
+def drive(tenants, pause, over):
     done = collections.Counter()
     while not over.wait(pause):
-        [action] = generator.choices(list(ACTIONS), ACTIONS.values())
-        tenant = generator.choice(tenants)
-        if tenant.spared_worker and action in (Tenant.kill_worker, Tenant.recreate):
-            action = Tenant.replace_instance
-        action(tenant)
-        done[action.__name__] += 1
+        done[tenants[0].random.choice(tenants).act()] += 1
     return done
+
+
+def keep_killing(server, generator, over):
+    while not over.wait(generator.uniform(0, LONGEST_LIFE)):
+        server.crash()
+    return collections.Counter(kill_daemon=server.kills)
 
 
 def mappings(pid):
     return Path(f"/proc/{pid}/maps").read_text().count("\n")
 
 
-def sample(daemon, spared_workers):
+def store_kib(daemon):
+    total = 0
+    for path in (daemon.home / "state").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            total += path.stat().st_size >> 10
+    return total
+
+
+def sample(daemon, killed_daemon, spared_workers):
     pid = daemon.process.pid
     figures = collections.Counter({"daemon KiB": status_kib(pid, "RssAnon"), "daemon mappings": mappings(pid)})
-    figures["files"] = len(os.listdir(f"/proc/{pid}/fd"))
+    figures["descriptors"] = len(os.listdir(f"/proc/{pid}/fd"))
+    figures.update({"store KiB": store_kib(daemon), "killed store KiB": store_kib(killed_daemon)})
     for worker in children_of(children_of(pid)[0]):
         with contextlib.suppress(OSError, AttributeError):  # It may end meanwhile.
             figures.update({"workers KiB": status_kib(worker, "RssAnon"), "worker mappings": mappings(worker)})
@@ -148,60 +77,74 @@ def sample(daemon, spared_workers):
     return figures
 
 
-def stays_flat(samples):
-    quarter, is_flat = len(samples) // 4, True
-    print(f"{'median of':16} {'2nd quarter':>12} {'last quarter':>12}")
+def levels_off(samples):
+    quarter, is_level = len(samples) // 4, True
+    print(f"{'median of quarter':18}", *(f"{number:>9}" for number in range(1, 5)))
     for key, allowance in GROWTH_ALLOWANCE.items():
-        early, late = (
-            statistics.median(each[key] for each in part)
-            for part in (samples[quarter : 2 * quarter], samples[-quarter:])
-        )
-        has_grown = late > early * (1 + GROWTH_SHARE) + allowance
-        print(f"{key:16} {early:12.0f} {late:12.0f}{'  GROWS' if has_grown else ''}")
-        is_flat &= not has_grown
-    return is_flat
+        medians = [statistics.median(each[key] for each in samples[n * quarter :][:quarter]) for n in range(4)]
+        has_grown = medians[3] > medians[1] * (1 + GROWTH_SHARE) + allowance
+        print(f"{key:18}", *(f"{median:9.0f}" for median in medians), *["GROWS"] * has_grown)
+        is_level &= not has_grown
+    return is_level
 
 
-def soak(daemon, options):
+def make_groups(steady, killed, options, stack):
+    """The tenants of each thread, which share a generator and an upstream server."""
+    kinds = [Tenant if number % SPARED_EVERY else SparedTenant for number in range(options.tenants)]
+    plans = [(steady, list(enumerate(kinds))[first :: options.threads]) for first in range(options.threads)]
+    plans.append((killed, list(enumerate([DurableTenant] * TENANTS_OF_KILLED_DAEMON))))
+    for index, (server, plan) in enumerate(plans):
+        upstream, generator = stack.enter_context(Upstream()), random.Random(options.seed + index)
+        yield [kind(server, upstream, number, generator) for number, kind in plan]
+
+
+def soak(steady, killed, options, stack):
     over, samples = threading.Event(), []
-    generators = [random.Random(options.seed + number) for number in range(options.threads)]
-    groups = [
-        [Tenant(daemon, number, generator) for number in range(first, options.tenants, options.threads)]
-        for first, generator in enumerate(generators)
-    ]
-    spared_workers = [tenant.spared_worker for group in groups for tenant in group if tenant.spared_worker]
-    with ThreadPoolExecutor(options.threads) as pool:
-        loops = [pool.submit(drive, *each, options.pause, over) for each in zip(groups, generators, strict=True)]
+    *groups, victims = make_groups(steady, killed, options, stack)
+    spared = [steady.daemon.worker_pid(each.name) for group in groups for each in group if type(each) is SparedTenant]
+    with ThreadPoolExecutor(len(groups) + 2) as pool:
+        loops = [pool.submit(drive, group, options.pause, over) for group in groups]
+        # With a shorter rest, more kills find a call under way.
+        loops.append(pool.submit(drive, victims, options.pause / 4, over))
+        loops.append(pool.submit(keep_killing, killed, random.Random(options.seed), over))
         try:
             while len(samples) < SAMPLES and not wait(loops, options.minutes * 60 / SAMPLES, FIRST_EXCEPTION).done:
-                samples.append(sample(daemon, spared_workers))
+                samples.append(sample(steady.daemon, killed.daemon, spared))
         finally:
             over.set()
     done = sum((loop.result() for loop in loops), collections.Counter())
-    print("no wrong reply in", ", ".join(f"{count} {name}" for name, count in done.most_common()))
-    assert daemon.log().count(" worker: ") == done["kill_worker"], "a worker died that was not killed"
-    return stays_flat(samples)
+    print(f"no wrong reply in {done.total()} actions:", ", ".join(f"{n} {name}" for name, n in done.most_common()))
+    print(f"{killed.lost_calls} requests were lost with the daemon, and were sent again or checked")
+    assert steady.daemon.log().count(" worker: ") == done["kill_worker"], "a worker died that was not killed"
+    assert " worker: " not in killed.daemon.log(), "a worker died that was not killed"
+    return levels_off(samples)
+
+
+@contextlib.contextmanager
+def running_server():
+    with tempfile.TemporaryDirectory(prefix="tenure-") as home:
+        server = Server(lambda **keys: Daemon(home, **keys).start())
+        try:
+            yield server
+        except Exception:
+            lines = [line for line in server.daemon.log().splitlines() if " audit: " not in line]
+            print(*lines[-20:], f"exit status: {server.daemon.process.poll()}", sep="\n", file=sys.stderr)
+            raise
+        finally:
+            status = server.daemon.stop()
+        assert status == 0
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--minutes", type=float, default=30)
     parser.add_argument("--tenants", type=int, default=100)
     parser.add_argument("--threads", type=int, default=4)
     parser.add_argument("--pause", type=float, default=0, help="seconds that each thread rests between actions")
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory(prefix="tenure-") as home:
-        daemon = Daemon(home, tenants={"declared": {"modules": {"probe": str(PROBE)}}}).start()
-        try:
-            is_flat = soak(daemon, options)
-        except (AssertionError, grpc.RpcError):
-            lines = [line for line in daemon.log().splitlines() if " audit: " not in line]
-            print(*lines[-20:], f"exit status: {daemon.process.poll()}", sep="\n", file=sys.stderr)
-            raise
-        finally:
-            status = daemon.stop()
-    return 0 if is_flat and status == 0 else 1
+    with running_server() as steady, running_server() as killed, contextlib.ExitStack() as stack:
+        return 0 if soak(steady, killed, options, stack) else 1
 
 
 if __name__ == "__main__":

@@ -22,7 +22,9 @@ MODULES = {
     "cgi": built_guest("cgi"),
     "proxy": built_guest("proxy"),
 }
-APP = '(func (export "version") (result i32) (i32.const {})) (func (export "tenure-save")) (func (export "tenure-load"))'
+APP = (
+    '(func (export "version") (result i32) (i32.const {})) (func (export "tenure-save")) (func (export "tenure-load"))'
+)
 RETURNS, TRAPS = 0, 1
 LOST = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.INTERNAL, grpc.StatusCode.CANCELLED)
 STATUS_OF_DENIAL = 565

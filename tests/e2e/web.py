@@ -79,8 +79,8 @@ class Site:
         return "\n".join(f"{entry.kind}: {entry.text.decode()}" for entry in entries)
 
 
-def head(path="/", *lines, method="GET", version="1.1"):
-    return "\r\n".join([f"{method} {path} HTTP/{version}", f"Host: {HOST}", *lines, "", ""]).encode()
+def head(path="/", *lines, method="GET", version="1.1", host=HOST):
+    return "\r\n".join([f"{method} {path} HTTP/{version}", f"Host: {host}", *lines, "", ""]).encode()
 
 
 def read_to_end(client):
