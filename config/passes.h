@@ -12,7 +12,9 @@
     X(INLINE, pass_inline_calls, "inline", true)            \
     X(LOADS, pass_eliminate_loads, "loads", false)          \
     X(MERGE, pass_merge_objects, "merge", false)            \
+    X(SPLIT, pass_split_paths, "split", true)               \
     X(ESCAPE, pass_scalar_replace, "escape", false)         \
+    X(ISOLATE, pass_isolate_hot_paths, "isolate", true)     \
     X(PEEL, pass_peel_loops, "peel", true)                  \
     X(RANGES, pass_merge_range_tests, "ranges", true)       \
     X(IF_CONVERT, pass_if_convert, "choose", true)          \

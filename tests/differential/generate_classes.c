@@ -81,6 +81,11 @@ static void write_method(struct generator *g, uint32_t index)
         write_text(g, "(struct.set $class0 2 (local.get $this) (i32.add (local.get $n) (i32.const %u)))", index);
     if (one_in(g, 6))
         write_text(g, "(if (i32.and (local.get $n) (i32.const 2)) (then (throw $failure)))");
+    if (one_in(g, 2))
+        write_text(g,
+                   "(if (i32.eq (i32.and (local.get $n) (i32.const 7)) (i32.const %u)) (then"
+                   " (struct.set $class0 2 (local.get $this) (i32.mul (local.get $n) (i32.const 3))) %s))",
+                   below(g, 8), one_in(g, 4) ? "(br_if 0 (local.get $n)) (throw $failure)" : "(throw $failure)");
     if (one_in(g, 4))
         write_text(g,
                    "(if (call $take_fuel) (then (return_call_ref $method (local.get $this) (i32.const %u)"

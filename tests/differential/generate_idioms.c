@@ -125,3 +125,31 @@ bool pass_a_box(struct generator *g, wasm_type type)
     write_text(g, ")");
     return true;
 }
+
+/* An object that is new on some paths and any other on the rest, as an iterator is. A loop uses it, and has a rare path
+ * that may change anything. */
+bool walk_a_cursor(struct generator *g, wasm_type type)
+{
+    uint32_t index = any_of_form(g, WASM_FORM_STRUCT), turns = 1 + below(g, 12);
+    if (g->types[index].field_count == 0 || g->repeats * turns > MOST_REPEATS)
+        return false;
+    type = WASM_REF(index, true);
+    uint32_t cursor = add_local(g, type), counter = add_local(g, WASM_I32),
+             outside = open_label(g, &(struct types){0}, true);
+    write_text(g, "(block $l%u (local.set %u (if (result %t) ", outside, cursor, type);
+    write_text(g, one_in(g, 2) ? "%r" : "%c");
+    write_text(g, " (then %o) (else ", index);
+    write_new(g, index);
+    write_text(g, "))) (local.set %u (i32.const 0)) (loop ", counter);
+    write_use_of_box(g, index, cursor);
+    write_text(g, "(if %r (then (drop (call $take_fuel))");
+    write_repeated(g, counter, turns);
+    write_text(g, "))");
+    write_use_of_box(g, index, cursor);
+    write_text(g, "(br_if 0 (i32.lt_u (local.tee %u (i32.add (local.get %u) (i32.const 1))) (i32.const %u))))", counter,
+               counter, turns);
+    write_use_of_box(g, index, cursor);
+    write_text(g, ")");
+    close_label(g);
+    return true;
+}

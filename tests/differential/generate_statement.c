@@ -497,14 +497,14 @@ static bool try_statements(struct generator *g, wasm_type type)
 void write_statements(struct generator *g)
 {
     static const struct production productions[] = {
-        {8, observe},        {24, set_local},   {4, set_global},       {3, shuffle_values},
-        {6, store},          {10, set_field},   {6, set_element},      {1, change_memory},
-        {2, change_table},   {2, collect},      {8, if_else},          {2, block_with_values},
-        {6, branch},         {2, switch_cases}, {6, counted_loop},     {3, array_loop},
-        {2, fuelled_loop},   {6, call},         {2, tail_call},        {4, throw_sometimes},
-        {4, try_statements}, {3, wander},       {2, pass_a_box},       {4, go_through_states},
-        {4, go_to},          {2, stray},        {9, follow_an_object}, {3, set_late},
-        {4, probe_edges},
+        {8, observe},        {24, set_local},    {4, set_global},       {3, shuffle_values},
+        {6, store},          {10, set_field},    {6, set_element},      {1, change_memory},
+        {2, change_table},   {2, collect},       {8, if_else},          {2, block_with_values},
+        {6, branch},         {2, switch_cases},  {6, counted_loop},     {3, array_loop},
+        {2, fuelled_loop},   {6, call},          {2, tail_call},        {4, throw_sometimes},
+        {4, try_statements}, {3, wander},        {2, pass_a_box},       {4, go_through_states},
+        {4, go_to},          {2, stray},         {9, follow_an_object}, {3, set_late},
+        {4, probe_edges},    {3, walk_a_cursor},
     };
     for (uint32_t count = 1 + below(g, 3); count > 0 && g->depth > 0 && g->size_left > 0; count--) {
         write_text(g, "\n");

@@ -13,7 +13,7 @@
 
 #include <stdio.h>
 
-enum { INLINING_ROUNDS = 12, CLEANING_ROUNDS = 4, MEMORY_ROUNDS = 4, IF_CONVERSION_ROUNDS = 3 };
+enum { INLINING_ROUNDS = 12, CLEANING_ROUNDS = 4, MEMORY_ROUNDS = 4, SPLITTING_ROUNDS = 3, IF_CONVERSION_ROUNDS = 3 };
 
 /* Code that runs this much less than the hottest still counts as hot. */
 #define HOT_RANGE 30
@@ -109,6 +109,8 @@ static void remove_memory_traffic(struct compilation *compilation)
         changed = run(compilation, PASS_LOADS);
         if (compilation->graph.has_allocations) {
             changed |= run(compilation, PASS_MERGE);
+            for (unsigned i = 0; i < SPLITTING_ROUNDS && run_and_simplify(compilation, PASS_SPLIT); i++)
+                changed = true;
             changed |= run(compilation, PASS_ESCAPE);
         }
         changed |= run(compilation, PASS_PHIS);
@@ -144,7 +146,9 @@ static void run_passes(struct compilation *compilation)
     expand_calls(compilation);
     clean(compilation);
     remove_memory_traffic(compilation);
-    if (run(compilation, PASS_PEEL)) {
+    bool has_copied = run_and_simplify(compilation, PASS_ISOLATE);
+    has_copied |= run(compilation, PASS_PEEL);
+    if (has_copied) {
         clean(compilation);
         remove_memory_traffic(compilation);
     }

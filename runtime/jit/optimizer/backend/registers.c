@@ -206,7 +206,11 @@ static bool reads_memory_operand(const struct node *node, uint32_t input)
 {
     if (!node_is(node, DO_MACHINE))
         return node_is(node, IR_BRANCH) || node_is(node, DO_CHECK) || node_is(node, DO_COMPARE);
-    const struct machine_op_info *info = &machine_ops[node->operation.machine_op];
+    enum machine_op op = node->operation.machine_op;
+    const struct machine_op_info *info = &machine_ops[op];
+    /* The count of a shift has to be in a register. */
+    if ((op >= MOP_I32_SHL && op <= MOP_I32_ROTR) || (op >= MOP_I64_SHL && op <= MOP_I64_ROTR))
+        return false;
     return !(info->flags & (MOP_TRAPS | MOP_HAS_LANE | MOP_HAS_SHUFFLE)) && info->inputs[0] == info->inputs[1] &&
            (input == 1 || (info->flags & MOP_COMMUTES));
 }

@@ -6,7 +6,7 @@
 
 #define THROW_PROBABILITY 0.002
 
-static void catch_after_call(struct builder *builder, struct merge *handler)
+void builder_catch_after_call(struct builder *builder, struct merge *handler)
 {
     struct block *from = builder->block;
     builder_append(builder, &(struct operation){.code = IR_CATCH}, NULL, 0);
@@ -64,7 +64,7 @@ void build_call(struct builder *builder, const struct wasm_instruction *instruct
     builder->stack.count += signature->result_count;
     struct merge *handler = returns ? builder->on_throw : builder_handler_at(builder, 0);
     if (handler)
-        catch_after_call(builder, handler);
+        builder_catch_after_call(builder, handler);
     if (returns)
         build_return(builder);
 }
@@ -112,6 +112,7 @@ void build_inlined(struct graph *graph, struct node *call, node_list *calls)
     builder_open(&builder, graph, callee, emitter_add_inlining(graph->emitter, callee, call->position));
     builder.block = call->block;
     builder.calls = calls;
+    builder.repeatable_call = node_has(call, IS_TAIL_CALL) ? NULL : call;
     EACH_INPUT(i, call)
         builder.locals[i] = node_input(call, i);
 

@@ -75,6 +75,7 @@ struct builder {
     /* For an inlined body, unless it returns as its caller would. */
     struct merge *on_return, *on_throw;
     node_list *calls;
+    const struct node *repeatable_call; /* The one that is inlined, for as long as the body has changed nothing. */
 
     uint32_t entry_loop;        /* While it is not 0, the code at hand comes before the way in, and is not folded. */
     struct local_scope *scopes; /* If the function is entered at a loop. */
@@ -197,6 +198,13 @@ bool builder_local_may_be_live(const struct builder *builder, uint32_t local);
 /* build.c */
 
 void build_call(struct builder *builder, const struct wasm_instruction *instruction);
+/* Follows a call with the way to a handler. */
+void builder_catch_after_call(struct builder *builder, struct merge *handler);
+
+/* failures.c */
+
+/* For the first arm of an `if`, which has never run. It may end the block, and the arm is then skipped. */
+void builder_outline_failure(struct builder *builder);
 
 /* exceptions.c */
 

@@ -77,6 +77,9 @@ static void build_if(struct builder *builder, const struct wasm_instruction *ins
     builder->block = fork.no;
     merge_jump(builder, &frame->other);
     builder->block = fork.yes;
+    struct branch_profile seen = profile_branch(builder->profile, builder->position.offset);
+    if (builder->block && seen.not_taken && !seen.taken)
+        builder_outline_failure(builder);
 }
 
 static void build_else(struct builder *builder)

@@ -123,6 +123,8 @@ void builder_open_cycle(struct builder *builder, struct merge *header, const boo
 void build_loop(struct builder *builder, const struct wasm_instruction *instruction)
 {
     double turns = profile_count(builder->profile, instruction->offset);
+    /* What a turn changes may be further down. */
+    builder->repeatable_call = NULL;
     if (instruction->offset == builder->entry_loop)
         (can_rotate(builder) ? enter_beside : enter_here)(builder);
     else if (builder->scopes && (!turns || osr_nest_treats(builder, OUTER_LOOPS_LEFT)) &&

@@ -3,11 +3,19 @@
 #include "runtime/jit/optimizer/ir/fold.h"
 #include "runtime/jit/tiering.h"
 
+static bool may_change_state(const struct node *node)
+{
+    return node_is(node, DO_STORE) || node_is(node, DO_STORE_LANE) || operation_is_builtin(&node->operation) ||
+           node_is_call(node);
+}
+
 struct node *builder_append(struct builder *builder, const struct operation *operation, struct node *const *inputs,
                             uint32_t count)
 {
     struct node *node = node_new(builder->graph, operation, inputs, count, builder->position);
     block_append(builder->block, node);
+    if (may_change_state(node))
+        builder->repeatable_call = NULL;
     return node;
 }
 

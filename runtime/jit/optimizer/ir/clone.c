@@ -101,29 +101,43 @@ struct block *cloner_copy_block(struct cloner *cloner, struct block *block, stru
     return copy;
 }
 
-static void link_turn(struct cloner *cloner, const struct loop *loop, struct block *block)
+/* The note of a block that edges are to follow into the region is its copy. */
+static void link_copy(struct cloner *cloner, struct block *block, struct block *copy)
 {
     struct graph *graph = cloner->ssa.graph;
-    struct block *copy = NOTE_OF(graph, block);
     for (uint32_t i = 0; i < block->successors.count; i++) {
         struct edge edge = block->successors.items[i];
-        bool stays = edge.to != loop->header && loop_contains(loop, edge.to);
-        struct block *target = stays ? NOTE_OF(graph, edge.to) : edge.to;
+        struct block *inside = NOTE_OF(graph, edge.to);
         if (block_ends_in(block, IR_JUMP))
-            link_like(graph, copy, target, block, edge.to);
+            link_like(graph, copy, inside ? inside : edge.to, block, edge.to);
         else
-            block_link(graph, copy, stays ? target : copy_edge(cloner, block, i), edge.probability);
+            block_link(graph, copy, inside ? inside : copy_edge(cloner, block, i), edge.probability);
     }
+}
+
+void cloner_copy_region(struct cloner *cloner, const block_list *region, struct block *const *entrances,
+                        uint32_t entrance_count)
+{
+    struct graph *graph = cloner->ssa.graph;
+    struct block **copies = ARENA_ARRAY(&graph->scratch, struct block *, region->count);
+    struct block **heads = ARENA_ARRAY(&graph->scratch, struct block *, entrance_count);
+    for (uint32_t i = 0; i < region->count; i++)
+        SET_NOTE(graph, region->items[i], copies[i] = copy_nodes(cloner, region->items[i]));
+    for (uint32_t i = 0; i < entrance_count; i++) {
+        heads[i] = NOTE_OF(graph, block_successor(entrances[i], 0));
+        SET_NOTE(graph, block_successor(entrances[i], 0), NULL);
+    }
+    for (uint32_t i = 0; i < region->count; i++)
+        link_copy(cloner, region->items[i], copies[i]);
+    for (uint32_t i = 0; i < entrance_count; i++)
+        redirect(graph, entrances[i], block_successor(entrances[i], 0), heads[i]);
+    EACH_BLOCK(block, region)
+        SET_NOTE(graph, block, NULL);
 }
 
 void cloner_copy_turn(struct cloner *cloner, const struct loop *loop, struct block *from)
 {
-    struct graph *graph = cloner->ssa.graph;
-    EACH_BLOCK(block, &loop->blocks)
-        SET_NOTE(graph, block, copy_nodes(cloner, block));
-    EACH_BLOCK(block, &loop->blocks)
-        link_turn(cloner, loop, block);
-    redirect(graph, from, loop->header, NOTE_OF(graph, loop->header));
+    cloner_copy_region(cloner, &loop->blocks, &from, 1);
 }
 
 /* A use in a block that defines the variable comes after the definition, as it did in the original. */

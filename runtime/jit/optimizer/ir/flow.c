@@ -211,9 +211,32 @@ static void drop_emptied_blocks(struct graph *graph)
     graph->blocks.count = count;
 }
 
+/* Copying the code in front of a loop leaves it with several entrances. This gives it a preheader again. */
+static bool gather_entrances(struct graph *graph)
+{
+    block_list forward = {0};
+    bool changed = false;
+    EACH_BLOCK(block, &graph->blocks) {
+        if (block->predecessors.count < 3)
+            continue;
+        forward.count = 0;
+        EACH_BLOCK(from, &block->predecessors) {
+            if (from->order < block->order)
+                VECTOR_PUSH(&graph->scratch, &forward, from);
+        }
+        if (forward.count > 1 && forward.count < block->predecessors.count) {
+            block_gather_predecessors(graph, block, &forward);
+            changed = true;
+        }
+    }
+    return changed;
+}
+
 void flow_analyze(struct graph *graph)
 {
     flow_order(graph);
+    if (gather_entrances(graph))
+        flow_order(graph);
     flow_tidy(graph);
     drop_emptied_blocks(graph);
     find_dominators(graph);

@@ -290,3 +290,21 @@ struct block *block_split_edge(struct graph *graph, struct block *from, uint32_t
     }
     return between;
 }
+
+void block_gather_predecessors(struct graph *graph, struct block *block, const block_list *gathered)
+{
+    struct block *front = block_new(graph);
+    block_end_in_jump(graph, front, block);
+    EACH_PHI(phi, block) {
+        struct node *part = node_new_before(graph, front->last, &phi->operation, NULL, 0);
+        part->facts = phi->facts;
+        EACH_BLOCK(from, gathered)
+            VECTOR_PUSH(graph->arena, &part->inputs, phi_input_from(phi, from));
+        VECTOR_PUSH(graph->arena, &phi->inputs, part);
+        graph_spend(graph, gathered->count);
+    }
+    EACH_BLOCK(from, gathered) {
+        block_reopen(from);
+        block_end_in_jump(graph, from, front);
+    }
+}

@@ -48,12 +48,13 @@ enum ir_code {
         IR_CODE_COUNT
 };
 
-/* These go with enum operation_flags. Those of calls and of branches share a bit. */
+/* These go with enum operation_flags. Those of different kinds of node share bits. */
 enum ir_flags {
     IS_TAIL_CALL = FIRST_TIER_FLAG << 0,
     IS_SETTLED = FIRST_TIER_FLAG << 1,    /* The call's targets have been guessed at already. */
     IS_UNPROFILED = FIRST_TIER_FLAG << 1, /* The branch has never run. */
     NEVER_WRAPS = FIRST_TIER_FLAG << 2,   /* The addition stays within the signed range. */
+    NEVER_RETURNS = FIRST_TIER_FLAG << 2, /* The call stands for a path that fails: see builder/failures.c. */
 };
 
 typedef VECTOR(struct node *) node_list;
@@ -263,6 +264,13 @@ static inline struct node *node_after_results(const struct node *call)
     return following;
 }
 
+/* Whether it must stay straight after the node before it, or first in its block. */
+static inline bool node_continues_previous(const struct node *node)
+{
+    return node_is(node, IR_PARAMETER) || node_is(node, IR_RESULT) || node_is(node, IR_CATCH) ||
+           node_is(node, IR_CAUGHT) || node_is(node, IR_GONE) || node_has(node, INITIALIZES);
+}
+
 static inline const struct wasm_signature *call_signature(const struct graph *graph, const struct node *call)
 {
     return &graph->module->wasm->types[call->operation.signature].signature;
@@ -347,3 +355,5 @@ uint32_t block_move_tail(struct node *first, struct block *to);
 struct block *block_split_before(struct graph *graph, struct node *first);
 /* Puts an empty block on an edge from a block that does not end in a jump, and returns it. */
 struct block *block_split_edge(struct graph *graph, struct block *from, uint32_t index);
+/* Has some of the jumps to a block go through a new one in front of it. */
+void block_gather_predecessors(struct graph *graph, struct block *block, const block_list *gathered);

@@ -76,7 +76,7 @@ static bool nests_too_deeply(const struct graph *graph, const struct node *call,
 
 static bool is_candidate(const struct graph *graph, const struct node *call)
 {
-    if (!node_is(call, IR_CALL))
+    if (!node_is(call, IR_CALL) || node_has(call, NEVER_RETURNS))
         return false;
     const struct function *callee = &graph->module->functions[call->operation.callee];
     return inline_is_worthwhile(graph, callee, block_importance(graph, call->block)) &&
@@ -118,6 +118,18 @@ static void inline_with_tiny_callees(struct graph *graph, struct node *call, uin
     }
 }
 
+static uint32_t size_of_warm_code(const struct graph *graph)
+{
+    uint32_t size = 0;
+    EACH_BLOCK(block, &graph->blocks) {
+        if (block_importance(graph, block) < COLD_IMPORTANCE / 4)
+            continue;
+        EACH_NODE(node, block)
+            size += !node_is(node, IR_JUMP);
+    }
+    return size;
+}
+
 bool pass_inline_calls(struct graph *graph)
 {
     VECTOR(struct candidate) candidates = {0};
@@ -132,12 +144,13 @@ bool pass_inline_calls(struct graph *graph)
         return false;
     qsort(candidates.items, candidates.count, sizeof *candidates.items, by_falling_score);
 
-    /* About half of the nodes that the builder makes are soon gone. */
-    uint32_t first_node = graph->node_count;
+    /* About half of the nodes that the builder makes are soon gone, and half of the rest are cold. */
+    uint32_t first_node = graph->node_count, warm_size = size_of_warm_code(graph);
     bool changed = false;
     VECTOR_EACH(candidate, &candidates) {
-        uint32_t size = graph->size + (graph->node_count - first_node) / 2;
-        if (size >= graph->own_size + room_for(graph, candidate->call))
+        uint32_t made = graph->node_count - first_node;
+        if (graph->size + made / 2 >= graph->own_size + ROOM_FOR_TINY ||
+            warm_size + made / 4 >= graph->own_size + room_for(graph, candidate->call))
             continue;
         inline_with_tiny_callees(graph, candidate->call, first_node + 2 * ROOM_FOR_TINY);
         changed = true;

@@ -31,3 +31,9 @@ static inline double block_importance(const struct graph *graph, const struct bl
 bool inline_is_worthwhile(const struct graph *graph, const struct function *callee, double importance);
 /* Whether a direct call has the form of one that pass_tabulate_calls replaces. */
 bool tabulate_may_apply(const struct graph *graph, const struct node *call);
+
+/* In nodes. */
+enum { LARGEST_PEELED_LOOP = 400 };
+
+/* Whether a loop matters, and turns often enough. */
+bool loop_is_worth_peeling(const struct graph *graph, const struct loop *loop);

@@ -5,8 +5,6 @@
 #include "runtime/jit/optimizer/ir/flow.h"
 #include "runtime/jit/optimizer/passes/passes.h"
 
-enum { LARGEST_LOOP = 400 };
-
 #define FEWEST_TURNS 2.5
 #define LEAST_IMPORTANCE 0.2
 
@@ -41,7 +39,7 @@ static bool gains_by_peeling(struct graph *graph, const struct loop *loop)
         bool counts = runs_on_every_turn(loop, block);
         EACH_NODE(node, block) {
             has_invariant |= counts && is_invariant(loop, node);
-            if (!node_is(node, IR_JUMP) && ++size > LARGEST_LOOP)
+            if (!node_is(node, IR_JUMP) && ++size > LARGEST_PEELED_LOOP)
                 return false;
         }
         graph_spend(graph, loop->header->predecessors.count);
@@ -49,7 +47,7 @@ static bool gains_by_peeling(struct graph *graph, const struct loop *loop)
     return has_invariant;
 }
 
-static bool is_hot(const struct graph *graph, const struct loop *loop)
+bool loop_is_worth_peeling(const struct graph *graph, const struct loop *loop)
 {
     const struct block *entrance = loop_entrance(loop);
     return entrance && block_importance(graph, loop->header) >= LEAST_IMPORTANCE &&
@@ -69,7 +67,7 @@ bool pass_peel_loops(struct graph *graph)
     for (uint32_t i = graph->loops.count; i-- > 0;) {
         struct loop *loop = graph->loops.items[i];
         bool holds_hot_loop = NOTE_OF(graph, loop->header);
-        if (!holds_hot_loop && !is_hot(graph, loop))
+        if (!holds_hot_loop && !loop_is_worth_peeling(graph, loop))
             continue;
         if (loop->parent)
             SET_NOTE(graph, loop->parent->header, loop);
