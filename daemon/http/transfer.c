@@ -10,6 +10,9 @@
 /* Certificates are read from here one by one, as needed. Parsing the system's bundle would hold up the loop. */
 #define AUTHORITIES_FOLDER "/etc/ssl/certs"
 
+/* CURLE_TOO_LARGE, which older headers lack. */
+enum { CURL_TOO_LARGE = 100 };
+
 #define SET(transfer, option, value) (curl.curl_easy_setopt((transfer)->easy, CURLOPT_##option, value) == CURLE_OK)
 
 /* ---- Timeouts */
@@ -221,6 +224,11 @@ static enum http_error end_head(struct transfer *transfer)
     return error;
 }
 
+static enum http_error size_error(const struct transfer *transfer)
+{
+    return transfer->has_sent_head ? HTTP_ERROR_RESPONSE_TRAILER_SECTION_SIZE : HTTP_ERROR_RESPONSE_HEADER_SECTION_SIZE;
+}
+
 static enum http_error take_line(struct transfer *transfer, struct bytes line)
 {
     struct buffer *fields = &transfer->fields;
@@ -234,7 +242,7 @@ static enum http_error take_line(struct transfer *transfer, struct bytes line)
     if (!http_fields_add_line(fields, line))
         return HTTP_ERROR_PROTOCOL;
     if (fields->size > (is_trailer ? HTTP_TRAILERS_LIMIT : HTTP_HEAD_LIMIT))
-        return is_trailer ? HTTP_ERROR_RESPONSE_TRAILER_SECTION_SIZE : HTTP_ERROR_RESPONSE_HEADER_SECTION_SIZE;
+        return size_error(transfer);
     return fields->failed ? HTTP_ERROR_INTERNAL : HTTP_ERROR_NONE;
 }
 
@@ -283,7 +291,7 @@ static enum http_error connection_error(const struct transfer *transfer)
 
 static enum http_error error_of(const struct transfer *transfer, CURLcode result)
 {
-    switch (result) {
+    switch ((int)result) {
     case CURLE_OK: return transfer->has_sent_head ? HTTP_ERROR_NONE : HTTP_ERROR_RESPONSE_INCOMPLETE;
     case CURLE_COULDNT_RESOLVE_HOST: return HTTP_ERROR_DNS;
     case CURLE_COULDNT_CONNECT: return connection_error(transfer);
@@ -294,6 +302,9 @@ static enum http_error error_of(const struct transfer *transfer, CURLcode result
     case CURLE_URL_MALFORMAT: return HTTP_ERROR_REQUEST_URI_INVALID;
     case CURLE_PARTIAL_FILE: return HTTP_ERROR_RESPONSE_INCOMPLETE;
     case CURLE_BAD_CONTENT_ENCODING: return HTTP_ERROR_RESPONSE_TRANSFER_CODING;
+    /* What libcurl says of one line of over 100 KiB, before and since version 8.6. */
+    case CURLE_OUT_OF_MEMORY:
+    case CURL_TOO_LARGE: return size_error(transfer);
     case CURLE_GOT_NOTHING:
     case CURLE_SEND_ERROR:
     case CURLE_SEND_FAIL_REWIND:

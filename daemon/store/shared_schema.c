@@ -52,7 +52,7 @@ static const char *const migrations[] = {
     ("CREATE TABLE uptime (since timestamptz NOT NULL, seen timestamptz NOT NULL, searched timestamptz NOT NULL);"
      "INSERT INTO uptime VALUES (now(), now(), now());"
      "CREATE FUNCTION timeout_after(start timestamptz, timeout_ms INTEGER) RETURNS timestamp LANGUAGE sql IMMUTABLE"
-     "  RETURN (start AT TIME ZONE 'UTC') + least(timeout_ms, 1e13) * interval '1 ms';"
+     "  AS $$ SELECT (start AT TIME ZONE 'UTC') + least(timeout_ms, 1e13) * interval '1 ms' $$;"
      "CREATE INDEX instances_by_expiry ON instances (tenant, timeout_after(used, idle_timeout_ms))"
      "  WHERE idle_timeout_ms > 0;"
      "ALTER TABLE tenants ADD COLUMN standing_since timestamptz NOT NULL DEFAULT now();"

@@ -5,6 +5,8 @@
 #include "tests/component/builder.h"
 #include "tests/component/world.h"
 
+#include <stdio.h>
+
 static void expect_refusal(struct guest *guest, struct buffer *binary, const char *part)
 {
     assert_fault(guest, guest_try_component(guest, binary), FAULT_INVALID, part);
@@ -109,6 +111,92 @@ static struct buffer with_core_instances(uint32_t count)
     for (uint32_t i = 0; i < count; i++)
         put_section(&binary, CORE_INSTANCES, "01 00 00 00");
     return binary;
+}
+
+static struct buffer with_types(uint32_t count)
+{
+    struct buffer binary = component_begin(), types = {0};
+    for (uint32_t i = 0; i < count; i++)
+        put(&types, "7d");
+    put_section(&binary, TYPES, "U B", count, &types);
+    buffer_free(&types);
+    return binary;
+}
+
+static struct buffer with_fields(uint32_t count)
+{
+    struct buffer binary = component_begin(), fields = {0};
+    for (uint32_t i = 0; i < count; i++) {
+        char name[16];
+        snprintf(name, sizeof name, "f%u", i);
+        put(&fields, "N 7d", name);
+    }
+    put_section(&binary, TYPES, "01 72 U B", count, &fields);
+    buffer_free(&fields);
+    return binary;
+}
+
+static struct buffer with_name(uint32_t size)
+{
+    struct buffer binary = component_begin(), name = {0};
+    while (size--)
+        buffer_printf(&name, "a");
+    put_section(&binary, TYPES, "01 6d 01 N", (const char *)name.data);
+    buffer_free(&name);
+    return binary;
+}
+
+/* A tuple of tuples, each of which is a thousand parts, and of u8s. */
+static struct buffer with_parts(uint32_t count)
+{
+    enum { ROW = 1000 };
+    struct buffer binary = component_begin(), row = {0}, whole = {0};
+    for (uint32_t i = 1; i < ROW; i++)
+        put(&row, "7d");
+    uint32_t rows = (count - 1) / ROW, rest = (count - 1) % ROW;
+    for (uint32_t i = 0; i < rows + rest; i++)
+        put(&whole, i < rows ? "00" : "7d");
+    put_section(&binary, TYPES, "02 6f U B 6f U B", ROW - 1, &row, rows + rest, &whole);
+    buffer_free(&row);
+    buffer_free(&whole);
+    return binary;
+}
+
+/* With the outermost. */
+static struct buffer with_instances(uint32_t count)
+{
+    return nest(1, count - 1, component_begin());
+}
+
+static struct buffer with_memories(uint32_t count)
+{
+    struct buffer binary = component_begin();
+    put_core_module(&binary, "(memory 0)");
+    for (uint32_t i = 0; i < count; i++)
+        put_section(&binary, CORE_INSTANCES, "01 00 00 00");
+    return binary;
+}
+
+static void each_count_has_its_exact_limit(void **state)
+{
+    (void)state;
+    static const struct {
+        struct buffer (*make)(uint32_t count);
+        uint32_t limit;
+        const char *refusal;
+    } cases[] = {
+        {with_types, 1000000, "definitions (1000001,"},
+        {with_fields, 10000, "(10001,"},
+        {with_name, 100000, "bytes in a name (100001,"},
+        {with_parts, 1000000, "1000000 parts"},
+        {with_instances, 1000, "1000 component instances"},
+        {with_core_instances, 1000, "1000 core instances"},
+        {with_memories, 100, "memories"},
+    };
+    struct guest *guest = guest_open("memory=256MiB");
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        expect_limit(guest, cases[i].make(cases[i].limit), cases[i].make(cases[i].limit + 1), cases[i].refusal);
+    guest_close(guest);
 }
 
 /* Without their limits, some of these would take 2^60 steps. */
@@ -323,6 +411,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(gated_features_are_refused_by_name),
         cmocka_unit_test(growth_is_bounded),
+        cmocka_unit_test(each_count_has_its_exact_limit),
         cmocka_unit_test(errors_in_core_modules_say_which),
         cmocka_unit_test(scalar_calls_and_contexts_need_no_runtime),
         cmocka_unit_test(a_backtrace_crosses_components),

@@ -12,6 +12,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from components import invoke
 from harness import IS_SANITIZED, ROOT, built_guest, free_port, make_certificate, status_kib, wait_until
 from upstream import OK, Resolver, Upstream
 from web import HOST, Site, head, read_to_end
@@ -252,6 +253,32 @@ def test_requests_are_bounded_and_end_with_their_call(start_proxy, upstream, res
     upstream.reply = OK
     site.allow()
     assert site.fetch(upstream.authority) == 200
+
+
+def test_a_call_has_64_requests_open(site, upstream):
+    within, beyond = (
+        invoke(site.vm, "status-of-last", upstream.authority, count, module="proxy") for count in (64, 65)
+    )
+    assert (within, ERRORS[beyond - 1000]) == (200, "connection-limit-reached")
+
+
+def test_a_responses_head_has_64_kib(site, upstream):
+    def status(size):
+        upstream.reply = b"HTTP/1.1 200 OK\r\nContent-Length: 0\r\nA: " + b"b" * size + b"\r\n\r\n"
+        return invoke(site.vm, "status", upstream.authority, module="proxy")
+
+    assert status((64 << 10) - 64) == 200
+    for size in 64 << 10, 640 << 10:
+        assert ERRORS[status(size) - 1000] == "HTTP-response-header-section-size"
+
+
+def test_a_responses_trailers_have_16_kib(site, upstream):
+    def passed_on(size):
+        upstream.reply = b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nok\r\n0\r\n"
+        upstream.reply += (b"a: " + b"b" * 1021 + b"\r\n") * 15 + b"a: " + b"b" * (size - (15 << 10) - 3) + b"\r\n\r\n"
+        return site.send(head("/", f"X-To: {upstream.authority}", "Connection: close")).endswith(b"b\r\n\r\n")
+
+    assert [passed_on(size) for size in (16 << 10, (16 << 10) + 1)] == [True, False]
 
 
 def test_a_call_by_grpc_can_make_requests(site, upstream):

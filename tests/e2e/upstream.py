@@ -64,6 +64,8 @@ class Served:
 class Upstream(Served, socketserver.ThreadingTCPServer):
     """Keeps each request, and answers with the bytes in `reply`. `certificate` is a path without .crt or .key."""
 
+    request_queue_size = 128
+
     def __init__(self, certificate=None):
         super().__init__(("127.0.0.1", 0), HttpHandler)
         self.requests, self.reply, self.hangs_up, self.connections = [], OK, False, 0

@@ -171,11 +171,24 @@ EXPORT("wasi:http/incoming-handler@0.2.10#handle") void handle(int request, int 
         exit_with(false);
 }
 
-EXPORT("status") int status(int authority, int size)
+static int request_to(int authority, int size)
 {
     int request = request_new(fields_new());
     request_set_scheme(request, true, 0, 0, 0);
     request_set_authority(request, true, authority, size);
-    int response = fetch(request, 0, 0);
+    return request;
+}
+
+EXPORT("status") int status(int authority, int size)
+{
+    int response = fetch(request_to(authority, size), 0, 0);
     return response < 0 ? FIRST_ERROR_NUMBER - 1 - response : response_status(response);
+}
+
+EXPORT("status-of-last") int status_of_last(int authority, int size, int count)
+{
+    result ignored;
+    while (--count)
+        send(request_to(authority, size), false, 0, &ignored);
+    return status(authority, size);
 }

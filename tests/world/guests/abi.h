@@ -43,8 +43,12 @@ static inline bool equals(const union word *string, const char *text, size_t siz
     return string[1].number == size;
 }
 
+#ifndef HEAP_PAGES
+#define HEAP_PAGES 32
+#endif
+
 /* Nothing is freed, except by lowering `heap_used`. */
-static _Alignas(8) char heap[32 * PAGE_SIZE];
+static _Alignas(8) char heap[HEAP_PAGES * PAGE_SIZE];
 static size_t heap_used;
 
 EXPORT("cabi_realloc") void *allocate(void *old, size_t old_size, size_t alignment, size_t size)

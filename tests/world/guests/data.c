@@ -1,4 +1,5 @@
 /* Passes calls on to wasi:logging, wasi:config and wasi:keyvalue. It opens the bucket `shelf` once, and keeps it. */
+#define HEAP_PAGES 64 /* For the largest operation on a bucket. */
 #include "tests/world/guests/abi.h"
 
 #define DRAFT(interface, name) IMPORT("wasi:keyvalue/" interface "@0.2.0-draft", name)
