@@ -9,13 +9,26 @@
 /* Roughly the most that compiling takes: this much, and this much more for each byte of the body. */
 enum { COMPILE_MEMORY = 256 * KIB, COMPILE_MEMORY_PER_BYTE = 64 };
 
+/* The baseline compiler takes less than this for a small body, unless it loses the processor. */
+#define BRIEF_COMPILATION (200 * NS_PER_US)
+enum { SMALL_BODY = 2 * KIB };
+
+static size_t body_size(const struct function *function)
+{
+    const struct wasm_function *source = &function->module->wasm->functions[function->index];
+    return source->end_offset - source->code_offset;
+}
+
 /* Compiling touches no reference, so pauses need not wait for it. */
 static bool compile_natively(struct thread *thread, struct function *function, struct fault *fault)
 {
     mutator_enter_native(&thread->mutator);
-    int64_t start = clock_thread_cpu();
+    /* Most are brief, and are spared the system calls that read the CPU clock. */
+    bool is_brief = body_size(function) < SMALL_BODY && jit_settings(jit_of(function))->jit_tier != JIT_TIER_OPTIMIZED;
+    int64_t start = is_brief ? clock_now() : clock_thread_cpu();
     bool compiled = tiering_compile(function, &thread->interrupt, fault);
-    int64_t spent = clock_thread_cpu() - start;
+    int64_t elapsed = (is_brief ? clock_now() : clock_thread_cpu()) - start;
+    int64_t spent = is_brief ? MIN(elapsed, BRIEF_COMPILATION) : elapsed;
     thread->compile_cpu_ns += spent;
     counter_add(&jit_of(function)->counters->cpu_time[ACTIVITY_COMPILE], (uint64_t)spent);
     mutator_leave_native(&thread->mutator);
@@ -24,9 +37,7 @@ static bool compile_natively(struct thread *thread, struct function *function, s
 
 static void make_room_to_compile(struct thread *thread, const struct function *function)
 {
-    const struct wasm_function *source = &function->module->wasm->functions[function->index];
-    size_t body_size = source->end_offset - source->code_offset;
-    heap_demand_room(&thread->mutator, COMPILE_MEMORY + COMPILE_MEMORY_PER_BYTE * body_size);
+    heap_demand_room(&thread->mutator, COMPILE_MEMORY + COMPILE_MEMORY_PER_BYTE * body_size(function));
 }
 
 uint64_t slow_compile(struct thread *thread, uint64_t argument)

@@ -152,6 +152,16 @@ static uint64_t read_little_endian(struct wasm_reader *reader, size_t size)
     return bits;
 }
 
+static inline uint32_t read_i32(struct wasm_reader *reader)
+{
+    const uint8_t *start = reader->at;
+    uint32_t number;
+    if (!reader_short_number(reader, &number))
+        return (uint32_t)reader_signed(reader, 32);
+    uint32_t sign = UINT32_C(1) << (7 * (reader->at - start) - 1);
+    return (number ^ sign) - sign;
+}
+
 /* `space` is the kind of immediate that is one index into it. */
 static uint32_t relocated(const struct wasm_member *member, enum wasm_immediates space, uint32_t index)
 {
@@ -209,10 +219,13 @@ void wasm_read_instruction(struct wasm_reader *reader, struct wasm_instruction *
     instruction->offset = wasm_reader_offset(reader);
     instruction->opcode = read_opcode(reader);
     switch ((enum wasm_immediates)wasm_opcodes[instruction->opcode].immediates) {
-    case IMM_NONE: break;
+    /* These, the commonest, have nothing to relocate. */
+    case IMM_NONE: return;
     case IMM_LABEL:
+    case IMM_LOCAL: instruction->index = reader_u32(reader); return;
+    case IMM_I32: instruction->bits = read_i32(reader); return;
+
     case IMM_FUNCTION:
-    case IMM_LOCAL:
     case IMM_GLOBAL:
     case IMM_TABLE:
     case IMM_MEMORY:
@@ -244,7 +257,6 @@ void wasm_read_instruction(struct wasm_reader *reader, struct wasm_instruction *
     case IMM_NULLABLE_CAST: instruction->type = WASM_REF(reader_heap_type(reader), true); break;
     case IMM_CAST: instruction->type = WASM_REF(reader_heap_type(reader), false); break;
     case IMM_LABEL_CAST: read_branching_cast(reader, instruction); break;
-    case IMM_I32: instruction->bits = (uint32_t)reader_signed(reader, 32); break;
     case IMM_I64: instruction->bits = (uint64_t)reader_signed(reader, 64); break;
     case IMM_F32: instruction->bits = read_little_endian(reader, sizeof(float)); break;
     case IMM_F64: instruction->bits = read_little_endian(reader, sizeof(double)); break;

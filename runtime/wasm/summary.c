@@ -5,17 +5,25 @@
 enum { IS_DEFERRABLE = 1, HAS_CALLS = 2, HAS_LOOPS = 4, HAS_HANDLERS = 8 };
 
 /* All zeros for a body that is validated at every load. */
-struct entry {
+struct facts {
     uint16_t local_count, max_operands, max_blocks;
     uint8_t locals_size, flags;
 };
 
-static struct entry entry_of(const struct wasm_function *function)
+struct entry {
+    struct facts facts;
+    uint32_t end_offset; /* Only a hint. */
+};
+
+/* Each body's size leads to the next, so without the hints every step would wait for memory. */
+enum { PREFETCH_DISTANCE = 16 };
+
+static struct facts facts_of(const struct wasm_function *function)
 {
     uint32_t locals_size = function->code_offset - function->locals_offset;
     if (locals_size > UINT8_MAX || (function->local_count | function->max_operands | function->max_blocks) > UINT16_MAX)
-        return (struct entry){0};
-    return (struct entry){function->local_count, function->max_operands, function->max_blocks, locals_size,
+        return (struct facts){0};
+    return (struct facts){function->local_count, function->max_operands, function->max_blocks, locals_size,
                           IS_DEFERRABLE | function->has_calls * HAS_CALLS | function->has_loops * HAS_LOOPS |
                               function->has_handlers * HAS_HANDLERS};
 }
@@ -30,17 +38,27 @@ static struct entry take_entry(struct wasm_summary *summary)
     return entry;
 }
 
-static void defer(struct wasm_function *function, const struct wasm_reader *body, struct entry entry)
+static void prefetch_body(const struct wasm_summary *summary, struct bytes module)
+{
+    struct entry ahead;
+    if (summary->unread.size < (PREFETCH_DISTANCE + 1) * sizeof ahead)
+        return;
+    memcpy(&ahead, summary->unread.data + PREFETCH_DISTANCE * sizeof ahead, sizeof ahead);
+    if (ahead.end_offset < module.size)
+        __builtin_prefetch(module.data + ahead.end_offset);
+}
+
+static void defer(struct wasm_function *function, const struct wasm_reader *body, struct facts facts)
 {
     function->locals_offset = wasm_reader_offset(body);
-    function->code_offset = function->locals_offset + entry.locals_size;
+    function->code_offset = function->locals_offset + facts.locals_size;
     function->end_offset = function->locals_offset + reader_left(body);
-    function->local_count = entry.local_count;
-    function->max_operands = entry.max_operands;
-    function->max_blocks = entry.max_blocks;
-    function->has_calls = entry.flags & HAS_CALLS;
-    function->has_loops = entry.flags & HAS_LOOPS;
-    function->has_handlers = entry.flags & HAS_HANDLERS;
+    function->local_count = facts.local_count;
+    function->max_operands = facts.max_operands;
+    function->max_blocks = facts.max_blocks;
+    function->has_calls = facts.flags & HAS_CALLS;
+    function->has_loops = facts.flags & HAS_LOOPS;
+    function->has_handlers = facts.flags & HAS_HANDLERS;
     function->is_deferred = true;
 }
 
@@ -48,15 +66,16 @@ void validate_or_defer(struct validator *validator, struct wasm_reader body, uin
                        struct wasm_summary *summary)
 {
     struct wasm_function *function = &validator->module->functions[index];
-    struct entry entry = summary ? take_entry(summary) : (struct entry){0};
-    if (entry.flags & IS_DEFERRABLE && entry.locals_size < reader_left(&body)) {
-        defer(function, &body, entry);
+    struct facts facts = summary ? take_entry(summary).facts : (struct facts){0};
+    if (facts.flags & IS_DEFERRABLE && facts.locals_size < reader_left(&body)) {
+        prefetch_body(summary, validator->module->bytes);
+        defer(function, &body, facts);
     } else {
         validate_function(validator, body, index, function);
-        entry = validator->has_affected_module ? (struct entry){0} : entry_of(function);
+        facts = validator->has_affected_module ? (struct facts){0} : facts_of(function);
     }
     if (summary && summary->made)
-        buffer_append(summary->made, &entry, sizeof entry);
+        buffer_append(summary->made, &(struct entry){facts, function->end_offset}, sizeof(struct entry));
 }
 
 /* ---- A deferred body */
@@ -78,7 +97,7 @@ static void confirm(void *context)
     validator->is_read_only = validator->may_name_data = true;
     struct wasm_function found = {0};
     validate_function(validator, body, deferred->index, &found);
-    struct entry expected = entry_of(claimed), actual = entry_of(&found);
+    struct facts expected = facts_of(claimed), actual = facts_of(&found);
     if (validator->has_affected_module || memcmp(&expected, &actual, sizeof actual) != 0)
         arena_fail(&deferred->scratch, FAULT_INVALID, "function %u is not as it says", deferred->index);
 }

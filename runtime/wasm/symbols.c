@@ -8,11 +8,16 @@ static uint64_t mix(uint64_t a, uint64_t b)
     return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 
+static uint64_t secret[2];
+
+__attribute__((constructor)) static void read_secret(void)
+{
+    memcpy(secret, (const void *)getauxval(AT_RANDOM), sizeof secret);
+}
+
 /* Keyed by the process's random bytes, so that a module cannot choose names that collide. */
 static uint32_t hash_of(struct bytes key)
 {
-    uint64_t secret[2];
-    memcpy(secret, (const void *)getauxval(AT_RANDOM), sizeof secret);
     uint64_t hash = hash_combine(secret[0], key.size), word = 0;
     size_t at = 0;
     for (; at + sizeof word <= key.size; at += sizeof word) {

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-enum { ENTRY_SIZE = 8 };
+enum { ENTRY_SIZE = 12 };
 enum { PLAIN = 1, FIRST_WRITER, SECOND_WRITER, TABLE_WRITER, TABLE_READER, ALLOCATOR, CATCHER, FUNCTION_COUNT };
 
 static const char text[] =
