@@ -21,7 +21,8 @@ enum worker_message_type {
     /* Requests. `subject` is the daemon's id of the module concerned, or 0 if there is none. */
     WORKER_LOAD,        /* Name, NUL, digest, NUL, source. Validates it; the reply is empty. */
     WORKER_PREPARE,     /* The same. The reply is a preparation (see module_file.h), or empty if there can be none. */
-    WORKER_LOAD_CACHED, /* As LOAD, with a struct module_file_sizes for the source, and that file's descriptor. */
+    WORKER_LOAD_CACHED, /* As LOAD, with that file's descriptor. In place of the source come a struct module_file_sizes
+                         * and the body of any WORKER_WARM_UP. */
     WORKER_EXECUTE,     /* ExecuteRequest -> ExecuteResponse */
     WORKER_EXECUTE_STREAM,  /* The same, with further stdin and all output on streams. */
     WORKER_HTTP,            /* An incoming HTTP request: see http_stream.h. */
@@ -47,6 +48,7 @@ enum worker_message_type {
     WORKER_REPLY,
     WORKER_FAILED,      /* `subject` is an enum fault_kind; see worker_failure. */
     WORKER_NEED_MODULE, /* It has evicted module `subject`, and requests wait for it. The answer is a load or DROP. */
+    WORKER_WARM_UP,     /* The functions that the first call of module `subject` needed. The daemon does not read it. */
     WORKER_GC_EVENT,    /* A GcEvent, without `sequence`. Sent for every pause, unless the socket is backed up. */
     WORKER_BORROW, /* Asks for `subject` bytes of `memory_budget`. The answer comes through struct worker_shared. */
     WORKER_LOG,    /* A line of text for the tenant's log and the daemon's. */
@@ -74,6 +76,7 @@ struct worker_header {
 
 /* The low bits of `request` are its slot, which differs among the requests that a worker holds. */
 #define WORKER_SLOTS ((size_t)1 << 16)
+#define WORKER_WARM_UP_LIMIT (32 * KIB)
 /* The largest body that a worker sends. */
 #define WORKER_REPLY_LIMIT (256 * MIB)
 

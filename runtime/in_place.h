@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/backing.h"
+#include "base/buffer.h"
 #include "runtime/vm.h"
 
 struct source_in_place {
@@ -13,6 +14,12 @@ struct source_in_place {
 
 /* Otherwise as vm_load. */
 struct module *vm_load_in_place(struct thread *thread, const struct source_in_place *source, struct fault *fault);
+
+/* Appends the indices of the first `most` functions that have been compiled, in that order, as uint32_t. */
+void module_list_compiled(const struct module *module, size_t most, struct buffer *indices);
+/* Before the module's first instance. If there is a second processor, another thread compiles the functions of such a
+ * list, which may be any bytes, while calls go on. */
+void module_warm_up(struct module *module, struct bytes indices);
 
 /* The memory image that the module's active data segments make, when each is copied in turn. */
 struct image_layout {

@@ -141,6 +141,8 @@ bool call_run(struct call *call, bool (*work)(struct call *call, struct thread *
     stdio_finish(&call->stdio);
     if (!succeeded)
         answer_with_details(call, fault);
+    else if (call->program)
+        program_note_call(call->job.worker, call->program);
     return succeeded;
 }
 

@@ -2,6 +2,7 @@
 #include "worker/programs.h"
 
 #include "runtime/component/component.h"
+#include "runtime/in_place.h"
 #include "runtime/snapshot.h"
 #include "runtime/world/world.h"
 #include "worker/durable_programs.h"
@@ -23,6 +24,7 @@ struct load {
     struct job job;
     struct program *program;
     struct received_source *source;
+    struct buffer warm_up;
     struct pipe_set pipes;
     struct pipe files_pipe;
 };
@@ -123,6 +125,17 @@ void programs_drop(struct worker *worker, uint64_t id)
     worker_unlock(worker);
     program_release(program);
     program_release(durable);
+}
+
+void program_note_call(struct worker *worker, struct program *program)
+{
+    if (LIKELY(!program->owes_warm_up) || !program->module || !atomic_exchange(&program->owes_warm_up, false))
+        return;
+    struct buffer list = {0};
+    module_list_compiled(program->module, WORKER_WARM_UP_LIMIT / sizeof(uint32_t), &list);
+    channel_send(&worker->channel, (struct worker_header){.type = WORKER_WARM_UP, .subject = program->id},
+                 buffer_bytes(&list));
+    buffer_free(&list);
 }
 
 void programs_note_cached(struct worker *worker, uint64_t id)
@@ -238,12 +251,13 @@ static struct received_source *keep_source(struct job *job, struct bytes body, s
 static struct received_source *map_source(struct job *job, struct bytes body, struct fault *fault)
 {
     struct module_file_sizes sizes;
-    int descriptor = body.size == sizeof sizes ? channel_take_descriptor(&job->worker->channel) : -1;
+    int descriptor = body.size >= sizeof sizes ? channel_take_descriptor(&job->worker->channel) : -1;
     if (descriptor < 0) {
         fault_set(fault, FAULT_UNAVAILABLE, "a cached module came without its file");
         return NULL;
     }
     memcpy(&sizes, body.data, sizeof sizes);
+    buffer_append(&((struct load *)job)->warm_up, body.data + sizeof sizes, body.size - sizeof sizes);
     return received_source_map(descriptor, sizes, fault);
 }
 
@@ -286,6 +300,7 @@ static bool admit_load(struct job *job, struct bytes body, struct fault *fault)
     program->label = label;
     program->is_evicted = false;
     program->is_cached = job->header.type == WORKER_LOAD_CACHED;
+    program->owes_warm_up = job->header.type != WORKER_LOAD && load->warm_up.size == 0;
     load->program = program_retain(program);
     job->turn = &program->loading;
     if (job->header.files_size) {
@@ -371,6 +386,8 @@ static bool run_load(struct job *job, struct fault *fault)
         .files_pipe = job->header.files_size ? &load->files_pipe : NULL,
     };
     bool is_loaded = program_load(job, load->program, source, fault);
+    if (is_loaded)
+        module_warm_up(load->program->module, buffer_bytes(&load->warm_up));
     if (!is_loaded || job->answer.size > WORKER_REPLY_LIMIT)
         buffer_free(&job->answer);
     return is_loaded;
@@ -393,6 +410,7 @@ static void release_load(struct job *job)
     struct load *load = (struct load *)job;
     if (load->source)
         backing_release(&load->source->backing);
+    buffer_free(&load->warm_up);
     pipe_free(&load->files_pipe);
     program_release(load->program);
 }

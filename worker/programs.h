@@ -24,7 +24,8 @@ struct program {
     struct gate loading;
     struct link in_loaded; /* While it is in the table and has a module. */
     bool is_evicted;
-    bool is_cached; /* By the daemon, in a file. */
+    _Atomic bool owes_warm_up; /* The daemon would like to know what its first call compiles. */
+    bool is_cached;            /* By the daemon, in a file. */
 
     /* These do not change once `loading` has opened, for as long as a reference is held. */
     struct module *module; /* NULL if it could not be loaded. */
@@ -60,6 +61,8 @@ struct program *program_new(uint64_t id);
 MUST_CHECK bool program_load(struct job *job, struct program *program, struct program_source source,
                              struct fault *fault);
 void programs_drop(struct worker *worker, uint64_t id);
+/* After a call of the program has succeeded. */
+void program_note_call(struct worker *worker, struct program *program);
 void programs_note_cached(struct worker *worker, uint64_t id);
 /* Evicts unused modules until they come to `size` bytes, and says if there was any. Not from a managed thread. */
 bool programs_evict(struct worker *worker, size_t size);

@@ -49,6 +49,14 @@ enum worker_message_type caching_load_type(const struct caching *caching, const 
     return is_wanted(caching, module) ? WORKER_PREPARE : WORKER_LOAD;
 }
 
+void caching_keep_warm_up(struct module_entry *module, struct bytes warm_up)
+{
+    if (!module || !(module->is_being_cached || cached_file_exists(&module->cached)))
+        return;
+    buffer_free(&module->warm_up);
+    buffer_append(&module->warm_up, warm_up.data, warm_up.size);
+}
+
 static bool make_room(struct work *work)
 {
     struct cache_write *write = write_of(work);

@@ -15,6 +15,8 @@ struct caching {
 bool caching_has_sound_file(const struct tenant *tenant, struct module_entry *module);
 /* For a load that brings the source: WORKER_PREPARE if the module is worth caching, or else WORKER_LOAD. */
 enum worker_message_type caching_load_type(const struct caching *caching, const struct module_entry *module);
+/* For the next load from the cache. `module` may be NULL. */
+void caching_keep_warm_up(struct module_entry *module, struct bytes warm_up);
 /* `preparation` is a worker's reply, and may be anything. `source` may be NULL, and is retained. */
 void caching_start(struct caching *caching, struct tenant *tenant, struct module_entry *module,
                    struct module_bytes *source, struct bytes preparation);

@@ -82,6 +82,11 @@ static bool take_message(struct process *worker, const struct worker_header *hea
     case WORKER_NEED_MODULE:
         supervisor_reload_module(supervisor_of(worker), worker->tenant, header->subject);
         return true;
+    case WORKER_WARM_UP:
+        if (body.size > WORKER_WARM_UP_LIMIT)
+            return false;
+        caching_keep_warm_up(supervisor_find_module(worker->tenant, header->subject), body);
+        return true;
     case WORKER_BORROW: pressure_lend(&supervisor_of(worker)->pressure, worker, header->subject); return true;
     case WORKER_LOG: take_log_line(worker, body); return true;
     case WORKER_GC_EVENT: return take_gc_event(worker->tenant, body);

@@ -138,13 +138,14 @@ static void send_cached_load(struct request *request, int descriptor)
     const struct module_entry *module = request->loads;
     struct outbox *outbox = &request->worker->outbox;
     size_t name_size = strlen(module->name) + 1;
-    struct worker_header header = {name_size + DIGEST_SIZE + sizeof module->cached.sizes, WORKER_LOAD_CACHED,
-                                   id_of(request), module->id};
+    struct worker_header header = {name_size + DIGEST_SIZE + sizeof module->cached.sizes + module->warm_up.size,
+                                   WORKER_LOAD_CACHED, id_of(request), module->id};
     struct buffer message = {0};
     buffer_append(&message, &header, sizeof header);
     buffer_append(&message, module->name, name_size);
     buffer_append(&message, module->digest, DIGEST_SIZE);
     buffer_append(&message, &module->cached.sizes, sizeof module->cached.sizes);
+    buffer_append(&message, module->warm_up.data, module->warm_up.size);
     outbox->transport->out.failed |= message.failed;
     outbox_add_segment(outbox, &request->source, buffer_bytes(&message), message.data);
     if (message.size)

@@ -197,11 +197,15 @@ static struct module_entry *find_by_id(const struct index *modules, uint64_t id)
     return NULL;
 }
 
-void supervisor_reload_module(struct supervisor *supervisor, struct tenant *tenant, uint64_t id)
+struct module_entry *supervisor_find_module(const struct tenant *tenant, uint64_t id)
 {
     struct module_entry *module = find_by_id(&tenant->declared_modules, id);
-    if (!module)
-        module = find_by_id(&tenant->stored_modules, id);
+    return module ? module : find_by_id(&tenant->stored_modules, id);
+}
+
+void supervisor_reload_module(struct supervisor *supervisor, struct tenant *tenant, uint64_t id)
+{
+    struct module_entry *module = supervisor_find_module(tenant, id);
     /* If it has been retired, a WORKER_DROP is on its way. */
     if (!module || !tenant->worker || module->loaded_in != tenant->worker->child.ticket)
         return;

@@ -29,6 +29,8 @@ void supervisor_resume(struct supervisor *supervisor, struct tenant *tenant);
 /* After a change to the tenant: its worker gets the new spec, or is stopped if the tenant may run nothing. */
 void supervisor_follow_tenant(struct supervisor *supervisor, struct tenant *tenant);
 
+/* By the id that workers know it by. NULL if there is none. */
+struct module_entry *supervisor_find_module(const struct tenant *tenant, uint64_t id);
 /* The worker has evicted the module with this id, and needs it again. Any id is safe. */
 void supervisor_reload_module(struct supervisor *supervisor, struct tenant *tenant, uint64_t id);
 /* For a module that no new call can name: has the worker drop it, and releases it. Takes NULL. */

@@ -61,6 +61,7 @@ void module_entry_release(struct module_entry *module)
     if (!module || --module->references)
         return;
     cached_file_drop(&module->cached);
+    buffer_free(&module->warm_up);
     module_bytes_release(module->source);
     free(module);
 }

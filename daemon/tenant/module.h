@@ -34,6 +34,7 @@ struct module_entry {
     uint64_t id;        /* What workers know it by. */
     uint64_t loaded_in; /* The ticket of the worker that holds it. */
     struct cached_file cached;
+    struct buffer warm_up;         /* As a worker sent it. */
     uint64_t deaths_before_cached; /* Of the tenant's workers. */
     bool is_loading, is_being_cached, is_retired;
 };

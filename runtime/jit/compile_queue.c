@@ -11,6 +11,7 @@ struct compile_job {
     struct compile_job *next;
     struct function *function;
     struct loop_profile *loop;
+    const struct warm_up *warm_up; /* If not NULL, `function` is just any of its module. */
 };
 
 void compile_queue_open(struct compile_queue *queue, struct budget *budget, struct counters *counters)
@@ -74,7 +75,10 @@ static void *run_jobs(void *context)
         struct compile_job job = take_job(queue, hottest_job(queue));
         queue->busy_with = job.function->module;
         pthread_mutex_unlock(&queue->lock);
-        tiering_optimize(job.function, job.loop);
+        if (job.warm_up)
+            warm_up_run(job.warm_up);
+        else
+            tiering_optimize(job.function, job.loop);
         counter_add(&queue->counters->queue_processed[QUEUE_COMPILE], 1);
         pthread_mutex_lock(&queue->lock);
         queue->busy_with = NULL;
@@ -97,12 +101,12 @@ static bool start_thread(struct compile_queue *queue)
     return queue->running;
 }
 
-bool compile_queue_add(struct compile_queue *queue, struct function *function, struct loop_profile *loop)
+static bool add(struct compile_queue *queue, struct compile_job model)
 {
     struct compile_job *job = budget_alloc(queue->budget, sizeof *job);
     if (!job)
         return false;
-    *job = (struct compile_job){.function = function, .loop = loop};
+    *job = model;
     pthread_mutex_lock(&queue->lock);
     bool added = queue->running || start_thread(queue);
     if (added) {
@@ -116,6 +120,16 @@ bool compile_queue_add(struct compile_queue *queue, struct function *function, s
     else
         budget_free(job);
     return added;
+}
+
+bool compile_queue_add(struct compile_queue *queue, struct function *function, struct loop_profile *loop)
+{
+    return add(queue, (struct compile_job){.function = function, .loop = loop});
+}
+
+void compile_queue_add_warm_up(struct compile_queue *queue, const struct warm_up *warm_up)
+{
+    add(queue, (struct compile_job){.function = warm_up->module->functions, .warm_up = warm_up});
 }
 
 void compile_queue_cancel(struct compile_queue *queue, const struct module *module)

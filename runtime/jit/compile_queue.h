@@ -5,6 +5,7 @@
 #include "base/budget.h"
 #include "config/counters.h"
 #include "runtime/jit/profile.h"
+#include "runtime/jit/warm_up.h"
 
 #include <pthread.h>
 
@@ -26,6 +27,9 @@ void compile_queue_close(struct compile_queue *queue);
 
 /* False for lack of memory or of a thread. `loop` is NULL for the function's ordinary entry. */
 bool compile_queue_add(struct compile_queue *queue, struct function *function, struct loop_profile *loop);
+
+/* It lasts as long as its module. For lack of memory or of a thread, this does nothing. */
+void compile_queue_add_warm_up(struct compile_queue *queue, const struct warm_up *warm_up);
 
 /* Drops a module's jobs, and waits for one that has begun. */
 void compile_queue_cancel(struct compile_queue *queue, const struct module *module);

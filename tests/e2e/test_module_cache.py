@@ -36,14 +36,14 @@ def data_of(seed):
 
 
 def large_module(seed=0):
-    """`take(at)` calls a function that returns that byte of the data, and clears it."""
+    """`take(at)` calls a function that returns that byte of the data, and clears it. `echo` calls none."""
     body = b"\0\x20\0\x2d\0" + leb(DATA_START) + b"\x20\0\x41\0\x3a\0" + leb(DATA_START) + b"\x0b"
     sections = [
         section(1, b"\x60\1\x7f\1\x7f"),
-        section(3, b"\0", b"\0"),
+        section(3, b"\0", b"\0", b"\0"),
         section(5, b"\0\x10"),
-        section(7, sized(b"take") + b"\0\0"),
-        section(10, sized(b"\0\x20\0\x10\1\x0b"), sized(body)),
+        section(7, sized(b"take") + b"\0\0", sized(b"echo") + b"\0\2"),
+        section(10, sized(b"\0\x20\0\x10\1\x0b"), sized(body), sized(b"\0\x20\0\x0b")),
         section(11, b"\0\x41" + leb(DATA_START) + b"\x0b" + sized(data_of(seed))),
     ]
     return b"\0asm\1\0\0\0" + b"".join(sections)
@@ -115,6 +115,17 @@ def test_the_next_worker_maps_the_module_and_its_memory(daemon, vm, cached):
     assert held.stat().st_nlink == 0
     flags = (held.parent.parent / "fdinfo" / held.name).read_text().split("flags:")[1].split()[0]
     assert int(flags, 8) & os.O_ACCMODE == os.O_RDONLY
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="it takes a second processor")
+def test_what_the_first_call_needed_is_compiled_ahead(daemon, vm, cached):
+    check(vm)
+    stop_worker(daemon)
+    before = daemon.metric("tenure_functions_compiled_total", tenant="acme")
+    assert vm.number("echo", 7, module="m") == 7
+    wait_until(lambda: daemon.metric("tenure_functions_compiled_total", tenant="acme") == before + 3)
+    check(vm)
+    assert daemon.metric("tenure_functions_compiled_total", tenant="acme") == before + 3
 
 
 @pytest.mark.parametrize("tier", ["baseline", "optimized"])
