@@ -4,6 +4,7 @@ import collections
 import os
 import pwd
 import re
+import shlex
 import shutil
 import signal
 import socket
@@ -18,6 +19,7 @@ from api import ROOT, Service, Vm
 
 BUILD = Path(os.environ.get("TENURE_BUILD", ROOT / "build"))
 BIN = BUILD / "bin"
+DAEMON_COMMAND = shlex.split(os.environ.get("TENURE_DAEMON", "")) or [BIN / "tenured"]
 IS_SANITIZED = BUILD.name == "sanitize"
 GUESTS = Path(__file__).parent / "guests"
 PROBE = GUESTS / "probe.wat"
@@ -119,7 +121,7 @@ class Daemon:
         self.metrics_address = f"127.0.0.1:{free_port()}"
         self.config = self.home / "tenure.yaml"
         self.keys = {"listen": [self.address, self.tcp_address], "metrics": self.metrics_address, "state_dir": "state"}
-        self.command = [BIN / "tenured"]
+        self.command = DAEMON_COMMAND
         self.process = None
         self.channel = None
         self.popen = {}
