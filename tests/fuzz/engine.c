@@ -2,11 +2,14 @@
 
 #include "base/clock.h"
 #include "base/utf8.h"
+#include "runtime/exec/runtime.h"
+#include "runtime/heap/collector.h"
 #include "runtime/wasi/wasi.h"
 #include "runtime/world/world.h"
 #include "tests/component/values.h"
 
 #include <pthread.h>
+#include <sanitizer/lsan_interface.h>
 
 #define WATCHDOG_PERIOD (5 * NS_PER_MS)
 enum { MOST_CORE_VALUES = 16, LARGEST_NUMBER = 7, LONGEST_LIST = 2 };
@@ -50,6 +53,8 @@ struct vm *engine_open(const char *const *assignments, size_t count)
         require(settings_assign(&settings, assignments[i], &fault), &fault);
     vm = vm_open(&settings, NULL, NULL, &fault);
     require(vm, &fault);
+    /* It is mapped, so LeakSanitizer would not look in it. */
+    __lsan_register_root_region(vm->heap, sizeof *vm->heap);
     pthread_t watchdog;
     int error = pthread_create(&watchdog, NULL, run_watchdog, NULL);
     assert(!error);
