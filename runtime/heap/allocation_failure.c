@@ -89,6 +89,25 @@ static bool collect_fully(struct mutator *mutator, struct allocation_failure *fa
     return stop_largest_call(mutator, failure->size, census);
 }
 
+static void finish_cycle_and_mix(struct mutator *mutator, size_t size)
+{
+    struct heap *heap = mutator->heap;
+    background_finish_cycle(mutator);
+    while (heap->cycle.phase == CYCLE_MIXING && policy_room(heap) < size + REGION_SIZE)
+        pause_young(heap, mutator, CAUSE_MEMORY_LIMIT, MARKING_IF_DUE);
+}
+
+/* Room that is in holes takes one more cycle to turn into regions, which spares the other calls a full collection. */
+static void collect_concurrently(struct mutator *mutator, size_t size)
+{
+    struct heap *heap = mutator->heap;
+    finish_cycle_and_mix(mutator, size);
+    if (policy_room(heap) >= size || heap->holes.bytes <= size)
+        return;
+    pause_young(heap, mutator, CAUSE_MEMORY_LIMIT, size > REGION_SIZE ? MARKING_THOROUGH : MARKING_NOW);
+    finish_cycle_and_mix(mutator, size);
+}
+
 bool allocation_failure_handle(struct mutator *mutator, struct allocation_failure *failure)
 {
     struct heap *heap = mutator->heap;
@@ -102,9 +121,7 @@ bool allocation_failure_handle(struct mutator *mutator, struct allocation_failur
             failure->remedies_tried += pause_young(heap, mutator, CAUSE_MEMORY_LIMIT, MARKING_IF_DUE);
         return true;
     case REMEDY_CYCLE:
-        background_finish_cycle(mutator);
-        while (heap->cycle.phase == CYCLE_MIXING && policy_room(heap) < failure->size + REGION_SIZE)
-            pause_young(heap, mutator, CAUSE_MEMORY_LIMIT, MARKING_IF_DUE);
+        collect_concurrently(mutator, failure->size);
         failure->remedies_tried++;
         return true;
     default: return collect_fully(mutator, failure);

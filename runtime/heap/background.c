@@ -6,6 +6,7 @@
 #include <signal.h>
 
 #define LEAST_HEAP_FOR_THREAD (8 * MIB)
+#define STAND_BY_NS NS_PER_MS
 #define THREAD_STACK_SIZE (256 * KIB)
 
 enum {
@@ -46,7 +47,7 @@ static bool has_excess_spare(const struct heap *heap)
 
 /* The thread. */
 
-enum task { TASK_NONE, TASK_DONE, TASK_PREPARE, TASK_YOUNG_PAUSE, TASK_REMARK };
+enum task { TASK_NONE, TASK_DONE, TASK_STAND_BY, TASK_PREPARE, TASK_YOUNG_PAUSE, TASK_REMARK };
 
 static enum task do_task(struct heap *heap)
 {
@@ -61,6 +62,10 @@ static enum task do_task(struct heap *heap)
             return TASK_DONE;
     }
     if (cycle_is_running(&heap->cycle)) {
+        bool was_assisted = heap->background.was_assisted;
+        heap->background.was_assisted = false;
+        if (was_assisted && policy_leaves_cycle_to_mutators(heap))
+            return TASK_STAND_BY;
         cycle_step(heap, STEP_SIZE);
         return heap->cycle.phase == CYCLE_MARKED ? TASK_REMARK : TASK_DONE;
     }
@@ -77,6 +82,8 @@ static bool work(struct heap *heap, int64_t *cpu_start)
     lock_in_turn(&heap->background, 0);
     enum task task = do_task(heap);
     background_unlock(heap);
+    if (task == TASK_STAND_BY)
+        nanosleep(&(struct timespec){.tv_nsec = STAND_BY_NS}, NULL);
     if (task == TASK_PREPARE)
         task = regions_prepare_spare(&heap->regions) ? TASK_DONE : TASK_NONE;
     *cpu_start = collector_charge_cpu(heap, NULL, *cpu_start);
@@ -184,6 +191,7 @@ static void take_cycle_step(struct mutator *mutator, size_t bytes)
     int64_t cpu_start = begin_step(mutator);
     if (!mapping_step(mutator->heap, MAPPING_STEP_SIZE))
         cycle_step(mutator->heap, bytes);
+    mutator->heap->background.was_assisted = true;
     end_step(mutator, cpu_start);
 }
 
@@ -252,7 +260,7 @@ void background_assist_cycle(struct mutator *mutator, size_t size)
     if (policy_is_mapping_behind(heap))
         take_mapping_step(mutator, MIN(8 * size, 4 * MAPPING_STEP_SIZE));
     background_assist_queues(mutator);
-    for (size_t steps = MIN(size / STEP_SIZE + 1, MOST_STEPS_AT_ONCE); steps > 0; steps--) {
+    for (size_t steps = MIN(size * policy_assist_ratio(heap) / STEP_SIZE + 1, MOST_STEPS_AT_ONCE); steps > 0; steps--) {
         if (!cycle_is_running(&heap->cycle) || (heap->background.has_thread && !policy_is_cycle_behind(heap)))
             return;
         advance_cycle(mutator, STEP_SIZE);

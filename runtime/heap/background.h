@@ -8,6 +8,7 @@
 
 struct background {
     pthread_mutex_t lock, gate;
+    bool was_assisted; /* Under `lock`: a mutator has marked since the thread last looked. */
 
     /* Under the heap's lock. */
     pthread_cond_t wakeup;

@@ -45,14 +45,32 @@ static inline void bitmap_set_range(uint64_t *bitmap, size_t first, size_t count
         bitmap_set_pattern(bitmap, first, (UINT64_C(1) << count) - 1);
 }
 
-/* The first set bit in [from, end), or `end`. */
-static inline size_t bitmap_next(const uint64_t *bitmap, size_t from, size_t end)
+static inline void bitmap_clear_range(uint64_t *bitmap, size_t first, size_t count)
+{
+    for (size_t end = first + count; first < end; first = (first | 63) + 1) {
+        uint64_t pattern = end - first < 64 ? (UINT64_C(1) << (end - first)) - 1 : UINT64_MAX;
+        bitmap[first / 64] &= ~(pattern << first % 64);
+    }
+}
+
+static inline size_t bitmap_next_unlike(const uint64_t *bitmap, size_t from, size_t end, uint64_t skipped)
 {
     while (from < end) {
-        uint64_t rest = bitmap[from / 64] >> from % 64;
+        uint64_t rest = (bitmap[from / 64] ^ skipped) >> from % 64;
         if (rest)
             return MIN(from + __builtin_ctzll(rest), end);
         from = (from | 63) + 1;
     }
     return end;
+}
+
+/* The first set bit in [from, end), or `end`. */
+static inline size_t bitmap_next(const uint64_t *bitmap, size_t from, size_t end)
+{
+    return bitmap_next_unlike(bitmap, from, end, 0);
+}
+
+static inline size_t bitmap_next_clear(const uint64_t *bitmap, size_t from, size_t end)
+{
+    return bitmap_next_unlike(bitmap, from, end, UINT64_MAX);
 }

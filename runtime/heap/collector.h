@@ -11,6 +11,7 @@
 #include "runtime/heap/evacuate.h"
 #include "runtime/heap/handle_table.h"
 #include "runtime/heap/heap.h"
+#include "runtime/heap/holes.h"
 #include "runtime/heap/identity_hash.h"
 #include "runtime/heap/mark.h"
 #include "runtime/heap/policy.h"
@@ -37,12 +38,14 @@ struct heap {
     struct region *eden;            /* That allocation buffers are cut from, or NULL. */
     _Atomic size_t eden_bytes;      /* Handed out since the last young pause. */
     _Atomic size_t humongous_bytes; /* Likewise. */
+    size_t most_humongous_bytes;    /* The most that has been, since the last remark. */
     struct handle_table global_handles, weak_handles;
     struct identity_table identities;
 
     struct region *promotion_region; /* The old region that evacuation goes on filling, or NULL. */
     struct evacuation_lists evacuation_lists;
     struct mapping mapping;
+    struct holes holes;
     uint64_t pause_count;
     int64_t paused_ns; /* In all. */
     struct census census;

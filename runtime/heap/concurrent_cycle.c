@@ -10,6 +10,7 @@ enum {
     WEAK_OBJECT_WORK = 32, /* What clearing one costs, as bytes marked. */
     /* What the later phases cost for one region, as bytes marked. */
     SCRUB_WORK = 16 * 1024,
+    HOLE_WORK = 32,
     FREE_WORK = 4 * 1024,
     REBUILD_PIECE = 128 * 1024,
     REBUILD_WORK = REBUILD_PIECE / 4,
@@ -120,10 +121,10 @@ static void list_candidates(struct heap *heap)
 }
 
 /* Returns the bytes that evacuating those that are kept would gain. */
-static size_t keep_best_candidates(struct heap *heap)
+static size_t keep_best_candidates(struct heap *heap, size_t limit)
 {
     struct word_list *candidates = &heap->cycle.candidates;
-    size_t limit = policy_candidate_limit(heap), first = candidates->count, live = 0;
+    size_t first = candidates->count, live = 0;
     while (first > 0 && live < limit)
         live += region_live_bytes(&heap->regions, &heap->regions.all[candidates->words[--first]]);
     candidates->count -= first;
@@ -132,18 +133,31 @@ static size_t keep_best_candidates(struct heap *heap)
     return candidates->count * REGION_SIZE - live;
 }
 
-static size_t choose_candidates(struct heap *heap)
+static size_t choose_candidates(struct heap *heap, size_t limit)
 {
     struct word_list *candidates = &heap->cycle.candidates;
     list_candidates(heap);
-    size_t gain = keep_best_candidates(heap);
-    if (!heap->cycle.is_thorough && !policy_is_worth_mixing(heap, gain)) {
+    size_t gain = keep_best_candidates(heap, limit);
+    if (!policy_favors_space(heap) && !policy_is_worth_mixing(heap, gain)) {
         candidates->count = 0;
         return 0;
     }
     for (size_t i = 0; i < candidates->count; i++)
         *attr_at(candidates->words[i] << REGION_SHIFT) = ATTR_CANDIDATE;
     return gain;
+}
+
+static bool may_have_holes(const struct heap *heap, const struct region *region)
+{
+    return region->dead_bytes > 0 && !region->is_dead && !(*region_attr(&heap->regions, region) & ATTR_CANDIDATE);
+}
+
+static size_t count_reusable(struct heap *heap)
+{
+    size_t bytes = 0;
+    EACH_REGION(region, &heap->regions)
+        bytes += may_have_holes(heap, region) ? region->dead_bytes : 0;
+    return bytes;
 }
 
 void cycle_remark(struct heap *heap)
@@ -162,7 +176,11 @@ void cycle_remark(struct heap *heap)
         region->top_at_rebuild_start = region_is_mature(region) && !is_dead ? region->top : 0;
         dead += is_dead ? REGION_SIZE : 0;
     }
-    policy_note_live(heap, live, dead + choose_candidates(heap));
+    size_t reusable = count_reusable(heap);
+    cycle->compaction = policy_compaction(heap, dead, reusable);
+    policy_note_live(heap, live, dead + choose_candidates(heap, policy_candidate_limit(heap, reusable)));
+    heap->most_humongous_bytes = 0;
+    holes_reset(heap, policy_least_hole_size(heap));
     struct region *open = heap->promotion_region;
     if (open && (open->is_dead || *region_attr(&heap->regions, open)))
         heap->promotion_region = NULL;
@@ -183,8 +201,9 @@ static size_t scrub_region(struct heap *heap, struct region *region)
     if (!tams)
         return 1;
     identities_update(heap, region, marker_survivor);
+    size_t hole_count = may_have_holes(heap, region) ? holes_list(heap, region, tams) : 0;
     marker_forget_region(heap, region);
-    return SCRUB_WORK;
+    return SCRUB_WORK + hole_count * HOLE_WORK;
 }
 
 static size_t free_region(struct heap *heap, struct region *region)

@@ -15,14 +15,22 @@ enum cycle_phase {
     CYCLE_MIXING,     /* Young pauses take candidates with them. */
 };
 
+/* Which regions become candidates. The others keep their dead space as holes. */
+enum compaction_kind {
+    COMPACTION_SPARSE,  /* Those that are cheap to empty. */
+    COMPACTION_PARTIAL, /* A few dense ones too, to be emptied into the holes of the rest. */
+    COMPACTION_DENSE,   /* Whatever would gain anything. */
+};
+
 struct cycle {
-    _Atomic int phase;           /* An enum cycle_phase. */
-    _Atomic uint64_t started;    /* Counts cycles. */
-    bool is_thorough;            /* Evacuate whatever would gain anything. */
-    uint32_t cursor;             /* The address that the phase has got to. */
-    _Atomic size_t work_done;    /* In bytes marked, or what takes as long. */
-    uint32_t snapshot_end;       /* No region from this index on is in the snapshot. */
-    struct word_list candidates; /* Indices of regions, the best last. */
+    _Atomic int phase;               /* An enum cycle_phase. */
+    _Atomic uint64_t started;        /* Counts cycles. */
+    bool is_thorough;                /* Evacuate whatever would gain anything. */
+    enum compaction_kind compaction; /* Since remark. */
+    uint32_t cursor;                 /* The address that the phase has got to. */
+    _Atomic size_t work_done;        /* In bytes marked, or what takes as long. */
+    uint32_t snapshot_end;           /* No region from this index on is in the snapshot. */
+    struct word_list candidates;     /* Indices of regions, the best last. */
 };
 
 /* In a pause that has left no young object. */

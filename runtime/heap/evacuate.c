@@ -25,7 +25,8 @@ enum {
 static_assert(TO_STAY == (int)ATTR_DESTINATION, "a destination fits in a region's attributes");
 
 struct destination {
-    uint32_t top, end; /* A stretch of the region. Between stretches, the evacuation looks at the clock. */
+    uint32_t start, top, end; /* A stretch: a piece of the region, or a hole. */
+    bool is_hole;
     struct region *region;
 };
 
@@ -38,6 +39,7 @@ struct evacuation {
     struct word_list young_set;
     size_t visited_slots; /* Of that. */
     struct word_list copy_starts;
+    uint64_t next_check; /* The bytes copied at which to look at the clock again. */
     bool is_out_of_room;
     bool may_cancel, is_cancelled;
     uint32_t survivors[REGION_LIMIT]; /* Bytes copied out of each region. */
@@ -58,16 +60,18 @@ struct copier {
 static void open_destination(struct evacuation *evacuation, unsigned index, struct region *region)
 {
     word_list_push(&evacuation->copy_starts, evacuation->heap->budget, region->top);
-    evacuation->destinations[index] = (struct destination){region->top, region->top, region};
+    evacuation->destinations[index] = (struct destination){.region = region};
 }
 
 static void close_stretch(struct evacuation *evacuation, unsigned index)
 {
     struct destination *destination = &evacuation->destinations[index];
-    if (!destination->region)
-        return;
-    evacuation->pause->report.copied_bytes += destination->top - destination->region->top;
-    destination->end = destination->region->top = destination->top;
+    evacuation->pause->report.copied_bytes += destination->top - destination->start;
+    if (destination->is_hole)
+        holes_give_back(evacuation->heap, (struct hole){destination->start, destination->end}, destination->top);
+    else if (destination->start)
+        destination->region->top = destination->top;
+    *destination = (struct destination){.region = destination->region};
 }
 
 static uint32_t room_in(struct regions *regions, const struct region *region)
@@ -89,6 +93,15 @@ static bool claim_destination(struct evacuation *evacuation, unsigned index)
     return true;
 }
 
+static void consider_cancelling(struct evacuation *evacuation)
+{
+    uint64_t copied = evacuation->pause->report.copied_bytes;
+    if (!evacuation->may_cancel || copied < evacuation->next_check)
+        return;
+    evacuation->next_check = evacuation->heap->options.stress ? 0 : copied + STRETCH_SIZE / 2;
+    evacuation->is_cancelled = policy_cancels_evacuation(evacuation->pause);
+}
+
 /* Makes room for `size` bytes. */
 static bool renew_destination(struct evacuation *evacuation, unsigned index, uint32_t size)
 {
@@ -97,15 +110,23 @@ static bool renew_destination(struct evacuation *evacuation, unsigned index, uin
     if (index == TO_STAY || evacuation->is_cancelled)
         return false;
     close_stretch(evacuation, index);
-    evacuation->is_cancelled = evacuation->may_cancel && policy_cancels_evacuation(evacuation->pause);
+    consider_cancelling(evacuation);
     if (evacuation->is_cancelled)
         return false;
+    struct hole hole = index == TO_OLD ? holes_take(heap, size) : (struct hole){0};
+    if (hole.start) {
+        *destination = (struct destination){hole.start, hole.start, hole.end, true, destination->region};
+        return true;
+    }
     if (room_in(&heap->regions, destination->region) < size) {
         if (!claim_destination(evacuation, index))
             return false;
     }
-    uint32_t stretch = size + (heap->options.stress ? 0 : STRETCH_SIZE);
-    destination->end += MIN(stretch, room_in(&heap->regions, destination->region));
+    /* The next object may fit a hole, though this one does not. */
+    bool is_single = heap->options.stress || (index == TO_OLD && holes_are_available(heap));
+    destination->start = destination->top = destination->region->top;
+    destination->end =
+        destination->top + MIN(size + (is_single ? 0 : STRETCH_SIZE), room_in(&heap->regions, destination->region));
     return true;
 }
 
@@ -514,9 +535,12 @@ void evacuate_young_regions(struct pause *pause, unsigned tenuring_age)
 
 void evacuate_candidates(struct pause *pause)
 {
-    if (pause->heap->cycle.phase == CYCLE_MIXING)
+    struct heap *heap = pause->heap;
+    size_t filled_by_promotion = heap->holes.filled_bytes;
+    if (heap->cycle.phase == CYCLE_MIXING)
         select_candidates(pause);
-    evacuate(&(struct evacuation){.heap = pause->heap, .pause = pause});
+    evacuate(&(struct evacuation){.heap = heap, .pause = pause});
+    heap->holes.filled_bytes = filled_by_promotion;
 }
 
 void evacuation_free_lists(struct heap *heap)

@@ -61,6 +61,7 @@ void heap_close(struct heap *heap)
     remembered_reset(heap);
     word_list_free(&heap->cycle.candidates, heap->budget);
     evacuation_free_lists(heap);
+    holes_reset(heap, REGION_SIZE);
     budget_free(heap->root_sets.idle);
     identities_free(&heap->identities);
     handle_table_free(&heap->global_handles);
@@ -156,6 +157,7 @@ void heap_shrink(struct heap *heap)
             region_trim(&heap->regions, region);
     }
     evacuation_free_lists(heap);
+    holes_reset(heap, REGION_SIZE);
     remembered_trim(heap);
     identities_trim(heap);
 }

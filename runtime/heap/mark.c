@@ -29,7 +29,8 @@ struct tracer {
 
 static inline bool is_in_snapshot(const struct marker *marker, gc_ref ref)
 {
-    return (ref_bits(ref) < marker->tams[ref_bits(ref) >> REGION_SHIFT]) & !ref_is_i31(ref);
+    unsigned is_below_tams = ref_bits(ref) < marker->tams[ref_bits(ref) >> REGION_SHIFT];
+    return is_below_tams & !ref_is_i31(ref);
 }
 
 static inline void note_static(struct marker *marker, uint32_t address)
@@ -187,6 +188,7 @@ static size_t drain_stack(struct heap *heap, size_t bytes)
                 scan_array_piece(&tracer, array, entry >> 1);
                 work += MOST_OBJECT_WORK;
             } else {
+                __builtin_prefetch(&tracer.marks[entry >> BLOCK_SHIFT], 1);
                 __builtin_prefetch(low_pointer(entry));
                 __builtin_prefetch(low_pointer(entry + CACHE_LINE_SIZE / 2));
                 pipeline[entered++ % PIPELINE_LENGTH] = entry;
@@ -322,7 +324,7 @@ void marker_start(struct heap *heap)
         region->marked_bytes = 0;
     }
     heap->matured_at_snapshot = heap->matured_bytes;
-    heap->abandoned_bytes = 0;
+    heap->abandoned_bytes = heap->holes.filled_bytes = 0;
     marker->notes_static_pages = retirements_examine(&heap->retirements);
     if (marker->notes_static_pages) {
         memset(marker->static_pages, 0, sizeof marker->static_pages);

@@ -187,6 +187,7 @@ static size_t mark_everything(struct heap *heap, enum pause_cause cause)
 {
     cycle_abandon(heap);
     remembered_reset(heap);
+    holes_reset(heap, REGION_SIZE);
     root_registry_activate_all(&heap->root_sets);
     marker_start(heap);
     if (cause == CAUSE_MEMORY_LIMIT)

@@ -140,6 +140,7 @@ static void empty_eden(struct heap *heap)
 {
     heap->eden = NULL;
     heap->eden_bytes = 0;
+    heap->most_humongous_bytes = MAX(heap->most_humongous_bytes, heap->humongous_bytes);
     heap->humongous_bytes = 0;
     heap->remembered.young_is_full = false;
     heap->identities.young_count = 0;
@@ -188,7 +189,7 @@ static void collect_young(struct pause *pause, enum marking_request marking)
     if (heap->cycle.phase == CYCLE_MIXING && !cycle_next_candidate(heap))
         cycle_abandon(heap);
     if (starts_marking) {
-        cycle_start(heap, marking == MARKING_THOROUGH || heap->options.stress);
+        cycle_start(heap, marking == MARKING_THOROUGH || (heap->options.stress && heap->cycle.started % 2 == 0));
         pause->report.started_marking = true;
         pause_lap(pause, PHASE_MARK);
     }

@@ -32,6 +32,13 @@
 #define LEAST_GROWTH (32 * MIB)
 #define GROWTH_FACTOR 0.8 /* Mature space grows by this part of what is alive before it is marked again. */
 
+/* With little room, a cycle that starts later frees more. It starts when this many times what is left has been used. */
+#define HOLE_RUNWAY_FACTOR 5
+#define HEAVY_ASSIST_RATIO 16
+#define MOST_ASSIST_RATIO 64
+#define LEAST_HOLE_SIZE 256 /* Smaller ones would scatter objects that belong together. */
+#define LEAST_TIGHT_HOLE_SIZE 24
+
 #define SMALL_STRESSED_HEAP (2 * MIB) /* Above this, verifying it at each pause would take too long. */
 #define LEAST_IDLE_GAIN (64 * KIB)
 #define LEAST_GAIN_PER_SLOT 8 /* Bytes freed, for each slot that evacuating a candidate has to update. */
@@ -212,6 +219,8 @@ bool policy_promotes_in_place(const struct pause *pause)
     double copying = predicted_evacuation_time(pause);
     if (copying > (double)heap->options.pause_goal_ns)
         return policy->untraced_pauses < MOST_UNTRACED_PAUSES;
+    if (policy_is_short_of_room(heap) && holes_are_available(heap))
+        return false;
     size_t regions = regions_bytes(&heap->regions, REGION_EDEN) + regions_bytes(&heap->regions, REGION_SURVIVOR);
     return policy->untraced_pauses < policy->untraced_limit && young_bytes(pause) > (double)regions / 2;
 }
@@ -288,7 +297,9 @@ bool policy_is_marking_due(const struct heap *heap)
     if (heap->options.stress || mature > policy->marking_threshold)
         return true;
     /* The budget is shared, so room can shrink without the heap growing. */
-    return unexamined_bytes(heap) > policy_room(heap) + heap->eden_bytes ||
+    size_t room = policy_room(heap) + heap->eden_bytes, unexamined = unexamined_bytes(heap);
+    return unexamined > room + heap->holes.filled_bytes ||
+           unexamined > HOLE_RUNWAY_FACTOR * (heap->holes.bytes + room / 2) ||
            heap->abandoned_bytes > MAX(mature / 2, LEAST_GROWTH / 2);
 }
 
@@ -304,15 +315,31 @@ void policy_note_cycle_start(struct heap *heap)
 {
     struct policy *policy = &heap->policy;
     policy->cycle_start_bytes = regions_mature_bytes(&heap->regions);
-    policy->cycle_runway = MIN(MAX(policy->cycle_start_bytes / 3, LEAST_GROWTH), policy_room(heap) / 2);
+    policy->cycle_runway =
+        MIN(MAX(policy->cycle_start_bytes / 3, LEAST_GROWTH), (policy_room(heap) + heap->holes.bytes) / 2);
 }
 
 bool policy_is_cycle_behind(const struct heap *heap)
 {
     const struct policy *policy = &heap->policy;
-    double grown = (double)regions_mature_bytes(&heap->regions) - (double)policy->cycle_start_bytes;
+    /* From remark until scrubbing is over there are no holes, and promotion uses up the free regions. */
+    if ((heap->cycle.phase == CYCLE_CLEARING || heap->cycle.phase == CYCLE_SCRUBBING) &&
+        policy_room(heap) < policy->cycle_runway + 4 * (size_t)REGION_SIZE)
+        return true;
+    double grown = (double)(regions_mature_bytes(&heap->regions) + heap->holes.filled_bytes) -
+                   (double)policy->cycle_start_bytes + (double)heap->eden_bytes * policy->eden_survival;
     double done = (double)heap->cycle.work_done / (double)(policy->cycle_start_bytes + 1);
     return grown > (double)policy->cycle_runway * MIN(0.25 + 0.75 * done, 1);
+}
+
+size_t policy_assist_ratio(const struct heap *heap)
+{
+    return MIN(heap->policy.cycle_start_bytes / (heap->policy.cycle_runway + 1), MOST_ASSIST_RATIO);
+}
+
+bool policy_leaves_cycle_to_mutators(const struct heap *heap)
+{
+    return policy_assist_ratio(heap) >= HEAVY_ASSIST_RATIO;
 }
 
 void policy_note_live(struct heap *heap, size_t live, size_t reclaimable)
@@ -338,19 +365,41 @@ bool policy_is_short_of_room(const struct heap *heap)
     return policy_room(heap) < regions_mature_bytes(&heap->regions) / 3;
 }
 
+/* Eden and humongous objects need whole regions, and so does whatever has fitted no hole. */
+enum compaction_kind policy_compaction(const struct heap *heap, size_t reclaimable, size_t reusable)
+{
+    size_t room = policy_room(heap) + regions_bytes(&heap->regions, REGION_EDEN) + reclaimable;
+    bool went_unused = heap->holes.bytes > heap->holes.listed_bytes / 2 && policy_is_short_of_room(heap);
+    if (heap->cycle.is_thorough || went_unused || room < 2 * heap->most_humongous_bytes)
+        return COMPACTION_DENSE;
+    return room < MAX(reusable / 8, 2 * (size_t)REGION_SIZE) + 2 * heap->most_humongous_bytes ? COMPACTION_PARTIAL
+                                                                                              : COMPACTION_SPARSE;
+}
+
+uint32_t policy_least_hole_size(const struct heap *heap)
+{
+    return policy_is_short_of_room(heap) || heap->options.stress ? LEAST_TIGHT_HOLE_SIZE : LEAST_HOLE_SIZE;
+}
+
 bool policy_favors_space(const struct heap *heap)
 {
-    return heap->cycle.is_thorough || policy_is_short_of_room(heap);
+    return heap->cycle.compaction != COMPACTION_SPARSE;
 }
 
 double policy_live_threshold(const struct heap *heap)
 {
-    return policy_favors_space(heap) ? 0.88 : 0.7;
+    switch (heap->cycle.compaction) {
+    case COMPACTION_SPARSE: return policy_is_short_of_room(heap) ? 0.3 : 0.7;
+    case COMPACTION_PARTIAL: return 0.98;
+    default: return 0.88;
+    }
 }
 
 /* Their remembered sets must not take the room that evacuating them needs. */
-size_t policy_candidate_limit(const struct heap *heap)
+size_t policy_candidate_limit(const struct heap *heap, size_t reusable)
 {
+    if (heap->cycle.compaction == COMPACTION_PARTIAL)
+        return reusable / 4;
     return 4 * (policy_room(heap) + policy_reserve(heap));
 }
 

@@ -2,6 +2,7 @@
  * It changes only in pauses, and any managed thread or holder of the background lock may read it. */
 #pragma once
 
+#include "runtime/heap/concurrent_cycle.h"
 #include "runtime/heap/pause.h"
 #include "runtime/heap/region.h"
 
@@ -69,15 +70,22 @@ size_t policy_mark_stack_limit(const struct heap *heap);
 bool policy_is_marking_due(const struct heap *heap);
 bool policy_is_marking_due_when_idle(const struct heap *heap);
 bool policy_is_cycle_behind(const struct heap *heap);
+/* The bytes that a mutator marks for each that it allocates, while the cycle is behind. */
+size_t policy_assist_ratio(const struct heap *heap);
+/* They do little else then, and the collector's thread would only get in their way. */
+bool policy_leaves_cycle_to_mutators(const struct heap *heap);
 /* The backlog of dirty cards above which they are refined between pauses. */
 size_t policy_refinement_threshold(const struct heap *heap);
 
+/* At remark. `reclaimable` is in regions that are all dead, and `reusable` is dead in the others. */
+enum compaction_kind policy_compaction(const struct heap *heap, size_t reclaimable, size_t reusable);
+uint32_t policy_least_hole_size(const struct heap *heap);
 /* Whether memory matters more than time. */
 bool policy_favors_space(const struct heap *heap);
 /* An old region with less than this part of it alive is a candidate. */
 double policy_live_threshold(const struct heap *heap);
 /* The most that may be alive in all candidates together. */
-size_t policy_candidate_limit(const struct heap *heap);
+size_t policy_candidate_limit(const struct heap *heap, size_t reusable);
 size_t policy_remembered_set_limit(const struct heap *heap, const struct region *candidate);
 bool policy_is_worth_mixing(const struct heap *heap, size_t gain);
 

@@ -480,14 +480,6 @@ void region_clear_dead_slots(struct regions *regions, const struct region *regio
         clear_own_slots(regions, region);
 }
 
-void region_truncate(struct regions *regions, struct region *region, uint32_t top)
-{
-    uint64_t kept = regions->tables.slots[top >> CARD_SHIFT] & ((UINT64_C(1) << (top >> SLOT_SHIFT) % 64) - 1);
-    clear_table(regions->tables.slots, CARD_SHIFT, top, region->top);
-    regions->tables.slots[top >> CARD_SHIFT] = kept;
-    region->top = top;
-}
-
 void region_clear_marks(struct regions *regions, const struct region *region)
 {
     clear_table(regions->tables.marks, BLOCK_SHIFT, region_bottom(regions, region), region->top);

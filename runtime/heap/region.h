@@ -118,8 +118,6 @@ enum space_kind region_space(const struct region *region);
 void region_clear_slots(struct regions *regions, const struct region *region);
 /* Takes out the slots of what marking has found dead as a whole: the objects that start in it, its tail, or both. */
 void region_clear_dead_slots(struct regions *regions, const struct region *region);
-/* Drops the objects of an old region from `top` on. */
-void region_truncate(struct regions *regions, struct region *region, uint32_t top);
 void region_clear_marks(struct regions *regions, const struct region *region);
 /* Takes the slots of unmarked objects below `end` out of the slot map. */
 void region_scrub(struct regions *regions, const struct region *region, uint32_t end);

@@ -4,8 +4,8 @@
 
 enum { PREFETCH_DISTANCE = 16 };
 
-/* Each original gets its header back, and its copy the original's address. */
-static void reverse_forwarding(const struct word_list *originals)
+/* Each original gets its header back, and its copy the original's address. Old copies leave the slot map. */
+static void reverse_forwarding(const struct word_list *originals, uint64_t *slot_map)
 {
     for (size_t i = 0; i < originals->count; i++) {
         if (i + PREFETCH_DISTANCE < originals->count)
@@ -13,6 +13,9 @@ static void reverse_forwarding(const struct word_list *originals)
         gc_ref original = ref_from_address(originals->words[i]), copy = ref_from_address(*object_header(original));
         *object_header(original) = *object_header(copy);
         *object_header(copy) = ref_address(original);
+        if (!(attr_of(copy) & ATTR_YOUNG))
+            bitmap_clear_range(slot_map, ref_address(copy) >> SLOT_SHIFT,
+                               object_size(original, object_shape(original)) >> SLOT_SHIFT);
     }
 }
 
@@ -35,13 +38,13 @@ static void discard_copies(struct regions *regions, uint32_t start)
     if (start == region_bottom(regions, region))
         region_free(regions, region);
     else
-        region_truncate(regions, region, start);
+        region->top = start;
 }
 
 void rollback_evacuation(struct pause *pause, const struct evacuation_log *log)
 {
     struct heap *heap = pause->heap;
-    reverse_forwarding(log->originals);
+    reverse_forwarding(log->originals, heap->regions.tables.slots);
     heap_visit_active_roots(heap, &(struct root_visitor){point_roots_back});
     for (size_t i = 0; i < log->slot_count; i++) {
         if (bitmap_test(heap->regions.tables.slots, log->slots[i] >> SLOT_SHIFT))

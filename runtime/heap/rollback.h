@@ -8,7 +8,7 @@
 /* What an evacuation has changed. No object was kept in place. */
 struct evacuation_log {
     const struct word_list *originals;
-    const struct word_list *copy_starts; /* The address of the first copy in each region that got any. */
+    const struct word_list *copy_starts; /* The address of the first copy in each region that got any above its top. */
     const uint32_t *slots;               /* Mature slots that may have been updated. */
     size_t slot_count;
 };
