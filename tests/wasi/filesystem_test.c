@@ -249,7 +249,7 @@ static bool restore(struct bytes saved, uint64_t open_inode, struct fs_node **op
     return fs_restore_finish(&world.fs, &fault);
 }
 
-/* Of all metadata below a node, in any order. It fails if links or parents are wrong. */
+/* Of all metadata below a node, with the place of each name in its listing. It fails if links or parents are wrong. */
 static uint64_t fingerprint(struct fs_node *node)
 {
     uint64_t fields[] = {node->inode, node->accessed, node->modified, node->changed, node->link_count}, hash = 0;
@@ -260,7 +260,7 @@ static uint64_t fingerprint(struct fs_node *node)
         struct fs_node *child;
         assert_int_equal(fs_lookup(&world.fs, node, listing.name, &child), FS_OK);
         assert_true(child->link_count && (child->kind != FILE_DIRECTORY || child->directory.parent == node));
-        hash += fingerprint(child);
+        hash += hash_combine(fingerprint(child), cursor);
     }
     return hash;
 }

@@ -166,6 +166,19 @@ static bool restore_name(struct filesystem *fs, struct saved_record record, stru
     return fs_set_entry(fs, directory, name, node) || fault_out_of_memory(fault);
 }
 
+static bool restore_new_name(struct filesystem *fs, struct saved_record record, struct bytes bytes, struct fault *fault)
+{
+    uint32_t slot;
+    if (bytes.size < sizeof slot || record.value == 0)
+        return fail_damaged(fault);
+    struct bytes name = {bytes.data, bytes.size - sizeof slot};
+    memcpy(&slot, name.data + name.size, sizeof slot);
+    if (!restore_name(fs, record, name, fault))
+        return false;
+    fs_note_saved_slot(fs, find_known(fs, record.inode), name, slot);
+    return true;
+}
+
 static bool restore_record(struct filesystem *fs, struct saved_record record, struct bytes bytes, struct fault *fault)
 {
     switch (record.type) {
@@ -173,6 +186,7 @@ static bool restore_record(struct filesystem *fs, struct saved_record record, st
     case SAVED_NODE: return restore_node(fs, record, bytes, fault);
     case SAVED_DATA: return restore_data(fs, record, bytes, fault);
     case SAVED_NAME: return restore_name(fs, record, bytes, fault);
+    case SAVED_NEW_NAME: return restore_new_name(fs, record, bytes, fault);
     default: return fail_damaged(fault);
     }
 }
@@ -262,6 +276,10 @@ bool fs_restore_finish(struct filesystem *fs, struct fault *fault)
     if (!sweep(fs))
         return fail_damaged(fault);
     fs->restored = NULL;
+    LIST_EACH(node, &fs->nodes, struct fs_node, link) {
+        if (node->kind == FILE_DIRECTORY && !fs_return_to_saved_slots(fs, &node->directory))
+            return fault_out_of_memory(fault);
+    }
     fs->tracks_changes = true;
     return true;
 }

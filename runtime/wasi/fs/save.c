@@ -47,8 +47,11 @@ static void save_node(struct saver *saver, struct fs_node *node)
 static void save_entry(struct saver *saver, struct fs_entry *entry)
 {
     uint64_t inode = entry->node ? entry->node->inode : 0;
-    append_record(saver, (struct saved_record){SAVED_NAME, .inode = entry->directory->inode, .value = inode},
-                  fs_entry_name(entry));
+    bool is_new = entry->node && !entry->original;
+    uint32_t slot_size = is_new ? sizeof entry->slot : 0;
+    struct saved_record record = {is_new ? SAVED_NEW_NAME : SAVED_NAME, slot_size, entry->directory->inode, inode};
+    append_record(saver, record, fs_entry_name(entry));
+    buffer_append(saver->out, &entry->slot, slot_size);
     entry->is_saved = true;
 }
 

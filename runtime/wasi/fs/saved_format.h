@@ -6,10 +6,11 @@
 enum { SAVED_FILES_VERSION = 1 };
 
 enum saved_record_type {
-    SAVED_START, /* `inode` is the next new one, and `value` the version. */
-    SAVED_NODE,  /* `value` is its enum file_kind. A struct saved_node follows, and then a new link's target. */
-    SAVED_DATA,  /* Bytes of the file, at the offset `value`. */
-    SAVED_NAME,  /* A name in the directory, for the inode `value`, or for nothing if that is 0. */
+    SAVED_START,    /* `inode` is the next new one, and `value` the version. */
+    SAVED_NODE,     /* `value` is its enum file_kind. A struct saved_node follows, and then a new link's target. */
+    SAVED_DATA,     /* Bytes of the file, at the offset `value`. */
+    SAVED_NAME,     /* A name in the directory, for the inode `value`, or for nothing if that is 0. */
+    SAVED_NEW_NAME, /* The same for one that the image lacks. Its slot follows the name, in 4 bytes. */
 };
 
 /* `size` bytes follow it, unpadded. */

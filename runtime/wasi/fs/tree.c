@@ -153,6 +153,56 @@ bool fs_set_entry(struct filesystem *fs, struct fs_node *directory, struct bytes
     return true;
 }
 
+void fs_note_saved_slot(struct filesystem *fs, struct fs_node *directory, struct bytes name, uint32_t slot)
+{
+    find_entry(fs, directory, name)->saved_slot = slot + 1;
+}
+
+/* Those whose saved slot is taken, which only damage can cause, are left with those that have none. */
+static void move_entries(struct fs_directory *from, struct fs_slot *to)
+{
+    for (uint32_t i = 0; i < from->slot_count; i++) {
+        struct fs_entry *entry = from->slots[i].entry;
+        if (entry && entry->saved_slot && !to[entry->saved_slot - 1].entry) {
+            to[entry->saved_slot - 1].entry = entry;
+            from->slots[i].entry = NULL;
+        }
+    }
+    for (uint32_t i = 0, vacant = 0; i < from->slot_count; i++) {
+        if (!from->slots[i].entry)
+            continue;
+        while (to[vacant].entry)
+            vacant++;
+        to[vacant].entry = from->slots[i].entry;
+    }
+}
+
+bool fs_return_to_saved_slots(struct filesystem *fs, struct fs_directory *directory)
+{
+    uint32_t count = directory->slot_count;
+    if (count == 0)
+        return true;
+    for (uint32_t i = 0; i < directory->slot_count; i++)
+        count = MAX(count, directory->slots[i].entry ? directory->slots[i].entry->saved_slot : 0);
+    struct fs_slot *slots = fs_allocate(&fs->allocator, count * sizeof *slots);
+    if (!slots)
+        return false;
+    move_entries(directory, slots);
+    budget_free(directory->slots);
+    directory->slots = slots;
+    directory->slot_count = directory->slot_capacity = count;
+    directory->first_free = 0;
+    for (uint32_t i = count; i-- > 0;) {
+        if (slots[i].entry) {
+            slots[i].entry->slot = i;
+        } else {
+            slots[i].next_free = directory->first_free;
+            directory->first_free = i + 1;
+        }
+    }
+    return true;
+}
+
 /* ---- Nodes */
 
 /* Takes NULL. */

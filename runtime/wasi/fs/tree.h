@@ -20,12 +20,13 @@ struct fs_entry {
     struct fs_node *node;              /* NULL in a whiteout. */
     const struct image_node *original; /* What the image has under this name, if anything. */
     uint32_t slot;
+    uint32_t saved_slot; /* While it is being restored: the slot that it had, plus 1, or 0. */
     bool is_saved;
     uint8_t name_size;
     uint8_t name[];
 };
 
-/* An entry keeps its slot, so a listing can go on while others come and go. */
+/* An entry keeps its slot, so a listing can go on while others come and go, and after a restore. */
 struct fs_slot {
     struct fs_entry *entry; /* NULL in a free one. */
     uint32_t next_free;     /* Its index plus 1, or 0. */
@@ -111,6 +112,10 @@ void fs_unbind(struct filesystem *fs, struct fs_node *directory, struct bytes na
 
 /* For a name that has just been looked up. `node` may be NULL. Returns false for lack of memory. */
 bool fs_set_entry(struct filesystem *fs, struct fs_node *directory, struct bytes name, struct fs_node *node);
+/* For a name that has been set. */
+void fs_note_saved_slot(struct filesystem *fs, struct fs_node *directory, struct bytes name, uint32_t slot);
+/* Once all names have been set. Returns false for lack of memory. */
+bool fs_return_to_saved_slots(struct filesystem *fs, struct fs_directory *directory);
 void fs_delete_entry(struct filesystem *fs, struct fs_entry *entry);
 void fs_free_node(struct filesystem *fs, struct fs_node *node);
 
