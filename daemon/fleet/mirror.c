@@ -80,7 +80,7 @@ static void follow_spec(const struct mirror *mirror, struct tenant *tenant, cons
     struct tenant_spec spec = spec_to_follow(mirror, tenant, fresh);
     if (tenant->incarnation && is_same_spec(&spec, &tenant->spec))
         return;
-    mirror->registry->knows_hosts &= strcmp(spec.settings.hosts, tenant_settings(tenant)->hosts) == 0;
+    registry_move_hosts(mirror->registry, tenant, spec.settings.hosts);
     tenant->is_disabled = !is_from_file(tenant) && spec.origin != ORIGIN_CREATED;
     if (!tenant->incarnation)
         tenant->unreachable_at = clock_now(); /* As after a restart, idle timeouts start anew. */

@@ -85,9 +85,9 @@ static void adopt_spec(struct work *work, bool succeeded)
     struct daemon *daemon = edit->change.daemon;
     struct tenant *tenant = edit->tenant;
     if (succeeded) {
+        registry_move_hosts(&daemon->registry, tenant, edit->spec.settings.hosts);
         tenant_set_spec(tenant, &edit->spec);
         tenant_release(index_insert(&daemon->registry.tenants, tenant_retain(tenant)));
-        daemon->registry.knows_hosts = false;
         access_review(daemon);
         supervisor_follow_tenant(&daemon->supervisor, tenant);
     }

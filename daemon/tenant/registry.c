@@ -42,10 +42,17 @@ bool registry_check_hosts(struct registry *registry, const char *tenant, const c
     return learn_hosts(registry, fault) ? host_table_check_free(&registry->hosts, tenant, hosts, fault) : false;
 }
 
+void registry_move_hosts(struct registry *registry, const struct tenant *tenant, const char *hosts)
+{
+    const char *old_hosts = tenant_settings(tenant)->hosts;
+    if (registry->knows_hosts && strcmp(old_hosts, hosts) != 0)
+        registry->knows_hosts = host_table_replace(&registry->hosts, tenant->name, old_hosts, hosts);
+}
+
 void registry_remove_tenant(struct registry *registry, struct tenant *tenant)
 {
     tenant->is_deleted = true;
-    registry->knows_hosts = false;
+    registry_move_hosts(registry, tenant, "");
     tenant_release(index_remove(&registry->tenants, tenant->name));
 }
 

@@ -10,7 +10,7 @@ struct registry {
     struct index declared_tokens, stored_tokens; /* By hash. */
     size_t unloaded_tenants; /* In a fleet, how many more the store had when they were last counted. */
     struct host_table hosts;
-    bool knows_hosts; /* Clear it when any tenant's `hosts` may have changed. */
+    bool knows_hosts; /* Clear it when `hosts` may have changed without registry_move_hosts. */
 };
 
 /* Returns NULL with *fault filled in if there is none. */
@@ -22,6 +22,8 @@ struct tenant *registry_find_host(struct registry *registry, const char *host);
 /* Fails if any of `hosts`, a setting, is another tenant's. */
 MUST_CHECK bool registry_check_hosts(struct registry *registry, const char *tenant, const char *hosts,
                                      struct fault *fault);
+/* Before the tenant, which may be about to join, gets this setting. */
+void registry_move_hosts(struct registry *registry, const struct tenant *tenant, const char *hosts);
 /* Marks the tenant as deleted, and removes it. */
 void registry_remove_tenant(struct registry *registry, struct tenant *tenant);
 /* The same, with its stored tokens. */

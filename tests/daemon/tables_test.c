@@ -1,7 +1,8 @@
-/* The daemon's index, slots and outbox, each against a plain model. */
+/* The daemon's index, slots, outbox and hosts, each against a plain model. */
 #include "base/index.h"
 #include "daemon/supervisor/outbox.h"
 #include "daemon/supervisor/slots.h"
+#include "daemon/tenant/hosts.h"
 #include "proto/worker.h"
 
 #include <setjmp.h>
@@ -89,11 +90,40 @@ static void an_outbox_keeps_messages_and_segments_in_order(void **state)
     buffer_free(&expected);
 }
 
+static void a_table_of_hosts_follows_each_change(void **state)
+{
+    (void)state;
+    enum { TENANTS = 8, HOSTS = 24 };
+    static const char *const tenants[TENANTS] = {"a", "b", "c", "d", "e", "f", "g", "h"};
+    char settings[TENANTS][32] = {0}, setting[32], host[16];
+    const char *owners[HOSTS] = {0};
+    struct host_table table = {0};
+    unsigned seed = 1;
+    for (int step = 0; step < STEPS; step++) {
+        int changed = rand_r(&seed) % TENANTS, first = rand_r(&seed) % HOSTS, second = rand_r(&seed) % HOSTS;
+        const char *tenant = tenants[changed];
+        snprintf(setting, sizeof setting, "h%d.test,h%d.test", first, second);
+        bool is_free = (!owners[first] || owners[first] == tenant) && (!owners[second] || owners[second] == tenant);
+        assert_int_equal(host_table_replace(&table, tenant, settings[changed], setting), is_free);
+        if (!is_free)
+            continue;
+        memcpy(settings[changed], setting, sizeof setting);
+        for (int i = 0; i < HOSTS; i++) {
+            owners[i] = i == first || i == second ? tenant : owners[i] == tenant ? NULL : owners[i];
+            snprintf(host, sizeof host, "h%d.test", i);
+            const char *found = host_table_match(&table, host);
+            assert_string_equal(found ? found : "", owners[i] ? owners[i] : "");
+        }
+    }
+    host_table_free(&table);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_index_finds_what_it_holds_and_stays_in_order),
         cmocka_unit_test(slots_run_out_at_the_protocols_limit_and_are_reused),
+        cmocka_unit_test(a_table_of_hosts_follows_each_change),
         cmocka_unit_test(an_outbox_keeps_messages_and_segments_in_order),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
