@@ -88,6 +88,8 @@ def test_a_wrong_argument_is_refused_with_its_path(vm):
         ("items", item(shape="circle"), "x[1].shape.circle must be f64, not null"),
         ("items", '[{"sku": "A", "sku": "B"}]', "duplicate object key"),
         ("items", "[{", "x must be list<item> in JSON"),
+        ("items", '[\n{"sku": "A",\n}]', "at line 3, column 1"),
+        ("items", "", "x must be list<item> in JSON, and is empty"),
         ("items", "{}", "x must be list<item>, not an object"),
         ("items", "[" * 100000, "maximum parsing depth"),
         ("s8s", "[128]", "x[0] must be s8, not 128"),

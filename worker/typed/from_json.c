@@ -400,12 +400,15 @@ static void read_argument(void *context)
     struct bytes text = argument->text;
     struct path path = {.name = argument->parameter->name};
     const struct component_type *type = argument->parameter->type;
-    json_error_t error = {.text = "it is not UTF-8"};
+    json_error_t error = {.line = 1, .column = 1, .text = "it is not UTF-8"};
     bool is_bare = argument->is_literal && is_bare_text(text, type);
     json_t *json = is_bare ? json_stringn((const char *)text.data, text.size) : parse(text, &error);
+    if (!json && text.size == 0)
+        arena_fail(json_arena, FAULT_ARGUMENT, "%s must be %s in JSON, and is empty", format_path(&path),
+                   wit_type(type).text);
     if (!json)
-        arena_fail(json_arena, FAULT_ARGUMENT, "%s must be %s in JSON: %s, at byte %d", format_path(&path),
-                   wit_type(type).text, wasm_printable(bytes_of_string(error.text)).text, error.position);
+        arena_fail(json_arena, FAULT_ARGUMENT, "%s must be %s in JSON: %s, at line %d, column %d", format_path(&path),
+                   wit_type(type).text, wasm_printable(bytes_of_string(error.text)).text, error.line, error.column);
     *reading->value = read_value(&path, json, type);
 }
 
