@@ -15,6 +15,7 @@ enum worker_message_type {
      * with FAILED and exits. Closing the socket ends a worker at once. */
     WORKER_SETTINGS,    /* The bytes of a struct settings. */
     WORKER_ENVIRONMENT, /* KEY=VALUE entries, each ending in a NUL. */
+    WORKER_VARIABLE,    /* Sets one entry, KEY=VALUE, or removes it, KEY. It ends in a NUL. */
     WORKER_PLUGIN,      /* The path of a shared object. */
     WORKER_START,       /* Closes the sandbox. */
 

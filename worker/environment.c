@@ -75,13 +75,21 @@ static bool drop_overridden(uint8_t *text, struct wasi_strings *variables, struc
     return true;
 }
 
-struct environment *environment_new(struct bytes entries)
+static struct environment *allocate_environment(size_t capacity)
 {
-    struct environment *environment = malloc(sizeof *environment + entries.size);
+    struct environment *environment = malloc(sizeof *environment + capacity);
     if (!environment)
         return NULL;
     environment->references = 1;
     environment->variables = (struct wasi_strings){{environment->text, 0}, 0};
+    return environment;
+}
+
+struct environment *environment_new(struct bytes entries)
+{
+    struct environment *environment = allocate_environment(entries.size);
+    if (!environment)
+        return NULL;
     for (size_t i = 0; i < entries.size; i++)
         if ((environment->text[i] = entries.data[i]) == 0) {
             environment->variables.count++;
@@ -92,6 +100,29 @@ struct environment *environment_new(struct bytes entries)
         return environment;
     free(environment);
     return NULL;
+}
+
+static void add_entry(struct environment *environment, const char *entry)
+{
+    size_t size = strlen(entry) + 1;
+    memcpy(environment->text + environment->variables.text.size, entry, size);
+    environment->variables.text.size += size;
+    environment->variables.count++;
+}
+
+struct environment *environment_with(const struct environment *environment, const char *entry)
+{
+    struct environment *changed = allocate_environment(environment->variables.text.size + strlen(entry) + 1);
+    if (!changed)
+        return NULL;
+    size_t key_size = strcspn(entry, "=");
+    const char *old = (const char *)environment->text;
+    for (uint32_t i = 0; i < environment->variables.count; i++, old += strlen(old) + 1)
+        if (strncmp(old, entry, key_size) != 0 || old[key_size] != '=')
+            add_entry(changed, old);
+    if (entry[key_size])
+        add_entry(changed, entry);
+    return changed;
 }
 
 struct environment *environment_retain(struct environment *environment)

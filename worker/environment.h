@@ -16,6 +16,8 @@ struct environment {
 
 /* From KEY=VALUE entries, each ending in a NUL. NULL for lack of memory. */
 struct environment *environment_new(struct bytes entries);
+/* A copy with one entry set, KEY=VALUE, or removed, KEY. NULL for lack of memory. */
+struct environment *environment_with(const struct environment *environment, const char *entry);
 struct environment *environment_retain(struct environment *environment);
 void environment_release(struct environment *environment);
 

@@ -22,9 +22,8 @@ static void set_settings(struct worker *worker, struct bytes body)
     worker_unlock(worker);
 }
 
-static void set_environment(struct worker *worker, struct bytes body)
+static void set_environment(struct worker *worker, struct environment *environment)
 {
-    struct environment *environment = environment_new(body);
     if (!environment)
         _exit(EXIT_FAILURE);
     worker_lock(worker);
@@ -38,5 +37,7 @@ void setup_apply(struct worker *worker, struct worker_header header, struct byte
     if (header.type == WORKER_SETTINGS)
         set_settings(worker, body);
     else if (header.type == WORKER_ENVIRONMENT)
-        set_environment(worker, body);
+        set_environment(worker, environment_new(body));
+    else if (header.type == WORKER_VARIABLE && memchr(body.data, 0, body.size))
+        set_environment(worker, environment_with(worker->environment, (const char *)body.data));
 }

@@ -45,14 +45,19 @@ static bool fail_declared(struct work *work)
                      variable_change_of(work)->variable->name);
 }
 
+/* The file's variable hides the stored one. */
+static void tell_worker(const struct tenant *tenant, const char *name, const char *value)
+{
+    if (tenant->worker && !is_declared(tenant, name))
+        process_set_variable(tenant->worker, name, value);
+}
+
 static void end(struct work *work, bool succeeded)
 {
     struct variable_change *edit = variable_change_of(work);
     const struct tenant *tenant = edit->tenant;
     Tenure__V1__ChangeVariableResponse response = TENURE__V1__CHANGE_VARIABLE_RESPONSE__INIT;
     response.unchanged_instances = process_count_instances(tenant);
-    if (succeeded && tenant->worker)
-        process_configure(tenant->worker);
     free(edit->variable);
     struct rpc *rpc = change_end(&edit->change, succeeded);
     if (rpc)
@@ -101,6 +106,7 @@ static void finish_setting(struct work *work, bool succeeded)
 {
     struct variable_change *edit = variable_change_of(work);
     if (succeeded) {
+        tell_worker(edit->tenant, edit->variable->name, edit->variable->value);
         edit->variable = index_insert(&edit->tenant->variables, edit->variable);
         data_warn_if_in_memory(&edit->change.daemon->data, edit->tenant);
     }
@@ -137,8 +143,10 @@ static bool store_unsetting(struct work *work)
 static void finish_unsetting(struct work *work, bool succeeded)
 {
     struct variable_change *edit = variable_change_of(work);
-    if (succeeded)
+    if (succeeded) {
+        tell_worker(edit->tenant, edit->variable->name, NULL);
         free(index_remove(&edit->tenant->variables, edit->variable->name));
+    }
     end(work, succeeded);
 }
 

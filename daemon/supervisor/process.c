@@ -193,6 +193,13 @@ static void on_drained(struct transport *transport)
     outbox_refill(&CONTAINER_OF(transport, struct process, transport)->outbox);
 }
 
+static void send_and_free(struct process *worker, enum worker_message_type type, struct buffer *body)
+{
+    process_send(worker, (struct worker_header){.type = type}, buffer_bytes(body));
+    outbox_tail(&worker->outbox)->failed |= body->failed;
+    buffer_free(body);
+}
+
 /* Of two entries with one name, the worker takes the later. */
 static void send_environment(struct process *worker)
 {
@@ -200,9 +207,15 @@ static void send_environment(struct process *worker)
     struct buffer entries = {0};
     variables_append(&tenant->variables, &entries);
     buffer_append(&entries, tenant->environment.data, tenant->environment.size);
-    process_send(worker, (struct worker_header){.type = WORKER_ENVIRONMENT}, buffer_bytes(&entries));
-    outbox_tail(&worker->outbox)->failed |= entries.failed;
-    buffer_free(&entries);
+    send_and_free(worker, WORKER_ENVIRONMENT, &entries);
+}
+
+void process_set_variable(struct process *worker, const char *name, const char *value)
+{
+    struct buffer entry = {0};
+    buffer_printf(&entry, "%s%s%s", name, value ? "=" : "", value ? value : "");
+    buffer_append_byte(&entry, 0);
+    send_and_free(worker, WORKER_VARIABLE, &entry);
 }
 
 static void send_settings(struct process *worker)

@@ -84,6 +84,8 @@ void process_stop(struct process *worker, const char *cause);
 void process_kill(struct process *worker, const char *cause, ...) PRINTF_LIKE(2, 3);
 /* Passes on the tenant's settings and environment. */
 void process_configure(struct process *worker);
+/* Passes on the change of one variable. A NULL value removes it. */
+void process_set_variable(struct process *worker, const char *name, const char *value);
 void process_send(struct process *worker, struct worker_header header, struct bytes body);
 void process_streams_init(struct process_streams *streams, struct process *worker, uint64_t request);
 /* Nothing is lost by stopping it. */

@@ -1,10 +1,12 @@
 """Variables and secrets that are set through the API."""
 
+import os
 import signal
+import time
 
 import pytest
 from api import fails
-from harness import PROBE
+from harness import PROBE, freeze
 
 SECRET = "hunter2-ü"
 
@@ -74,6 +76,10 @@ def test_the_file_keeps_its_own(home, start_daemon):
     with fails("INVALID_ARGUMENT", "A is a variable of the tenant"):
         vm.call("environment", env={"A": "theirs"})
     assert environment(vm, env={"AA": "theirs"}) == {"A": "again", "B": "api", "AA": "theirs"}
+    (home / "acme.env").write_text("B=file\n")
+    daemon.reload()
+    vm.UnsetVariable(name="B")
+    assert environment(vm) == {"B": "file"}
     daemon.reload(declared_only=True)
     with fails("FAILED_PRECONDITION", "declared_only"):
         vm.SetVariable(name="C", value="api")
@@ -86,3 +92,34 @@ def test_limits(vm, size, count):
     with fails("RESOURCE_EXHAUSTED", "at most"):
         vm.SetVariable(name="LAST", value="x" * size)
     assert len(vm.ListVariables().variables) == count - 1
+
+
+def test_a_change_costs_the_daemon_only_its_own_size(daemon, vm):
+    """Also while the worker reads nothing, as when `cpu` has paused it."""
+    for number in range(15):
+        vm.SetVariable(name=f"LARGE{number}", value="x" * 65536)
+    worker = daemon.worker_pid("acme")
+    freeze(worker)
+    try:
+        for number in range(100):
+            vm.SetVariable(name="LARGE", value=str(number))
+        time.sleep(0.6)  # The daemon counts its memory four times a second.
+        assert daemon.metric("tenure_daemon_memory_bytes") < 32 << 20
+    finally:
+        os.kill(worker, signal.SIGCONT)
+    for number in range(15):
+        vm.UnsetVariable(name=f"LARGE{number}")
+    assert environment(vm) == {"LARGE": "99"}
+
+
+def test_vmctl_warns_of_a_value_that_looks_like_a_mistake(daemon, vm):
+    for typed, value, warning in [
+        (b"a b\r\n", "a b", b""),
+        (b"key \n", "key ", b"white space"),
+        (b"key\n\n", "key\n", b"white space"),
+        (b" key", " key", b"white space"),
+        (b"", "", b"is empty"),
+    ]:
+        stderr = daemon.vmctl("-t", "acme", "env", "set", "KEY", stdin=typed).stderr
+        assert warning in stderr and bool(stderr) == bool(warning)
+        assert environment(vm) == {"KEY": value}

@@ -10,6 +10,7 @@
 #include "proto/buckets.h"
 #include "proto/message.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <unistd.h>
 
@@ -36,6 +37,15 @@ static void report_change(struct cli *cli, const char *verb, const char *name,
         text_line(stdout, "%s %s", verb, name);
 }
 
+/* Nothing shows a value again, so what was pasted by mistake would be hard to find. */
+static void warn_of_likely_mistake(const char *name, struct bytes value)
+{
+    if (value.size == 0)
+        text_line(stderr, "vmctl: warning: the value of %s is empty", name);
+    else if (isspace(value.data[0]) || isspace(value.data[value.size - 1]))
+        text_line(stderr, "vmctl: warning: the value of %s begins or ends with white space, which is kept", name);
+}
+
 void command_env_set(struct cli *cli)
 {
     Tenure__V1__SetVariableRequest request = TENURE__V1__SET_VARIABLE_REQUEST__INIT;
@@ -45,6 +55,7 @@ void command_env_set(struct cli *cli)
         value.size -= 1 + (value.size > 1 && value.data[value.size - 2] == '\r');
     if (memchr(value.data, 0, value.size) || !utf8_is_valid(value))
         cli_fail(cli, "a variable's value is UTF-8 text without NUL");
+    warn_of_likely_mistake(request.name, value);
     request.value = arena_format(&cli->arena, "%.*s", (int)value.size, (const char *)value.data);
     report_change(cli, "set", request.name, cli_call(cli, "SetVariable", &request.base));
 }
