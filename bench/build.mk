@@ -41,8 +41,14 @@ bench-http: toolchains
 
 bench-large: toolchains
 	@bench/install-wasmtime.sh
-	$(call run_benchmark,large.py $(RECIPES)/JavaScript/app.wasm $(RECIPES)/Python/handler.wasm,\
-	    $(addprefix $(RECIPES)/,JavaScript/built Python/built))
+	$(call run_benchmark,large.py $(RECIPES)/JavaScript/app.wasm $(RECIPES)/Python/handler.wasm $(BENCH)/large/atlas.wasm,\
+	    $(addprefix $(RECIPES)/,JavaScript/built Python/built) $(BENCH)/large/atlas.wasm)
+
+$(BENCH)/large/atlas.wasm: bench/guests/http/atlas.c examples/guests/web.wit
+	mkdir -p $(@D)/atlas/deps && cp $(SHARED)/wit/0.2.10/* $(@D)/atlas/deps && cp $(word 2,$^) $(@D)/atlas
+	clang --target=wasm32 -O2 -Wall -Wextra -s -nostdlib -Wl,--no-entry -o $(@D)/atlas/core.wasm $<
+	$(TOOLCHAINS) jco embed $(@D)/atlas/core.wasm --wit $(@D)/atlas -o $(@D)/atlas/embedded.wasm
+	$(TOOLCHAINS) jco new $(@D)/atlas/embedded.wasm -o $@
 
 bench-durable:
 	$(call run_benchmark,durable.py,$(BENCH)/wasm/Shop.wasm)
@@ -96,5 +102,5 @@ $(BENCH)/kotlin.stamp: $(wildcard bench/guests/kotlin/*.kt) $(KOTLIN_SHARED)
 	    $(basename $(notdir $(filter-out $(KOTLIN_SHARED),$(if $(filter $(KOTLIN_SHARED),$?),$^,$?))))
 	@touch $@
 
-tidy/bench/guests/c/%: CPPFLAGS += --target=wasm32-wasi -msimd128
+tidy/bench/guests/c/% tidy/bench/guests/http/%: CPPFLAGS += --target=wasm32-wasi -msimd128
 tidy/examples/guests/%: CPPFLAGS += --target=wasm32-wasi -msimd128

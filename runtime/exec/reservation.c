@@ -21,6 +21,8 @@ enum {
     MOST_SEARCHED = 64 * MIB,
     /* A page that has been written once is restored after every use, so now and then all are dropped. */
     USES_BETWEEN_DROPS = 512,
+    /* One that has been idle while this many others came back gives way when they need its room. */
+    STALE_AFTER = 2 * MAX_IDLE,
 };
 
 void reservation_pool_open(struct reservation_pool *pool, struct budget *budget)
@@ -215,13 +217,18 @@ static bool drop_beyond(struct reservation *reservation, size_t end)
     return reservation->accessible <= MAX(end, MOST_RESIDENT) || resize(reservation, end);
 }
 
-/* With the lock. The caller destroys it. */
-static struct reservation *evict_oldest(struct reservation_pool *pool)
+/* With the lock. Returns a reservation for the caller to destroy, or NULL. */
+static struct reservation *make_way(struct reservation_pool *pool, size_t wanted)
 {
+    bool is_full = pool->idle_count >= MAX_IDLE;
+    if (!pool->idle || (!is_full && pool->resident + wanted <= pool->resident_limit))
+        return NULL;
     struct reservation **link = &pool->idle;
     while ((*link)->next)
         link = &(*link)->next;
     struct reservation *oldest = *link;
+    if (!is_full && pool->returns - oldest->returned_at < STALE_AFTER)
+        return NULL;
     *link = NULL;
     vacate_place(pool, oldest);
     return oldest;
@@ -231,7 +238,8 @@ static struct reservation *evict_oldest(struct reservation_pool *pool)
 static void book_place(struct reservation_pool *pool, struct reservation *reservation, size_t wanted)
 {
     pthread_mutex_lock(&pool->lock);
-    struct reservation *evicted = pool->idle_count >= MAX_IDLE && pool->idle ? evict_oldest(pool) : NULL;
+    struct reservation *evicted = make_way(pool, wanted);
+    reservation->returned_at = pool->returns++;
     size_t limit = pool->resident_limit;
     reservation->kept = MIN(wanted, limit - MIN(limit, pool->resident));
     pool->resident += reservation->kept;

@@ -21,7 +21,7 @@ struct reservation {
     size_t resident;            /* Past this and `accessible`, no page of the span is in memory. */
     size_t kept;                /* While it is idle: the bytes of its own pages that are in memory. */
     struct memory_image *image; /* Mapped into the span for as long as the reservation lasts. May be NULL. */
-    unsigned uses;
+    unsigned uses, returned_at; /* The second by the pool's `returns`. */
     bool is_hibernating;
     struct reservation *next, *previous;
 };
@@ -31,7 +31,7 @@ struct reservation_pool {
     struct budget *budget;
     struct reservation *idle;      /* The most recently used first. */
     struct reservation *oversized; /* In use, with pages in memory past their accessible part. */
-    unsigned idle_count;
+    unsigned idle_count, returns;
     _Atomic size_t count;          /* In use or idle. */
     _Atomic size_t resident_limit; /* How much the idle ones may keep in memory, together. */
     size_t resident;

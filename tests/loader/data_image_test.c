@@ -89,6 +89,22 @@ static void also_when_few_pages_may_be_kept(void **state)
     guest_close(guest);
 }
 
+static void the_first_instance_does_not_keep_the_pool_to_itself(void **state)
+{
+    (void)state;
+    struct guest *guest = load("");
+    guest->vm->reservations.resident_limit = SIZE;
+    struct reservation *last = NULL;
+    for (int i = 0; i < 20; i++) {
+        struct memory *memory = instantiate(guest);
+        memory->base[FIRST] = 1;
+        last = memory->reservation;
+        instance_release(guest->thread, guest->instance);
+    }
+    assert_true(last->kept > 0);
+    guest_close(guest);
+}
+
 static void also_without_a_page_map(void **state)
 {
     (void)state;
@@ -156,6 +172,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_instance_starts_the_same),
         cmocka_unit_test(also_when_few_pages_may_be_kept),
+        cmocka_unit_test(the_first_instance_does_not_keep_the_pool_to_itself),
         cmocka_unit_test(also_without_a_page_map),
         cmocka_unit_test(hibernation_keeps_a_page_that_was_cleared),
         cmocka_unit_test(an_idle_tenant_gives_its_images_back),
