@@ -41,7 +41,7 @@ enum worker_message_type {
 
     /* Notices to the worker. */
     WORKER_DROP,    /* Forgets module `subject`. Earlier requests and instances keep it. */
-    WORKER_CACHED,  /* Module `subject` is now in the cache, so it is cheap to load again. */
+    WORKER_CACHED,  /* Module `subject` now has a file in the cache. Brings its sizes and its descriptor. */
     WORKER_ABANDON, /* The client left or its deadline passed: stops all but a begun call of a named instance. */
     WORKER_CANCEL,  /* An operator's `call cancel`: stops the request whatever it is. */
 

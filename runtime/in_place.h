@@ -37,5 +37,5 @@ struct image_in_file {
     const uint8_t *bytes;
 };
 
-/* Before the module's first instance. Without the memory for it, this does nothing. */
+/* For later instances, in place of any image that it has. Without the memory for it, this does nothing. */
 void module_use_image(struct module *module, struct image_in_file file);

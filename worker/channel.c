@@ -96,7 +96,7 @@ bool channel_next(struct channel *channel, struct worker_header *header, struct 
     if (!worker_message_take(&rest, header, body))
         return false;
     channel->consumed = channel->input.size - rest.size;
-    if (header->type == WORKER_LOAD_CACHED && channel->descriptor_count)
+    if ((header->type == WORKER_LOAD_CACHED || header->type == WORKER_CACHED) && channel->descriptor_count)
         advance_descriptors(channel);
     return true;
 }

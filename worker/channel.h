@@ -35,7 +35,7 @@ MUST_CHECK bool channel_next(struct channel *channel, struct worker_header *head
  * NULL, and points `body` into that. A large body changes hands without being copied. */
 void *channel_keep(struct channel *channel, struct budget *budget, struct bytes *body);
 
-/* Likewise. Takes over the descriptor that came with WORKER_LOAD_CACHED, or gives -1 if there was no room for it. */
+/* Likewise. Takes over the descriptor that came with the message, or gives -1 if there was no room for it. */
 int channel_take_descriptor(struct channel *channel);
 
 /* Queues a message. The header's `size` is taken from `body`. */

@@ -78,7 +78,7 @@ static void dispatch(struct worker *worker, struct worker_header header, struct 
     else if (header.type == WORKER_DROP)
         programs_drop(worker, header.subject);
     else if (header.type == WORKER_CACHED)
-        programs_note_cached(worker, header.subject);
+        programs_note_cached(worker, header.subject, body);
     else if (header.request)
         take_notice(worker, header, body);
     else if (stream_is_message(header.type))

@@ -138,15 +138,6 @@ void program_note_call(struct worker *worker, struct program *program)
     buffer_free(&list);
 }
 
-void programs_note_cached(struct worker *worker, uint64_t id)
-{
-    worker_lock(worker);
-    struct program *program = *find(worker, id);
-    if (program)
-        program->is_cached = true;
-    worker_unlock(worker);
-}
-
 static size_t footprint(const struct module *module, const struct folders *files)
 {
     return module_footprint(module) + folders_footprint(files);
@@ -248,17 +239,35 @@ static struct received_source *keep_source(struct job *job, struct bytes body, s
     return NULL;
 }
 
-static struct received_source *map_source(struct job *job, struct bytes body, struct fault *fault)
+/* Takes the sizes off the front of the body. */
+static struct received_source *map_source(struct worker *worker, struct bytes *body, struct fault *fault)
 {
     struct module_file_sizes sizes;
-    int descriptor = body.size >= sizeof sizes ? channel_take_descriptor(&job->worker->channel) : -1;
+    int descriptor = body->size >= sizeof sizes ? channel_take_descriptor(&worker->channel) : -1;
     if (descriptor < 0) {
         fault_set(fault, FAULT_UNAVAILABLE, "a cached module came without its file");
         return NULL;
     }
-    memcpy(&sizes, body.data, sizeof sizes);
-    buffer_append(&((struct load *)job)->warm_up, body.data + sizeof sizes, body.size - sizeof sizes);
+    memcpy(&sizes, body->data, sizeof sizes);
+    *body = (struct bytes){body->data + sizeof sizes, body->size - sizeof sizes};
     return received_source_map(descriptor, sizes, fault);
+}
+
+void programs_note_cached(struct worker *worker, uint64_t id, struct bytes body)
+{
+    worker_lock(worker);
+    struct program *program = *find(worker, id);
+    program = program && !list_is_empty(&program->in_loaded) ? program_retain(program) : NULL;
+    if (program)
+        program->is_cached = true;
+    worker_unlock(worker);
+    struct fault ignored;
+    struct received_source *file = program ? map_source(worker, &body, &ignored) : NULL;
+    if (file) {
+        received_source_lend_image(file, program->module, program->source);
+        backing_release(&file->backing);
+    }
+    program_release(program);
 }
 
 static bool parse_load(struct load *load, struct bytes body, struct module_label *label, struct fault *fault)
@@ -266,7 +275,12 @@ static bool parse_load(struct load *load, struct bytes body, struct module_label
     if (!take_string(&body, label->name, sizeof label->name) ||
         !take_string(&body, label->digest, sizeof label->digest))
         return fault_set(fault, FAULT_INTERNAL, "a module came without its name and digest");
-    load->source = (load->job.header.type == WORKER_LOAD_CACHED ? map_source : keep_source)(&load->job, body, fault);
+    if (load->job.header.type == WORKER_LOAD_CACHED) {
+        load->source = map_source(load->job.worker, &body, fault);
+        buffer_append(&load->warm_up, body.data, body.size);
+    } else {
+        load->source = keep_source(&load->job, body, fault);
+    }
     return load->source;
 }
 
@@ -369,6 +383,7 @@ bool program_load(struct job *job, struct program *program, struct program_sourc
         return false;
     }
     program->module = module;
+    program->source = source.module;
     keep_within_share(job->worker, footprint(module, program->files));
     return true;
 }

@@ -29,6 +29,7 @@ struct program {
 
     /* These do not change once `loading` has opened, for as long as a reference is held. */
     struct module *module; /* NULL if it could not be loaded. */
+    struct bytes source;   /* Valid with the module, if that was loaded in place. */
     struct folders *files; /* NULL if it has none. */
     struct fault *failure; /* Then why, if there was memory to say so. */
     bool has_initializer;
@@ -63,7 +64,8 @@ MUST_CHECK bool program_load(struct job *job, struct program *program, struct pr
 void programs_drop(struct worker *worker, uint64_t id);
 /* After a call of the program has succeeded. */
 void program_note_call(struct worker *worker, struct program *program);
-void programs_note_cached(struct worker *worker, uint64_t id);
+/* For WORKER_CACHED, straight after channel_next. */
+void programs_note_cached(struct worker *worker, uint64_t id, struct bytes body);
 /* Evicts unused modules until they come to `size` bytes, and says if there was any. Not from a managed thread. */
 bool programs_evict(struct worker *worker, size_t size);
 /* Likewise, all that are unused and cached. */

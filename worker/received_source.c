@@ -100,11 +100,13 @@ static struct bytes stored_preparation(const struct received_source *source)
     return (struct bytes){files.data + files.size, source->sizes.preparation};
 }
 
-static void use_image_if_right(struct module *module, struct received_source *source)
+void received_source_lend_image(struct received_source *source, struct module *module, struct bytes loaded)
 {
+    if (source->descriptor < 0)
+        return;
     struct bytes stored = stored_preparation(source);
     struct buffer own = {0};
-    describe_image(module, source->module, &own);
+    describe_image(module, loaded, &own);
     size_t offset = module_file_image_offset(source->sizes);
     if (!own.failed && own.size <= stored.size && memcmp(own.data, stored.data, own.size) == 0)
         module_use_image(module, (struct image_in_file){&source->backing, source->descriptor, offset,
@@ -125,8 +127,8 @@ struct module *received_source_load(struct thread *thread, struct received_sourc
     struct module *module = component_is_binary(source->module)
                                 ? component_load_in_place(thread, &in_place, &tenure_world, fault)
                                 : vm_load_in_place(thread, &in_place, fault);
-    if (module && source->descriptor >= 0)
-        use_image_if_right(module, source);
+    if (module)
+        received_source_lend_image(source, module, source->module);
     if (module && preparation)
         prepare(module, source->module, &summary, preparation);
     buffer_free(&summary);

@@ -22,6 +22,8 @@ struct received_source *received_source_map(int descriptor, struct module_file_s
 
 /* Those of the module's files that came with it. */
 struct bytes received_source_files(const struct received_source *source);
+/* Gives the module the image in the file, if there is one and it is right. `loaded` is what the module points into. */
+void received_source_lend_image(struct received_source *source, struct module *module, struct bytes loaded);
 /* On a managed thread. If `preparation` is not NULL, it is left with one, or empty. */
 struct module *received_source_load(struct thread *thread, struct received_source *source, struct buffer *preparation,
                                     struct fault *fault);

@@ -72,18 +72,31 @@ static bool write_file(struct work *work)
     return write->descriptor >= 0;
 }
 
+static void announce(struct process *worker, struct module_entry *module)
+{
+    struct {
+        struct worker_header header;
+        struct module_file_sizes sizes;
+    } message = {{sizeof message.sizes, WORKER_CACHED, .subject = module->id}, module->cached.sizes};
+    struct fault ignored;
+    int descriptor = cached_file_share(&module->cached, &ignored);
+    if (descriptor >= 0)
+        outbox_add_with_descriptor(&worker->outbox, (struct bytes){(const uint8_t *)&message, sizeof message},
+                                   descriptor);
+}
+
 static void publish(struct cache_write *write)
 {
     struct module_cache *cache = &write->caching->cache;
     struct module_entry *module = write->module;
+    struct process *worker = write->tenant->worker;
     module_cache_add(cache, &module->cached, write->descriptor, write->sizes);
     module->deaths_before_cached = counter_read(&write->tenant->totals.worker_restarts);
     write->caching->is_failing = false;
     if (module->is_retired || !*cache->folder)
         cached_file_drop(&module->cached);
-    else if (write->tenant->worker)
-        process_send(write->tenant->worker, (struct worker_header){.type = WORKER_CACHED, .subject = module->id},
-                     (struct bytes){0});
+    else if (worker && module->loaded_in == worker->child.ticket)
+        announce(worker, module);
 }
 
 static void finish(struct work *work, bool succeeded)

@@ -36,15 +36,27 @@ void outbox_add_segment(struct outbox *outbox, struct segment *segment, struct b
     transport_flush_soon(outbox->transport);
 }
 
+void outbox_add_with_descriptor(struct outbox *outbox, struct bytes message, int descriptor)
+{
+    struct segment *segment = budget_alloc(NULL, sizeof *segment + message.size);
+    if (!segment) {
+        close(descriptor);
+        return;
+    }
+    message.data = memcpy(segment + 1, message.data, message.size);
+    outbox_add_segment(outbox, segment, message, segment);
+    segment->descriptor = descriptor;
+}
+
 static void give_back(struct outbox *outbox, struct segment *segment)
 {
     outbox->sealed -= segment != last_segment(outbox) ? segment->behind.size : 0;
     list_remove(&segment->link);
     buffer_free(&segment->behind);
-    budget_free(segment->memory);
     if (segment->descriptor >= 0)
         close(segment->descriptor);
     segment->rest.size = 0;
+    budget_free(segment->memory); /* The segment may lie in it. */
 }
 
 void outbox_refill(struct outbox *outbox)

@@ -25,6 +25,8 @@ struct buffer *outbox_tail(struct outbox *outbox);
 /* The segment and the bytes must last until `segment->rest` is empty, or the outbox has been cleared. Then `memory`,
  * which may be NULL, goes to budget_free. */
 void outbox_add_segment(struct outbox *outbox, struct segment *segment, struct bytes bytes, void *memory);
+/* Copies a short message, and takes over a descriptor to go with it. For lack of memory it sends nothing. */
+void outbox_add_with_descriptor(struct outbox *outbox, struct bytes message, int descriptor);
 /* For when the transport has drained. */
 void outbox_refill(struct outbox *outbox);
 /* The bytes that it holds, which those lent are not among. */

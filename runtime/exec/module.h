@@ -64,7 +64,7 @@ struct data_image {
     size_t from, size;                    /* The size is 0 if there is none. */
     _Atomic(struct memory_image *) image; /* NULL until it is made. It changes under the VM's lock. */
     _Atomic uint32_t instances_without;
-    bool is_adopted; /* The image came with the module, and takes no memory of its own. */
+    _Atomic bool is_adopted; /* The image lies in a file, and takes no memory of its own. */
 };
 
 /* How to make an instance: an image to copy, and what is left to compute after that. Offsets count from its start. */

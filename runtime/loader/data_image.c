@@ -58,14 +58,20 @@ struct image_layout module_image_layout(const struct module *module)
 void module_use_image(struct module *module, struct image_in_file file)
 {
     struct data_image *data = &module->instance_layout->data_image;
-    assert(data->size && !data->image);
+    assert(data->size);
     struct memory_image *image = memory_image_adopt(
         (struct memory_image){data->from, data->size, (uint8_t *)file.bytes, .descriptor = file.descriptor,
                               .offset = file.offset, .backing = file.backing});
+    if (!image)
+        return;
     pthread_mutex_lock(&module->vm->lock);
+    bool had_image = data->image;
+    data_image_drop(module);
     data->image = image;
-    data->is_adopted = image;
+    data->is_adopted = true;
     pthread_mutex_unlock(&module->vm->lock);
+    if (had_image)
+        reservation_pool_trim(&module->vm->reservations);
 }
 
 static struct memory_image *make_image(const struct module *module)

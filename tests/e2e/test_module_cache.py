@@ -117,6 +117,12 @@ def test_the_next_worker_maps_the_module_and_its_memory(daemon, vm, cached):
     assert int(flags, 8) & os.O_ACCMODE == os.O_RDONLY
 
 
+def test_the_worker_that_validated_a_module_gets_its_memory_too(daemon, vm):
+    vm.Compile(name="m", source=large_module())
+    wait_until(lambda: check(vm) or "rw-p" in mappings(daemon))
+    check(vm)
+
+
 @pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="it takes a second processor")
 def test_what_the_first_call_needed_is_compiled_ahead(daemon, vm, cached):
     check(vm)
@@ -153,12 +159,12 @@ def test_a_new_daemon_caches_a_module_at_its_first_load(start_daemon, home, is_d
     if not is_declared:
         daemon.vm("acme").Compile(name="m", source=large_module())
     vm = daemon.restart().vm("acme")
+    assert not open_files(daemon.process.pid)
     check(vm)
-    assert not mappings(daemon)
     cached_files(daemon)
     stop_worker(daemon)
-    check(vm)
-    assert mappings(daemon)
+    assert vm.number("echo", 1, module="m") == 1
+    assert "rw-p" in mappings(daemon)
 
 
 def test_an_idle_worker_lets_go_of_the_module_unless_an_instance_needs_it(daemon):
@@ -170,9 +176,9 @@ def test_an_idle_worker_lets_go_of_the_module_unless_an_instance_needs_it(daemon
     cached_files(daemon, 2)
     for _ in range(2):
         check(vm)
-        wait_until(lambda: daemon.metric("tenure_modules", tenant="acme") == 2 and not mappings(daemon))
-        check(vm)
-        assert mappings(daemon)
+        wait_until(lambda: daemon.metric("tenure_modules", tenant="acme") == 2)
+        wait_until(lambda: len(open_files(daemon.worker_pid("acme"))) == 1)
+    check(vm)
     assert vm.number("take", 5, instance="one") == 0
 
 
@@ -206,10 +212,9 @@ def test_the_least_recently_used_file_makes_way(daemon, vm):
         vm.Compile(name=f"m{seed}", source=large_module(seed))
     wait_until(lambda: any(data_of(5) in file.read_bytes() for file in cached_files(daemon, 4)))
     stop_worker(daemon)
+    held = [file.read_bytes() for file in cached_files(daemon, 4)]
+    assert [any(data_of(seed) in each for each in held) for seed in range(6)] == [False] * 2 + [True] * 4
     check(vm, 0, "m0")
-    assert not mappings(daemon)
-    check(vm, 5, "m5")
-    assert mappings(daemon)
 
 
 def test_a_file_that_does_not_load_is_made_again(daemon, vm, cached):
