@@ -199,6 +199,36 @@ static void each_count_has_its_exact_limit(void **state)
     guest_close(guest);
 }
 
+/* Whether a function may return two lists of bytes, of these sizes. They overlap, and nothing reads them. */
+static bool can_return_lists(struct guest *guest, uint32_t first, uint32_t second)
+{
+    struct buffer binary = component_begin();
+    put_section(&binary, TYPES, "03 70 7d 70 00 40 02 N 79 N 79 00 01", "a", "b");
+    put_core_module(&binary,
+                    "(memory (export \"m\") 4097) (data (i32.const 0) \"\\08\\00\\00\\00\\02\")"
+                    "(func (export \"f\") (param i32 i32) (result i32) (i32.store (i32.const 12) (local.get 0))"
+                    "  (i32.store (i32.const 20) (local.get 1)) (i32.const 0))");
+    put_section(&binary, CORE_INSTANCES, "01 00 00 00");
+    put_section(&binary, ALIASES, "02 00 00 01 00 N 00 02 01 00 N", "f", "m");
+    put_section(&binary, CANONS, "01 00 00 00 01 03 00 02");
+    put_section(&binary, EXPORTS, "01 00 N 01 00 00", "f");
+    assert_true(guest_try_component(guest, &binary));
+    const struct component_value sizes[] = {value_of_number(first), value_of_number(second)};
+    return guest_try_export(guest, "f", sizes, NULL);
+}
+
+static void a_list_and_a_result_have_their_exact_limits(void **state)
+{
+    (void)state;
+    enum { LIST = 256 * MIB, ITEM = 16 };
+    struct guest *guest = guest_open("memory=1GiB");
+    assert_true(can_return_lists(guest, LIST - 1, 0));
+    assert_fault(guest, can_return_lists(guest, LIST, 0), FAULT_TRAP, "256 MiB");
+    assert_true(can_return_lists(guest, LIST - ITEM, LIST - ITEM));
+    assert_fault(guest, can_return_lists(guest, LIST - ITEM, LIST - ITEM + 1), FAULT_TRAP, "512 MiB");
+    guest_close(guest);
+}
+
 /* Without their limits, some of these would take 2^60 steps. */
 static void growth_is_bounded(void **state)
 {
@@ -411,6 +441,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(gated_features_are_refused_by_name),
         cmocka_unit_test(growth_is_bounded),
+        cmocka_unit_test(a_list_and_a_result_have_their_exact_limits),
         cmocka_unit_test(each_count_has_its_exact_limit),
         cmocka_unit_test(errors_in_core_modules_say_which),
         cmocka_unit_test(scalar_calls_and_contexts_need_no_runtime),

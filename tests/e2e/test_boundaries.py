@@ -242,6 +242,20 @@ def test_at_most_4096_are_in_memory(daemon, vm):
     assert vm.number("next", instance="i0") == 2
 
 
+def test_a_saved_state_has_7_8_of_memory(daemon):
+    vm = daemon.add_tenant("acme", memory="64MiB")
+    source = b"""(module (memory 0) (func (export "fill") (param i32) (result i32)
+      (drop (memory.grow (local.get 0)))
+      (memory.fill (i32.const 0) (i32.const 1) (i32.shl (memory.size) (i32.const 16)))
+      (memory.size)))"""
+    vm.Compile(name="m", source=source)
+    pages = 56 * 16
+    with fails("RESOURCE_EXHAUSTED", "7/8"):
+        vm.call("fill", pages, module="m", instance="i")
+    vm.call("fill", pages - 1, module="m", instance="i")
+    assert daemon.restart().vm("acme").number("fill", 0, instance="i") == pages - 1
+
+
 UPGRADED = b"""(module
   (import "wasi_snapshot_preview1" "fd_write" (func $write (param i32 i32 i32 i32) (result i32)))
   (import "wasi_snapshot_preview1" "fd_read" (func $read (param i32 i32 i32 i32) (result i32)))
