@@ -279,6 +279,12 @@ static enum worker_layout layout_for(const struct tenant *tenant)
     return *tenant_settings(tenant)->hosts || tenant->recent_deaths ? LAYOUT_FRESH : LAYOUT_FORKED;
 }
 
+bool process_is_outdated(const struct process *worker)
+{
+    bool needs_own_layout = worker->child.layout == LAYOUT_FORKED && layout_for(worker->tenant) == LAYOUT_FRESH;
+    return needs_own_layout || strcmp(worker->plugins, tenant_settings(worker->tenant)->plugins) != 0;
+}
+
 struct process *process_start(struct process_pool *pool, struct tenant *tenant, struct fault *fault)
 {
     if (!spawner_prepare(&pool->spawner, fault))

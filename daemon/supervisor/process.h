@@ -82,6 +82,8 @@ struct process *process_start(struct process_pool *pool, struct tenant *tenant, 
 void process_stop(struct process *worker, const char *cause);
 /* Counts as a death. */
 void process_kill(struct process *worker, const char *cause, ...) PRINTF_LIKE(2, 3);
+/* Whether its tenant now needs other plug-ins or another layout, which are fixed when a worker starts. */
+bool process_is_outdated(const struct process *worker);
 /* Passes on the tenant's settings and environment. */
 void process_configure(struct process *worker);
 /* Passes on the change of one variable. A NULL value removes it. */

@@ -21,8 +21,7 @@ void supervisor_init(struct supervisor *supervisor, struct loop *loop, const str
 struct process *supervisor_worker_of(struct supervisor *supervisor, struct tenant *tenant, struct fault *fault)
 {
     struct process *worker = tenant->worker;
-    /* Plug-ins are loaded before the sandbox closes, so other ones need another process. */
-    if (worker && strcmp(worker->plugins, tenant_settings(tenant)->plugins) != 0 && process_is_idle(worker))
+    if (worker && process_is_outdated(worker) && process_is_idle(worker))
         process_stop(worker, "was replaced");
     if (tenant->worker)
         return tenant->worker;

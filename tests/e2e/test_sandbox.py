@@ -35,8 +35,9 @@ def test_forked_workers_have_their_code_at_different_addresses(daemon):
 
 
 def test_tenants_with_hosts_share_no_layout(daemon, vm):
-    for name in "ab":
-        daemon.add_tenant(name, hosts=f"{name}.example.com")
+    daemon.add_tenant("a", hosts="a.example.com")
+    daemon.add_tenant("b")
+    daemon.admin().UpdateTenant(name="b", settings={"hosts": "b.example.com"})
     for part in "libc.so", "tenure-worker", "[stack]":
         assert len(addresses(daemon, ["a", "b", "acme"], part)) == 3
 
