@@ -17,7 +17,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from common import BUILT_GUESTS, PEERS, Daemon, daemon, family, family_cpu_seconds, footprint_kib, free_port
+from common import BUILT_GUESTS, PEERS, Daemon, daemon, family, family_cpu_seconds, family_kib, footprint_kib, free_port
 
 WASMTIME = PEERS / "wasmtime/bin/wasmtime"
 IDLE_SECONDS = 15
@@ -57,6 +57,27 @@ def timing(costs: list[Cost], pid: int) -> Iterator[None]:
     cpu, start = family_cpu_seconds(pid), time.perf_counter()
     yield
     costs.append(Cost((time.perf_counter() - start) * 1e3, (family_cpu_seconds(pid) - cpu) * 1e3))
+
+
+@dataclass
+class Rest:
+    """For each tenant."""
+
+    mib: float
+    unreclaimable_mib: float  # Without the mapped pages of files, which the system can drop.
+    wakes: list[Cost]
+
+
+def rest(sites: list[Site]) -> Rest:
+    time.sleep(IDLE_SECONDS)
+    servers = {site.pid for site in sites}
+    kib = sum(map(footprint_kib, servers))
+    file_kib = sum(family_kib(pid, "smaps_rollup", "Pss_File:") for pid in servers)
+    wakes: list[Cost] = []
+    for site in sites:
+        with timing(wakes, site.pid):
+            site.get()
+    return Rest(kib / 1024 / len(sites), (kib - file_kib) / 1024 / len(sites), wakes)
 
 
 # ---- Tenure
@@ -101,15 +122,15 @@ def tenure_starts(component: Path, uploads: list[Cost], restarts: list[Cost]) ->
             site.get()
 
 
-def tenure_mib_per_tenant(component: Path, tenants: int) -> float:
+def tenure_at_rest(component: Path, tenants: int) -> Rest:
     """With each tenant's share of the daemon. Workers share no module, so the same one will do for all."""
     with tenure() as server:
+        sites = []
         for name in (f"t{number}" for number in range(tenants)):
-            site = server.add_tenant(name)
+            sites.append(server.add_tenant(name))
             server.upload(name, component)
-            site.get(3)
-        time.sleep(IDLE_SECONDS)
-        return footprint_kib(server.daemon.process.pid) / 1024 / tenants
+            sites[-1].get(3)
+        return rest(sites)
 
 
 # ---- Wasmtime
@@ -134,7 +155,7 @@ def wasmtime(file: Path, starts: list[Cost] | None = None) -> Iterator[Site]:
             process.kill()
 
 
-def wasmtime_mib_per_tenant(compiled: Path, tenants: int) -> float:
+def wasmtime_at_rest(compiled: Path, tenants: int) -> Rest:
     """Each tenant has a compiled file of its own, as it would with a component of its own."""
     with tempfile.TemporaryDirectory() as scratch, contextlib.ExitStack() as stack:
         sites = []
@@ -143,9 +164,8 @@ def wasmtime_mib_per_tenant(compiled: Path, tenants: int) -> float:
             copy.write_bytes(compiled.read_bytes())
             sites.append(stack.enter_context(wasmtime(copy)))
             sites[-1].get(2)
-        time.sleep(IDLE_SECONDS)
-        total_kib = sum(footprint_kib(site.pid) for site in sites)
-    return total_kib / 1024 / tenants
+        at_rest = rest(sites)
+    return at_rest
 
 
 def compile_for_wasmtime(component: Path) -> Path:
@@ -202,6 +222,16 @@ def compare_requests(component: Path, compiled: Path | None, rounds: int) -> Non
     print_row("request in a fresh instance, CPU ms", costs["tenure"], costs["wasmtime"])
 
 
+def compare_rests(component: Path, compiled: Path | None, tenants: int) -> None:
+    theirs = [wasmtime_at_rest(compiled, tenants)] if compiled else []
+    ours = tenure_at_rest(component, tenants)
+    print_row("idle tenant, MiB", [ours.mib], [each.mib for each in theirs])
+    print_row(
+        "the same without files' pages, MiB", [ours.unreclaimable_mib], [each.unreclaimable_mib for each in theirs]
+    )
+    print_costs("idle tenant to first reply", ours.wakes, [cost for each in theirs for cost in each.wakes])
+
+
 def main() -> None:
     figures = ["upload", "restart", "request", "memory"]
     parser = argparse.ArgumentParser(description=__doc__)
@@ -223,8 +253,7 @@ def main() -> None:
         if "request" in wanted:
             compare_requests(component, compiled, args.rounds)
         if "memory" in wanted:
-            theirs = [wasmtime_mib_per_tenant(compiled, args.tenants)] if compiled else []
-            print_row("idle tenant, MiB", [tenure_mib_per_tenant(component, args.tenants)], theirs)
+            compare_rests(component, compiled, args.tenants)
 
 
 if __name__ == "__main__":

@@ -297,6 +297,7 @@ static bool start_public(struct lifecycle *life, struct bundle *bundle, struct f
         return false;
     if (!open_store(life, bundle->config, fault))
         return false;
+    bundle_spill(bundle, &daemon->supervisor.caching.cache);
     if (!open_listeners(life, bundle->config, offer.socket_count, fault))
         return false;
     if (!apply_bundle(daemon, bundle, fault))

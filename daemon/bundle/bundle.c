@@ -214,6 +214,14 @@ struct bundle *bundle_load(struct config *config, struct fault *fault)
     return NULL;
 }
 
+void bundle_spill(struct bundle *bundle, const struct module_cache *cache)
+{
+    for (size_t i = 0; i < bundle->tenant_count; i++) {
+        INDEX_EACH(module, &bundle->tenants[i].modules, struct module_entry)
+            module_bytes_spill(module->source, cache);
+    }
+}
+
 void bundle_free(struct bundle *bundle)
 {
     if (!bundle)

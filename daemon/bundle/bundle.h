@@ -6,6 +6,7 @@
 #include "base/index.h"
 #include "config/config.h"
 #include "daemon/io/tls.h"
+#include "daemon/store/module_cache.h"
 #include "daemon/tenant/hosts.h"
 
 struct bundled_tenant {
@@ -28,5 +29,7 @@ struct bundle {
 
 /* Takes over `config`, which may be NULL after a failure. Safe on any thread. */
 struct bundle *bundle_load(struct config *config, struct fault *fault);
+/* Before it is applied, on any thread: moves its large modules out of memory. */
+void bundle_spill(struct bundle *bundle, const struct module_cache *cache);
 /* Takes NULL. */
 void bundle_free(struct bundle *bundle);

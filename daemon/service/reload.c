@@ -66,6 +66,8 @@ static bool read_files(struct work *work)
 {
     struct reload *reload = reload_of(work);
     reload->bundle = bundle_load(config_load(reload->path, &work->fault), &work->fault);
+    if (reload->bundle)
+        bundle_spill(reload->bundle, &reload->change.daemon->supervisor.caching.cache);
     return reload->bundle != NULL;
 }
 

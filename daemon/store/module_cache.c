@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
@@ -74,23 +75,23 @@ void cached_file_drop(struct cached_file *file)
 
 void module_cache_close(struct module_cache *cache)
 {
-    *cache->folder = 0;
+    cache->is_closed = true;
     LIST_EACH(file, &cache->files, struct cached_file, link)
         cached_file_drop(file);
 }
 
-static uint64_t size_limit(const struct module_cache *cache)
+static uint64_t size_limit(const struct module_cache *cache, uint64_t used)
 {
     struct statvfs disk;
     if (!*cache->folder || statvfs(cache->folder, &disk) != 0)
         return 0;
-    uint64_t space = (uint64_t)disk.f_bavail * disk.f_frsize + cache->size;
+    uint64_t space = (uint64_t)disk.f_bavail * disk.f_frsize + used;
     return (space - MIN(space, UNTOUCHED_SPACE)) / SHARE_OF_SPACE;
 }
 
 bool module_cache_make_room(struct module_cache *cache, uint64_t size)
 {
-    uint64_t limit = size_limit(cache);
+    uint64_t limit = cache->is_closed ? 0 : size_limit(cache, cache->size);
     size_t most_files = descriptor_limit() / SHARE_OF_DESCRIPTORS;
     bool can_fit = size <= limit && most_files > 0;
     while (cache->count && (cache->size + (can_fit ? size : 0) > limit || cache->count + can_fit > most_files))
@@ -132,16 +133,16 @@ static bool fill(int file, struct module_file_sizes sizes, const uint8_t *conten
            write_at(file, preparation, sizes.source + sizes.files) && write_image(file, sizes, contents, preparation);
 }
 
-int module_cache_write(const char *folder, struct module_file_sizes sizes, const uint8_t *contents,
+int module_cache_write(const struct module_cache *cache, struct module_file_sizes sizes, const uint8_t *contents,
                        struct bytes preparation, struct fault *fault)
 {
     char path[PATH_MAX + 32];
-    snprintf(path, sizeof path, "%s/tenure-module-XXXXXX", folder);
+    snprintf(path, sizeof path, "%s/tenure-module-XXXXXX", cache->folder);
     int writable = mkostemp(path, O_CLOEXEC);
     int readable = writable < 0 ? -1 : open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW);
     bool is_nameless = writable >= 0 && unlink(path) == 0;
     if (readable < 0 || !is_nameless || !fill(writable, sizes, contents, preparation)) {
-        fault_set(fault, FAULT_UNAVAILABLE, "cannot cache a module in %s: %s", folder, strerror(errno));
+        fault_set(fault, FAULT_UNAVAILABLE, "cannot cache a module in %s: %s", cache->folder, strerror(errno));
         if (readable >= 0)
             close(readable);
         readable = -1;
@@ -158,6 +159,20 @@ void module_cache_add(struct module_cache *cache, struct cached_file *file, int 
     list_append(&cache->files, &file->link);
     cache->count++;
     cache->size += module_file_size(sizes);
+}
+
+uint8_t *module_cache_spill(const struct module_cache *cache, struct bytes bytes)
+{
+    struct fault ignored;
+    if (bytes.size > size_limit(cache, 0))
+        return NULL;
+    int file =
+        module_cache_write(cache, (struct module_file_sizes){bytes.size}, bytes.data, (struct bytes){0}, &ignored);
+    if (file < 0)
+        return NULL;
+    void *mapping = mmap(NULL, bytes.size, PROT_READ, MAP_PRIVATE, file, 0);
+    close(file);
+    return mapping == MAP_FAILED ? NULL : mapping;
 }
 
 int cached_file_share(struct cached_file *file, struct fault *fault)

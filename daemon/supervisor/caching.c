@@ -1,14 +1,11 @@
 #include "daemon/supervisor/caching.h"
 
-#include "base/text.h"
 #include "daemon/base/log.h"
 #include "daemon/supervisor/process.h"
 
 #include <stdlib.h>
 #include <unistd.h>
 
-/* A smaller module is read and validated in a millisecond or two. */
-#define SMALLEST_CACHED (512 * KIB)
 /* Past this, the disk is not keeping up. */
 #define MOST_PENDING (256 * MIB)
 /* A worker that cannot read its mapping gets SIGBUS. A file is made anew after this many deaths, of whatever cause. */
@@ -21,7 +18,6 @@ struct cache_write {
     struct module_entry *module;
     struct module_bytes *source;
     struct module_file_sizes sizes;
-    char folder[PATH_MAX];
     int descriptor;
     uint8_t preparation[];
 };
@@ -33,8 +29,8 @@ static struct cache_write *write_of(struct work *work)
 
 static bool is_wanted(const struct caching *caching, const struct module_entry *module)
 {
-    return *caching->cache.folder && module->size - module->files_size >= SMALLEST_CACHED && !module->is_being_cached &&
-           !module->is_retired && !cached_file_exists(&module->cached);
+    return *caching->cache.folder && module->size - module->files_size >= SMALLEST_CACHED_MODULE &&
+           !module->is_being_cached && !module->is_retired && !cached_file_exists(&module->cached);
 }
 
 bool caching_has_sound_file(const struct tenant *tenant, struct module_entry *module)
@@ -68,7 +64,7 @@ static bool write_file(struct work *work)
     struct cache_write *write = write_of(work);
     struct bytes preparation = {write->preparation, write->sizes.preparation};
     write->descriptor =
-        module_cache_write(write->folder, write->sizes, write->source->bytes.data, preparation, &work->fault);
+        module_cache_write(&write->caching->cache, write->sizes, write->source->bytes.data, preparation, &work->fault);
     return write->descriptor >= 0;
 }
 
@@ -93,7 +89,7 @@ static void publish(struct cache_write *write)
     module_cache_add(cache, &module->cached, write->descriptor, write->sizes);
     module->deaths_before_cached = counter_read(&write->tenant->totals.worker_restarts);
     write->caching->is_failing = false;
-    if (module->is_retired || !*cache->folder)
+    if (module->is_retired || cache->is_closed)
         cached_file_drop(&module->cached);
     else if (worker && module->loaded_in == worker->child.ticket)
         announce(worker, module);
@@ -111,6 +107,7 @@ static void finish(struct work *work, bool succeeded)
     }
     caching->pending -= write->module->size;
     write->module->is_being_cached = false;
+    module_bytes_rest(write->source);
     module_bytes_release(write->source);
     module_entry_release(write->module);
     tenant_release(write->tenant);
@@ -136,7 +133,6 @@ void caching_start(struct caching *caching, struct tenant *tenant, struct module
         .source = module_bytes_retain(source),
         .sizes = {source_size, module->files_size, preparation.size, parsed.image_size},
     };
-    TEXT_COPY(write->folder, caching->cache.folder);
     memcpy(write->preparation, preparation.data, preparation.size);
     module->is_being_cached = true;
     caching->pending += module->size;

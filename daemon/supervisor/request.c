@@ -56,6 +56,8 @@ void request_end(struct request *request, const struct fault *fault, struct byte
         stop_waiting(request);
         drop_body(request);
     }
+    if (request->loads)
+        module_bytes_rest(request->loads->source);
     request->hooks->ended(request, fault, body);
 }
 

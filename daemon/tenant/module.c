@@ -6,6 +6,8 @@
 #include "daemon/base/time.h"
 #include "daemon/base/traffic.h"
 
+#include <sys/mman.h>
+
 struct module_bytes *module_bytes_new(struct fault *fault)
 {
     struct module_bytes *source = memory_new(sizeof *source, fault);
@@ -32,11 +34,32 @@ struct module_bytes *module_bytes_retain(struct module_bytes *source)
     return source;
 }
 
+void module_bytes_spill(struct module_bytes *source, const struct module_cache *cache)
+{
+    size_t size = source->bytes.size;
+    bool is_wanted = !source->is_spilled && size >= SMALLEST_CACHED_MODULE;
+    uint8_t *mapping = is_wanted ? module_cache_spill(cache, buffer_bytes(&source->bytes)) : NULL;
+    if (!mapping)
+        return;
+    buffer_free(&source->bytes);
+    source->bytes = (struct buffer){.data = mapping, .size = size};
+    source->is_spilled = true;
+}
+
+void module_bytes_rest(const struct module_bytes *source)
+{
+    if (source && source->is_spilled)
+        madvise(source->bytes.data, source->bytes.size, MADV_DONTNEED);
+}
+
 void module_bytes_release(struct module_bytes *source)
 {
     if (!source || --source->references)
         return;
-    buffer_free(&source->bytes);
+    if (source->is_spilled)
+        munmap(source->bytes.data, source->bytes.size);
+    else
+        buffer_free(&source->bytes);
     free(source);
 }
 

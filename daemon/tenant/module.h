@@ -13,6 +13,7 @@
 struct module_bytes {
     unsigned references;
     struct buffer bytes;
+    bool is_spilled; /* Then the buffer is a read-only mapping of a file. */
 };
 
 /* Of the calls that have ended since the module was uploaded or declared. */
@@ -43,6 +44,10 @@ struct module_bytes *module_bytes_new(struct fault *fault);
 /* Moves the bytes out of the buffer and out of its budget. NULL for lack of memory. */
 struct module_bytes *module_bytes_take(struct buffer *buffer);
 struct module_bytes *module_bytes_retain(struct module_bytes *source);
+/* Moves a large source to a file, if it can. Blocks, and nothing else may be using the source. */
+void module_bytes_spill(struct module_bytes *source, const struct module_cache *cache);
+/* After a use: leaves the pages of a spilled source to the system's cache. Takes NULL. */
+void module_bytes_rest(const struct module_bytes *source);
 /* Both release functions take NULL. */
 void module_bytes_release(struct module_bytes *source);
 

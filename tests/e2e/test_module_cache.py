@@ -3,6 +3,7 @@
 import contextlib
 import os
 import random
+import re
 import resource
 import struct
 from concurrent.futures import ThreadPoolExecutor
@@ -165,6 +166,22 @@ def test_a_new_daemon_caches_a_module_at_its_first_load(start_daemon, home, is_d
     stop_worker(daemon)
     assert vm.number("echo", 1, module="m") == 1
     assert "rw-p" in mappings(daemon)
+
+
+@pytest.mark.parametrize("is_reloaded", [False, True])
+def test_a_declared_module_is_not_held_in_the_daemons_memory(start_daemon, home, is_reloaded):
+    (home / "m.wasm").write_bytes(large_module())
+    tenants = {"acme": {"modules": {"m": "m.wasm"}}}
+    daemon = start_daemon(tenants=None if is_reloaded else tenants)
+    if is_reloaded:
+        daemon.reload(tenants=tenants)
+    (home / "m.wasm").write_bytes(b"")
+    vm = daemon.vm("acme")
+    check(vm)
+    smaps = Path(f"/proc/{daemon.process.pid}/smaps")
+    wait_until(lambda: re.findall(CACHED + r".*?\nRss: +(\d+)", smaps.read_text(), re.S) == ["0"])
+    vm.CreateInstance(name="durable", module="m")
+    assert vm.number("take", 3, instance="durable") == data_of(0)[3]
 
 
 def test_an_idle_worker_lets_go_of_the_module_unless_an_instance_needs_it(daemon):
