@@ -1,5 +1,6 @@
 # `make bench` builds the guests whose compilers are installed, and times them beside the peers that are.
 # `make bench-serve` measures calls a second, and `make bench-crossings` each way into and out of a guest.
+# `make bench-collector` presses the collector, and `make bench-stalls` times stalls at a 1 ms goal beside ZGC's best.
 # `make bench-startup` times a large module, the Go compiler, to its first output.
 # `make bench-http` serves components from Tenure and from Wasmtime.
 # `make bench-large` measures what it costs to start and to keep large ones.
@@ -21,6 +22,7 @@ RUSTC ?= /usr/bin/rustc
 GO ?= $(PEERS)/go/bin/go
 GO_BUILD = GOOS=wasip1 GOARCH=wasm $(GO) build -trimpath -buildvcs=false -ldflags='-s -w'
 
+.PHONY: bench-collector bench-stalls
 .PHONY: bench bench-durable bench-serve bench-http bench-large bench-crossings bench-startup bench-guests
 
 define run_benchmark
@@ -52,6 +54,14 @@ $(BENCH)/large/atlas.wasm: bench/guests/http/atlas.c examples/guests/web.wit
 
 bench-durable:
 	$(call run_benchmark,durable.py,$(BENCH)/wasm/Shop.wasm)
+
+bench-collector:
+	$(call run_benchmark,collector.py)
+
+STALLS_FLAGS := latency --engines tenure,zgc --set gc.pause_goal=1ms --runs 5 --peers-best
+
+bench-stalls:
+	$(call run_benchmark,compare.py $(STALLS_FLAGS),bench-guests)
 
 bench-crossings:
 	$(call run_benchmark,crossings.py)
