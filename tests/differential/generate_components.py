@@ -22,7 +22,8 @@ MAX_FLAT_PARAMETERS, MAX_FLAT_ASYNC_PARAMETERS, MAX_FLAT_RESULTS = 16, 4, 1
 CALLBACK_EXIT, CALLBACK_YIELD = 0, 1
 SUBTASK_RETURNED = 2
 
-# Its allocator hands out noise, no better aligned than was asked. Memory ends well after what it needs.
+# Its allocator hands out noise, no better aligned than was asked. How it is called is left out of the hash, since
+# Wasmtime transcodes some strings in other steps than the specification does.
 LIBRARY = f"""(core module $library
   (memory (export "memory") {MEMORY_SIZE >> 16})
   (global $hash (mut i64) (i64.const 0))

@@ -19,8 +19,13 @@ BATCH_SIZE = 500
 GENERATED_PER_BATCH = 20
 FEATURES = "-all,wasm3,threads,legacy-exceptions,component-model,cm-async,cm-map,cm-implements"
 FAILURE = re.compile(r"failed directive on <stdin>:(\d+):\d+\s+Caused by:\n.*\n.*wasm isn't valid\s+2: (.*)")
-# Patterns for Tenure's verdict and for that of wasm-tools, where they may differ.
-KNOWN_DIFFERENCES = []
+# Tenure's refusals of what wasm-tools 1.254 lets through, though the specifications do not.
+KNOWN_DIFFERENCES = [
+    r"malformed (import kind|core sort|kind of a core import or export) 0x20",  # An exact function, of a proposal.
+    r'(?i)expected the (parameter|field|case) "(.*)", but found "\2"',  # Labels that differ in case.
+    r"the table has another address type",
+    r"cannot be the callback: .* but found \(i32, i32, i32\) ->",  # The callback's result.
+]
 
 
 def our_verdicts(options: argparse.Namespace, cases: list[engines.Module]) -> list[str]:
@@ -61,7 +66,7 @@ def classify(ours: str, theirs: str) -> str:
         return "differences"
     if (ours == "valid") == (theirs == "valid"):
         return "valid" if ours == "valid" else "invalid"
-    is_known = any(re.search(our, ours) and re.search(their, theirs) for our, their in KNOWN_DIFFERENCES)
+    is_known = any(re.search(pattern, ours) for pattern in KNOWN_DIFFERENCES)
     return "known differences" if is_known else "differences"
 
 

@@ -84,14 +84,15 @@ static void prefix_type(const struct typing *typing, const struct core_type *typ
 
 static bool limits_match(struct wasm_limits actual, struct wasm_limits expected)
 {
-    return actual.is_64 == expected.is_64 && actual.is_shared == expected.is_shared &&
-           actual.minimum >= expected.minimum &&
+    return actual.is_shared == expected.is_shared && actual.minimum >= expected.minimum &&
            (!expected.has_maximum || (actual.has_maximum && actual.maximum <= expected.maximum));
 }
 
 bool core_type_matches(const struct typing *typing, const struct core_type *actual, const struct core_type *expected,
                        struct fault *why)
 {
+    if (actual->limits.is_64 != expected->limits.is_64)
+        return fault_set(why, FAULT_INVALID, "the %s has another address type", wasm_kind_name(actual->kind));
     if (!limits_match(actual->limits, expected->limits))
         return fault_set(why, FAULT_INVALID, "the %s has other limits", wasm_kind_name(actual->kind));
     bool is_covariant = actual->kind == WASM_KIND_FUNCTION || (actual->kind == WASM_KIND_GLOBAL && !actual->is_mutable);
