@@ -58,6 +58,7 @@ void cycle_start(struct heap *heap, bool is_thorough)
     marker_scan_active_roots(heap);
     switch_pre_barrier(heap, true);
     policy_note_cycle_start(heap);
+    cycle->time_spent = 0;
     enter_phase(cycle, CYCLE_MARKING);
 }
 
@@ -281,6 +282,7 @@ void cycle_step(struct heap *heap, size_t bytes)
 {
     struct cycle *cycle = &heap->cycle;
     size_t work = 0;
+    int64_t start = clock_now();
     switch (atomic_load(&cycle->phase)) {
     case CYCLE_MARKING:
     case CYCLE_MARKED:
@@ -294,6 +296,7 @@ void cycle_step(struct heap *heap, size_t bytes)
     default: break;
     }
     cycle->work_done += work;
+    cycle->time_spent += clock_now() - start;
 }
 
 /* Mixed pauses. */

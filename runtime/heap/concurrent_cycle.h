@@ -29,6 +29,7 @@ struct cycle {
     enum compaction_kind compaction; /* Since remark. */
     uint32_t cursor;                 /* The address that the phase has got to. */
     _Atomic size_t work_done;        /* In bytes marked, or what takes as long. */
+    int64_t time_spent;              /* In its steps. */
     uint32_t snapshot_end;           /* No region from this index on is in the snapshot. */
     struct word_list candidates;     /* Indices of regions, the best last. */
 };

@@ -513,7 +513,7 @@ static void evacuate(struct evacuation *evacuation)
     struct heap *heap = evacuation->heap;
     GC_ASSERT(heap->mapping.bytes_left == 0);
     evacuation->young_set = heap->remembered.young;
-    heap->remembered.young = (struct word_list){0};
+    heap->remembered.young = heap->evacuation_lists.young_set;
     trace(evacuation);
     struct evacuation_log log = {&heap->evacuation_lists.originals, &evacuation->copy_starts,
                                  evacuation->young_set.words, evacuation->visited_slots};
@@ -522,7 +522,8 @@ static void evacuate(struct evacuation *evacuation)
     else
         finish(evacuation);
     heap->evacuation_lists.originals.count = 0;
-    word_list_free(&evacuation->young_set, heap->budget);
+    heap->evacuation_lists.young_set = evacuation->young_set;
+    remembered_empty_set(heap, &heap->evacuation_lists.young_set);
     word_list_free(&evacuation->copy_starts, heap->budget);
 }
 
@@ -547,5 +548,6 @@ void evacuation_free_lists(struct heap *heap)
 {
     word_list_free(&heap->evacuation_lists.near, heap->budget);
     word_list_free(&heap->evacuation_lists.far, heap->budget);
+    word_list_free(&heap->evacuation_lists.young_set, heap->budget);
     word_list_free(&heap->evacuation_lists.originals, heap->budget);
 }

@@ -10,6 +10,7 @@ enum { OLDEST_SURVIVOR_AGE = 2 };
 /* Empty between evacuations, and kept for their memory. */
 struct evacuation_lists {
     struct word_list near, far; /* Stacks of slots that point into collected regions. */
+    struct word_list young_set; /* Changes places with the one that refinement has filled. */
     struct word_list originals; /* Of the copies, for a rollback. */
 };
 

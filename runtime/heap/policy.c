@@ -5,9 +5,12 @@
 
 /* Pauses are planned to take this part of the goal. The rest is for what the model cannot foresee. */
 #define PLANNED_SHARE 0.6
+#define SAFEPOINT_TIME \
+    (150.0 * NS_PER_US) /* Comes out of that: a step of the collector's thread may have to end first. */
 #define MIXED_SHARE 0.9 /* Of that. The cost of candidates is harder to predict, and they can wait. */
 #define CARDS_SHARE 0.25
 #define CANDIDATES_SHARE 0.5
+#define LONE_CANDIDATE_SHARE 0.6
 #define HASHES_SHARE 0.5
 #define HASH_COST 40 /* Nanoseconds, to move or free one identity hash. */
 
@@ -30,7 +33,11 @@
 #define MOST_UNAGED_PAUSES 16
 
 #define LEAST_GROWTH (32 * MIB)
-#define GROWTH_FACTOR 0.8 /* Mature space grows by this part of what is alive before it is marked again. */
+/* Mature space grows by a multiple of what is alive before it is marked again: the least that keeps cycles to their
+ * share of the time. */
+#define LEAST_GROWTH_FACTOR 0.8
+#define MOST_GROWTH_FACTOR 2.0
+#define CYCLES_SHARE 0.4
 
 /* With little room, a cycle that starts later frees more. It starts when this many times what is left has been used. */
 #define HOLE_RUNWAY_FACTOR 5
@@ -55,7 +62,8 @@ static double clamp(double value, double least, double most)
 
 static double planned_time(const struct heap *heap)
 {
-    return PLANNED_SHARE * (double)heap->options.pause_goal_ns;
+    double planned = PLANNED_SHARE * (double)heap->options.pause_goal_ns;
+    return MAX(planned - SAFEPOINT_TIME, planned / 2);
 }
 
 /* Room. */
@@ -120,7 +128,8 @@ static bool is_pause_near(const struct heap *heap)
 bool policy_wants_region_prepared(const struct heap *heap)
 {
     const struct policy *policy = &heap->policy;
-    size_t wanted = MIN(expected_survivors(policy) + 2 * (size_t)HUGE_PAGE_SIZE, 2 * policy->desired_eden);
+    size_t cushion = 2 * (size_t)HUGE_PAGE_SIZE + MIN(heap->regions.charged / 64, 8 * MIB);
+    size_t wanted = MIN(expected_survivors(policy) + cushion, 2 * policy->desired_eden);
     return regions_bytes(&heap->regions, REGION_FREE) + REGION_SIZE <= wanted && heap->eden_bytes > 0 &&
            policy_room(heap) > 4 * wanted + heap->regions.charged / 16;
 }
@@ -208,6 +217,13 @@ static double young_bytes(const struct pause *pause)
     return (double)(pause->report.before[SPACE_EDEN] + pause->report.before[SPACE_SURVIVOR]);
 }
 
+/* It would take free regions, and leave the holes unused. */
+static bool expects_promotion_in_place(const struct heap *heap)
+{
+    return heap->policy.untraced_pauses < heap->policy.untraced_limit &&
+           !(policy_is_short_of_room(heap) && holes_are_available(heap));
+}
+
 bool policy_promotes_in_place(const struct pause *pause)
 {
     const struct heap *heap = pause->heap;
@@ -219,10 +235,8 @@ bool policy_promotes_in_place(const struct pause *pause)
     double copying = predicted_evacuation_time(pause);
     if (copying > (double)heap->options.pause_goal_ns)
         return policy->untraced_pauses < MOST_UNTRACED_PAUSES;
-    if (policy_is_short_of_room(heap) && holes_are_available(heap))
-        return false;
     size_t regions = regions_bytes(&heap->regions, REGION_EDEN) + regions_bytes(&heap->regions, REGION_SURVIVOR);
-    return policy->untraced_pauses < policy->untraced_limit && young_bytes(pause) > (double)regions / 2;
+    return expects_promotion_in_place(heap) && young_bytes(pause) > (double)regions * 3 / 4;
 }
 
 static double time_spent(const struct pause *pause, int64_t now)
@@ -314,6 +328,11 @@ bool policy_is_marking_due_when_idle(const struct heap *heap)
 void policy_note_cycle_start(struct heap *heap)
 {
     struct policy *policy = &heap->policy;
+    int64_t now = clock_now();
+    double share = (double)heap->cycle.time_spent / (double)(now - policy->last_cycle_start + 1);
+    policy->growth_factor =
+        clamp(policy->growth_factor * (1 + share / CYCLES_SHARE) / 2, LEAST_GROWTH_FACTOR, MOST_GROWTH_FACTOR);
+    policy->last_cycle_start = now;
     policy->cycle_start_bytes = regions_mature_bytes(&heap->regions);
     policy->cycle_runway =
         MIN(MAX(policy->cycle_start_bytes / 3, LEAST_GROWTH), (policy_room(heap) + heap->holes.bytes) / 2);
@@ -346,7 +365,7 @@ void policy_note_live(struct heap *heap, size_t live, size_t reclaimable)
 {
     struct policy *policy = &heap->policy;
     size_t mature = regions_mature_bytes(&heap->regions), remaining = mature - MIN(reclaimable, mature);
-    size_t growth = MAX((size_t)(GROWTH_FACTOR * (double)live), LEAST_GROWTH);
+    size_t growth = MAX((size_t)(policy->growth_factor * (double)live), LEAST_GROWTH);
     size_t wanted = MAX(live + growth, remaining + growth / 3);
     policy->live_bytes = live;
     policy->marking_threshold = MIN(wanted, remaining + (policy_room(heap) + reclaimable) / 2);
@@ -386,10 +405,16 @@ bool policy_favors_space(const struct heap *heap)
     return heap->cycle.compaction != COMPACTION_SPARSE;
 }
 
+/* Of a candidate that has a mixed pause to itself. */
+static double affordable_live_share(const struct heap *heap)
+{
+    return MAX(LONE_CANDIDATE_SHARE * planned_time(heap) / (heap->policy.copy_cost * REGION_SIZE), 0.3);
+}
+
 double policy_live_threshold(const struct heap *heap)
 {
     switch (heap->cycle.compaction) {
-    case COMPACTION_SPARSE: return policy_is_short_of_room(heap) ? 0.3 : 0.7;
+    case COMPACTION_SPARSE: return MIN(policy_is_short_of_room(heap) ? 0.3 : 0.7, affordable_live_share(heap));
     case COMPACTION_PARTIAL: return 0.98;
     default: return 0.88;
     }
@@ -534,6 +559,9 @@ static void size_next_pause(struct heap *heap, size_t survivor_bytes)
     time = MAX(time, planned / 4);
     double byte_cost = policy->eden_survival * policy->copy_cost + policy->slots_per_byte * policy->slot_cost;
     double size = MIN((double)policy->desired_eden, time / (byte_cost + 1e-6));
+    /* That copies nothing, and should leave no region half empty. Mixed pauses have to stay frequent, though. */
+    if (expects_promotion_in_place(heap) && heap->cycle.phase != CYCLE_MIXING)
+        size = MAX(size, FIRST_EDEN);
     size = MIN(size, MAX((double)policy_room(heap) / 4, REGION_SIZE));
     /* Mixed pauses have to come often enough to free more than is promoted between them. */
     if (heap->cycle.phase >= CYCLE_REBUILDING && policy_is_short_of_room(heap))
@@ -568,6 +596,7 @@ void policy_init(struct heap *heap)
         .aged_survival = 0.5,
         .last_pause_end = clock_now(),
         .desired_eden = FIRST_EDEN,
+        .growth_factor = LEAST_GROWTH_FACTOR,
     };
     policy_note_live(heap, 0, 0);
     size_next_pause(heap, 0);

@@ -22,6 +22,8 @@ struct policy {
     unsigned unaged_pauses;                   /* Likewise for the survival of survivors. */
 
     size_t live_bytes;
+    double growth_factor;
+    int64_t last_cycle_start;
     size_t marking_threshold; /* Of mature bytes. */
     size_t cycle_start_bytes; /* Mature when the cycle began. */
     size_t cycle_runway;      /* How much more may become mature before it should be over. */

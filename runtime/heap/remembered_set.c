@@ -13,6 +13,7 @@
 enum {
     BATCH_LENGTH = 2048,
     PREFETCH_DISTANCE = 8,
+    MOST_KEPT_CAPACITY = 32 * 1024,
     LIMIT_CHECK_PERIOD = 1024,
     HUMONGOUS_SET_LIMIT = 32, /* An object with more holders than this will not die soon. */
     TRACKED_ATTRS = ATTR_YOUNG | MATURE_ATTRS,
@@ -63,9 +64,17 @@ void remembered_trim(struct heap *heap)
     }
 }
 
+/* Growing it again may need new mappings, and so wait for the kernel while the collector's thread faults in pages. */
+void remembered_empty_set(struct heap *heap, struct word_list *set)
+{
+    set->count = 0;
+    if (set->capacity > MOST_KEPT_CAPACITY || heap->options.stress)
+        word_list_free(set, heap->budget);
+}
+
 void remembered_drop_young(struct heap *heap)
 {
-    word_list_free(&heap->remembered.young, heap->budget);
+    remembered_empty_set(heap, &heap->remembered.young);
     heap->remembered.young_is_full = heap->remembered.young_has_overflowed = false;
 }
 

@@ -28,6 +28,8 @@ void remembered_take_cards(struct heap *heap, struct barrier_queue *queue);
 /* Drops the queue and every set, and cleans the cards. */
 void remembered_reset(struct heap *heap);
 
+/* Keeps its memory, if that is little. */
+void remembered_empty_set(struct heap *heap, struct word_list *set);
 /* In a pause that leaves no young object. */
 void remembered_drop_young(struct heap *heap);
 /* In a pause: gives back the memory of lists that are empty. */
