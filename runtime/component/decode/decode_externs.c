@@ -109,6 +109,10 @@ void decode_import(struct decoder *decoder)
     struct externs *imports = &decoder->scope->imports;
     struct attributed_name name = read_attributed_name(decoder);
     struct type_member item = read_extern_type(decoder, imports->declarations);
+    /* Or else a component could pass off handles of its own making as the provider's. */
+    if (type_has_resources_of(decoder->typing, item.type, decoder->scope->exports.declarations))
+        DECODER_INVALID(decoder, "the import \"%s\" refers to a resource that is made within the component",
+                        wasm_printable(name.text).text);
     scope_define(decoder,
                  (struct definition){DEFINE_IMPORT, item.sort, declare(decoder, imports, name, item), .name = name.text,
                                      .interface = name.implements.data ? name.implements : name.text});

@@ -93,3 +93,16 @@ bool type_has_free_resources(struct typing *typing, const struct component_type 
 {
     return has_free_resources(typing, type, NULL);
 }
+
+bool type_has_resources_of(struct typing *typing, const struct component_type *type, const struct declarations *binder)
+{
+    if (!type || !(type->traits & HAS_RESOURCES))
+        return false;
+    if (type->kind == TYPE_RESOURCE)
+        return type->abstract->binder == binder;
+    typing_spend(typing, 1 + type->count);
+    for (uint32_t i = 0; i < type->count; i++)
+        if (type_has_resources_of(typing, type->members[i].type, binder))
+            return true;
+    return type_has_resources_of(typing, type->element, binder);
+}

@@ -22,3 +22,4 @@ const struct component_type *substitute(struct substitution *substitution, const
 const struct component_type *type_with_fresh_resources(struct typing *typing, const struct component_type *instance,
                                                        const struct declarations *binder);
 bool type_has_free_resources(struct typing *typing, const struct component_type *type);
+bool type_has_resources_of(struct typing *typing, const struct component_type *type, const struct declarations *binder);

@@ -105,3 +105,27 @@
 
 
 (component binary "\00asm\0d\00\01\00\07\0d\01B\01\04\00\05token\03\01\0a\1b\01\00\16test:host/tokens@1.0.0\05\00\06\0a\01\03\00\00\05token\07\13\01B\02\02\03\02\01\01\04\00\05token\03\00\00\0a\1b\01\00\16test:host/tokens@1.9.0\05\02\07\1b\01B\04\01m\01\01a\04\00\01e\03\00\00\02\03\02\01\01\04\00\01t\03\00\02\0a\14\01\00\0facme:shop/types\05\03\00#\0ecomponent-name\01\09\03\01\01\05token\01\07\05\01\00\03old")
+
+
+
+
+
+
+(assert_invalid
+  (component binary "\00asm\0d\00\01\00\07\16\02?\7f\00B\02\02\03\02\01\00\04\00\05token\03\00\00\0a\1b\01\00\16test:host/tokens@1.0.0\05\01\00\19\0ecomponent-name\01\08\03\01\00\04mine")
+
+
+  "refers to a resource that is made within the component")
+(assert_invalid
+  (component binary "\00asm\0d\00\01\00\04<\00asm\0d\00\01\00\07\04\01?\7f\00\0b\0a\01\00\04mine\03\00\00\00 \0ecomponent-name\00\05\04Mint\01\08\03\01\00\04mine\05\04\01\00\00\00\06\09\01\03\00\00\04mine\07\13\01B\02\02\03\02\01\00\04\00\05token\03\00\00\0a\1b\01\00\16test:host/tokens@1.0.0\05\01\00-\0ecomponent-name\01\08\03\01\00\04mine\01\08\04\01\00\04Mint\01\08\05\01\00\04mint")
+
+
+
+
+  "refers to a resource that is made within the component")
+(assert_invalid
+  (component binary "\00asm\0d\00\01\00\07\04\01?\7f\00\0b\0e\01\00\06hidden\03\00\01\03\01\07\13\01B\02\02\03\02\01\01\04\00\05token\03\00\00\0a\1b\01\00\16test:host/tokens@1.0.0\05\02\00!\0ecomponent-name\01\10\03\02\00\04mine\01\06hidden")
+
+
+
+  "refers to a resource that is made within the component")

@@ -109,3 +109,23 @@
   (alias export $old "token" (type $token))
   (import "test:host/tokens@1.9.0" (instance (export "token" (type (eq $token)))))
   (import "acme:shop/types" (instance (type $e (enum "a")) (export "e" (type (eq $e))) (export "t" (type (eq $token))))))
+
+;; The host's resources cannot be declared equal to the component's, whose representations it chooses itself.
+(assert_invalid
+  (component
+    (type $mine (resource (rep i32)))
+    (import "test:host/tokens@1.0.0" (instance (export "token" (type (eq $mine))))))
+  "refers to a resource that is made within the component")
+(assert_invalid
+  (component
+    (component $Mint (type $mine (resource (rep i32))) (export "mine" (type $mine)))
+    (instance $mint (instantiate $Mint))
+    (alias export $mint "mine" (type $mine))
+    (import "test:host/tokens@1.0.0" (instance (export "token" (type (eq $mine))))))
+  "refers to a resource that is made within the component")
+(assert_invalid
+  (component
+    (type $mine (resource (rep i32)))
+    (export $hidden "hidden" (type $mine) (type (sub resource)))
+    (import "test:host/tokens@1.0.0" (instance (export "token" (type (eq $hidden))))))
+  "refers to a resource that is made within the component")
