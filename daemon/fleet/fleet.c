@@ -92,6 +92,17 @@ static void want_hosts(struct name_set *hosts, const char *setting)
             name_set_add(hosts, host.name);
 }
 
+/* A survey has room for one page. */
+static void want_page(struct survey *survey, const char *after, uint32_t size)
+{
+    if (size == 0 || survey->page_size || (*after && !name_is_valid(after))) {
+        survey->wants_all_tenants = true;
+        return;
+    }
+    TEXT_COPY(survey->page_after, after);
+    survey->page_size = (int64_t)size + 1;
+}
+
 static void add_wants(struct fleet *fleet, const struct fleet_wants *wants)
 {
     struct survey *survey = &fleet->survey;
@@ -103,7 +114,8 @@ static void add_wants(struct fleet *fleet, const struct fleet_wants *wants)
         want_host(&survey->hosts, wants->host);
     if (wants->hosts)
         want_hosts(&survey->hosts, wants->hosts);
-    survey->wants_all_tenants |= wants->all_tenants;
+    if (wants->all_tenants)
+        want_page(survey, wants->page_after, wants->page_size);
     survey->wants_all_tokens |= wants->all_tokens;
     survey->counts_tenants |= wants->tenant_count;
     fleet->wants_members |= wants->members;

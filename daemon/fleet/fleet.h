@@ -12,6 +12,10 @@ struct fleet_wants {
     const char *host;  /* Of a request: the tenants that might answer it. */
     const char *hosts; /* The setting: the tenants that have any of these. */
     bool all_tenants, all_tokens, tenant_count, members;
+    /* With `all_tenants`, if the size is not 0: so many after that name will do, and one more to show that more follow.
+     */
+    const char *page_after;
+    uint32_t page_size;
 };
 
 struct fleet_waiter {

@@ -19,7 +19,7 @@ static int by_latest_call(const void *left, const void *right)
 
 bool unload_idle_tenants(struct registry *registry, const char *pinned)
 {
-    if (registry->tenants.count <= MOST_IDLE_TENANTS)
+    if (registry->tenants.count <= MOST_IDLE_TENANTS || registry->listing_count)
         return false;
     struct tenant **idle = calloc(registry->tenants.count, sizeof(struct tenant *));
     if (!idle)

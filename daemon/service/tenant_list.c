@@ -118,6 +118,12 @@ static void free_listing(uv_handle_t *idle)
     free(listing);
 }
 
+static void end_listing(struct tenant_page *listing)
+{
+    daemon_of(listing->rpc)->registry.listing_count--;
+    uv_close((uv_handle_t *)&listing->idle, free_listing);
+}
+
 static void continue_listing(uv_idle_t *idle)
 {
     struct tenant_page *listing = CONTAINER_OF(idle, struct tenant_page, idle);
@@ -127,7 +133,7 @@ static void continue_listing(uv_idle_t *idle)
     arena_close(&listing->slice);
     if (ok && !listing->is_whole)
         return;
-    uv_close((uv_handle_t *)idle, free_listing);
+    end_listing(listing);
     if (!ok) {
         rpc_fail(listing->rpc, &fault);
         return;
@@ -139,7 +145,7 @@ static void continue_listing(uv_idle_t *idle)
 static void on_abandoned(struct rpc *rpc, enum fault_kind cause)
 {
     (void)cause;
-    uv_close((uv_handle_t *)&((struct tenant_page *)rpc->state)->idle, free_listing);
+    end_listing(rpc->state);
     rpc_finish(rpc);
 }
 
@@ -162,6 +168,7 @@ void serve_list_tenants(struct rpc *rpc, const void *message)
     TEXT_COPY(listing->last, request->page_token);
     rpc->state = listing;
     rpc->hooks = &hooks;
+    daemon_of(rpc)->registry.listing_count++;
     uv_idle_init(&daemon_of(rpc)->loop.uv, &listing->idle);
     uv_idle_start(&listing->idle, continue_listing);
     /* At once, while a tenant that is asked for by name is sure to exist. */

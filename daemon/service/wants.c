@@ -47,8 +47,9 @@ struct turn wants_of_change(const struct rpc *rpc)
 static struct fleet_wants wants_of_report(const void *message)
 {
     if (IS(message, list_tenants_request)) {
-        const char *name = ((const Tenure__V1__ListTenantsRequest *)message)->name;
-        return (struct fleet_wants){name, .all_tenants = !*name};
+        const Tenure__V1__ListTenantsRequest *list = message;
+        return (struct fleet_wants){list->name, .all_tenants = !*list->name, .page_after = list->page_token,
+                                    .page_size = list->page_size};
     }
     if (IS(message, list_tokens_request))
         return (struct fleet_wants){((const Tenure__V1__ListTokensRequest *)message)->tenant, .all_tokens = true};

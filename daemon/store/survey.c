@@ -62,12 +62,19 @@ static bool follow_clues(struct database *database, const char *statement, const
     return ok;
 }
 
+static bool read_page(struct database *database, struct survey *survey, struct fault *fault)
+{
+    static const char statement[] = "SELECT name FROM tenants WHERE name > ? ORDER BY name LIMIT ?";
+    const struct cell *cells = CELLS(TEXT(survey->page_after), NUMBER(survey->page_size));
+    return survey->page_size ? database_query(database, statement, cells, take_name, &survey->tenants, fault) : true;
+}
+
 static bool choose(struct database *database, struct survey *survey, struct fault *fault)
 {
     static const char by_host[] = "SELECT tenant FROM hosts WHERE host = ANY (string_to_array(?, ' '))";
     static const char by_id[] =
         "SELECT hash FROM unnest(string_to_array(?, ' ')) id JOIN tokens ON hash >= id AND hash < id || 'g'";
-    if (!read_changes(database, survey, fault))
+    if (!read_changes(database, survey, fault) || !read_page(database, survey, fault))
         return false;
     if (!follow_clues(database, by_host, &survey->hosts, &survey->tenants, &survey->read_tenants, fault))
         return false;
@@ -112,7 +119,7 @@ static bool wants_anything(const struct survey *survey)
     for (size_t i = 0; i < COUNT_OF(sets); i++)
         if (sets[i]->names.count || sets[i]->failed)
             return true;
-    return survey->wants_all_tenants || survey->wants_all_tokens || survey->counts_tenants;
+    return survey->wants_all_tenants || survey->wants_all_tokens || survey->counts_tenants || survey->page_size;
 }
 
 bool survey_run(struct store *store, struct survey *survey, const struct store_visitor *visitor, void *context,

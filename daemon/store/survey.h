@@ -4,6 +4,7 @@
  * and nothing has changed, a survey is one statement. */
 #pragma once
 
+#include "config/name.h"
 #include "daemon/base/name_set.h"
 #include "daemon/store/store.h"
 
@@ -12,6 +13,8 @@ struct survey {
     int64_t since, since_history;
     struct name_set tenants, tokens, hosts, token_ids;
     bool wants_all_tenants, wants_all_tokens, counts_tenants;
+    char page_after[NAME_LONGEST + 1]; /* So many tenants that follow this name are added to `tenants` too. */
+    int64_t page_size;
 
     int64_t revision;
     int64_t history; /* Revisions repeat after a restore or a failover, but this then differs. */

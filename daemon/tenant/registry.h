@@ -9,6 +9,7 @@ struct registry {
     struct index tenants;                        /* By name. It holds a reference to each. */
     struct index declared_tokens, stored_tokens; /* By hash. */
     size_t unloaded_tenants; /* In a fleet, how many more the store had when they were last counted. */
+    unsigned listing_count;  /* Lists of tenants that are being made, which unloading would leave gaps in. */
     struct host_table hosts;
     bool knows_hosts; /* Clear it when `hosts` may have changed without registry_move_hosts. */
 };

@@ -1,6 +1,7 @@
 """Daemons on one PostgreSQL database: what they share, and what they do while it is away."""
 
 import contextlib
+import functools
 import os
 import re
 import signal
@@ -339,6 +340,33 @@ def test_tenants_that_were_called_longest_ago_are_unloaded(members):
     assert 'tenant="t1100"' in kept and 'tenant="exact"' not in kept
     Web(second).request("/", host="a.example.com")
     assert 'tenant="exact"' in second.get("/metrics")
+
+
+def test_a_page_of_tenants_loads_only_that_page(members):
+    daemon = members.start()
+    members.sql("INSERT INTO tenants (name, origin) SELECT 't' || n, 0 FROM generate_series(100, 199) n")
+    pages = [daemon.admin().ListTenants(page_size=10)]
+    assert loaded_tenants(daemon) == 11
+    while pages[-1].next_page_token:
+        pages.append(daemon.admin().ListTenants(page_size=10, page_token=pages[-1].next_page_token))
+    assert [each.name for page in pages for each in page.tenants] == ["default", *(f"t{n}" for n in range(100, 200))]
+
+
+def test_unloading_leaves_no_gap_in_a_list_that_is_being_made(members):
+    """Unloading is due every five seconds, as a survey begins. Here one begins whenever a list does."""
+    daemon = members.start()
+    members.sql("INSERT INTO tenants (name, origin) SELECT 't' || n, 0 FROM generate_series(1, 5000) n")
+    until = time.monotonic() + 6
+
+    def repeat(ask):
+        answers = set()
+        while time.monotonic() < until:
+            answers.add(ask())
+        return answers
+
+    lists = functools.partial(repeat, lambda: len(daemon.admin().ListTenants().tenants))
+    surveys = functools.partial(repeat, lambda: daemon.admin().GetDaemon().pid)
+    assert together(lists, lists, surveys, surveys)[:2] == [{5001}] * 2
 
 
 def test_a_frozen_daemon_cannot_commit_over_another(pair):
