@@ -1,6 +1,7 @@
 /* Gathering an upload without copying it. */
 #include "daemon/service/chunks.h"
 
+#include "base/pages.h"
 #include "daemon/base/traffic.h"
 #include "proto/message.h"
 
@@ -44,6 +45,13 @@ static void free_messages(struct chunks *chunks)
     chunks->charged = 0;
 }
 
+/* Freeing would not give the pages back soon enough to keep the upload from being in memory twice. */
+static void move_piece(struct chunks *chunks, struct bytes piece)
+{
+    buffer_append(&chunks->joined, piece.data, piece.size);
+    pages_discard(piece);
+}
+
 bool chunks_join(struct chunks *chunks, struct fault *fault)
 {
     size_t count;
@@ -53,9 +61,9 @@ bool chunks_join(struct chunks *chunks, struct fault *fault)
     if (!buffer_reserve(&chunks->joined, chunks->size))
         return traffic_fail(fault);
     for (size_t i = 0; i < count; i++)
-        buffer_append(&chunks->joined, messages[i]->source.data, messages[i]->source.len);
+        move_piece(chunks, bytes_of_field(messages[i]->source));
     for (size_t i = 0; i < count; i++)
-        buffer_append(&chunks->joined, messages[i]->files.data, messages[i]->files.len);
+        move_piece(chunks, bytes_of_field(messages[i]->files));
     free_messages(chunks);
     return true;
 }

@@ -1,15 +1,11 @@
 /* Dropping the parts of a module's bytes that nothing reads. Every offset stays as it was. */
 #include "runtime/wasm/decode.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
+#include "base/pages.h"
 
 static void discard_rest(const struct wasm_reader *reader)
 {
-    size_t page_size = (size_t)getpagesize(), left = reader_left(reader);
-    size_t skipped = align_up((uintptr_t)reader->at, page_size) - (uintptr_t)reader->at;
-    if (left >= skipped + page_size)
-        madvise((void *)(reader->at + skipped), (left - skipped) / page_size * page_size, MADV_DONTNEED);
+    pages_discard((struct bytes){reader->at, reader_left(reader)});
 }
 
 static void discard_unread_names(void *context)
