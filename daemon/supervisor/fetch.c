@@ -5,6 +5,8 @@ static bool read_source(struct work *work)
 {
     struct fetch *fetch = CONTAINER_OF(work, struct fetch, work);
     const struct module_entry *module = fetch->module;
+    if (module->source)
+        return module_bytes_wake(module->source, &work->fault);
     return store_read_source(fetch->fetcher->store, fetch->tenant->name, module->name, module->digest, &fetch->source,
                              &work->fault);
 }

@@ -1,4 +1,4 @@
-/* Reads the sources of modules from the store, for workers that need them. */
+/* Reads the sources of modules from the store, or from where they were spilled, for workers that need them. */
 #pragma once
 
 #include "daemon/store/store.h"
@@ -15,7 +15,7 @@ struct fetch {
     struct module_entry *module;
     void (*done)(struct fetch *fetch, const struct fault *fault); /* Never called from inside fetch_start. */
 
-    struct buffer source; /* For the asker to free. */
+    struct buffer source; /* For the asker to free. Empty if the module has its own. */
     const struct fetcher *fetcher;
     struct work work;
     struct link in_tenant;

@@ -147,13 +147,13 @@ static void on_fetched(struct fetch *fetch, const struct fault *fault)
     if (fault)
         finish_load(load, fault);
     else
-        send_source(load, buffer_bytes(&fetch->source));
+        send_source(load, buffer_bytes(fetch->module->source ? &fetch->module->source->bytes : &fetch->source));
 }
 
 static void load_from_source(struct module_load *load)
 {
     const struct module_entry *module = load->fetch.module;
-    if (module->source)
+    if (module->source && !module->source->is_spilled)
         send_source(load, buffer_bytes(&module->source->bytes));
     else
         fetch_start(&load->fetch, &load->supervisor->fetcher);

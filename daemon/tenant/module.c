@@ -6,6 +6,7 @@
 #include "daemon/base/time.h"
 #include "daemon/base/traffic.h"
 
+#include <errno.h>
 #include <sys/mman.h>
 
 struct module_bytes *module_bytes_new(struct fault *fault)
@@ -44,6 +45,14 @@ void module_bytes_spill(struct module_bytes *source, const struct module_cache *
     buffer_free(&source->bytes);
     source->bytes = (struct buffer){.data = mapping, .size = size};
     source->is_spilled = true;
+}
+
+bool module_bytes_wake(const struct module_bytes *source, struct fault *fault)
+{
+    /* Any other error leaves it to page faults. */
+    if (madvise(source->bytes.data, source->bytes.size, MADV_POPULATE_READ) == 0 || errno != EFAULT)
+        return true;
+    return fault_set(fault, FAULT_UNAVAILABLE, "its copy on the daemon's disk cannot be read; restart the daemon");
 }
 
 void module_bytes_rest(const struct module_bytes *source)

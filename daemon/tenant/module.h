@@ -46,6 +46,8 @@ struct module_bytes *module_bytes_take(struct buffer *buffer);
 struct module_bytes *module_bytes_retain(struct module_bytes *source);
 /* Moves a large source to a file, if it can. Blocks, and nothing else may be using the source. */
 void module_bytes_spill(struct module_bytes *source, const struct module_cache *cache);
+/* Blocks until a spilled source is in memory, so that the loop can copy it without waiting for the disk. */
+MUST_CHECK bool module_bytes_wake(const struct module_bytes *source, struct fault *fault);
 /* After a use: leaves the pages of a spilled source to the system's cache. Takes NULL. */
 void module_bytes_rest(const struct module_bytes *source);
 /* Both release functions take NULL. */

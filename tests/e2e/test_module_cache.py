@@ -14,7 +14,7 @@ import pytest
 from api import fails
 from components import invoke
 from folders import mount
-from harness import built_guest, wait_until
+from harness import IS_SANITIZED, built_guest, status_kib, wait_until
 
 CACHED = "tenure-module-"
 DATA_START, DATA_SIZE = 70_000, 600_000
@@ -182,6 +182,26 @@ def test_a_declared_module_is_not_held_in_the_daemons_memory(start_daemon, home,
     wait_until(lambda: re.findall(CACHED + r".*?\nRss: +(\d+)", smaps.read_text(), re.S) == ["0"])
     vm.CreateInstance(name="durable", module="m")
     assert vm.number("take", 3, instance="durable") == data_of(0)[3]
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can open the file behind a mapping")
+def test_a_declared_module_that_cannot_be_read_fails_only_its_calls(start_daemon, home):
+    (home / "m.wasm").write_bytes(large_module())
+    daemon = start_daemon(tenants={"acme": {"modules": {"m": "m.wasm"}}})
+    (file,) = [path for path in Path(f"/proc/{daemon.process.pid}/map_files").iterdir() if CACHED in os.readlink(path)]
+    os.truncate(file, 0)
+    with fails("UNAVAILABLE", "cannot be read"):
+        daemon.vm("acme").call("take", 0, module="m")
+
+
+@pytest.mark.skipif(IS_SANITIZED, reason="the sanitizer's allocator has its own ways")
+def test_an_upload_is_in_the_daemons_memory_once(start_daemon):
+    daemon, size = start_daemon(), 48 << 20
+    source = large_module() + b"\0" + sized(sized(b"padding") + b"x" * size)
+    daemon.vm().Compile(name="small", source=large_module())
+    before = status_kib(daemon.process.pid, "VmHWM")
+    daemon.vm().CompileStream([{"name": "m", "source": source[at : at + 65536]} for at in range(0, len(source), 65536)])
+    assert (status_kib(daemon.process.pid, "VmHWM") - before) << 10 < size * 1.6
 
 
 def test_an_idle_worker_lets_go_of_the_module_unless_an_instance_needs_it(daemon):
