@@ -12,6 +12,7 @@ import statistics
 import sys
 import tempfile
 import threading
+import time
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from pathlib import Path
 
@@ -19,12 +20,14 @@ from harness import Daemon, children_of, status_kib
 from soak_tenants import DurableTenant, Server, SparedTenant, Tenant
 from upstream import Upstream
 
-SAMPLES = 60
+SAMPLES = 40
+# A worker gives memory back after a second without work. What a busy one holds follows the pace, and hides leaks.
+REST = 3
 # How far the median of the last quarter of samples may lie above that of the second: a share, plus an amount.
 GROWTH_SHARE = 0.1
 GROWTH_ALLOWANCE = {
     "daemon KiB": 2048,
-    "workers KiB": 32768,
+    "workers KiB": 8192,
     "daemon mappings": 40,
     "worker mappings": 500,
     "spared KiB": 2048,
@@ -38,9 +41,9 @@ TENANTS_OF_KILLED_DAEMON = 8
 LONGEST_LIFE = 15
 
 
-def drive(tenants, pause, over):
+def drive(tenants, pause, over, is_open):
     done = collections.Counter()
-    while not over.wait(pause):
+    while not over.wait(pause) and is_open.wait():
         done[tenants[0].random.choice(tenants).act()] += 1
     return done
 
@@ -61,6 +64,16 @@ def store_kib(daemon):
         with contextlib.suppress(FileNotFoundError):
             total += path.stat().st_size >> 10
     return total
+
+
+@contextlib.contextmanager
+def at_rest(is_open):
+    is_open.clear()
+    try:
+        time.sleep(REST)
+        yield
+    finally:
+        is_open.set()
 
 
 def sample(daemon, killed_daemon, spared_workers):
@@ -99,17 +112,19 @@ def make_groups(steady, killed, options, stack):
 
 
 def soak(steady, killed, options, stack):
-    over, samples = threading.Event(), []
+    over, is_open, samples = threading.Event(), threading.Event(), []
+    is_open.set()
     *groups, victims = make_groups(steady, killed, options, stack)
     spared = [steady.daemon.worker_pid(each.name) for group in groups for each in group if type(each) is SparedTenant]
     with ThreadPoolExecutor(len(groups) + 2) as pool:
-        loops = [pool.submit(drive, group, options.pause, over) for group in groups]
+        loops = [pool.submit(drive, group, options.pause, over, is_open) for group in groups]
         # With a shorter rest, more kills find a call under way.
-        loops.append(pool.submit(drive, victims, options.pause / 4, over))
+        loops.append(pool.submit(drive, victims, options.pause / 4, over, is_open))
         loops.append(pool.submit(keep_killing, killed, random.Random(options.seed), over))
         try:
             while len(samples) < SAMPLES and not wait(loops, options.minutes * 60 / SAMPLES, FIRST_EXCEPTION).done:
-                samples.append(sample(steady.daemon, killed.daemon, spared))
+                with at_rest(is_open):
+                    samples.append(sample(steady.daemon, killed.daemon, spared))
         finally:
             over.set()
     done = sum((loop.result() for loop in loops), collections.Counter())
@@ -137,7 +152,7 @@ def running_server():
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--minutes", type=float, default=30)
+    parser.add_argument("--minutes", type=float, default=30, help="of work, without the rests for measuring")
     parser.add_argument("--tenants", type=int, default=100)
     parser.add_argument("--threads", type=int, default=4)
     parser.add_argument("--pause", type=float, default=0, help="seconds that each thread rests between actions")
