@@ -43,6 +43,7 @@ struct heap *heap_open(const struct heap_options *options, const struct heap_hoo
     list_init(&heap->awake_mutators);
     list_init(&heap->root_sets.active);
     set_options(heap, options);
+    remembered_init(&heap->remembered);
     policy_init(heap);
     heap->weak_shape = weak_shape_new(&heap->statics);
     if (!heap->weak_shape) {

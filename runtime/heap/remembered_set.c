@@ -247,12 +247,10 @@ static bool membarrier(int command)
     return syscall(SYS_membarrier, command, 0, 0) == 0;
 }
 
-static bool can_synchronize(struct remembered *remembered)
+/* Registering is quick while the process has one thread. Later it waits for every processor, for 10 to 20 ms. */
+void remembered_init(struct remembered *remembered)
 {
-    if (!remembered->has_asked_kernel)
-        remembered->can_synchronize = membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED);
-    remembered->has_asked_kernel = true;
-    return remembered->can_synchronize;
+    remembered->can_synchronize = membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED);
 }
 
 bool remembered_refine_batch(struct heap *heap)
@@ -261,7 +259,7 @@ bool remembered_refine_batch(struct heap *heap)
     const uint32_t *batch;
     GC_ASSERT(heap->mapping.bytes_left == 0);
     size_t count =
-        can_synchronize(remembered) && !remembered->young_is_full ? clean_cards(heap, BATCH_LENGTH, &batch) : 0;
+        remembered->can_synchronize && !remembered->young_is_full ? clean_cards(heap, BATCH_LENGTH, &batch) : 0;
     if (count == 0)
         return false;
     /* The post barrier has no fence, so this one runs on every mutator's behalf. After it, a store that saw its card

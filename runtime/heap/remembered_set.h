@@ -20,9 +20,9 @@ struct remembered {
     _Atomic bool young_is_full; /* A pause could not deal with many more in time. */
     bool young_has_overflowed;  /* Slots are missing from it. */
     bool can_synchronize;       /* With running mutators, as refinement outside a pause has to. */
-    bool has_asked_kernel;
 };
 
+void remembered_init(struct remembered *remembered);
 /* Empties a mutator's queue into the heap's. */
 void remembered_take_cards(struct heap *heap, struct barrier_queue *queue);
 /* Drops the queue and every set, and cleans the cards. */
