@@ -1,4 +1,4 @@
-/* Each small size has a class of its own. Larger ones have eight for each doubling, and such a hole holds its own end.
+/* Each small size has a class of its own. Larger ones have eight for each doubling, and are listed with their ends.
  */
 #include "runtime/heap/holes.h"
 
@@ -9,7 +9,7 @@ enum {
     LARGE_SIZE = 1 << LARGE_SHIFT,
     SUBCLASS_BITS = 3,
     FIRST_LARGE_CLASS = LARGE_SIZE / OBJECT_ALIGNMENT,
-    PREFETCH_DISTANCE = 4,
+    PREFETCH_DISTANCE = 5, /* In words. Odd, so that among pairs it meets a start. */
 };
 
 static_assert(FIRST_LARGE_CLASS + ((REGION_SHIFT + 1 - LARGE_SHIFT) << SUBCLASS_BITS) <= HOLE_CLASS_COUNT,
@@ -54,10 +54,13 @@ static void add(struct heap *heap, struct hole hole)
     if (size < holes->least_size)
         return;
     unsigned size_class = class_of(size);
-    if (!word_list_try_push(&holes->classes[size_class], heap->budget, hole.start))
+    struct word_list *list = &holes->classes[size_class];
+    if (size >= LARGE_SIZE && !word_list_try_push(list, heap->budget, hole.end))
         return;
-    if (size >= LARGE_SIZE)
-        *(uint32_t *)low_pointer(hole.start) = hole.end;
+    if (!word_list_try_push(list, heap->budget, hole.start)) {
+        list->count -= size >= LARGE_SIZE;
+        return;
+    }
     bitmap_set(holes->nonempty_classes, size_class);
     adjust(&holes->bytes, size);
 }
@@ -97,8 +100,7 @@ struct hole holes_take(struct heap *heap, uint32_t size)
         return (struct hole){0};
     struct word_list *list = &holes->classes[size_class];
     struct hole hole = {.start = word_list_pop(list)};
-    hole.end = size_class < FIRST_LARGE_CLASS ? hole.start + size_class * OBJECT_ALIGNMENT
-                                              : *(const uint32_t *)low_pointer(hole.start);
+    hole.end = size_class < FIRST_LARGE_CLASS ? hole.start + size_class * OBJECT_ALIGNMENT : word_list_pop(list);
     if (list->count == 0)
         bitmap_clear(holes->nonempty_classes, size_class);
     if (list->count >= PREFETCH_DISTANCE)

@@ -82,6 +82,23 @@ static void copies_in_holes_are_taken_back(void **state)
     check_and_close(test, LIST_LENGTH);
 }
 
+/* Until their region is scrubbed, the slots of the dead are verified too, and they point at other dead objects. */
+static void listing_a_hole_leaves_its_dead_objects_as_they_are(void **state)
+{
+    (void)state;
+    struct test_heap *test = test_heap_open(256 * MIB, (struct heap_options){.verify = true});
+    test->roots[ROOT_TABLE] = new_node(test, 0);
+    test->roots[ROOT_LIST] = new_bytes(test, 4 * KIB);
+    collect(test, COLLECTION_FULL);
+    gc_ref dead = test->roots[ROOT_LIST];
+    test->roots[ROOT_LIST] = NULL_REF;
+    collect(test, COLLECTION_MARK);
+    assert_true(test->heap->holes.bytes >= 4 * KIB);
+    assert_ptr_equal(low_pointer(*object_header(dead)), test->bytes_shape);
+    assert_int_equal(array_length(dead), 4 * KIB);
+    test_heap_close(test);
+}
+
 /* Arrays of many sizes die at random, so that every region stays nearly full. */
 static void a_heap_that_is_nearly_full_needs_no_full_collection_and_copies_little(void **state)
 {
@@ -109,6 +126,7 @@ int main(void)
         cmocka_unit_test(promotion_fills_holes_before_old_space_grows),
         cmocka_unit_test(what_fills_a_hole_during_marking_stays_alive),
         cmocka_unit_test(copies_in_holes_are_taken_back),
+        cmocka_unit_test(listing_a_hole_leaves_its_dead_objects_as_they_are),
         cmocka_unit_test(a_heap_that_is_nearly_full_needs_no_full_collection_and_copies_little),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
