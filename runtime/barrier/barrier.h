@@ -11,9 +11,9 @@
  *                                                  else set CARD_DIRTY, append slot >> CARD_SHIFT to `dirty_cards`
  *
  * "Not in the heap" is null, i31 or static: see ref_is_in_heap. The card is the slot's, but all cards of a young
- * object are CARD_YOUNG, and a store into one needs neither barrier, so one test of the object's card can skip both.
- * A region that holds objects gains an attribute only in a pause, after which the references into it are searched for.
- * Each append adds 1 to mutator->enqueued[kind]; under gc.count_barriers each run adds 1 to mutator->executions.
+ * object are CARD_YOUNG, and a store into one needs neither barrier, so one test of its region for ATTR_YOUNG can skip
+ * both. A region that holds objects gains an attribute only in a pause, after which the references into it are searched
+ * for. Each append adds 1 to mutator->enqueued[kind]; under gc.count_barriers each run adds 1 to mutator->executions.
  *
  * The barrier on loads of weak references is part of heap_weak_get and handle_get_weak. */
 #pragma once

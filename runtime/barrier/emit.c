@@ -1,6 +1,6 @@
 /* Barriers at their sites. Most stores go to young objects, which need neither barrier, so the inline filter is one
- * test of the object's card. The stub settles the next most common cases: a value that need not be remembered, and a
- * card that is dirty already.
+ * test of the attributes of the object's region. The stub settles the next most common cases: a value that need not be
+ * remembered, and a card that is dirty already.
  *
  * Nothing here, and no allocation, has a fence, even on a target that reorders stores. Another thread could then see a
  * reference to a new object before it sees the object's header, but none looks:
@@ -31,10 +31,21 @@ static struct comparison card_is(struct masm *masm, reg address, enum card_value
     return comparison_of(MT_U8, COND_EQ, operand_mem(address_at(REG_TMP0, CARD_TABLE_START)), operand_imm(value));
 }
 
+static struct comparison attr_is(struct masm *masm, reg scratch, struct operand address, unsigned attr)
+{
+    masm_binary(masm, MOP_I32_SHR_U, scratch, address, operand_imm(REGION_SHIFT));
+    return comparison_of(MT_U8, COND_EQ, operand_mem(address_at(scratch, ATTR_TABLE_START)), operand_imm(attr));
+}
+
 struct comparison barrier_value_is_old(struct masm *masm, reg scratch, struct operand value)
 {
-    masm_binary(masm, MOP_I32_SHR_U, scratch, value, operand_imm(REGION_SHIFT));
-    return comparison_of(MT_U8, COND_EQ, operand_mem(address_at(scratch, ATTR_TABLE_START)), operand_imm(0));
+    return attr_is(masm, scratch, value, 0);
+}
+
+/* Changes REG_TMP0. The object's card would tell as much, but is less likely to be in the cache. */
+static struct comparison is_not_young(struct masm *masm, reg object)
+{
+    return comparison_negate(attr_is(masm, REG_TMP0, operand_reg(object), ATTR_YOUNG));
 }
 
 static void call_store_routine(struct masm *masm, const void *routine, const struct reference_store *store)
@@ -54,7 +65,7 @@ static label probe_slot(struct masm *masm, const struct reference_store *store)
 struct store_stub {
     struct reference_store store;
     const void *routine;
-    label entry, probe, plain_store, done;
+    label entry, old_store, plain_store, done;
 };
 
 static struct store_stub *defer_stub(struct masm *masm, void (*emit)(struct masm *masm, void *context),
@@ -98,27 +109,28 @@ static void emit_old_object_stub(struct masm *masm, void *context)
 {
     const struct store_stub *stub = context;
     const struct reference_store *store = &stub->store;
-    label full_barriers = masm_label(masm);
+    label store_alone = masm_label(masm), marking = masm_label(masm);
     masm_bind(masm, stub->entry);
-    masm_load(masm, MT_I32, REG_TMP0, store->slot);
-    masm_bind_fault_site(masm, stub->probe);
-    masm_branch(masm, is_marking(), full_barriers);
+    masm_branch(masm, is_marking(), marking);
+    masm_bind(masm, store_alone);
     masm_store(masm, MT_I32, store->slot, store->value);
+    masm_bind_fault_site(masm, stub->old_store);
     masm_branch(masm, barrier_value_is_old(masm, REG_TMP0, store->value), stub->done);
     masm_lea(masm, MT_I32, REG_TMP0, store->slot);
     masm_branch(masm, card_is(masm, REG_TMP0, CARD_DIRTY), stub->done);
-    masm_bind(masm, full_barriers);
+    masm_bind(masm, marking);
+    masm_branch(masm, comparison_of(MT_I32, COND_EQ, operand_reg(store->object), operand_imm(0)), store_alone);
     call_store_routine(masm, stub->routine, store);
     masm_jump(masm, stub->done);
 }
 
-/* The card of null is never young, so it is the stub that faults. */
+/* Null is never young, so it is the stub that faults. */
 static label store_heap_value(struct masm *masm, const struct barrier_set *set, const struct reference_store *store)
 {
     const struct store_stub *stub = defer_stub(masm, emit_old_object_stub, set, store);
-    masm_branch(masm, comparison_negate(card_is(masm, store->object, CARD_YOUNG)), stub->entry);
+    masm_branch(masm, is_not_young(masm, store->object), stub->entry);
     emit_plain_store(masm, stub);
-    return stub->probe;
+    return stub->old_store;
 }
 
 label barrier_emit_store(struct masm *masm, const struct barrier_set *set, const struct reference_store *store)
@@ -149,7 +161,7 @@ void barrier_emit_jump_if_needed(struct masm *masm, const struct barrier_set *se
     if (set->counting)
         masm_jump(masm, target);
     else
-        masm_branch(masm, comparison_negate(card_is(masm, object, CARD_YOUNG)), target);
+        masm_branch(masm, is_not_young(masm, object), target);
 }
 
 struct range_stub {
@@ -197,5 +209,5 @@ void barrier_emit_array_post(struct masm *masm, const struct barrier_set *set, c
     if (set->counting)
         call_range_routine(masm, routine, range);
     else
-        call_range_routine_if(masm, comparison_negate(card_is(masm, range->array, CARD_YOUNG)), routine, range);
+        call_range_routine_if(masm, is_not_young(masm, range->array), routine, range);
 }

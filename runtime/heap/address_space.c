@@ -19,20 +19,13 @@ enum { SLOTS_SCALE = SLOT_SHIFT + 3, MARKS_SCALE = GRANULE_SHIFT + 3, DESTINATIO
 #define TABLE_SIZE(scale) (4 * GIB >> (scale))
 #define TABLES_SIZE (TABLE_SIZE(SLOTS_SCALE) + 2 * TABLE_SIZE(MARKS_SCALE) + TABLE_SIZE(DESTINATIONS_SCALE))
 
-/* A barrier may read the card of null before its store faults. */
-static bool open_barrier_tables(void)
-{
-    return mprotect(low_pointer(CARD_TABLE_START), HEAP_START - CARD_TABLE_START, PROT_READ) == 0 &&
-           pages_open(ATTR_TABLE_START, low_address(card_at(HEAP_START >> CARD_SHIFT)) - ATTR_TABLE_START);
-}
-
 static bool reserve_low_addresses(void)
 {
     void *start = low_pointer(STATIC_SPACE_START);
     void *mapped = mmap(start, LOW_SIZE, PROT_NONE, RESERVED | MAP_FIXED_NOREPLACE, -1, 0);
     if (mapped == MAP_FAILED)
         return false;
-    if (mapped != start || !open_barrier_tables()) {
+    if (mapped != start || !pages_open(ATTR_TABLE_START, LARGEST_PAGE_SIZE)) {
         munmap(mapped, LOW_SIZE);
         return false;
     }

@@ -9,6 +9,16 @@
 
 enum card_value { CARD_CLEAN, CARD_DIRTY, CARD_YOUNG };
 
+/* Why the collector cares about a reference into a region. Most old regions have none of these. */
+enum region_attr {
+    ATTR_DESTINATION = 3, /* With ATTR_IN_CSET: where the evacuation sends its objects. */
+    ATTR_IN_CSET = 4,     /* The pause in progress empties it. */
+    ATTR_YOUNG = 8,       /* Outside a pause it comes alone, which barriers rely on. */
+    ATTR_CANDIDATE = 16,  /* Waits for a mixed pause, and has a remembered set. */
+    ATTR_HUMONGOUS = 32,  /* Has a remembered set, so a young pause can tell when it is dead. */
+    MATURE_ATTRS = ATTR_CANDIDATE | ATTR_HUMONGOUS,
+};
+
 static inline uint8_t *card_at(uint32_t card)
 {
     GC_ASSERT(card < HEAP_START - CARD_TABLE_START);

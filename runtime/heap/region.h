@@ -29,16 +29,6 @@ enum region_kind {
     REGION_KIND_COUNT,
 };
 
-/* Why the collector cares about a reference into a region. Most old regions have none of these. */
-enum region_attr {
-    ATTR_DESTINATION = 3, /* With ATTR_IN_CSET: where the evacuation sends its objects. */
-    ATTR_IN_CSET = 4,     /* The pause in progress empties it. */
-    ATTR_YOUNG = 8,
-    ATTR_CANDIDATE = 16, /* Waits for a mixed pause, and has a remembered set. */
-    ATTR_HUMONGOUS = 32, /* Has a remembered set, so a young pause can tell when it is dead. */
-    MATURE_ATTRS = ATTR_CANDIDATE | ATTR_HUMONGOUS,
-};
-
 struct region {
     uint8_t kind;      /* An enum region_kind. */
     uint8_t age;       /* The young pauses that its objects have survived. */

@@ -120,7 +120,8 @@ static uint32_t arrange(const struct situation *situation)
     memset(&seen, 0, sizeof seen);
     *card_at(OBJECT >> CARD_SHIFT) = situation->card == CARD_YOUNG ? CARD_YOUNG : CARD_DIRTY - situation->card;
     *card_at(SLOT >> CARD_SHIFT) = situation->card;
-    *attr_at(OBJECT) = *attr_at(TRACKED) = 1;
+    *attr_at(OBJECT) = situation->card == CARD_YOUNG ? ATTR_YOUNG : ATTR_CANDIDATE;
+    *attr_at(TRACKED) = ATTR_HUMONGOUS;
     *slot() = situation->old_value;
     return queued;
 }
