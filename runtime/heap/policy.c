@@ -5,12 +5,11 @@
 
 /* Pauses are planned to take this part of the goal. The rest is for what the model cannot foresee. */
 #define PLANNED_SHARE 0.6
-#define SAFEPOINT_TIME \
-    (150.0 * NS_PER_US) /* Comes out of that: a step of the collector's thread may have to end first. */
-#define MIXED_SHARE 0.9 /* Of that. The cost of candidates is harder to predict, and they can wait. */
+/* This comes out of the plan, since a step of the collector's thread may have to end first. */
+#define SAFEPOINT_TIME (150.0 * NS_PER_US)
+#define MIXED_SHARE 0.9 /* Of the plan. The cost of candidates is harder to predict, and they can wait. */
 #define CARDS_SHARE 0.25
 #define CANDIDATES_SHARE 0.5
-#define LONE_CANDIDATE_SHARE 0.6
 #define HASHES_SHARE 0.5
 #define HASH_COST 40 /* Nanoseconds, to move or free one identity hash. */
 
@@ -32,35 +31,14 @@
 #define MOST_UNTRACED_PAUSES 8
 #define MOST_UNAGED_PAUSES 16
 
-#define LEAST_GROWTH (32 * MIB)
-/* Mature space grows by a multiple of what is alive before it is marked again: the least that keeps cycles to their
- * share of the time. */
-#define LEAST_GROWTH_FACTOR 0.8
-#define MOST_GROWTH_FACTOR 2.0
-#define CYCLES_SHARE 0.4
-
-/* With little room, a cycle that starts later frees more. It starts when this many times what is left has been used. */
-#define HOLE_RUNWAY_FACTOR 5
-#define HEAVY_ASSIST_RATIO 16
-#define MOST_ASSIST_RATIO 64
-#define LEAST_HOLE_SIZE 256 /* Smaller ones would scatter objects that belong together. */
-#define LEAST_TIGHT_HOLE_SIZE 24
-
 #define SMALL_STRESSED_HEAP (2 * MIB) /* Above this, verifying it at each pause would take too long. */
-#define LEAST_IDLE_GAIN (64 * KIB)
-#define LEAST_GAIN_PER_SLOT 8 /* Bytes freed, for each slot that evacuating a candidate has to update. */
 #define LAZY_REFINEMENT_FACTOR 8
 #define LEAST_YOUNG_SET_LIMIT (64 * KIB)
 #define LEAST_YOUNG_HASH_LIMIT 4096
 #define MARK_STACK_LIMIT (64 * KIB)
 #define STRESSED_LIST_LIMIT 64 /* So that small programs make lists overflow too. */
 
-static double clamp(double value, double least, double most)
-{
-    return MAX(least, MIN(value, most));
-}
-
-static double planned_time(const struct heap *heap)
+double policy_planned_time(const struct heap *heap)
 {
     double planned = PLANNED_SHARE * (double)heap->options.pause_goal_ns;
     return MAX(planned - SAFEPOINT_TIME, planned / 2);
@@ -82,6 +60,11 @@ size_t policy_reserve(const struct heap *heap)
 size_t policy_room(const struct heap *heap)
 {
     return regions_affordable(&heap->regions, policy_reserve(heap)) * REGION_SIZE;
+}
+
+bool policy_is_short_of_room(const struct heap *heap)
+{
+    return policy_room(heap) < regions_mature_bytes(&heap->regions) / 3;
 }
 
 /* A heap that is all but full would go from one full collection to the next, and get nothing done. */
@@ -179,7 +162,7 @@ size_t policy_young_hash_limit(const struct heap *heap)
 {
     if (heap->options.stress)
         return STRESSED_LIST_LIMIT;
-    return (size_t)MAX(HASHES_SHARE * planned_time(heap) / HASH_COST, LEAST_YOUNG_HASH_LIMIT);
+    return (size_t)MAX(HASHES_SHARE * policy_planned_time(heap) / HASH_COST, LEAST_YOUNG_HASH_LIMIT);
 }
 
 bool policy_is_humongous_pause_due(const struct heap *heap, size_t size)
@@ -257,8 +240,10 @@ bool policy_cancels_evacuation(const struct pause *pause)
     double copied = (double)pause->report.copied_bytes, young = young_bytes(pause);
     if (pause->report.cause == CAUSE_STRESS)
         return copied > young / 16;
+    /* A pause that has only lost its processor goes on, or a large eden of garbage would become old. */
+    double most_time = CANCELLING_SHARE * (double)pause->heap->options.pause_goal_ns;
     return copied > MISPREDICTION_FACTOR * predicted_copying(pause) && copied < young * 2 / 3 &&
-           time_spent(pause, clock_now()) > CANCELLING_SHARE * (double)pause->heap->options.pause_goal_ns;
+           copied * pause->heap->policy.copy_cost > most_time / 3 && time_spent(pause, clock_now()) > most_time;
 }
 
 bool policy_has_time_to_map(const struct pause *pause)
@@ -266,7 +251,7 @@ bool policy_has_time_to_map(const struct pause *pause)
     const struct heap *heap = pause->heap;
     double needed = (double)heap->mapping.bytes_left * heap->policy.mapping_cost;
     return heap->mapping.bytes_left <= SMALLEST_EDEN || !may_promote_in_place(pause) ||
-           time_spent(pause, pause->lap_start) + needed < planned_time(heap);
+           time_spent(pause, pause->lap_start) + needed < policy_planned_time(heap);
 }
 
 /* It should be over by the next pause. A mutator that helps maps eight times what it allocates. */
@@ -290,85 +275,11 @@ unsigned policy_tenuring_age(const struct heap *heap)
     return is_cheap || policy->unaged_pauses >= MOST_UNAGED_PAUSES ? 1 : 0;
 }
 
-/* The cycle. */
+/* Work between pauses. */
 
 size_t policy_mark_stack_limit(const struct heap *heap)
 {
     return heap->options.stress ? STRESSED_LIST_LIMIT : MARK_STACK_LIMIT;
-}
-
-static size_t unexamined_bytes(const struct heap *heap)
-{
-    return heap->matured_bytes - heap->matured_at_snapshot;
-}
-
-bool policy_is_marking_due(const struct heap *heap)
-{
-    const struct policy *policy = &heap->policy;
-    size_t mature = regions_mature_bytes(&heap->regions) + heap->retirements.new_bytes;
-    if (heap->cycle.phase == CYCLE_MIXING)
-        return mature > policy->marking_threshold + policy->cycle_start_bytes;
-    if (heap->options.stress || mature > policy->marking_threshold)
-        return true;
-    /* The budget is shared, so room can shrink without the heap growing. */
-    size_t room = policy_room(heap) + heap->eden_bytes, unexamined = unexamined_bytes(heap);
-    return unexamined > room + heap->holes.filled_bytes ||
-           unexamined > HOLE_RUNWAY_FACTOR * (heap->holes.bytes + room / 2) ||
-           heap->abandoned_bytes > MAX(mature / 2, LEAST_GROWTH / 2);
-}
-
-bool policy_is_marking_due_when_idle(const struct heap *heap)
-{
-    size_t suspect = unexamined_bytes(heap) + heap->abandoned_bytes + heap->eden_bytes +
-                     regions_bytes(&heap->regions, REGION_SURVIVOR);
-    return heap->retirements.new_bytes || heap->cycle.phase != CYCLE_IDLE ||
-           suspect > MAX(heap->policy.live_bytes / 8, LEAST_IDLE_GAIN);
-}
-
-void policy_note_cycle_start(struct heap *heap)
-{
-    struct policy *policy = &heap->policy;
-    int64_t now = clock_now();
-    double share = (double)heap->cycle.time_spent / (double)(now - policy->last_cycle_start + 1);
-    policy->growth_factor =
-        clamp(policy->growth_factor * (1 + share / CYCLES_SHARE) / 2, LEAST_GROWTH_FACTOR, MOST_GROWTH_FACTOR);
-    policy->last_cycle_start = now;
-    policy->cycle_start_bytes = regions_mature_bytes(&heap->regions);
-    policy->cycle_runway =
-        MIN(MAX(policy->cycle_start_bytes / 3, LEAST_GROWTH), (policy_room(heap) + heap->holes.bytes) / 2);
-}
-
-bool policy_is_cycle_behind(const struct heap *heap)
-{
-    const struct policy *policy = &heap->policy;
-    /* From remark until scrubbing is over there are no holes, and promotion uses up the free regions. */
-    if ((heap->cycle.phase == CYCLE_CLEARING || heap->cycle.phase == CYCLE_SCRUBBING) &&
-        policy_room(heap) < policy->cycle_runway + 4 * (size_t)REGION_SIZE)
-        return true;
-    double grown = (double)(regions_mature_bytes(&heap->regions) + heap->holes.filled_bytes) -
-                   (double)policy->cycle_start_bytes + (double)heap->eden_bytes * policy->eden_survival;
-    double done = (double)heap->cycle.work_done / (double)(policy->cycle_start_bytes + 1);
-    return grown > (double)policy->cycle_runway * MIN(0.25 + 0.75 * done, 1);
-}
-
-size_t policy_assist_ratio(const struct heap *heap)
-{
-    return MIN(heap->policy.cycle_start_bytes / (heap->policy.cycle_runway + 1), MOST_ASSIST_RATIO);
-}
-
-bool policy_leaves_cycle_to_mutators(const struct heap *heap)
-{
-    return policy_assist_ratio(heap) >= HEAVY_ASSIST_RATIO;
-}
-
-void policy_note_live(struct heap *heap, size_t live, size_t reclaimable)
-{
-    struct policy *policy = &heap->policy;
-    size_t mature = regions_mature_bytes(&heap->regions), remaining = mature - MIN(reclaimable, mature);
-    size_t growth = MAX((size_t)(policy->growth_factor * (double)live), LEAST_GROWTH);
-    size_t wanted = MAX(live + growth, remaining + growth / 3);
-    policy->live_bytes = live;
-    policy->marking_threshold = MIN(wanted, remaining + (policy_room(heap) + reclaimable) / 2);
 }
 
 size_t policy_refinement_threshold(const struct heap *heap)
@@ -379,71 +290,13 @@ size_t policy_refinement_threshold(const struct heap *heap)
     return heap->policy.card_allowance * (is_pause_near(heap) ? 1 : LAZY_REFINEMENT_FACTOR);
 }
 
-bool policy_is_short_of_room(const struct heap *heap)
-{
-    return policy_room(heap) < regions_mature_bytes(&heap->regions) / 3;
-}
-
-/* Eden and humongous objects need whole regions, and so does whatever has fitted no hole. */
-enum compaction_kind policy_compaction(const struct heap *heap, size_t reclaimable, size_t reusable)
-{
-    size_t room = policy_room(heap) + regions_bytes(&heap->regions, REGION_EDEN) + reclaimable;
-    bool went_unused = heap->holes.bytes > heap->holes.listed_bytes / 2 && policy_is_short_of_room(heap);
-    if (heap->cycle.is_thorough || went_unused || room < 2 * heap->most_humongous_bytes)
-        return COMPACTION_DENSE;
-    return room < MAX(reusable / 8, 2 * (size_t)REGION_SIZE) + 2 * heap->most_humongous_bytes ? COMPACTION_PARTIAL
-                                                                                              : COMPACTION_SPARSE;
-}
-
-uint32_t policy_least_hole_size(const struct heap *heap)
-{
-    return policy_is_short_of_room(heap) || heap->options.stress ? LEAST_TIGHT_HOLE_SIZE : LEAST_HOLE_SIZE;
-}
-
-bool policy_favors_space(const struct heap *heap)
-{
-    return heap->cycle.compaction != COMPACTION_SPARSE;
-}
-
-/* Of a candidate that has a mixed pause to itself. */
-static double affordable_live_share(const struct heap *heap)
-{
-    return MAX(LONE_CANDIDATE_SHARE * planned_time(heap) / (heap->policy.copy_cost * REGION_SIZE), 0.3);
-}
-
-double policy_live_threshold(const struct heap *heap)
-{
-    switch (heap->cycle.compaction) {
-    case COMPACTION_SPARSE: return MIN(policy_is_short_of_room(heap) ? 0.3 : 0.7, affordable_live_share(heap));
-    case COMPACTION_PARTIAL: return 0.98;
-    default: return 0.88;
-    }
-}
-
-/* Their remembered sets must not take the room that evacuating them needs. */
-size_t policy_candidate_limit(const struct heap *heap, size_t reusable)
-{
-    if (heap->cycle.compaction == COMPACTION_PARTIAL)
-        return reusable / 4;
-    return 4 * (policy_room(heap) + policy_reserve(heap));
-}
-
-size_t policy_remembered_set_limit(const struct heap *heap, const struct region *candidate)
-{
-    size_t worthwhile = (REGION_SIZE - region_live_bytes(&heap->regions, candidate)) / LEAST_GAIN_PER_SLOT;
-    return policy_favors_space(heap) ? heap->policy.slot_allowance : MIN(heap->policy.slot_allowance, worthwhile);
-}
-
-bool policy_is_worth_mixing(const struct heap *heap, size_t gain)
-{
-    size_t least = policy_is_short_of_room(heap) ? 0 : MAX(regions_mature_bytes(&heap->regions) / 16, LEAST_GROWTH / 4);
-    return gain >= least + 2 * (size_t)REGION_SIZE;
-}
+/* Mixed pauses. */
 
 struct mixed_allowance policy_mixed_allowance(const struct pause *pause)
 {
     const struct heap *heap = pause->heap;
-    double time = MIXED_SHARE * planned_time(heap) - time_spent(pause, pause->lap_start) - heap->policy.fixed_cost / 2;
+    double time =
+        MIXED_SHARE * policy_planned_time(heap) - time_spent(pause, pause->lap_start) - heap->policy.fixed_cost / 2;
     double room = (double)(policy_room(heap) + policy_reserve(heap));
     return (struct mixed_allowance){.time = heap->options.stress ? 0 : time, .room = room};
 }
@@ -532,7 +385,7 @@ static void adjust_desired_eden(struct heap *heap, const struct pause *pause)
     bool is_limit = policy->eden_target + REGION_SIZE > policy->desired_eden && !pause->work.promoted_in_place;
     if (policy->desired_eden < LARGE_EDEN)
         policy->overhead = overhead;
-    else
+    else if (!pause->was_preempted)
         policy->overhead += ((is_limit ? overhead : 0) - policy->overhead) / 4;
     if (pause->report.cause == CAUSE_ALLOCATION) {
         double factor = eden_growth(policy), most = policy->desired_eden < LARGE_EDEN ? LARGE_EDEN : LARGEST_EDEN;
@@ -547,7 +400,7 @@ static void adjust_desired_eden(struct heap *heap, const struct pause *pause)
 static void size_next_pause(struct heap *heap, size_t survivor_bytes)
 {
     struct policy *policy = &heap->policy;
-    double planned = planned_time(heap);
+    double planned = policy_planned_time(heap);
     policy->card_allowance = (size_t)MAX(CARDS_SHARE * planned / policy->card_cost, 4 * BARRIER_QUEUE_CAPACITY);
     policy->slot_allowance = (size_t)MAX(planned / policy->slot_cost, 16 * KIB);
 
@@ -596,8 +449,7 @@ void policy_init(struct heap *heap)
         .aged_survival = 0.5,
         .last_pause_end = clock_now(),
         .desired_eden = FIRST_EDEN,
-        .growth_factor = LEAST_GROWTH_FACTOR,
     };
-    policy_note_live(heap, 0, 0);
+    policy_init_cycle(heap);
     size_next_pause(heap, 0);
 }

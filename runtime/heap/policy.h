@@ -1,8 +1,9 @@
 /* Every decision about when to collect and how much: the cost model of pauses, and the sizing of the heap.
- * It changes only in pauses, and any managed thread or holder of the background lock may read it. */
+ * cycle_policy.h has those about mature space. It changes only in pauses, and any managed thread or holder of the
+ * background lock may read it. */
 #pragma once
 
-#include "runtime/heap/concurrent_cycle.h"
+#include "runtime/heap/cycle_policy.h"
 #include "runtime/heap/pause.h"
 #include "runtime/heap/region.h"
 
@@ -29,12 +30,16 @@ struct policy {
     size_t cycle_runway;      /* How much more may become mature before it should be over. */
 };
 
+static inline double clamp(double value, double least, double most)
+{
+    return MAX(least, MIN(value, most));
+}
+
 void policy_init(struct heap *heap);
+/* For a pause, in nanoseconds. */
+double policy_planned_time(const struct heap *heap);
 /* At the end of each pause. */
 void policy_record_pause(const struct pause *pause);
-void policy_note_cycle_start(struct heap *heap);
-/* `reclaimable` is in regions that the cycle has yet to free. */
-void policy_note_live(struct heap *heap, size_t live, size_t reclaimable);
 
 /* What allocation must leave in the budget, for evacuation and for the rest of the tenant. */
 size_t policy_reserve(const struct heap *heap);
@@ -69,27 +74,8 @@ unsigned policy_tenuring_age(const struct heap *heap);
 
 /* A stack of this many words moves its objects to the overflow bitmap rather than grow. */
 size_t policy_mark_stack_limit(const struct heap *heap);
-bool policy_is_marking_due(const struct heap *heap);
-bool policy_is_marking_due_when_idle(const struct heap *heap);
-bool policy_is_cycle_behind(const struct heap *heap);
-/* The bytes that a mutator marks for each that it allocates, while the cycle is behind. */
-size_t policy_assist_ratio(const struct heap *heap);
-/* They do little else then, and the collector's thread would only get in their way. */
-bool policy_leaves_cycle_to_mutators(const struct heap *heap);
 /* The backlog of dirty cards above which they are refined between pauses. */
 size_t policy_refinement_threshold(const struct heap *heap);
-
-/* At remark. `reclaimable` is in regions that are all dead, and `reusable` is dead in the others. */
-enum compaction_kind policy_compaction(const struct heap *heap, size_t reclaimable, size_t reusable);
-uint32_t policy_least_hole_size(const struct heap *heap);
-/* Whether memory matters more than time. */
-bool policy_favors_space(const struct heap *heap);
-/* An old region with less than this part of it alive is a candidate. */
-double policy_live_threshold(const struct heap *heap);
-/* The most that may be alive in all candidates together. */
-size_t policy_candidate_limit(const struct heap *heap, size_t reusable);
-size_t policy_remembered_set_limit(const struct heap *heap, const struct region *candidate);
-bool policy_is_worth_mixing(const struct heap *heap, size_t gain);
 
 /* What a mixed pause has left to spend on candidates. */
 struct mixed_allowance {

@@ -202,6 +202,8 @@ static void cards_are_refined_between_pauses_when_there_are_many(void **state)
     (void)state;
     enum { COUNT = 4 << 20 };
     struct test_heap *test = test_heap_open(64 * MIB, (struct heap_options){.pause_goal_ns = 100 * NS_PER_US});
+    /* Asking the kernel later, with threads running, would hold up a pause. */
+    assert_true(test->heap->remembered.can_synchronize);
     test->roots[0] = new_node(test, 1);
     test->roots[1] = new_references(test, COUNT);
     tenure_all(test);

@@ -68,7 +68,7 @@ static void assert_evacuation_is_taken_back(struct test_heap *test)
     gc_ref head = test->roots[2];
     barrier_store(&test->mutator, &node_of(test->roots[1])->links[0], head);
     test->heap->options.pause_goal_ns = 1;
-    test->heap->policy = (struct policy){.eden_survival = 0.1, .untraced_pauses = UINT8_MAX};
+    test->heap->policy = (struct policy){.copy_cost = 1, .eden_survival = 0.1, .untraced_pauses = UINT8_MAX};
 
     heap_collect(&test->mutator, COLLECTION_YOUNG, CAUSE_ALLOCATION);
     assert_in_range(test->last_pause.copied_bytes, 1, REGION_SIZE / 2);

@@ -74,7 +74,7 @@ static void copies_in_holes_are_taken_back(void **state)
     grow_list(test, ROOT_LIST, LIST_LENGTH);
     gc_ref head = test->roots[ROOT_LIST];
     test->heap->options.pause_goal_ns = 1;
-    test->heap->policy = (struct policy){.untraced_pauses = UINT8_MAX};
+    test->heap->policy = (struct policy){.copy_cost = 1, .untraced_pauses = UINT8_MAX};
     size_t before = test->heap->holes.bytes;
     assert_true(pause_young(test->heap, &test->mutator, CAUSE_ALLOCATION, MARKING_NOW));
     assert_true(test->heap->holes.bytes < before);
