@@ -1,10 +1,4 @@
-# `make bench` builds the guests whose compilers are installed, and times them beside the peers that are.
-# `make bench-serve` measures calls a second, and `make bench-crossings` each way into and out of a guest.
-# `make bench-collector` presses the collector, and `make bench-stalls` times stalls at a 1 ms goal beside ZGC's best.
-# `make bench-startup` times a large module, the Go compiler, to its first output.
-# `make bench-http` serves components from Tenure and from Wasmtime.
-# `make bench-large` measures what it costs to start and to keep large ones.
-# `make bench-durable` measures acknowledged updates of durable instances.
+# The benchmarks, which bench/README.md lists.
 # BENCH_FLAGS goes to the script, as in `make bench BENCH_FLAGS="heap --runs 1"`.
 
 PEERS ?= $(or $(TENURE_PEERS),$(HOME)/.cache/tenure-peers)
@@ -22,8 +16,8 @@ RUSTC ?= /usr/bin/rustc
 GO ?= $(PEERS)/go/bin/go
 GO_BUILD = GOOS=wasip1 GOARCH=wasm $(GO) build -trimpath -buildvcs=false -ldflags='-s -w'
 
-.PHONY: bench-collector bench-stalls
-.PHONY: bench bench-durable bench-serve bench-http bench-large bench-crossings bench-startup bench-guests
+.PHONY: bench bench-guests bench-serve bench-http bench-large bench-durable bench-collector bench-stalls bench-startup \
+        bench-crossings bench-interfaces
 
 define run_benchmark
 	@deploy/debian/install-packages.sh build bench
@@ -65,6 +59,9 @@ bench-stalls:
 
 bench-crossings:
 	$(call run_benchmark,crossings.py)
+
+bench-interfaces:
+	$(call run_benchmark,interfaces.py)
 
 bench-startup: all $(BENCH)/large/compile.wasm
 	@$(BENCH_PYTHON) bench/startup.py $(BENCH_FLAGS) $(BENCH)/large/compile.wasm -V
