@@ -48,9 +48,10 @@ $(CORPUS)/seeded: tests/fuzz/build.mk | $(BUILD)/bin/write-seeds
 run-fuzzer/component run-fuzzer/instance: LONGEST_INPUT := 16384
 
 run-fuzzer/%: $(BUILD)/bin/%_fuzzer $(CORPUS)/seeded
-	@mkdir -p $(CORPUS)/$*
-	FUZZ_CORPUS=$(CORPUS)/$* FUZZ_SECONDS=$(FUZZ_SECONDS) $< -max_len=$(LONGEST_INPUT) -timeout=120 -verbosity=0 \
-	    -print_funcs=0 -print_final_stats=1 -artifact_prefix=$(BUILD)/$*- $(FUZZ_FLAGS) $(CORPUS)/$*
+	@mkdir -p $(CORPUS)/$* && rm -f $(BUILD)/$*.stop
+	FUZZ_CORPUS=$(CORPUS)/$* FUZZ_SECONDS=$(FUZZ_SECONDS) FUZZ_STOP_FILE=$(BUILD)/$*.stop $< -stop_file=$(BUILD)/$*.stop \
+	    -max_len=$(LONGEST_INPUT) -timeout=120 -verbosity=0 -print_funcs=0 -print_final_stats=1 \
+	    -artifact_prefix=$(BUILD)/$*- $(FUZZ_FLAGS) $(CORPUS)/$*
 
 .PHONY: fuzz
 fuzz:

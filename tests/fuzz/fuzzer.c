@@ -1,12 +1,14 @@
 /* The start of every fuzzer. It writes its seeds into the folder that FUZZ_CORPUS names, and stops after FUZZ_SECONDS
- * of CPU time. libFuzzer's own limit goes by the clock, so a busy machine would get less fuzzing. */
+ * of CPU time, by writing the file that FUZZ_STOP_FILE and libFuzzer's -stop_file name. libFuzzer's own limit goes by
+ * the clock, so a busy machine would get less fuzzing; and after a signal it would not look for leaks. */
 #include "tests/fuzz/fuzzer.h"
 
 #include "config/file.h"
 
+#include <errno.h>
 #include <limits.h>
+#include <pthread.h>
 #include <sanitizer/lsan_interface.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
@@ -36,38 +38,41 @@ struct bytes read_whole_file(const char *path)
     return buffer_bytes(&contents);
 }
 
-void seed_add(struct bytes input)
+static void write_file(const char *path, struct bytes contents)
 {
-    static unsigned count;
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/made-%u", getenv("FUZZ_CORPUS"), count++);
     FILE *file = fopen(path, "wb");
-    if (!file || fwrite(input.data, input.size, 1, file) != 1 || fclose(file) != 0) {
+    if (!file || fwrite(contents.data, contents.size, 1, file) != 1 || fclose(file) != 0) {
         perror(path);
         exit(EXIT_FAILURE);
     }
 }
 
-/* libFuzzer takes SIGUSR1 as a request to finish. */
-static void stop_after(time_t cpu_seconds)
+void seed_add(struct bytes input)
 {
-    timer_t timer;
-    struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGUSR1};
-    if (cpu_seconds <= 0 || timer_create(CLOCK_PROCESS_CPUTIME_ID, &event, &timer) != 0 ||
-        timer_settime(timer, 0, &(struct itimerspec){.it_value = {cpu_seconds}}, NULL) != 0) {
-        fprintf(stderr, "cannot stop after %ld seconds\n", (long)cpu_seconds);
-        exit(EXIT_FAILURE);
-    }
+    static unsigned count;
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/made-%u", getenv("FUZZ_CORPUS"), count++);
+    write_file(path, input);
+}
+
+static void *stop_in_time(void *seconds)
+{
+    struct timespec end = {strtol(seconds, NULL, 10)};
+    while (clock_nanosleep(CLOCK_PROCESS_CPUTIME_ID, TIMER_ABSTIME, &end, NULL) == EINTR)
+        continue;
+    write_file(getenv("FUZZ_STOP_FILE"), LITERAL("stop\n"));
+    return NULL;
 }
 
 int LLVMFuzzerInitialize(const int *argc, char ***argv)
 {
     (void)argc, (void)argv;
-    const char *seconds = getenv("FUZZ_SECONDS");
     fuzzer_set_up();
     if (getenv("FUZZ_CORPUS"))
         fuzzer_make_seeds();
-    if (seconds)
-        stop_after(strtol(seconds, NULL, 10));
+    pthread_t timer;
+    char *seconds = getenv("FUZZ_STOP_FILE") ? getenv("FUZZ_SECONDS") : NULL;
+    if (seconds && (pthread_create(&timer, NULL, stop_in_time, seconds) || pthread_detach(timer)))
+        abort();
     return 0;
 }

@@ -3,5 +3,6 @@
 
 #include "tests/fuzz/fuzzer.h"
 
-/* Loads a module under a budget. If it is valid, reads all of its code again as the compilers would. */
+/* Loads a module under a budget. If it is valid, reads all of its code again as the compilers would, and
+ * loads it again with its summary. */
 void check_module(struct bytes source);

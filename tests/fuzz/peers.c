@@ -46,13 +46,14 @@ static void send_from(const struct http_peer_end *end, struct bytes bytes)
         send(end->socket, bytes.data, bytes.size, MSG_NOSIGNAL);
 }
 
-/* A guest may use more methods and characters in a target than llhttp knows. */
+/* A guest may use more methods and characters in a target than llhttp knows, and PRI as any other. */
 static bool receive_at(struct http_peer_end *end)
 {
     char data[64 * KIB];
     ssize_t size = end->is_open ? recv(end->socket, data, sizeof data, 0) : 0;
     llhttp_errno_t error = size > 0 && end->is_parsed ? llhttp_execute(&end->parser, data, size) : HPE_OK;
-    bool is_beyond_parser = error == HPE_INVALID_METHOD || error == HPE_INVALID_URL || error == HPE_INVALID_CONSTANT;
+    bool is_beyond_parser = error == HPE_INVALID_METHOD || error == HPE_INVALID_URL || error == HPE_INVALID_CONSTANT ||
+                            end->parser.method == HTTP_PRI;
     if (error && !(is_beyond_parser && end->parser.type == HTTP_REQUEST)) {
         fprintf(stderr, "%s, in:\n%.*s\n", llhttp_get_error_reason(&end->parser), (int)size, data);
         assert(!"the daemon has sent malformed HTTP");
