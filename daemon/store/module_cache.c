@@ -91,7 +91,7 @@ static uint64_t size_limit(const struct module_cache *cache, uint64_t used)
 
 bool module_cache_make_room(struct module_cache *cache, uint64_t size)
 {
-    uint64_t limit = cache->is_closed ? 0 : size_limit(cache, cache->size);
+    uint64_t limit = size_limit(cache, cache->size);
     size_t most_files = descriptor_limit() / SHARE_OF_DESCRIPTORS;
     bool can_fit = size <= limit && most_files > 0;
     while (cache->count && (cache->size + (can_fit ? size : 0) > limit || cache->count + can_fit > most_files))

@@ -56,7 +56,12 @@ void caching_keep_warm_up(struct module_entry *module, struct bytes warm_up)
 static bool make_room(struct work *work)
 {
     struct cache_write *write = write_of(work);
-    return !write->module->is_retired && module_cache_make_room(&write->caching->cache, module_file_size(write->sizes));
+    struct module_cache *cache = &write->caching->cache;
+    if (write->module->is_retired || cache->is_closed)
+        return false;
+    return module_cache_make_room(cache, module_file_size(write->sizes)) ||
+           fault_set(&work->fault, FAULT_LIMIT, "cannot cache a module in %s: it is missing, or nearly full",
+                     cache->folder);
 }
 
 static bool write_file(struct work *work)

@@ -260,8 +260,10 @@ def test_a_file_that_does_not_load_is_made_again(daemon, vm, cached):
     wait_until(lambda: cached_files(daemon)[0].read_bytes().startswith(large_module()))
 
 
-def test_a_file_that_cannot_be_read_is_made_again(daemon, vm, cached):
-    os.truncate(cached, 0)
+@pytest.mark.skipif(IS_SANITIZED, reason="the sanitizer reports the worker's SIGBUS")
+@pytest.mark.parametrize("readable", [0, DATA_SIZE + 4096], ids=["source", "image"])
+def test_a_file_that_cannot_be_read_is_made_again(daemon, vm, cached, readable):
+    os.truncate(cached, readable)
 
     def works():
         with contextlib.suppress(grpc.RpcError):
@@ -295,6 +297,8 @@ def test_modules_run_without_a_folder_for_the_cache(start_daemon, home, monkeypa
     daemon = start_daemon(state_dir=None)
     vm = daemon.add_tenant("acme")
     vm.Compile(name="m", source=large_module())
+    wait_until(lambda: "will be slower to start" in daemon.log())
     stop_worker(daemon)
     check(vm)
     assert not mappings(daemon)
+    assert daemon.log().count("will be slower to start") == 1
