@@ -14,6 +14,7 @@
     X(MERGE, pass_merge_objects, "merge", false)            \
     X(SPLIT, pass_split_paths, "split", true)               \
     X(ESCAPE, pass_scalar_replace, "escape", false)         \
+    X(FLATTEN, pass_flatten_loops, "flatten", true)         \
     X(ISOLATE, pass_isolate_hot_paths, "isolate", true)     \
     X(PEEL, pass_peel_loops, "peel", true)                  \
     X(RANGES, pass_merge_range_tests, "ranges", true)       \

@@ -29,4 +29,18 @@
     (array.set $ints (local.get $array) (local.get $x) (i32.const 5))
     (array.fill $ints (local.get $array) (i32.const 0) (i32.const 6) (i32.const 10))
     (array.get $ints (local.get $array) (local.get $x)))
+
+  (type $numbers (array (mut i32)))
+
+  ;;! test disable=unroll,peel
+  (func (export "an element is carried from one turn to the next") (param $x i32) (result i32)
+    (local $sums (ref $numbers)) (local $i i32)
+    (local.set $sums (array.new_default $numbers (i32.const 40)))
+    (array.set $numbers (local.get $sums) (i32.const 0) (local.get $x))
+    (local.set $i (i32.const 1))
+    (loop $again
+      (array.set $numbers (local.get $sums) (local.get $i)
+        (i32.add (array.get $numbers (local.get $sums) (i32.sub (local.get $i) (i32.const 1))) (local.get $i)))
+      (br_if $again (i32.lt_s (local.tee $i (i32.add (local.get $i) (i32.const 1))) (i32.const 40))))
+    (array.get $numbers (local.get $sums) (i32.const 20)))
 )

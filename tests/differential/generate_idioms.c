@@ -16,11 +16,14 @@ static void write_three_way_comparison(struct generator *g)
 {
     wasm_type type = one_in(g, 3) ? WASM_I64 : WASM_I32;
     uint32_t a = write_temporary(g, type), b = write_temporary(g, type);
-    write_text(g, "(i32.%C (i32.sub (%t.%C (local.get %u) (local.get %u))", type, a, b);
-    write_text(g, " (%t.%C (local.get %u) (local.get %u))) (i32.const %s))", type, a, b,
-               one_in(g, 2)   ? "0"
-               : one_in(g, 2) ? "1"
-                              : "-1");
+    static const char *const outcomes[] = {"0", "0", "1", "-1", "255"};
+    bool selects = one_in(g, 2);
+    write_text(g, selects ? "(i32.const -1)" : "");
+    for (int i = 0; i < 2; i++)
+        write_text(g, "(%t.%C (local.get %u) (local.get %u))", type, a, b);
+    write_text(g, selects ? "(select)" : "(i32.sub)");
+    write_text(g, one_in(g, 4) ? "(i32.and (i32.const 255))" : "");
+    write_text(g, "(i32.%C (i32.const %s))", ANY_OF(g, outcomes));
 }
 
 static void write_rotation(struct generator *g)
@@ -151,5 +154,36 @@ bool walk_a_cursor(struct generator *g, wasm_type type)
     write_use_of_box(g, index, cursor);
     write_text(g, ")");
     close_label(g);
+    return true;
+}
+
+/* Each turn reads an element near one that the turn before has written, as dynamic programming does. */
+bool fill_from_neighbours(struct generator *g, wasm_type type)
+{
+    enum { LENGTH = 32, MARGIN = 3 };
+    uint32_t index = any_of_form(g, WASM_FORM_ARRAY);
+    struct wasm_field element = g->types[index].fields[0];
+    type = wasm_unpacked(element.type);
+    if (!element.is_mutable || (type != WASM_I32 && type != WASM_I64))
+        return false;
+    uint32_t array = add_local(g, WASM_REF(index, true)), other = add_local(g, WASM_REF(index, true));
+    uint32_t at = add_local(g, WASM_I32);
+    write_text(g, "(local.set %u (array.new %u %e (i32.const %u)))", array, index, type, LENGTH);
+    write_text(g, "(local.set %u (if (result %t) %c (then (local.get %u))", other, WASM_REF(index, true), array);
+    write_text(g, " (else (array.new_default %u (i32.const %u)))))", index, LENGTH);
+    write_text(g, "(local.set %u (i32.add (i32.and %i (i32.const 7)) (i32.const %u)))", at, MARGIN);
+    write_text(g, "(loop ");
+    for (uint32_t stores = 1 + below(g, 2); stores > 0; stores--) {
+        uint32_t written = below(g, MARGIN), read = one_in(g, 2) ? written + 1 : below(g, MARGIN + 1);
+        write_text(g, "(array.set %u (local.get %u) (i32.sub (local.get %u) (i32.const %u))", index,
+                   one_in(g, 4) ? other : array, at, written);
+        write_text(g, " (%t.add (array.get%s %u (local.get %u) (i32.sub (local.get %u) (i32.const %u))) %k))", type,
+                   any_extension(g, element.type), index, array, at, read, type);
+    }
+    write_text(g, "(br_if 0 (i32.lt_u (local.tee %u (i32.add (local.get %u) (i32.const %u))) (i32.const %u))))", at, at,
+               1 + one_in(g, 4), LENGTH);
+    write_text(g, "(array.get%s %u (local.get %u) (i32.const %u))", any_extension(g, element.type), index, array,
+               LENGTH - 1 - below(g, MARGIN));
+    write_observation(g, type);
     return true;
 }

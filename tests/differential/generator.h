@@ -162,6 +162,7 @@ void write_production(struct generator *g, const struct production *productions,
 bool compute_by_idiom(struct generator *g, wasm_type type);
 bool pass_a_box(struct generator *g, wasm_type type);
 bool walk_a_cursor(struct generator *g, wasm_type type);
+bool fill_from_neighbours(struct generator *g, wasm_type type);
 bool follow_an_object(struct generator *g, wasm_type type);
 bool set_late(struct generator *g, wasm_type type);
 bool probe_edges(struct generator *g, wasm_type type);

@@ -13,7 +13,14 @@
 
 #include <stdio.h>
 
-enum { INLINING_ROUNDS = 12, CLEANING_ROUNDS = 4, MEMORY_ROUNDS = 4, SPLITTING_ROUNDS = 3, IF_CONVERSION_ROUNDS = 3 };
+enum {
+    INLINING_ROUNDS = 20,
+    CLEANING_ROUNDS = 4,
+    MEMORY_ROUNDS = 4,
+    SPLITTING_ROUNDS = 3,
+    FLATTENING_ROUNDS = 2,
+    IF_CONVERSION_ROUNDS = 3
+};
 
 /* Code that runs this much less than the hottest still counts as hot. */
 #define HOT_RANGE 30
@@ -121,6 +128,21 @@ static void remove_memory_traffic(struct compilation *compilation)
     }
 }
 
+static void copy_loops(struct compilation *compilation)
+{
+    bool changed = false;
+    for (unsigned round = 0; round < FLATTENING_ROUNDS && run(compilation, PASS_FLATTEN); round++) {
+        clean(compilation);
+        changed = true;
+    }
+    changed |= run_and_simplify(compilation, PASS_ISOLATE);
+    changed |= run(compilation, PASS_PEEL);
+    if (changed) {
+        clean(compilation);
+        remove_memory_traffic(compilation);
+    }
+}
+
 /* These leave forms that suit processors, and that the passes above would make less of. */
 static void shape_hot_code(struct compilation *compilation)
 {
@@ -146,12 +168,7 @@ static void run_passes(struct compilation *compilation)
     expand_calls(compilation);
     clean(compilation);
     remove_memory_traffic(compilation);
-    bool has_copied = run_and_simplify(compilation, PASS_ISOLATE);
-    has_copied |= run(compilation, PASS_PEEL);
-    if (has_copied) {
-        clean(compilation);
-        remove_memory_traffic(compilation);
-    }
+    copy_loops(compilation);
     run(compilation, PASS_DEAD);
     flow_analyze(&compilation->graph);
     reveal(compilation, REVEAL_BEFORE_LATE_PASSES);

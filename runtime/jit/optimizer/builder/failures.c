@@ -1,5 +1,6 @@
 /* Partial inlining. Most of a function that checks something is the code that words its complaint. If an inlined body
- * has changed nothing by the time it gets there, calling the function with the same arguments fails in the same way. */
+ * has changed nothing by the time it gets there, calling the function with the same arguments fails in the same way.
+ * That rests on one thread running in an instance, and on both tiers computing the same bits. */
 #include "runtime/jit/optimizer/builder/builder.h"
 
 /* In instructions. A shorter arm is no larger than the call. */

@@ -135,9 +135,12 @@ void cloner_copy_region(struct cloner *cloner, const block_list *region, struct 
         SET_NOTE(graph, block, NULL);
 }
 
-void cloner_copy_turn(struct cloner *cloner, const struct loop *loop, struct block *from)
+void cloner_copy_turn(struct cloner *cloner, const struct loop *loop, struct block *from, bool polls)
 {
     cloner_copy_region(cloner, &loop->blocks, &from, 1);
+    struct node *first = block_body(block_successor(from, 0));
+    if (node_is(first, IR_POLL) && !polls)
+        node_remove(first);
 }
 
 /* A use in a block that defines the variable comes after the definition, as it did in the original. */

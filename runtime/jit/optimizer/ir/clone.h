@@ -22,7 +22,7 @@ struct block *cloner_copy_block(struct cloner *cloner, struct block *block, stru
 void cloner_copy_region(struct cloner *cloner, const block_list *region, struct block *const *entrances,
                         uint32_t entrance_count);
 
-/* Copies one turn of a loop, to run between `from` and the loop. */
-void cloner_copy_turn(struct cloner *cloner, const struct loop *loop, struct block *from);
+/* Copies one turn of a loop, to run between `from` and the loop. Unless it `polls`, the header's poll goes. */
+void cloner_copy_turn(struct cloner *cloner, const struct loop *loop, struct block *from, bool polls);
 
 void cloner_finish(struct cloner *cloner);

@@ -147,6 +147,27 @@ struct block *loop_entrance(const struct loop *loop)
     return entrance;
 }
 
+struct block *loop_split_entrance(struct graph *graph, const struct loop *loop)
+{
+    struct block *outside = loop_entrance(loop), *entrance = block_split_before(graph, outside->last);
+    block_end_in_jump(graph, outside, entrance);
+    return entrance;
+}
+
+bool loop_always_runs(const struct loop *loop, const struct block *block)
+{
+    EACH_BLOCK(predecessor, &loop->header->predecessors) {
+        if (block_dominates(loop->header, predecessor) && !block_dominates(block, predecessor))
+            return false;
+    }
+    return true;
+}
+
+bool loop_polls_for_others(const struct graph *graph, const struct loop *loop)
+{
+    return graph->has_tangles || (loop->parent && !block_poll(loop->parent->header));
+}
+
 /* Adds a block to the loop, or the whole inner loop that it is in. Gives the block to search on from, if any. */
 static struct block *claim(struct graph *graph, struct loop *loop, struct block *block)
 {

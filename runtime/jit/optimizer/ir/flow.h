@@ -29,4 +29,10 @@ bool blocks_lead_to_the_same(const struct block *a, const struct block *b);
 bool loop_contains(const struct loop *loop, const struct block *block);
 /* The one block that jumps into the loop from outside, or NULL if there are several. */
 struct block *loop_entrance(const struct loop *loop);
+/* Gives that jump a block of its own, which stays the only way in while the exits of other loops are copied. */
+struct block *loop_split_entrance(struct graph *graph, const struct loop *loop);
+/* Whether every turn that goes round runs the block. */
+bool loop_always_runs(const struct loop *loop, const struct block *block);
+/* Whether an outer cycle may have no poll but this loop's, as in code built from gotos. */
+bool loop_polls_for_others(const struct graph *graph, const struct loop *loop);
 struct block *block_common_dominator(struct graph *graph, struct block *a, struct block *b);

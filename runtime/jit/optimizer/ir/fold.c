@@ -109,31 +109,60 @@ static bool absorb_test(struct graph *graph, struct node *node)
     return false;
 }
 
-/* The value of a comparison of the same two integers as `model`, when they stand in this one ordering; or -1. */
-static int value_in_ordering(const struct node *value, const struct node *model, unsigned ordering)
+/* Three-way comparisons, such as (a >= b) - (a <= b) or a < b ? -1 : a != b. */
+
+enum { DEEPEST_THREE_WAY = 3 };
+
+static bool compares_integers(const struct node *node)
 {
-    if (!node_is(value, DO_COMPARE) || !orderings_of_condition(value->operation.condition) ||
-        machine_type_is_vector_class(value->operation.type) || value->operation.type != model->operation.type ||
-        node_input(value, 0) != node_input(model, 0) || node_input(value, 1) != node_input(model, 1))
-        return -1;
-    return (orderings_of_condition(value->operation.condition) & ordering) != 0;
+    return (node_is(node, DO_COMPARE) || node_is(node, DO_SELECT)) && !node_is_reference(node_input(node, 0)) &&
+           orderings_of_condition(node->operation.condition) && !machine_type_is_vector_class(node->operation.type);
 }
 
-/* A three-way comparison such as (a >= b) - (a <= b), compared with a constant, is one comparison of a with b. */
+/* The value of an i32 that depends only on the ordering of the two integers that `model` compares. */
+static bool value_in_ordering(const struct node *value, const struct node *model, unsigned ordering, unsigned depth,
+                              uint64_t *result)
+{
+    *result = node_bits(value);
+    if (value->operation.result != WASM_I32 || depth > DEEPEST_THREE_WAY)
+        return false;
+    if (node_is(value, DO_MACHINE)) {
+        uint64_t a, b;
+        return value_in_ordering(node_input(value, 0), model, ordering, depth + 1, &a) &&
+               value_in_ordering(node_last_input(value), model, ordering, depth + 1, &b) &&
+               !node_has(value, MAY_TRAP) && evaluate_machine(value->operation.machine_op, a, b, result);
+    }
+    if (!compares_integers(value) || node_input(value, 0) != node_input(model, 0) ||
+        node_input(value, 1) != node_input(model, 1))
+        return node_is(value, IR_CONSTANT);
+    bool holds = orderings_of_condition(value->operation.condition) & ordering;
+    *result = holds;
+    return node_is(value, DO_COMPARE) ||
+           value_in_ordering(node_input(value, holds ? 2 : 3), model, ordering, depth + 1, result);
+}
+
+const struct node *fold_three_way_source(const struct node *value)
+{
+    const struct node *model = value;
+    for (unsigned depth = 0; depth < DEEPEST_THREE_WAY && node_is(model, DO_MACHINE); depth++)
+        model = node_input(model, 0);
+    uint64_t result;
+    return compares_integers(model) && value_in_ordering(value, model, ORDER_EQUAL, 0, &result) ? model : NULL;
+}
+
+/* One that is compared with a constant is one comparison of a with b. */
 static bool absorb_three_way(struct node *node)
 {
-    const struct node *difference = node_input(node, 0), *constant = node_input(node, 1);
-    if (!node_is_machine(difference, MOP_I32_SUB) || !node_is(constant, IR_CONSTANT) ||
-        !node_is(node_input(difference, 0), DO_COMPARE))
-        return false;
-    const struct node *model = node_input(difference, 0);
+    const struct node *value = node_input(node, 0), *constant = node_input(node, 1);
+    const struct node *model = node_is(constant, IR_CONSTANT) ? fold_three_way_source(value) : NULL;
     unsigned orderings = 0;
+    if (!model)
+        return false;
     for (unsigned ordering = ORDER_EQUAL; ordering < ANY_ORDER; ordering *= 2) {
-        int first = value_in_ordering(model, model, ordering),
-            second = value_in_ordering(node_input(difference, 1), model, ordering);
-        bool holds = false;
-        if (first < 0 || second < 0 ||
-            !evaluate_comparison(&node->operation, (uint32_t)(first - second), node_bits(constant), &holds))
+        uint64_t result;
+        bool holds;
+        if (!value_in_ordering(value, model, ordering, 0, &result) ||
+            !evaluate_comparison(&node->operation, result, node_bits(constant), &holds))
             return false;
         orderings |= holds ? ordering : 0;
     }

@@ -48,6 +48,9 @@ enum outcome fold_decide_node(const struct graph *graph, const struct node *node
 /* The value of a compare, select or type test that comes out so. */
 struct node *fold_outcome_value(struct graph *graph, const struct node *node, enum outcome outcome);
 
+/* If a value may be a three-way comparison, a node that compares the same two integers. Otherwise NULL. */
+const struct node *fold_three_way_source(const struct node *value);
+
 /* The constant that the value's facts leave it, or the value. */
 struct node *fold_narrowest(struct graph *graph, struct node *value);
 

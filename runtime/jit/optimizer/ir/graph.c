@@ -291,7 +291,7 @@ struct block *block_split_edge(struct graph *graph, struct block *from, uint32_t
     return between;
 }
 
-void block_gather_predecessors(struct graph *graph, struct block *block, const block_list *gathered)
+struct block *block_gather_predecessors(struct graph *graph, struct block *block, const block_list *gathered)
 {
     struct block *front = block_new(graph);
     block_end_in_jump(graph, front, block);
@@ -307,4 +307,5 @@ void block_gather_predecessors(struct graph *graph, struct block *block, const b
         block_reopen(from);
         block_end_in_jump(graph, from, front);
     }
+    return front;
 }

@@ -355,5 +355,5 @@ uint32_t block_move_tail(struct node *first, struct block *to);
 struct block *block_split_before(struct graph *graph, struct node *first);
 /* Puts an empty block on an edge from a block that does not end in a jump, and returns it. */
 struct block *block_split_edge(struct graph *graph, struct block *from, uint32_t index);
-/* Has some of the jumps to a block go through a new one in front of it. */
-void block_gather_predecessors(struct graph *graph, struct block *block, const block_list *gathered);
+/* Has some of the jumps to a block go through a new one in front of it, and returns that. */
+struct block *block_gather_predecessors(struct graph *graph, struct block *block, const block_list *gathered);

@@ -13,13 +13,14 @@ enum {
     NUMERIC_CALLEE = 400,
     MEDIUM_CALLEE = 500,
     LARGE_CALLEE = 1500,
-    LARGE_OPTIMIZED_CODE = 6000,
+    LARGE_OPTIMIZED_CODE = 12000,
     ROOM = 1500,
     ROOM_FOR_SMALL = 4000,
     ROOM_FOR_TINY = 8000,
     DEEPEST = 24,
 };
 
+#define LOOP_IMPORTANCE 8.0
 #define HOT_IMPORTANCE 0.25
 #define WARM_IMPORTANCE 0.04
 
@@ -57,7 +58,9 @@ bool inline_is_worthwhile(const struct graph *graph, const struct function *call
         return false;
     /* With no object to learn about or do away with, all that is saved is the call. */
     if (!passes_references(graph, callee->index))
-        return size <= NUMERIC_CALLEE && importance >= HOT_IMPORTANCE;
+        return size <= (importance >= LOOP_IMPORTANCE  ? LARGE_CALLEE
+                        : importance >= HOT_IMPORTANCE ? NUMERIC_CALLEE
+                                                       : 0);
     return size <= (importance >= HOT_IMPORTANCE ? LARGE_CALLEE : importance >= WARM_IMPORTANCE ? MEDIUM_CALLEE : 0);
 }
 
@@ -96,7 +99,8 @@ static uint32_t room_for(const struct graph *graph, const struct node *call)
 {
     if (is_tiny(graph, call))
         return ROOM_FOR_TINY;
-    return source_size(graph, call->operation.callee) <= SMALL_CALLEE ? ROOM_FOR_SMALL : ROOM;
+    uint32_t small = block_importance(graph, call->block) >= HOT_IMPORTANCE ? MEDIUM_CALLEE : SMALL_CALLEE;
+    return source_size(graph, call->operation.callee) <= small ? ROOM_FOR_SMALL : ROOM;
 }
 
 static int by_falling_score(const void *a, const void *b)

@@ -1,14 +1,19 @@
 /* Redundant load elimination. Forwards what was stored or loaded to later loads of the same place.
  *
  * A load is tried if an access to its place, or the making of its object, dominates it. A search goes back from it
- * along every path, and succeeds if each leads to a value before anything that may write there. */
+ * along every path, and succeeds if each leads to a value before anything that may write there.
+ *
+ * An element that a loop's counter picks may have been left by the turn before. So the search goes on past the loop's
+ * header, with the index that each way in would give. That is predictive commoning. */
 #include "runtime/jit/optimizer/ir/field.h"
 #include "runtime/jit/optimizer/ir/flow.h"
 #include "runtime/jit/optimizer/ir/fold.h"
 #include "runtime/jit/optimizer/ir/ssa.h"
 #include "runtime/jit/optimizer/passes/passes.h"
 
-enum { LONGEST_SEARCH = 1000 };
+enum { LONGEST_SEARCH = 1000, MOST_TERMS = 3, MOST_WAYS_IN = 4 };
+
+#define LEAST_LOOP_IMPORTANCE 0.2
 
 struct access {
     struct node *node;
@@ -30,6 +35,13 @@ struct forwarder {
     int steps_left;
     bool takes_any_load;
     const struct node *cover; /* The access that dominates the load at hand, or NULL. */
+    struct node *carried;     /* If not NULL, the phi that stands for the value at the start of its block. */
+};
+
+/* An element's index, as a node plus a constant. The node is NULL if the index is known. */
+struct subscript {
+    const struct node *root;
+    uint32_t addend;
 };
 
 static bool is_plain_access(const struct node *node)
@@ -52,10 +64,37 @@ static bool differ_only_in_offset(const struct node *a, const struct node *b)
     return base_of(a) == base_of(b) && index_of(a) == index_of(b) && a->operation.shift == b->operation.shift;
 }
 
+static struct subscript subscript_of(const struct node *element)
+{
+    const struct operation *access = &element->operation;
+    uint32_t folded = (uint32_t)(access->offset - ARRAY_DATA_OFFSET) / machine_type_size(access->type);
+    struct subscript subscript = {index_of(element), folded};
+    for (unsigned i = 0; i < MOST_TERMS && subscript.root; i++) {
+        const struct node *sum = subscript.root;
+        if (node_is(sum, IR_CONSTANT))
+            subscript = (struct subscript){NULL, subscript.addend + (uint32_t)node_bits(sum)};
+        else if (node_is_machine(sum, MOP_I32_ADD) && node_is(node_input(sum, 1), IR_CONSTANT))
+            subscript =
+                (struct subscript){node_input(sum, 0), subscript.addend + (uint32_t)node_bits(node_input(sum, 1))};
+    }
+    return subscript;
+}
+
 static bool is_same_place(const struct node *a, const struct node *b)
 {
-    return a->operation.offset == b->operation.offset && a->operation.alias == b->operation.alias &&
-           machine_type_size(a->operation.type) == machine_type_size(b->operation.type) && differ_only_in_offset(a, b);
+    if (a->operation.alias != b->operation.alias ||
+        machine_type_size(a->operation.type) != machine_type_size(b->operation.type))
+        return false;
+    if (!node_has(a, IS_ELEMENT) || !node_has(b, IS_ELEMENT))
+        return a->operation.offset == b->operation.offset && differ_only_in_offset(a, b);
+    struct subscript first = subscript_of(a), second = subscript_of(b);
+    return base_of(a) == base_of(b) && first.root == second.root && first.addend == second.addend;
+}
+
+/* What the address is computed from. Before that, it means something else. */
+static const struct node *root_of_index(const struct node *access)
+{
+    return node_has(access, IS_ELEMENT) ? subscript_of(access).root : index_of(access);
 }
 
 static bool may_overlap(const struct node *store, const struct node *load)
@@ -63,6 +102,11 @@ static bool may_overlap(const struct node *store, const struct node *load)
     const struct operation *written = &store->operation, *read = &load->operation;
     if (written->alias != read->alias)
         return false;
+    if (node_has(store, IS_ELEMENT) && node_has(load, IS_ELEMENT)) {
+        struct subscript first = subscript_of(store), second = subscript_of(load);
+        if (first.root == second.root && first.addend != second.addend)
+            return false;
+    }
     bool same_origin = differ_only_in_offset(store, load);
     if (same_origin || (node_has(load, IN_OBJECT) && !index_of(store) && !index_of(load))) {
         int64_t gap = (int64_t)written->offset - read->offset;
@@ -104,10 +148,14 @@ static struct node *value_left(struct node *access, const struct node *load)
 /* Looks back from `node` to the start of its block. False if nothing there bears on the load. */
 static bool look_back(struct forwarder *forwarder, struct node *node, const struct node *load, struct node **value)
 {
-    const struct node *base = base_of(load);
+    const struct node *base = base_of(load), *index = root_of_index(load);
     for (*value = NULL; node; node = node->previous) {
         if (--forwarder->steps_left < 0)
             return true;
+        if (forwarder->carried && node_is(node, IR_PHI) && node->block == forwarder->carried->block) {
+            *value = forwarder->carried;
+            return true;
+        }
         if (node == base && node_is_allocation(node) && !index_of(load)) {
             *value = graph_constant(forwarder->graph, load->operation.result, 0);
             return true;
@@ -115,8 +163,7 @@ static bool look_back(struct forwarder *forwarder, struct node *node, const stru
         bool counts = forwarder->takes_any_load || node == forwarder->cover || node_is(node, DO_STORE);
         if (counts && is_plain_access(node) && is_same_place(node, load) && (*value = value_left(node, load)))
             return true;
-        if (node == base || node == index_of(load) || (!node->block->dominator && !node->previous) ||
-            may_write(node, load))
+        if (node == base || node == index || (!node->block->dominator && !node->previous) || may_write(node, load))
             return true;
     }
     return false;
@@ -197,6 +244,55 @@ static bool try_to_forward(struct forwarder *forwarder, struct node *load)
     return value;
 }
 
+/* What the element holds as `from` jumps to the header whose phi is `variable`, or NULL. */
+static struct node *value_on_way_in(struct forwarder *forwarder, const struct node *load, const struct node *variable,
+                                    const struct block *from)
+{
+    struct graph *graph = forwarder->graph;
+    struct operation add = {.code = DO_MACHINE, .machine_op = MOP_I32_ADD, .result = WASM_I32};
+    struct node *terms[] = {phi_input_from(variable, from), graph_constant(graph, WASM_I32, subscript_of(load).addend)};
+    struct node *probe = node_copy(graph, load);
+    probe->inputs.items[1] = node_new(graph, &add, terms, 2, load->position);
+    node_insert_before(from->last, probe);
+    struct node *value = find_value(forwarder, probe, true);
+    node_remove(probe);
+    return value;
+}
+
+/* The phi of the loop's header that an element of an array from outside the loop is picked by, or NULL. */
+static const struct node *induction_variable_of(const struct graph *graph, const struct node *load)
+{
+    if (!node_has(load, IS_ELEMENT) || !index_of(load) || node_is_reference(load) ||
+        block_importance(graph, load->block) < LEAST_LOOP_IMPORTANCE)
+        return NULL;
+    const struct node *variable = subscript_of(load).root;
+    if (!variable || !node_is(variable, IR_PHI) || !block_is_header(variable->block) ||
+        variable->block->predecessors.count > MOST_WAYS_IN)
+        return NULL;
+    const struct block *home = base_of(load)->block;
+    return !home || !block_dominates(variable->block, home) ? variable : NULL;
+}
+
+static bool try_to_carry(struct forwarder *forwarder, struct node *load)
+{
+    struct graph *graph = forwarder->graph;
+    const struct node *variable = induction_variable_of(graph, load);
+    struct node *values[MOST_WAYS_IN];
+    if (!variable)
+        return false;
+    const block_list *ways = &variable->block->predecessors;
+    forwarder->cover = NULL;
+    for (uint32_t i = 0; i < ways->count; i++) {
+        if (!(values[i] = value_on_way_in(forwarder, load, variable, ways->items[i])))
+            return false;
+    }
+    forwarder->carried = node_new_phi(graph, variable->block, load->operation.result);
+    node_set_inputs(graph, forwarder->carried, values, ways->count);
+    bool is_forwarded = try_to_forward(forwarder, load);
+    forwarder->carried = NULL;
+    return is_forwarded;
+}
+
 static bool visit_access(struct forwarder *forwarder, struct node *node)
 {
     struct graph *graph = forwarder->graph;
@@ -212,6 +308,8 @@ static bool visit_access(struct forwarder *forwarder, struct node *node)
     bool is_new = base && node_is_allocation(base) && !index;
     forwarder->cover = is_covered ? earlier->node : NULL;
     if (node_is(node, DO_LOAD) && (is_covered || is_new) && try_to_forward(forwarder, node))
+        return true;
+    if (node_is(node, DO_LOAD) && try_to_carry(forwarder, node))
         return true;
     struct access *access = *place = ARENA_NEW(&graph->scratch, struct access);
     *access = (struct access){node, earlier};

@@ -22,21 +22,12 @@ static bool is_invariant(const struct loop *loop, const struct node *node)
     return true;
 }
 
-static bool runs_on_every_turn(const struct loop *loop, const struct block *block)
-{
-    EACH_BLOCK(predecessor, &loop->header->predecessors) {
-        if (block_dominates(loop->header, predecessor) && !block_dominates(block, predecessor))
-            return false;
-    }
-    return true;
-}
-
 static bool gains_by_peeling(struct graph *graph, const struct loop *loop)
 {
     uint32_t size = 0;
     bool has_invariant = false;
     EACH_BLOCK(block, &loop->blocks) {
-        bool counts = runs_on_every_turn(loop, block);
+        bool counts = loop_always_runs(loop, block);
         EACH_NODE(node, block) {
             has_invariant |= counts && is_invariant(loop, node);
             if (!node_is(node, IR_JUMP) && ++size > LARGEST_PEELED_LOOP)
@@ -54,12 +45,6 @@ bool loop_is_worth_peeling(const struct graph *graph, const struct loop *loop)
            loop->header->frequency >= FEWEST_TURNS * entrance->frequency;
 }
 
-/* Code built from gotos may go round an outer cycle with no poll but this loop's. */
-static bool first_turn_needs_poll(const struct graph *graph, const struct loop *loop)
-{
-    return graph->has_tangles || (loop->parent && !block_poll(loop->parent->header));
-}
-
 bool pass_peel_loops(struct graph *graph)
 {
     VECTOR(struct loop *) chosen = {0};
@@ -75,19 +60,11 @@ bool pass_peel_loops(struct graph *graph)
             VECTOR_PUSH(&graph->scratch, &chosen, loop);
     }
     struct block **entrances = ARENA_ARRAY(&graph->scratch, struct block *, chosen.count);
-    for (uint32_t i = 0; i < chosen.count; i++) {
-        /* A block of its own stays the only way in while the exits of other loops are copied. */
-        struct block *outside = loop_entrance(chosen.items[i]);
-        entrances[i] = block_split_before(graph, outside->last);
-        block_end_in_jump(graph, outside, entrances[i]);
-    }
+    for (uint32_t i = 0; i < chosen.count; i++)
+        entrances[i] = loop_split_entrance(graph, chosen.items[i]);
     struct cloner cloner = cloner_open(graph);
-    for (uint32_t i = 0; i < chosen.count; i++) {
-        cloner_copy_turn(&cloner, chosen.items[i], entrances[i]);
-        struct node *first = block_body(block_successor(entrances[i], 0));
-        if (node_is(first, IR_POLL) && !first_turn_needs_poll(graph, chosen.items[i]))
-            node_remove(first);
-    }
+    for (uint32_t i = 0; i < chosen.count; i++)
+        cloner_copy_turn(&cloner, chosen.items[i], entrances[i], loop_polls_for_others(graph, chosen.items[i]));
     cloner_finish(&cloner);
     return chosen.count;
 }

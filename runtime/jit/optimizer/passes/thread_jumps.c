@@ -9,6 +9,9 @@
 
 enum { MOST_NODES = 12, MOST_NODES_IF_COLD = 2, NO_SHORTCUT = -2 };
 
+/* In one pass. More would only use up the memory that a very long function needs to be compiled at all. */
+enum { MOST_COLD_SHORTCUTS = 500 };
+
 /* What a successor keeps of its share, since a profile may mix the ways of many callers. */
 #define LEAST_SHARE_LEFT 0.05
 
@@ -64,7 +67,8 @@ static int find_shortcut(const struct path_facts *path, const struct block *from
     enum outcome outcome = path_facts_decide(path, test, a, b);
     if (outcome != OUTCOME_UNKNOWN)
         return outcome == OUTCOME_TRUE ? 0 : 1;
-    bool is_test = a != node_input(test, 0) && (node_is(a, DO_COMPARE) || node_is(a, DO_TEST_TYPE));
+    bool is_test =
+        a != node_input(test, 0) && (node_is(a, DO_COMPARE) || node_is(a, DO_TEST_TYPE) || fold_three_way_source(a));
     return is_test && b && node_is(b, IR_CONSTANT) ? ALL_SUCCESSORS : NO_SHORTCUT;
 }
 
@@ -83,13 +87,16 @@ bool pass_thread_jumps(struct graph *graph)
 {
     struct path_facts path = {.graph = graph};
     VECTOR(struct shortcut) shortcuts = {0};
+    uint32_t cold_count = 0;
     graph_spend(graph, graph->size);
     EACH_BLOCK(block, &graph->tree_order) {
         path_facts_enter(&path, block);
         EACH_NODE(node, block)
             path_facts_learn_from(&path, node);
         int successor = block_ends_in(block, IR_JUMP) ? find_shortcut(&path, block) : NO_SHORTCUT;
-        if (successor != NO_SHORTCUT)
+        if (successor == NO_SHORTCUT)
+            continue;
+        if (block_importance(graph, block) >= COLD_IMPORTANCE || cold_count++ < MOST_COLD_SHORTCUTS)
             VECTOR_PUSH(&graph->scratch, &shortcuts, {block, successor});
     }
     path_facts_close(&path);

@@ -7,7 +7,7 @@
 enum { LARGEST_LOOP = 24 };
 
 #define FEWEST_TURNS 16
-#define LEAST_IMPORTANCE 0.5
+#define LEAST_IMPORTANCE 0.1
 
 static bool is_small_and_plain(const struct loop *loop)
 {
@@ -44,12 +44,8 @@ bool pass_unroll_loops(struct graph *graph)
                         {loop, loop->header->predecessors.items[!loop_entrance(loop)->jump_index]});
     }
     struct cloner cloner = cloner_open(graph);
-    VECTOR_EACH(turn, &chosen) {
-        cloner_copy_turn(&cloner, turn->loop, turn->latch);
-        struct node *first = block_body(block_successor(turn->latch, 0));
-        if (node_is(first, IR_POLL))
-            node_remove(first);
-    }
+    VECTOR_EACH(turn, &chosen)
+        cloner_copy_turn(&cloner, turn->loop, turn->latch, false);
     cloner_finish(&cloner);
     return chosen.count;
 }
