@@ -27,26 +27,6 @@ struct frame frame_first(const struct thread *thread)
     return frame_of_exit(thread->last_frame);
 }
 
-void frame_return_to(struct frame *frame, uintptr_t pc, uint8_t *sp)
-{
-    const struct code *code = code_space_find(pc);
-    /* Of the stubs, only the one that C calls makes calls into managed code. */
-    if (code->kind == CODE_STUBS) {
-        *frame = (struct frame){.kind = FRAME_ENTRY, .sp = sp};
-        return;
-    }
-    *frame = (struct frame){.kind = code->kind == CODE_BASELINE ? FRAME_BASELINE : FRAME_OPTIMIZED,
-                            .sp = sp,
-                            .function = code->function,
-                            .code = code,
-                            .safepoint = code_safepoint_at(code, pc)};
-}
-
-void frame_return_from(struct frame *frame, uint8_t *sp, uint32_t span)
-{
-    frame_return_to(frame, ((const uintptr_t *)(sp + span))[-1], sp + span);
-}
-
 void frame_next(struct frame *frame)
 {
     uint8_t *interrupted_registers = frame->kind == FRAME_TRAP ? frame->registers : NULL;
@@ -111,26 +91,4 @@ void frames_visit_roots(struct thread *thread, struct exit_frame *last_frame, st
         else if (frame.function && frame.kind == FRAME_CALLEE)
             visit_arguments(thread, &frame, visitor);
     }
-}
-
-/* Backtraces. */
-
-void frame_trace_position(const struct code *code, struct position position, frame_listener *note, void *context)
-{
-    for (;;) {
-        const struct inlining *body = &code->inlinings[position.inlining];
-        note(context, body->function, position.offset);
-        if (position.inlining == 0)
-            return;
-        position = body->call;
-    }
-}
-
-void frame_trace(const struct frame *frame, frame_listener *note, void *context)
-{
-    const struct function *function = frame->function;
-    if (frame->code)
-        frame_trace_position(frame->code, frame->safepoint->position, note, context);
-    else if (function)
-        note(context, function, function->module->wasm->functions[function->index].code_offset);
 }

@@ -7,6 +7,8 @@
 
 #include "arch/target.h"
 #include "runtime/exec/code.h"
+#include "runtime/exec/code_space.h"
+#include "runtime/exec/module.h"
 #include "runtime/exec/thread.h"
 
 enum exit_kind {
@@ -57,10 +59,28 @@ struct frame {
 /* The thread is in C: at a safepoint, in a builtin or host function, or not running a guest at all. */
 struct frame frame_first(const struct thread *thread);
 void frame_next(struct frame *frame);
+
 /* These start a walk elsewhere: at the frame that a return address leads to, whose sp is `sp`; and at the caller of the
  * frame that starts at `sp` and has this span. */
-void frame_return_to(struct frame *frame, uintptr_t pc, uint8_t *sp);
-void frame_return_from(struct frame *frame, uint8_t *sp, uint32_t span);
+static inline void frame_return_to(struct frame *frame, uintptr_t pc, uint8_t *sp)
+{
+    const struct code *code = code_space_find(pc);
+    /* Of the stubs, only the one that C calls makes calls into managed code. */
+    if (code->kind == CODE_STUBS) {
+        *frame = (struct frame){.kind = FRAME_ENTRY, .sp = sp};
+        return;
+    }
+    *frame = (struct frame){.kind = code->kind == CODE_BASELINE ? FRAME_BASELINE : FRAME_OPTIMIZED,
+                            .sp = sp,
+                            .function = code->function,
+                            .code = code,
+                            .safepoint = code_safepoint_at(code, pc)};
+}
+
+static inline void frame_return_from(struct frame *frame, uint8_t *sp, uint32_t span)
+{
+    frame_return_to(frame, ((const uintptr_t *)(sp + span))[-1], sp + span);
+}
 
 /* Visits the references in all frames of one of the thread's stacks. */
 void frames_visit_roots(struct thread *thread, struct exit_frame *last_frame, struct root_visitor *visitor);
@@ -68,5 +88,24 @@ void frames_visit_roots(struct thread *thread, struct exit_frame *last_frame, st
 /* These give `note` the functions that are running in one frame, or at one place in code: innermost first, and
  * inlined ones included. `offset` is in the module's bytes. */
 typedef void frame_listener(void *context, const struct function *function, uint32_t offset);
-void frame_trace(const struct frame *frame, frame_listener *note, void *context);
-void frame_trace_position(const struct code *code, struct position position, frame_listener *note, void *context);
+
+static inline void frame_trace_position(const struct code *code, struct position position, frame_listener *note,
+                                        void *context)
+{
+    for (;;) {
+        const struct inlining *body = &code->inlinings[position.inlining];
+        note(context, body->function, position.offset);
+        if (position.inlining == 0)
+            return;
+        position = body->call;
+    }
+}
+
+static inline void frame_trace(const struct frame *frame, frame_listener *note, void *context)
+{
+    const struct function *function = frame->function;
+    if (frame->code)
+        frame_trace_position(frame->code, frame->safepoint->position, note, context);
+    else if (function)
+        note(context, function, function->module->wasm->functions[function->index].code_offset);
+}

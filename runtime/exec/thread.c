@@ -106,15 +106,6 @@ bool thread_check_interruption(struct thread *thread)
     return thread_fail(thread, kind, "%s", kind == FAULT_DEADLINE ? "the deadline passed" : "the call was stopped");
 }
 
-void thread_note_frame(struct thread *thread, const struct function *function, uint32_t offset)
-{
-    struct backtrace *backtrace = &thread->backtrace;
-    if (backtrace->count < BACKTRACE_CAPACITY)
-        backtrace->frames[backtrace->count++] = (struct backtrace_frame){function, offset};
-    else
-        backtrace->omitted++;
-}
-
 bool thread_sleep(struct thread *thread, int64_t deadline)
 {
     const struct vm_listener *listener = &thread->vm->listener;

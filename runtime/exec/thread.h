@@ -58,7 +58,7 @@ struct thread {
     void *host_context;
     int32_t exit_code;          /* With FAULT_EXIT. */
     _Atomic uint32_t interrupt; /* An enum fault_kind; FAULT_NONE unless the call has been told to stop. */
-    /* The unwinder fills it in, by thread_note_frame, before it leaves frames for a fault or an uncaught exception. */
+    /* The unwinder fills it in before it leaves frames for a fault or an uncaught exception. */
     struct backtrace backtrace;
     struct last_catch last_catch;
     size_t released_footprint; /* Of the largest instance that this call has released. */
@@ -125,9 +125,6 @@ static inline void thread_clear_backtrace(struct thread *thread)
 {
     thread->backtrace.count = thread->backtrace.omitted = 0;
 }
-
-/* Adds a frame to the backtrace, innermost first. `offset` is in the module's bytes. */
-void thread_note_frame(struct thread *thread, const struct function *function, uint32_t offset);
 
 /* Returns held[0]. */
 static inline gc_ref thread_drop_held(struct thread *thread)

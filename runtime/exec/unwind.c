@@ -6,7 +6,11 @@
 
 static void note_frame(void *thread, const struct function *function, uint32_t offset)
 {
-    thread_note_frame(thread, function, offset);
+    struct backtrace *backtrace = &((struct thread *)thread)->backtrace;
+    if (backtrace->count < BACKTRACE_CAPACITY)
+        backtrace->frames[backtrace->count++] = (struct backtrace_frame){function, offset};
+    else
+        backtrace->omitted++;
 }
 
 static void note_catch(struct thread *thread, const struct frame *frame, gc_ref exception)
@@ -23,7 +27,7 @@ void builtin_note_throw(struct thread *thread, gc_ref exception)
     note_catch(thread, &frame, exception);
 }
 
-static struct resumption unwind_from(struct thread *thread, struct frame *frame, bool is_noted)
+static inline struct resumption unwind_from(struct thread *thread, struct frame *frame, bool is_noted)
 {
     thread->last_catch.sp = NULL;
     for (; frame->kind != FRAME_ENTRY; frame_next(frame), is_noted = false) {
