@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 /* Gives the system back the whole pages among these bytes. They then read as zeros, or as their file has them. */
-static inline void pages_discard(struct bytes bytes)
+static inline void discard_pages_within(struct bytes bytes)
 {
     size_t page_size = (size_t)getpagesize();
     size_t skipped = align_up((uintptr_t)bytes.data, page_size) - (uintptr_t)bytes.data;

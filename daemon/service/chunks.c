@@ -49,7 +49,7 @@ static void free_messages(struct chunks *chunks)
 static void move_piece(struct chunks *chunks, struct bytes piece)
 {
     buffer_append(&chunks->joined, piece.data, piece.size);
-    pages_discard(piece);
+    discard_pages_within(piece);
 }
 
 bool chunks_join(struct chunks *chunks, struct fault *fault)

@@ -5,7 +5,7 @@
 
 static void discard_rest(const struct wasm_reader *reader)
 {
-    pages_discard((struct bytes){reader->at, reader_left(reader)});
+    discard_pages_within((struct bytes){reader->at, reader_left(reader)});
 }
 
 static void discard_unread_names(void *context)
