@@ -69,6 +69,10 @@ class Interface:
     functions: list[Function]
     has_resource: bool
 
+    @property
+    def has_async(self) -> bool:
+        return any(function.is_async for function in self.functions)
+
     def type(self) -> str:
         lines = ['(export "resource" (type $resource (sub resource)))', *RESOURCE_EXPORTS] * self.has_resource
         for type in self.types:
@@ -110,6 +114,10 @@ class Link:
 
     # ---- Handles
 
+    def mix_index(self) -> str:
+        """A subtask takes an index too, unless it has returned at once, and engines differ in when that is."""
+        return "" if self.interface.has_async else mix("(local.get 0)")
+
     def add_resource(self) -> None:
         for name, signature in RESOURCE_SIGNATURES.items():
             own = f"(canon resource.{name} $resource-new)"
@@ -139,7 +147,7 @@ class Link:
                 mix(f'''({write} (i32.wrap_i64 (i64.shr_u (local.get $ends) (i64.const 32))) (local.get 0)
                 {"(local.get 1)" * is_stream})''')
             } (i32.wrap_i64 (local.get $ends)))""",
-            f"""(func $take-{name} (param i32) (local $outcome i32) {mix("(local.get 0)")} {mix(outcome)}
+            f"""(func $take-{name} (param i32) (local $outcome i32) {self.mix_index()} {mix(outcome)}
               {self.hasher.items(type, room, count)} ({drop} (local.get 0)))""",
         ]
 
@@ -151,7 +159,8 @@ class Link:
         is_handle = not (self.is_last and type.kind == "borrow")
         keeps = type.kind == "own" and self.random.random() < 0.3
         use = mix("(call $rep (local.get 0))") + "(call $drop (local.get 0))" * (not keeps)
-        self.functions.append(f"(func $take-{type.name} (param i32) {mix('(local.get 0)')} {use * is_handle})")
+        body = self.mix_index() + use if is_handle else mix("(local.get 0)")
+        self.functions.append(f"(func $take-{type.name} (param i32) {body})")
 
     # ---- Calls
 
@@ -238,8 +247,7 @@ class Link:
             call = self.call(self.interface.functions[index % len(self.interface.functions)])
             arms.append(f"(if (i32.eq (local.get 0) (i32.const {index})) (then {call}))")
         self.functions.append(f'(func (export "run") (param i32) (result i64) {" ".join(arms)} (call $hash))')
-        is_async = any(function.is_async for function in self.interface.functions)
-        self.lift("run", f'{"async" * is_async} (param "index" u32) (result u64)')
+        self.lift("run", f'{"async" * self.interface.has_async} (param "index" u32) (result u64)')
 
     def add_state(self) -> None:
         lower = '(canon lower (func $next "state"))'
@@ -269,7 +277,7 @@ class Link:
                 self.add_handle(type)
         if not self.is_last:
             self.most_flat = {function.name: self.add_caller(function) for function in self.interface.functions}
-            if any(function.is_async for function in self.interface.functions):
+            if self.interface.has_async:
                 self.add_await()
         if self.is_first:
             self.add_run()
