@@ -20,6 +20,8 @@ static void a_long_call_does_not_hold_up_a_short_one(void **state)
 {
     (void)state;
     driver_start("threads=1,timeout=none");
+    /* Under an emulator a first call takes more than a time slice, and so is no short one. */
+    assert_int_equal(expect_i32(CALL(.function = "next")), 1);
     struct outcome *spinning = CALL(.function = "spin");
     assert_int_equal(expect_i32(CALL(.function = "next")), 1);
     assert_false(spinning->is_answered);
