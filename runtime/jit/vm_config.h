@@ -46,6 +46,8 @@
     X(CARD_DIRTY)             \
     X(CARD_YOUNG)             \
     X(REGION_SHIFT)           \
+    X(ATTR_TABLE_START)       \
+    X(ATTR_YOUNG)             \
     X(HUMONGOUS_SIZE)         \
     X(OBJECT_ALIGNMENT)       \
     X(OBJECT_HEADER_SIZE)     \

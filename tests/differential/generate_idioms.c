@@ -171,8 +171,11 @@ bool fill_from_neighbours(struct generator *g, wasm_type type)
     write_text(g, "(local.set %u (array.new %u %e (i32.const %u)))", array, index, type, LENGTH);
     write_text(g, "(local.set %u (if (result %t) %c (then (local.get %u))", other, WASM_REF(index, true), array);
     write_text(g, " (else (array.new_default %u (i32.const %u)))))", index, LENGTH);
-    write_text(g, "(local.set %u (i32.add (i32.and %i (i32.const 7)) (i32.const %u)))", at, MARGIN);
-    write_text(g, "(loop ");
+    write_text(g, "(array.set %u (local.get %u) (i32.const %u) %k)", index, array, below(g, MARGIN + 1), type);
+    write_text(g, "(loop (if %c (then (array.set %u (local.get %u) (i32.const %u) %k)))", index, array,
+               below(g, MARGIN + 1), type);
+    write_text(g, "(local.set %u (i32.add (i32.and %i (i32.const %u)) (i32.const %u))) (loop ", at,
+               one_in(g, 2) ? 7 : 0, MARGIN);
     for (uint32_t stores = 1 + below(g, 2); stores > 0; stores--) {
         uint32_t written = below(g, MARGIN), read = one_in(g, 2) ? written + 1 : below(g, MARGIN + 1);
         write_text(g, "(array.set %u (local.get %u) (i32.sub (local.get %u) (i32.const %u))", index,
@@ -182,6 +185,7 @@ bool fill_from_neighbours(struct generator *g, wasm_type type)
     }
     write_text(g, "(br_if 0 (i32.lt_u (local.tee %u (i32.add (local.get %u) (i32.const %u))) (i32.const %u))))", at, at,
                1 + one_in(g, 4), LENGTH);
+    write_text(g, one_in(g, 2) ? "(br_if 0 (i32.and (call $take_fuel) %c)))" : ")");
     write_text(g, "(array.get%s %u (local.get %u) (i32.const %u))", any_extension(g, element.type), index, array,
                LENGTH - 1 - below(g, MARGIN));
     write_observation(g, type);

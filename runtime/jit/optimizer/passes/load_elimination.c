@@ -255,7 +255,11 @@ static struct node *value_on_way_in(struct forwarder *forwarder, const struct no
     probe->inputs.items[1] = node_new(graph, &add, terms, 2, load->position);
     node_insert_before(from->last, probe);
     struct node *value = find_value(forwarder, probe, true);
-    node_remove(probe);
+    /* The search may have come round to the probe, and left it in a phi. */
+    if (value)
+        node_replace(probe, value);
+    else
+        node_remove(probe);
     return value;
 }
 
