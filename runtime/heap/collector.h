@@ -45,7 +45,6 @@ struct heap {
     struct region *promotion_region; /* The old region that evacuation goes on filling, or NULL. */
     struct evacuation_lists evacuation_lists;
     struct mapping mapping;
-    struct holes holes;
     uint64_t pause_count;
     int64_t paused_ns; /* In all. */
     struct census census;
@@ -60,6 +59,7 @@ struct heap {
     struct cycle cycle;
     struct retirements retirements;
     struct marker marker;
+    struct holes holes; /* Between large tables, so that a small heap touches no more pages for it. */
     struct regions regions;
     struct counters private_counters; /* For an owner that brings none. */
 };
