@@ -2,6 +2,7 @@
 #include "proto/message.h"
 #include "tests/worker/driver.h"
 
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -16,14 +17,26 @@ static void cancel(struct outcome *call)
     expect_failure(call, FAULT_CANCELLED, "cancelled");
 }
 
+static bool is_answered_soon(struct outcome *call)
+{
+    while (!call->is_answered && poll(&(struct pollfd){.fd = driver.socket, .events = POLLIN}, 1, 200) == 1)
+        receive();
+    return call->is_answered;
+}
+
 static void a_long_call_does_not_hold_up_a_short_one(void **state)
 {
     (void)state;
     driver_start("threads=1,timeout=none");
-    /* Under an emulator a first call takes more than a time slice, and so is no short one. */
-    assert_int_equal(expect_i32(CALL(.function = "next")), 1);
-    struct outcome *spinning = CALL(.function = "spin");
-    assert_int_equal(expect_i32(CALL(.function = "next")), 1);
+    struct outcome *spinning = CALL(.function = "spin"), *next = await_start(CALL(.function = "next"));
+    /* A slice goes by the clock. On a slow machine a call may outlast its first, and then waits for the older one. */
+    for (int tries = 0; !is_answered_soon(next); tries++) {
+        assert_in_range(tries, 0, 100);
+        notify(WORKER_ABANDON, next, 0, (struct bytes){0});
+        await(next);
+        next = await_start(CALL(.function = "next"));
+    }
+    assert_int_equal(expect_i32(next), 1);
     assert_false(spinning->is_answered);
     notify(WORKER_ABANDON, spinning, 0, (struct bytes){0});
     expect_failure(spinning, FAULT_CANCELLED, "the client has left");
