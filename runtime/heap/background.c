@@ -6,6 +6,7 @@
 #include <signal.h>
 
 #define LEAST_HEAP_FOR_THREAD (8 * MIB)
+#define LONGEST_STEP_NS (300 * NS_PER_US)
 #define STAND_BY_NS NS_PER_MS
 #define THREAD_STACK_SIZE (256 * KIB)
 
@@ -81,6 +82,8 @@ static bool work(struct heap *heap, int64_t *cpu_start)
 {
     lock_in_turn(&heap->background, 0);
     enum task task = do_task(heap);
+    heap->background.is_stepping = task == TASK_DONE;
+    heap->background.step_count++;
     background_unlock(heap);
     if (task == TASK_STAND_BY)
         nanosleep(&(struct timespec){.tv_nsec = STAND_BY_NS}, NULL);
@@ -210,6 +213,25 @@ static void take_mapping_step(struct mutator *mutator, size_t bytes)
     end_step(mutator, cpu_start);
 }
 
+/* Steps cannot overlap, so while the thread takes them, a mutator that is ahead need only be held back. Taking turns
+ * at the lock would cost two wake-ups for each step. False if the thread is not at work, or seems to have no processor.
+ */
+static bool wait_for_step(struct mutator *mutator)
+{
+    struct background *background = &mutator->heap->background;
+    if (!background->is_stepping)
+        return false;
+    unsigned count = background->step_count;
+    int64_t cpu_start = clock_thread_cpu(), deadline = clock_now() + LONGEST_STEP_NS;
+    while (background->step_count == count && clock_now() < deadline)
+        safepoint_yield(mutator);
+    collector_charge_cpu(mutator->heap, mutator, cpu_start);
+    if (background->step_count != count)
+        return true;
+    background->is_stepping = false;
+    return false;
+}
+
 void background_assist_queues(struct mutator *mutator)
 {
     struct heap *heap = mutator->heap;
@@ -257,13 +279,14 @@ void background_assist_cycle(struct mutator *mutator, size_t size)
         if (heap->background.has_thread && policy_needs_region_prepared(heap))
             regions_prepare_spare(&heap->regions);
     }
-    if (policy_is_mapping_behind(heap))
+    if (policy_is_mapping_behind(heap) && !wait_for_step(mutator))
         take_mapping_step(mutator, MIN(8 * size, 4 * MAPPING_STEP_SIZE));
     background_assist_queues(mutator);
     for (size_t steps = MIN(size * policy_assist_ratio(heap) / STEP_SIZE + 1, MOST_STEPS_AT_ONCE); steps > 0; steps--) {
         if (!cycle_is_running(&heap->cycle) || (heap->background.has_thread && !policy_is_cycle_behind(heap)))
             return;
-        advance_cycle(mutator, STEP_SIZE);
+        if (policy_leaves_cycle_to_mutators(heap) || !wait_for_step(mutator))
+            advance_cycle(mutator, STEP_SIZE);
     }
 }
 

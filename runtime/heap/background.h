@@ -8,7 +8,9 @@
 
 struct background {
     pthread_mutex_t lock, gate;
-    bool was_assisted; /* Under `lock`: a mutator has marked since the thread last looked. */
+    _Atomic bool is_stepping;    /* The thread takes one step after another, as far as anybody has seen. */
+    _Atomic unsigned step_count; /* The thread's. */
+    bool was_assisted;           /* Under `lock`: a mutator has marked since the thread last looked. */
 
     /* Under the heap's lock. */
     pthread_cond_t wakeup;

@@ -94,7 +94,7 @@ uint32_t policy_spare_regions(const struct heap *heap)
 {
     const struct policy *policy = &heap->policy;
     size_t mature = regions_mature_bytes(&heap->regions);
-    size_t expected = MAX(policy->marking_threshold + policy->cycle_runway / 2, mature) - mature;
+    size_t expected = MAX(policy->marking_threshold + policy->cycle_runway, mature) - mature;
     return (expected + 2 * policy->desired_eden) >> REGION_SHIFT;
 }
 
