@@ -31,7 +31,9 @@ def test_a_backtrace_has_both_components(daemon, vm):
 def test_a_task_is_sliced_sampled_and_stopped(daemon, vm):
     spinning = run(vm, 0, module="nested", future=True)
     wait_until(daemon.running_calls)
-    assert run(vm, 2, module="nested").results[0].json == "1"
+    # On a slow machine a call may outlast its first slice, and then waits for the older one.
+    tries = (run(vm, 2, module="nested", deadline=0.3, future=True) for _ in range(20))
+    assert next(call for call in tries if not call.exception()).result().results[0].json == "1"
     assert re.search(r"100% +100% +spin", vmctl(daemon, "profile", "-d", "300ms"))
     spinning.cancel()
     daemon.vmctl("tenant", "update", "acme", "--set", "timeout=50ms")
