@@ -1,6 +1,6 @@
-# `make test-aarch64` cross-builds Tenure and runs its tests under qemu-user: unit tests, scripts, and the spec
-# suite and guests of $(SHARED), the latter also under gc.stress and gc.verify. `make test-aarch64-quick` runs only the
-# tests of generated code and the project's own scripts. qemu cannot apply the sandbox, so both switch it off.
+# `make test-aarch64` cross-builds Tenure and runs its tests under qemu-user. `make test-aarch64-quick` runs only the
+# tests of generated code and the project's own scripts, and `make test-aarch64-service` only those of components,
+# suspended calls and saved instances. qemu cannot apply the sandbox, so these switch it off.
 # `make test-aarch64-system` boots a kernel with 16 KiB pages instead, and runs tests there with the sandbox on.
 
 AARCH64_BUILD := $(BUILD)/aarch64
@@ -15,17 +15,25 @@ $(AARCH64_ROOT)/complete:
 $(AARCH64_BUILD)/kernel/complete:
 	tests/aarch64/fetch.sh kernel $(@D) && touch $@
 
-.PHONY: test-aarch64 test-aarch64-quick test-aarch64-system aarch64-set-up emulated-quick emulated-all emulated-system
+# These run this machine's clients against the emulated daemon.
+EMULATED_E2E := components typed_calls wasi_components wasi_http durable_model
+
+.PHONY: test-aarch64 test-aarch64-quick test-aarch64-service test-aarch64-system aarch64-set-up
+.PHONY: emulated-quick emulated-service emulated-all emulated-system
 aarch64-set-up:
 	@deploy/debian/install-packages.sh build aarch64
 	@$(MAKE) --no-print-directory --silent $(AARCH64_ROOT)/complete
 
-test-aarch64 test-aarch64-quick: export QEMU_LD_PREFIX := $(AARCH64_ROOT)
+test-aarch64 test-aarch64-quick test-aarch64-service: export QEMU_LD_PREFIX := $(AARCH64_ROOT)
 test-aarch64-quick: aarch64-set-up
 	+@$(AARCH64_MAKE) emulated-quick
-test-aarch64: aarch64-set-up all
-	+@$(AARCH64_MAKE) emulated-all
+test-aarch64-service: aarch64-set-up all
+	+@$(AARCH64_MAKE) emulated-service
 	PYTHONPATH=tests/e2e $(PYTEST) -p conftest tests/aarch64/test_moving.py
+	TENURE_UNSAFE_NO_SANDBOX=1 TENURE_DAEMON="qemu-aarch64 $(abspath $(AARCH64_BUILD))/bin/tenured" \
+	    $(PYTEST) $(EMULATED_E2E:%=tests/e2e/test_%.py) -k 'not (power_cut or without_the_barrier)'
+test-aarch64: test-aarch64-service
+	+@$(AARCH64_MAKE) emulated-all
 test-aarch64-system: aarch64-set-up $(AARCH64_BUILD)/kernel/complete
 	@deploy/debian/install-packages.sh aarch64-system
 	+@$(AARCH64_MAKE) emulated-system
@@ -34,9 +42,10 @@ ifdef EMULATED
 EMULATION := $(BUILD)/obj/tests/aarch64/emulation.o
 unit_tests_of = $(filter $(addsuffix /%,$(addprefix $(BUILD)/tests/,$(1))),$(UNIT_TESTS))
 QUICK_TESTS := $(call unit_tests_of,arch barrier codegen jit native)
-LONGER_TESTS := $(call unit_tests_of,exec heap snapshot)
+LONGER_TESTS := $(call unit_tests_of,exec heap)
+SERVICE_TESTS := $(call unit_tests_of,component snapshot) $(addprefix $(BUILD)/tests/worker/,scheduling_test stdio_test)
 SYSTEM_TESTS := $(addprefix $(BUILD)/tests/,$(addsuffix _test,arch/control jit/code_space native/api worker/sandbox))
-EMULATED_PROGRAMS := $(addprefix $(BUILD)/bin/,tenure-wast tenured tenure-worker vmctl)
+EMULATED_PROGRAMS := $(addprefix $(BUILD)/bin/,tenure-wast tenure-transcript tenured tenure-worker vmctl)
 EMULATED_CONFORMANCE = TENURE_UNSAFE_NO_SANDBOX=1 $(CONFORMANCE) --wrapper qemu-aarch64 --timeout 1800 $(CONFORMANCE_FLAGS)
 
 $(UNIT_TESTS) $(EMULATED_PROGRAMS): $(EMULATION)
@@ -45,6 +54,11 @@ $(UNIT_TESTS) $(EMULATED_PROGRAMS): private LDFLAGS += -Wl,--wrap=posix_spawn,--
 emulated-quick: $(QUICK_TESTS) $(BUILD)/bin/tenure-wast
 	RUNNER=qemu-aarch64 tests/run-unit.sh $(QUICK_TESTS)
 	$(EMULATED_CONFORMANCE) tests/cases tests/component/converted
+
+emulated-service: $(SERVICE_TESTS) $(EMULATED_PROGRAMS) component-spec
+	TENURE_UNSAFE_NO_SANDBOX=1 RUNNER=qemu-aarch64 tests/run-unit.sh $(SERVICE_TESTS)
+	$(EMULATED_CONFORMANCE) $(BUILD)/component-spec
+	$(PYTHON) tests/differential/compare.py $(WITH_WASMTIME) --components --wrapper qemu-aarch64 --timeout 1800
 
 emulated-all: emulated-quick $(LONGER_TESTS) $(EMULATED_PROGRAMS)
 	RUNNER=qemu-aarch64 tests/run-unit.sh $(LONGER_TESTS)
