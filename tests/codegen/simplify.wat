@@ -21,4 +21,18 @@
     (local.set $array (global.get $ints))
     (array.set $ints (local.get $array) (local.get $x) (i32.const 2))
     (array.get $ints (local.get $array) (local.get $x)))
+
+  ;;! test disable=unroll,peel
+  (func (export "bytes that slide through a window need no mask") (param $x i32) (result i32)
+    (local $a i32) (local $b i32) (local $c i32) (local $d i32) (local $e i32) (local $sum i32)
+    (local.set $x (i32.and (local.get $x) (i32.const 127)))
+    (loop $again
+      (local.set $sum (i32.add (local.get $sum) (i32.and (local.get $e) (i32.const 255))))
+      (local.set $e (local.get $d))
+      (local.set $d (local.get $c))
+      (local.set $c (local.get $b))
+      (local.set $b (local.get $a))
+      (local.set $a (i32.shr_u (i32.mul (local.get $x) (i32.const 0x9e3779b9)) (i32.const 24)))
+      (br_if $again (i32.gt_s (local.tee $x (i32.sub (local.get $x) (i32.const 1))) (i32.const 0))))
+    (local.get $sum))
 )

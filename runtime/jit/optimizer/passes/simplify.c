@@ -6,6 +6,8 @@
 #include "runtime/jit/optimizer/passes/passes.h"
 #include "runtime/jit/optimizer/passes/path_facts.h"
 
+enum { LONGEST_WINDOW = 8 };
+
 struct simplifier {
     struct graph *graph;
     struct path_facts path;
@@ -99,6 +101,24 @@ static bool narrow_phis(const struct graph *graph, const struct block *block)
         if (arrivals && arrivals->count == phi->inputs.count)
             phi->facts = facts_both(before, arrivals->facts);
         narrowed |= !facts_equal(before, phi->facts);
+    }
+    return narrowed;
+}
+
+/* Phis that hand a value on from turn to turn, as a sliding window does, narrow each other one step at a time. */
+static bool narrow_loop_phis(struct graph *graph, const struct block *header)
+{
+    bool narrowed = narrow_phis(graph, header), again = narrowed;
+    for (unsigned round = 0; again && round < LONGEST_WINDOW; round++) {
+        again = false;
+        EACH_PHI(phi, header) {
+            struct facts before = phi->facts, arriving = node_input(phi, 0)->facts;
+            graph_spend(graph, phi->inputs.count);
+            EACH_INPUT(i, phi)
+                arriving = facts_either(arriving, node_input(phi, i)->facts);
+            phi->facts = facts_both(before, arriving);
+            again |= !facts_equal(before, phi->facts);
+        }
     }
     return narrowed;
 }
@@ -232,6 +252,6 @@ bool pass_simplify(struct graph *graph)
     }
     path_facts_close(&simplifier.path);
     VECTOR_EACH(loop, &graph->loops)
-        simplifier.changed |= narrow_phis(graph, (*loop)->header);
+        simplifier.changed |= narrow_loop_phis(graph, (*loop)->header);
     return simplifier.changed;
 }
