@@ -60,11 +60,32 @@ static void memory_is_limited_by_the_size_of_the_body(void **state)
     assert_false(may_spend(0, MOST_MEMORY + 2));
 }
 
+/* Building the callee costs a step for each of its locals. */
+static void a_function_that_inlining_takes_past_a_limit_is_optimised_without(void **state)
+{
+    (void)state;
+    enum { CALLS = 300, LOCALS = 40000 };
+    struct buffer text = {0};
+    buffer_printf(&text, "(func (export \"f\") (param i32) (result i32) local.get 0");
+    for (unsigned i = 0; i < CALLS; i++)
+        buffer_printf(&text, " call $next");
+    buffer_printf(&text, ") (func $next (param i32) (result i32) (local");
+    for (unsigned i = 0; i < LOCALS; i++)
+        buffer_printf(&text, " i32");
+    buffer_printf(&text, ") (i32.add (local.get 0) (i32.const 1)))");
+    struct guest *guest = guest_start("memory=256MiB jit.tier=optimized", (const char *)text.data);
+    assert_int_equal(guest_call(guest, "f", 7), 7 + CALLS);
+    assert_int_equal(guest->module->functions[0].tier, TIER_OPTIMIZED);
+    guest_close(guest);
+    buffer_free(&text);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(work_is_limited_by_the_size_of_the_body),
         cmocka_unit_test(memory_is_limited_by_the_size_of_the_body),
+        cmocka_unit_test(a_function_that_inlining_takes_past_a_limit_is_optimised_without),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

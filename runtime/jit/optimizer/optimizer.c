@@ -10,6 +10,7 @@
 #include "runtime/jit/optimizer/ir/type_check.h"
 #include "runtime/jit/optimizer/passes/passes.h"
 #include "runtime/jit/state.h"
+#include "runtime/jit/tiering.h"
 
 #include <stdio.h>
 
@@ -20,6 +21,12 @@ enum {
     SPLITTING_ROUNDS = 3,
     FLATTENING_ROUNDS = 2,
     IF_CONVERSION_ROUNDS = 3
+};
+
+/* If a function passes a limit, it gets a second try without the passes that make it larger. */
+enum {
+    COPYING_PASSES = 1 << PASS_DEVIRTUALIZE | 1 << PASS_INLINE | 1 << PASS_THREAD | 1 << PASS_SPLIT |
+                     1 << PASS_FLATTEN | 1 << PASS_ISOLATE | 1 << PASS_PEEL | 1 << PASS_UNROLL
 };
 
 /* Code that runs this much less than the hottest still counts as hot. */
@@ -215,17 +222,34 @@ static void report_rejection(const struct function *function, const struct fault
             function->index, fault->message);
 }
 
+/* Sets `had_begun_passes`, and gives NULL on failure. */
+static struct code *attempt(struct compilation compilation, bool *had_begun_passes, struct fault *fault)
+{
+    compilation.arena = arena_open(jit_of(compilation.function)->budget);
+    bool compiled = arena_run(&compilation.arena, compile, &compilation, fault);
+    *had_begun_passes = compilation.graph.own_size > 0;
+    arena_close(&compilation.graph.scratch);
+    arena_close(&compilation.arena);
+    return compiled ? compilation.code : NULL;
+}
+
+/* A function that the tenant had no memory for is asked for again, for as long as it can be demoted. */
+static bool is_lasting_shortage(const struct function *function, const struct fault *fault)
+{
+    return fault->kind == FAULT_LIMIT || (fault->kind == FAULT_OUT_OF_MEMORY && !tiering_can_demote(function));
+}
+
 struct code *optimizer_compile(struct function *function, uint32_t loop_offset, const _Atomic uint32_t *interrupt,
                                struct fault *fault)
 {
-    struct compilation compilation = {.arena = arena_open(jit_of(function)->budget),
-                                      .function = function,
-                                      .loop_offset = loop_offset,
-                                      .interrupt = interrupt};
-    bool compiled = arena_run(&compilation.arena, compile, &compilation, fault);
-    arena_close(&compilation.graph.scratch);
-    arena_close(&compilation.arena);
-    if (!compiled && fault->kind == FAULT_INTERNAL)
+    struct compilation compilation = {.function = function, .loop_offset = loop_offset, .interrupt = interrupt};
+    bool had_begun_passes;
+    struct code *code = attempt(compilation, &had_begun_passes, fault);
+    if (!code && had_begun_passes && is_lasting_shortage(function, fault)) {
+        compilation.disabled = COPYING_PASSES;
+        code = attempt(compilation, &had_begun_passes, fault);
+    }
+    if (!code && fault->kind == FAULT_INTERNAL)
         report_rejection(function, fault);
-    return compiled ? compilation.code : NULL;
+    return code;
 }

@@ -15,8 +15,9 @@ enum {
     LARGE_CALLEE = 1500,
     LARGE_OPTIMIZED_CODE = 12000,
     ROOM = 1500,
-    ROOM_FOR_SMALL = 4000,
+    ROOM_FOR_SMALL = 3500,
     ROOM_FOR_TINY = 8000,
+    ROOM_FOR_COLD = 1000,
     DEEPEST = 24,
 };
 
@@ -152,9 +153,9 @@ bool pass_inline_calls(struct graph *graph)
     uint32_t first_node = graph->node_count, warm_size = size_of_warm_code(graph);
     bool changed = false;
     VECTOR_EACH(candidate, &candidates) {
-        uint32_t made = graph->node_count - first_node;
-        if (graph->size + made / 2 >= graph->own_size + ROOM_FOR_TINY ||
-            warm_size + made / 4 >= graph->own_size + room_for(graph, candidate->call))
+        uint32_t made = graph->node_count - first_node, room = room_for(graph, candidate->call);
+        if (warm_size + made / 4 >= graph->own_size + room ||
+            graph->size + made / 2 >= graph->own_size + MIN(room + ROOM_FOR_COLD, ROOM_FOR_TINY))
             continue;
         inline_with_tiny_callees(graph, candidate->call, first_node + 2 * ROOM_FOR_TINY);
         changed = true;

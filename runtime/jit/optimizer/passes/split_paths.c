@@ -7,7 +7,7 @@
 #include "runtime/jit/optimizer/passes/passes.h"
 
 /* In nodes. */
-enum { SMALL_REGION = 40, LARGE_REGION = 600, LONGEST_TAIL = 8, ROOM_IN_A_PASS = 2000, ROOM = 10000 };
+enum { SMALL_REGION = 40, LARGE_REGION = 600, LONGEST_TAIL = 8, ROOM_IN_A_PASS = 2000, ROOM = 6000 };
 
 #define MOST_LEAK 0.4
 #define LARGE_REGION_IMPORTANCE 0.1
