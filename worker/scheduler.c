@@ -461,8 +461,12 @@ void scheduler_on_yield(void *context, struct thread *thread)
 {
     struct worker *worker = context;
     struct job *job = fiber_owner(thread);
+    /* By the clock alone, a short call would fall behind the long ones whenever the worker is held up. */
+    int64_t owed = TIME_SLICE - job_cpu_time(job);
     worker_lock(worker);
-    if (clock_now() >= job->slice_end && run_queue_is_outranked(&worker->scheduler->calls, job))
+    if (owed > 0)
+        job->slice_end = clock_now() + owed;
+    else if (clock_now() >= job->slice_end && run_queue_is_outranked(&worker->scheduler->calls, job))
         suspend(job, JOB_PREEMPTED);
     worker_unlock(worker);
 }

@@ -1,8 +1,10 @@
 /* Threads, the queue, deadlines, and streams with their windows. */
+#include "base/clock.h"
 #include "proto/message.h"
 #include "tests/worker/driver.h"
 
 #include <poll.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -29,7 +31,7 @@ static void a_long_call_does_not_hold_up_a_short_one(void **state)
     (void)state;
     driver_start("threads=1,timeout=none");
     struct outcome *spinning = CALL(.function = "spin"), *next = await_start(CALL(.function = "next"));
-    /* A slice goes by the clock. On a slow machine a call may outlast its first, and then waits for the older one. */
+    /* Under an emulator a call may outlast its first slice by compiling, and then waits for the older one. */
     for (int tries = 0; !is_answered_soon(next); tries++) {
         assert_in_range(tries, 0, 100);
         notify(WORKER_ABANDON, next, 0, (struct bytes){0});
@@ -40,6 +42,27 @@ static void a_long_call_does_not_hold_up_a_short_one(void **state)
     assert_false(spinning->is_answered);
     notify(WORKER_ABANDON, spinning, 0, (struct bytes){0});
     expect_failure(spinning, FAULT_CANCELLED, "the client has left");
+}
+
+static void naps(int count)
+{
+    while (count--)
+        nap();
+}
+
+/* The daemon stops a worker in the same way to hold it to `cpu`. */
+static void a_first_slice_does_not_run_out_while_the_worker_is_stopped(void **state)
+{
+    (void)state;
+    driver_start("threads=1,timeout=none");
+    struct outcome *older = spin(), *younger = spin();
+    assert_true(template_signal(&driver.template, 1, SIGSTOP));
+    naps(30);
+    assert_true(template_signal(&driver.template, 1, SIGCONT));
+    assert_int_equal(expect_i32(CALL(.function = "next")), 1);
+    notify(WORKER_CANCEL, younger, 0, (struct bytes){0});
+    assert_true(expect_failure(younger, FAULT_CANCELLED, "cancelled")->usage->cpu_ns >= 9 * NS_PER_MS);
+    cancel(older);
 }
 
 static void preempted_calls_count_towards_the_queue(void **state)
@@ -250,6 +273,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         WORKER_TEST(a_long_call_does_not_hold_up_a_short_one),
+        WORKER_TEST(a_first_slice_does_not_run_out_while_the_worker_is_stopped),
         WORKER_TEST(preempted_calls_count_towards_the_queue),
         WORKER_TEST(without_a_queue_calls_in_sequence_are_never_refused),
         WORKER_TEST(raising_threads_resumes_a_preempted_call),
