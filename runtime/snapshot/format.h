@@ -1,5 +1,5 @@
-/* The saved format, which docs/saved-state.md specifies. Stored instances have to open in every later release, so no number
- * here may change its meaning. */
+/* The saved format, which docs/saved-state.md specifies. Stored instances have to open in every later release, so no
+ * number here may change its meaning. */
 #pragma once
 
 #include "base/codec.h"

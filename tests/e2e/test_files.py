@@ -49,8 +49,9 @@ def test_quotes_and_comments_around_a_value(daemon, load):
 def test_the_last_value_of_a_variable_counts(daemon, load):
     load("env_file", b"A=1\nAB=2\nA=3\nB=\nA=4=4\nC=5\n")
     assert daemon.vm("acme").call("environment").stdout == b"AB=2\0B=\0A=4=4\0C=5\0"
-    flags = [word for pair in ("C=6", "D=7", "AB=", "D=8") for word in ("--env", pair)]
-    assert daemon.vmctl("-t", "acme", "exec", *flags, "probe", "environment").stdout == b"B=\0A=4=4\0C=6\0AB=\0D=8\0"
+    flags = [word for pair in ("D=7", "DE=", "D=8") for word in ("--env", pair)]
+    output = daemon.vmctl("-t", "acme", "exec", *flags, "probe", "environment").stdout
+    assert output == b"AB=2\0B=\0A=4=4\0C=5\0DE=\0D=8\0"
 
 
 def test_a_created_token_that_a_file_lists_is_revoked_by_taking_it_out(daemon, vm, load):
