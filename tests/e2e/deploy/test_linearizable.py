@@ -145,7 +145,7 @@ def test_the_history_is_linearizable(judge, links, start_daemon):
 
 
 def test_without_the_epoch_check_it_is_not(judge, members, monkeypatch):
-    monkeypatch.setattr(harness, "BIN", BUILD / "tests/e2e/no-epoch-check")
+    monkeypatch.setattr(harness, "DAEMON_COMMAND", [BUILD / "tests/e2e/no-epoch-check/tenured"])
     clients = Clients([members.start() for _ in range(3)])
     with clients.working():
         clients.let_succeed(400)
