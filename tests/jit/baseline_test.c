@@ -10,7 +10,9 @@
 
 /* For each byte of source: what the code and its tables keep, and what compiling takes at its peak. AArch64
  * needs the most. */
-enum { MOST_BYTES_PER_BYTE = 80, MOST_PEAK_PER_BYTE = 250 };
+enum { MOST_BYTES_PER_BYTE = 80, MOST_SCRATCH_PER_BYTE = 170 };
+/* The code is there twice while it is written to the code space. */
+enum { MOST_PEAK_PER_BYTE = MOST_SCRATCH_PER_BYTE + 2 * MOST_BYTES_PER_BYTE };
 
 /* A piece of a function's text. It is repeated `count` times, with its number for any %u. */
 struct piece {
