@@ -217,7 +217,8 @@ static bool save(struct host_state *state, struct buffer *out, enum save_extent 
     put_part(out, SECTION_FILES, &part);
     save_handles(wasi, extent == SAVE_WHOLE, out);
     if (out->size || extent != SAVE_CHANGES) {
-        codec_put_varint(&part, (uint64_t)(clock_now() + wasi->saving->monotonic_offset));
+        int64_t reading = clock_now() + wasi->saving->monotonic_offset;
+        codec_put_varint(&part, (uint64_t)MIN(reading, LATEST_READING));
         codec_put_varint(&part, (uint64_t)MAX(clock_read(CLOCK_REALTIME), 0));
         put_part(out, SECTION_CLOCKS, &part);
     }

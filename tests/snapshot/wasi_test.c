@@ -66,7 +66,7 @@ static void handles_keep_their_numbers(void **unused)
     guest_close(guest);
 }
 
-/* What the clock reads, in seconds, if it was saved at that reading and that long ago. */
+/* What the clock reads, in seconds, if it was saved at that reading and that long ago, and then once more. */
 static int64_t reading_after(int64_t reading, int64_t seconds_ago)
 {
     struct buffer clocks = {0}, saved = {0};
@@ -75,6 +75,9 @@ static int64_t reading_after(int64_t reading, int64_t seconds_ago)
     buffer_append(&saved, "\1\3\0\5", 4);
     codec_put_bytes(&saved, buffer_bytes(&clocks));
     struct wasi wasi;
+    assert_true(restore(&wasi, buffer_bytes(&saved)));
+    save(&wasi, SAVE_WHOLE, &saved);
+    close_wasi(&wasi);
     assert_true(restore(&wasi, buffer_bytes(&saved)));
     int64_t now = clock_now() + wasi_monotonic_offset(&wasi);
     close_wasi(&wasi);
@@ -90,6 +93,8 @@ static void the_monotonic_clock_never_runs_backwards(void **unused)
     assert_in_range(reading_after(900000000, 3600), 900003600, 900003660);
     assert_in_range(reading_after(900000000, -3600), 900000000, 900000060);
     assert_in_range(reading_after(5, 0), 5, 65);
+    const int64_t latest = (INT64_C(1) << 62) / NS_PER_SECOND;
+    assert_in_range(reading_after(latest, 3600), latest, latest + 60);
     guest_close(guest);
 }
 
