@@ -12,6 +12,7 @@ from wasmtime import _bindings, component
 FEATURES = ["gc", "function_references", "exceptions", "tail_call", "memory64", "multi_memory", "threads"]
 FEATURES += ["component_model_map", "component_model_async"]
 SINGLE_PASS_ALLOCATION = 1
+STACK_SIZE = 4 << 20  # That allocation makes large frames.
 
 
 def open_engine() -> wasmtime.Engine:
@@ -22,6 +23,8 @@ def open_engine() -> wasmtime.Engine:
     _bindings.wasmtime_config_cranelift_regalloc_algorithm_set(config.ptr(), SINGLE_PASS_ALLOCATION)
     _bindings.wasmtime_config_native_unwind_info_set(config.ptr(), False)
     _bindings.wasmtime_config_memory_init_cow_set(config.ptr(), False)
+    _bindings.wasmtime_config_max_wasm_stack_set(config.ptr(), STACK_SIZE)
+    _bindings.wasmtime_config_async_stack_size_set(config.ptr(), 2 * STACK_SIZE)
     config.shared_memory, config.parallel_compilation, config.cranelift_opt_level = True, False, "none"
     return wasmtime.Engine(config)
 
