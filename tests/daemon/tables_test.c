@@ -95,7 +95,7 @@ static void a_table_of_hosts_follows_each_change(void **state)
     (void)state;
     enum { TENANTS = 8, HOSTS = 24 };
     static const char *const tenants[TENANTS] = {"a", "b", "c", "d", "e", "f", "g", "h"};
-    char settings[TENANTS][32] = {0}, setting[32], host[16];
+    char settings[TENANTS][32] = {0}, setting[32], host[32];
     const char *owners[HOSTS] = {0};
     struct host_table table = {0};
     unsigned seed = 1;
