@@ -34,7 +34,7 @@ enum jit_tier { JIT_TIER_TIERED, JIT_TIER_BASELINE, JIT_TIER_OPTIMIZED };
     X(max_storage, "max_storage", SIZE, "1GiB", OPTION_RANGE(KIB, 1024 * GIB),                                         \
       "The size of all stored modules, with their old versions.")                                                      \
     X(max_state, "max_state", SIZE, "4GiB", OPTION_RANGE(0, 1024 * GIB),                                               \
-      "The size of all saved instances and buckets.")                                                                  \
+      "The size of all saved instances, each in whole KiB, and buckets.")                                              \
     X(max_instances, "max_instances", COUNT, "1000000", OPTION_RANGE(0, 100000000), "Named instances.")                \
     X(max_rate, "max_rate", COUNT, "none", OPTION_RANGE_OR_NONE(1, 10000000),                                          \
       "Calls a second, by gRPC and HTTP together. As many may come at once.")                                          \

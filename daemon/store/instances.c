@@ -1,5 +1,6 @@
 /* An instance's state is its chunks, in order, and then the tail in its own row. Small changes gather in the tail, so
- * the usual commit rewrites one row and no index, and the rows of several instances share a page of the log. */
+ * the usual commit rewrites one row and no index, and the rows of several instances share a page of the log. State is
+ * charged in whole blocks, so that the tenant's row of usage mostly stays as it is too. */
 #include "daemon/store/instances.h"
 
 #include "base/text.h"
@@ -8,10 +9,10 @@
 
 #include <inttypes.h>
 
-#define LONGEST_TAIL ((size_t)512)
+#define LONGEST_TAIL KIB
 #define CHUNK_SIZE MIB
 #define REPLY_LIFE_MS (INT64_C(24) * 60 * 60 * 1000)
-enum { REPLY_OVERHEAD = 64 };
+enum { REPLY_OVERHEAD = 64, CHARGED_BLOCK = 1024 };
 
 #define OF_INSTANCE " WHERE tenant = ?1 AND name = ?2"
 #define SELECT_INSTANCES                                                                                        \
@@ -22,6 +23,11 @@ static bool fail_damaged(const char *name, struct fault *fault)
 {
     return fault_set(fault, FAULT_PRECONDITION, "instance \"%s\" is damaged: a part of its stored state is missing",
                      name);
+}
+
+static int64_t charge_of_state(uint64_t size)
+{
+    return (int64_t)align_up(size, CHARGED_BLOCK);
 }
 
 /* ---- Committing */
@@ -99,7 +105,8 @@ static bool measure_growth(const struct ledger *ledger, const struct instance_co
                            int64_t *growth, struct fault *fault)
 {
     const State__Commit *request = commit->request;
-    *growth = (int64_t)commit->change.size - (request->replaces ? (int64_t)head->state_bytes : 0);
+    uint64_t size = commit->change.size + (request->replaces ? 0 : head->state_bytes);
+    *growth = charge_of_state(size) - charge_of_state(head->state_bytes);
     if (!*request->key)
         return true;
     int64_t replaced = 0;
@@ -257,7 +264,7 @@ bool instances_delete(struct ledger *ledger, const State__Instance *instance, st
     if (!database_run(database, "DELETE FROM instances" OF_INSTANCE, cells, fault))
         return false;
     ledger->usage.instances--;
-    ledger->usage.instance_bytes -= (int64_t)instance->state_bytes + replies;
+    ledger->usage.instance_bytes -= charge_of_state(instance->state_bytes) + replies;
     return versions_drop_unused(database, &(struct module_record){ledger->tenant, instance->module}, fault);
 }
 

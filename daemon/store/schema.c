@@ -60,6 +60,9 @@ static const char *const migrations[] = {
      "CREATE TABLE variables (tenant TEXT NOT NULL REFERENCES tenants ON DELETE CASCADE, name TEXT NOT NULL,"
      "  value TEXT NOT NULL, updated_unix_ms INTEGER NOT NULL, PRIMARY KEY (tenant, name))"),
     "ALTER TABLE tokens ADD COLUMN expires_unix_ms INTEGER NOT NULL DEFAULT 0",
+    /* An instance's state is charged in whole blocks. */
+    ("UPDATE usage SET instance_bytes = instance_bytes +"
+     "  (SELECT coalesce(sum((1024 - state_bytes % 1024) % 1024), 0) FROM instances i WHERE i.tenant = usage.tenant)"),
 };
 
 const struct schema store_schema = {migrations, COUNT_OF(migrations)};

@@ -2,6 +2,8 @@
 #include "base/text.h"
 #include "daemon/data/store_service.h"
 #include "daemon/store/instances.h"
+#include "daemon/store/schema.h"
+#include "daemon/store/transaction.h"
 #include "daemon/supervisor/request.h"
 #include "proto/message.h"
 
@@ -262,7 +264,7 @@ static void random_commits_give_the_state_of_a_model(void **state)
     (void)state;
     static uint8_t noise[3 * MIB];
     static const char *const names[] = {"x", "y", "z"};
-    static const size_t sizes[] = {1, 40, 40, 300, 700, 5000};
+    static const size_t sizes[] = {1, 40, 40, 300, 1400, 5000};
     struct buffer models[COUNT_OF(names)] = {0};
     uint64_t sequences[COUNT_OF(names)] = {0};
     unsigned seed = 1;
@@ -284,7 +286,9 @@ static void random_commits_give_the_state_of_a_model(void **state)
         } else {
             settle(first);
             expect_data(first, read_state(first, names[which]), buffer_bytes(&models[which]));
-            assert_int_equal(world.tenants[0]->usage.instance_bytes, models[0].size + models[1].size + models[2].size);
+            assert_int_equal(world.tenants[0]->usage.instance_bytes, align_up(models[0].size, KIB) +
+                                                                         align_up(models[1].size, KIB) +
+                                                                         align_up(models[2].size, KIB));
             assert_int_equal(world.tenants[0]->usage.instances, !!sequences[0] + !!sequences[1] + !!sequences[2]);
         }
     }
@@ -297,24 +301,25 @@ static void random_commits_give_the_state_of_a_model(void **state)
 static void a_refusal_fails_its_successors_and_no_neighbour(void **state)
 {
     (void)state;
-    world.tenants[0]->spec.settings.max_state = 10;
+    static const uint8_t block[KIB];
+    world.tenants[0]->spec.settings.max_state = 2047;
     world.tenants[0]->spec.settings.max_instances = 2;
     COMMIT(first, "x", .sequence = 1, .data = bytes_of_string("12345"));
     uint64_t twin = COMMIT(first, "x", .sequence = 1);
-    uint64_t too_large = COMMIT(first, "x", .sequence = 2, .data = bytes_of_string("123456"));
+    uint64_t too_large = COMMIT(first, "x", .sequence = 2, .data = {block, KIB - 4});
     uint64_t successor = COMMIT(first, "x", .sequence = 3);
-    COMMIT(first, "y", .sequence = 1, .data = bytes_of_string("abcde"));
+    COMMIT(first, "y", .sequence = 1);
     expect_fault(first, COMMIT(first, "z", .sequence = 1), FAULT_LIMIT, "`max_instances` of 2");
     expect_fault(first, twin, FAULT_ALREADY_EXISTS, "exists");
-    expect_fault(first, too_large, FAULT_LIMIT, "`max_state` is 10");
+    expect_fault(first, too_large, FAULT_LIMIT, "`max_state` is 2047");
     expect_fault(first, successor, FAULT_UNAVAILABLE, "earlier change");
     expect_data(first, read_state(first, "x"), bytes_of_string("12345"));
 
     world.tenants[0]->spec.settings.max_state = 1;
-    await(first, COMMIT(first, "y", .sequence = 2, .replaces = true, .data = bytes_of_string("abc")));
-    expect_data(first, read_state(first, "y"), bytes_of_string("abc"));
+    await(first, COMMIT(first, "x", .sequence = 2, .replaces = true, .data = {block, KIB}));
+    expect_data(first, read_state(first, "x"), (struct bytes){block, KIB});
     expect_fault(first, COMMIT(first, "../y", .sequence = 1), FAULT_ARGUMENT, "name");
-    expect_fault(first, COMMIT(first, "y", "key", .sequence = 3, .reply_size = 1), FAULT_INTERNAL, "malformed");
+    expect_fault(first, COMMIT(first, "x", "key", .sequence = 3, .reply_size = 1), FAULT_INTERNAL, "malformed");
 }
 
 static void an_error_of_the_database_fails_one_commit(void **state)
@@ -330,7 +335,7 @@ static void an_error_of_the_database_fails_one_commit(void **state)
     expect_data(first, read_state(first, "z"), bytes_of_string("after"));
     assert_int_equal(await(first, read_state(first, "y"))->n_instances, 0);
     assert_int_equal(world.tenants[0]->usage.instances, 3);
-    assert_int_equal(world.tenants[0]->usage.instance_bytes, 11);
+    assert_int_equal(world.tenants[0]->usage.instance_bytes, 2 * KIB);
 }
 
 static void a_new_worker_reads_all_that_the_dead_one_sent(void **state)
@@ -439,6 +444,17 @@ static void folding_keeps_its_free_pages_and_deleting_gives_them_back(void **sta
     assert_true(sql("PRAGMA page_count") < 100);
 }
 
+static void a_store_that_charged_by_the_byte_is_migrated(void **state)
+{
+    (void)state;
+    struct fault fault;
+    await(first, COMMIT(first, "x", .sequence = 1, .data = bytes_of_string("12345")));
+    sql("UPDATE usage SET instance_bytes = 5");
+    sql("PRAGMA user_version = 7");
+    assert_true(schema_migrate(&store_schema, world.store->writer, &fault));
+    assert_int_equal(sql("SELECT instance_bytes FROM usage"), KIB);
+}
+
 struct waiting_call {
     struct request request;
     uint64_t id;
@@ -506,6 +522,7 @@ int main(void)
         TEST(a_pile_of_commits_does_not_hold_up_another_tenant),
         TEST(a_reply_is_kept_until_it_expires_or_its_instance_goes),
         TEST(folding_keeps_its_free_pages_and_deleting_gives_them_back),
+        TEST(a_store_that_charged_by_the_byte_is_migrated),
         TEST(a_held_reply_goes_out_only_when_its_own_commit_is_stored),
         TEST(a_missing_chunk_is_reported),
         TEST(a_declared_version_lasts_as_long_as_its_instances),
