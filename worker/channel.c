@@ -2,6 +2,7 @@
 #include "worker/channel.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <stdalign.h>
 #include <stdlib.h>
 #include <sys/socket.h>
@@ -68,6 +69,13 @@ static void advance_descriptors(struct channel *channel)
     channel->descriptor_count--;
 }
 
+/* A thread that sleeps in a read of a Unix socket is also woken each time the peer takes what was sent. One that
+ * sleeps here is not, which spares the daemon a wake-up for every reply. */
+static void await_input(const struct channel *channel)
+{
+    ppoll(&(struct pollfd){.fd = channel->socket, .events = POLLIN}, 1, NULL, NULL);
+}
+
 void channel_receive(struct channel *channel)
 {
     buffer_drop_front(&channel->input, channel->consumed);
@@ -77,6 +85,7 @@ void channel_receive(struct channel *channel)
     uint8_t *room = buffer_reserve(&channel->input, wanted);
     if (!room)
         _exit(EXIT_FAILURE);
+    await_input(channel);
     ssize_t size = read_with_descriptor(channel, (struct iovec){room, wanted});
     if (size == (ssize_t)wanted)
         channel->read_size = MIN(2 * channel->read_size, READ_SIZE);

@@ -32,6 +32,7 @@ static const int harmless_calls[] = {
     SCMP_SYS(futex),
     SCMP_SYS(write),
     SCMP_SYS(writev),
+    SCMP_SYS(ppoll),
     SCMP_SYS(close),
     SCMP_SYS(munmap),
     SCMP_SYS(mremap),
