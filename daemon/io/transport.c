@@ -136,6 +136,8 @@ static void flush(struct transport *transport)
 static void flush_all(uv_prepare_t *flusher)
 {
     struct loop *loop = CONTAINER_OF(flusher, struct loop, flusher);
+    if (!list_is_empty(&loop->due))
+        busy_poll_start(&loop->busy_poll, &LIST_FRONT(&loop->due, struct transport, due)->backoff);
     for (struct transport *transport; (transport = LIST_FRONT(&loop->due, struct transport, due));) {
         list_remove(&transport->due);
         flush(transport);
@@ -158,6 +160,7 @@ static void receive(struct transport *transport)
 static void on_ready(uv_poll_t *poll, int status, int events)
 {
     struct transport *transport = CONTAINER_OF(poll, struct transport, poll);
+    busy_poll_note_input(&transport->loop->busy_poll);
     /* Either direction of TLS can be waiting for the other. */
     if (status < 0 || events & UV_READABLE || (transport->tls && transport->events & UV_READABLE))
         receive(transport);
@@ -213,6 +216,7 @@ void transport_close(struct transport *transport)
         return;
     transport->is_closing = true;
     list_remove(&transport->due);
+    busy_poll_forget(&transport->loop->busy_poll, &transport->backoff);
     uv_close((uv_handle_t *)&transport->poll, on_closed);
 }
 
@@ -259,6 +263,7 @@ bool loop_open(struct loop *loop, struct fault *fault)
     list_init(&loop->due);
     uv_prepare_init(&loop->uv, &loop->flusher);
     uv_prepare_start(&loop->flusher, flush_all);
+    busy_poll_init(&loop->busy_poll, &loop->uv);
     loop->received = memory_new(READ_SIZE, fault);
     return loop->received != NULL;
 }

@@ -4,6 +4,7 @@
 
 #include "base/buffer.h"
 #include "base/list.h"
+#include "daemon/io/busy_poll.h"
 #include "daemon/io/tls.h"
 
 #include <uv.h>
@@ -11,6 +12,7 @@
 struct loop {
     uv_loop_t uv;
     uv_prepare_t flusher;
+    struct busy_poll busy_poll;
     struct link due;   /* Transports with something to send. */
     uint8_t *received; /* Shared by all transports. */
 };
@@ -41,6 +43,7 @@ struct transport {
     size_t sent;       /* Of `out`. */
     int attachment;    /* A descriptor that goes with the next byte of `out`, or -1. */
     struct link due;
+    struct poll_backoff backoff;
     bool is_closing;
     bool is_shutting_down, has_sent_fin;
     int64_t shut_down_at, last_active_at; /* Since the shutdown. */
