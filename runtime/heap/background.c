@@ -6,12 +6,13 @@
 #include <signal.h>
 
 #define LEAST_HEAP_FOR_THREAD (8 * MIB)
+#define USUAL_STEP_NS (100 * NS_PER_US)
 #define LONGEST_STEP_NS (300 * NS_PER_US)
 #define STAND_BY_NS NS_PER_MS
 #define THREAD_STACK_SIZE (256 * KIB)
 
 enum {
-    STEP_SIZE = 96 * 1024, /* Bytes marked, which takes about 0.1 ms: a pause may have to wait that long. */
+    STEP_SIZE = 96 * 1024, /* Bytes marked, in about USUAL_STEP_NS: a pause may have to wait that long. */
     MAPPING_STEP_SIZE = 256 * 1024,
     MOST_STEPS_AT_ONCE = 16,
     SATB_BACKLOG_LIMIT = 64 * 1024,
@@ -267,6 +268,14 @@ static void assist_under_stress(struct mutator *mutator)
         advance_cycle(mutator, MAX(step, 64));
 }
 
+/* To the guest an assist is a pause, so it is held to the same plan unless memory is running out. */
+static size_t steps_owed(const struct heap *heap, size_t size)
+{
+    size_t steps = MIN(size * policy_assist_ratio(heap) / STEP_SIZE + 1, MOST_STEPS_AT_ONCE);
+    size_t planned = (size_t)(policy_planned_time(heap) / USUAL_STEP_NS);
+    return steps <= planned || policy_is_short_of_room(heap) ? steps : MAX(planned, 1);
+}
+
 void background_assist_cycle(struct mutator *mutator, size_t size)
 {
     struct heap *heap = mutator->heap;
@@ -282,7 +291,7 @@ void background_assist_cycle(struct mutator *mutator, size_t size)
     if (policy_is_mapping_behind(heap) && !wait_for_step(mutator))
         take_mapping_step(mutator, MIN(8 * size, 4 * MAPPING_STEP_SIZE));
     background_assist_queues(mutator);
-    for (size_t steps = MIN(size * policy_assist_ratio(heap) / STEP_SIZE + 1, MOST_STEPS_AT_ONCE); steps > 0; steps--) {
+    for (size_t steps = steps_owed(heap, size); steps > 0; steps--) {
         if (!cycle_is_running(&heap->cycle) || (heap->background.has_thread && !policy_is_cycle_behind(heap)))
             return;
         if (policy_leaves_cycle_to_mutators(heap) || !wait_for_step(mutator))
