@@ -13,4 +13,4 @@ configMapGenerator:
 images:
   - name: tenure
     newName: tenure
-    newTag: 0.1.1
+    newTag: 0.2.0
