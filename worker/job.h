@@ -86,6 +86,7 @@ struct job {
     uint64_t sequence; /* The order in which jobs began. */
     int64_t deadline;  /* Once stopped, the time since which it could have ended. */
     int64_t slice_end, waiting_since, wake_time;
+    unsigned slice_extensions;
     bool was_woken, is_counted_waiting;
     pthread_cond_t woken; /* For a job that sleeps on its system thread. */
     struct timer timer;

@@ -4,7 +4,7 @@
 #include "worker/run_queue.h"
 #include "worker/state.h"
 
-enum { SERVICE_THREADS = 2, JOB_BUCKETS = 1024 };
+enum { SERVICE_THREADS = 2, JOB_BUCKETS = 1024, MOST_SLICE_EXTENSIONS = 8 };
 /* Hibernating takes several system calls, so this many suspended calls are spared it. */
 enum { WARM_CALLS = 16 };
 
@@ -457,16 +457,25 @@ void scheduler_on_sleep(void *context, struct thread *thread, int64_t deadline)
     worker_unlock(context);
 }
 
+/* By the clock alone, a short call would fall behind the long ones whenever the worker is held up. A call that blocks
+ * in a plug-in looks the same, hence the limit. */
+static bool extend_first_slice(struct job *job, int64_t cpu_time)
+{
+    if (cpu_time >= TIME_SLICE || job->slice_extensions == MOST_SLICE_EXTENSIONS)
+        return false;
+    job->slice_extensions++;
+    job->slice_end = clock_now() + TIME_SLICE - cpu_time;
+    return true;
+}
+
 void scheduler_on_yield(void *context, struct thread *thread)
 {
     struct worker *worker = context;
     struct job *job = fiber_owner(thread);
-    /* By the clock alone, a short call would fall behind the long ones whenever the worker is held up. */
-    int64_t owed = TIME_SLICE - job_cpu_time(job);
+    int64_t cpu_time = job_cpu_time(job);
     worker_lock(worker);
-    if (owed > 0)
-        job->slice_end = clock_now() + owed;
-    else if (clock_now() >= job->slice_end && run_queue_is_outranked(&worker->scheduler->calls, job))
+    bool is_over = clock_now() >= job->slice_end && !extend_first_slice(job, cpu_time);
+    if (is_over && run_queue_is_outranked(&worker->scheduler->calls, job))
         suspend(job, JOB_PREEMPTED);
     worker_unlock(worker);
 }

@@ -6,9 +6,10 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/socket.h>
+#include <time.h>
 #include <unistd.h>
 
-enum { NOISE_SIZE = 4096, MOST_DESCRIPTORS = 64 };
+enum { NOISE_SIZE = 4096, MOST_DESCRIPTORS = 64, NAP_NS = 100 * 1000 * 1000 };
 
 static int to_daemon = -1;
 
@@ -70,6 +71,12 @@ static void hang(tenure_call *call)
         sleep(1);
 }
 
+static void nap(tenure_call *call)
+{
+    (void)call;
+    nanosleep(&(struct timespec){.tv_nsec = NAP_NS}, NULL);
+}
+
 static void crash(tenure_call *call)
 {
     (void)call;
@@ -82,6 +89,7 @@ static const struct tenure_function functions[] = {
     TENURE_FUNCTION("rogue", "send_noise", "i:", send_noise, 0),
     TENURE_FUNCTION("rogue", "send_message", "ii:", send_message, 0),
     TENURE_FUNCTION("rogue", "hang", ":", hang, 0),
+    TENURE_FUNCTION("rogue", "nap", ":", nap, 0),
     TENURE_FUNCTION("rogue", "crash", ":", crash, 0),
 };
 

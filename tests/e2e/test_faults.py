@@ -30,6 +30,15 @@ def test_a_worker_may_open_neither_file_nor_socket(daemon, function):
     assert add_rogue(daemon).number(function, module="rogue") == errno.EPERM
 
 
+def test_a_call_that_keeps_blocking_in_a_plugin_is_preempted(daemon):
+    rogue = add_rogue(daemon, threads=1, timeout="none")
+    napping = rogue.call("naps", 60, module="rogue", future=True)
+    wait_until(lambda: daemon.running_calls("rogue"))
+    assert rogue.number("open_file", module="rogue") == errno.EPERM
+    assert daemon.running_calls("rogue")
+    napping.cancel()
+
+
 def test_garbage_from_a_worker_ends_that_worker_only(daemon, vm):
     vm.CreateInstance(name="kept", module="probe", volatile=True)
     rogue = add_rogue(daemon)
