@@ -158,8 +158,10 @@ struct module *instance_module(const struct instance *instance);
 struct host_state *instance_host_state(const struct instance *instance);
 /* The bytes that it is charged outside the heap. No call is running in it on another thread. */
 size_t instance_footprint(const struct instance *instance);
-/* Memory 0 of the running instance, or empty. For host functions; the base never moves. */
-uint8_t *vm_memory(const struct thread *thread, uint64_t *size);
+/* A memory of the running instance, or empty. For host functions; the base never moves. */
+uint8_t *vm_memory(const struct thread *thread, uint32_t index, uint64_t *size);
+/* The index of the one that it exports as "memory", or else 0. */
+uint32_t vm_exported_memory(const struct thread *thread);
 
 /* Values. */
 

@@ -105,10 +105,16 @@ void builtin_data_drop(struct thread *thread, uint32_t segment)
     instance_drop_data_segment(thread->instance, segment);
 }
 
-uint8_t *vm_memory(const struct thread *thread, uint64_t *size)
+uint32_t vm_exported_memory(const struct thread *thread)
+{
+    return thread->instance->module->exported_memory;
+}
+
+uint8_t *vm_memory(const struct thread *thread, uint32_t index, uint64_t *size)
 {
     const struct instance *instance = thread->instance;
-    const struct memory *memory = instance->module->wasm->memory_count ? instance_memory(instance, 0) : NULL;
+    const struct memory *memory =
+        index < instance->module->wasm->memory_count ? instance_memory(instance, index) : NULL;
     *size = memory ? memory->size : 0;
     return memory ? memory->base : NULL;
 }

@@ -116,6 +116,7 @@ struct module {
     size_t backed_size;
     uint32_t *site_offsets, *site_shapes; /* For each of wasm->allocations. */
     const struct shape *bytes_shape;      /* Of its first type of byte array, or else the VM's. */
+    uint32_t exported_memory;             /* See vm_exported_memory. */
     struct instance_layout *instance_layout;
     const struct host_resolver *host_resolver;
     struct retirement retirement;

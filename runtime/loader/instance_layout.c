@@ -41,6 +41,12 @@ static void place_change_log(struct loader *loader, struct instance_layout *layo
     layout->changes_offset = reserve(layout, size, _Alignof(struct change_log));
 }
 
+static uint32_t find_exported_memory(const struct wasm_module *wasm)
+{
+    const struct wasm_export *export = wasm_find_export(wasm, bytes_of_string("memory"));
+    return export && export->kind == WASM_KIND_MEMORY ? export->index : 0;
+}
+
 void loader_lay_out_instance(struct loader *loader)
 {
     const struct wasm_module *wasm = loader->wasm;
@@ -49,6 +55,7 @@ void loader_lay_out_instance(struct loader *loader)
     module->globals = ARENA_ARRAY(loader->arena, struct global_layout, wasm->global_count);
     module->memories = ARENA_ARRAY(loader->arena, struct memory_layout, wasm->memory_count);
     module->tables = ARENA_ARRAY(loader->arena, struct table_layout, wasm->table_count);
+    module->exported_memory = find_exported_memory(wasm);
 
     layout->size = sizeof(struct instance);
     place_storage(loader, layout);

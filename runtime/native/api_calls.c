@@ -5,7 +5,7 @@
 /* The plug-in may have the kernel write there. */
 void *tenure_memory(tenure_call *call, uint64_t address, uint64_t size)
 {
-    uint8_t *start = host_memory(call, address, size);
+    uint8_t *start = host_memory(call, 0, address, size);
     return start && dirty_pages_open_range(start, size) ? start : NULL;
 }
 

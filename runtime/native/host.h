@@ -66,5 +66,5 @@ const void *host_closure(struct tenure_call *call);
 /* Of the instance that has made the call. May be NULL. */
 struct host_state *host_instance_state(struct tenure_call *call);
 
-/* `size` bytes of the guest's memory, or NULL if they are not all there. They need not be aligned. */
-uint8_t *host_memory(struct tenure_call *call, uint64_t address, uint64_t size);
+/* `size` bytes of one of the guest's memories, or NULL if they are not all there. They need not be aligned. */
+uint8_t *host_memory(struct tenure_call *call, uint32_t index, uint64_t address, uint64_t size);

@@ -19,7 +19,7 @@ static int32_t store_strings(struct tenure_call *call, struct wasi_strings strin
 {
     if (strings.count == 0)
         return WASI_SUCCESS;
-    uint8_t *table = host_memory(call, pointers, (uint64_t)strings.count * sizeof(uint32_t));
+    uint8_t *table = preview1_memory(call, pointers, (uint64_t)strings.count * sizeof(uint32_t));
     if (!table || preview1_store(call, text, strings.text.data, strings.text.size))
         return WASI_EFAULT;
     for (size_t i = 0, offset = 0; i < strings.count; i++) {
@@ -67,7 +67,7 @@ static int32_t clock_res_get(struct tenure_call *call, uint32_t clock, uint32_t 
 
 static int32_t random_get(struct tenure_call *call, uint32_t address, uint32_t size)
 {
-    uint8_t *to = host_memory(call, address, size);
+    uint8_t *to = preview1_memory(call, address, size);
     if (!to)
         return WASI_EFAULT;
     return wasi_random_fill(host_thread(call), to, size) ? WASI_SUCCESS : WASI_EIO;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/native/host.h"
+#include "runtime/vm.h"
 #include "runtime/wasi/clock.h"
 
 enum wasi_errno {
@@ -125,10 +126,16 @@ struct wasi_event {
 static_assert(sizeof(struct wasi_fdstat) == 24 && sizeof(struct wasi_filestat) == 64, "as WASI lays them out");
 static_assert(sizeof(struct wasi_subscription) == 48 && sizeof(struct wasi_event) == 32, "as WASI lays them out");
 
+/* WASI's pointers are into the export "memory", which need not be the first. NULL if the bytes are not all there. */
+static inline uint8_t *preview1_memory(struct tenure_call *call, uint32_t address, uint64_t size)
+{
+    return host_memory(call, vm_exported_memory(host_thread(call)), address, size);
+}
+
 /* Copies to the guest, or gives WASI_EFAULT. */
 static inline int32_t preview1_store(struct tenure_call *call, uint32_t address, const void *value, size_t size)
 {
-    uint8_t *to = host_memory(call, address, size);
+    uint8_t *to = preview1_memory(call, address, size);
     if (!to)
         return WASI_EFAULT;
     memcpy(to, value, size);

@@ -219,7 +219,7 @@ int32_t preview1_fd_readdir(struct tenure_call *call, uint32_t fd, uint32_t addr
 {
     struct wasi_file *file;
     int32_t error = preview1_find_file(call, fd, WASI_RIGHT_READDIR, WASI_ENOTDIR, &file);
-    uint8_t *to = host_memory(call, address, size);
+    uint8_t *to = preview1_memory(call, address, size);
     if (error || !to)
         return error ? error : WASI_EFAULT;
     uint32_t used = 0;

@@ -33,7 +33,8 @@ static bool is_directory(const struct wasi_file *file)
 uint64_t preview1_rights(const struct wasi_file *file)
 {
     uint64_t inapplicable = is_directory(file) ? WASI_FILE_ONLY_RIGHTS : WASI_DIRECTORY_ONLY_RIGHTS;
-    return WASI_ALL_RIGHTS & ~inapplicable & ~file->denied;
+    uint64_t rights = WASI_ALL_RIGHTS & ~inapplicable & ~file->denied;
+    return rights & WASI_RIGHT_SEEK ? rights | WASI_RIGHT_TELL : rights;
 }
 
 uint64_t preview1_inherited_rights(const struct wasi_file *file)

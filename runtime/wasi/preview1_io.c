@@ -21,14 +21,14 @@ static struct wasi_iovec vector_at(struct vectors vectors, uint32_t index)
 static int32_t find_vectors(struct tenure_call *call, uint32_t address, uint32_t count, uint32_t result,
                             struct vectors *vectors)
 {
-    *vectors = (struct vectors){host_memory(call, address, (uint64_t)count * sizeof(struct wasi_iovec)),
+    *vectors = (struct vectors){preview1_memory(call, address, (uint64_t)count * sizeof(struct wasi_iovec)),
                                 MIN(count, (uint32_t)VECTOR_LIMIT)};
-    if (!vectors->records || !host_memory(call, result, sizeof(uint32_t)))
+    if (!vectors->records || !preview1_memory(call, result, sizeof(uint32_t)))
         return WASI_EFAULT;
     uint64_t total = 0;
     for (uint32_t i = 0; i < vectors->count; i++) {
         struct wasi_iovec vector = vector_at(*vectors, i);
-        if (vector.size && !host_memory(call, vector.address, vector.size))
+        if (vector.size && !preview1_memory(call, vector.address, vector.size))
             return WASI_EFAULT;
         total += vector.size;
     }
@@ -60,7 +60,7 @@ static uint32_t scatter_input(struct tenure_call *call, struct wasi_stream *stre
     for (uint32_t i = 0; i < vectors.count; i++) {
         /* Input may have overwritten the vectors since they were checked. */
         struct wasi_iovec vector = vector_at(vectors, i);
-        uint8_t *to = host_memory(call, vector.address, vector.size);
+        uint8_t *to = preview1_memory(call, vector.address, vector.size);
         size_t size = to ? stream->hooks->read(stream, to, vector.size) : 0;
         total += (uint32_t)size;
         if (size < vector.size)
@@ -94,7 +94,7 @@ static int32_t write_stream(struct tenure_call *call, struct wasi_stream *stream
     bool is_short = false;
     for (uint32_t i = 0; i < found.count && !is_short; i++) {
         struct wasi_iovec vector = vector_at(found, i);
-        struct bytes bytes = {host_memory(call, vector.address, vector.size), vector.size};
+        struct bytes bytes = {preview1_memory(call, vector.address, vector.size), vector.size};
         size_t size = wasi_stream_write_all(wasi_call_of(call), stream, bytes);
         total += (uint32_t)size;
         is_short = size < bytes.size;

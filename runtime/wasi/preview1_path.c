@@ -22,7 +22,7 @@ static int32_t find_path(struct tenure_call *call, struct guest_path given, uint
     int32_t error = preview1_find_file(call, given.fd, rights, WASI_ENOTDIR, &directory);
     if (error)
         return error;
-    struct bytes text = {host_memory(call, given.address, given.size), given.size};
+    struct bytes text = {preview1_memory(call, given.address, given.size), given.size};
     *path = (struct fs_path){directory->node, text, given.lookup_flags & WASI_FOLLOW_LINK};
     return text.data ? WASI_SUCCESS : WASI_EFAULT;
 }
@@ -63,7 +63,7 @@ int32_t preview1_path_open(struct tenure_call *call, uint32_t fd, uint32_t looku
         return WASI_ENOTCAPABLE;
     if (open_flags >= 2 * WASI_OPEN_TRUNCATE || flags > WASI_ALL_FLAGS)
         return WASI_EINVAL;
-    if (!host_memory(call, result, sizeof fd))
+    if (!preview1_memory(call, result, sizeof fd))
         return WASI_EFAULT;
     struct fs_node *node;
     open_flags |= rights & WASI_RIGHT_WRITE ? FS_FOR_WRITING : 0;
@@ -142,7 +142,7 @@ int32_t preview1_path_symlink(struct tenure_call *call, uint32_t target_address,
                               uint32_t address, uint32_t size)
 {
     struct fs_path path;
-    struct bytes target = {host_memory(call, target_address, target_size), target_size};
+    struct bytes target = {preview1_memory(call, target_address, target_size), target_size};
     int32_t error = find_path(call, (struct guest_path){fd, address, size}, WASI_RIGHT_SYMLINK, &path);
     if (error)
         return error;

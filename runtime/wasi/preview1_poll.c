@@ -72,13 +72,13 @@ int32_t preview1_poll_oneoff(struct tenure_call *call, uint32_t subscriptions, u
 {
     struct poll_lists lists = {
         .wasi = wasi_of(call),
-        .subscriptions = host_memory(call, subscriptions, (uint64_t)count * sizeof(struct wasi_subscription)),
-        .events = host_memory(call, events, (uint64_t)count * sizeof(struct wasi_event)),
+        .subscriptions = preview1_memory(call, subscriptions, (uint64_t)count * sizeof(struct wasi_subscription)),
+        .events = preview1_memory(call, events, (uint64_t)count * sizeof(struct wasi_event)),
         .subscription_count = count,
     };
     if (count == 0 || count > SUBSCRIPTION_LIMIT)
         return WASI_EINVAL;
-    if (!lists.subscriptions || !lists.events || !host_memory(call, result, sizeof lists.event_count))
+    if (!lists.subscriptions || !lists.events || !preview1_memory(call, result, sizeof lists.event_count))
         return WASI_EFAULT;
     if (!wasi_poll(wasi_call_of(call), scan, &lists))
         return WASI_EINTR;

@@ -113,14 +113,14 @@ static void start(const char *input)
     struct buffer source = {0};
     for (size_t i = 0; i < preview1_library.count; i++)
         import_and_export(&source, &preview1_library.functions[i]);
-    buffer_printf(&source, "(memory 1)");
+    buffer_printf(&source, "(memory $unused 1) (memory (export \"memory\") 1)");
     struct guest *guest = world.guest;
     guest_load(guest, (const char *)source.data);
     buffer_free(&source);
     guest->thread->host_context = &world.call;
     guest->instance = vm_instantiate(guest->thread, guest->module, &world.wasi.state, &guest->fault);
     assert_non_null(guest->instance);
-    world.memory = instance_memory(guest->instance, 0)->base;
+    world.memory = instance_memory(guest->instance, 1)->base;
 }
 
 static void finish(void)
@@ -393,6 +393,19 @@ static void a_saved_handle_comes_back_with_its_position_and_rights(void **state)
     finish();
 }
 
+static void the_right_to_seek_implies_the_right_to_tell(void **state)
+{
+    (void)state;
+    start("");
+    give_files();
+    assert_int_equal(WASI(path_open, 3, 0, DATA, 1, 0, WASI_RIGHT_READ | WASI_RIGHT_SEEK, 0, 0, RESULT), WASI_SUCCESS);
+    uint32_t fd = *words(RESULT);
+    assert_int_equal(WASI(fd_seek, fd, 2, WASI_FROM_POSITION, RESULT), WASI_SUCCESS);
+    assert_int_equal(WASI(fd_tell, fd, VECTORS), WASI_SUCCESS);
+    assert_int_equal(*words(VECTORS), 2);
+    finish();
+}
+
 static void rights_can_be_dropped_but_not_regained(void **state)
 {
     (void)state;
@@ -455,6 +468,7 @@ int main(void)
         cmocka_unit_test(there_are_no_sockets_or_threads_and_no_files_unless_given),
         cmocka_unit_test(a_file_has_a_position_that_positioned_access_leaves_alone),
         cmocka_unit_test(a_saved_handle_comes_back_with_its_position_and_rights),
+        cmocka_unit_test(the_right_to_seek_implies_the_right_to_tell),
         cmocka_unit_test(rights_can_be_dropped_but_not_regained),
         cmocka_unit_test(no_arguments_take_a_function_outside_memory),
     };
