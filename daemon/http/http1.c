@@ -108,11 +108,11 @@ static int on_field_end(llhttp_t *parser)
 {
     struct http1 *http = http1_of(parser);
     struct buffer *field = &http->field;
-    if (field->failed)
+    if (field->failed || !http->name_size)
         return -1;
     request_head_add_field(&http->connection->head, (struct bytes){field->data, http->name_size},
                            (struct bytes){field->data + http->name_size, field->size - http->name_size});
-    field->size = 0;
+    field->size = http->name_size = 0;
     if (field->capacity > KEPT_CAPACITY)
         buffer_free(field);
     return HPE_OK;

@@ -1,6 +1,8 @@
 """HTTP on the wire: framing, limits, timeouts, streaming, TLS and draining."""
 
 import contextlib
+import http.client
+import io
 import random
 import re
 import signal
@@ -9,6 +11,7 @@ import ssl
 import struct
 import threading
 import time
+from types import SimpleNamespace
 
 import http2
 import pytest
@@ -29,11 +32,18 @@ def statuses(data):
     return [int(status) for status in re.findall(rb"HTTP/1\.1 (\d+) ", data)]
 
 
+def bodies(data):
+    for text in re.split(rb"(?=HTTP/1\.1 \d+ )", data)[1:]:
+        response = http.client.HTTPResponse(SimpleNamespace(makefile=lambda mode, text=text: io.BytesIO(text)))
+        response.begin()
+        yield response.read()
+
+
 def test_pipelined_requests_are_answered_in_order_however_they_are_cut_up(site):
     requests = b"".join(head("/echo", "Content-Length: 3", "X-Empty:", method="POST") + b"<%d>" % i for i in range(5))
     requests += head("/echo", CHUNKED, CLOSE, method="POST") + b"1;a=b\r\n<\r\n2\r\n5>\r\n0\r\nSum: 1\r\n\r\n"
     chance = random.Random(16)
-    for longest in (len(requests), 40, 2):
+    for longest, pause in [(len(requests), 0), (40, 0), (2, 0), (2, 0.002)]:
         with site.dial() as client:
             client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
             rest = requests
@@ -41,9 +51,10 @@ def test_pipelined_requests_are_answered_in_order_however_they_are_cut_up(site):
                 size = chance.randint(longest // 2, longest)
                 client.sendall(rest[:size])
                 rest = rest[size:]
+                time.sleep(pause)
             data = read_to_end(client)
         assert statuses(data) == [200] * 6
-        assert re.findall(rb"<(\d)>", data) == [b"%d" % i for i in range(6)]
+        assert list(bodies(data)) == [b"<%d>" % i for i in range(6)]
 
 
 def test_a_request_that_could_be_read_in_two_ways_ends_its_connection(site):
@@ -65,6 +76,8 @@ def test_a_request_that_could_be_read_in_two_ways_ends_its_connection(site):
         (400, post("A: b\r" + CHUNKED) + b"0\r\n\r\n"),
         (400, post("A:\rx" + CHUNKED) + b"0\r\n\r\n"),
         (400, post("A: b", " folded")),
+        (400, b"GET / HTTP/1.1\r\n:\r\n\r\n"),
+        (400, post(": b")),
         (400, post("A: b\0c")),
         (400, post(CHUNKED) + b"1\nx\r\n0\r\n\r\n"),
         (400, post(CHUNKED) + b"1;a\nb\r\nx\r\n0\r\n\r\n"),
