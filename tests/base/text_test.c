@@ -51,7 +51,7 @@ static void formatted_text_of_any_length_is_appended_whole(void **state)
         struct buffer out = {0};
         buffer_printf(&out, "%*d", width, 7);
         assert_int_equal(out.size, width);
-        assert_string_equal(out.data + width - 1, "7");
+        assert_string_equal((const char *)out.data + width - 1, "7");
         buffer_free(&out);
     }
 }

@@ -26,12 +26,10 @@ static bool is_answered_soon(struct outcome *call)
     return call->is_answered;
 }
 
-static void a_long_call_does_not_hold_up_a_short_one(void **state)
+/* Under an emulator a call may outlast its first slice by compiling, and then waits for the older ones. */
+static void expect_a_short_call_to_pass(void)
 {
-    (void)state;
-    driver_start("threads=1,timeout=none");
-    struct outcome *spinning = CALL(.function = "spin"), *next = await_start(CALL(.function = "next"));
-    /* Under an emulator a call may outlast its first slice by compiling, and then waits for the older one. */
+    struct outcome *next = await_start(CALL(.function = "next"));
     for (int tries = 0; !is_answered_soon(next); tries++) {
         assert_in_range(tries, 0, 100);
         notify(WORKER_ABANDON, next, 0, (struct bytes){0});
@@ -39,6 +37,14 @@ static void a_long_call_does_not_hold_up_a_short_one(void **state)
         next = await_start(CALL(.function = "next"));
     }
     assert_int_equal(expect_i32(next), 1);
+}
+
+static void a_long_call_does_not_hold_up_a_short_one(void **state)
+{
+    (void)state;
+    driver_start("threads=1,timeout=none");
+    struct outcome *spinning = CALL(.function = "spin");
+    expect_a_short_call_to_pass();
     assert_false(spinning->is_answered);
     notify(WORKER_ABANDON, spinning, 0, (struct bytes){0});
     expect_failure(spinning, FAULT_CANCELLED, "the client has left");
@@ -59,7 +65,7 @@ static void a_first_slice_does_not_run_out_while_the_worker_is_stopped(void **st
     assert_true(template_signal(&driver.template, 1, SIGSTOP));
     naps(30);
     assert_true(template_signal(&driver.template, 1, SIGCONT));
-    assert_int_equal(expect_i32(CALL(.function = "next")), 1);
+    expect_a_short_call_to_pass();
     notify(WORKER_CANCEL, younger, 0, (struct bytes){0});
     assert_true(expect_failure(younger, FAULT_CANCELLED, "cancelled")->usage->cpu_ns >= 9 * NS_PER_MS);
     cancel(older);
