@@ -29,7 +29,7 @@ static void later_pieces_overwrite_earlier_ones(void **state)
     preparation_fill_image(&preparation, (const uint8_t *)"abcdefghijklmnop", image);
     assert_memory_equal(image, "\0abcmnop", IMAGE_SIZE);
     assert_int_equal(preparation.summary.size, sizeof sample.summary);
-    assert_string_equal(preparation.summary.data, "sum");
+    assert_string_equal((const char *)preparation.summary.data, "sum");
     for (size_t size = 0; size < offsetof(struct sample, summary); size++)
         assert_false(parse(&sample, size, &preparation));
 }
