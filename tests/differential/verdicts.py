@@ -20,12 +20,21 @@ GENERATED_PER_BATCH = 20
 FEATURES = "-all,wasm3,threads,legacy-exceptions,component-model,cm-async,cm-map,cm-implements"
 FAILURE = re.compile(r"failed directive on <stdin>:(\d+):\d+\s+Caused by:\n.*\n.*wasm isn't valid\s+2: (.*)")
 # Tenure's refusals of what wasm-tools 1.254 lets through, though the specifications do not.
-KNOWN_DIFFERENCES = [
+KNOWN_REFUSALS = [
     r"malformed (import kind|core sort|kind of a core import or export) 0x20",  # An exact function, of a proposal.
     r'(?i)expected the (parameter|field|case) "(.*)", but found "\2"',  # Labels that differ in case.
     r"the table has another address type",
-    r"cannot be the callback: .* but found \(i32, i32, i32\) ->",  # The callback's result.
+    r"cannot be the callback: expected a function of type",
+    r"f(32|64) cannot be the key of a map",
+    r"does not end in a semantic version",  # Of the interface that an export implements.
 ]
+# The refusals by wasm-tools of what Tenure accepts.
+THEIR_KNOWN_REFUSALS = [
+    r"`context\.(get|set)` immediate must be zero: 1 ",  # It has the second slot only together with threads.
+]
+# It also refuses to export a resource as an abstract one, for which it has no message of its own.
+ASCRIPTION = "ascribed type of export is not compatible with item's type"
+ABSTRACT_EXPORT = re.compile(r"\(export .*\(type [^()]+\) \(type \(sub resource\)\)\)")
 
 
 def our_verdicts(options: argparse.Namespace, cases: list[engines.Module]) -> list[str]:
@@ -61,12 +70,22 @@ def generate_modules(options: argparse.Namespace, first: int, count: int) -> byt
     return engines.generate(options, "batch", first, count)
 
 
-def classify(ours: str, theirs: str) -> str:
+def exports_abstract_resource(options: argparse.Namespace, binary: bytes) -> bool:
+    text = subprocess.run([options.wasm_tools, "print"], input=binary, capture_output=True).stdout
+    return bool(ABSTRACT_EXPORT.search(text.decode(errors="replace")))
+
+
+def classify(options: argparse.Namespace, binary: bytes, ours: str, theirs: str) -> str:
     if ours.startswith("failed"):
         return "differences"
     if (ours == "valid") == (theirs == "valid"):
         return "valid" if ours == "valid" else "invalid"
-    is_known = any(re.search(pattern, ours) for pattern in KNOWN_DIFFERENCES)
+    if ours != "valid":
+        is_known = any(re.search(pattern, ours) for pattern in KNOWN_REFUSALS)
+    elif theirs == ASCRIPTION:
+        is_known = exports_abstract_resource(options, binary)
+    else:
+        is_known = any(re.search(pattern, theirs) for pattern in THEIR_KNOWN_REFUSALS)
     return "known differences" if is_known else "differences"
 
 
@@ -91,7 +110,7 @@ def main() -> int:
     for first in range(options.first, options.first + options.count, BATCH_SIZE):
         cases = make_cases(options, samples, first)
         for case, ours, theirs in zip(cases, our_verdicts(options, cases), their_verdicts(options, cases), strict=True):
-            counts[outcome := classify(ours, theirs)] += 1
+            counts[outcome := classify(options, case.binary, ours, theirs)] += 1
             if outcome == "differences":
                 options.keep.mkdir(parents=True, exist_ok=True)
                 (path := options.keep / f"{noun}-{case.seed}.wasm").write_bytes(case.binary)
