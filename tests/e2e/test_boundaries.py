@@ -230,7 +230,7 @@ def test_an_idempotency_key_has_255_bytes(vm):
         vm.call("next", instance="i", idempotency_key="k" * 256)
 
 
-def test_at_most_4096_are_in_memory(daemon, vm):
+def test_waking_an_instance_leaves_at_most_4096_in_memory(daemon, vm):
     def make(numbers):
         calls = [vm.call("next", module="small", instance=f"i{number}", future=True) for number in numbers]
         assert [call.result().results[0].i32 for call in calls] == [1] * len(calls)
@@ -238,8 +238,10 @@ def test_at_most_4096_are_in_memory(daemon, vm):
     vm.Compile(name="small", source=COUNTER)
     for start in range(0, 4608, 256):
         make(range(start, start + 256))
-    wait_until(lambda: 0 < daemon.metric("tenure_durable_instances_in_memory") <= 4096, 15)
+    # Way is made as a call begins, and its instance counts once it ends.
+    assert 0 < daemon.metric("tenure_durable_instances_in_memory") < 4096 + 256
     assert vm.number("next", instance="i0") == 2
+    wait_until(lambda: 0 < daemon.metric("tenure_durable_instances_in_memory") <= 4096, 15)
 
 
 def test_a_saved_state_has_7_8_of_memory(daemon):
