@@ -122,6 +122,7 @@ void fuzzer_make_seeds(void)
                 "HEAD / HTTP/1.0\r\nHost: [::1]:80\r\nConnection: a\r\nX-Forwarded-For: ::1, 10.0.0.1:2\r\n\r\n"),
         LITERAL("\0OPTIONS /a/../a/b/ HTTP/1.1\r\nHost: A.b.:80\r\nForwarded: for=a\r\nX-Forwarded-Proto: https\r\n"
                 "Upgrade: h2c\r\nConnection: upgrade, close\r\nTE: trailers\r\nCookie: a=b\r\n\r\n"),
+        LITERAL("\0GET / HTTP/1.1\r\n:\r\n\r\n"),
         LITERAL(HTTP2_START "\0\0\6\1\4\0\0\0\1\203\206\204\1\1a"
                             "\0\0\1\0\1\0\0\0\1x"),
         /* Two cookies, a body and trailers; then a request that is reset. */
